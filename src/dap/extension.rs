@@ -1,0 +1,124 @@
+//! Our additions to DAP. The built-in adapters speak them; a dialect may translate them for any other.
+//!
+//! All are optional: the core emulates each one with plain DAP, more slowly or with less to say.
+
+use serde::{Deserialize, Serialize};
+
+use super::StackFrame;
+
+/// The `mcp` field of a source or function breakpoint: the adapter decides each hit by itself.
+///
+/// On each pass it evaluates `condition`, counts the pass if that is true, and applies `hit_condition` to the count.
+/// A condition that fails to evaluate is not true. A pass that gets through sends [`RECORD`] if `record` is present,
+/// and stops otherwise. Counts belong to `key`, so they survive when the file's breakpoints are sent again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rule {
+    pub key: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hit_condition: Option<HitCondition>,
+    /// Expressions to evaluate instead of stopping. The list may be empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<Vec<String>>,
+    /// Stop only the thread that hit, where the runtime can.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub thread_only: bool,
+}
+
+/// On the wire: `{"only":5}`, `{"from":5}` or `{"every":5}`. Counts start at 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum HitCondition {
+    Only(u64),
+    From(u64),
+    Every(u64),
+}
+
+impl HitCondition {
+    /// The first count after `count` that meets the condition.
+    pub fn next_after(self, count: u64) -> Option<u64> {
+        match self {
+            Self::Only(wanted) => (wanted > count).then_some(wanted),
+            Self::From(first) => Some(first.max(count + 1)),
+            Self::Every(period) => (count.checked_div(period)? + 1).checked_mul(period),
+        }
+    }
+
+    pub fn admits(self, count: u64) -> bool {
+        self.next_after(count.saturating_sub(1)) == Some(count)
+    }
+}
+
+/// The event for one pass of a recording [`Rule`]. None may be lost when the program exits.
+pub const RECORD: &str = "mcpRecord";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub key: u64,
+    pub values: Vec<Reading>,
+}
+
+/// On the wire: `{"value":"[1, 2]"}`, a preview as `evaluate` would give it, or `{"error":"…"}`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reading {
+    Value(String),
+    Error(String),
+}
+
+/// The event that tells what became of a breakpoint, so that the core can say why it never stopped the program.
+/// Each fact needs sending only once for a key.
+pub const FACT: &str = "mcpFact";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FactEvent {
+    pub key: u64,
+    pub fact: Fact,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// Ordered by how far the program got: the furthest fact from any process explains the breakpoint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Fact {
+    /// The file has not been loaded. An adapter that will send `Loaded` in time may say this up front.
+    NotLoaded,
+    /// The file was loaded and has no code at that line, nor a line to move to.
+    NoCode,
+    /// The breakpoint is planted in loaded code.
+    Loaded,
+    /// The program passed the place, whatever the conditions then said.
+    Reached,
+    /// The condition could not be evaluated; `error` says why.
+    ConditionError,
+}
+
+/// The request, without arguments, for every thread's stack. It works while the program runs, and leaves it as it was.
+pub const DUMP: &str = "mcpDump";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Dump {
+    pub threads: Vec<Strand>,
+    /// Coroutines that no thread is running, such as asyncio's tasks.
+    pub tasks: Vec<Strand>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Strand {
+    pub name: String,
+    /// Innermost first.
+    pub frames: Vec<StackFrame>,
+    /// What it is blocked on, in words, where the runtime knows: "monitor of Account@1, held by worker-2".
+    pub waits_on: Option<String>,
+}
+
+/// The local variable that holds what the paused frame is about to return.
+pub const RETURNING: &str = "(return)";
+
+/// The local variable that holds what the call that the last step left has returned.
+pub const RETURNED: &str = "(returned)";

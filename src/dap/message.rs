@@ -1,0 +1,102 @@
+//! The three kinds of DAP message.
+
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Message {
+    /// A request, with the sender's sequence number. [`super::write_message`] supplies the number when sending.
+    Request(i64, Request),
+    Response(Response),
+    Event(Event),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    pub command: String,
+    pub arguments: Value,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Response {
+    /// The only thing to match on: some adapters send `seq: 0` throughout, or an empty `command`.
+    pub request_seq: i64,
+    pub command: String,
+    /// The body, or the adapter's words for the failure.
+    pub result: Result<Value, String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    pub name: String,
+    pub body: Value,
+}
+
+impl Request {
+    pub fn new(command: &str, arguments: Value) -> Self {
+        Self { command: command.to_owned(), arguments }
+    }
+}
+
+impl Event {
+    pub fn new(name: &str, body: Value) -> Self {
+        Self { name: name.to_owned(), body }
+    }
+}
+
+impl Message {
+    pub fn from_json(value: Value) -> Option<Self> {
+        let Value::Object(mut fields) = value else { return None };
+        let mut take = |name: &str| fields.remove(name).unwrap_or_default();
+        let text = |value: Value| value.as_str().map(str::to_owned);
+        // Bodies are always objects, so that code may index them for writing.
+        let object = |value: Value| if value.is_object() { value } else { json!({}) };
+        Some(match take("type").as_str()? {
+            "request" => Self::Request(
+                take("seq").as_i64()?,
+                Request { command: text(take("command"))?, arguments: object(take("arguments")) },
+            ),
+            "event" => Self::Event(Event { name: text(take("event"))?, body: object(take("body")) }),
+            "response" => {
+                let body = object(take("body"));
+                let result = if take("success") == true { Ok(body) } else { Err(failure(&body, &take("message"))) };
+                let command = text(take("command")).unwrap_or_default();
+                Self::Response(Response { request_seq: take("request_seq").as_i64()?, command, result })
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn into_json(self, seq: i64) -> Value {
+        let (mut message, field, payload) = match self {
+            Self::Request(_, Request { command, arguments }) => {
+                (json!({"type": "request", "command": command}), "arguments", arguments)
+            }
+            Self::Event(Event { name, body }) => (json!({"type": "event", "event": name}), "body", body),
+            Self::Response(Response { request_seq, command, result }) => {
+                let success = result.is_ok();
+                let head =
+                    json!({"type": "response", "request_seq": request_seq, "command": command, "success": success});
+                match result {
+                    Ok(body) => (head, "body", body),
+                    Err(words) => (head, "message", words.into()),
+                }
+            }
+        };
+        message["seq"] = seq.into();
+        if !payload.is_null() {
+            message[field] = payload;
+        }
+        message
+    }
+}
+
+/// `body.error.format` comes first: lldb-dap has no `message`, and Delve's is generic.
+fn failure(body: &Value, message: &Value) -> String {
+    let Some(format) = body["error"]["format"].as_str() else {
+        return message.as_str().unwrap_or("the adapter gave no reason").to_owned();
+    };
+    let variables = body["error"]["variables"].as_object().into_iter().flatten();
+    variables.fold(format.to_owned(), |text, (name, value)| {
+        text.replace(&format!("{{{name}}}"), value.as_str().unwrap_or_default())
+    })
+}

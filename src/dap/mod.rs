@@ -1,0 +1,10 @@
+//! The Debug Adapter Protocol: framing, messages and the bodies that the core reads. It knows no language.
+
+pub mod extension;
+mod framing;
+mod message;
+mod types;
+
+pub use framing::{read_message, write_message};
+pub use message::{Event, Message, Request, Response};
+pub use types::*;

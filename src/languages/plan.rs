@@ -1,0 +1,153 @@
+//! What a language is asked for, and the plain data that it answers with.
+
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::Dialect;
+use crate::os::{Address, Command, Listener};
+
+/// When an exception stops the program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exceptions {
+    /// Includes whatever escapes a test under a test runner. An exit with a non-zero code is not an exception.
+    Uncaught,
+    All,
+    None,
+}
+
+/// What launches and attaches have in common.
+#[derive(Debug, Clone)]
+pub struct Common {
+    /// Absolute, and known to exist.
+    pub cwd: PathBuf,
+    /// The session's `executablePath`: the interpreter or debugger to use instead of the discovered one.
+    pub executable: Option<String>,
+    /// The session's `adapter`; one of [`super::About::adapters`].
+    pub adapter: Option<String>,
+    pub stop_on_entry: bool,
+    pub just_my_code: bool,
+    pub exceptions: Exceptions,
+    /// The caller's other keys from `dapLaunchArgs`, `adapterLaunchConfig` or `adapterConfig`. A language honours
+    /// each one, passes it to the adapter, or names it in [`Plan::warnings`].
+    pub options: Map<String, Value>,
+    /// The absolute paths of the files that have breakpoints so far.
+    pub breakpoint_files: Vec<PathBuf>,
+    /// A private folder (0700) with a short path, removed when the run ends: for sockets, builds and helper scripts.
+    pub scratch: PathBuf,
+}
+
+#[derive(Debug, Clone)]
+pub struct Launch {
+    pub common: Common,
+    pub program: Program,
+    /// Added to the server's environment.
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Program {
+    /// The words of a typed command; never empty.
+    Command(Vec<String>),
+    /// `scriptPath`, made absolute without resolving links. It exists, unless `options` has `module` or `mainClass`.
+    Script { path: PathBuf, args: Vec<String> },
+}
+
+#[derive(Debug, Clone)]
+pub struct Attach {
+    pub common: Common,
+    pub to: Attachee,
+    /// Where the sources are on this machine.
+    pub source_paths: Vec<PathBuf>,
+    /// How long connecting may take.
+    pub timeout: std::time::Duration,
+}
+
+#[derive(Debug, Clone)]
+pub enum Attachee {
+    Port {
+        host: String,
+        port: u16,
+    },
+    /// Known to be alive.
+    Process(u32),
+    Core {
+        core: PathBuf,
+        program: PathBuf,
+    },
+}
+
+/// The next thing to do on the way to a debugged program.
+pub enum Step {
+    /// Run this to its end (a build, say), then ask again with its [`Finished`] appended.
+    Run(Command),
+    Start(Box<Plan>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Finished {
+    pub success: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub struct Plan {
+    pub dialect: Arc<dyn Dialect>,
+    /// Started in order. The adapter may ask for the program later, with `runInTerminal`.
+    pub processes: Vec<(Role, Command)>,
+    pub transport: Transport,
+    /// `launch` or `attach`, with its body.
+    pub request: crate::dap::Request,
+    /// The interpreter or binary that runs, for the reply.
+    pub runtime: Option<String>,
+    pub warnings: Vec<String>,
+    /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
+    pub path_map: Vec<(PathBuf, String)>,
+}
+
+impl Plan {
+    pub fn new(dialect: Arc<dyn Dialect>, transport: Transport, request: crate::dap::Request) -> Self {
+        Self { dialect, processes: vec![], transport, request, runtime: None, warnings: vec![], path_map: vec![] }
+    }
+
+    pub fn with(mut self, role: Role, command: Command) -> Self {
+        self.processes.push((role, command));
+        self
+    }
+}
+
+impl From<Plan> for Step {
+    fn from(plan: Plan) -> Self {
+        Self::Start(Box::new(plan))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Its stdin, output and exit status are the program's. Its exit ends the run.
+    Program,
+    /// Its output is kept only to explain a failure.
+    Adapter,
+    /// An adapter that hands its own stdin, stdout and stderr to the program. The exit code comes over DAP.
+    Host,
+}
+
+pub enum Transport {
+    /// The stdin and stdout of the [`Role::Adapter`] process.
+    Stdio,
+    /// The first connection from one of our processes is the root target; each later one is a child.
+    Accept(Listener),
+    /// Connect, retrying until the timeout. With `ready`, first wait for a process to print a line that holds it.
+    /// Each `startDebugging` request connects again, to its `connect` address if it has one.
+    Connect { address: Address, ready: Option<String> },
+    /// An adapter in this process. The root and each `startDebugging` request get a connection of their own.
+    Builtin(Arc<dyn Builtin>),
+}
+
+pub trait Builtin: Send + Sync {
+    /// Speaks DAP on `stream` until it closes. Called on a new thread. The core drops the adapter when the run ends.
+    fn serve(self: Arc<Self>, stream: UnixStream);
+}

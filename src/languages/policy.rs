@@ -1,0 +1,56 @@
+//! What the core asks of a language: is it installed, is this command yours, and how is it started.
+
+use std::path::{Path, PathBuf};
+
+use super::{Attach, Finished, Launch, Step};
+use crate::error::Result;
+use crate::os::Command;
+
+pub trait Language: Send + Sync {
+    fn about(&self) -> About<'_>;
+
+    /// Whether a typed command is this language's. `words` is never empty. Languages are asked in a fixed order, with
+    /// native binaries last.
+    fn claims(&self, words: &[String], cwd: &Path) -> bool;
+
+    /// Looks for the toolchain. It must be quick: find files, and run a program only where nothing else can tell.
+    fn probe(&self) -> Probe;
+
+    /// How `mcp-debugger install` gets the adapter. The error gives the exact command where we cannot do it ourselves.
+    fn install(&self) -> Result<Install>;
+
+    /// `done` holds the result of each [`Step::Run`] asked for so far. Nothing is ever downloaded.
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step>;
+
+    fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step>;
+}
+
+pub struct About<'a> {
+    pub id: &'a str,
+    pub display_name: &'a str,
+    pub description: &'a str,
+    /// Without the dot.
+    pub extensions: Vec<&'a str>,
+    /// The values that a session's `adapter` may take.
+    pub adapters: &'a [&'a str],
+    pub attaches: bool,
+    /// A breakpoint's `file` may be a class name, which is passed to the adapter as the source's path.
+    pub class_names: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Probe {
+    /// Each tool that was found, and where.
+    pub found: Vec<(String, PathBuf)>,
+    /// What is missing, and the command that mends it. `None` means that the language works.
+    pub missing: Option<String>,
+    /// Anything else that a user should know, such as that the language is untested.
+    pub note: Option<String>,
+}
+
+pub enum Install {
+    /// Nothing needs installing, for this reason.
+    Needless(String),
+    /// Run these in order.
+    Commands(Vec<Command>),
+}

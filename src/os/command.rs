@@ -1,0 +1,44 @@
+//! A process to start, as plain data. No shell ever runs it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Command {
+    /// The program, then its arguments.
+    pub words: Vec<String>,
+    pub cwd: Option<PathBuf>,
+    /// Changes to the server's environment, in order; `None` removes a variable.
+    pub env: Vec<(String, Option<String>)>,
+    /// Make stdout a raw terminal instead of a pipe, so that the program flushes each line.
+    pub terminal_stdout: bool,
+}
+
+impl Command {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self::default().arg(program)
+    }
+
+    pub fn arg(self, word: impl AsRef<OsStr>) -> Self {
+        self.args([word])
+    }
+
+    pub fn args(mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.words.extend(words.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned()));
+        self
+    }
+
+    pub fn cwd(mut self, folder: &Path) -> Self {
+        self.cwd = Some(folder.to_owned());
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.to_owned(), Some(value.as_ref().to_string_lossy().into_owned())));
+        self
+    }
+
+    pub fn envs(self, pairs: &[(String, String)]) -> Self {
+        pairs.iter().fold(self, |command, (name, value)| command.env(name, value))
+    }
+}

@@ -1,0 +1,16 @@
+//! Small helpers for threads and locks.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use crate::error::{Attempt, Result};
+
+/// Locks a mutex even if a panicking call held it, so that one fault does not spread to later calls.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts a named thread. Running out of threads is an error, not a panic.
+pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<T>> {
+    thread::Builder::new().name(name.to_owned()).spawn(body).attempt(format_args!("start the {name} thread"))
+}

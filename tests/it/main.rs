@@ -1,0 +1,22 @@
+//! The integration tests. Most drive the real binary over MCP.
+
+mod cli;
+mod custom;
+mod dotnet;
+mod faults;
+mod go;
+mod http;
+mod java;
+mod javascript;
+mod js_debug;
+mod mcp;
+mod mirror;
+mod native;
+mod one_call;
+mod packaging;
+mod python;
+mod ruby;
+mod scenarios;
+mod scripted;
+mod support;
+mod tools;
