@@ -1,0 +1,69 @@
+//! The toolchains that tests/setup/toolchains.sh keeps in one folder outside the checkout.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+fn root() -> PathBuf {
+    let cache = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    cache.unwrap_or_else(|| env::home_dir().expect("a home folder").join(".cache")).join("mcp-debugger-tools")
+}
+
+/// A path in the toolchains' folder, such as `venv/bin/python`, `node20/bin/node`, `npm/node_modules` or `junit/*`.
+pub fn tool(relative: &str) -> String {
+    root().join(relative).to_str().unwrap().to_owned()
+}
+
+/// `PATH` with these folders of the toolchains first, then the usual ones.
+pub(super) fn path_with(first: &[&str]) -> OsString {
+    let ours = first.iter().chain(&["bin", "venv/bin", "node22/bin", "npm/node_modules/.bin"]);
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(ours.map(|folder| root().join(folder)).chain(env::split_paths(&inherited))).unwrap()
+}
+
+/// A command that finds the toolchains, and that the developer's own settings for the server do not reach.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if ["DEBUG_MCP_", "MCP_", "DAP_TRACE", "VIRTUAL_ENV"].iter().any(|prefix| name.starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command
+        .env("PATH", path_with(&[]))
+        .env("XDG_DATA_HOME", tool("data"))
+        .env("JS_DEBUG_PATH", tool("js-debug/vsDebugServer.js"))
+        .env("PYTHONPYCACHEPREFIX", tool("pycache"));
+    command
+}
+
+/// Runs a command that must succeed, and gives its stdout.
+#[track_caller]
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().expect("start the command");
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
+    stdout.into_owned()
+}
+
+/// Whether a toolchain is ready: `if !require("go") { return; }`. A missing one is named on stderr, and fails the test
+/// when `CI=true`. No package manager offers .NET's debugger, so that one is optional even then.
+#[track_caller]
+pub fn require(name: &str) -> bool {
+    const NAMES: [&str; 13] =
+        ["python", "node20", "node22", "npm", "js-debug", "go", "ruby", "lldb", "gdb", "cc", "java", "junit", "dotnet"];
+    assert!(NAMES.contains(&name), "{name} is not one of {NAMES:?}");
+    let (ready, fix) = match name {
+        "dotnet" => (env::var_os("NETCOREDBG_PATH").is_some(), "set NETCOREDBG_PATH"),
+        _ => (root().join("ready").join(name).exists(), "run `make setup`"),
+    };
+    if !ready {
+        assert!(name == "dotnet" || env::var("CI").as_deref() != Ok("true"), "{name} is missing: {fix}");
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        let _ = writeln!(io::stderr(), "SKIPPED {test}: {name} is missing; {fix}");
+    }
+    ready
+}
