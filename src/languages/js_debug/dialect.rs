@@ -1,0 +1,170 @@
+//! How js-debug differs from the DAP that the core expects.
+
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
+use crate::dap::extension::RETURNING;
+use crate::dap::{Event, Request, Scope, StackFrame, Variable};
+use crate::languages::{Dialect, Exceptions, Profile, is_plain_frame};
+use crate::sync::lock;
+
+/// What Node's module wrapper gives every CommonJS file.
+const WRAPPER: [&str; 5] = ["exports", "require", "module", "__filename", "__dirname"];
+
+pub struct JsDebug {
+    profile: Profile,
+    /// The program writes to our pipes, so js-debug's copies of `console` calls would repeat its output.
+    owns_output: bool,
+    arrivals: Mutex<Arrivals>,
+}
+
+/// js-debug sends no `process` event. It names a target in the request that opens it, and later starts its thread.
+#[derive(Default)]
+struct Arrivals {
+    /// The names of the targets opened since the last time that all had started.
+    names: Vec<String>,
+    started: usize,
+    main_has_started: bool,
+}
+
+impl Arrivals {
+    /// The `process` event for a target whose thread has just started.
+    fn start(&mut self) -> Event {
+        let mut body = json!({"name": "child process", "mcpMain": !self.main_has_started});
+        // Where several start at once, nothing tells which this is.
+        if let [name] = &self.names[..] {
+            let split = name.strip_suffix(']').and_then(|name| name.rsplit_once(" ["));
+            match split.and_then(|(name, pid)| Some((name, pid.parse::<u32>().ok()?))) {
+                Some((name, pid)) => (body["name"], body["systemProcessId"]) = (name.into(), pid.into()),
+                None => body["name"] = name.as_str().into(),
+            }
+        }
+        self.main_has_started = true;
+        self.started += 1;
+        if self.started >= self.names.len() {
+            (self.names, self.started) = (vec![], 0);
+        }
+        Event::new("process", body)
+    }
+}
+
+impl JsDebug {
+    pub fn new(owns_output: bool) -> Self {
+        let profile = Profile { pages_variables: true, steps_over_libraries: true, ..Profile::new("js-debug") };
+        Self { profile, owns_output, arrivals: Mutex::default() }
+    }
+}
+
+impl Dialect for JsDebug {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn request(&self, mut request: Request) -> Option<Request> {
+        let arguments = &mut request.arguments;
+        match request.command.as_str() {
+            "launch" | "attach" if arguments["__pendingTargetId"].is_string() => {
+                lock(&self.arrivals).names.push(arguments["name"].as_str().unwrap_or_default().to_owned());
+            }
+            // In `clipboard`, js-debug's own short names hide the program's. `repl` gives whole strings too.
+            "evaluate" if arguments["context"] == "clipboard" => arguments["context"] = "repl".into(),
+            _ => {}
+        }
+        Some(request)
+    }
+
+    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+        let mut body = result.map_err(|words| thrown(&words))?;
+        match asked.command.as_str() {
+            "exceptionInfo" => {
+                let text = body["exceptionId"].as_str().unwrap_or_default().to_owned();
+                let (name, message) = text.split_once(": ").unwrap_or(("Error", &text));
+                (body["exceptionId"], body["description"]) = (name.into(), message.into());
+            }
+            "stackTrace" => {
+                for frame in body["stackFrames"].as_array_mut().into_iter().flatten() {
+                    if let Some(name) = frame["name"].as_str().and_then(|name| name.strip_prefix("global.")) {
+                        frame["name"] = name.into();
+                    }
+                }
+            }
+            "variables" => {
+                if let Some(variables) = body["variables"].as_array_mut() {
+                    variables.retain(|variable| variable["name"] != "[[Prototype]]");
+                    variables.iter_mut().filter(|variable| variable.is_object()).for_each(tidy);
+                }
+            }
+            "evaluate" => tidy(&mut body),
+            _ => {}
+        }
+        Ok(body)
+    }
+
+    fn event(&self, event: Event) -> Vec<Event> {
+        match event.name.as_str() {
+            "loadedSource" => vec![],
+            "output" if self.owns_output => vec![],
+            "thread" if event.body["reason"] == "started" => vec![lock(&self.arrivals).start(), event],
+            _ => vec![event],
+        }
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        match mode {
+            Exceptions::Uncaught => json!({"filters": ["uncaught"]}),
+            Exceptions::All => json!({"filters": ["all", "uncaught"]}),
+            Exceptions::None => json!({"filters": []}),
+        }
+    }
+
+    fn is_user_frame(&self, frame: &StackFrame) -> bool {
+        is_plain_frame(frame) && !frame.path().is_some_and(|path| path.contains("/node_modules/"))
+    }
+
+    fn is_local_scope(&self, scope: &Scope) -> bool {
+        !scope.expensive && !["Global", "Script"].contains(&scope.name.as_str())
+    }
+
+    fn is_special(&self, variable: &Variable) -> bool {
+        match variable.name.as_str() {
+            "this" => ["global", "undefined", "Object", "{}"].contains(&variable.value.as_str()),
+            name => WRAPPER.contains(&name) || name.starts_with("[["),
+        }
+    }
+
+    fn is_opaque(&self, variable: &Variable) -> bool {
+        let plain = matches!(variable.type_name.as_deref(), Some("Object" | "Array"));
+        variable.variables_reference > 0 && plain && ["{…}", "Array("].iter().any(|cut| variable.value.contains(cut))
+    }
+
+    fn is_banner(&self, line: &str) -> bool {
+        matches!(line.trim_end(), "Debugger attached." | "Waiting for the debugger to disconnect...")
+    }
+}
+
+/// The error alone, without js-debug's prefix and the stack of the evaluation.
+fn thrown(words: &str) -> String {
+    let error = words.split("\n    at ").next().unwrap_or(words);
+    let error = error.strip_prefix("Uncaught ").unwrap_or(error);
+    // The console repeats the type: "TypeError TypeError: …".
+    error.split_once(' ').filter(|(first, rest)| rest.starts_with(first)).map_or(error, |(_, rest)| rest).to_owned()
+}
+
+fn tidy(variable: &mut Value) {
+    if variable["name"] == "Return value" {
+        variable["name"] = RETURNING.into();
+    }
+    let field = if variable["result"].is_string() { "result" } else { "value" };
+    if variable["indexedVariables"].is_u64() || variable["type"] == "Array" {
+        // The one named child of an array is its prototype.
+        variable["namedVariables"] = 0.into();
+    }
+    // "(3) [1, 2, 3]": the length says nothing where every item is shown.
+    if variable["type"] == "Array"
+        && let Some(text) = variable[field].as_str().filter(|text| text.starts_with('(') && !text.ends_with("…]"))
+        && let Some((_, items)) = text.split_once(") ")
+    {
+        variable[field] = items.into();
+    }
+}
