@@ -1,9 +1,26 @@
 //! Processes, sockets and folders: all `unsafe` and all `cfg(os)` code.
 
 mod command;
+mod drain;
+mod files;
 mod find;
 mod net;
+mod poll;
+mod process;
+mod sweep;
+mod tree;
+mod watchdog;
+
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod system;
 
 pub use command::Command;
+pub use drain::Drain;
+pub use files::{PrivateDir, create_private, open_regular};
 pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
-pub use net::{Address, Listener};
+pub use net::{Acceptor, Address, Listener, Stream};
+pub use process::{Child, Exit, Status, is_alive, signal_usr1, uid};
+pub use system::peer_uid;
+pub use tree::{Activity, Process, Tree, listening_ports};
+pub use watchdog::{Watchdog, watchdog_main};

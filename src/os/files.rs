@@ -1,0 +1,64 @@
+//! Private folders and files, and opening paths that a client names.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use super::random_hex;
+use crate::error::{Result, bail};
+
+/// A socket's whole path must fit in 104 bytes, which leaves this much for the folder that holds ours.
+const LONGEST_PARENT: usize = 50;
+
+/// A folder that only this user can enter, with a path short enough for Unix sockets. Dropping it removes it.
+#[derive(Debug)]
+pub struct PrivateDir(PathBuf);
+
+impl PrivateDir {
+    pub fn new() -> Result<Self> {
+        let name = format!("mcp-debugger-{}", random_hex(6)?);
+        let parents = [Some(env::temp_dir()), Some("/tmp".into()), env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from)];
+        let mut failures = vec![];
+        for parent in parents.into_iter().flatten().chain(["/dev/shm".into()]) {
+            if !parent.is_absolute() || parent.as_os_str().len() > LONGEST_PARENT {
+                continue;
+            }
+            let path = parent.join(&name);
+            match DirBuilder::new().mode(0o700).create(&path) {
+                Ok(()) => return Ok(Self(path)),
+                Err(error) => failures.push(format!("{}: {error}", parent.display())),
+            }
+        }
+        bail!("Cannot make a temporary folder ({}). Set TMPDIR to a short, writable path.", failures.join("; "))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for PrivateDir {
+    fn drop(&mut self) {
+        if let Err(error) = fs::remove_dir_all(&self.0) {
+            log::warn!("cannot remove {}: {error}", self.0.display());
+        }
+    }
+}
+
+/// Opens a regular file for reading. Anything else is refused at once, where a FIFO or a device would block.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let regular = |meta: fs::Metadata| {
+        if meta.is_file() { Ok(()) } else { Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")) }
+    };
+    // Before, because merely opening a device can act on it; after, because the path may have been swapped.
+    regular(path.metadata()?)?;
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    regular(file.metadata()?)?;
+    Ok(file)
+}
+
+/// Opens a file for appending. If it is new, only this user can read it.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}

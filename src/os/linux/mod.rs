@@ -1,0 +1,59 @@
+//! What Linux can tell and do beyond POSIX. `portable.rs` has the same items for other systems.
+
+mod sockets;
+mod table;
+mod threads;
+
+use std::fs::OpenOptions;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::Duration;
+use std::{io, ptr};
+
+pub use sockets::{acknowledge_now, holds_peer, listening_ports, peer_uid};
+pub use table::{command_line, has_variable, process, processes};
+pub use threads::{awaits_pipe, is_runnable};
+
+use super::poll::{check, readable};
+use super::sweep::{Identity, is_live};
+
+/// Whether a debugger that attaches to a program becomes its parent.
+pub const ATTACHING_REPARENTS: bool = false;
+
+/// A hold on one process that can never come to mean another.
+pub struct Handle(OwnedFd);
+
+impl Handle {
+    /// `None` if the process has ended, or the kernel is older than 5.3.
+    pub fn open(id: Identity) -> Option<Self> {
+        // SAFETY: `pidfd_open` takes no pointers, and returns a new descriptor that nothing else owns.
+        let handle = unsafe {
+            Self(OwnedFd::from_raw_fd(check(libc::syscall(libc::SYS_pidfd_open, id.pid, 0) as libc::c_int).ok()?))
+        };
+        is_live(id).then_some(handle)
+    }
+
+    pub fn send(&self, signal: libc::c_int) -> bool {
+        let no_details = ptr::null::<libc::siginfo_t>();
+        // SAFETY: the descriptor is open, and the pointer may be null.
+        unsafe { libc::syscall(libc::SYS_pidfd_send_signal, self.0.as_raw_fd(), signal, no_details, 0) == 0 }
+    }
+
+    pub fn await_end(&self, timeout: Duration) {
+        // The caller looks again at what is left.
+        let _ = readable(&[self.0.as_fd()], Some(timeout));
+    }
+}
+
+/// Both ends of a new terminal. Unlike those of `openpty`, they cannot leak into a process that another thread starts.
+pub fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let open = |path: &str| OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path);
+    let ours = open("/dev/ptmx")?;
+    let mut number: libc::c_uint = 0;
+    // SAFETY: the descriptor is open, and TIOCGPTN writes one unsigned int.
+    unsafe {
+        check(libc::unlockpt(ours.as_raw_fd()))?;
+        check(libc::ioctl(ours.as_raw_fd(), libc::TIOCGPTN, &mut number))?;
+    }
+    Ok((ours.into(), open(&format!("/dev/pts/{number}"))?.into()))
+}

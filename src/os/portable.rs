@@ -1,0 +1,113 @@
+//! The items of `linux/` for other Unix systems, from `ps` and POSIX. What those cannot tell is reported as unknown.
+
+use std::net::{SocketAddr, TcpStream};
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{io, ptr};
+
+use super::Stream;
+use super::poll::check;
+use super::sweep::{Entry, Identity};
+
+/// Whether a debugger that attaches to a program becomes its parent.
+pub const ATTACHING_REPARENTS: bool = true;
+
+const COLUMNS: [&str; 12] =
+    ["-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "time=", "-o", "lstart=", "-o", "ucomm="];
+const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+
+/// There is no hold on a process here, so callers check its start time and then use its id.
+pub enum Handle {}
+
+impl Handle {
+    pub fn open(_: Identity) -> Option<Self> {
+        None
+    }
+
+    pub fn send(&self, _: libc::c_int) -> bool {
+        match *self {}
+    }
+
+    pub fn await_end(&self, _: Duration) {
+        match *self {}
+    }
+}
+
+fn ps(selection: &[&str], columns: &[&str]) -> String {
+    let mut ps = Command::new("/bin/ps");
+    ps.args(selection).args(columns).env("LC_ALL", "C").env("TZ", "UTC").stdin(Stdio::null());
+    ps.output().map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()).unwrap_or_default()
+}
+
+pub fn processes() -> Vec<Entry> {
+    ps(&["-A"], &COLUMNS).lines().filter_map(parse_row).collect()
+}
+
+pub fn process(pid: u32) -> Option<Entry> {
+    parse_row(&ps(&["-p", &pid.to_string()], &COLUMNS))
+}
+
+fn parse_row(row: &str) -> Option<Entry> {
+    let fields: Vec<&str> = row.split_whitespace().collect();
+    let [pid, parent, state, cpu, _weekday, month, day, time, year, name @ ..] = &fields[..] else { return None };
+    let seconds =
+        |clock: &str| clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
+    // Start times are only compared, so every month may have 32 days.
+    let months = year.parse::<u64>().ok()? * 12 + MONTHS.iter().position(|name| name == month)? as u64;
+    let started = (months * 32 + day.parse::<u64>().ok()?) * 86_400 + seconds(time)? as u64;
+    let state = state.chars().next()?;
+    // SAFETY: `getsid` takes no pointers.
+    let session = unsafe { libc::getsid(pid.parse().ok()?) };
+    Some(Entry {
+        id: Identity { pid: pid.parse().ok()?, started },
+        parent: parent.parse().ok()?,
+        session: session.try_into().unwrap_or(0),
+        name: name.join(" "),
+        state,
+        live: state != 'Z',
+        cpu_ticks: (seconds(cpu).unwrap_or(0.0) * 100.0) as u64,
+    })
+}
+
+pub fn has_variable(pid: u32, name: &str) -> bool {
+    let with_environment = if cfg!(target_os = "macos") { "-E" } else { "-e" };
+    ps(&[with_environment, "-ww", "-p", &pid.to_string()], &["-o", "command="]).contains(&format!(" {name}="))
+}
+
+pub fn command_line(pid: u32) -> String {
+    ps(&["-ww", "-p", &pid.to_string()], &["-o", "command="])
+}
+
+pub fn is_runnable(pid: u32) -> bool {
+    process(pid).is_some_and(|entry| matches!(entry.state, 'R' | 'D' | 'U'))
+}
+
+pub fn awaits_pipe(_pid: u32, _pipe: u64) -> bool {
+    false
+}
+
+pub fn listening_ports(_pids: &[u32]) -> Vec<u16> {
+    vec![]
+}
+
+pub fn holds_peer(_pids: &[u32], _: &Stream) -> Option<bool> {
+    None
+}
+
+pub fn peer_uid(_local: SocketAddr, _peer: SocketAddr) -> Option<u32> {
+    None
+}
+
+pub fn acknowledge_now(_: &TcpStream) {}
+
+pub fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let (mut ours, mut theirs) = (0, 0);
+    // SAFETY: the last three pointers may be null, and the two new descriptors have no other owner.
+    let (ours, theirs) = unsafe {
+        check(libc::openpty(&mut ours, &mut theirs, ptr::null_mut(), ptr::null_mut(), ptr::null_mut()))?;
+        (OwnedFd::from_raw_fd(ours), OwnedFd::from_raw_fd(theirs))
+    };
+    // The copies are closed on exec, which the originals are not.
+    Ok((ours.try_clone()?, theirs.try_clone()?))
+}

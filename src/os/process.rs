@@ -1,0 +1,165 @@
+//! Starting one process in a session of its own, and learning how it ended.
+
+use std::fs::File;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::{io, mem, process, ptr};
+
+use super::poll::check;
+use super::{Command, system};
+use crate::error::{Attempt, Result, bail};
+
+pub struct Child {
+    pub pid: u32,
+    pub stdin: File,
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
+    pub exit: Exit,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Status {
+    Code(i32),
+    /// The signal's name, such as `SIGSEGV`.
+    Signal(String),
+}
+
+/// A child that is reaped only when this is dropped. Until then its id, which also names its session and its
+/// process group, cannot be given to another process.
+pub(super) struct Unreaped(pub u32);
+
+impl Drop for Unreaped {
+    fn drop(&mut self) {
+        reap(self.0);
+    }
+}
+
+pub struct Exit(pub(super) Arc<Unreaped>);
+
+impl Exit {
+    /// Blocks until the process has ended. Killing its tree ends the wait.
+    pub fn wait(self) -> Status {
+        loop {
+            // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` fills in the fields that are read.
+            let (result, code, status) = unsafe {
+                let mut info: libc::siginfo_t = mem::zeroed();
+                let result = check(libc::waitid(libc::P_PID, self.0.0, &mut info, libc::WEXITED | libc::WNOWAIT));
+                (result, info.si_code, info.si_status())
+            };
+            match result {
+                Ok(_) if code == libc::CLD_EXITED => return Status::Code(status),
+                Ok(_) => return Status::Signal(signal_name(status)),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                // With SIGCHLD ignored the system discards the status, and no exit code may be made up.
+                Err(_) => return Status::Signal("unknown".to_owned()),
+            }
+        }
+    }
+}
+
+/// Starts `command` with `marker` set in its environment.
+pub(super) fn start(command: &Command, marker: &str) -> Result<Child> {
+    let Some((program, arguments)) = command.words.split_first() else { bail!("The command is empty.") };
+    let mut builder = process::Command::new(program);
+    builder.args(arguments);
+    if let Some(cwd) = &command.cwd {
+        if !cwd.is_dir() {
+            bail!("Cannot start {program}: {} is not a folder. Correct cwd.", cwd.display());
+        }
+        builder.current_dir(cwd);
+    }
+    for (name, value) in &command.env {
+        match value {
+            Some(value) => builder.env(name, value),
+            None => builder.env_remove(name),
+        };
+    }
+    builder.env(marker, "1");
+    start_piped(builder, command.terminal_stdout).attempt(format_args!("start {program}"))
+}
+
+fn start_piped(mut builder: process::Command, terminal_stdout: bool) -> io::Result<Child> {
+    let pipe = || io::pipe().map(|(reader, writer)| (OwnedFd::from(reader), OwnedFd::from(writer)));
+    let (their_stdin, stdin) = pipe()?;
+    // Some sandboxes have no terminals. A pipe only delays the output.
+    let (stdout, their_stdout) = if terminal_stdout { raw_terminal().or_else(|_| pipe())? } else { pipe()? };
+    let (stderr, their_stderr) = pipe()?;
+    builder.stdin(Stdio::from(their_stdin)).stdout(Stdio::from(their_stdout)).stderr(Stdio::from(their_stderr));
+    let pid = in_new_session(&mut builder).spawn()?.id();
+    Ok(Child { pid, stdin: stdin.into(), stdout, stderr, exit: Exit(Arc::new(Unreaped(pid))) })
+}
+
+/// A session, unlike a process group, still holds a program that its debugger moves to a group of its own.
+pub(super) fn in_new_session(builder: &mut process::Command) -> &mut process::Command {
+    // SAFETY: `setsid` is async-signal-safe.
+    unsafe { builder.pre_exec(|| check(libc::setsid()).map(drop)) }
+}
+
+/// Our end and the program's end of a terminal that passes bytes through unchanged.
+fn raw_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let (ours, theirs) = system::open_terminal()?;
+    // SAFETY: the descriptor is open, and all zeroes is a valid `termios`.
+    unsafe {
+        let mut settings: libc::termios = mem::zeroed();
+        check(libc::tcgetattr(theirs.as_raw_fd(), &mut settings))?;
+        libc::cfmakeraw(&mut settings);
+        check(libc::tcsetattr(theirs.as_raw_fd(), libc::TCSANOW, &settings))?;
+    }
+    Ok((ours, theirs))
+}
+
+/// Collects a child if it has ended.
+pub(super) fn reap(pid: u32) {
+    if let Ok(pid) = single(pid) {
+        // SAFETY: the status pointer may be null.
+        unsafe { libc::waitpid(pid, ptr::null_mut(), libc::WNOHANG) };
+    }
+}
+
+/// To the system, zero and negative ids mean whole groups of processes.
+fn single(pid: u32) -> io::Result<libc::pid_t> {
+    libc::pid_t::try_from(pid).ok().filter(|pid| *pid > 0).ok_or_else(|| io::Error::from_raw_os_error(libc::ESRCH))
+}
+
+pub(super) fn send(pid: u32, signal: libc::c_int) -> io::Result<()> {
+    // SAFETY: `kill` takes no pointers.
+    check(unsafe { libc::kill(single(pid)?, signal) }).map(drop)
+}
+
+pub(super) fn kill_group(leader: &Unreaped) {
+    if let Ok(group) = single(leader.0) {
+        // SAFETY: `killpg` takes no pointers.
+        unsafe { libc::killpg(group, libc::SIGKILL) };
+    }
+}
+
+pub fn uid() -> u32 {
+    // SAFETY: `geteuid` takes nothing and cannot fail.
+    unsafe { libc::geteuid() }
+}
+
+/// Whether a process, of any user, has this id and has not ended.
+pub fn is_alive(pid: u32) -> bool {
+    let exists = send(pid, 0).map_or_else(|error| error.raw_os_error() == Some(libc::EPERM), |()| true);
+    exists && system::process(pid).is_none_or(|entry| entry.live)
+}
+
+/// Asks a Node process to open its inspector. The signal ends most other programs.
+pub fn signal_usr1(pid: u32) -> Result<()> {
+    send(pid, libc::SIGUSR1).attempt(format_args!("signal process {pid}"))
+}
+
+fn signal_name(signal: libc::c_int) -> String {
+    macro_rules! names {
+        ($($name:ident)*) => {
+            match signal {
+                $(libc::$name => stringify!($name).to_owned(),)*
+                other => format!("SIG{other}"),
+            }
+        };
+    }
+    names!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
+        SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGSYS)
+}

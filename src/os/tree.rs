@@ -1,0 +1,153 @@
+//! All the processes of one run: starting them, looking at them, ending them.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{mem, slice};
+
+use super::process::{self, Child, Unreaped};
+use super::sweep::{self, Entry, Family};
+use super::watchdog::Ward;
+use super::{Command, Stream, Watchdog, random_hex, system};
+use crate::error::{Result, bail};
+use crate::sync::lock;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Process {
+    pub pid: u32,
+    pub name: String,
+    pub command: String,
+    /// The letter that `ps` shows.
+    pub state: char,
+    pub cpu_ticks: u64,
+}
+
+/// What a tree is doing at one moment.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Activity {
+    pub cpu_ticks: u64,
+    /// Some thread is running, ready to run, or waiting for a disk.
+    pub runnable: bool,
+    /// Some thread is asleep until the stdin pipe has data.
+    pub reads_stdin: bool,
+    /// TCP ports, in ascending order.
+    pub listening: Vec<u16>,
+}
+
+pub struct Tree {
+    watchdog: Arc<Watchdog>,
+    scratch: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    family: Family,
+    children: Vec<Arc<Unreaped>>,
+    killed: bool,
+}
+
+impl Tree {
+    /// If the server is killed, the watchdog ends the tree and removes `scratch`.
+    pub fn new(watchdog: Arc<Watchdog>, scratch: &Path) -> Self {
+        let unique = random_hex(8).unwrap_or_else(|_| {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+            format!("{}_{}", std::process::id(), now.as_nanos())
+        });
+        // The name is unique, not the value, so that a server run under another keeps the outer one's mark too.
+        let family = Family { marker: format!("MCP_DEBUGGER_RUN_{unique}"), ..Family::default() };
+        let tree = Self { watchdog, scratch: scratch.to_owned(), state: Mutex::default() };
+        tree.register(&family);
+        lock(&tree.state).family = family;
+        tree
+    }
+
+    pub fn spawn(&self, command: &Command) -> Result<Child> {
+        // Held throughout, so that `kill` cannot miss a process that is being started.
+        let mut state = lock(&self.state);
+        if state.killed {
+            bail!("The run has ended, so nothing more is started for it.");
+        }
+        let child = process::start(command, &state.family.marker)?;
+        state.children.push(child.exit.0.clone());
+        state.family.leaders.extend(system::process(child.pid).map(|entry| entry.id));
+        self.register(&state.family);
+        Ok(child)
+    }
+
+    /// Marks the tree as adapters attached to a user's program. If the server is killed, they get time to detach.
+    pub fn spare(&self) {
+        let mut state = lock(&self.state);
+        state.family.attached = true;
+        self.register(&state.family);
+    }
+
+    /// Ends every process of the tree, and returns when they are gone.
+    pub fn kill(&self) {
+        let mut state = lock(&self.state);
+        state.killed = true;
+        let children = mem::take(&mut state.children);
+        if children.is_empty() {
+            return;
+        }
+        let swept = sweep::sweep(slice::from_ref(&state.family));
+        // This works even where the process table cannot be read.
+        children.iter().for_each(|child| process::kill_group(child));
+        sweep::reap_orphans(&swept, &mem::take(&mut state.family.leaders));
+        // The watchdog forgets the ids before dropping `children` frees them for reuse.
+        self.register(&state.family);
+    }
+
+    /// The live processes.
+    pub fn members(&self) -> Vec<Process> {
+        let describe = |Entry { id, name, state, cpu_ticks, .. }| Process {
+            pid: id.pid,
+            name,
+            command: system::command_line(id.pid),
+            state,
+            cpu_ticks,
+        };
+        self.entries().into_iter().map(describe).collect()
+    }
+
+    /// Whether the other end of `stream` belongs to one of these processes. True where the system cannot tell.
+    pub fn admits(&self, stream: &Stream) -> bool {
+        let held_by = |pids: Vec<u32>| system::holds_peer(&pids, stream).unwrap_or(true);
+        // Most connections come from a process that we started ourselves, which saves reading the process table.
+        let children = lock(&self.state).children.iter().map(|child| child.0).collect();
+        held_by(children) || held_by(self.entries().iter().map(|entry| entry.id.pid).collect())
+    }
+
+    /// `stdin_inode` is the inode number of the program's [`Child::stdin`].
+    pub fn activity(&self, stdin_inode: Option<u64>) -> Activity {
+        let entries = self.entries();
+        let pids: Vec<u32> = entries.iter().map(|entry| entry.id.pid).collect();
+        Activity {
+            cpu_ticks: entries.iter().map(|entry| entry.cpu_ticks).sum(),
+            runnable: pids.iter().any(|pid| system::is_runnable(*pid)),
+            reads_stdin: stdin_inode.is_some_and(|pipe| pids.iter().any(|pid| system::awaits_pipe(*pid, pipe))),
+            listening: system::listening_ports(&pids),
+        }
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let family = lock(&self.state).family.clone();
+        if family.leaders.is_empty() { vec![] } else { family.members() }
+    }
+
+    fn register(&self, family: &Family) {
+        self.watchdog.watch(Ward { family: family.clone(), scratch: self.scratch.clone() });
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.kill();
+        self.watchdog.forget(&lock(&self.state).family.marker);
+    }
+}
+
+/// The TCP ports that one process listens on, in ascending order.
+pub fn listening_ports(pid: u32) -> Vec<u16> {
+    system::listening_ports(&[pid])
+}
