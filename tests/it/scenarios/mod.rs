@@ -1,1 +1,80 @@
-//! scenarios
+//! The scenario table: each scenario runs against each real adapter, on the same program, and asserts the same values.
+
+mod adapters;
+mod breakpoints;
+mod control;
+mod stage;
+mod values;
+
+use adapters::Adapter;
+
+/// Makes a test `ADAPTER::SCENARIO` for every pair, and lists both for the manual's table.
+macro_rules! table {
+    (adapters: [$($module:ident = $adapter:ident),* $(,)?], scenarios: $scenarios:tt) => {
+        const ADAPTERS: &[&Adapter] = &[$(&adapters::$adapter),*];
+        const SCENARIOS: &[(&str, &str)] = table!(@titles $scenarios);
+        $(mod $module { table!(@tests $adapter $scenarios); })*
+    };
+    (@titles [$($file:ident::$name:ident = $title:literal),* $(,)?]) => { &[$((stringify!($name), $title)),*] };
+    (@tests $adapter:ident [$($file:ident::$name:ident = $title:literal),* $(,)?]) => {$(
+        #[test]
+        fn $name() {
+            if let Some(stage) = super::stage::Stage::new(&super::adapters::$adapter) {
+                super::$file::$name(&stage);
+            }
+        }
+    )*};
+}
+
+table! {
+    adapters: [
+        python = PYTHON, javascript = JAVASCRIPT, node20 = NODE20, js_debug = JS_DEBUG, go = GO, rust = RUST, c = C,
+        cpp = CPP, gdb = GDB, ruby = RUBY, java = JAVA, dotnet = DOTNET,
+    ],
+    scenarios: [
+        breakpoints::line_breakpoint = "Line breakpoints",
+        breakpoints::statement_breakpoint = "Statement breakpoints",
+        breakpoints::function_breakpoint = "Function breakpoints",
+        breakpoints::condition = "A condition, at pass 7,312",
+        breakpoints::hit_counts = "Hit counts",
+        breakpoints::logpoints = "Logpoints (lines checked)",
+        breakpoints::breakpoint_while_running = "A breakpoint set while running",
+        breakpoints::missed_breakpoints = "Why a breakpoint was missed",
+        control::stop_on_entry = "Stop on entry; run to a line",
+        control::steps = "Step over, into and out",
+        control::pause = "Pause",
+        values::locals = "Locals and their fields",
+        values::evaluate = "Evaluate",
+        values::caller_frame = "A caller's frame",
+        values::set_variable = "Set a variable",
+        values::trace_values = "`trace_values`",
+        values::trace_function = "`trace_function`",
+        control::stdin = "Stdin, given or live",
+        control::exact_output = "Exact stdout and stderr",
+        control::exit_code = "Exit code",
+        control::crash = "A crash, in the user's frame",
+        control::restart = "Restart",
+        control::close = "Close leaves no process",
+    ]
+}
+
+fn cell(adapter: &Adapter, scenario: &str) -> String {
+    match scenario {
+        _ if adapter.language == "dotnet" => "untested".into(),
+        "function_breakpoint" | "trace_function" if !adapter.function_breakpoints => "refused".into(),
+        "missed_breakpoints" if !adapter.cannot_tell.is_empty() => format!("{} of 4", 4 - adapter.cannot_tell.len()),
+        "logpoints" => adapter.flood.to_string(),
+        _ => "yes".into(),
+    }
+}
+
+#[test]
+fn the_manual_shows_this_table() {
+    let row = |first: &str, cell: &dyn Fn(&Adapter) -> String| {
+        format!("| {first} | {} |\n", ADAPTERS.iter().map(|adapter| cell(adapter)).collect::<Vec<_>>().join(" | "))
+    };
+    let mut table = row("Feature", &|adapter| adapter.title.into()) + &row("---", &|_| "---".into());
+    table.extend(SCENARIOS.iter().map(|(name, title)| row(title, &|adapter| cell(adapter, name))));
+    let manual = include_str!("../../../docs/languages.md");
+    assert!(manual.contains(&format!("\n\n{table}\n")), "docs/languages.md should have this table:\n\n{table}");
+}

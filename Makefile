@@ -1,0 +1,37 @@
+# docs/development.md describes these targets.
+
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mcp-debugger-tools
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+HOST = $(shell rustc --print host-tuple)
+SETUP := tests/setup/toolchains.sh
+
+.PHONY: build setup test lint demo bench dist
+
+build:
+	cargo build --locked
+
+setup: build
+	$(SETUP)
+
+test: setup
+	cargo test --locked --no-fail-fast
+
+lint:
+	$(SETUP) venv node22 npm java shellcheck
+	tests/setup/lint.sh
+
+demo: build
+	$(SETUP) python
+	"$(TOOLS)/venv/bin/python" tests/bench/demo.py "$(TARGET)/debug/mcp-debugger"
+
+bench: setup
+	$(SETUP) reference
+	cargo build --locked --release
+	"$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
+
+# Naming the target keeps the static flag away from procedural macros, which cannot take it.
+dist:
+	RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target $(HOST)
+	mkdir -p "$(TARGET)/dist"
+	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
+	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"

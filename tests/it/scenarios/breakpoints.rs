@@ -1,0 +1,127 @@
+//! Scenarios: every kind of breakpoint.
+
+use serde_json::{Value, json};
+
+use super::stage::{Stage, names};
+use crate::support::{assert_contains, assert_has, line_of, program};
+
+/// Through the tools of the TypeScript server only.
+pub fn line_breakpoint(stage: &Stage) {
+    let (client, adapter) = (&stage.client, stage.adapter);
+    client.call("create_debug_session", json!({"language": adapter.language, "adapter": adapter.choice}));
+    let id = client.call("set_breakpoint", stage.at("@call", json!({})))["breakpointId"].clone();
+    let start = json!({"scriptPath": adapter.expand(adapter.script_path), "args": ["squares", "5"]});
+    let mut report = client.until_stop("start_debugging", start);
+    for (i, total) in [("0", "0"), ("1", "0"), ("2", "1")] {
+        if i != "0" {
+            report = stage.go("continue_execution");
+        }
+        stage.assert_stop(&report, "breakpoint", "@call");
+        assert_has(&report["locals"], json!({"i": i, "total": total, "passes": "5"}));
+    }
+    assert_contains(report["context"]["lineContent"].clone(), "total = add(total, square)");
+    let frames = &client.call("get_stack_trace", json!({}))["stackFrames"];
+    assert!(names(&frames[0]["name"], "squares"), "{frames}");
+    assert!(names(&frames[1]["name"], "main") || names(&frames[1]["name"], "Main"), "{frames}");
+    let listed = client.call("list_breakpoints", json!({}));
+    assert_has(&listed["breakpoints"], json!([{"id": id, "line": stage.line("@call"), "verified": true, "hits": 3}]));
+    client.call("remove_breakpoint", json!({"breakpointId": id}));
+    stage.assert_ended(&stage.go("continue_execution"), "total=30\n");
+}
+
+pub fn statement_breakpoint(stage: &Stage) {
+    let anchored = json!({"file": stage.adapter.file(), "statement": "total = add(total, square)"});
+    stage.assert_stop(&stage.launch("squares 5", &[anchored]), "breakpoint", "@call");
+}
+
+pub fn function_breakpoint(stage: &Stage) {
+    let add = json!({"function": "add"});
+    if !stage.adapter.function_breakpoints {
+        stage.launch("squares 3", &[stage.at("@square", json!({}))]);
+        return assert_contains(stage.client.fail("set_breakpoint", add).to_lowercase(), "function breakpoint");
+    }
+    let mut report = stage.launch("squares 3", &[add]);
+    for (a, b) in [("0", "0"), ("0", "1"), ("1", "4")] {
+        stage.assert_entered_add(&report, "function breakpoint");
+        assert_has(&report["locals"], json!({"a": a, "b": b}));
+        report = stage.go("continue_execution");
+    }
+    stage.assert_ended(&report, "total=5\n");
+}
+
+fn total_after(passes: usize) -> usize {
+    (0..passes).map(|i| i * i % 1000).sum()
+}
+
+pub fn condition(stage: &Stage) {
+    let report = stage.launch("squares 7400", &[stage.at("@call", json!({"condition": "i == 7312"}))]);
+    stage.assert_stop(&report, "breakpoint", "@call");
+    assert_has(&report["locals"], json!({"i": "7312", "total": total_after(7312).to_string()}));
+    stage.assert_ended(&stage.go("continue_execution"), &format!("total={}\n", total_after(7400)));
+}
+
+pub fn hit_counts(stage: &Stage) {
+    let breakpoints = [
+        stage.at("@square", json!({"hitCondition": "3"})),
+        stage.at("@call", json!({"hitCondition": "%4"})),
+        stage.at("@after", json!({"hitCondition": ">=9"})),
+        stage.at("@add", json!({"hitCondition": "2", "condition": "b > 10"})),
+    ];
+    let mut report = stage.launch("squares 10", &breakpoints);
+    for (marker, locals) in [
+        ("@square", json!({"i": "2"})),
+        ("@call", json!({"i": "3"})),
+        ("@add", json!({"b": "25"})),
+        ("@call", json!({"i": "7"})),
+        ("@after", json!({"i": "8"})),
+        ("@after", json!({"i": "9"})),
+    ] {
+        stage.assert_stop(&report, "breakpoint", marker);
+        assert_has(&report["locals"], locals);
+        report = stage.go("continue_execution");
+    }
+    stage.assert_ended(&report, "total=285\n");
+}
+
+pub fn logpoints(stage: &Stage) {
+    let passes = stage.adapter.flood;
+    let logpoint = stage.at("@call", json!({"logMessage": "pass {i} gives {square + 1}"}));
+    assert_has(&stage.launch(&format!("squares {passes}"), &[logpoint]), json!({"state": "stopped", "exitCode": 0}));
+    let output = stage.output(None);
+    let (logged, printed): (Vec<_>, Vec<_>) = output.lines().partition(|line| line.starts_with("pass "));
+    assert_eq!(logged.len(), passes, "besides {:?}", printed.iter().take(5).collect::<Vec<_>>());
+    for (i, line) in logged.into_iter().enumerate() {
+        assert_eq!(line, format!("pass {i} gives {}", i * i % 1000 + 1));
+    }
+    assert!(printed.contains(&format!("total={}", total_after(passes)).as_str()), "{printed:?}");
+}
+
+pub fn breakpoint_while_running(stage: &Stage) {
+    stage.spin();
+    stage.client.call("set_breakpoint", stage.at("@tick", json!({})));
+    stage.assert_stop(&stage.go("wait_for_stop"), "breakpoint", "@tick");
+    let ticks: u32 = stage.client.eval("ticks").parse().unwrap();
+    assert_has(&stage.go("continue_execution")["locals"], json!({"ticks": (ticks + 1).to_string()}));
+}
+
+pub fn missed_breakpoints(stage: &Stage) {
+    let unused = program(&format!("scenario/{}", stage.adapter.unused));
+    let cases = [
+        (json!({"file": unused, "line": line_of(&unused, "@unused")}), "file-not-loaded"),
+        (stage.at("@dead", json!({})), "not-reached"),
+        (stage.at("@square", json!({"condition": "i > 100"})), "condition-never-true"),
+        (stage.at("@call", json!({"condition": "totl > 1"})), "condition-error"),
+    ];
+    let breakpoints: Vec<Value> = cases.iter().map(|(breakpoint, _)| breakpoint.clone()).collect();
+    let report = stage.launch("squares 5", &breakpoints);
+    stage.assert_ended(&report, "total=30\n");
+    for (breakpoint, why) in cases {
+        let same = |entry: &&Value| entry["file"] == breakpoint["file"] && entry["line"] == breakpoint["line"];
+        let entry = report["breakpoints"].as_array().unwrap().iter().find(same).expect("every breakpoint is listed");
+        let why = if stage.adapter.cannot_tell.contains(&why) { "unknown" } else { why };
+        assert_has(entry, json!({"hits": 0, "why": why}));
+        if why == "condition-error" {
+            assert_contains(entry["error"].clone(), "totl");
+        }
+    }
+}

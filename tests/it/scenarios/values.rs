@@ -1,0 +1,100 @@
+//! Scenarios: reading, changing and tracing values.
+
+use serde_json::{Value, json};
+
+use super::stage::Stage;
+use crate::support::{assert_contains, assert_has, descendants, eventually};
+
+#[track_caller]
+fn assert_in_order(preview: &Value, parts: &[&str]) {
+    let mut rest = preview.as_str().unwrap_or_default();
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("expected {parts:?} in {preview}")).1;
+    }
+}
+
+#[track_caller]
+fn named<'a>(reply: &'a Value, name: &str) -> &'a Value {
+    let found = reply["variables"].as_array().unwrap().iter().find(|variable| variable["name"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {reply}"))
+}
+
+pub fn locals(stage: &Stage) {
+    let report = stage.launch("values", &[stage.at("@values", json!({}))]);
+    let locals = &report["locals"];
+    assert_has(locals, json!({"count": "42", "ratio": "2.5"}));
+    assert_in_order(&locals["name"], &["héllo"]);
+    assert_in_order(&locals["numbers"], &["10", "20", "30"]);
+    assert_in_order(&locals["point"], &["x", "31", "y", "47"]);
+    assert_eq!(locals.as_object().unwrap().len(), 5, "only the function's own: {locals}");
+
+    let listed = stage.client.call("get_local_variables", json!({}));
+    assert_has(named(&listed, "count"), json!({"value": "42"}));
+    for (name, expected) in [("numbers", &["10", "20", "30"][..]), ("point", &["31", "47"])] {
+        let children = stage.client.call("get_variables", json!({"scope": named(&listed, name)["variablesReference"]}));
+        let values = children["variables"].as_array().unwrap().iter().map(|child| child["value"].as_str().unwrap());
+        assert_eq!(values.filter(|value| expected.contains(value)).collect::<Vec<_>>(), expected, "{children}");
+    }
+}
+
+pub fn evaluate(stage: &Stage) {
+    let client = &stage.client;
+    stage.launch("values", &[stage.at("@values", json!({}))]);
+    for (expression, result) in [("count * 2 + 1", "85"), ("numbers[1]", "20"), ("point.x + point.y", "78")] {
+        assert_eq!(client.eval(expression), result, "{expression}");
+    }
+    assert_eq!(client.eval("count > 40").to_lowercase(), "true");
+    assert_contains(client.eval("name"), "héllo");
+    assert_in_order(&client.eval("point").into(), &["31", "47"]);
+    assert_contains(client.fail("evaluate_expression", json!({"expression": "no_such_name"})), "no_such_name");
+    stage.assert_ended(&stage.go("continue_execution"), "count=42\n");
+}
+
+pub fn caller_frame(stage: &Stage) {
+    let report = stage.launch("squares 5", &[stage.at("@add", json!({"condition": "b == 9"}))]);
+    assert_has(&report["stack"][1], json!({"line": stage.line("@call")}));
+    let caller = &report["stack"][1]["id"];
+    let reply = stage.client.call("evaluate_expression", json!({"expression": "i + passes", "frameId": caller}));
+    assert_has(&reply, json!({"result": "8"}));
+    let listed = stage.client.call("get_local_variables", json!({"frameId": caller}));
+    assert_has(named(&listed, "total"), json!({"value": "5"}));
+    stage.go("step_over");
+    stage.client.fail("evaluate_expression", json!({"expression": "i", "frameId": caller}));
+}
+
+pub fn set_variable(stage: &Stage) {
+    stage.launch("values", &[stage.at("@values", json!({}))]);
+    assert_has(&stage.client.call("set_variable", json!({"name": "count", "value": "100"})), json!({"value": "100"}));
+    stage.client.eval("count = count + 1");
+    assert_eq!(stage.client.eval("count"), "101");
+    stage.assert_ended(&stage.go("continue_execution"), "count=101\n");
+}
+
+fn one_call(stage: &Stage, tool: &str, more: Value) -> Result<Value, String> {
+    let mut arguments = stage.launch_arguments("squares 4", more);
+    arguments["waitMs"] = json!(100_000);
+    let reply = stage.client.try_call(tool, arguments);
+    assert_has(&stage.client.call("list_debug_sessions", json!({})), json!({"count": 0}));
+    eventually("every process to end", || descendants(stage.client.pid()).is_empty().then_some(()));
+    reply
+}
+
+pub fn trace_values(stage: &Stage) {
+    let probe = stage.at("@after", json!({"expressions": ["i", "total"], "condition": "i > 0"}));
+    let reply = one_call(stage, "trace_values", json!({"probes": [probe]})).unwrap();
+    assert_has(&reply, json!({"probes": [{"hits": 3}], "exitCode": 0, "output": "total=14\n"}));
+    let rows = reply["probes"][0]["rows"].as_array().unwrap().iter();
+    let values: Value = rows.map(|row| json!([row[1], row[2]])).collect();
+    assert_eq!(values, json!([["1", "1"], ["2", "5"], ["3", "14"]]));
+}
+
+pub fn trace_function(stage: &Stage) {
+    let outcome = one_call(stage, "trace_function", json!({"function": "add", "call": 3}));
+    if !stage.adapter.function_breakpoints {
+        return assert_contains(outcome.unwrap_err().to_lowercase(), "function breakpoint");
+    }
+    let reply = outcome.unwrap();
+    assert_has(&reply, json!({"args": {"a": "1", "b": "4"}, "returned": "5"}));
+    let step = reply["steps"].as_array().unwrap().iter().find(|step| step["line"] == stage.line("@add"));
+    assert_has(step.unwrap_or(&reply), json!({"changed": {"result": "5"}}));
+}

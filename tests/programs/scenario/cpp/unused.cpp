@@ -1,0 +1,3 @@
+int unused() {
+    return 1; // @unused
+}

@@ -1,0 +1,5 @@
+static class Unused {
+    static int unused() {
+        return 1; // @unused
+    }
+}

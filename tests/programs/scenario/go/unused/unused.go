@@ -1,0 +1,5 @@
+package unused
+
+func Unused() int {
+	return 1 // @unused
+}

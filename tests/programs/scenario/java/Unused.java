@@ -1,0 +1,5 @@
+class Unused {
+    static int unused() {
+        return 1; // @unused
+    }
+}

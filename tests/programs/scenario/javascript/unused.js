@@ -1,0 +1,3 @@
+exports.unused = function () {
+  return 1; // @unused
+};

@@ -1,0 +1,2 @@
+def unused():
+    return 1  # @unused

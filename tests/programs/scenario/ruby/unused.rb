@@ -1,0 +1,3 @@
+def unused
+  puts 1 # @unused
+end

@@ -1,0 +1,3 @@
+pub fn unused() -> i32 {
+    1 // @unused
+}

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Runs every linter, and fails at the end if any did. The programs that tests debug are wrong on purpose, and left out.
+set -uo pipefail
+
+cd "$(dirname "$0")/../.." || exit
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-debugger-tools
+modules=$tools/npm/node_modules
+PATH=$tools/bin:$tools/venv/bin:$tools/node22/bin:$modules/.bin:$PATH
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+failed=()
+
+check() {
+    echo "lint: $*"
+    "$@" || failed+=("$1")
+}
+
+# check_files FOLDERS EXTENSIONS COMMAND...: runs the command on the files that match.
+check_files() {
+    local folders files
+    read -ra folders <<<"$1"
+    mapfile -t files < <(find "${folders[@]}" -path tests/programs -prune -o -type f -print | grep -E "\.($2)$" | sort)
+    shift 2
+    echo "lint: $* (${#files[@]} files)"
+    ((${#files[@]} == 0)) || "$@" "${files[@]}" || failed+=("$1")
+}
+
+check cargo fmt --check
+check cargo clippy --locked --all-targets -- -D warnings
+check_files "src tests" py ruff check --quiet
+check_files src py mypy --strict --config-file tests/setup/mypy.ini --scripts-are-modules
+check_files tests/bench py mypy --strict
+NODE_PATH=$modules check_files "src tests" 'js|cjs|mjs' eslint --config tests/setup/eslint.config.cjs --max-warnings 0
+check_files src 'js|cjs|mjs' tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --target es2023 --lib es2023 \
+    --module nodenext --typeRoots "$modules/@types" --types node
+check_files src java javac -Xlint:all -Werror -encoding UTF-8 -d "$scratch"
+check_files "src tests" sh shellcheck .ci/run
+
+if ((${#failed[@]})); then
+    echo "lint failed: ${failed[*]}" >&2
+    exit 1
+fi
