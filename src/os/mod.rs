@@ -8,6 +8,8 @@ mod net;
 mod poll;
 mod process;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod watchdog;
 

@@ -5,6 +5,8 @@
 
 mod names;
 mod shapes;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
@@ -78,7 +80,7 @@ fn mask_from(text: &str, start: usize, open: bool) -> (Cow<'_, str>, usize) {
     let bytes = text.as_bytes();
     let (mut masked, mut copied, mut at) = (String::new(), start, start);
     while at < bytes.len() {
-        if !follows_boundary(bytes, at) {
+        if bytes[at] != b'-' && !follows_boundary(bytes, at) {
             at += 1;
             continue;
         }
@@ -97,7 +99,7 @@ fn mask_from(text: &str, start: usize, open: bool) -> (Cow<'_, str>, usize) {
     (if masked.is_empty() { rest.into() } else { (masked + rest).into() }, at)
 }
 
-/// No secret starts in the middle of a word. In a preview, the `n` of `\n` is not part of one.
+/// Only a key's dashes can start a secret in the middle of a word. In a preview, the `n` of `\n` is not part of one.
 fn follows_boundary(bytes: &[u8], at: usize) -> bool {
     at == 0 || !bytes[at - 1].is_ascii_alphanumeric() || matches!(bytes[..at], [.., b'\\', b'n' | b'r' | b't'])
 }
@@ -106,6 +108,7 @@ fn secret(before: &[u8], ahead: Ahead<'_>) -> Verdict<Option<Secret>> {
     let placed = match before.last() {
         Some(b'"' | b'\'' | b'=') => names::paired_value(before, ahead)?,
         Some(b':') => shapes::url_password(before, ahead)?,
+        Some(b' ') => shapes::bearer_token(before, ahead)?,
         _ => None,
     };
     Ok(match (shapes::shaped(ahead)?, placed) {

@@ -5,36 +5,12 @@ use super::{Ahead, MASK_OPENING, Secret, Verdict, shapes};
 const KIND: &str = "sensitive-name";
 
 /// In lower case, without `_` and `-`.
-const SENSITIVE: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "dbpassword",
-    "pgpassword",
-    "secret",
-    "secretkey",
-    "clientsecret",
-    "apisecret",
-    "jwtsecret",
-    "apikey",
-    "xapikey",
-    "apitoken",
-    "accesskey",
-    "secretaccesskey",
-    "awssecretaccesskey",
-    "privatekey",
-    "accesstoken",
-    "authtoken",
-    "refreshtoken",
-    "sessiontoken",
-    "awssessiontoken",
-    "bearertoken",
-    "authorization",
-];
+const SENSITIVE: &str = "password passwd passphrase dbpassword pgpassword secret secretkey clientsecret apisecret \
+    jwtsecret apikey xapikey apitoken accesskey secretaccesskey awssecretaccesskey privatekey accesstoken authtoken \
+    refreshtoken sessiontoken awssessiontoken bearertoken githubtoken auth authorization credential credentials";
 /// Names that parsers, maps and shells use for harmless things.
-const COMMON: &[&str] = &["token", "key", "auth", "pwd", "pass", "credential", "credentials"];
-const TRIVIAL: &[&str] =
-    &["", "none", "null", "nil", "nullptr", "undefined", "true", "false", "0x0", "[]", "{}", "..."];
+const COMMON: &str = "token key pwd pass";
+const TRIVIAL: &[&str] = &["none", "null", "nil", "nullptr", "undefined", "true", "false", "0x0", "..."];
 
 const LONGEST_NAME: usize = 32;
 /// Under a common name, a shorter value is shown.
@@ -57,23 +33,23 @@ impl Name {
         };
         let text = text.strip_suffix(b"\\").unwrap_or(text);
         let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        let length = text.iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+        let word = &text[text.len() - text.iter().rev().take(LONGEST_NAME).take_while(in_name).count()..];
+        let length = word.len() - word.windows(2).rposition(|pair| pair == b"--").unwrap_or(0);
         let (before, mut name) = text.split_at(text.len() - length);
         if let ([.., b'\\'], [b'n' | b'r' | b't', rest @ ..]) = (before, name) {
             name = rest;
         }
         let letters: Vec<u8> =
             name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect();
-        let among = |names: &[&str]| names.iter().any(|name| name.as_bytes() == letters);
+        let among = |names: &str| names.split(' ').any(|name| name.as_bytes() == letters);
         if among(SENSITIVE) { Some(Self::Sensitive) } else { among(COMMON).then_some(Self::Common) }
     }
 
     fn hides(self, value: &[u8]) -> bool {
         match self {
             Self::Sensitive => {
-                let small_number = value.len() < 4 && value.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
                 let keyword = TRIVIAL.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(value));
-                !small_number && !keyword && !value.starts_with(MASK_OPENING.as_bytes())
+                value.len() > 2 && !keyword && !value.starts_with(MASK_OPENING.as_bytes())
             }
             Self::Common => {
                 let is_run = |run: &[u8]| {

@@ -4,13 +4,12 @@ use super::{Ahead, Secret, Verdict};
 
 /// Prefixes, the fewest characters that follow one, and the kind.
 const TOKENS: &[(&[&str], usize, &str)] = &[
-    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], 20, "github-token"),
+    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], 20, "github-pat"),
     (&["glpat-"], 20, "gitlab-token"),
-    (&["sk-ant-"], 20, "anthropic-key"),
-    (&["sk-"], 20, "openai-key"),
+    (&["sk-"], 20, "openai-style-key"),
     (&["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"], 16, "stripe-key"),
     (&["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"], 10, "slack-token"),
-    (&["AKIA", "ASIA"], 16, "aws-access-key"),
+    (&["AKIA", "ASIA"], 16, "aws-access-key-id"),
     (&["AIza"], 30, "google-api-key"),
     (&["ya29."], 20, "google-oauth-token"),
     (&["npm_"], 30, "npm-token"),
@@ -18,7 +17,6 @@ const TOKENS: &[(&[&str], usize, &str)] = &[
     (&["hf_"], 30, "huggingface-token"),
     (&["SG."], 40, "sendgrid-key"),
     (&["eyJ"], 20, "jwt"),
-    (&["Bearer "], 20, "bearer-token"),
 ];
 
 /// Whether some shape starts with this byte, which spares most words the walk through [`TOKENS`].
@@ -58,9 +56,14 @@ pub fn shaped(ahead: Ahead<'_>) -> Verdict<Option<Secret>> {
     Ok(None)
 }
 
+/// The credential after `Bearer `.
+pub fn bearer_token(before: &[u8], ahead: Ahead<'_>) -> Verdict<Option<Secret>> {
+    Ok(if before.ends_with(b"Bearer ") { token(ahead, "", 20)?.map(|length| (length, "bearer-token")) } else { None })
+}
+
 fn token(ahead: Ahead<'_>, prefix: &str, shortest: usize) -> Verdict<Option<usize>> {
     let punctuation: &[u8] = match prefix {
-        "Bearer " => b"_-.+/=~",
+        "" => b"_-.+/=~",
         "eyJ" | "SG." | "ya29." => b"_-.",
         _ => b"_-",
     };
@@ -118,7 +121,7 @@ fn private_key(ahead: Ahead<'_>) -> Verdict<Option<Secret>> {
     let mut in_field = false;
     while let Some(byte) = ahead.get(at)? {
         if let Some(footer) = armor(ahead, at, "-----END ")? {
-            return Ok(Some((footer, "private-key")));
+            return Ok(Some((footer, "pem-private-key")));
         }
         let escape = byte == b'\\' && matches!(ahead.get(at + 1)?, Some(b'n' | b'r' | b'\\'));
         if escape || byte.is_ascii_whitespace() {
@@ -136,7 +139,7 @@ fn private_key(ahead: Ahead<'_>) -> Verdict<Option<Secret>> {
         }
         (at, end) = (word, word);
     }
-    Ok((end > header).then_some((end, "private-key")))
+    Ok((end > header).then_some((end, "pem-private-key")))
 }
 
 /// Whether what follows is the checksum, the footer, or the point where the key was cut.
@@ -178,5 +181,5 @@ pub fn url_password(before: &[u8], ahead: Ahead<'_>) -> Verdict<Option<Secret>> 
     let cut = || rest.strip_suffix(b"...").or_else(|| rest.strip_suffix("…".as_bytes())).map(<[u8]>::len);
     let length = rest.iter().rposition(|byte| *byte == b'@').or_else(cut).unwrap_or(0);
     let is_template = matches!(rest, [b'{', ..] | [b'$', b'{', ..] | [b'%', b's', b'@', ..]);
-    Ok((length > 0 && !is_port && !is_template).then_some((length, "url-password")))
+    Ok((length > 0 && !is_port && !is_template).then_some((length, "url-basic-auth")))
 }

@@ -187,3 +187,23 @@ fn parse_row(row: &str) -> Option<Socket> {
         inode: fields.get(9)?.parse().ok()?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn the_kernel_and_the_tables_agree() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = listener.local_addr().unwrap();
+        let client = TcpStream::connect(server).unwrap();
+        let ends = (client.local_addr().unwrap(), server);
+        let mut asked = ask_kernel(libc::AF_INET, Some(ends)).unwrap();
+        asked.extend(ask_kernel(libc::AF_INET, None).unwrap().into_iter().filter(|socket| socket.local == server));
+        assert_eq!(asked.iter().map(|socket| socket.local).collect::<Vec<_>>(), [ends.0, server]);
+        let tables = read_tables().unwrap();
+        assert!(asked.iter().all(|socket| tables.contains(socket)), "{asked:?}");
+    }
+}
