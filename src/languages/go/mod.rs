@@ -1,1 +1,174 @@
-//! The go policy.
+//! Go, under Delve.
+
+mod build;
+mod delve;
+mod dialect;
+
+use std::env;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
+use crate::dap::Request;
+use crate::error::{Result, error};
+use crate::os::{self, Address, Command};
+use build::Progress;
+use delve::{Delve, Origin};
+
+const GET_GO: &str = "Install Go from https://go.dev/dl and put it on PATH.";
+
+/// Delve listens before it reads the binary, so this covers only the start of its process.
+const DELVE_STARTS_WITHIN: Duration = Duration::from_secs(30);
+
+pub struct Go;
+
+impl Language for Go {
+    fn about(&self) -> About<'_> {
+        About {
+            id: "go",
+            display_name: "Go",
+            description: "Go programs, tests and binaries, under Delve",
+            extensions: vec!["go"],
+            adapters: &["delve"],
+            attaches: true,
+            class_names: false,
+        }
+    }
+
+    fn claims(&self, words: &[String], cwd: &Path) -> bool {
+        is_named(&words[0], "go")
+            || words[0].ends_with(".go")
+            || os::find_program(&words[0], cwd, &[]).is_some_and(|path| is_go_binary(&path))
+    }
+
+    fn probe(&self) -> Probe {
+        let here = env::current_dir().unwrap_or_default();
+        let mut probe = Probe::default();
+        match os::find_program("go", &here, &[]) {
+            Some(go) => probe.found.push(("go".into(), go)),
+            None => probe.note = Some(format!("Without `go`, only built binaries can be debugged. {GET_GO}")),
+        }
+        match find_delve(None, &here, &[]) {
+            Ok(dlv) => probe.found.push(("dlv".into(), dlv)),
+            Err(missing) => probe.missing = Some(missing.to_string()),
+        }
+        probe
+    }
+
+    fn install(&self) -> Result<Install> {
+        let go = os::find_program("go", Path::new("."), &[]).ok_or_else(|| error!("Go builds Delve. {GET_GO}"))?;
+        let folder = installed().ok_or_else(|| error!("There is no data folder. Set HOME or XDG_DATA_HOME."))?;
+        let command = Command::new(go).args(["install", "github.com/go-delve/delve/cmd/dlv@latest"]);
+        Ok(Install::Commands(vec![command.env("GOBIN", folder)]))
+    }
+
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let common = &launch.common;
+        let dlv = find_delve(common.executable.as_deref(), &common.cwd, &launch.env)?;
+        let built = match build::advance(launch, done)? {
+            Progress::Run(command) => return Ok(Step::Run(command)),
+            Progress::Built(built) => built,
+        };
+        let (command, address) = headless(&dlv, common, "exec");
+        let command = command.arg(&built.binary).arg("--").args(&built.args);
+        let command = command.cwd(&built.cwd).env("PWD", &built.cwd).envs(&launch.env);
+        let delve = Delve::new(address, DELVE_STARTS_WITHIN, Origin::Launched, common, &[]);
+        let mut plan = plan(delve, common, "launch", &["mode", "buildFlags"])?.with(Role::Host, command);
+        plan.warnings.extend(built.warnings);
+        plan.runtime = Some(built.runtime.display().to_string());
+        Ok(plan.into())
+    }
+
+    fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
+        let common = &attach.common;
+        let ours = |verb| -> Result<_> {
+            Ok(headless(&find_delve(common.executable.as_deref(), &common.cwd, &[])?, common, verb))
+        };
+        let (command, address, patience, origin) = match &attach.to {
+            Attachee::Port { host, port } => {
+                (None, Address::Tcp(host.clone(), *port), attach.timeout, Origin::Attached)
+            }
+            Attachee::Process(pid) => {
+                let (command, address) = ours("attach")?;
+                (Some(command.arg(pid.to_string())), address, DELVE_STARTS_WITHIN, Origin::Attached)
+            }
+            Attachee::Core { core, program } => {
+                let (command, address) = ours("core")?;
+                (Some(command.arg(program).arg(core)), address, DELVE_STARTS_WITHIN, Origin::Core)
+            }
+        };
+        let delve = Delve::new(address, patience, origin, common, &attach.source_paths);
+        let mut plan = plan(delve, common, "attach", &["mode"])?;
+        plan.processes.extend(command.map(|command| (Role::Adapter, command)));
+        Ok(plan.into())
+    }
+}
+
+/// `honoured` names the options that the caller has dealt with.
+fn plan(delve: Delve, common: &Common, request: &str, honoured: &[&str]) -> Result<Plan> {
+    let transport = Transport::Builtin(Arc::new(delve));
+    let mut plan = Plan::new(Arc::new(dialect::Bridge::new()), transport, Request::new(request, json!({})));
+    for (name, value) in &common.options {
+        match name.as_str() {
+            "substitutePath" => {
+                let pair =
+                    |rule: &serde_json::Value| Some((rule["from"].as_str()?.into(), rule["to"].as_str()?.into()));
+                let pairs = value.as_array().and_then(|rules| rules.iter().map(pair).collect());
+                plan.path_map = pairs.ok_or_else(|| {
+                    error!(r#"substitutePath must be a list of {{"from": a folder here, "to": the same when built}}."#)
+                })?;
+            }
+            name if honoured.contains(&name) => {}
+            name => plan.warnings.push(format!("The option {name} means nothing for Go, and was ignored.")),
+        }
+    }
+    Ok(plan)
+}
+
+fn headless(dlv: &Path, common: &Common, verb: &str) -> (Command, Address) {
+    let socket = common.scratch.join("delve.sock");
+    // Delve's stdout is the program's, so its greeting and logs must go elsewhere.
+    let command = Command::new(dlv).args([verb, "--headless", "--api-version=2", "--log-dest=/dev/null"]);
+    (command.arg(format!("--listen=unix:{}", socket.display())), Address::Unix(socket))
+}
+
+fn installed() -> Option<PathBuf> {
+    Some(os::data_dir()?.join("go"))
+}
+
+/// A session's `executablePath` is Delve, unless it is named `go`.
+fn find_delve(executable: Option<&str>, cwd: &Path, env: &[(String, String)]) -> Result<PathBuf> {
+    if let Some(given) = executable.filter(|given| !is_named(given, "go")) {
+        return os::find_program(given, cwd, env).ok_or_else(|| {
+            error!("executablePath is {given}, which is not an executable file. Give the path of dlv.")
+        });
+    }
+    if let Some(dlv) = os::program_from_env("DLV_PATH")? {
+        return Ok(dlv);
+    }
+    let variable = |name| env::var_os(name).map(PathBuf::from);
+    let by_go_install = variable("GOBIN")
+        .or_else(|| Some(env::split_paths(&variable("GOPATH")?).next()?.join("bin")))
+        .or_else(|| Some(variable("HOME")?.join("go/bin")));
+    let usual = [installed(), by_go_install].into_iter().flatten().map(|folder| folder.join("dlv"));
+    os::find_program("dlv", cwd, env)
+        .or_else(|| usual.into_iter().find(|path| os::is_executable(path)))
+        .ok_or_else(|| error!("Delve (dlv) is not installed. Run `mcp-debugger install go`, or set DLV_PATH."))
+}
+
+fn is_named(path: &str, name: &str) -> bool {
+    Path::new(path).file_name().is_some_and(|found| found == name)
+}
+
+/// Go's linker puts the build ID near the start: as a note in ELF, and as text in other formats.
+fn is_go_binary(path: &Path) -> bool {
+    let mut head = vec![];
+    let read = File::open(path).and_then(|file| file.take(32 << 10).read_to_end(&mut head));
+    let marks: [&[u8]; 2] = [b"\x04\0\0\0Go\0\0", b"\xff Go build ID: \""];
+    read.is_ok() && marks.iter().any(|mark| head.windows(mark.len()).any(|window| window == *mark))
+}

@@ -1,0 +1,218 @@
+//! From `go run`, `go test` or a path to a binary that Delve can debug, built outside the user's tree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{GET_GO, is_named};
+use crate::error::{Result, bail, error};
+use crate::languages::{Finished, Launch, Program};
+use crate::os::{self, Command};
+
+/// The flags of `go build` that take a value.
+const BUILD_VALUES: &str = "C asmflags buildmode compiler gccgoflags gcflags installsuffix ldflags mod modfile \
+    overlay p pgo pkgdir tags toolexec vet";
+/// The flags of `go test` that belong to the test binary: those with a value, and those without.
+const TEST_VALUES: &str = "bench benchtime blockprofile blockprofilerate count cpu cpuprofile list memprofile \
+    memprofilerate mutexprofile mutexprofilefraction outputdir parallel run shuffle skip timeout trace";
+const TEST_SWITCHES: &str = "benchmem failfast fullpath short v";
+/// Flags that rewrite the source, hide its paths or do not run one plain binary.
+const DROPPED_VALUES: &str = "covermode coverpkg coverprofile exec fuzz fuzztime o";
+const DROPPED_SWITCHES: &str = "c cover json trimpath";
+const BUILD_SWITCHES: &str = "a asan buildvcs linkshared modcacherw msan race work x";
+
+pub enum Progress {
+    Run(Command),
+    Built(Built),
+}
+
+pub struct Built {
+    pub binary: PathBuf,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    /// The `go` that built the binary, or else the binary.
+    pub runtime: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+struct Job {
+    test: bool,
+    /// Where `go` runs.
+    folder: PathBuf,
+    flags: Vec<String>,
+    /// Packages or files.
+    targets: Vec<String>,
+    args: Vec<String>,
+    dropped: Vec<String>,
+}
+
+pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
+    let Launch { common, program, env } = launch;
+    let mut go = common.executable.as_deref().filter(|given| is_named(given, "go")).unwrap_or("go");
+    let mut cwd = common.cwd.clone();
+    let mut job = match program {
+        Program::Command(words) if is_named(&words[0], "go") => {
+            go = if words[0] == "go" { go } else { &words[0] };
+            let job = Job::parse(&words[1..], &cwd)?;
+            cwd.clone_from(&job.folder);
+            job
+        }
+        Program::Command(words) if words[0].ends_with(".go") => Job::of_source(&cwd.join(&words[0]), &words[1..]),
+        Program::Script { path, args } if path.is_dir() || path.extension().is_some_and(|end| end == "go") => {
+            Job::of_source(path, args)
+        }
+        Program::Command(words) => return prebuilt(&words[0], &words[1..], launch),
+        Program::Script { path, args } => return prebuilt(&path.to_string_lossy(), args, launch),
+    };
+    job.test |= common.options.get("mode").is_some_and(|mode| mode == "test");
+    match common.options.get("buildFlags") {
+        Some(Value::String(flags)) => job.flags.extend(flags.split_whitespace().map(str::to_owned)),
+        Some(Value::Array(flags)) => job.flags.extend(flags.iter().filter_map(Value::as_str).map(str::to_owned)),
+        Some(_) => bail!("buildFlags must be a string or a list of strings."),
+        None => {}
+    }
+    if let Some(failed) = done.iter().find(|step| !step.success) {
+        let offline = failed.stderr.contains("GOPROXY=off");
+        let fix = if offline { "\nThe debugger downloads nothing: run `go mod download` first." } else { "" };
+        bail!("The Go build failed:\n{}{fix}", format!("{}{}", failed.stdout, failed.stderr).trim_end());
+    }
+
+    let go = os::find_program(go, &common.cwd, env).ok_or_else(|| error!("Cannot find {go}. {GET_GO}"))?;
+    let folder = fs::canonicalize(&job.folder).map_err(|cause| error!("{}: {cause}", job.folder.display()))?;
+    let tool = Command::new(&go).cwd(&folder).env("PWD", &folder).envs(env).env("GOPROXY", "off");
+    let binary = common.scratch.join(if job.test { "main.test" } else { "main" });
+    if job.test {
+        let Some(listed) = done.first() else {
+            let format = "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}";
+            let flags = job.flags.iter().filter(|flag| !flag.starts_with("-vet"));
+            return Ok(Progress::Run(tool.args(["list", "-f", format]).args(flags).args(&job.targets)));
+        };
+        // A test runs in its package's folder.
+        cwd = job.choose_package(&listed.stdout, &common.breakpoint_files)?;
+        if !job.targets.iter().any(|target| target.ends_with(".go")) {
+            job.targets = vec![cwd.display().to_string()];
+        }
+    }
+    if done.len() == usize::from(job.test) {
+        let verb: &[&str] = if job.test { &["test", "-c"] } else { &["build"] };
+        let tool = tool.args(verb).args(&job.flags).args(["-gcflags=all=-N -l", "-trimpath=false", "-o"]);
+        return Ok(Progress::Run(tool.arg(&binary).args(&job.targets)));
+    }
+    if !os::is_executable(&binary) {
+        bail!("{} is not a main package. Name one that is, or use `go test`.", job.targets.join(" "));
+    }
+    let warnings = job.dropped.iter().map(|flag| format!("-{flag} does not work under a debugger, and was left out."));
+    Ok(Progress::Built(Built { binary, cwd, runtime: go, warnings: warnings.collect(), args: job.args }))
+}
+
+fn prebuilt(name: &str, args: &[String], launch: &Launch) -> Result<Progress> {
+    let cwd = launch.common.cwd.clone();
+    let binary = os::find_program(name, &cwd, &launch.env).ok_or_else(|| {
+        error!("{name} is not an executable file. Give a Go binary, a .go file, `go run …` or `go test …`.")
+    })?;
+    Ok(Progress::Built(Built { runtime: binary.clone(), binary, args: args.to_vec(), cwd, warnings: vec![] }))
+}
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// The texts of the files in `folder` whose names end with `ending`.
+fn sources(folder: &Path, ending: &str) -> impl Iterator<Item = String> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(move |path| path.to_string_lossy().ends_with(ending)).filter_map(|path| fs::read_to_string(path).ok())
+}
+
+impl Job {
+    /// A file stands for its package, unless it is one of several programs in a folder, or in no module.
+    fn of_source(path: &Path, args: &[String]) -> Self {
+        let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        let test = path.to_string_lossy().ends_with("_test.go");
+        let in_module = folder.ancestors().any(|above| above.join("go.mod").is_file());
+        let programs = sources(folder, ".go").filter(|text| text.contains("\nfunc main()")).count();
+        let whole = path.is_dir() || (in_module && (test || programs <= 1));
+        let name = path.file_name().filter(|_| !whole).map_or(".".into(), |name| name.to_string_lossy().into_owned());
+        Self { test, folder: folder.to_owned(), targets: vec![name], args: args.to_vec(), ..Self::default() }
+    }
+
+    /// `words` follow `go`.
+    fn parse(words: &[String], cwd: &Path) -> Result<Self> {
+        let mut job = Self { folder: cwd.to_owned(), ..Self::default() };
+        let mut words = words.iter().peekable();
+        if words.next_if(|word| *word == "-C").is_some() {
+            job.folder.extend(words.next());
+        }
+        job.test = match words.next().map(String::as_str) {
+            Some("run") => false,
+            Some("test") => true,
+            _ => bail!("Of the go commands, only `go run` and `go test` can be debugged. Give one, or a built binary."),
+        };
+        while let Some(word) = words.next() {
+            let Some(flag) = word.strip_prefix('-').map(|flag| flag.trim_start_matches('-')) else {
+                job.targets.push(word.clone());
+                if job.test || word.ends_with(".go") && words.peek().is_some_and(|next| next.ends_with(".go")) {
+                    continue;
+                }
+                break;
+            };
+            let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            let name = name.strip_prefix("test.").unwrap_or(name);
+            let takes_value = [BUILD_VALUES, TEST_VALUES, DROPPED_VALUES].iter().any(|names| is_among(names, name));
+            let value = value.or_else(|| words.next_if(|_| takes_value).map(String::as_str));
+            let spelt = value.map_or(name.to_owned(), |value| format!("{name}={value}"));
+            match name {
+                "args" => break,
+                "C" => job.folder.extend(value),
+                _ if is_among(DROPPED_VALUES, name) || is_among(DROPPED_SWITCHES, name) => {
+                    job.dropped.push(name.into())
+                }
+                _ if !job.test || is_among(BUILD_VALUES, name) || is_among(BUILD_SWITCHES, name) => {
+                    job.flags.push(format!("-{spelt}"));
+                }
+                _ if is_among(TEST_VALUES, name) || is_among(TEST_SWITCHES, name) => {
+                    job.args.push(format!("-test.{spelt}"));
+                }
+                // As for `go test`, an unknown flag is the test's own, and so is a plain word after it.
+                _ => {
+                    job.args.push(word.clone());
+                    job.args.extend(words.next_if(|next| value.is_none() && !next.starts_with('-')).cloned());
+                }
+            }
+        }
+        job.args.extend(words.cloned());
+        if !job.test && job.targets.is_empty() {
+            bail!("`go run` needs a package or files, as in `go run .`");
+        }
+        Ok(job)
+    }
+
+    /// One binary holds one package's tests. Of several, `-run` or else the breakpoints may single one out.
+    fn choose_package(&self, listed: &str, breakpoint_files: &[PathBuf]) -> Result<PathBuf> {
+        let all: Vec<&Path> = listed.lines().filter(|line| !line.is_empty()).map(Path::new).collect();
+        let pattern = self.args.iter().rev().find_map(|arg| arg.strip_prefix("-test.run="));
+        let name = pattern.and_then(|pattern| pattern.split('/').next()).map(|name| name.trim_matches(['^', '$']));
+        let has_test = |folder: &Path| {
+            let defines = |line: &str| line.starts_with("func Test") && name.is_some_and(|name| line.contains(name));
+            sources(folder, "_test.go").any(|text| text.lines().any(defines))
+        };
+        let has_breakpoint = |folder: &Path| {
+            breakpoint_files.iter().any(|file| fs::canonicalize(file).is_ok_and(|file| file.parent() == Some(folder)))
+        };
+        let mut left = all;
+        for test in [&has_test as &dyn Fn(&Path) -> bool, &has_breakpoint] {
+            if left.len() > 1 && left.iter().any(|folder| test(folder)) {
+                left.retain(|folder| test(folder));
+            }
+        }
+        match left[..] {
+            [] => bail!("There are no test files in {:?}. Name a package that has some.", self.targets.join(" ")),
+            [only] => Ok(only.to_owned()),
+            _ => {
+                let names: Vec<_> = left.iter().take(20).map(|folder| folder.to_string_lossy()).collect();
+                bail!("Only one package's tests can be debugged at a time. Name one of: {}", names.join(", "))
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A JSON-RPC connection to a headless Delve.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpStream, ToSocketAddrs};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::api::{Frame, Load, Scope, Variable};
+use crate::error::{Attempt, Result, bail, error};
+use crate::os::Address;
+use crate::sync;
+
+/// For anything but running the program. Reading a large binary's debug information takes the longest.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_REPLY: u64 = 64 << 20;
+
+pub struct Rpc {
+    writer: RefCell<Box<dyn Write + Send>>,
+    close: Box<dyn Fn() + Send>,
+    /// Disconnects when Delve does.
+    pub replies: Receiver<Value>,
+    /// Replies that came while another was awaited.
+    early: RefCell<HashMap<u64, Value>>,
+    last_id: Cell<u64>,
+}
+
+impl Rpc {
+    /// Tries until `patience` runs out, or `wanted` turns false.
+    pub fn connect(address: &Address, patience: Duration, wanted: impl Fn() -> bool) -> Result<Self> {
+        let start = Instant::now();
+        loop {
+            let cause = match Self::open(address, patience) {
+                Ok(rpc) => return Ok(rpc),
+                Err(cause) => cause,
+            };
+            match address {
+                _ if start.elapsed() < patience && wanted() => {}
+                Address::Unix(_) => bail!("Delve did not start ({cause}). It must be version 1.23 or newer."),
+                Address::Tcp(host, port) => bail!(
+                    "Cannot connect to {host}:{port}: {cause}. Start the program there with \
+                     `dlv exec --headless --accept-multiclient --continue --listen={host}:{port} BINARY`."
+                ),
+            }
+            // Nothing announces that a socket has begun to listen.
+            std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(100)));
+        }
+    }
+
+    fn open(address: &Address, patience: Duration) -> io::Result<Self> {
+        match address {
+            Address::Unix(path) => {
+                let stream = UnixStream::connect(path)?;
+                let (reader, writer) = (stream.try_clone()?, stream.try_clone()?);
+                Self::over(reader, writer, move || drop(stream.shutdown(Shutdown::Both)))
+            }
+            Address::Tcp(host, port) => {
+                let mut outcome = Err(io::ErrorKind::NotFound.into());
+                for address in (host.as_str(), *port).to_socket_addrs()? {
+                    outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, patience));
+                }
+                let stream: TcpStream = outcome?;
+                stream.set_nodelay(true)?;
+                let (reader, writer) = (stream.try_clone()?, stream.try_clone()?);
+                Self::over(reader, writer, move || drop(stream.shutdown(Shutdown::Both)))
+            }
+        }
+    }
+
+    fn over(
+        reader: impl Read + Send + 'static,
+        writer: impl Write + Send + 'static,
+        close: impl Fn() + Send + 'static,
+    ) -> io::Result<Self> {
+        let (sender, replies) = unbounded();
+        let read = move || {
+            let (mut reader, mut line) = (BufReader::new(reader), vec![]);
+            while (&mut reader).take(MAX_REPLY).read_until(b'\n', &mut line).is_ok()
+                && let Ok(reply) = serde_json::from_slice(&line)
+                && sender.send(reply).is_ok()
+            {
+                line.clear();
+            }
+        };
+        sync::spawn("delve-reader", read).map_err(io::Error::other)?;
+        let writer: RefCell<Box<dyn Write + Send>> = RefCell::new(Box::new(writer));
+        Ok(Self { writer, close: Box::new(close), replies, early: RefCell::default(), last_id: Cell::new(0) })
+    }
+
+    /// Sends a request without waiting, and gives its id.
+    pub fn send(&self, method: &str, arguments: Value) -> Result<u64> {
+        let id = self.last_id.get() + 1;
+        self.last_id.set(id);
+        let request = json!({"method": format!("RPCServer.{method}"), "params": [arguments], "id": id});
+        self.writer.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
+        Ok(id)
+    }
+
+    /// Waits for the reply to `id`. `None` means that the time ran out.
+    pub fn reply(&self, id: u64, patience: Duration) -> Result<Option<Value>> {
+        let deadline = Instant::now() + patience;
+        loop {
+            if let Some(reply) = self.early.borrow_mut().remove(&id) {
+                return Ok(Some(reply));
+            }
+            match self.replies.recv_deadline(deadline) {
+                Ok(reply) => drop(self.early.borrow_mut().insert(reply["id"].as_u64().unwrap_or(0), reply)),
+                Err(RecvTimeoutError::Timeout) => return Ok(None),
+                Err(RecvTimeoutError::Disconnected) => bail!("Delve closed the connection."),
+            }
+        }
+    }
+
+    pub fn wait(&self, id: u64) -> Result<Value> {
+        self.reply(id, PATIENCE)?.ok_or_else(|| error!("Delve did not answer within {PATIENCE:?}."))
+    }
+
+    /// Calls `method`, and reads one field of its result.
+    pub fn get<T: DeserializeOwned + Default>(&self, method: &str, arguments: Value, field: &str) -> Result<T> {
+        read(self.wait(self.send(method, arguments)?)?, field)
+    }
+
+    pub fn call(&self, method: &str, arguments: Value) -> Result<()> {
+        self.get(method, arguments, "")
+    }
+
+    pub fn eval(&self, scope: Scope, expression: &str, load: Load) -> Result<Variable> {
+        self.get("Eval", json!({"Scope": scope, "Expr": expression, "Cfg": load}), "Variable")
+    }
+
+    /// Up to `count` frames, innermost first. Goroutine 0 is the runtime's own stack on the current thread.
+    pub fn frames(&self, goroutine: i64, count: usize) -> Result<Vec<Frame>> {
+        let id = if goroutine == 0 { -1 } else { goroutine };
+        self.get("Stacktrace", json!({"Id": id, "Depth": count.saturating_sub(1)}), "Locations")
+    }
+}
+
+impl Drop for Rpc {
+    fn drop(&mut self) {
+        (self.close)();
+    }
+}
+
+/// One field of a reply's result, or Delve's words for the failure.
+pub fn read<T: DeserializeOwned + Default>(mut reply: Value, field: &str) -> Result<T> {
+    if let Some(words) = reply["error"].as_str() {
+        bail!("{words}");
+    }
+    let Some(mut value) = reply.get_mut("result").and_then(|result| result.get_mut(field)).map(Value::take) else {
+        return Ok(T::default());
+    };
+    drop_nulls(&mut value);
+    serde_json::from_value::<Option<T>>(value).map(Option::unwrap_or_default).attempt("read Delve's answer")
+}
+
+/// Go writes an empty list as null.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_nulls(field);
+            !field.is_null()
+        }),
+        _ => {}
+    }
+}
