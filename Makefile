@@ -5,7 +5,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 HOST = $(shell rustc --print host-tuple)
 SETUP := tests/setup/toolchains.sh
 
-.PHONY: build setup test lint demo bench dist
+.PHONY: build setup test lint demo bench dist check-install
 
 build:
 	cargo build --locked
@@ -22,10 +22,10 @@ lint:
 
 demo: build
 	$(SETUP) python
-	"$(TOOLS)/venv/bin/python" tests/bench/demo.py "$(TARGET)/debug/mcp-debugger"
+	tests/setup/demo.sh "$(TARGET)/debug/mcp-debugger"
 
 bench: setup
-	$(SETUP) reference
+	$(SETUP) reference jdk21
 	cargo build --locked --release
 	"$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 
@@ -35,3 +35,7 @@ dist:
 	mkdir -p "$(TARGET)/dist"
 	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
 	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"
+
+check-install: build
+	$(SETUP) python node22
+	cargo test --locked --test it packaging -- --include-ignored --test-threads=1

@@ -159,6 +159,11 @@ setup_java() {
         from_apt default-jdk-headless
 }
 
+# The TypeScript server needs it for Java.
+setup_jdk21() {
+    from_conda jdk21 openjdk=21
+}
+
 # junit/* is a class path for org.junit.platform.console.ConsoleLauncher.
 setup_junit() {
     local jars=/usr/share/java name

@@ -1,0 +1,52 @@
+"""The programs that the benchmark debugs: the scenario table's, running their loop."""
+
+from __future__ import annotations
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from servers import ENV, Json, Server
+
+SCENARIOS = Path(__file__).resolve().parent.parent / "programs" / "scenario"
+
+
+@dataclass(frozen=True)
+class Program:
+    title: str
+    language: str
+    source: Path
+    # How many times faster than the TypeScript server a launch and a step should be.
+    targets: tuple[int, int]
+    # The compiler's command, up to the folder or file that it writes.
+    build: tuple[str, ...] = ()
+
+    def line(self) -> int:
+        return next(number for number, text in enumerate(self.source.read_text().split("\n"), 1) if "@call" in text)
+
+    def prepare(self, scratch: Path) -> Json:
+        """Builds the program, and gives the arguments of start_debugging."""
+        built = scratch / self.title
+        if self.build:
+            subprocess.run([*self.build, built, self.source], env=ENV, cwd=self.source.parent, check=True)
+        script, options = (built if self.build else self.source), {}
+        if self.language == "java":
+            script, options = self.source, {"mainClass": "Scenario", "classpath": str(built)}
+        launch = {"stopOnEntry": False, **options}
+        return {"scriptPath": str(script), "args": ["squares", "1000"], "dapLaunchArgs": launch}
+
+    def launch(self, server: Server, start: Json) -> str:
+        return server.launch(self.language, self.source, self.line(), start)
+
+
+PROGRAMS = {
+    "python": Program("Python", "python", SCENARIOS / "python/scenario.py", (6, 50)),
+    "javascript": Program("JavaScript", "javascript", SCENARIOS / "javascript/scenario.js", (5, 50)),
+    "go": Program("Go", "go", SCENARIOS / "go/scenario.go", (10, 2), ("go", "build", "-gcflags=all=-N -l", "-o")),
+    "rust": Program("Rust", "rust", SCENARIOS / "rust/scenario.rs", (3, 20), ("rustc", "--edition=2021", "-g", "-o")),
+    "c": Program("C", "cpp", SCENARIOS / "c/scenario.c", (3, 10), ("cc", "-g", "-O0", "-o")),
+    "ruby": Program("Ruby", "ruby", SCENARIOS / "ruby/scenario.rb", (3, 15)),
+    "java": Program(
+        "Java", "java", SCENARIOS / "java/Scenario.java", (3, 15), ("javac", "-g", "-encoding", "UTF-8", "-d")
+    ),
+}
