@@ -1,1 +1,124 @@
-//! The javascript policy.
+//! JavaScript and TypeScript on Node, through the built-in adapter or js-debug.
+
+mod command;
+mod dialect;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use self::dialect::Node;
+use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step};
+use super::{Transport, js_debug};
+use crate::adapters::node::{Adapter, Attachment, Endpoint};
+use crate::dap::Request;
+use crate::error::{Result, bail};
+use crate::os::{self, Command};
+
+const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
+const PROGRAMS: [&str; 12] =
+    ["node", "nodejs", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node", "vitest", "jest", "mocha", "nodemon"];
+const INSTALL_NODE: &str = "Install Node.js 20 or later (https://nodejs.org), or give its path as executablePath.";
+
+pub struct JavaScript;
+
+impl Language for JavaScript {
+    fn about(&self) -> About<'_> {
+        About {
+            id: "javascript",
+            display_name: "JavaScript/TypeScript",
+            description: "JavaScript and TypeScript on Node.js, with nothing else to install",
+            extensions: EXTENSIONS.to_vec(),
+            adapters: &["builtin", "js-debug"],
+            attaches: true,
+            class_names: false,
+        }
+    }
+
+    fn claims(&self, words: &[String], cwd: &Path) -> bool {
+        let program = Path::new(&words[0]);
+        program.file_name().is_some_and(|name| PROGRAMS.iter().any(|known| name == *known))
+            || command::is_source(program)
+            || command::find(&words[0], cwd, &[]).is_some_and(|path| command::runs_on_node(&path))
+    }
+
+    fn probe(&self) -> Probe {
+        let node = os::find_program("node", Path::new("/"), &[]);
+        let missing = node.is_none().then(|| format!("node is not on PATH. {INSTALL_NODE}"));
+        let tools = [("node", node), ("js-debug", js_debug::find())];
+        let found = tools.into_iter().filter_map(|(name, path)| Some((name.to_owned(), path?))).collect();
+        Probe { found, missing, note: None }
+    }
+
+    fn install(&self) -> Result<Install> {
+        Ok(Install::Needless("The adapter for JavaScript is built in, and needs only Node.js.".into()))
+    }
+
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let Launch { common, program, env } = launch;
+        if wants_js_debug(common) {
+            return js_debug::launch(launch, done);
+        }
+        let node = command::node(launch)?;
+        let Some(answer) = done.first() else {
+            return Ok(Step::Run(Command::new(&node).arg("--version").cwd(&common.cwd).envs(env)));
+        };
+        let version = command::check_version(&node, answer)?;
+        let command = match program {
+            Program::Script { path, args } => command::for_script(launch, &node, version, path, args)?,
+            Program::Command(words) => command::for_words(launch, &node, version, words)?,
+        };
+        let (adapter, preload) = Adapter::listen(common)?;
+        let command = command::with_environment(command, launch, &node, &preload);
+        let plan = plan(adapter, "launch", common, &command::OPTIONS).with(Role::Program, command);
+        Ok(Plan { runtime: Some(node.display().to_string()), ..plan }.into())
+    }
+
+    fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {
+        let common = &attach.common;
+        if wants_js_debug(common) {
+            return js_debug::attach(attach, done);
+        }
+        let endpoint = match &attach.to {
+            Attachee::Port { host, port } => Endpoint::Port { host: host.clone(), port: *port },
+            Attachee::Process(pid) => {
+                check_is_node(*pid)?;
+                Endpoint::Process(*pid)
+            }
+            Attachee::Core { .. } => bail!("Node has no core files to debug. Attach by port or processId."),
+        };
+        let adapter = Adapter::attach(common, Attachment { endpoint, timeout: attach.timeout });
+        let mut plan = plan(adapter, "attach", common, &["localRoot", "remoteRoot"]);
+        let root = |name: &str| common.options.get(name).and_then(|root| root.as_str());
+        if let Some(remote) = root("remoteRoot") {
+            let local = root("localRoot").map(|local| common.cwd.join(local)).or(attach.source_paths.first().cloned());
+            plan.path_map.push((local.unwrap_or_else(|| common.cwd.clone()), remote.to_owned()));
+        }
+        Ok(plan.into())
+    }
+}
+
+fn wants_js_debug(common: &Common) -> bool {
+    common.adapter.as_deref() == Some("js-debug")
+}
+
+/// The signal that opens Node's inspector ends most other programs.
+fn check_is_node(pid: u32) -> Result<()> {
+    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok();
+    match program.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy()) {
+        Some(name) if name.starts_with("node") => Ok(()),
+        Some(name) => bail!("Process {pid} runs {name}, not Node. Give the id of the node process itself."),
+        None => bail!("Cannot tell whether process {pid} is Node. Start it with --inspect and attach by port."),
+    }
+}
+
+fn plan(adapter: Adapter, request: &str, common: &Common, honoured: &[&str]) -> Plan {
+    // These describe what the adapter does anyway.
+    let needless = ["type", "request", "name", "console", "sourceMaps", "outFiles", "autoAttachChildProcesses"];
+    let ignored = common.options.keys().filter(|key| !honoured.iter().chain(&needless).any(|known| known == key));
+    let warn = |key| format!("The option {key} was ignored: the built-in Node adapter does not have it.");
+    let plan =
+        Plan::new(Arc::new(Node::new()), Transport::Builtin(Arc::new(adapter)), Request::new(request, json!({})));
+    Plan { warnings: ignored.map(warn).collect(), ..plan }
+}

@@ -1,0 +1,89 @@
+//! Base64, and the spellings of a path as a URL or a regular expression.
+
+use std::path::{Component, Path, PathBuf};
+
+pub const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+pub fn base64_digit(byte: u8) -> Option<u8> {
+    match byte {
+        b'A'..=b'Z' => Some(byte - b'A'),
+        b'a'..=b'z' => Some(byte - b'a' + 26),
+        b'0'..=b'9' => Some(byte - b'0' + 52),
+        b'+' => Some(62),
+        b'/' => Some(63),
+        _ => None,
+    }
+}
+
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
+    let (mut bits, mut count) = (0_u32, 0);
+    for byte in text.trim_end_matches('=').bytes() {
+        bits = (bits << 6) | u32::from(base64_digit(byte)?);
+        count += 6;
+        if count >= 8 {
+            count -= 8;
+            bytes.push((bits >> count) as u8);
+        }
+    }
+    Some(bytes)
+}
+
+pub fn decode_percent(text: &str) -> Vec<u8> {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+            Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
+            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
+        }
+    }
+    bytes
+}
+
+/// The file of a `file:` URL or an absolute path.
+pub fn url_to_path(url: &str) -> Option<PathBuf> {
+    let Some(rest) = url.strip_prefix("file://") else { return url.starts_with('/').then(|| url.into()) };
+    let path = rest.split(['?', '#']).next()?;
+    Some(String::from_utf8_lossy(&decode_percent(path)).into_owned().into())
+}
+
+/// A JavaScript regular expression for the path in a script's URL, however much of it is percent-encoded.
+pub fn url_pattern(path: &Path) -> String {
+    let spell = |letter: char| {
+        if letter.is_ascii_alphanumeric() || "/_-".contains(letter) {
+            return letter.to_string();
+        }
+        let units: String = letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+        let escapes: String = letter.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02X}")).collect();
+        format!("(?:{units}|{escapes})")
+    };
+    format!("(?:file://)?{}(?:\\?.*)?$", path.to_string_lossy().chars().map(spell).collect::<String>())
+}
+
+/// Removes `.` and `..` without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// SplitMix64, for the seeded tests of this adapter's parsers.
+#[cfg(test)]
+pub struct Random(pub u64);
+
+#[cfg(test)]
+impl Random {
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
+    }
+}

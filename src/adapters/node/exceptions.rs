@@ -1,0 +1,271 @@
+//! Decides which exceptions stop the program.
+//!
+//! V8 calls an exception caught if any code will catch it, and the module loader and test runners catch everything. So
+//! there the adapter hears of every exception, and reads the code on the stack to see whether it escapes the user's.
+//! Where that cannot be known yet, as for a promise that may still get a handler, it saves the frames and goes on. If
+//! Node then dies of that exception, the saved frames are shown.
+
+use std::collections::VecDeque;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::inspector::Answer;
+use super::protocol::{CallFrame, Paused, RemoteObject, StackTrace};
+use super::runtime::OWN_URL;
+use super::target::Target;
+use crate::languages::Exceptions;
+
+const TEST_RUNNERS: [&str; 5] = [
+    "node:internal/test_runner/",
+    "/@vitest/runner/",
+    "/node_modules/vitest/",
+    "/jest-circus/",
+    "/node_modules/mocha/",
+];
+/// Each exception that is looked at costs a pause, so a program that throws this many is left to V8's judgement.
+const MAX_PASSED: u32 = 1000;
+const MAX_SAVED: usize = 32;
+const SAVED_FRAMES: usize = 3;
+/// The mark of an exception that has stopped the program. Any other is the number of its saved frames.
+const SHOWN: u64 = 0;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Thrown {
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub message: String,
+    mark: Option<u64>,
+    #[serde(skip)]
+    pub is_caught: bool,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    mode: Option<Exceptions>,
+    /// What V8 was last told to pause on.
+    state: &'static str,
+    has_modules: bool,
+    has_tests: bool,
+    has_user_code: bool,
+    passed: u32,
+    saved: VecDeque<(u64, Paused)>,
+    last_mark: u64,
+}
+
+#[derive(Debug, PartialEq)]
+enum Fate {
+    Escapes,
+    /// By the user's code, or by a library's.
+    Caught {
+        by_user: bool,
+    },
+    Unknown,
+}
+
+/// What to show for an exception: it, and the earlier pause at which it was thrown.
+type Finding = Option<(Thrown, Option<Paused>)>;
+
+impl Target {
+    pub fn set_exception_filters(&mut self, arguments: &Value) -> Answer {
+        self.watch.mode = Exceptions::deserialize(&arguments["filters"][0]).ok();
+        self.arm();
+        Ok(json!({}))
+    }
+
+    pub fn note_script_for_exceptions(&mut self, url: &str, is_module: bool, is_user: bool) {
+        self.watch.has_modules |= is_module && !url.starts_with("node:");
+        self.watch.has_tests |= is_test_runner(url);
+        self.watch.has_user_code |= is_user;
+        self.arm();
+    }
+
+    fn arm(&mut self) {
+        let watch = &mut self.watch;
+        let is_fooled = watch.has_tests || (watch.has_modules && watch.passed < MAX_PASSED);
+        let state = match watch.mode {
+            Some(Exceptions::All) if watch.has_user_code => "all",
+            Some(Exceptions::Uncaught) if watch.has_user_code && is_fooled => "all",
+            Some(Exceptions::All | Exceptions::Uncaught) => "uncaught",
+            Some(Exceptions::None) | None => "none",
+        };
+        if state != std::mem::replace(&mut watch.state, state) {
+            self.inspector.send("Debugger.setPauseOnExceptions", json!({"state": state}));
+        }
+    }
+
+    pub fn judge_thrown(&mut self, paused: &Paused) -> Finding {
+        let is_certain = paused.data.uncaught && paused.reason == "exception";
+        let has_user_frame = paused.call_frames.iter().any(|frame| self.is_user_code(&frame.location));
+        let fate = if is_certain { Fate::Escapes } else { self.fate(paused) };
+        let wants_all = self.watch.mode == Some(Exceptions::All) && has_user_frame;
+        let stops = fate == Fate::Escapes || (wants_all && fate != Fate::Caught { by_user: false });
+        if !stops {
+            self.watch.passed = self.watch.passed.saturating_add(1);
+            self.arm();
+            if fate != Fate::Unknown || !has_user_frame {
+                return None;
+            }
+        }
+        let context = self.context_of(paused);
+        let mut thrown = self.read_thrown(context, &paused.data)?;
+        // An assertion in a callback fails its test too, though nothing on the stack says so.
+        let is_failure =
+            self.watch.has_tests && thrown.type_name.ends_with("AssertionError") && !self.is_probed(paused);
+        let is_repeat =
+            thrown.mark == Some(SHOWN) && !(wants_all && self.is_user_code(&paused.call_frames[0].location));
+        if is_repeat {
+            return None;
+        }
+        if stops || is_failure {
+            self.mark(context, SHOWN, &paused.data);
+            thrown.is_caught = fate != Fate::Escapes && !is_failure;
+            return Some((thrown, None));
+        }
+        if thrown.mark.is_none() {
+            self.save(context, paused);
+        }
+        None
+    }
+
+    /// Whether the code was called by an assertion that may expect it to fail, such as `assert.rejects`.
+    fn is_probed(&self, paused: &Paused) -> bool {
+        let traces = paused.async_traces().take(1).flat_map(StackTrace::frames);
+        let frames: Vec<CallFrame> = paused.call_frames.iter().cloned().chain(traces).collect();
+        let callers = frames.iter().skip_while(|frame| !self.is_user_code(&frame.location));
+        callers.map(|frame| self.url(&frame.location)).any(|url| url == "node:assert" || url.contains("expect"))
+    }
+
+    /// Follows the exception down the stack, and through each `await` that it will come out of.
+    fn fate(&mut self, paused: &Paused) -> Fate {
+        let awaits = paused.async_traces().take_while(|trace| trace.description == "await");
+        let stacks: Vec<_> =
+            std::iter::once(paused.call_frames.clone()).chain(awaits.map(StackTrace::frames)).collect();
+        let mut users_left = stacks.iter().flatten().filter(|frame| self.is_user_code(&frame.location)).count();
+        let mut is_rejection = false;
+        for (level, stack) in stacks.iter().enumerate() {
+            for (at, frame) in stack.iter().enumerate() {
+                if users_left == 0 {
+                    return Fate::Unknown;
+                }
+                let is_user = self.is_user_code(&frame.location);
+                users_left -= usize::from(is_user);
+                let Some((outline, position)) = self.outline(&frame.location) else { continue };
+                let words = outline.words_at(position);
+                let only_rejects = (level, at) == (0, 0) && paused.reason != "exception" && words[0] == "reject";
+                is_rejection |= only_rejects || words == ["new", "Promise"];
+                // Node 20 starts each awaiting stack with the function that awaits, at its `await`.
+                if is_rejection && words[0] != "await" && !outline.passes_on(position) {
+                    return Fate::Unknown;
+                }
+                if outline.catches(position) {
+                    return Fate::Caught { by_user: is_user };
+                }
+                is_rejection |= outline.is_async(position);
+                let callers = &stack[at + 1..];
+                if is_user && ((users_left == 0 && outline.is_top_level(position)) || self.are_test_runner(callers)) {
+                    return Fate::Escapes;
+                }
+                // What lies under a resumed function is the event loop; its callers are in the next stack.
+                if is_rejection && callers.iter().all(|caller| self.url(&caller.location).contains("/task_queues")) {
+                    break;
+                }
+            }
+            if !is_rejection {
+                break;
+            }
+        }
+        Fate::Unknown
+    }
+
+    /// Whether these callers are a test runner calling a test or a hook.
+    fn are_test_runner(&self, callers: &[CallFrame]) -> bool {
+        let is_plumbing = |frame: &&CallFrame| self.url(&frame.location).contains("async_");
+        let caller = callers.iter().find(|frame| !is_plumbing(frame));
+        // `vi.waitFor` and `expect.poll` try their callback again until it passes.
+        let retries = |frame: &CallFrame| frame.function_name.starts_with("check");
+        caller.is_some_and(|frame| is_test_runner(self.url(&frame.location)) && !retries(frame))
+            && !callers.iter().any(|frame| self.is_user_code(&frame.location) && !self.is_registration(callers, frame))
+    }
+
+    /// node:test may start a subtest from inside the call that declares it.
+    fn is_registration(&self, callers: &[CallFrame], user: &CallFrame) -> bool {
+        let between = callers.iter().take_while(|frame| frame.location != user.location);
+        between.into_iter().any(|frame| self.url(&frame.location) == "node:internal/test_runner/test")
+    }
+
+    pub fn is_dying(&self, top: &CallFrame) -> bool {
+        top.function_name == "dying" && self.url(&top.location).starts_with(OWN_URL)
+    }
+
+    /// Node is about to die of an exception, which is shown unless it has been.
+    pub fn judge_death(&mut self, paused: &Paused) -> Finding {
+        self.watch.mode.filter(|mode| *mode != Exceptions::None)?;
+        let frame = paused.call_frames.first()?;
+        let params = json!({"callFrameId": frame.call_frame_id, "expression": "thrown", "objectGroup": "stop"});
+        let answer = self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?;
+        let value = RemoteObject::deserialize(&answer["result"]).ok()?;
+        let context = self.context_of(paused);
+        let thrown = self.read_thrown(context, &value).filter(|thrown| thrown.mark != Some(SHOWN))?;
+        self.mark(context, SHOWN, &value);
+        if let Some((_, saved)) = self.watch.saved.iter().find(|(mark, _)| Some(*mark) == thrown.mark) {
+            return Some((thrown, Some(saved.clone())));
+        }
+        // All that is left is the stack that the error itself recorded.
+        let details = self.inspector.call("Runtime.getExceptionDetails", json!({"errorObjectId": value.object_id}));
+        let trace = StackTrace::deserialize(&details.unwrap_or_default()["exceptionDetails"]["stackTrace"]);
+        let recorded = trace.ok().map(|trace| Paused { call_frames: trace.frames(), ..Paused::default() });
+        Some((thrown, recorded.filter(|recorded| !recorded.call_frames.is_empty())))
+    }
+
+    fn context_of(&mut self, paused: &Paused) -> i64 {
+        paused.call_frames.iter().find_map(|frame| self.share_runtime(&frame.location.script_id)).unwrap_or(1)
+    }
+
+    fn read_thrown(&mut self, context: i64, value: &RemoteObject) -> Option<Thrown> {
+        let answer = self.apply_runtime(context, "thrown", vec![value.argument()]);
+        answer
+            .inspect_err(|cause| log::debug!("cannot read an exception: {cause}"))
+            .ok()
+            .and_then(|answer| Thrown::deserialize(answer).ok())
+    }
+
+    fn mark(&mut self, context: i64, mark: u64, value: &RemoteObject) {
+        self.apply_runtime(context, "mark", vec![json!({"value": mark}), value.argument()]).ok();
+    }
+
+    /// Keeps the scopes of the innermost user frames alive past this pause.
+    fn save(&mut self, context: i64, paused: &Paused) {
+        self.watch.last_mark += 1;
+        let mark = self.watch.last_mark;
+        self.mark(context, mark, &paused.data);
+        let mut saved = paused.clone();
+        let mut room = SAVED_FRAMES;
+        for frame in &mut saved.call_frames {
+            frame.call_frame_id = None;
+            if room == 0 || !self.is_user_code(&frame.location) {
+                frame.scope_chain.clear();
+                continue;
+            }
+            room -= 1;
+            frame.scope_chain.retain(|scope| scope.kind != "global");
+            let objects = frame.scope_chain.iter_mut().map(|scope| &mut scope.object).chain([&mut frame.this]);
+            for object in objects.filter(|object| object.object_id.is_some()) {
+                let function = "function () { return this }";
+                let params = json!({"objectId": object.object_id, "functionDeclaration": function, "objectGroup": mark.to_string()});
+                let answer = self.inspector.call("Runtime.callFunctionOn", params).unwrap_or_default();
+                *object = RemoteObject::deserialize(&answer["result"]).unwrap_or_default();
+            }
+        }
+        self.watch.saved.push_back((mark, saved));
+        if self.watch.saved.len() > MAX_SAVED
+            && let Some((oldest, _)) = self.watch.saved.pop_front()
+        {
+            self.inspector.send("Runtime.releaseObjectGroup", json!({"objectGroup": oldest.to_string()}));
+        }
+    }
+}
+
+fn is_test_runner(url: &str) -> bool {
+    TEST_RUNNERS.iter().any(|runner| url.contains(runner))
+}

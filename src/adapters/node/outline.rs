@@ -1,0 +1,284 @@
+//! What a script's text says and V8 does not: where its functions are, and whether a place catches or awaits.
+
+use std::ops::Range;
+
+use super::protocol::Position;
+use super::tokens::Tokens;
+
+const STATEMENTS: [&str; 7] = ["if", "for", "while", "switch", "catch", "with", "await"];
+
+pub struct Outline {
+    tokens: Tokens,
+    /// In order of their starts.
+    functions: Vec<Function>,
+}
+
+/// Every field is in token indices.
+struct Function {
+    /// From the parameters to the end of the body.
+    extent: Range<usize>,
+    body: usize,
+    is_async: bool,
+    /// Its own name, and the one that it is assigned to.
+    names: [Option<usize>; 2],
+}
+
+/// Where calls of a function begin.
+#[derive(Debug, PartialEq)]
+pub struct Entrance {
+    /// The first place to stop from here on runs first.
+    pub start: Position,
+    /// The function opens with a loop, so that place runs again on each pass.
+    pub repeats: bool,
+}
+
+impl Outline {
+    pub fn new(source: String) -> Self {
+        let tokens = Tokens::new(source);
+        let mut functions: Vec<_> = (0..tokens.len()).filter_map(|at| function_at(&tokens, at)).collect();
+        functions.sort_by_key(|function| function.extent.start);
+        Self { tokens, functions }
+    }
+
+    /// The functions called `name`, which may be `owner.name` for a method or property.
+    pub fn entrances(&self, name: &str) -> Vec<Entrance> {
+        let mut parts = name.rsplit('.').filter(|part| *part != "prototype");
+        let (name, owner) = (parts.next().unwrap_or_default(), parts.next());
+        let fits = |at: &usize| {
+            let text = self.tokens.text(*at).trim_matches(['"', '\'']);
+            match owner {
+                Some(owner) => text == name && self.is_owner(owner, *at),
+                None => text == name || (text == "constructor" && self.is_owner(name, *at)),
+            }
+        };
+        let named = self.functions.iter().filter(|function| function.names.iter().flatten().any(fits));
+        named.map(|function| self.entrance(function)).collect()
+    }
+
+    fn entrance(&self, function: &Function) -> Entrance {
+        let tokens = &self.tokens;
+        let mut first = function.body + usize::from(tokens.text(function.body) == "{");
+        // Declarations run nothing, and a search that began in one would stay in it.
+        while let Some(inner) = self.declaration_at(first).filter(|_| first > function.body) {
+            first = inner.extent.end;
+        }
+        let mut repeats = matches!(tokens.text(first), "while" | "do");
+        if tokens.text(first) == "for" {
+            let head = first + 1 + usize::from(tokens.text(first + 1) == "await");
+            let mut inside = (head..tokens.partner(head)).filter(|at| tokens.parent(*at) == Some(head));
+            repeats = tokens.text(head + 1) == ";";
+            // The loop's variable is assigned on each pass, but what it walks is evaluated once.
+            let divider = inside.find(|at| matches!(tokens.text(*at), "of" | "in" | ";"));
+            first = divider.filter(|at| tokens.text(*at) != ";").unwrap_or(first);
+        }
+        // An arrow that returns an arrow is entered from its parameters, which lie outside the inner one.
+        let start = if first == function.body { function.extent.start } else { first };
+        Entrance { start: tokens.position(start), repeats }
+    }
+
+    fn declaration_at(&self, at: usize) -> Option<&Function> {
+        let declares = self.tokens.text(at + usize::from(self.tokens.text(at) == "async")) == "function";
+        self.functions.iter().find(|function| function.extent.start > at).filter(|_| declares)
+    }
+
+    /// Whether `owner` is the class or object with the member at `member`, or a variable that holds an instance of it.
+    fn is_owner(&self, owner: &str, member: usize) -> bool {
+        let tokens = &self.tokens;
+        let holders = if tokens.before(member, 1) == "." {
+            vec![tokens.before(member, if tokens.before(member, 2) == "prototype" { 4 } else { 2 })]
+        } else {
+            let Some(brace) = tokens.parent(member) else { return false };
+            let head = (brace.saturating_sub(12)..brace).rev().take_while(|at| !matches!(tokens.text(*at), "{" | "}"));
+            let class = head.into_iter().find(|at| tokens.text(*at) == "class");
+            let assigned = assigned_name(tokens, class.unwrap_or(brace));
+            [class.map(|at| at + 1), assigned].into_iter().flatten().map(|at| tokens.text(at)).collect()
+        };
+        let made_by =
+            |at: usize| tokens.text(at) == owner && tokens.text(at + 1) == "=" && tokens.text(at + 2) == "new";
+        holders.contains(&owner) || (0..tokens.len()).any(|at| made_by(at) && holders.contains(&tokens.text(at + 3)))
+    }
+
+    /// The function that V8 says starts at `start`; `None` for the script's top level.
+    fn function(&self, start: Position) -> Option<&Function> {
+        // V8 starts an async arrow at its `async`.
+        let at = self.tokens.at(start);
+        let at = at + usize::from(self.tokens.text(at) == "async" && self.tokens.text(at + 1) != "=>");
+        let found = self.functions.binary_search_by_key(&at, |function| function.extent.start);
+        found.ok().map(|index| &self.functions[index])
+    }
+
+    fn function_around(&self, position: Position) -> Option<&Function> {
+        let at = self.tokens.at(position);
+        self.functions.iter().rev().find(|function| function.extent.contains(&at))
+    }
+
+    pub fn is_top_level(&self, position: Position) -> bool {
+        self.function_around(position).is_none()
+    }
+
+    pub fn is_async(&self, position: Position) -> bool {
+        self.function_around(position).is_some_and(|function| function.is_async)
+    }
+
+    /// Whether a `catch` of the same function covers the place.
+    pub fn catches(&self, position: Position) -> bool {
+        let tokens = &self.tokens;
+        let start = self.function_around(position).map_or(0, |function| function.extent.start);
+        let around = std::iter::successors(tokens.parent(tokens.at(position)), |at| tokens.parent(*at));
+        let mut blocks = around.take_while(|at| *at >= start);
+        blocks.any(|at| tokens.before(at, 1) == "try" && tokens.text(tokens.partner(at) + 1) == "catch")
+    }
+
+    /// Whether the promise from the call at `position` is awaited or returned as it is, so that its rejection goes on.
+    pub fn passes_on(&self, position: Position) -> bool {
+        let tokens = &self.tokens;
+        let mut at = tokens.at(position);
+        let arguments = if tokens.text(at) == "(" { at } else { at + 1 };
+        if tokens.text(arguments) != "(" || matches!(tokens.text(tokens.partner(arguments) + 1), "." | "?.") {
+            return false;
+        }
+        while !matches!(tokens.before(at, 1), "await" | "return" | "=>") {
+            match tokens.before(at, 1) {
+                ")" | "]" => at = tokens.partner(at - 1),
+                "." | "?." => at -= 1,
+                _ if tokens.is_word(at.wrapping_sub(1)) => at -= 1,
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    /// The word at the place, or the two words of `new Thing`.
+    pub fn words_at(&self, position: Position) -> [&str; 2] {
+        let at = self.tokens.at(position);
+        if self.tokens.position(at) == position { [self.tokens.text(at), self.tokens.text(at + 1)] } else { ["", ""] }
+    }
+
+    /// The variables that the function starting at `start` may mention.
+    pub fn mentions(&self, start: Position) -> Vec<&str> {
+        let extent = self.function(start).map_or(0..0, |function| function.extent.clone());
+        let variables = extent.filter(|at| self.tokens.is_word(*at) && self.tokens.before(*at, 1) != ".");
+        let mut words: Vec<_> = variables.map(|at| self.tokens.text(at)).collect();
+        words.sort_unstable();
+        words.dedup();
+        words
+    }
+
+    /// Whether the scope that starts at `start` is the file's own. Vitest wraps each file in an async function.
+    pub fn opens_file(&self, start: Position) -> bool {
+        let wrapped = self.tokens.text(2) == "async" && self.tokens.text(4).starts_with("__vi");
+        start == Position::default() || (wrapped && start.line == 0)
+    }
+}
+
+/// The function whose arrow or opening brace is at `at`.
+fn function_at(tokens: &Tokens, at: usize) -> Option<Function> {
+    let parameters = tokens.partner(at.checked_sub(1)?);
+    if tokens.text(at) == "=>" {
+        let is_async = tokens.before(parameters, 1) == "async";
+        let names = [None, assigned_name(tokens, parameters - usize::from(is_async))];
+        return Some(Function { extent: parameters..arrow_end(tokens, at + 1), body: at + 1, is_async, names });
+    }
+    if tokens.text(at) != "{" || tokens.before(at, 1) != ")" {
+        return None;
+    }
+    let name = parameters.checked_sub(1)?;
+    let is_keyword = STATEMENTS.contains(&tokens.text(name));
+    if (is_keyword && tokens.before(name, 1) != "function") || tokens.before(name, 1) == "extends" {
+        return None;
+    }
+    let mut head = tokens.partner(name).min(name);
+    for word in ["*", "function", "async"] {
+        head -= usize::from(tokens.before(head, 1) == word);
+    }
+    let names = [Some(name), assigned_name(tokens, head)];
+    let is_async = tokens.text(head) == "async" && head != name;
+    Some(Function { extent: parameters..tokens.partner(at) + 1, body: at, is_async, names })
+}
+
+fn arrow_end(tokens: &Tokens, body: usize) -> usize {
+    if tokens.text(body) == "{" {
+        return tokens.partner(body) + 1;
+    }
+    let mut at = body;
+    while !matches!(tokens.text(at), "" | "," | ";" | ")" | "]" | "}") {
+        let last = tokens.partner(at).max(at);
+        at = last + 1;
+        // Without a semicolon, a statement ends where one operand would follow another.
+        let ends_operand = tokens.is_word(last) || tokens.text(last).ends_with([')', ']', '}', '"', '\'', '`']);
+        if ends_operand && tokens.is_word(at) && tokens.position(at).line > tokens.position(last).line {
+            break;
+        }
+    }
+    at
+}
+
+/// The name in `name = value` or `name: value`, where the value starts at `value` or is wrapped as `wrap(value)`.
+fn assigned_name(tokens: &Tokens, value: usize) -> Option<usize> {
+    // esbuild wraps every function as `__name(value, "name")`.
+    let value = if tokens.before(value, 2) == "__name" { value - 2 } else { value };
+    matches!(tokens.before(value, 1), "=" | ":").then(|| value.checked_sub(2)).flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::encoding::Random;
+    use super::*;
+
+    const SOURCE: &str = r#"const note = "function plain() {", pattern = /[/{]function plain(/; // function plain() {
+function plain(a) { return `${a / 2} } ${`{`}`; }
+const arrow = async (x) => x + 1
+class Cart extends mix(Base) { constructor() { a(); } async total() { try { await b.c(1); } catch { d().e(); } } }
+const tools = { total: function () { f(); }, twice(x) { while (x) g(); } };
+Old.prototype.total = function () { try { h(); } finally { try { list.map(() => i()); } catch {} } };
+const cart = new Cart();"#;
+
+    fn place(text: &str) -> Position {
+        let (line, column) = SOURCE.lines().enumerate().find_map(|(line, all)| Some((line, all.find(text)?))).unwrap();
+        Position { line: line as u32, column: column as u32 }
+    }
+
+    #[test]
+    fn functions_are_found_by_name_and_owner() {
+        let outline = Outline::new(SOURCE.into());
+        let lines = |name| outline.entrances(name).iter().map(|entrance| entrance.start.line).collect::<Vec<_>>();
+        assert_eq!(lines("plain"), [1]);
+        assert_eq!(lines("arrow"), [2]);
+        assert_eq!(lines("total"), [3, 4, 5]);
+        assert_eq!([lines("Cart.total"), lines("cart.total"), lines("Cart")], [[3], [3], [3]]);
+        assert_eq!([lines("tools.total"), lines("Old.prototype.total")], [[4], [5]]);
+        assert_eq!([lines("mix"), lines("while"), lines("Cart.twice")], [[0; 0]; 3]);
+        assert_eq!(outline.entrances("twice"), [Entrance { start: place("while"), repeats: true }]);
+    }
+
+    #[test]
+    fn places_know_what_surrounds_them() {
+        let outline = Outline::new(SOURCE.into());
+        assert_eq!(
+            ["c(1)", "d()", "h()", "map(", "i()"].map(|at| outline.catches(place(at))),
+            [true, false, false, true, false]
+        );
+        assert_eq!(["c(1)", "d()", "h()"].map(|at| outline.passes_on(place(at))), [true, false, false]);
+        assert_eq!(["x + 1", "d()", "f()"].map(|at| outline.is_async(place(at))), [true, true, false]);
+        assert_eq!(["class", "x + 1", "new Cart"].map(|at| outline.is_top_level(place(at))), [true, false, true]);
+    }
+
+    #[test]
+    fn shuffled_text_gives_places_inside_the_script() {
+        let pieces: Vec<_> = SOURCE.split_inclusive([' ', '(', '`', '/']).chain(["é😀", "\\", "\r\n"]).collect();
+        for seed in 0..2000 {
+            let mut random = Random(seed);
+            let text: String = (0..random.below(40)).map(|_| pieces[random.below(pieces.len())]).collect();
+            let outline = Outline::new(text);
+            let position = Position { line: 0, column: random.below(80) as u32 };
+            outline.catches(position);
+            outline.passes_on(position);
+            outline.entrances("Cart.total");
+            outline.entrances("plain");
+            assert!(
+                outline.functions.iter().all(|function| function.extent.end <= outline.tokens.len()),
+                "seed {seed}"
+            );
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Installs `js/runtime.cjs` in a debugged thread, and calls it.
+
+use serde_json::{Value, json};
+
+use super::inspector::{Answer, outcome};
+use super::target::Target;
+
+/// The global that holds the runtime.
+pub const RUNTIME: &str = "__mcpDebugger";
+/// What the URLs of the adapter's own scripts start with.
+pub const OWN_URL: &str = "mcp-debugger:";
+
+impl Target {
+    pub fn install_runtime(&mut self) -> Answer<()> {
+        let module = |source: &str| format!("((require, module) => {{{source}\nreturn module.exports}})");
+        let (values, runtime) = (module(include_str!("js/values.cjs")), module(include_str!("js/runtime.cjs")));
+        // `require` does not work yet in a worker that waits to start. Other contexts find the runtime on `process`.
+        let expression = format!(
+            "((load) => {{
+                globalThis.{RUNTIME}?.dispose();
+                const values = {values}(load, {{}});
+                const value = {runtime}((name) => name.startsWith('node:') ? load(name) : values, {{}});
+                for (const holder of [globalThis, process]) {{
+                    Object.defineProperty(holder, '{RUNTIME}', {{value, configurable: true}});
+                }}
+            }})(process.getBuiltinModule ?? require)\n//# sourceURL={OWN_URL}runtime"
+        );
+        self.inspector.send("Runtime.addBinding", json!({"name": format!("{RUNTIME}Notify")}));
+        let params = json!({"expression": expression, "includeCommandLineAPI": true, "disableBreaks": true});
+        outcome(self.inspector.call("Runtime.evaluate", params)?).map(drop)
+    }
+
+    /// Makes the runtime visible to a script, which may run in a context of its own, as Jest's tests do.
+    pub fn share_runtime(&mut self, script_id: &str) -> Option<i64> {
+        let context = self.scripts.get(script_id)?.context;
+        if self.contexts.insert(context) {
+            let expression = format!(
+                "globalThis.{RUNTIME} ?? void Object.defineProperty(globalThis, '{RUNTIME}', \
+                 {{value: require('node:process').{RUNTIME}, configurable: true}})"
+            );
+            let mut params = quiet(expression);
+            params["contextId"] = context.into();
+            params["includeCommandLineAPI"] = true.into();
+            params["returnByValue"] = false.into();
+            self.inspector.send("Runtime.evaluate", params);
+        }
+        Some(context)
+    }
+
+    /// Calls a function of the runtime with an array of plain arguments, paused or not.
+    pub fn ask_runtime(&mut self, function: &str, arguments: Value) -> Answer {
+        let answer = self.inspector.call("Runtime.evaluate", quiet(format!("{RUNTIME}.{function}(...{arguments})")))?;
+        Ok(outcome(answer)?["value"].take())
+    }
+
+    pub fn tell_runtime(&mut self, function: &str, arguments: Value) {
+        self.inspector.send("Runtime.evaluate", quiet(format!("void {RUNTIME}.{function}(...{arguments})")));
+    }
+
+    /// Calls a function of the runtime with the program's own values, which are valid in `context`. Only while paused.
+    pub fn apply_runtime(&mut self, context: i64, function: &str, arguments: Vec<Value>) -> Answer {
+        let params = json!({
+            "functionDeclaration": format!("(...values) => {RUNTIME}.{function}(...values)"),
+            "executionContextId": context,
+            "arguments": arguments,
+            "returnByValue": true,
+            "silent": true,
+        });
+        Ok(outcome(self.inspector.call("Runtime.callFunctionOn", params)?)?["value"].take())
+    }
+}
+
+/// The parameters of an evaluation that nothing can pause.
+pub fn quiet(expression: String) -> Value {
+    json!({"expression": expression, "returnByValue": true, "silent": true, "disableBreaks": true})
+}

@@ -1,0 +1,142 @@
+//! The scripts that a thread has loaded: whose they are, and which source lines their positions stand for.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde_json::json;
+
+use super::encoding::url_to_path;
+use super::outline::Outline;
+use super::protocol::{Location, Position, ScriptParsed};
+use super::source_map::SourceMap;
+use super::target::Target;
+
+pub struct Script {
+    pub url: String,
+    pub path: Option<PathBuf>,
+    pub context: i64,
+    pub map: Option<SourceMap>,
+    /// What V8 adds to positions in the text: lines, and columns on the first line.
+    offset: (i64, i64),
+    pub end: Position,
+    outline: Option<Rc<Outline>>,
+}
+
+impl Script {
+    /// The index of `path` among the sources of the map.
+    pub fn source_index(&self, path: &Path) -> Option<usize> {
+        self.map.as_ref()?.sources.iter().position(|source| source == path)
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        self.path.as_deref() == Some(path) || self.source_index(path).is_some()
+    }
+
+    /// The file and position that the user knows. `None` for code that a compiler added, or that has no file.
+    pub fn origin(&self, position: Position) -> Option<(&Path, Position)> {
+        let Some(map) = &self.map else { return Some((self.path.as_deref()?, position)) };
+        map.origin(position).map(|origin| (map.sources[origin.source].as_path(), origin.position))
+    }
+
+    pub fn to_text(&self, position: Position) -> Position {
+        let on_first_line = i64::from(position.line) == self.offset.0;
+        shift(position, -self.offset.0, if on_first_line { -self.offset.1 } else { 0 })
+    }
+
+    pub fn to_v8(&self, position: Position) -> Position {
+        shift(position, self.offset.0, if position.line == 0 { self.offset.1 } else { 0 })
+    }
+}
+
+fn shift(position: Position, lines: i64, columns: i64) -> Position {
+    let add = |number: u32, more: i64| u32::try_from(i64::from(number) + more).unwrap_or(0);
+    Position { line: add(position.line, lines), column: add(position.column, columns) }
+}
+
+pub fn is_library(path: &Path) -> bool {
+    path.components().any(|part| part.as_os_str() == "node_modules")
+}
+
+impl Target {
+    pub fn on_script(&mut self, parsed: ScriptParsed) {
+        let ScriptParsed { script_id, url, source_map_url, is_module, .. } = parsed;
+        if url.is_empty() {
+            return;
+        }
+        let path = url_to_path(&url).filter(|path| !path.starts_with(&self.settings.scratch));
+        let is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));
+        let path = path.map(|path| if is_own { fs::canonicalize(&path).unwrap_or(path) } else { path });
+        let mapped = path.as_deref().filter(|_| is_own && !source_map_url.is_empty());
+        let map = mapped.and_then(|path| self.read_map(&source_map_url, path));
+        self.note_script_for_exceptions(&url, is_module, is_own);
+        let script = Script {
+            url,
+            path,
+            context: parsed.execution_context_id,
+            map,
+            offset: (parsed.start_line, parsed.start_column),
+            end: shift(Position::default(), parsed.end_line, parsed.end_column),
+            outline: None,
+        };
+        self.scripts.insert(script_id.clone(), script);
+        self.bind_in_new_script(&script_id);
+        if is_own {
+            self.plant_entry(&script_id);
+        }
+    }
+
+    fn read_map(&mut self, url: &str, script: &Path) -> Option<SourceMap> {
+        let problem = match SourceMap::load(url, script) {
+            // A program on another machine has none of its files here.
+            Ok(map) if script.exists() && !map.sources.iter().any(|source| source.exists()) => {
+                format!("its source {} does not exist", map.sources.first()?.display())
+            }
+            Ok(mut map) => {
+                for source in &mut map.sources {
+                    *source = fs::canonicalize(&source).unwrap_or_else(|_| source.clone());
+                }
+                return Some(map);
+            }
+            Err(cause) => cause,
+        };
+        if !is_library(script) {
+            let script = script.display();
+            self.client.warn(&format!(
+                "Cannot use the source map of {script}: {problem}. That file is debugged as generated; rebuild it to \
+                 debug its source."
+            ));
+        }
+        None
+    }
+
+    pub fn is_user_file(&self, path: &Path) -> bool {
+        !self.settings.just_my_code || !is_library(path) || self.breakpoints.files().any(|file| file == path)
+    }
+
+    /// Whether the code is the user's, even if a compiler added it.
+    pub fn is_user_code(&self, location: &Location) -> bool {
+        self.scripts.get(&location.script_id).is_some_and(|script| {
+            let path = script.origin(location.position).map(|(path, _)| path).or(script.path.as_deref());
+            path.is_some_and(|path| self.is_user_file(path))
+        })
+    }
+
+    pub fn origin(&self, location: &Location) -> Option<(&Path, Position)> {
+        self.scripts.get(&location.script_id)?.origin(location.position)
+    }
+
+    pub fn url(&self, location: &Location) -> &str {
+        self.scripts.get(&location.script_id).map_or("", |script| &script.url)
+    }
+
+    /// The outline of the location's script, and the position in its text.
+    pub fn outline(&mut self, location: &Location) -> Option<(Rc<Outline>, Position)> {
+        let script = self.scripts.get_mut(&location.script_id)?;
+        if script.outline.is_none() {
+            let answer = self.inspector.call("Debugger.getScriptSource", json!({"scriptId": location.script_id}));
+            script.outline = Some(Rc::new(Outline::new(answer.ok()?["scriptSource"].as_str()?.to_owned())));
+        }
+        Some((script.outline.clone()?, script.to_text(location.position)))
+    }
+}

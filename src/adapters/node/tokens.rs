@@ -1,0 +1,193 @@
+//! Cuts JavaScript into tokens and pairs their brackets. It trusts its input, which V8 has already compiled.
+
+use std::ops::Range;
+
+use super::protocol::Position;
+
+/// After these words a slash starts a regular expression.
+const BEFORE_OPERAND: [&str; 12] =
+    ["return", "typeof", "case", "in", "of", "void", "delete", "throw", "await", "yield", "else", "instanceof"];
+
+pub struct Token {
+    bytes: Range<usize>,
+    pub position: Position,
+    /// For a bracket, the index of its partner. Any other token is its own partner.
+    pub partner: usize,
+    /// The innermost bracket that is open around it.
+    pub parent: Option<usize>,
+}
+
+pub struct Tokens {
+    source: String,
+    list: Vec<Token>,
+}
+
+impl Tokens {
+    pub fn new(source: String) -> Self {
+        let mut lexer = Lexer { source: &source, at: 0, position: Position::default(), list: vec![], open: vec![] };
+        lexer.run();
+        Self { list: lexer.list, source }
+    }
+
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Empty outside the script, so that callers may look around freely with wrapping arithmetic.
+    pub fn text(&self, at: usize) -> &str {
+        self.list.get(at).map_or("", |token| &self.source[token.bytes.clone()])
+    }
+
+    /// The text `distance` tokens before `at`.
+    pub fn before(&self, at: usize, distance: usize) -> &str {
+        self.text(at.wrapping_sub(distance))
+    }
+
+    pub fn partner(&self, at: usize) -> usize {
+        self.list.get(at).map_or(at, |token| token.partner)
+    }
+
+    pub fn parent(&self, at: usize) -> Option<usize> {
+        self.list.get(at)?.parent
+    }
+
+    /// Past the last token it is the end of the script.
+    pub fn position(&self, at: usize) -> Position {
+        self.list.get(at).map_or(Position { line: i32::MAX as u32, column: 0 }, |token| token.position)
+    }
+
+    /// The token that starts at `position`, else the one before it.
+    pub fn at(&self, position: Position) -> usize {
+        self.list.partition_point(|token| token.position <= position).saturating_sub(1)
+    }
+
+    pub fn is_word(&self, at: usize) -> bool {
+        self.text(at).starts_with(is_word_letter)
+    }
+}
+
+fn is_word_letter(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '_' | '$' | '#')
+}
+
+struct Lexer<'a> {
+    source: &'a str,
+    at: usize,
+    position: Position,
+    list: Vec<Token>,
+    open: Vec<usize>,
+}
+
+impl<'a> Lexer<'a> {
+    fn run(&mut self) {
+        while let Some(first) = self.rest().chars().next() {
+            let rest = self.rest();
+            match first {
+                _ if first.is_whitespace() || first == '\u{feff}' => self.skip(first.len_utf8()),
+                _ if rest.starts_with("//") || (self.at == 0 && rest.starts_with("#!")) => {
+                    self.skip(rest.find(['\n', '\r']).unwrap_or(rest.len()));
+                }
+                _ if rest.starts_with("/*") => self.skip(rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
+                '/' if self.expects_operand() => self.push(literal_length(rest, '/')),
+                '"' | '\'' => self.push(literal_length(rest, first)),
+                '`' => self.template(1),
+                '(' | '[' | '{' => self.open_bracket(1),
+                ')' | ']' | '}' => {
+                    if self.close_bracket() == "${" {
+                        self.template(0);
+                    }
+                }
+                _ if is_word_letter(first) => self.push(rest.find(|next| !is_word_letter(next)).unwrap_or(rest.len())),
+                _ => {
+                    let long = ["===", "!==", "...", "=>", "==", "!=", "<=", ">=", "?.", "++", "--"];
+                    self.push(long.iter().find(|sign| rest.starts_with(*sign)).map_or(first.len_utf8(), |s| s.len()));
+                }
+            }
+        }
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.source[self.at..]
+    }
+
+    fn text(&self, index: usize) -> &'a str {
+        self.list.get(index).map_or("", |token| &self.source[token.bytes.clone()])
+    }
+
+    fn expects_operand(&self) -> bool {
+        let Some(last) = self.list.last() else { return true };
+        match self.text(self.list.len() - 1) {
+            ")" => matches!(self.text(last.partner.wrapping_sub(1)), "if" | "while" | "for"),
+            "]" | "++" | "--" => false,
+            word if word.starts_with(is_word_letter) => BEFORE_OPERAND.contains(&word),
+            other => !other.ends_with(['"', '\'', '`']),
+        }
+    }
+
+    /// Takes a template's text, from `skip` bytes on, up to its end or its next `${`.
+    fn template(&mut self, skip: usize) {
+        let rest = self.rest();
+        let mut letters = rest.char_indices().skip(skip);
+        while let Some((at, letter)) = letters.next() {
+            match letter {
+                '\\' => drop(letters.next()),
+                '`' => return self.push(at + 1),
+                '$' if rest[at..].starts_with("${") => {
+                    self.skip(at);
+                    return self.open_bracket(2);
+                }
+                _ => {}
+            }
+        }
+        self.skip(rest.len());
+    }
+
+    fn open_bracket(&mut self, length: usize) {
+        self.push(length);
+        self.open.push(self.list.len() - 1);
+    }
+
+    /// Returns the text of the bracket that it closes.
+    fn close_bracket(&mut self) -> &'a str {
+        let (opener, closer) = (self.open.pop(), self.list.len());
+        self.push(1);
+        let Some(opener) = opener else { return "" };
+        (self.list[opener].partner, self.list[closer].partner) = (closer, opener);
+        self.text(opener)
+    }
+
+    fn push(&mut self, length: usize) {
+        let (partner, parent) = (self.list.len(), self.open.last().copied());
+        self.list.push(Token { bytes: self.at..self.at + length, position: self.position, partner, parent });
+        self.skip(length);
+    }
+
+    /// V8 counts columns in UTF-16 units.
+    fn skip(&mut self, length: usize) {
+        let rest = self.rest();
+        for (at, letter) in rest[..length].char_indices() {
+            match letter {
+                '\r' if rest[at..].starts_with("\r\n") => {}
+                '\n' | '\r' | '\u{2028}' | '\u{2029}' => self.position = self.position.next_line(),
+                _ => self.position.column += letter.len_utf16() as u32,
+            }
+        }
+        self.at += length;
+    }
+}
+
+/// The length of the string or regular expression that `text` starts with. A line's end bounds the harm of a misread.
+fn literal_length(text: &str, quote: char) -> usize {
+    let mut letters = text.char_indices().skip(1);
+    let mut in_class = false;
+    while let Some((at, letter)) = letters.next() {
+        match letter {
+            '\\' => drop(letters.next()),
+            '\n' => return at,
+            '[' | ']' if quote == '/' => in_class = letter == '[',
+            _ if letter == quote && !in_class => return at + 1,
+            _ => {}
+        }
+    }
+    text.len()
+}

@@ -1,0 +1,132 @@
+//! The command line and environment of a Node launch.
+
+use std::env;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::{EXTENSIONS, INSTALL_NODE};
+use crate::error::{Result, bail, error};
+use crate::languages::{Finished, Launch, Program};
+use crate::os::{self, Command};
+
+/// The launch options that are honoured, under js-debug's names.
+pub const OPTIONS: [&str; 2] = ["runtimeExecutable", "runtimeArgs"];
+
+/// Major and minor.
+type Version = (u32, u32);
+const OLDEST: Version = (20, 0);
+const STRIPS_TYPES: Version = (22, 6);
+
+pub fn node(launch: &Launch) -> Result<PathBuf> {
+    let is_node = |word: &&str| Path::new(word).file_name().is_some_and(|name| name == "node" || name == "nodejs");
+    let typed = match &launch.program {
+        Program::Command(words) => Some(words[0].as_str()),
+        Program::Script { .. } => runtime_executable(launch),
+    };
+    let typed = typed.filter(is_node).filter(|word| *word != "node");
+    let name = typed.or(launch.common.executable.as_deref()).unwrap_or("node");
+    os::find_program(name, &launch.common.cwd, &launch.env).ok_or_else(|| error!("Cannot find {name}. {INSTALL_NODE}"))
+}
+
+fn runtime_executable(launch: &Launch) -> Option<&str> {
+    launch.common.options.get("runtimeExecutable")?.as_str()
+}
+
+/// Reads the output of `node --version`.
+pub fn check_version(node: &Path, answer: &Finished) -> Result<Version> {
+    let (node, text) = (node.display(), answer.stdout.trim());
+    let mut numbers = text.strip_prefix('v').unwrap_or_default().split('.').map(|number| number.parse().ok());
+    match numbers.next().flatten().zip(numbers.next().flatten()) {
+        Some(version) if version >= OLDEST => Ok(version),
+        Some(_) => bail!("{node} is Node {text}, which is too old. {INSTALL_NODE}"),
+        None => bail!(
+            "{node} does not work as Node: --version gave \"{text:.200}{:.200}\". {INSTALL_NODE}",
+            answer.stderr.trim()
+        ),
+    }
+}
+
+pub fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
+}
+
+/// Looks where npm's scripts would too: in each `node_modules/.bin` from `folder` up.
+pub fn find(name: &str, folder: &Path, env: &[(String, String)]) -> Option<PathBuf> {
+    let mut in_project = folder.ancestors().map(|project| project.join("node_modules/.bin").join(name));
+    let in_project = if name.contains('/') { None } else { in_project.find(|path| os::is_executable(path)) };
+    in_project.or_else(|| os::find_program(name, folder, env))
+}
+
+/// Whether the file's `#!` line names Node.
+pub fn runs_on_node(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let read = os::open_regular(path).and_then(|file| file.take(128).read_to_end(&mut head));
+    let head = String::from_utf8_lossy(&head);
+    let line = head.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
+    read.is_ok() && line.split([' ', '/']).any(|word| word == "node")
+}
+
+pub fn for_words(launch: &Launch, node: &Path, version: Version, words: &[String]) -> Result<Command> {
+    let (name, rest, cwd) = (&words[0], &words[1..], &launch.common.cwd);
+    if name == "node" {
+        return Ok(Command::new(node).args(rest));
+    }
+    if is_source(Path::new(name)) && cwd.join(name).is_file() {
+        return for_script(launch, node, version, &cwd.join(name), rest);
+    }
+    let program = find(name, cwd, &launch.env);
+    let program =
+        program.ok_or_else(|| error!("Cannot find {name} on PATH or in node_modules/.bin. Install it first."))?;
+    Ok(Command::new(program).args(rest))
+}
+
+pub fn for_script(launch: &Launch, node: &Path, version: Version, path: &Path, args: &[String]) -> Result<Command> {
+    let cwd = &launch.common.cwd;
+    let given = launch.common.options.get("runtimeArgs").and_then(|words| words.as_array());
+    let flags: Vec<&str> = given.into_iter().flatten().filter_map(|word| word.as_str()).collect();
+    let needs_compiling =
+        path.extension().is_some_and(|extension| !["js", "mjs", "cjs"].iter().any(|js| extension == *js));
+    let has_loader =
+        flags.iter().any(|flag| ["--import", "--loader", "--require", "-r"].iter().any(|f| flag.starts_with(f)));
+    let runner = match runtime_executable(launch).filter(|name| *name != "node") {
+        Some(name) => {
+            let found = find(name, cwd, &launch.env);
+            Command::new(found.ok_or_else(|| error!("Cannot find the runtimeExecutable {name}. Give its full path."))?)
+        }
+        None if !is_source(path) || !needs_compiling || has_loader => Command::new(node),
+        None => typescript_runner(launch, node, version, path)?,
+    };
+    Ok(runner.args(flags).arg(path).args(args))
+}
+
+fn typescript_runner(launch: &Launch, node: &Path, version: Version, path: &Path) -> Result<Command> {
+    let folders = [path.parent().unwrap_or(path), &launch.common.cwd];
+    if let Some(tsx) = folders.iter().find_map(|folder| find("tsx", folder, &launch.env)) {
+        return Ok(Command::new(tsx));
+    }
+    if version < STRIPS_TYPES || path.extension().is_some_and(|extension| extension == "tsx" || extension == "jsx") {
+        bail!(
+            "Node {}.{} cannot run {} by itself, and the project has no tsx. Run `npm install --save-dev tsx`, or use \
+             Node 22.6 or later for plain TypeScript.",
+            version.0,
+            version.1,
+            path.display()
+        );
+    }
+    Ok(Command::new(node).args(["--experimental-strip-types", "--disable-warning=ExperimentalWarning"]))
+}
+
+/// Makes every Node process under the command load `preload` first, and run on the chosen Node.
+pub fn with_environment(command: Command, launch: &Launch, node: &Path, preload: &Path) -> Command {
+    let given = launch.env.iter().rev().find(|(name, _)| name == "NODE_OPTIONS").map(|(_, value)| value.clone());
+    let inherited = given.or_else(|| env::var("NODE_OPTIONS").ok()).unwrap_or_default();
+    let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+    let options = format!("--require \"{quoted}\" {inherited}");
+    let mut command = command.cwd(&launch.common.cwd).envs(&launch.env).env("NODE_OPTIONS", options.trim_end());
+    command.env.push(("MCP_DEBUGGER_NODE_CHILD".into(), None));
+    if os::find_program("node", &launch.common.cwd, &launch.env).as_deref() != Some(node) {
+        let folders = node.parent().map(Path::to_owned).into_iter().chain(os::search_path(&launch.env));
+        command = command.env("PATH", env::join_paths(folders).unwrap_or_default());
+    }
+    command
+}

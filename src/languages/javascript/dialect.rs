@@ -1,0 +1,50 @@
+//! What the core needs to know of the built-in Node adapter.
+
+use serde_json::{Value, json};
+
+use crate::dap::extension::Rule;
+use crate::dap::{Scope, Variable};
+use crate::languages::{Dialect, Exceptions, Profile};
+
+/// What Node and the usual compilers declare in every file.
+const BOILERPLATE: [&str; 6] = ["exports", "require", "module", "__filename", "__dirname", "jest"];
+
+pub struct Node(Profile);
+
+impl Node {
+    pub fn new() -> Self {
+        Self(Profile { pages_variables: true, steps_over_libraries: true, ..Profile::new("node") })
+    }
+}
+
+impl Dialect for Node {
+    fn profile(&self) -> &Profile {
+        &self.0
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        let filter = match mode {
+            Exceptions::Uncaught => "uncaught",
+            Exceptions::All => "all",
+            Exceptions::None => "none",
+        };
+        json!({"filters": [filter]})
+    }
+
+    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
+        Some(json!({"mcp": rule}))
+    }
+
+    fn is_local_scope(&self, scope: &Scope) -> bool {
+        scope.name == "Local"
+    }
+
+    fn is_special(&self, Variable { name, .. }: &Variable) -> bool {
+        BOILERPLATE.contains(&name.as_str()) || name.starts_with("__")
+    }
+
+    fn slice(&self, expression: &str, value: &Variable, offset: u64, count: u64) -> Option<String> {
+        let end = offset.saturating_add(count);
+        (value.type_name.as_deref() == Some("string")).then(|| format!("({expression}).slice({offset}, {end})"))
+    }
+}
