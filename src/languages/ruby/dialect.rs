@@ -1,0 +1,65 @@
+//! What the core may leave to rdbg once our extension is in it.
+
+use serde_json::{Value, json};
+
+use crate::dap::extension::Rule;
+use crate::dap::{Request, Variable};
+use crate::languages::{Dialect, Exceptions, Profile};
+
+pub struct Rdbg {
+    profile: Profile,
+    attached: bool,
+}
+
+impl Rdbg {
+    pub fn new(attached: bool) -> Self {
+        let profile =
+            Profile { pages_variables: true, steps_over_libraries: true, dumps: true, ..Profile::new("rdbg") };
+        Self { profile, attached }
+    }
+}
+
+impl Dialect for Rdbg {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// rdbg answers `initialize` before the extension is in it.
+    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+        let mut body = result?;
+        if asked.command == "initialize" {
+            body["supportsExceptionInfoRequest"] = true.into();
+            body["supportsClipboardContext"] = true.into();
+            body["supportsStepBack"] = false.into();
+        }
+        Ok(body)
+    }
+
+    /// An rdbg too old to load the extension hangs up on this, which is better than ignoring half of each breakpoint.
+    fn setup(&self) -> Vec<Request> {
+        if self.attached { vec![Request::new("mcpExtended", json!({}))] } else { vec![] }
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        match mode {
+            Exceptions::Uncaught => json!({"filters": ["uncaught"]}),
+            Exceptions::All => json!({"filters": ["uncaught", "all"]}),
+            Exceptions::None => json!({"filters": []}),
+        }
+    }
+
+    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
+        Some(json!({"mcp": rule}))
+    }
+
+    fn is_opaque(&self, _variable: &Variable) -> bool {
+        false
+    }
+
+    fn explain(&self, failure: String) -> String {
+        if !self.attached {
+            return failure;
+        }
+        format!("{failure}\nThe program must run under `rdbg --open --port PORT`, with the debug gem 1.8 or newer.")
+    }
+}

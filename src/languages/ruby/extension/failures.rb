@@ -1,0 +1,89 @@
+
+module McpDebugger
+  # Stops for exceptions. Whether one is rescued shows only later, so its frames are kept from when it was raised.
+  class Failures
+    KEPT = 32
+
+    # Where each test runner takes in what escapes a test: the class, the method, the event, and the exception then.
+    RUNNERS = [
+      ['Minitest::Test', :capture_exceptions, :return, ->(trace) { trace.self.failures.last&.error }],
+      ['Test::Unit::TestCase', :handle_exception, :call, ->(trace) { first_argument(trace) }],
+      ['RSpec::Core::Example', :set_exception, :call, ->(trace) { first_argument(trace) }]
+    ].freeze
+    HARMLESS = %w[Minitest::Skip Test::Unit::PendedError Test::Unit::OmittedError].freeze
+
+    def self.first_argument(trace) = trace.binding.local_variable_get(trace.parameters.first.last)
+
+    def initialize(connection)
+      @connection = connection
+      # From an exception to its frames, or to false once it has stopped the program.
+      @raised = {}.compare_by_identity
+      @runners = {}
+      @trace = TracePoint.new(:raise) { |trace| raised(trace) }
+      at_exit { escaped($!) }
+    end
+
+    def watch(filters)
+      cancel
+      @all = filters.include?('all')
+      @trace.enable(target_thread: nil) unless filters.empty?
+      {}
+    end
+
+    def cancel
+      [@trace, *@runners.values].each(&:disable)
+      [@raised, @runners].each(&:clear)
+    end
+
+    private
+
+    def raised(trace)
+      error = trace.raised_exception
+      return if SystemExit === error || SignalException === error || @raised.key?(error)
+      return unless DEBUGGER__::ThreadClient.current.mcp_free?
+
+      watch_runners
+      @raised.shift if @raised.size >= KEPT
+      @raised[error] = DEBUGGER__.capture_frames(GEM_PATH)
+      stop(error, unwound: false) if @all && @connection.stops_in?(trace.path)
+    end
+
+    def watch_runners
+      RUNNERS.each do |name, method, event, error_of|
+        next if @runners.key?(name) || !loaded?(name) || !Object.const_get(name).then { defines?(_1, method) }
+
+        @runners[name] = TracePoint.new(event) { |trace| escaped(error_of.call(trace)) }
+        @runners[name].enable(target: Object.const_get(name).instance_method(method))
+      end
+    end
+
+    # Asks without setting off an autoload.
+    def loaded?(name)
+      name.split('::').reduce(Object) do |outer, part|
+        return false unless outer.is_a?(Module) && outer.const_defined?(part, false) && !outer.autoload?(part)
+
+        outer.const_get(part)
+      end
+    end
+
+    def defines?(owner, method) = owner.method_defined?(method) || owner.private_method_defined?(method)
+
+    def escaped(error)
+      frames = @raised[error]
+      return if !frames || HARMLESS.include?(error.class.name)
+
+      stop(error, unwound: true) if frames.any? { |frame| @connection.stops_in?(frame.path) }
+    end
+
+    def stop(error, unwound:)
+      frames = @raised[error]
+      @raised[error] = false
+      exception = {
+        exceptionId: Preview.name_of(error.class),
+        description: Preview.text(error.message),
+        breakMode: unwound ? 'unhandled' : 'always'
+      }
+      @connection.stop('exception', frames:, exception:, unwound:)
+    end
+  end
+end

@@ -1,0 +1,80 @@
+
+module McpDebugger
+  # One step of one thread. It counts calls and returns from where it began, and passes over libraries.
+  class Step
+    EVENTS = [:line, :call, :b_call, :class, :return, :b_return, :end, :raise, *(:rescue if RUBY_VERSION >= '3.3')].freeze
+
+    # `kind` is the request, or 'entry'. Without frames, the step ends at the next line of the user's.
+    def initialize(connection, kind, thread, frames = [])
+      @connection = connection
+      @kind = kind
+      frames = frames.select(&:iseq)
+      inside = frames.index { |frame| connection.stops_in?(frame.path) }
+      @origin = inside && frames[inside]
+      # For each call in progress since the origin, whether it is a block of the origin's own.
+      @calls = Array.new(inside || 0, false)
+      @left = @origin&.has_return_value
+      @returned = [@origin.return_value] if @left
+      @trace = TracePoint.new(*EVENTS) { |trace| follow(trace) if DEBUGGER__::ThreadClient.current.mcp_free? }
+      @trace.enable(target_thread: thread)
+    end
+
+    def cancel = @trace.disable
+
+    private
+
+    def follow(trace)
+      # The debugger's own frames are still unwinding when a step begins.
+      return if trace.path == OWN_PATH || trace.path.start_with?(GEM_PATH)
+
+      case trace.event
+      when :line then line(trace)
+      when :call, :b_call, :class then @calls << own_block?(trace)
+      when :raise then @raising = true
+      when :rescue then @raising = false
+      else @calls.empty? ? leave(trace) : @calls.pop
+      end
+    end
+
+    def line(trace)
+      @raising &&= !$!.nil?
+      return unless @connection.stops_in?(trace.path) && ends_at?(trace)
+
+      cancel
+      @connection.breakpoints.arrive(trace, @kind == 'entry' ? 'entry' : 'step', returned: @returned)
+    end
+
+    def ends_at?(trace)
+      return true if @origin.nil? || @kind == 'stepIn'
+      return @left && @calls.empty? if @kind == 'stepOut'
+
+      @calls.empty? || (@calls.last && trace.lineno != @origin.location.lineno)
+    end
+
+    # Stepping over `items.each do` goes into the block's lines, as it would into a loop's.
+    def own_block?(trace)
+      return false unless @origin && trace.path == @origin.path
+
+      same_method = trace.method_id&.name == @origin.location.base_label || trace.method_id.nil?
+      @recursed ||= trace.event == :call && same_method
+      again = @origin.iseq.type == :block && trace.lineno == @origin.iseq.first_lineno
+      ahead = trace.lineno.between?(@origin.location.lineno, @last_line ||= @origin.iseq.last_line)
+      trace.event == :b_call && same_method && !@recursed && (again || ahead)
+    end
+
+    # A method's last stop is at its return, where its last line's effects and its value can still be seen.
+    def leave(trace)
+      first = !@left
+      @left = true
+      @returned = nil
+      return unless @origin && trace.event == :return && !(@raising && trace.return_value.nil?)
+
+      if first && @kind == 'stepOut'
+        @returned = [trace.return_value]
+      elsif @connection.stops_in?(trace.path)
+        cancel
+        @connection.stop('step', event: :return, trace:)
+      end
+    end
+  end
+end
