@@ -1,1 +1,112 @@
-//! The dotnet policy.
+//! .NET, through Samsung's netcoredbg. Written from its source and tested against a script, never the real one.
+
+mod dialect;
+mod program;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use self::dialect::NetCoreDbg;
+use self::program::{Next, Target};
+use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
+use crate::dap::Request;
+use crate::error::{Result, bail, error};
+use crate::os::{self, Command};
+
+const GET_DEBUGGER: &str = "Unpack a release from https://github.com/Samsung/netcoredbg/releases, \
+                            and set NETCOREDBG_PATH to the netcoredbg in it.";
+
+pub struct DotNet;
+
+impl Language for DotNet {
+    fn about(&self) -> About<'_> {
+        About {
+            id: "dotnet",
+            display_name: ".NET",
+            description: "C# and other .NET programs, through netcoredbg (untested)",
+            extensions: vec!["dll", "cs", "csproj", "fs", "fsproj", "vb", "vbproj"],
+            adapters: &["netcoredbg"],
+            attaches: true,
+            class_names: false,
+        }
+    }
+
+    fn claims(&self, words: &[String], _cwd: &Path) -> bool {
+        program::is_host(&words[0]) || words[0].ends_with(".dll")
+    }
+
+    fn probe(&self) -> Probe {
+        let note = "Untested: .NET support has only run against a scripted stand-in for netcoredbg.";
+        let mut probe = Probe { note: Some(note.into()), ..Probe::default() };
+        let here = Path::new("/");
+        for (name, found) in [("netcoredbg", debugger(None, here)), ("dotnet", program::host("dotnet", here, &[]))] {
+            match found {
+                Ok(path) => probe.found.push((name.into(), path)),
+                Err(missing) => probe.missing = probe.missing.or(Some(missing.to_string())),
+            }
+        }
+        probe
+    }
+
+    fn install(&self) -> Result<Install> {
+        let path = debugger(None, Path::new("/"))?;
+        Ok(Install::Needless(format!("netcoredbg is at {}.", path.display())))
+    }
+
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let common = &launch.common;
+        let adapter = adapter(common)?;
+        let Target { host, assembly, args } = match program::resolve(launch, done)? {
+            Next::Build(command) => return Ok(Step::Run(command)),
+            Next::Run(target) => target,
+        };
+        let env: Map<String, Value> = launch.env.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
+        let body = json!({
+            "program": assembly.to_string_lossy(), "args": args, "cwd": common.cwd.to_string_lossy(), "env": env,
+            "stopAtEntry": common.stop_on_entry,
+        });
+        // netcoredbg runs whichever `dotnet` comes first on its PATH.
+        let folders = host.parent().map(Path::to_owned).into_iter().chain(os::search_path(&launch.env));
+        let mut plan =
+            plan(adapter.env("PATH", std::env::join_paths(folders).unwrap_or_default()), "launch", body, common);
+        plan.runtime = Some(host.display().to_string());
+        if !assembly.with_extension("pdb").exists() {
+            plan.warnings.push(format!(
+                "{} has no .pdb beside it. Unless its symbols are embedded, breakpoints cannot bind: build it with -c Debug.",
+                assembly.display()
+            ));
+        }
+        Ok(plan.into())
+    }
+
+    fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
+        let Attachee::Process(pid) = attach.to else {
+            bail!(".NET can only attach to a running process on this machine. Give its processId.");
+        };
+        Ok(plan(adapter(&attach.common)?, "attach", json!({"processId": pid}), &attach.common).into())
+    }
+}
+
+fn plan(adapter: Command, request: &str, mut body: Value, common: &Common) -> Plan {
+    body["justMyCode"] = json!(common.just_my_code);
+    for (key, value) in &common.options {
+        body[key] = value.clone();
+    }
+    let dialect = Arc::new(NetCoreDbg::new(common));
+    Plan::new(dialect, Transport::Stdio, Request::new(request, body)).with(Role::Adapter, adapter)
+}
+
+fn adapter(common: &Common) -> Result<Command> {
+    let named = common.executable.as_deref().filter(|name| !program::is_host(name));
+    Ok(Command::new(debugger(named, &common.cwd)?).arg("--interpreter=vscode").cwd(&common.cwd))
+}
+
+fn debugger(named: Option<&str>, cwd: &Path) -> Result<PathBuf> {
+    if let Some(name) = named {
+        return os::find_program(name, cwd, &[]).ok_or_else(|| error!("{name} was not found. {GET_DEBUGGER}"));
+    }
+    let found = os::program_from_env("NETCOREDBG_PATH")?.or_else(|| os::find_program("netcoredbg", cwd, &[]));
+    found.ok_or_else(|| error!("netcoredbg was not found. {GET_DEBUGGER}"))
+}

@@ -1,1 +1,120 @@
-//! The java policy.
+//! Java, through our own adapter on the JDK's debug interface.
+
+mod adapter;
+mod command;
+mod dialect;
+mod jdk;
+mod sources;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use self::command::Invocation;
+use self::dialect::Jdi;
+use self::jdk::Jdk;
+use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program};
+use super::{Role, Step, Transport};
+use crate::dap::Request;
+use crate::error::{Result, bail};
+
+pub struct Java;
+
+impl Language for Java {
+    fn about(&self) -> About<'_> {
+        About {
+            id: "java",
+            display_name: "Java",
+            description: "Java programs and JUnit tests, with nothing but a JDK",
+            extensions: vec!["java", "jar"],
+            adapters: &["jdi"],
+            attaches: true,
+            class_names: true,
+        }
+    }
+
+    fn claims(&self, words: &[String], _cwd: &Path) -> bool {
+        command::is_java(&words[0]) || command::advice_for_build_tool(&words[0]).is_some()
+    }
+
+    fn probe(&self) -> Probe {
+        match Jdk::find(None, &[]) {
+            Ok(jdk) => Probe { found: vec![(format!("JDK {}", jdk.version), jdk.home)], ..Probe::default() },
+            Err(missing) => Probe { missing: Some(missing.to_string()), ..Probe::default() },
+        }
+    }
+
+    fn install(&self) -> Result<Install> {
+        let jdk = Jdk::find(None, &[])?;
+        Ok(Install::Needless(format!("The Java adapter is built in, and uses the JDK in {}.", jdk.home.display())))
+    }
+
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let common = &launch.common;
+        let invocation = match &launch.program {
+            Program::Command(words) => Invocation::typed(words, launch)?,
+            Program::Script { path, args } => Invocation::script(path, args, launch)?,
+        };
+        let jdk = Jdk::find(Some(&invocation.java), &launch.env)?;
+        let mut body = sources::settings(common, &[], &invocation.class_path)?;
+        body["command"] = json!([vec![invocation.java.display().to_string()], invocation.options].concat());
+        body["compile"] = invocation.compile.unwrap_or_default();
+        body["args"] = json!(invocation.args);
+        body["cwd"] = json!(common.cwd.to_string_lossy());
+        body["env"] = json!(launch.env);
+        body["stopOnEntry"] = json!(common.stop_on_entry);
+
+        let known: &[&str] = match launch.program {
+            Program::Command(_) => &["vmArgs"],
+            Program::Script { .. } => &["vmArgs", "mainClass", "classpath", "classPaths"],
+        };
+        let mut step = start(&jdk, common, done, Request::new("launch", body), known)?;
+        if let Step::Start(plan) = &mut step {
+            plan.runtime = Some(invocation.java.display().to_string());
+            plan.warnings.extend(invocation.warnings);
+        }
+        Ok(step)
+    }
+
+    fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {
+        let common = &attach.common;
+        let mut body = sources::settings(common, &attach.source_paths, &[])?;
+        body["timeout"] = json!(attach.timeout.as_millis().max(1) as u64);
+        match &attach.to {
+            Attachee::Port { host, port } => (body["host"], body["port"]) = (json!(host), json!(port)),
+            Attachee::Process(pid) => body["processId"] = json!(pid),
+            Attachee::Core { .. } => bail!("Java cannot open a core dump. Use `jhsdb jstack --core` for its stacks."),
+        }
+        let java = common.executable.as_deref().map(|name| jdk::program(name, &common.cwd, &[])).transpose()?;
+        start(&Jdk::find(java.as_deref(), &[])?, common, done, Request::new("attach", body), &[])
+    }
+}
+
+/// Compiles the adapter if it must be, and otherwise starts it. Options that are not `known` get a warning.
+fn start(jdk: &Jdk, common: &Common, done: &[Finished], request: Request, known: &[&str]) -> Result<Step> {
+    let command = match adapter::prepare(jdk, &common.scratch, done)? {
+        adapter::Next::Compile(command) => return Ok(Step::Run(command)),
+        adapter::Next::Start(command) => command,
+    };
+    let mut plan = Plan::new(Arc::new(Jdi::new()), Transport::Stdio, request).with(Role::Adapter, command);
+    let unknown = common.options.keys().filter(|key| !known.iter().chain(&sources::OPTIONS).any(|name| name == key));
+    plan.warnings.extend(unknown.map(|key| format!("The option {key} means nothing to Java here, and was ignored.")));
+    Ok(plan.into())
+}
+
+/// An option that is a list of strings, or one string that `split` divides.
+fn list_option(common: &Common, key: &str, split: fn(&str) -> Vec<String>) -> Result<Vec<String>> {
+    match common.options.get(key) {
+        None | Some(Value::Null) => Ok(vec![]),
+        Some(Value::String(text)) => Ok(split(text)),
+        Some(other) => match serde_json::from_value(other.clone()) {
+            Ok(items) => Ok(items),
+            Err(_) => bail!("{key} is {other}. Give a string or an array of strings."),
+        },
+    }
+}
+
+fn split_path(text: &str) -> Vec<String> {
+    text.split(':').filter(|entry| !entry.is_empty()).map(str::to_owned).collect()
+}

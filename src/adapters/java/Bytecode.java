@@ -1,0 +1,66 @@
+// The little that the adapter needs to know of a method's instructions (JVM Specification, chapter 6).
+
+import com.sun.jdi.Method;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+final class Bytecode {
+    private static final int IINC = 0x84;
+    private static final int IFEQ = 0x99;
+    private static final int GOTO = 0xa7;
+    private static final int TABLESWITCH = 0xaa;
+    private static final int LOOKUPSWITCH = 0xab;
+    private static final int IRETURN = 0xac;
+    private static final int ARETURN = 0xb0;
+    private static final int WIDE = 0xc4;
+    private static final int IFNULL = 0xc6;
+    private static final int IFNONNULL = 0xc7;
+    /** The length of each instruction, sixteen opcodes to a group; 0 where it varies. */
+    private static final String LENGTHS = "1111111111111111" + "2323322222111111" + "1111111111111111"
+            + "1111112222211111" + "1111111111111111" + "1111111111111111" + "1111111111111111" + "1111111111111111"
+            + "1111311111111111" + "1111111113333333" + "3333333332001111" + "1133333335532311" + "3311043355";
+
+    private final ByteBuffer code;
+
+    Bytecode(Method method) {
+        code = ByteBuffer.wrap(method.virtualMachine().canGetBytecodes() ? method.bytecodes() : new byte[0]);
+    }
+
+    /** The indexes of the instructions that return a value. */
+    List<Integer> valueReturns() {
+        List<Integer> found = new ArrayList<>();
+        for (int at = 0; at < code.limit(); at = next(at)) {
+            if (opcode(at) >= IRETURN && opcode(at) <= ARETURN) found.add(at);
+        }
+        return found;
+    }
+
+    /** The indexes of the jumps to the first instruction, which a method that opens with a loop has. */
+    List<Integer> jumpsToStart() {
+        List<Integer> found = new ArrayList<>();
+        for (int at = 0; at < code.limit(); at = next(at)) {
+            boolean jumps = opcode(at) >= IFEQ && opcode(at) <= GOTO || opcode(at) == IFNULL || opcode(at) == IFNONNULL;
+            if (jumps && at + code.getShort(at + 1) == 0) found.add(at);
+        }
+        return found;
+    }
+
+    boolean sameInstruction(int one, int other) {
+        return code.limit() > 0 && code.slice(one, next(one) - one).equals(code.slice(other, next(other) - other));
+    }
+
+    int next(int at) {
+        int operands = (at + 4) & ~3;
+        return switch (opcode(at)) {
+            case TABLESWITCH -> operands + 12 + 4 * (code.getInt(operands + 8) - code.getInt(operands + 4) + 1);
+            case LOOKUPSWITCH -> operands + 8 + 8 * code.getInt(operands + 4);
+            case WIDE -> at + (opcode(at + 1) == IINC ? 6 : 4);
+            default -> at + LENGTHS.charAt(opcode(at)) - '0';
+        };
+    }
+
+    private int opcode(int at) {
+        return code.get(at) & 0xff;
+    }
+}

@@ -1,0 +1,123 @@
+// A debug adapter for the JVM: DAP on stdio, JDI towards the program.
+//
+// One thread owns all state and takes requests and JDI events from one inbox. The reader and the event pump only
+// fill that inbox, except that the reader itself disconnects, so that a stuck evaluation cannot prevent it.
+
+import com.sun.jdi.VMDisconnectedException;
+import com.sun.jdi.VirtualMachine;
+import com.sun.jdi.event.EventSet;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingDeque;
+import java.util.concurrent.LinkedBlockingDeque;
+import java.util.concurrent.TimeUnit;
+
+final class Main {
+    /** As a shell reports a process that was told to terminate. */
+    private static final int TERMINATED = 143;
+
+    private final Wire wire = new Wire();
+    /** Requests, event sets and tasks. Each event set holds a thread suspended, which bounds their number. */
+    private final BlockingDeque<Object> inbox = new LinkedBlockingDeque<>();
+    private volatile VirtualMachine vm;
+    private volatile boolean launched;
+    private Session session;
+
+    public static void main(String[] arguments) throws InterruptedException {
+        Main main = new Main();
+        new Thread(main::read, "reader").start();
+        try {
+            main.serve();
+        } catch (Error fatal) {
+            fatal.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private void read() {
+        try {
+            for (Json message = wire.read(); message != null; message = wire.read()) {
+                if (!message.get("type").text("").equals("request")) continue;
+                if (message.get("command").text("").equals("disconnect")) {
+                    release(message.get("arguments").get("terminateDebuggee").flag(launched));
+                    wire.respond(message, null, null);
+                    return;
+                }
+                inbox.add(message);
+            }
+            release(launched);
+        } catch (IOException | RuntimeException broken) {
+            broken.printStackTrace();
+            release(launched);
+        } finally {
+            Runtime.getRuntime().halt(0);
+        }
+    }
+
+    private void release(boolean terminate) {
+        try {
+            if (vm == null) return;
+            if (terminate) vm.exit(TERMINATED);
+            else vm.dispose();
+        } catch (VMDisconnectedException ended) {
+            // Nothing is left to release.
+        }
+    }
+
+    private void pump() {
+        try {
+            while (true) inbox.add(vm.eventQueue().remove());
+        } catch (VMDisconnectedException | InterruptedException ended) {
+            inbox.add((Runnable) () -> wire.event("terminated"));
+        }
+    }
+
+    private void serve() throws InterruptedException {
+        while (true) {
+            try {
+                long patience = session == null ? Long.MAX_VALUE : session.control.advance();
+                Object message = inbox.poll(patience, TimeUnit.MILLISECONDS);
+                if (message instanceof Json request) answer(request);
+                else if (message instanceof EventSet events) session.control.accept(events);
+                else if (message instanceof Runnable task) task.run();
+            } catch (VMDisconnectedException ended) {
+                // The pump reports the end.
+            } catch (RuntimeException fault) {
+                fault.printStackTrace();
+            }
+        }
+    }
+
+    private void answer(Json request) {
+        try {
+            wire.respond(request, dispatch(request.get("command").text(""), request.get("arguments")), null);
+        } catch (Exception | StackOverflowError cause) {
+            wire.respond(request, null, Failure.describe(cause));
+        }
+    }
+
+    private Map<String, Object> dispatch(String command, Json arguments) throws Exception {
+        if (command.equals("initialize")) return capabilities();
+        if (session != null) return session.answer(command, arguments);
+        launched = command.equals("launch");
+        if (!launched && !command.equals("attach")) throw new Failure("Launch or attach before " + command + ".");
+        vm = launched ? Connection.launch(arguments, wire) : Connection.attach(arguments);
+        session = new Session(vm, wire, inbox, arguments);
+        new Thread(this::pump, "events").start();
+        wire.event("initialized");
+        return null;
+    }
+
+    private static Map<String, Object> capabilities() {
+        Map<String, Object> capabilities = Json.object("exceptionBreakpointFilters", List.of(
+                Json.object("filter", "uncaught", "label", "Uncaught exceptions"),
+                Json.object("filter", "all", "label", "All exceptions")));
+        for (String feature : List.of("ConfigurationDoneRequest", "FunctionBreakpoints", "ConditionalBreakpoints",
+                "DataBreakpoints", "ExceptionInfoRequest", "ClipboardContext", "DelayedStackTraceLoading")) {
+            capabilities.put("supports" + feature, true);
+        }
+        capabilities.put("supportTerminateDebuggee", true);
+        return capabilities;
+    }
+}

@@ -1,0 +1,32 @@
+// A reason for one thread to stop the program.
+
+import com.sun.jdi.ObjectReference;
+import com.sun.jdi.ThreadReference;
+import com.sun.jdi.event.MethodExitEvent;
+import java.util.ArrayList;
+import java.util.List;
+
+final class Stop {
+    final ThreadReference thread;
+    final String reason;
+    /** The breakpoints that asked for it. */
+    final List<Breakpoint> hit = new ArrayList<>();
+    boolean threadOnly;
+    ObjectReference exception;
+    /** The return from the call that a step has left. */
+    MethodExitEvent returned;
+    String description;
+
+    Stop(ThreadReference thread, String reason) {
+        this.thread = thread;
+        this.reason = reason;
+    }
+
+    /** Whether its breakpoints were all removed while it waited for its turn. */
+    boolean isWithdrawn() {
+        for (Breakpoint breakpoint : hit) {
+            if (!breakpoint.removed) return false;
+        }
+        return !hit.isEmpty();
+    }
+}

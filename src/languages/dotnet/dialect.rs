@@ -1,0 +1,53 @@
+//! Where netcoredbg differs. It has neither logpoints nor hit counts, which leaves both to the core.
+
+use serde_json::{Value, json};
+
+use crate::dap::{StackFrame, Variable};
+use crate::languages::{Common, Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+
+pub struct NetCoreDbg {
+    profile: Profile,
+    exceptions: Exceptions,
+}
+
+impl NetCoreDbg {
+    pub fn new(common: &Common) -> Self {
+        let profile = Profile { pages_variables: true, steps_over_libraries: true, ..Profile::new("coreclr") };
+        Self { profile, exceptions: common.exceptions }
+    }
+}
+
+impl Dialect for NetCoreDbg {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        let filters: &[&str] = match mode {
+            Exceptions::Uncaught => &["user-unhandled"],
+            Exceptions::All => &["all"],
+            Exceptions::None => &[],
+        };
+        json!({"filters": filters})
+    }
+
+    /// No filter turns off the stop for an unhandled exception.
+    fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
+        let unwanted = self.exceptions == Exceptions::None && evidence.stopped.reason == "exception";
+        if unwanted { Verdict::Ignore } else { Verdict::Usual }
+    }
+
+    /// Libraries that ship symbols name sources under `/_/`, the root that reproducible builds give them.
+    fn is_user_frame(&self, frame: &StackFrame) -> bool {
+        is_plain_frame(frame) && !frame.path().is_some_and(|path| path.starts_with("/_/"))
+    }
+
+    fn is_special(&self, variable: &Variable) -> bool {
+        variable.name == "Static members" || variable.name.starts_with(['$', '<'])
+    }
+
+    /// Every object and array comes as its type in braces.
+    fn is_opaque(&self, variable: &Variable) -> bool {
+        variable.value.is_empty() || variable.value.starts_with('{') && variable.variables_reference > 0
+    }
+}

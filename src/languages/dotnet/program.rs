@@ -1,0 +1,128 @@
+//! Works out which assembly to debug, and builds its project first if need be.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, bail, error};
+use crate::languages::{Finished, Launch, Program};
+use crate::os::{self, Command};
+
+const PROJECTS: [&str; 3] = ["csproj", "fsproj", "vbproj"];
+/// The options of `dotnet run` that `dotnet build` takes too, each with a value.
+const BUILD_OPTIONS: [&str; 9] =
+    ["-c", "--configuration", "-f", "--framework", "-r", "--runtime", "-a", "--arch", "--property"];
+
+pub struct Target {
+    pub host: PathBuf,
+    pub assembly: PathBuf,
+    pub args: Vec<String>,
+}
+
+pub enum Next {
+    Build(Command),
+    Run(Target),
+}
+
+/// What a launch names: an assembly, a project or its folder, with the words for the build and for the program.
+#[derive(Default)]
+struct Named {
+    path: PathBuf,
+    build: Vec<String>,
+    args: Vec<String>,
+}
+
+pub fn is_host(word: &str) -> bool {
+    Path::new(word).ends_with("dotnet")
+}
+
+pub fn host(name: &str, cwd: &Path, env: &[(String, String)]) -> Result<PathBuf> {
+    os::find_program(name, cwd, env)
+        .ok_or_else(|| error!("{name} was not found. Install the .NET SDK from https://dot.net and put it on PATH."))
+}
+
+pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
+    let cwd = &launch.common.cwd;
+    let (name, named) = match &launch.program {
+        Program::Command(words) if is_host(&words[0]) => (words[0].as_str(), typed(&words[1..])?),
+        Program::Command(words) => ("dotnet", typed(words)?),
+        Program::Script { path, args } => {
+            ("dotnet", Named { path: built_from(path)?, args: args.clone(), build: vec![] })
+        }
+    };
+    let host =
+        host(launch.common.executable.as_deref().filter(|name| is_host(name)).unwrap_or(name), cwd, &launch.env)?;
+    let path: PathBuf = cwd.join(named.path).components().collect();
+    let assembly = match done.first() {
+        _ if has_extension(&path, &["dll"]) => path,
+        // Restoring would download packages, and build servers would outlive the run.
+        None => {
+            let flags = ["--no-restore", "--nologo", "-nodeReuse:false", "-p:UseSharedCompilation=false"];
+            let build = Command::new(host).arg("build").arg(path).args(flags).args(named.build);
+            return Ok(Next::Build(build.cwd(cwd).envs(&launch.env)));
+        }
+        Some(build) => output_of(build)?,
+    };
+    if !assembly.is_file() {
+        bail!("{} does not exist. Build it with `dotnet build`.", assembly.display());
+    }
+    Ok(Next::Run(Target { host, assembly, args: named.args }))
+}
+
+/// `words` are those after `dotnet`.
+fn typed(words: &[String]) -> Result<Named> {
+    let mut named = Named::default();
+    let mut words = words.iter().cloned();
+    match words.next().as_deref() {
+        Some("exec") => return typed(&words.collect::<Vec<_>>()),
+        Some(assembly) if assembly.ends_with(".dll") => named.path = assembly.into(),
+        Some("run") => {
+            while let Some(word) = words.next().filter(|word| word != "--") {
+                match word.as_str() {
+                    "--project" => named.path = words.next().unwrap_or_default().into(),
+                    "--no-restore" | "--no-build" | "--no-launch-profile" => {}
+                    "-lp" | "--launch-profile" => bail!("Launch profiles are not applied. Give its variables in env."),
+                    option if BUILD_OPTIONS.contains(&option) => {
+                        named.build.extend([word].into_iter().chain(words.next()))
+                    }
+                    option if option.starts_with("-p:") || option.starts_with("--property:") => named.build.push(word),
+                    _ => named.args.push(word),
+                }
+            }
+        }
+        Some("test") => bail!(
+            "`dotnet test` runs tests in a process of its own. Run it yourself with VSTEST_HOST_DEBUG=1, \
+             then call attach_to_process with the processId that it prints."
+        ),
+        _ => bail!("This is not a .NET program that can be debugged. Use `dotnet App.dll` or `dotnet run`."),
+    }
+    named.args.extend(words);
+    Ok(named)
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+}
+
+/// An assembly or a project as it is; for a native launcher, its assembly; for a source file, the nearest project.
+fn built_from(path: &Path) -> Result<PathBuf> {
+    if has_extension(path, &["dll"]) || has_extension(path, &PROJECTS) {
+        return Ok(path.to_owned());
+    }
+    let beside = [PathBuf::from(format!("{}.dll", path.display())), path.with_extension("dll")];
+    let launched = beside.into_iter().find(|dll| !has_extension(path, &["cs", "fs", "vb"]) && dll.is_file());
+    let mut nearby = path.ancestors().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+    launched
+        .or_else(|| nearby.find(|file| has_extension(&file.path(), &PROJECTS)).map(|file| file.path()))
+        .ok_or_else(|| error!("{} belongs to no project. Give the built .dll or the project file.", path.display()))
+}
+
+/// MSBuild prints `Name -> path` for each project, and the one that was asked for comes last.
+fn output_of(build: &Finished) -> Result<PathBuf> {
+    let said = format!("{}{}", build.stdout, build.stderr);
+    if !build.success {
+        let advice = if said.contains("NETSDK1004") { "\nRun `dotnet restore` first." } else { "" };
+        bail!("The build failed:\n{}{advice}", said.trim());
+    }
+    let mut outputs = build.stdout.lines().filter_map(|line| Some(line.split_once(" -> ")?.1.trim()));
+    let last = outputs.rfind(|path| path.ends_with(".dll"));
+    last.map(PathBuf::from).ok_or_else(|| error!("The build names no assembly. Give the .dll itself.\n{}", said.trim()))
+}
