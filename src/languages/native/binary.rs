@@ -1,0 +1,203 @@
+//! Reads what kind of executable a file is, and whether it has debug information.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::error::{Attempt, Result};
+use crate::os;
+
+/// The most that is read of any one table or section.
+const MAX_READ: u64 = 16 << 20;
+/// Paths of Rust's standard library, which panics put in nearly every Rust program.
+const RUST_MARK: &[u8] = b"/rustc/";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Elf,
+    MachO,
+    Windows,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DebugInfo {
+    Inside,
+    /// Named by the binary, and kept in another file.
+    Apart,
+    /// Only Rust's standard library has any, as it does whatever the program was built with.
+    LibraryOnly,
+    Absent,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Binary {
+    pub format: Format,
+    pub debug_info: DebugInfo,
+    pub is_rust: bool,
+    pub is_core: bool,
+}
+
+impl Binary {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut file = os::open_regular(path).attempt(format_args!("read {}", path.display()))?;
+        let head = read_at(&mut file, 0, 64);
+        let format = match head.as_slice() {
+            [0x7f, b'E', b'L', b'F', ..] => Format::Elf,
+            [0xcf | 0xce, 0xfa, 0xed, 0xfe, ..] | [0xca, 0xfe, 0xba, 0xbe, 0, 0, 0, 1..=8, ..] => Format::MachO,
+            [b'M', b'Z', ..] => Format::Windows,
+            _ => Format::Other,
+        };
+        let mut binary = Self { format, debug_info: DebugInfo::Absent, is_rust: false, is_core: false };
+        match format {
+            Format::Elf => binary.read_elf(&mut file, &head),
+            Format::MachO => {
+                let content = read_at(&mut file, 0, 8 * MAX_READ);
+                binary.is_rust = contains(&content, RUST_MARK);
+                // The linker leaves DWARF in the object files and lists them, unless a bundle has gathered it.
+                if contains(&content, b".o\0") || Path::new(&format!("{}.dSYM", path.display())).is_dir() {
+                    binary.debug_info = DebugInfo::Apart;
+                }
+            }
+            Format::Windows | Format::Other => {}
+        }
+        Ok(binary)
+    }
+
+    /// The executable that a typed command starts, if it is a native one.
+    pub fn of_command(word: &str, cwd: &Path) -> Option<Self> {
+        Self::read(&os::find_program(word, cwd, &[])?).ok().filter(Self::is_native)
+    }
+
+    pub fn is_native(&self) -> bool {
+        matches!(self.format, Format::Elf | Format::MachO)
+    }
+
+    pub fn has_debug_info(&self) -> bool {
+        matches!(self.debug_info, DebugInfo::Inside | DebugInfo::Apart)
+    }
+
+    pub fn how_to_add_debug_info(&self) -> &'static str {
+        if self.is_rust {
+            "Build it with `cargo build` in the dev profile, or set `debug = true` and `strip = false` in its profile."
+        } else {
+            "Compile it with `-g -O0`, and do not strip it."
+        }
+    }
+
+    fn read_elf(&mut self, file: &mut File, head: &[u8]) {
+        let elf = Elf { wide: head.get(4) == Some(&2), big_endian: head.get(5) == Some(&2) };
+        self.is_core = elf.number(head, 16, 2) == 4;
+        let sections = elf.sections(file, head);
+        let find = |name: &str| sections.iter().find(|section| section.name == name);
+        let mut holds = |name: &str, mark: &[u8]| {
+            find(name).is_some_and(|section| contains(&read_at(file, section.offset, section.size.min(MAX_READ)), mark))
+        };
+        self.is_rust =
+            holds(".comment", b"rustc version") || (find(".comment").is_none() && holds(".rodata", RUST_MARK));
+        self.debug_info = match find(".debug_info").or(find(".zdebug_info")) {
+            // rustc adds this section for a crate that is compiled with debug information. The standard library comes
+            // without it, and describes no variables.
+            Some(_)
+                if self.is_rust && find(".debug_gdb_scripts").is_none() && !describes_variables(file, &sections) =>
+            {
+                DebugInfo::LibraryOnly
+            }
+            Some(_) => DebugInfo::Inside,
+            None if find(".gnu_debuglink").is_some() => DebugInfo::Apart,
+            None => DebugInfo::Absent,
+        };
+    }
+}
+
+/// Whether a type that every Rust program uses is named. A compressed table gets the benefit of the doubt.
+fn describes_variables(file: &mut File, sections: &[Section]) -> bool {
+    let names = sections.iter().find(|section| section.name == ".debug_str");
+    names.is_none_or(|names| {
+        names.is_compressed || contains(&read_at(file, names.offset, names.size.min(MAX_READ)), b"\0usize\0")
+    })
+}
+
+struct Elf {
+    wide: bool,
+    big_endian: bool,
+}
+
+struct Section {
+    name: String,
+    offset: u64,
+    size: u64,
+    is_compressed: bool,
+}
+
+impl Elf {
+    /// Zero past the end of `bytes`.
+    fn number(&self, bytes: &[u8], at: usize, size: usize) -> u64 {
+        let bytes = bytes.get(at..at + size).unwrap_or_default().iter();
+        let push = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
+        if self.big_endian { bytes.fold(0, push) } else { bytes.rev().fold(0, push) }
+    }
+
+    fn sections(&self, file: &mut File, head: &[u8]) -> Vec<Section> {
+        let word = if self.wide { 8 } else { 4 };
+        let half = |index: usize| self.number(head, 34 + 3 * word + 2 * index, 2);
+        let (entry_size, count, names_index) = (half(0).max(1), half(1), half(2));
+        let table = read_at(file, self.number(head, 24 + 2 * word, word), (entry_size * count).min(MAX_READ));
+        let entries: Vec<&[u8]> = table.chunks(entry_size as usize).collect();
+        let span = |entry: &[u8]| (self.number(entry, 8 + 2 * word, word), self.number(entry, 8 + 3 * word, word));
+        let Some((offset, size)) = entries.get(names_index as usize).map(|entry| span(entry)) else { return vec![] };
+        let names = read_at(file, offset, size.min(MAX_READ));
+        let section = |entry: &&[u8]| {
+            let name = names.get(self.number(entry, 0, 4) as usize..).unwrap_or_default();
+            let name: Vec<u8> = name.iter().take(32).take_while(|byte| **byte != 0).copied().collect();
+            let (offset, size) = span(entry);
+            let is_compressed = self.number(entry, 8, word) & 0x800 != 0;
+            Section { name: String::from_utf8_lossy(&name).into_owned(), offset, size, is_compressed }
+        };
+        entries.iter().map(section).collect()
+    }
+}
+
+/// As much of the span as the file has.
+fn read_at(file: &mut File, offset: u64, size: u64) -> Vec<u8> {
+    let mut bytes = vec![];
+    let _ = file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(size).read_to_end(&mut bytes));
+    bytes
+}
+
+fn contains(bytes: &[u8], mark: &[u8]) -> bool {
+    bytes.windows(mark.len()).any(|window| window == mark)
+}
+
+/// The answer of `mcp-debugger check-rust-binary`.
+pub fn check_binary(path: &Path) -> Result<Value> {
+    let binary = Binary::read(path)?;
+    let format = match binary.format {
+        Format::Elf => "ELF",
+        Format::MachO => "Mach-O",
+        Format::Windows => "PE",
+        Format::Other => "unknown",
+    };
+    let fix = binary.how_to_add_debug_info();
+    let message = match (binary.format, binary.debug_info) {
+        (Format::Other, _) => "It is not an executable. Name a built binary, such as target/debug/NAME.".into(),
+        (Format::Windows, _) => {
+            "It is a Windows program, which cannot be debugged here. Build it for this system.".into()
+        }
+        _ if binary.is_core => "It is a core file. Name the binary that left it.".into(),
+        (_, DebugInfo::Inside) => "It has debug information and can be debugged.".into(),
+        (_, DebugInfo::Apart) => {
+            "Its debug information is in other files. It can be debugged while they are in place.".into()
+        }
+        (_, DebugInfo::LibraryOnly) => {
+            format!("It has line tables at most, and no debug information on variables. {fix}")
+        }
+        (_, DebugInfo::Absent) => format!("It has no debug information. {fix}"),
+    };
+    let usable = binary.has_debug_info();
+    Ok(
+        json!({"path": path.to_string_lossy(), "format": format, "debugInfo": usable, "usable": usable, "message": message}),
+    )
+}

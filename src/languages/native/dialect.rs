@@ -1,0 +1,296 @@
+//! Sends the requests about values and breakpoints to the inspector, and puts the adapters' stops in the core's words.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
+use super::adapter::Kind;
+use super::crash;
+use crate::dap::extension::{Fact, Rule};
+use crate::dap::{Event, Request, StackFrame, Variable};
+use crate::languages::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use crate::sync::lock;
+
+/// A source whose path holds one of these is a library's.
+pub const LIBRARIES: &[&str] = &[
+    "/rustc/",
+    "/rust/deps/",
+    "/lib/rustlib/",
+    "/.cargo/registry/",
+    "/cargo/registry/",
+    "/.cargo/git/",
+    "/include/c++/",
+    "/usr/include/",
+    "/usr/lib/",
+    "/usr/src/debug/",
+    "/libstdc++-v3/",
+    "/libgcc/",
+    "/sysdeps/",
+];
+
+const INSPECTED: [&str; 10] = [
+    "dataBreakpointInfo",
+    "evaluate",
+    "exceptionInfo",
+    "scopes",
+    "setBreakpoints",
+    "setDataBreakpoints",
+    "setExceptionBreakpoints",
+    "setFunctionBreakpoints",
+    "stackTrace",
+    "variables",
+];
+
+/// Starts a printed line that carries an event, where the adapter has no way to send one.
+const EVENT_LINE: &str = "mcp-event ";
+const MAX_LINE: usize = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Origin {
+    Launch,
+    Process(u32),
+    Core(PathBuf),
+}
+
+pub struct Native {
+    profile: Profile,
+    kind: Kind,
+    origin: Origin,
+    is_rust: bool,
+    stops_at_main: bool,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    /// Counts the stops, so that the inspector knows when its frames and values are stale.
+    stop: u64,
+    stepped: bool,
+    /// The ids of the inspector's own breakpoints, by name.
+    traps: BTreeMap<String, i64>,
+    /// The thread and description of the last stop, if that was a crash.
+    crash: Option<(Option<i64>, Option<String>)>,
+    console_line: String,
+}
+
+impl Native {
+    pub fn new(kind: Kind, origin: Origin, is_rust: bool, stop_on_entry: bool) -> Self {
+        let profile = Profile { pages_variables: true, ..Profile::new(kind.name()) };
+        let stops_at_main = stop_on_entry && origin == Origin::Launch;
+        Self { profile, kind, origin, is_rust, stops_at_main, memory: Mutex::default() }
+    }
+
+    /// The inspector's name for the request, if it is the inspector's to answer.
+    fn inspected<'a>(&self, command: &'a str) -> Option<&'a str> {
+        match command {
+            "launch" | "attach" if self.kind == Kind::Gdb => Some("start"),
+            "configurationDone" if self.kind == Kind::Gdb => Some(command),
+            _ => INSPECTED.contains(&command).then_some(command),
+        }
+    }
+
+    fn stopped(&self, mut body: Value) -> Option<Event> {
+        let mut memory = lock(&self.memory);
+        let raw = body["reason"].as_str().unwrap_or_default().to_owned();
+        let hit = body["hitBreakpointIds"].as_array().cloned().unwrap_or_default();
+        let trap = memory.traps.iter().find(|(_, id)| hit.contains(&json!(id))).map(|(name, _)| name.as_str());
+        let reason = match (raw.as_str(), trap) {
+            // These are gdb's, on its way to the start or within an evaluation.
+            ("function call" | "exec" | "stopped" | "attach", _) if self.kind == Kind::Gdb => return None,
+            _ if matches!(self.origin, Origin::Core(_)) => "exception",
+            (_, Some("entry")) => "entry",
+            (_, Some(_)) => "exception",
+            ("exception" | "signal", _)
+                if body["description"].as_str().is_some_and(|text| text.contains("SIGSTOP")) =>
+            {
+                "pause"
+            }
+            (other, _) => other,
+        };
+        if reason != raw {
+            body["rawReason"] = json!(raw);
+            body["reason"] = json!(reason);
+        }
+        memory.stop += 1;
+        memory.stepped = reason == "step";
+        Some(Event::new("stopped", body))
+    }
+
+    /// Picks the inspector's events out of the debugger's console, which may cut a line anywhere.
+    fn console(&self, text: &str) -> Vec<Event> {
+        let line = &mut lock(&self.memory).console_line;
+        let mut events = vec![];
+        for piece in text.split_inclusive('\n') {
+            line.push_str(piece);
+            if line.ends_with('\n') || line.len() > MAX_LINE {
+                let whole = std::mem::take(line);
+                match whole.strip_prefix(EVENT_LINE) {
+                    Some(message) => events.extend(unpack_event(message.trim())),
+                    None if is_chatter(&whole) => {}
+                    None => events.push(Event::new("output", json!({"category": "console", "output": whole}))),
+                }
+            }
+        }
+        events
+    }
+}
+
+impl Dialect for Native {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn request(&self, request: Request) -> Option<Request> {
+        let Some(command) = self.inspected(&request.command) else {
+            // CodeLLDB's `attach` is the start that leaves the process to our commands.
+            let is_start = request.command == "launch" && self.kind == Kind::CodeLldb;
+            return Some(if is_start { Request::new("attach", request.arguments) } else { request });
+        };
+        let memory = lock(&self.memory);
+        let message =
+            json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped});
+        // In hexadecimal, nothing in it means anything to the debugger's command line.
+        let message: String = message
+            .to_string()
+            .bytes()
+            .flat_map(|byte| [byte >> 4, byte & 15])
+            .filter_map(|digit| char::from_digit(digit.into(), 16))
+            .collect();
+        Some(match self.kind {
+            Kind::LldbDap => {
+                Request::new("evaluate", json!({"expression": format!("`mcp {message}"), "context": "repl"}))
+            }
+            Kind::CodeLldb => {
+                Request::new("evaluate", json!({"expression": format!("mcp {message}"), "context": "_command"}))
+            }
+            Kind::Gdb => Request::new("mcp", json!({"message": message})),
+        })
+    }
+
+    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+        let mut body = result?;
+        if asked.command == "initialize" {
+            let ours = [
+                "supportsFunctionBreakpoints",
+                "supportsConditionalBreakpoints",
+                "supportsDataBreakpoints",
+                "supportsExceptionInfoRequest",
+            ];
+            ours.into_iter().for_each(|name| body[name] = true.into());
+            body["supportsSetVariable"] = false.into();
+        }
+        if self.inspected(&asked.command).is_none() {
+            return Ok(body);
+        }
+        let printed = body["result"].as_str().unwrap_or_default();
+        let answer =
+            printed.lines().rfind(|line| line.starts_with('{')).and_then(|line| serde_json::from_str(line).ok());
+        let mut answer: Value = answer.ok_or_else(|| {
+            let words = printed.lines().filter(|line| !line.starts_with("(lldb)")).collect::<Vec<_>>().join(" ");
+            format!("The debugger did not run the inspector, which needs its Python scripting: {words:.400}")
+        })?;
+        if let Some(failure) = answer["error"].as_str() {
+            return Err(failure.to_owned());
+        }
+        if asked.command == "setExceptionBreakpoints" {
+            lock(&self.memory).traps = serde_json::from_value(answer["body"]["traps"].take()).unwrap_or_default();
+        }
+        Ok(answer["body"].take())
+    }
+
+    fn event(&self, event: Event) -> Vec<Event> {
+        match event.name.as_str() {
+            "stopped" => self.stopped(event.body).into_iter().collect(),
+            "mcp" => unpack_event(event.body["message"].as_str().unwrap_or_default()).into_iter().collect(),
+            // The program never writes through the adapter, whatever category the adapter gives its own words.
+            "output" => self.console(event.body["output"].as_str().unwrap_or_default()),
+            "breakpoint" => {
+                // The adapter's line is that of its first location, which the inspector may have disabled.
+                let (id, verified) = (&event.body["breakpoint"]["id"], &event.body["breakpoint"]["verified"]);
+                vec![Event::new(
+                    "breakpoint",
+                    json!({"reason": event.body["reason"], "breakpoint": {"id": id, "verified": verified}}),
+                )]
+            }
+            _ => vec![event],
+        }
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        let wanted = [
+            ("entry", self.stops_at_main),
+            ("rust_panic", self.is_rust && mode != Exceptions::None),
+            ("__cxa_throw", mode == Exceptions::All),
+        ];
+        let live = !matches!(self.origin, Origin::Core(_));
+        let filters: Vec<_> = wanted.into_iter().filter(|(_, wanted)| *wanted && live).map(|(name, _)| name).collect();
+        json!({"filters": filters, "caught": mode == Exceptions::All})
+    }
+
+    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
+        Some(json!({"mcp": rule}))
+    }
+
+    fn unbound(&self, message: &str) -> Option<Fact> {
+        match message {
+            _ if message.starts_with("No code of this file") => Some(Fact::NotLoaded),
+            _ if message.starts_with("No code was compiled") => Some(Fact::NoCode),
+            _ => None,
+        }
+    }
+
+    fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
+        let Some(info) = evidence.info else {
+            lock(&self.memory).crash = None;
+            return Verdict::Usual;
+        };
+        // Rust's handler for stack overflows lets any other bad access happen a second time.
+        let crash = Some((evidence.stopped.thread_id, info.description.clone()));
+        let earlier = std::mem::replace(&mut lock(&self.memory).crash, crash.clone());
+        if self.is_rust && earlier == crash && matches!(info.exception_id.as_str(), "SIGSEGV" | "SIGBUS") {
+            return Verdict::Ignore;
+        }
+        let (type_name, message) = crash::describe(info, evidence.stderr);
+        Verdict::Exception { type_name, message }
+    }
+
+    fn is_user_frame(&self, frame: &StackFrame) -> bool {
+        is_plain_frame(frame) && frame.path().is_some_and(|path| !LIBRARIES.iter().any(|marker| path.contains(marker)))
+    }
+
+    fn is_opaque(&self, _variable: &Variable) -> bool {
+        false
+    }
+
+    fn explain(&self, failure: String) -> String {
+        let fix = match failure.to_lowercase() {
+            words if words.contains("already traced") || words.contains("already being") => {
+                "Detach the other debugger first."
+            }
+            words if words.contains("not permitted") || words.contains("ptrace") => {
+                "The system refused ptrace. If no other debugger holds the process, run as the user who owns it, with \
+                 `sudo sysctl kernel.yama.ptrace_scope=0`; a container needs `--cap-add SYS_PTRACE`."
+            }
+            words if words.contains("'mcp") || words.contains("script interpreter") || words.contains("python") => {
+                "The debugger needs its Python scripting, version 3.9 or later. On Debian, install python3-lldb-VERSION."
+            }
+            _ => return failure,
+        };
+        format!("{} {fix}", failure.trim_end())
+    }
+}
+
+fn unpack_event(hex: &str) -> Option<Event> {
+    let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
+    let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
+    let body = message.get_mut("body")?.take();
+    Some(Event::new(message["event"].as_str()?, body))
+}
+
+/// What the debugger prints at every start, and which would crowd out its last words after a failure.
+fn is_chatter(line: &str) -> bool {
+    line.trim().is_empty()
+        || ["(lldb) ", "Running ", "To get started", "For more information"].iter().any(|start| line.starts_with(start))
+}

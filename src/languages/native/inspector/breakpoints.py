@@ -1,0 +1,185 @@
+"""Line, function and exception breakpoints, with their conditions, counts and records judged inside the debugger."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Callable
+
+from . import show
+from .evaluate import evaluate, is_true
+from .model import Breakpoint, Failure, Frame, Hit, Location, Program
+from .places import function_name, is_library, is_users, local_path
+from .settings import Json
+
+PREVIEW = 200
+LONGEST_RECORD = 4096
+PANIC = "rust_panic"
+THROW = "__cxa_throw"
+ENTRY = "entry"
+
+
+class Rule:
+    """What the `mcp` field of a breakpoint asks for. A breakpoint without one may still have a condition."""
+
+    def __init__(self, owner: Breakpoints, wanted: Json) -> None:
+        self.owner = owner
+        self.rule: Json = wanted.get("mcp") or {"condition": wanted.get("condition")}
+        self.key: int | None = self.rule.get("key")
+
+    def tell(self, fact: str, error: str | None = None) -> None:
+        if self.key is not None and (self.key, fact) not in self.owner.told:
+            self.owner.told.add((self.key, fact))
+            self.owner.send("mcpFact", {"key": self.key, "fact": fact, "error": error})
+
+    def hit(self, frame: Frame) -> bool:
+        self.tell("reached")
+        try:
+            if self.rule.get("condition") and not is_true(evaluate(frame, self.rule["condition"])):
+                return False
+        except Failure as failure:
+            self.tell("conditionError", str(failure))
+            return False
+        count = self.owner.counts[self.key] = self.owner.counts.get(self.key, 0) + 1
+        wanted = self.rule.get("hitCondition") or {}
+        if count != wanted.get("only", count) or count < wanted.get("from", 0) or count % (wanted.get("every") or 1):
+            return False
+        if self.rule.get("record") is None:
+            return True
+        self.owner.send("mcpRecord", {"key": self.key, "values": [read(frame, text) for text in self.rule["record"]]})
+        return False
+
+
+def read(frame: Frame, expression: str) -> Json:
+    try:
+        return {"value": show.preview_view(show.view_of(evaluate(frame, expression)), PREVIEW, LONGEST_RECORD)}
+    except Failure as failure:
+        return {"error": str(failure)}
+
+
+class Breakpoints:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        # By file, or by a name for the other kinds; then by what was asked for.
+        self.groups: dict[str, dict[str, Breakpoint]] = {}
+        self.counts: dict[int | None, int] = {}
+        self.told: set[tuple[int, str]] = set()
+
+    def send(self, event: str, body: Json) -> None:
+        self.program.send_event(json.dumps({"event": event, "body": body}))
+
+    def replace(self, group: str, wanted: list[Json], plant: Callable[[Json], Breakpoint]) -> list[Breakpoint]:
+        """Keeps the breakpoints that are asked for again, so that their numbers last."""
+        old = self.groups.get(group, {})
+        new: dict[str, Breakpoint] = {}
+        names = [json.dumps(each, sort_keys=True) for each in wanted]
+        for name, each in zip(names, wanted):
+            if name not in new:
+                new[name] = old.pop(name) if name in old else plant(each)
+        self.groups[group] = new
+        for unwanted in old.values():
+            unwanted.delete()
+        return [new[name] for name in names]
+
+    def set_lines(self, file: str, wanted: list[Json]) -> list[Json]:
+        planted = self.replace(file, wanted, lambda each: self.plant_line(file, each["line"], Rule(self, each).hit))
+        unbound = "No code was compiled from this line or any below it"
+        if not all(each.locations() for each in planted) and not self.spelling(file, 1):
+            unbound = "No code of this file is in the program, or in a library that it has loaded so far"
+        answers = [describe(each, unbound) for each in planted]
+        for answer in answers:
+            answer.pop("source", None)
+        return answers
+
+    def plant_line(self, file: str, line: int, hit: Hit) -> Breakpoint:
+        planted = self.program.break_at_line(file, line, hit)
+        if not planted.locations() and (spelling := self.spelling(file, line)):
+            planted.delete()
+            planted = self.program.break_at_line(spelling, line, hit)
+        # A macro or a loop's head spreads over several blocks, and would stop once in each.
+        first: dict[object, int] = {}
+        for location in planted.locations():
+            first[location.copy] = min(location.address, first.get(location.copy, location.address))
+        planted.keep(lambda location: first.get(location.copy) == location.address)
+        return planted
+
+    def spelling(self, file: str, line: int) -> str | None:
+        """The compiler's name for the file, if it was reached through a link or was built in another place."""
+        probe = self.program.break_at_line(os.path.basename(file), line, lambda _: False)
+        names = {location.file for location in probe.locations()}
+        probe.delete()
+        same = [name for name in names if os.path.realpath(name) == file]
+        moved = [name for name in names if not os.path.exists(name) and not is_library(name)]
+        moved = [name for name in moved if local_path(name) == name or os.path.realpath(local_path(name)) == file]
+        return max(same or moved, key=lambda name: len(os.path.commonprefix([name[::-1], file[::-1]])), default=None)
+
+    def set_functions(self, wanted: list[Json]) -> list[Json]:
+        planted = self.replace(
+            "functions", wanted, lambda each: self.plant_function(each["name"], Rule(self, each).hit)
+        )
+        return [describe(each, "No function has this name, or its library is not loaded yet") for each in planted]
+
+    def plant_function(self, name: str, hit: Hit) -> Breakpoint:
+        """The user's functions of that name, or a library's if the user has none."""
+        *owners, bare = re.split(r"::|\.", name.partition("(")[0].strip())
+        planted = self.program.break_at_function(bare, hit)
+        planted.keep(
+            lambda location: set(owners) - {"crate", ""} <= set(re.findall(r"\w+", function_name(location.function)))
+        )
+        if any(is_users(location.file) for location in planted.locations()):
+            planted.keep(lambda location: is_users(location.file))
+        return planted
+
+    def set_traps(self, traps: list[str], caught_too: bool) -> dict[str, int]:
+        """Breakpoints of our own, by the names PANIC, THROW and ENTRY."""
+
+        def plant(each: Json) -> Breakpoint:
+            if each["name"] == ENTRY:
+                return self.plant_function("main", lambda _: True)
+            is_wanted: Hit = self.escapes if each["name"] == PANIC and not caught_too else lambda _: True
+            return self.program.break_at_symbol(each["name"], is_wanted)
+
+        planted = self.replace("traps", [{"name": name, "caught": caught_too} for name in traps], plant)
+        return {name: each.number for name, each in zip(traps, planted)}
+
+    def escapes(self, top: Frame) -> bool:
+        """Whether a panic is a surprise: the user's code neither catches it nor marks the test `should_panic`."""
+        frame: Frame | None = top
+        callee, outermost = "", None
+        for _ in range(2000):
+            if frame is None:
+                break
+            function, file, line, _ = frame.place()
+            if is_users(file):
+                if "catch_unwind" in callee:
+                    return False
+                outermost = file, line
+            elif "__rust_begin_short_backtrace" in function:
+                return not (outermost and function.startswith("test::") and expects_panic(*outermost))
+            callee, frame = function, frame.caller()
+        return True
+
+
+def expects_panic(file: str, line: int) -> bool:
+    """The runner enters a test through a closure that is placed at the test's signature, below its attributes."""
+    try:
+        with open(file, encoding="utf-8", errors="replace") as source:
+            above = source.read(1 << 24).split("\n")[:line]
+    except OSError:
+        return False
+    for distance, text in enumerate(reversed(above)):
+        if re.match(r"\s*(#\[\w+\]\s*)*#\[should_panic", text):
+            return True
+        if distance and not text.lstrip().startswith("//") and re.search(r"[{};]\s*$", text):
+            break
+    return False
+
+
+def describe(planted: Breakpoint, unbound: str) -> Json:
+    locations: list[Location] = planted.locations()
+    if not locations:
+        return {"id": planted.number, "verified": False, "message": unbound}
+    first = min(locations, key=lambda location: location.line)
+    place = {"line": first.line, "source": {"path": local_path(first.file)}} if first.line else {}
+    return {"id": planted.number, "verified": True, **place}

@@ -1,0 +1,333 @@
+"""The program as gdb holds it, and the `mcp` request through which its DAP server reaches the inspector."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, Callable
+
+import gdb
+from gdb.dap import server
+
+from . import model
+from .gdb_types import GdbType, native_of
+from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
+from .requests import Requests
+from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
+
+# gdb's printers for C++ give their children one after another, and no count.
+MOST_COUNTED = 200_000
+
+
+def run(command: str) -> None:
+    gdb.execute(command, to_string=True)
+
+
+class Frame(model.Frame):
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.thread = gdb.selected_thread()
+        self.program = PROGRAM
+        self.rust = native.language() == "rust"
+        self.is_innermost = native.level() == 0
+
+    def enter(self) -> Any:
+        if gdb.selected_thread() != self.thread:
+            self.thread.switch()
+        return self.native
+
+    def block(self) -> Any:
+        try:
+            return self.enter().block()
+        except RuntimeError:
+            return None
+
+    def variable(self, symbol: Any, block: Any) -> Variable:
+        try:
+            value = PROGRAM.value_of(symbol.value(self.enter()), self.rust)
+        except gdb.error:
+            value = Value(PROGRAM, GdbType(symbol.type, self.rust), None)
+        if self.rust or symbol.is_argument or not symbol.needs_frame:
+            return Variable(symbol.name, value)
+        opening = gdb.find_pc_line(block.start)
+        passed = self.native.pc() > (opening.last or block.start)
+        return Variable(
+            symbol.name, value, model.is_set(symbol.line, self.native.find_sal().line, opening.line, passed)
+        )
+
+    def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
+        block = self.block()
+        while block and not block.is_static:
+            symbols = [each for each in block if (each.is_variable or each.is_argument) and only in (None, each.name)]
+            symbols.sort(key=lambda each: (not each.is_argument, each.line))
+            yield [self.variable(each, block) for each in symbols]
+            block = None if block.function else block.superblock
+
+    def static(self, name: str) -> Value | None:
+        block = self.block()
+        symbol = block and gdb.lookup_symbol(name, block)[0]
+        return PROGRAM.value_of(symbol.value(self.native), self.rust) if symbol and symbol.is_variable else None
+
+    def statics(self) -> list[Variable]:
+        block = self.block()
+        symbols = [*block.static_block, *block.global_block] if block else []
+        return [self.variable(each, block) for each in symbols if each.is_variable and "{" not in each.name]
+
+    def evaluate(self, expression: str) -> Value:
+        self.enter().select()
+        PROGRAM.is_calling = True
+        try:
+            return PROGRAM.value_of(gdb.parse_and_eval(expression), self.rust)
+        except gdb.error as error:
+            raise Failure(str(error)) from None
+        finally:
+            PROGRAM.is_calling = False
+
+    def register(self, name: str) -> bytes:
+        value = self.enter().read_register(name)
+        number = int(value["v2_int64"][0] if name.startswith("xmm") else value)
+        return (number % (1 << 64)).to_bytes(8, "little")
+
+    def place(self) -> Place:
+        entry = self.enter().find_sal()
+        file = entry.symtab.fullname() if entry.symtab else ""
+        return Place(self.native.name() or f"{self.native.pc():#x}", file, entry.line, 1)
+
+    def caller(self) -> model.Frame | None:
+        older = self.enter().older()
+        return Frame(older) if older else None
+
+    def await_return(self, then: Callable[[Type, model.Frame], None]) -> None:
+        """gdb steps on past the return, to the caller's next line, so the registers are read on the way."""
+        if not self.is_innermost:
+            return
+        if PROGRAM.awaited and PROGRAM.awaited.is_valid():
+            PROGRAM.awaited.delete()
+        function, older = self.enter().function(), self.native.older()
+        if not function or not older or self.native.type() != gdb.NORMAL_FRAME or "core" in SETTINGS:
+            return
+        result, stack = GdbType(function.type.target(), self.rust), older.read_register("sp")
+
+        def hit(frame: model.Frame) -> bool:
+            if gdb.newest_frame().read_register("sp") == stack:
+                then(result, frame)
+            return False
+
+        PROGRAM.awaited = Stopper(hit, f"*{older.pc():#x}", internal=True)
+
+
+class Stopper(gdb.Breakpoint):  # type: ignore[misc]
+    def __init__(self, hit: Hit, *where: Any, **options: Any) -> None:
+        super().__init__(*where, **options)
+        self.hit = hit
+
+    def stop(self) -> bool:
+        return not PROGRAM.is_calling and self.hit(Frame(gdb.newest_frame()))
+
+
+class Breakpoint(model.Breakpoint):
+    """gdb may need several for one name. A stop names the first, which the server knows."""
+
+    def __init__(self, natives: list[Stopper]) -> None:
+        self.natives = natives
+        self.number = natives[0].number
+
+    def delete(self) -> None:
+        for native in self.natives:
+            native.delete()
+
+    def enabled(self) -> Iterator[tuple[Any, Location]]:
+        for native in (each for stopper in self.natives for each in stopper.locations if each.enabled):
+            block = gdb.current_progspace().block_for_pc(native.address)
+            while block and not block.function:
+                block = block.superblock
+            file, line = (native.fullname or native.source[0], native.source[1]) if native.source else ("", 0)
+            yield native, Location(native.address, block.start if block else 0, native.function or "", file, line)
+
+    def locations(self) -> list[Location]:
+        return [location for _, location in self.enabled()]
+
+    def keep(self, wanted: Callable[[Location], bool]) -> None:
+        for native, location in list(self.enabled()):
+            if not wanted(location):
+                native.enabled = False
+
+
+class Program(model.Program):
+    def __init__(self) -> None:
+        self.watchpoints: list[Any] = []
+        self.awaited: Stopper | None = None
+        self.is_calling = False
+
+    def value_of(self, native: Any, rust: bool) -> Value:
+        type_ = GdbType(native.type, rust)
+        if native.is_optimized_out:
+            return Value(self, type_, None)
+        if type_.kind == "reference":
+            return self.value_of(native.referenced_value(), rust)
+        if native.address is not None:
+            return Value(self, type_, int(native.address))
+        if type_.kind == "void":
+            return Value(self, type_, None, b"")
+        if hasattr(native, "bytes"):
+            return Value(self, type_, None, native.bytes)
+        # gdb 14 does not give out the bytes of a value that has no address.
+        if type_.kind in (*model.NUMBERS, "pointer"):
+            return model.make(self, type_, float(native) if type_.kind == "float" else int(native))
+        return Value(self, Type(type_.name, "other", 0), None, str(native).encode())
+
+    def read(self, address: int, length: int) -> bytes:
+        try:
+            return bytes(gdb.selected_inferior().read_memory(address, length))
+        except (gdb.error, OverflowError, ValueError):
+            raise Failure(f"cannot read memory at {address:#x}") from None
+
+    def write(self, address: int, data: bytes) -> None:
+        gdb.selected_inferior().write_memory(address, data)
+
+    def spell(self, value: Value) -> str:
+        return str(native_of(value)) if isinstance(value.type, GdbType) else value.read().decode()
+
+    def library_view(self, value: Value) -> View | None:
+        printer = gdb.default_visualizer(native_of(value))
+        if not printer:
+            return None
+        if not hasattr(printer, "children"):
+            return View(str(printer.to_string()))
+        is_map = hasattr(printer, "display_hint") and printer.display_hint() == "map"
+
+        def children(start: int) -> Iterator[Child]:
+            values = (self.value_of(gdb.Value(child), False) for _, child in printer_children())
+            return islice(zip(values, values) if is_map else (("", child) for child in values), start, None)
+
+        def printer_children() -> Iterator[tuple[str, Any]]:
+            yield from gdb.default_visualizer(native_of(value)).children()
+
+        stated = re.search(r"with (\d+) element|of length (\d+)", str(printer.to_string()))
+        count = int(stated[1] or stated[2]) if stated else sum(1 for _ in islice(printer_children(), MOST_COUNTED))
+        if count == MOST_COUNTED and not stated:
+            raise Failure(f"gdb cannot count past {MOST_COUNTED} items")
+        return model.collection("{}" if is_map or "set<" in value.type.canonical[:32] else "[]", count, children)
+
+    def symbol(self, address: int) -> str:
+        found = re.search(r"<(.*?)(@.*?)?(\+\d+)?>$", gdb.format_address(address))
+        return found[1] if found else ""
+
+    def first_parameter(self, function: int) -> Type | None:
+        block = gdb.current_progspace().block_for_pc(function)
+        parameters = block.function.type.fields() if block and block.function else []
+        return GdbType(parameters[0].type, True) if parameters else None
+
+    def top_frame(self, thread_id: int | None) -> model.Frame:
+        for thread in gdb.selected_inferior().threads():
+            if thread.global_num == thread_id:
+                thread.switch()
+                break
+        else:
+            if thread_id is not None:
+                raise Failure("That thread has ended")
+        return Frame(gdb.newest_frame())
+
+    def signal(self, thread_id: int) -> tuple[str, str] | None:
+        self.top_frame(thread_id)
+        name = signal.Signals(int(gdb.parse_and_eval("$_siginfo")["si_signo"])).name
+        if name in ("SIGSEGV", "SIGBUS"):
+            address = int(gdb.parse_and_eval("$_siginfo")["_sifields"]["_sigfault"]["si_addr"])
+            return name, f"invalid memory access (fault address={address:#x})"
+        return None if name == "SIGTRAP" else (name, "")
+
+    def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
+        return Breakpoint([Stopper(hit, source=file, line=line)])
+
+    def break_at_function(self, name: str, hit: Hit) -> model.Breakpoint:
+        names = []
+        if SETTINGS["rust"]:
+            # gdb takes a bare Rust name to be in the current module.
+            found = gdb.execute_mi("-symbol-info-functions", "--name", f"::{name}\\(<.*>\\)\\?$")
+            files = found["symbols"].get("debug", [])
+            names = sorted({symbol["name"] for file in files for symbol in file["symbols"]})
+        return Breakpoint([Stopper(hit, function=each) for each in names or [name]])
+
+    def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
+        spellings = [name, f"__rustc::{name}"] if name.startswith("rust") else [name]
+        planted = Breakpoint([Stopper(hit, function=each) for each in spellings])
+        planted.natives.sort(key=lambda each: each.pending)
+        planted.number = planted.natives[0].number
+        return planted
+
+    def watch(self, spans: list[tuple[int, int]]) -> None:
+        for old in self.watchpoints:
+            old.delete()
+        self.watchpoints = []
+        with gdb.with_parameter("language", "c"):
+            for address, size in spans:
+                self.watchpoints.append(gdb.Breakpoint(f"*(char(*)[{size}]){address:#x}", gdb.BP_WATCHPOINT))
+
+    def send_event(self, message: str) -> None:
+        server.send_event("mcp", {"message": message.encode().hex()})
+
+
+class GdbRequests(Requests):
+    """gdb's own `launch` would take the program's stdin and garble its output, so the start is made here."""
+
+    def on_start(self, _: Json) -> Json:
+        try:
+            if "core" in SETTINGS:
+                run("core-file " + re.sub(r"""([\s\\'"])""", r"\\\1", SETTINGS["core"]))
+            else:
+                run(f"attach {SETTINGS.get('pid') or held_pid()}")
+            if "core" not in SETTINGS and "pid" not in SETTINGS:
+                run("tcatch exec")
+                open_gate()
+                run("continue")
+        except gdb.error as error:
+            raise Failure(str(error)) from None
+        inferior = gdb.selected_inferior()
+        if not inferior.pid:
+            raise Failure("The program could not be started")
+        PROGRAM.is_x86_64 = inferior.architecture().name() == "i386:x86-64"
+        PROGRAM.pointer_size = gdb.lookup_type("char").pointer().sizeof
+        if "core" not in SETTINGS:
+            server.send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": inferior.pid})
+        return {}
+
+    def on_configurationDone(self, _: Json) -> Json:
+        if SETTINGS["paused"]:
+            server.send_event("stopped", {"reason": "entry", "threadId": gdb.selected_thread().global_num})
+        else:
+            run("continue &")
+        return {}
+
+
+def answer(*, message: str, **_: object) -> Json:
+    return {"result": REQUESTS.answer(message)}
+
+
+def install() -> None:
+    for setting in ("breakpoint pending on", "print asm-demangle on", "unwindonsignal on", "backtrace past-main on"):
+        run("set " + setting)
+    run("handle all nostop noprint pass")
+    if SETTINGS["crashes"]:
+        run(f"handle {' '.join(CRASHES)} stop print pass")
+    if SETTINGS["avoid"]:
+        run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
+    gdb.events.new_objfile.connect(load_printers)
+    server.request("mcp", expect_stopped=False)(answer)
+
+
+def load_printers(event: Any) -> None:
+    """A gdb from elsewhere than the system's packages does not find the printers that come with GCC."""
+    library = event.new_objfile
+    if "/libstdc++" in (library.filename or "") and not library.pretty_printers:
+        sys.path.append("/usr/share/gcc/python")
+        with suppress(ImportError):
+            importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(library)
+
+
+PROGRAM = Program()
+REQUESTS = GdbRequests(PROGRAM)

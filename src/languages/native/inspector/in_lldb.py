@@ -1,0 +1,344 @@
+"""The program as LLDB holds it, and the `mcp` command through which lldb-dap and CodeLLDB reach the inspector."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, Callable
+
+import lldb
+
+from . import model
+from .lldb_types import LldbType, type_of
+from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
+from .requests import Requests
+from .settings import CRASHES, SETTINGS, held_pid, open_gate
+
+CALL_SECONDS = 25
+HITS: dict[int, Hit] = {}
+
+
+def checked(error: Any) -> None:
+    if error.Fail():
+        raise Failure(error.GetCString())
+
+
+def path_of(spec: Any) -> str:
+    return spec.fullpath or ""
+
+
+class Frame(model.Frame):
+    def __init__(self, native: Any) -> None:
+        if not native.IsValid():
+            raise Failure("There is no such frame. The program must be paused.")
+        self.native = native
+        self.program = PROGRAM
+        self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
+        self.is_innermost = native.GetFrameID() == 0
+
+    def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
+        block = self.native.GetBlock()
+        while block.IsValid():
+            found = block.GetVariables(self.native, True, True, True, lldb.eNoDynamicValues)
+            natives = (found.GetValueAtIndex(index) for index in range(found.GetSize()))
+            yield [
+                Variable(each.GetName() or "", PROGRAM.value_of(each, self.rust), self.is_ready(each, block))
+                for each in natives
+                if only is None or each.GetName() == only
+            ]
+            if block.IsInlined():
+                break
+            block = block.GetParent()
+
+    def is_ready(self, variable: Any, block: Any) -> bool:
+        if self.rust or variable.GetValueType() != lldb.eValueTypeVariableLocal:
+            return True
+        declaration, here = variable.GetDeclaration(), self.native.GetLineEntry()
+        if declaration.GetLine() < here.GetLine() or declaration.GetFileSpec() != here.GetFileSpec():
+            return True
+        opening = block.GetRangeStartAddress(0).GetLineEntry()
+        passed = self.native.GetPC() >= opening.GetEndAddress().GetLoadAddress(PROGRAM.target)
+        return model.is_set(declaration.GetLine(), here.GetLine(), opening.GetLine(), passed)
+
+    def static(self, name: str) -> Value | None:
+        if not self.rust:
+            found = self.native.GetValueForVariablePath(name) if "::" not in name else lldb.SBValue()
+            return PROGRAM.value_of(found, False) if found.IsValid() and found.GetError().Success() else None
+        candidates = list(self.native.GetModule().FindGlobalVariables(PROGRAM.target, name.replace("crate::", ""), 2))
+        if len(candidates) > 1:
+            raise Failure(f"Several statics are named `{name}`. Put the module's name in front.")
+        return PROGRAM.value_of(candidates[0], True) if candidates else None
+
+    def statics(self) -> list[Variable]:
+        found = self.native.GetVariables(False, False, True, True)
+        names = ((each.GetName() or "", each) for each in found)
+        return [
+            Variable(name.lstrip(":"), PROGRAM.value_of(each, self.rust)) for name, each in names if "{" not in name
+        ]
+
+    def evaluate(self, expression: str) -> Value:
+        options = lldb.SBExpressionOptions()
+        options.SetTimeoutInMicroSeconds(CALL_SECONDS * 1_000_000)
+        options.SetIgnoreBreakpoints(True)
+        options.SetUnwindOnError(True)
+        options.SetAutoApplyFixIts(False)
+        options.SetSuppressPersistentResult(True)
+        result = self.native.EvaluateExpression(expression, options)
+        error = result.GetError()
+        # LLDB reports the lack of a result as this error.
+        if error.GetError() == 0x1001:
+            return Value(PROGRAM, Type("void", "void", 0, rust=self.rust), None, b"")
+        if error.Fail():
+            words = error.GetCString() or "The expression failed"
+            causes = re.findall(r"^error: (?:<user expression \d+>:\d+:\d+: )?(.*)", words, re.MULTILINE)
+            raise Failure("; ".join(causes) or words.strip())
+        return PROGRAM.value_of(result, self.rust)
+
+    def register(self, name: str) -> bytes:
+        return data_of(self.native.FindRegister(name)) or b""
+
+    def place(self) -> Place:
+        entry = self.native.GetLineEntry()
+        name = self.native.GetFunctionName() or f"{self.native.GetPC():#x}"
+        if not entry.IsValid():
+            return Place(name, "", 0, 0)
+        return Place(name, path_of(entry.GetFileSpec()), entry.GetLine(), entry.GetColumn())
+
+    def caller(self) -> model.Frame | None:
+        parent = self.native.GetThread().GetFrameAtIndex(self.native.GetFrameID() + 1)
+        return Frame(parent) if parent.IsValid() else None
+
+    def await_return(self, then: Callable[[Type, model.Frame], None]) -> None:
+        """LLDB ends a step at the very address that a function returns to, so the next stop is soon enough to look."""
+        if not self.is_innermost:
+            return
+        thread, awaited = self.native.GetThread(), PROGRAM.awaited
+        if awaited and awaited[:2] == (self.native.GetPC(), self.native.GetSP()):
+            awaited[2](self)
+        PROGRAM.awaited = None
+        result = self.native.GetFunction().GetType().GetFunctionReturnType()
+        if result.IsValid() and not self.native.IsInlined():
+            rust = self.rust
+            back = thread.GetFrameAtIndex(1).GetPC()
+            PROGRAM.awaited = back, self.native.GetCFA(), lambda caller: then(type_of(result, rust), caller)
+
+
+def data_of(native: Any) -> bytes | None:
+    data, error = native.GetData(), lldb.SBError()
+    raw: bytes | None = data.ReadRawData(error, 0, data.GetByteSize()) if data.GetByteSize() else None
+    return raw if error.Success() else None
+
+
+class Breakpoint(model.Breakpoint):
+    def __init__(self, native: Any, hit: Hit) -> None:
+        self.native = native
+        self.number = native.GetID()
+        HITS[self.number] = hit
+        native.SetScriptCallbackFunction(f"{__name__}.on_hit")
+        # lldb-dap tells of a breakpoint that binds later only if it has this name.
+        native.AddName("dap")
+
+    def delete(self) -> None:
+        PROGRAM.target.BreakpointDelete(self.number)
+        HITS.pop(self.number, None)
+
+    def enabled(self) -> Iterator[tuple[Any, Location]]:
+        for native in self.native:
+            if native.IsEnabled():
+                address = native.GetAddress()
+                entry, inlined = address.GetLineEntry(), address.GetBlock().GetContainingInlinedBlock()
+                start = inlined.GetRangeStartAddress(0) if inlined.IsValid() else address.GetSymbol().GetStartAddress()
+                name = inlined.GetInlinedName() or address.GetFunction().GetName() or address.GetSymbol().GetName()
+                file = path_of(entry.GetFileSpec())
+                yield (
+                    native,
+                    Location(address.GetFileAddress(), start.GetFileAddress(), name or "", file, entry.GetLine()),
+                )
+
+    def locations(self) -> list[Location]:
+        return [location for _, location in self.enabled()]
+
+    def keep(self, wanted: Callable[[Location], bool]) -> None:
+        for native, location in self.enabled():
+            if not wanted(location):
+                native.SetEnabled(False)
+
+
+class Program(model.Program):
+    def __init__(self) -> None:
+        self.debugger: Any = None
+        self.target: Any = None
+        self.process: Any = None
+        # The address and the stack pointer that the innermost function will return with.
+        self.awaited: tuple[int, int, Callable[[model.Frame], None]] | None = None
+
+    def adopt(self, debugger: Any) -> None:
+        self.debugger = debugger
+        self.target = debugger.GetSelectedTarget()
+        self.process = self.target.GetProcess()
+        self.pointer_size = self.target.GetAddressByteSize()
+        self.is_x86_64 = self.target.GetTriple().startswith("x86_64")
+        debugger.HandleCommand("settings set target.process.stop-on-exec false")
+        signals = self.process.GetUnixSignals()
+        for index in range(signals.GetNumSignals()):
+            number = signals.GetSignalAtIndex(index)
+            name = signals.GetSignalAsCString(number)
+            if name not in ("SIGSTOP", "SIGTRAP"):
+                stops = SETTINGS["crashes"] and name in CRASHES
+                signals.SetShouldStop(number, stops)
+                signals.SetShouldNotify(number, stops)
+                signals.SetShouldSuppress(number, False)
+
+    def value_of(self, native: Any, rust: bool) -> Value:
+        type_, address = type_of(native.GetType(), rust), native.GetLoadAddress()
+        if address != lldb.LLDB_INVALID_ADDRESS:
+            return Value(self, type_, address)
+        return Value(self, type_, None, data_of(native.GetNonSyntheticValue()) if type_.size else b"")
+
+    def native_of(self, value: Value) -> Any:
+        if not isinstance(value.type, LldbType):
+            raise Failure(f"{value.type.name} cannot be shown")
+        if value.address is not None:
+            return self.target.CreateValueFromAddress(
+                "value", self.target.ResolveLoadAddress(value.address), value.type.native
+            )
+        data = lldb.SBData()
+        data.SetDataWithOwnership(lldb.SBError(), value.read(), self.target.GetByteOrder(), self.pointer_size)
+        return self.target.CreateValueFromData("value", data, value.type.native)
+
+    def read(self, address: int, length: int) -> bytes:
+        data: bytes | None = self.process.ReadMemory(address, length, lldb.SBError()) if 0 < address < 1 << 64 else None
+        if data is None or len(data) < length:
+            raise Failure(f"cannot read memory at {address:#x}")
+        return data
+
+    def write(self, address: int, data: bytes) -> None:
+        error = lldb.SBError()
+        self.process.WriteMemory(address, data, error)
+        checked(error)
+
+    def spell(self, value: Value) -> str:
+        native = self.native_of(value)
+        return native.GetValue() or native.GetSummary() or f"<{value.type.name}>"
+
+    def library_view(self, value: Value) -> View | None:
+        native = self.native_of(value)
+        if not native.IsSynthetic():
+            return View(native.GetSummary()) if native.GetSummary() else None
+        count = native.GetNumChildren()
+        is_map = bool(re.match(r"std::(\w+::)?(unordered_)?(multi)?map<", value.type.canonical))
+        is_set = bool(re.match(r"std::(\w+::)?(unordered_)?(multi)?set<", value.type.canonical))
+
+        def children(start: int) -> Iterator[Child]:
+            for index in range(start, count):
+                native_child = native.GetChildAtIndex(index)
+                child, name = self.value_of(native_child, False), native_child.GetName() or ""
+                yield (child.get("first"), child.get("second")) if is_map else ("" if name[:1] == "[" else name, child)
+
+        if count and not (native.GetChildAtIndex(0).GetName() or "").startswith("["):
+            return View("", "{}", count, children)
+        return model.collection("{}" if is_map or is_set else "[]", count, children)
+
+    def symbol(self, address: int) -> str:
+        return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or ""
+
+    def first_parameter(self, function: int) -> Type | None:
+        types = self.target.ResolveLoadAddress(function).GetFunction().GetType().GetFunctionArgumentTypes()
+        return type_of(types.GetTypeAtIndex(0), True) if types.GetSize() else None
+
+    def top_frame(self, thread_id: int | None) -> model.Frame:
+        thread = self.process.GetSelectedThread() if thread_id is None else self.process.GetThreadByID(thread_id)
+        return Frame(thread.GetFrameAtIndex(0))
+
+    def signal(self, thread_id: int) -> tuple[str, str] | None:
+        thread = self.process.GetThreadByID(thread_id)
+        description = thread.GetStopDescription(1024) or ""
+        if thread.GetStopReason() == lldb.eStopReasonSignal:
+            name = self.process.GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+            return name, re.sub(r"^(signal )?SIG\w+:? ?", "", description)
+        return (
+            (description.partition(" ")[0], description)
+            if thread.GetStopReason() == lldb.eStopReasonException
+            else None
+        )
+
+    def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
+        return Breakpoint(self.target.BreakpointCreateByLocation(lldb.SBFileSpec(file, False), line), hit)
+
+    def break_at_function(self, name: str, hit: Hit) -> model.Breakpoint:
+        if not SETTINGS["rust"]:
+            return Breakpoint(self.target.BreakpointCreateByName(name), hit)
+        # Rust's debug information puts the type arguments in a generic function's name.
+        return Breakpoint(self.target.BreakpointCreateByRegex(f"^{re.escape(name)}(<.*>)?$"), hit)
+
+    def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
+        return Breakpoint(self.target.BreakpointCreateByName(name), hit)
+
+    def watch(self, spans: list[tuple[int, int]]) -> None:
+        self.target.DeleteAllWatchpoints()
+        for address, size in spans:
+            error = lldb.SBError()
+            self.target.WatchAddress(address, size, False, True, error)
+            checked(error)
+
+    def send_event(self, message: str) -> None:
+        text, result = message.encode().hex(), lldb.SBCommandReturnObject()
+        interpreter = self.debugger.GetCommandInterpreter()
+        if SETTINGS["adapter"] == "lldb-dap":
+            interpreter.HandleCommand(f'lldb-dap send-event mcp \'{{"message":"{text}"}}\'', result)
+        if not result.Succeeded():
+            # CodeLLDB and lldb-dap 19 have no such command, but pass on what is printed.
+            print(f"\nmcp-event {text}", flush=True)
+
+
+PROGRAM = Program()
+REQUESTS = Requests(PROGRAM)
+
+
+def on_hit(frame: Any, location: Any, _session: object) -> bool:
+    hit = HITS.get(location.GetBreakpoint().GetID())
+    return hit is not None and hit(Frame(frame))
+
+
+def on_command(debugger: Any, command: str, _context: Any, result: Any, _session: object) -> None:
+    if not PROGRAM.process:
+        PROGRAM.adopt(debugger)
+    result.AppendMessage(REQUESTS.answer(command))
+
+
+def install(debugger: Any) -> None:
+    for name, function in (("mcp", "on_command"), ("mcp-start", "on_start"), ("mcp-open", "on_open")):
+        debugger.HandleCommand(f"command script add -f {__name__}.{function} {name}")
+
+
+def on_start(debugger: Any, _command: str, _context: Any, result: Any, _session: object) -> None:
+    """Attaches. A shell at the gate is let run until it has become the program."""
+    was_async = debugger.GetAsync()
+    debugger.SetAsync(False)
+    try:
+        error = lldb.SBError()
+        process = debugger.GetSelectedTarget().Attach(lldb.SBAttachInfo(SETTINGS.get("pid") or held_pid()), error)
+        checked(error)
+        if "pid" not in SETTINGS:
+            open_gate()
+            checked(process.Continue())
+        if process.GetState() != lldb.eStateStopped:
+            raise Failure("The program could not be started")
+    except Failure as failure:
+        result.SetError(str(failure))
+    finally:
+        debugger.SetAsync(was_async)
+
+
+def on_open(debugger: Any, command: str, context: Any, result: Any, session: object) -> None:
+    """CodeLLDB leaves the whole start to commands, or none of it."""
+    error = lldb.SBError()
+    target = debugger.CreateTarget(SETTINGS["program"], None, None, False, error)
+    if error.Success():
+        debugger.SetSelectedTarget(target)
+        if "core" in SETTINGS:
+            target.LoadCore(SETTINGS["core"], error)
+        else:
+            on_start(debugger, command, context, result, session)
+    if error.Fail():
+        result.SetError(error.GetCString())

@@ -1,0 +1,354 @@
+"""Types, values and frames, the same under each debugger. A value is a type laid over bytes of the program."""
+
+from __future__ import annotations
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Callable, NamedTuple, Union
+
+INTEGERS = ("int", "bool", "char", "enum")
+NUMBERS = (*INTEGERS, "float")
+FLOAT_FORMATS = {4: "=f", 8: "=d"}
+
+
+class Failure(Exception):
+    """A failure whose words are fit for the user."""
+
+
+class Field(NamedTuple):
+    name: str
+    type: Type
+    bit_offset: int
+    bit_size: int = 0
+    is_base: bool = False
+
+
+class Type:
+    """A primitive type. Each debugger extends it for the program's own types.
+
+    `kind` is one of NUMBERS, or pointer, reference, array, struct, union, variants (a Rust enum with data), void,
+    text (a string literal) or other.
+    """
+
+    def __init__(self, name: str, kind: str, size: int, signed: bool = False, rust: bool = False) -> None:
+        self.name = name
+        self.kind = kind
+        self.size = size
+        self.signed = signed
+        self.rust = rust
+
+    @cached_property
+    def canonical(self) -> str:
+        """The name behind any typedefs."""
+        return self.name
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        return []
+
+    @cached_property
+    def target(self) -> Type:
+        """What a pointer points at, or what an array holds."""
+        raise Failure(f"{self.name} is not a pointer")
+
+    @cached_property
+    def enumerators(self) -> dict[int, str]:
+        return {}
+
+    def argument(self, index: int) -> Type:
+        raise Failure(f"{self.name} has no type argument {index}")
+
+    def variant(self, value: Value) -> Value:
+        """The variant that a Rust enum holds, as a struct."""
+        raise Failure(f"{value.type.name} has no variants")
+
+    def layouts(self) -> list[list[Field]] | None:
+        """The fields of each variant, with the tag among them, if the debugger tells."""
+        return None
+
+    def is_plain(self) -> bool:
+        """Whether a C++ class is known to be passed as a C struct would be."""
+        return False
+
+
+class PointerType(Type):
+    def __init__(self, target: Type, size: int) -> None:
+        super().__init__(target.name + " *", "pointer", size, rust=target.rust)
+        self.__dict__["target"] = target
+
+
+class Value:
+    """Lives at `address`, or is just `data`."""
+
+    def __init__(self, program: Program, type_: Type, address: int | None, data: bytes | None = None) -> None:
+        self.program = program
+        self.type = type_
+        self.address = address
+        self.data = data
+
+    def read(self) -> bytes:
+        if self.data is not None:
+            return self.data
+        if self.address is None:
+            raise Failure("optimized out")
+        return self.program.read(self.address, self.type.size) if self.type.size else b""
+
+    def integer(self) -> int:
+        return int.from_bytes(self.read(), "little", signed=self.type.signed)
+
+    def number(self) -> float:
+        if self.type.kind != "float":
+            return self.integer()
+        if self.type.size not in FLOAT_FORMATS:
+            return float(self.program.spell(self))
+        return float(struct.unpack(FLOAT_FORMATS[self.type.size], self.read())[0])
+
+    def at(self, type_: Type, address: int) -> Value:
+        return Value(self.program, type_, address)
+
+    def part(self, type_: Type, offset: int) -> Value:
+        if self.data is not None:
+            return Value(self.program, type_, None, self.data[offset : offset + type_.size])
+        return Value(self.program, type_, None if self.address is None else self.address + offset)
+
+    def field(self, field: Field) -> Value:
+        offset, shift = divmod(field.bit_offset, 8)
+        if not field.bit_size:
+            return self.part(field.type, offset)
+        span = Type("", "int", (shift + field.bit_size + 7) // 8)
+        bits = wrap(self.part(span, offset).integer() >> shift, field.bit_size, field.type.signed)
+        return make(self.program, field.type, bits)
+
+    def member(self, name: str) -> Value | None:
+        """The field of that name, here, in a base class or in an anonymous member."""
+        for field in self.type.fields:
+            if field.name == name and not field.is_base:
+                return self.field(field)
+        inner = (self.field(field).member(name) for field in self.type.fields if field.is_base or not field.name)
+        return next((found for found in inner if found), None)
+
+    def get(self, *path: str) -> Value:
+        value = self
+        for name in path:
+            found = value.member(name)
+            if found is None:
+                raise Failure(f"{value.type.name} has no field {name}")
+            value = found
+        return value
+
+    def core(self) -> Value:
+        """The pointer or number inside any layers of wrappers, such as NonNull or Atomic."""
+        value = self
+        while value.type.kind in ("struct", "union"):
+            sized = [field for field in value.type.fields if field.type.size]
+            if not sized:
+                break
+            value = value.field(sized[0])
+        return value
+
+    def follow(self) -> Value:
+        return self.at(self.type.target, self.integer())
+
+
+def wrap(number: int, bits: int, signed: bool) -> int:
+    number &= (1 << bits) - 1
+    return number - (1 << bits) if signed and number >> (bits - 1) else number
+
+
+def make(program: Program, type_: Type, number: float) -> Value:
+    """A value that lives nowhere, converted as a C cast would convert it."""
+    if type_.kind == "float":
+        return Value(program, type_, None, struct.pack(FLOAT_FORMATS[type_.size], number))
+    whole = bool(number) if type_.kind == "bool" else int(number)
+    return Value(program, type_, None, wrap(whole, type_.size * 8, False).to_bytes(type_.size, "little"))
+
+
+Child = tuple[Union[str, Value], Value]
+
+
+class View:
+    """How a value reads: as `text` alone, as a string, or as `count` children between brackets.
+
+    A child's key is a field's name, a map's key, or "" for an item of a sequence. `children` takes a first index.
+    """
+
+    def __init__(
+        self,
+        text: str = "",
+        brackets: Sequence[str] = ("", ""),
+        count: int = 0,
+        children: Callable[[int], Iterator[Child]] = lambda _: iter(()),
+        string: Callable[[int], bytes] | None = None,
+    ) -> None:
+        self.text = text
+        self.brackets = brackets
+        self.count = count
+        self.children = children
+        # Reads at most so many bytes of a string of `count` bytes.
+        self.string = string
+        self.is_collection = False
+
+
+def collection(brackets: str, count: int, children: Callable[[int], Iterator[Child]]) -> View:
+    if not 0 <= count < 1 << 48:
+        raise Failure("not initialized, or corrupt")
+    view = View("", brackets, count, children)
+    view.is_collection = True
+    return view
+
+
+def sequence(count: int, item: Callable[[int], Value]) -> View:
+    return collection("[]", count, lambda start: (("", item(index)) for index in range(start, count)))
+
+
+def array(owner: Value, item: Type, address: int, count: int) -> View:
+    return sequence(count, lambda index: owner.at(item, address + index * item.size))
+
+
+def record(title: str, brackets: Sequence[str], children: Sequence[Child]) -> View:
+    return View(title, brackets, len(children), lambda start: iter(children[start:]))
+
+
+def string(program: Program, address: int, length: int) -> View:
+    if length >= 1 << 48:
+        raise Failure("not initialized, or corrupt")
+    return View(count=length, string=lambda most: program.read(address, min(most, length)) if length else b"")
+
+
+class Variable(NamedTuple):
+    name: str
+    value: Value
+    # False until the program has passed the declaration, while the value is whatever the stack held before.
+    is_ready: bool = True
+
+
+def is_set(declared: int, line: int, block_opens: int, past_opening: bool) -> bool:
+    """Whether a C local has been given its value. Rust starts a block after each `let`; in C, lines have to tell.
+
+    The head of a `for` comes round again after its variable is set.
+    """
+    return declared < line or (declared == line == block_opens and past_opening)
+
+
+class Place(NamedTuple):
+    function: str
+    file: str
+    line: int
+    column: int
+
+
+class Frame(ABC):
+    program: Program
+    rust: bool
+    is_innermost: bool
+
+    @abstractmethod
+    def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
+        """The variables of each block, innermost first; with `only`, just those of that name."""
+
+    @abstractmethod
+    def static(self, name: str) -> Value | None:
+        """The global variable that the name means here."""
+
+    @abstractmethod
+    def statics(self) -> list[Variable]:
+        """The global variables of this frame's source file."""
+
+    @abstractmethod
+    def evaluate(self, expression: str) -> Value:
+        """Asks the debugger's own evaluator, which can call functions."""
+
+    @abstractmethod
+    def register(self, name: str) -> bytes: ...
+
+    @abstractmethod
+    def place(self) -> Place: ...
+
+    @abstractmethod
+    def caller(self) -> Frame | None: ...
+
+    @abstractmethod
+    def await_return(self, then: Callable[[Type, Frame], None]) -> None:
+        """Calls `then` with the result's type and the caller's frame, if a step sees this function return."""
+
+
+class Location(NamedTuple):
+    address: int
+    # Equal for the locations that lie in one copy of one function.
+    copy: object
+    function: str
+    file: str
+    line: int
+
+
+class Breakpoint(ABC):
+    number: int
+
+    @abstractmethod
+    def delete(self) -> None: ...
+
+    @abstractmethod
+    def locations(self) -> list[Location]:
+        """Those that are enabled."""
+
+    @abstractmethod
+    def keep(self, wanted: Callable[[Location], bool]) -> None:
+        """Disables the other locations."""
+
+
+Hit = Callable[[Frame], bool]
+
+
+class Program(ABC):
+    """The debugged process, and the debugger that holds it. A `Hit` says whether to stop."""
+
+    pointer_size = 8
+    is_x86_64 = False
+
+    @abstractmethod
+    def read(self, address: int, length: int) -> bytes: ...
+
+    @abstractmethod
+    def write(self, address: int, data: bytes) -> None: ...
+
+    @abstractmethod
+    def spell(self, value: Value) -> str:
+        """The debugger's own text for a value that has no parts."""
+
+    @abstractmethod
+    def library_view(self, value: Value) -> View | None:
+        """What the debugger's own printers make of a C++ class."""
+
+    @abstractmethod
+    def symbol(self, address: int) -> str: ...
+
+    @abstractmethod
+    def first_parameter(self, function: int) -> Type | None: ...
+
+    @abstractmethod
+    def top_frame(self, thread_id: int | None) -> Frame:
+        """Of the thread that stopped last, if none is named."""
+
+    @abstractmethod
+    def signal(self, thread_id: int) -> tuple[str, str] | None:
+        """The name and description of the signal that stopped the thread."""
+
+    @abstractmethod
+    def break_at_line(self, file: str, line: int, hit: Hit) -> Breakpoint: ...
+
+    @abstractmethod
+    def break_at_function(self, name: str, hit: Hit) -> Breakpoint:
+        """At each function of that bare name, in any module, class or instantiation."""
+
+    @abstractmethod
+    def break_at_symbol(self, name: str, hit: Hit) -> Breakpoint:
+        """At the start of a function of the runtime."""
+
+    @abstractmethod
+    def watch(self, spans: list[tuple[int, int]]) -> None:
+        """Replaces the watchpoints with one for each address and size."""
+
+    @abstractmethod
+    def send_event(self, message: str) -> None: ...

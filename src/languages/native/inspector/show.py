@@ -1,0 +1,223 @@
+"""Turns values into views, and views into previews of bounded length."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from collections.abc import Iterator
+from itertools import islice
+
+from . import rust
+from .model import Child, Failure, Type, Value, View, array, record, sequence, string
+
+PAGE = 4096
+LONGEST_C_STRING = 1 << 24
+DEPTH = 4
+ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\0"}
+
+
+def type_name(type_: Type) -> str:
+    return rust.short_name(type_.name) if type_.rust else type_.name
+
+
+def resolve(value: Value) -> Value:
+    """Looks through references, and through Rust's smart pointers and cells."""
+    if value.type.kind == "reference":
+        return value.follow()
+    for _ in range(16):
+        inner = rust.unwrap(value) if value.type.rust else None
+        if inner is None:
+            break
+        value = inner
+    return value
+
+
+def view_of(value: Value) -> View:
+    value = resolve(value)
+    type_ = value.type
+    if type_.kind == "text":
+        data = value.read()
+        return View(count=len(data), string=lambda most: data[:most])
+    if type_.kind == "pointer":
+        return pointer_view(value)
+    if type_.kind == "array":
+        item = type_.target
+        if item.kind == "char" and item.size == 1 and type_.size:
+            # What follows a terminator is usually left over, but the items stay within reach.
+            head = value.read().partition(b"\0")[0]
+            return View(count=len(head), string=lambda most: head[:most])
+        return sequence(type_.size // (item.size or 1), lambda index: value.part(item, index * item.size))
+    if type_.kind in ("struct", "union", "variants"):
+        return rust.view(value) if type_.rust else class_view(value)
+    return View(scalar(value))
+
+
+def pointer_view(pointer: Value) -> View:
+    address, target = pointer.integer(), pointer.type.target
+    if not address:
+        return View("null" if pointer.type.rust else "NULL")
+    if target.kind in ("void", "other") or not target.size:
+        symbol = pointer.program.symbol(address)
+        return View(f"{address:#x} <{symbol}>" if symbol else f"{address:#x}")
+    try:
+        if target.kind == "char" and target.size == 1:
+            return string(pointer.program, address, c_string_length(pointer))
+        pointer.program.read(address, 1)
+    except Failure:
+        return View(f"{address:#x} (unreadable)")
+    return pointing(pointer.follow())
+
+
+def pointing(target: Value) -> View:
+    if target.type.kind not in ("struct", "union"):
+        return record(f"{target.address or 0:#x} -> ", ("", ""), [("*", target)])
+    view = view_of(target)
+    view.text = f"{target.address or 0:#x} -> {view.text}"
+    return view
+
+
+def c_string_length(pointer: Value) -> int:
+    start = address = pointer.integer()
+    step = 256
+    while address - start < LONGEST_C_STRING:
+        # The next page may not be mapped.
+        chunk = pointer.program.read(address, min(step, PAGE - address % PAGE))
+        if b"\0" in chunk:
+            return address - start + chunk.index(b"\0")
+        address, step = address + len(chunk), PAGE
+    return address - start
+
+
+def class_view(value: Value) -> View:
+    name = value.type.canonical
+    if name.startswith("std::"):
+        known = libstdcxx_view(value, name) or value.program.library_view(value)
+        if known:
+            return known
+    return record("", "{}", list(members(value)))
+
+
+def members(value: Value) -> Iterator[Child]:
+    for field in value.type.fields:
+        if field.is_base or (not field.name and field.type.fields):
+            yield from members(value.field(field))
+        elif field.name and not field.name.startswith("_vptr"):
+            yield field.name, value.field(field)
+
+
+def libstdcxx_view(value: Value, name: str) -> View | None:
+    """The commonest classes, which are read here because the debuggers' printers cut them short or are slow."""
+    if re.match(r"std::(__cxx11::)?(basic_string<char[,>]|string$)", name) and value.member("_M_string_length"):
+        return string(
+            value.program, value.get("_M_dataplus", "_M_p").integer(), value.get("_M_string_length").integer()
+        )
+    if name.startswith("std::basic_string_view<char,") and value.member("_M_str"):
+        return string(value.program, value.get("_M_str").integer(), value.get("_M_len").integer())
+    if name.startswith("std::vector<") and value.member("_M_impl") and not name.startswith("std::vector<bool,"):
+        start, end = value.get("_M_impl", "_M_start"), value.get("_M_impl", "_M_finish")
+        item = start.type.target
+        return array(value, item, start.integer(), (end.integer() - start.integer()) // (item.size or 1))
+    if name.startswith("std::array<") and value.member("_M_elems"):
+        return view_of(value.get("_M_elems"))
+    if name.startswith("std::optional<") and value.member("_M_payload"):
+        payload = value.get("_M_payload")
+        engaged = payload.get("_M_engaged").integer()
+        return view_of(payload.get("_M_payload", "_M_value")) if engaged else View("nullopt")
+    if name.startswith("std::pair<"):
+        return record("", "{}", list(members(value)))
+    pointer = smart_pointer(value)
+    return pointer_view(pointer) if pointer else None
+
+
+def smart_pointer(value: Value) -> Value | None:
+    """The raw pointer of a libstdc++ unique_ptr or shared_ptr."""
+    if value.type.canonical.startswith("std::shared_ptr<"):
+        return value.member("_M_ptr")
+    if value.type.canonical.startswith("std::unique_ptr<") and value.type.size == value.program.pointer_size:
+        return first_pointer(value)
+    return None
+
+
+def first_pointer(value: Value) -> Value | None:
+    if value.type.kind == "pointer":
+        return value
+    found = (first_pointer(value.field(field)) for field in value.type.fields)
+    return next((pointer for pointer in found if pointer), None)
+
+
+def scalar(value: Value) -> str:
+    type_ = value.type
+    if type_.kind == "void":
+        return "()" if type_.rust else "void"
+    if type_.kind == "float" and type_.size in (4, 8):
+        return float_text(value.number(), type_)
+    if type_.kind not in ("int", "bool", "char", "enum"):
+        return value.program.spell(value)
+    number = value.integer()
+    if type_.kind == "bool" and number in (0, 1):
+        return "true" if number else "false"
+    if type_.kind == "enum":
+        return type_.enumerators.get(number % (1 << 8 * type_.size), str(number))
+    if type_.kind == "char" and 0 <= number < (0x80 if type_.size == 1 else 0x110000):
+        letter = quote(chr(number), "'")
+        return letter if type_.rust else f"{number} {letter}"
+    return str(number)
+
+
+def float_text(number: float, type_: Type) -> str:
+    if type_.size == 4 and math.isfinite(number):
+        # The fewest digits that give the same 32 bits.
+        for digits in range(1, 10):
+            short = float(f"{number:.{digits}g}")
+            if abs(short) < 3.4028235e38 and struct.pack("f", short) == struct.pack("f", number):
+                return repr(short)
+    return "NaN" if math.isnan(number) else repr(number)
+
+
+def quote(text: str, mark: str = '"') -> str:
+    def escape(match: re.Match[str]) -> str:
+        letter = match.group()
+        return "\\" + mark if letter == mark else ESCAPES.get(letter) or f"\\x{ord(letter) & 0xFF:02x}"
+
+    return mark + re.sub(f"[\\\\{mark}\\x00-\\x1f\\x7f\\udc80-\\udcff]", escape, text) + mark
+
+
+def preview(value: Value, room: int, longest: int | None = None, depth: int = DEPTH) -> str:
+    """About `room` characters. Only a string that stands alone may take up to `longest` bytes."""
+    try:
+        return preview_view(view_of(value), room, longest, depth)
+    except Failure as failure:
+        return f"<{failure}>"
+
+
+def preview_view(view: View, room: int, longest: int | None = None, depth: int = DEPTH) -> str:
+    if view.string:
+        return view.text + string_text(view.string(longest or max(room, 200)), view.count)
+    opening, closing = view.brackets
+    # Each link of a chain of pointers costs an address, so chains are cut sooner.
+    depth -= 2 if view.text.endswith("-> ") and opening else 1
+    parts: list[str] = []
+    most = view.count if depth >= -1 else 0
+    for key, child in islice(view.children(0), most):
+        if room <= 0 and parts:
+            break
+        share = room if view.count == 1 else max(room // 2, 0)
+        part = preview(child, share, None, depth)
+        if isinstance(key, Value):
+            part = f"{preview(key, share, None, depth)}: {part}"
+        elif key and key != "*" and opening != "(":
+            part = f"{key}: {part}"
+        parts.append(part)
+        room -= len(part) + 2
+    if len(parts) < view.count:
+        parts.append(f"…{view.count - len(parts)} more")
+    return f"{view.text}{opening}{', '.join(parts)}{closing}"
+
+
+def string_text(data: bytes, length: int) -> str:
+    text = data.decode("utf-8", "surrogateescape")
+    if len(data) == length:
+        return quote(text)
+    # The cut may have fallen inside a character.
+    return quote(re.sub("[\udc80-\udcff]{1,3}$", "", text)) + f"… ({length} bytes)"

@@ -1,0 +1,78 @@
+//! Rust: a Cargo command, a source file or a built program.
+
+use std::path::Path;
+
+use super::adapter::{self, file_name};
+use super::binary::Binary;
+use super::cargo::Cargo;
+use super::start::{self, Built};
+use crate::error::{Result, bail, error};
+use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
+use crate::os::{self, Command};
+
+pub const GET_RUST: &str = "Install Rust from https://rustup.rs, or name a built binary.";
+
+pub struct Rust;
+
+impl Language for Rust {
+    fn about(&self) -> About<'_> {
+        About {
+            id: "rust",
+            display_name: "Rust",
+            description: "Cargo programs and tests, and Rust binaries, under lldb-dap, CodeLLDB or gdb",
+            extensions: vec!["rs"],
+            adapters: adapter::NAMES,
+            attaches: true,
+            class_names: false,
+        }
+    }
+
+    fn claims(&self, words: &[String], cwd: &Path) -> bool {
+        file_name(&words[0]) == "cargo"
+            || words[0].ends_with(".rs")
+            || Binary::of_command(&words[0], cwd).is_some_and(|binary| binary.is_rust)
+    }
+
+    fn probe(&self) -> Probe {
+        adapter::probe("cargo", &format!("Without Cargo, only built binaries can be debugged. {GET_RUST}"))
+    }
+
+    fn install(&self) -> Result<Install> {
+        adapter::install()
+    }
+
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let (path, args) = start::split(launch);
+        let is_source = path.extension().is_some_and(|extension| extension == "rs");
+        if file_name(&path) == "cargo" {
+            Cargo::typed(path, args, launch)?.next(launch, done)
+        } else if let Some(cargo) = Cargo::for_path(&path, args, launch)? {
+            cargo.next(launch, done)
+        } else if is_source {
+            lone_file(&path, args, launch, done)
+        } else {
+            start::launch(&launch.common, Built::new(path, args, launch))
+        }
+    }
+
+    fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
+        start::attach(attach)
+    }
+}
+
+fn lone_file(source: &Path, args: &[String], launch: &Launch, done: &[Finished]) -> Result<Step> {
+    let cwd = &launch.common.cwd;
+    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    let output = start::build_folder(&launch.common)?.join(&name);
+    match done.first() {
+        None => {
+            let rustc =
+                os::find_program("rustc", cwd, &launch.env).ok_or_else(|| error!("rustc was not found. {GET_RUST}"))?;
+            let command = Command::new(rustc).args(["--edition=2021", "-g", "--crate-name", &name, "-o"]).arg(output);
+            Ok(Step::Run(command.arg(source).cwd(cwd).envs(&launch.env)))
+        }
+        Some(build) if build.success => start::launch(&launch.common, Built::new(output, args, launch)),
+        Some(build) => bail!("{} did not compile:\n{}", source.display(), build.stderr.trim()),
+    }
+}
