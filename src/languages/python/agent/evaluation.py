@@ -1,0 +1,69 @@
+"""Runs expressions and statements as if they were written in a frame."""
+
+from __future__ import annotations
+
+import ast
+import ctypes
+import functools
+import sys
+import textwrap
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+FILENAME = "<expression>"
+NO_VALUE = object()
+
+
+class Compiled(NamedTuple):
+    statements: CodeType | None
+    result: CodeType | None
+    # It binds no name and opens no scope, so the frame's own two namespaces will do.
+    plain: bool
+
+
+@functools.lru_cache(maxsize=256)
+def compiled(text: str) -> Compiled:
+    tree = ast.parse(textwrap.dedent(text).strip(), FILENAME)
+    last = tree.body[-1] if tree.body else None
+    result: ast.expr | None = None
+    if isinstance(last, ast.Expr):
+        result = last.value
+        tree.body.pop()
+    elif isinstance(last, (ast.Assign, ast.AugAssign)):
+        target = last.targets[0] if isinstance(last, ast.Assign) else last.target
+        # Reading the target back must not call anything a second time.
+        if not any(isinstance(node, (ast.Call, ast.Starred, ast.NamedExpr)) for node in ast.walk(target)):
+            result = ast.parse(ast.unparse(target), mode="eval").body
+    scoped = (ast.NamedExpr, ast.Lambda, ast.comprehension)
+    return Compiled(
+        compile(tree, FILENAME, "exec", dont_inherit=True) if tree.body else None,
+        compile(ast.Expression(result), FILENAME, "eval", dont_inherit=True) if result else None,
+        not tree.body and result is not None and not any(isinstance(node, scoped) for node in ast.walk(result)),
+    )
+
+
+def evaluate(text: str, frame: FrameType) -> object:
+    """The value of the last expression or assignment, else NO_VALUE."""
+    statements, result, plain = compiled(text)
+    if plain and result:
+        return eval(result, frame.f_globals, frame.f_locals)  # noqa: S307
+    # Comprehensions and lambdas see only global names, so the locals must pass for those.
+    shared = frame.f_locals is frame.f_globals
+    names = frame.f_globals if shared else {**frame.f_globals, **frame.f_locals}
+    before = dict(names)
+    try:
+        if statements:
+            exec(statements, names)  # noqa: S102
+        return eval(result, names) if result else NO_VALUE  # noqa: S307
+    finally:
+        if not shared:
+            store(frame, {name: value for name, value in names.items() if before.get(name, NO_VALUE) is not value})
+
+
+def store(frame: FrameType, changed: dict[str, Any]) -> None:
+    code, local = frame.f_code, frame.f_locals
+    own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars, *local}
+    for name, value in changed.items():
+        (frame.f_globals if name in frame.f_globals and name not in own else local)[name] = value
+    if changed and sys.version_info < (3, 13):
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))

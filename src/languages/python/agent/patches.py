@@ -1,0 +1,24 @@
+"""Changes to other people's objects, kept so that a detach can take them back."""
+
+from __future__ import annotations
+
+ABSENT = object()
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._made: list[tuple[object, str, object, object]] = []
+
+    def set(self, owner: object, name: str, value: object) -> None:
+        self._made.append((owner, name, vars(owner).get(name, ABSENT), value))
+        setattr(owner, name, value)
+
+    def undo(self) -> None:
+        while self._made:
+            owner, name, before, ours = self._made.pop()
+            if vars(owner).get(name) is not ours:
+                continue  # The program has put something else there since.
+            if before is ABSENT:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, before)

@@ -1,0 +1,117 @@
+"""Short, readable forms of values. The work is bounded by the length of the text, whatever the size of the value."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import re
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=[>,;:])")
+SEQUENCES = (list, tuple, set, frozenset, collections.deque, type({}.keys()), type({}.values()), type({}.items()))
+MAPPINGS = (dict, types.MappingProxyType)
+BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
+DEPTH = 6
+# Text is cut well past what a reply shows, so that the server sees a secret whole when it masks it.
+TEXT = 8192
+
+
+def preview(value: object, room: int = 1000) -> str:
+    """About `room` characters of items and fields; the rest are counted."""
+    return show(value, room, ())
+
+
+def show(value: Any, room: int, within: tuple[int, ...]) -> str:
+    kind = type(value)
+    try:
+        if kind in (str, bytes, bytearray):
+            limit = max(room, TEXT)
+            return repr(value) if len(value) <= limit else f"{value[:limit]!r}…{len(value) - limit} more"
+        parts = structure(value)
+        if parts is None:
+            text = ADDRESS.sub("", repr(value))
+            return text if len(text) <= max(room, TEXT) else text[: max(room, TEXT)] + "…"
+        opening, items, count, closing = parts
+        if count and (id(value) in within or len(within) >= DEPTH):
+            return f"{opening}…{closing}"
+        return opening + join(items, count, room, (*within, id(value))) + closing
+    except Exception as error:  # noqa: BLE001 - a value's own code may raise anything.
+        return f"<{kind.__name__}: its repr raised {describe(error)}>"
+
+
+def join(items: Iterable[tuple[str, object]], count: int, room: int, within: tuple[int, ...]) -> str:
+    shown: list[str] = []
+    for label, item in items:
+        if shown and room <= 0:
+            shown.append(f"…{count - len(shown)} more")
+            break
+        # One large item must leave room for those after it.
+        share = room if len(shown) + 1 == count else room // 2
+        shown.append(label + show(item, share, within))
+        room -= len(shown[-1]) + 2
+    return ", ".join(shown)
+
+
+def structure(value: Any) -> tuple[str, Iterable[tuple[str, object]], int, str] | None:
+    """The opening, labelled items, count and closing of a value, unless its class has a repr that says more."""
+    kind = type(value)
+    author = next(base for base in kind.__mro__ if "__repr__" in vars(base))
+    name = kind.__name__
+    if author is object or author is types.SimpleNamespace:
+        return record(name, fields(value))
+    if is_generated(vars(author)["__repr__"]):
+        if issubclass(kind, tuple):
+            return record(name, list(zip(value._fields, value, strict=False)))
+        declared = value.__dataclass_fields__
+        return record(name, [field for field in fields(value) if field[0] in declared and declared[field[0]].repr])
+    if author.__module__ not in ("builtins", "collections") or not issubclass(kind, SEQUENCES + MAPPINGS) or not value:
+        return None
+    if issubclass(kind, MAPPINGS):
+        opening, closing = BRACKETS.get(kind) or (f"{name}({{", "})")
+        return opening, ((f"{preview(key, 80)}: ", item) for key, item in value.items()), len(value), closing
+    opening, closing = BRACKETS.get(kind) or (f"{name}([", "])")
+    return opening, (("", item) for item in value), len(value), ",)" if kind is tuple and len(value) == 1 else closing
+
+
+def record(name: str, named: list[tuple[str, object]]) -> tuple[str, Iterable[tuple[str, object]], int, str]:
+    return f"{name}(", ((f"{field}=", item) for field, item in named), len(named), ")"
+
+
+def is_generated(method: object) -> bool:
+    """Whether a repr is that of a named tuple or a dataclass, which would show every item of every field."""
+    wrapped = getattr(method, "__wrapped__", None)
+    if wrapped is not None:
+        return "__create_fn__" in wrapped.__qualname__
+    code = getattr(method, "__code__", None)
+    return code is not None and "repr_fmt" in code.co_freevars
+
+
+def fields(value: object) -> list[tuple[str, object]]:
+    """What an object stores. Properties are left alone, since reading one can change the program."""
+    return list(stored(value))
+
+
+def stored(value: object) -> Iterator[tuple[str, object]]:
+    for base in reversed(type(value).__mro__):
+        if "__slots__" in vars(base):
+            for name, slot in vars(base).items():
+                if isinstance(slot, types.MemberDescriptorType):
+                    with contextlib.suppress(AttributeError):
+                        yield name, slot.__get__(value)
+    if issubclass(type(value), BaseException):
+        yield "args", object.__getattribute__(value, "args")
+    with contextlib.suppress(AttributeError, TypeError):
+        yield from [(str(name), item) for name, item in object.__getattribute__(value, "__dict__").items()]
+
+
+def message(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:  # noqa: BLE001 - the exception's own code may raise anything.
+        return "(its __str__ failed)"
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {message(error)}".removesuffix(": ")

@@ -1,0 +1,259 @@
+"""Joins the agent's parts: answers the server's requests, and decides what each of pydevd's events means."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from . import engine, stacks
+from .breakpoints import Breakpoint, Breakpoints
+from .engine import Engine, Json
+from .failures import Failures
+from .files import Files, is_debugger, real
+from .previews import describe, message
+from .steps import Steps, stop_watching
+from .stops import Stop, Stops
+from .variables import Scope, Variables
+
+# Exceptions that steer a program rather than report a fault.
+CONTROL_FLOW = (SystemExit, KeyboardInterrupt, GeneratorExit, StopIteration, StopAsyncIteration)
+
+
+class ThreadState(threading.local):
+    # The thread is doing the agent's work, during which the program's code must not stop again.
+    busy = False
+    hits: list[Breakpoint] | None = None
+
+
+class Agent:
+    def __init__(self, settings: Json) -> None:
+        self.pid = os.getpid()
+        self._engine = Engine()
+        self._files = Files(settings)
+        self._breakpoints = Breakpoints(self._engine, self._files)
+        self._stops = Stops(self._engine, self._breakpoints)
+        self._steps = Steps(self._engine, self._files, self._breakpoints, self._hold)
+        self._variables = Variables()
+        self._failures = Failures(self)
+        self._thread = ThreadState()
+        self._filters: list[str] = []
+        self._answers: dict[str, Callable[[Json], Json]] = {
+            "setBreakpoints": self._breakpoints.set_lines,
+            "setFunctionBreakpoints": self._breakpoints.set_functions,
+            "setExceptionBreakpoints": self._set_filters,
+            "threads": self._threads,
+            "stackTrace": self._stack,
+            "scopes": self._scopes,
+            "mcpDump": lambda _: stacks.dump(self._stops, self._files),
+        }
+        self._engine.connect(self)
+        self._failures.watch()
+        if settings["stopOnEntry"]:
+            self._steps.begin(threading.main_thread(), "entry", None)
+
+    def on_request(self, request: Json) -> bool:
+        command, arguments = request["command"], request.get("arguments") or {}
+        if command in self._answers:
+            self._answer(request, self._answers[command])
+        elif command in ("variables", "evaluate", "exceptionInfo"):
+            self._answer_on_thread(request, arguments)
+        elif command in ("continue", "next", "stepIn", "stepOut", "pause"):
+            self._control(request, arguments)
+        else:
+            if command == "disconnect":
+                self.on_close()
+            return False
+        return True
+
+    def _answer(self, request: Json, work: Callable[[Json], Json]) -> None:
+        try:
+            outcome = {"success": True, "body": work(request.get("arguments") or {})}
+        except BaseException as error:  # noqa: BLE001 - even an evaluated `exit()` is only a failed request.
+            outcome = {"success": False, "message": describe(error)}
+        self._engine.send({"type": "response", "request_seq": request["seq"], "command": request["command"], **outcome})
+
+    def _answer_on_thread(self, request: Json, arguments: Json) -> None:
+        """These run the program's own code, which may never return, so the reader must not."""
+        work = {"variables": self._variables.children, "evaluate": self._evaluate, "exceptionInfo": self._exception}
+        try:
+            number = arguments.get("frameId") or arguments.get("variablesReference")
+            thread = self._variables.recall(number)[0] if number else self._find_thread(arguments)
+        except LookupError:
+            thread = None
+        self._stops.run_on(thread, lambda: self._answer(request, work[request["command"]]))
+
+    def _control(self, request: Json, arguments: Json) -> None:
+        command = request["command"]
+        threads = {self._stops.number(thread): thread for thread in engine.program_threads()}
+        thread = threads.get(arguments.get("threadId", 0), threading.main_thread())
+        self._answer(request, lambda _: {"allThreadsContinued": True} if command == "continue" else {})
+        self._steps.cancel()
+        if command == "pause":
+            self._engine.spawn(lambda: self._stops.pause(thread))
+            return
+        self._variables.forget()
+        step = (thread, functools.partial(self._steps.begin, thread, command))
+        self._stops.resume(None if command == "continue" else step)
+
+    def _find_thread(self, arguments: Json) -> threading.Thread:
+        for thread in engine.program_threads():
+            if self._stops.number(thread) == arguments.get("threadId"):
+                return thread
+        raise LookupError("that thread has ended")
+
+    def _set_filters(self, arguments: Json) -> Json:
+        if "raised" in (*self._filters, *arguments["filters"]):
+            self._engine.report_raises(wanted="raised" in arguments["filters"])
+        self._filters = arguments["filters"]
+        return {}
+
+    def _threads(self, _: Json) -> Json:
+        return {"threads": [{"id": self._stops.number(it), "name": it.name} for it in engine.program_threads()]}
+
+    def _stack(self, arguments: Json) -> Json:
+        thread = self._find_thread(arguments)
+        places = stacks.places(thread, self._stops.held(thread))
+        page = places[arguments.get("startFrame") or 0 :][: arguments.get("levels") or None]
+        frames = [{"id": self._variables.remember(thread, at[0]), **stacks.describe(at, self._files)} for at in page]
+        return {"stackFrames": frames, "totalFrames": len(places)}
+
+    def _scopes(self, arguments: Json) -> Json:
+        thread, frame = self._variables.recall(arguments["frameId"])
+        stop = self._stops.held(thread)
+        result = [stop.result[1:]] if stop and stop.result and stop.result[0] is frame else []
+        scopes = {"Locals": Scope(frame, local=True, extra=result), "Globals": Scope(frame, local=False, extra=[])}
+        return {
+            "scopes": [
+                {"name": name, "variablesReference": self._variables.remember(thread, scope), "expensive": False}
+                for name, scope in scopes.items()
+            ]
+        }
+
+    def _evaluate(self, arguments: Json) -> Json:
+        if not arguments.get("frameId"):
+            frame = eval("__import__('sys')._getframe()", vars(sys.modules["__main__"]))  # noqa: S307
+            arguments["frameId"] = self._variables.remember(threading.main_thread(), frame)
+        return self._variables.evaluate(arguments)
+
+    def _exception(self, arguments: Json) -> Json:
+        stop = self._stops.held(self._find_thread(arguments))
+        if stop is None or stop.error is None:
+            raise LookupError("the thread has not stopped on an exception")
+        error = stop.error
+        details = {"message": message(error), "typeName": type(error).__name__}
+        details["stackTrace"] = "".join(traceback.format_exception(error, limit=-8))[-4000:]
+        mode = "unhandled" if stop.unwound else "always"
+        return {"exceptionId": details["typeName"], "description": message(error), "breakMode": mode, "details": details}
+
+    def on_close(self) -> None:
+        self._filters = []
+        self._steps.cancel()
+        self._failures.undo()
+        self._engine.disconnect()
+        self._variables.forget()
+        self._stops.close()
+
+    def abandon(self) -> None:
+        """Take no lock: in a forked child, its holder may be gone."""
+        self._filters = []
+        self._steps.cancel()
+        self._failures.undo()
+        self._engine.abandon()
+
+    def on_code(self, filename: str) -> bool | None:
+        path = real(filename)
+        if is_debugger(path):
+            return False
+        if not path.startswith("<"):
+            self._failures.look_for_runners()
+            self._breakpoints.on_file(path)
+        return None if self._files.is_library(path) else True
+
+    def is_library(self, filename: str) -> bool:
+        return self._files.is_library(real(filename))
+
+    def on_breakpoint(self, path: str, frame: FrameType) -> bool:
+        if self._thread.busy:
+            return False
+        self._thread.hits = self._breakpoints.hits(path, frame)
+        return bool(self._thread.hits)
+
+    def on_suspend(self, frame: FrameType, event: str, argument: Any) -> None:
+        if self._thread.busy:
+            return
+        hits, self._thread.hits = self._thread.hits, None
+        stop = Stop(frame)
+        if hits:
+            stop.hits = hits
+            stop.reason = "function breakpoint" if all(point.function for point in hits) else "breakpoint"
+        elif event == "exception":
+            if not self._files.is_users(real(frame.f_code.co_filename)) or not is_news(argument[1], "raised"):
+                return
+            stop.reason, stop.error = "exception", argument[1].with_traceback(argument[2])
+        elif not self._stops.halted:
+            stop.reason = self._steps.reason(frame, event)
+            if stop.reason is None:
+                return
+        self._hold(stop)
+
+    def on_uncaught(self, error: BaseException | None) -> None:
+        if error is None or error.__traceback__ is None or not self._filters or self._thread.busy:
+            return
+        if is_news(error, "uncaught"):
+            stop = Stop(sys._getframe(), "exception")
+            stop.error, stop.unwound = error, True
+            self._hold(stop)
+
+    def on_failed_test(self, error: BaseException, test_file: str | None) -> None:
+        if test_file is not None and self._files.is_library(real(test_file)):
+            self._files.adopt(real(test_file))
+            self._engine.look_again()
+        frames = traceback.walk_tb(error.__traceback__)
+        if any(self._files.is_users(real(frame.f_code.co_filename)) for frame, _ in frames):
+            self.on_uncaught(error)
+
+    def notice(self, text: str) -> None:
+        self._engine.event("output", {"category": "stderr", "output": text})
+
+    def _hold(self, stop: Stop) -> None:
+        self._thread.busy = True
+        stop_watching()
+        if stop.reason and not self._stops.halted:
+            self._steps.cancel()
+        try:
+            self._stops.hold(stop)
+        finally:
+            self._thread.busy = False
+
+
+def is_news(error: BaseException, stage: str) -> bool:
+    """An exception stops the program once where it is raised and once where it is given up on, not in every frame."""
+    if isinstance(error, CONTROL_FLOW) or type(error).__name__ in ("CancelledError", "Skipped", "SkipTest"):
+        return False
+    if REPORTED.get(stage) is error:
+        return False
+    REPORTED[stage] = error
+    return True
+
+
+REPORTED: dict[str, BaseException] = {}
+INSTALLED: list[Agent] = []
+
+
+def leave_parents_agent() -> None:
+    if INSTALLED and INSTALLED[0].pid != os.getpid():
+        INSTALLED.pop().abandon()
+
+
+def install(settings: Json) -> None:
+    leave_parents_agent()
+    INSTALLED[:] = [Agent(settings)]
+
+
+os.register_at_fork(after_in_child=leave_parents_agent)

@@ -1,0 +1,119 @@
+"""What a file's text and bytecode say about where a breakpoint belongs and when it counts."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+import inspect
+import itertools
+import warnings
+from collections.abc import Iterator
+from types import CodeType, FrameType
+
+COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+
+
+class Source:
+    """Raises OSError, SyntaxError or ValueError for a file that Python could not run."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(file.read(), path)
+            self._codes = list(walk(compile(tree, path, "exec", dont_inherit=True), ""))
+        self._statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+        self._lines = {line for _, code in self._codes for _, line in body_lines(code)}
+        self._spans: dict[int, int | None] = {}
+
+    def place(self, line: int) -> int | None:
+        """The line itself if it has code, else the first of its statement that has, else the next that has."""
+        if line in self._lines:
+            return line
+        around = (node for node in self._statements if node.lineno <= line <= (node.end_lineno or 0))
+        start = next((node.lineno for node in around if not hasattr(node, "body") and not hasattr(node, "cases")), line)
+        return min((candidate for candidate in self._lines if candidate >= start), default=None)
+
+    def functions(self) -> Iterator[tuple[str, int]]:
+        """Each function's dotted name, and the line that it runs first."""
+        for name, code in self._codes:
+            if code.co_flags & inspect.CO_OPTIMIZED:
+                yield name, next((line for _, line in body_lines(code)), code.co_firstlineno)
+
+    def is_repeat(self, frame: FrameType) -> bool:
+        """Whether Python reports this line again within one run of its statement.
+
+        It does so on its way back from the later lines of a long statement, on leaving a `with`, and for each item of
+        a comprehension.
+        """
+        line = frame.f_lineno
+        if line not in self._spans:
+            starting = [node for node in self._statements if node.lineno == line]
+            self._spans[line] = last_line(starting[0]) if len(starting) == 1 else None
+        last = self._spans[line]
+        if last is None:
+            return False
+        return frame.f_code.co_name in COMPREHENSIONS or frame.f_lasti in repeats(frame.f_code, line, last)
+
+
+def last_line(statement: ast.stmt) -> int | None:
+    """The end of the part of a statement from which control may come back to its first line without starting anew."""
+    if isinstance(statement, (ast.With, ast.AsyncWith)):
+        return statement.end_lineno
+    head = statement.test if isinstance(statement, ast.If) else statement
+    if head is statement and (hasattr(statement, "body") or hasattr(statement, "cases")):
+        return None
+    loops = any(isinstance(node, ast.comprehension) for node in ast.walk(head))
+    return head.end_lineno if loops or head.end_lineno != statement.lineno else None
+
+
+@functools.lru_cache(maxsize=256)
+def repeats(code: CodeType, first: int, last: int) -> frozenset[int]:
+    """The offsets in a statement that begins on its first line, other than that beginning.
+
+    The compiler copies a `finally` block, so a statement can begin at several offsets.
+    """
+    lines = {offset: line for start, end, line in code.co_lines() for offset in range(start, end, 2)}
+    start = next((offset for offset, _ in body_lines(code)), 0)
+    found: set[int] = set()
+    begins_on: int | None = None
+    for this, following in itertools.pairwise(dis.get_instructions(code)):
+        line = lines.get(this.offset)
+        leaves_with = "WITH_EXCEPT_START" in (this.opname, following.opname)
+        if leaves_with or (begins_on == first and line == first):
+            found.add(this.offset)
+        elif this.offset < start or this.opname == "PUSH_EXC_INFO" or (line and not first <= line <= last):
+            begins_on = None
+        elif begins_on is None:
+            begins_on = line
+    return frozenset(found)
+
+
+@functools.lru_cache(maxsize=256)
+def entry(code: CodeType, line: int) -> tuple[int, bool]:
+    """The offset at which a function first comes to `line`, and whether a loop can bring it there again."""
+    offset = next((offset for offset, at in body_lines(code) if at == line), -1)
+    return offset, offset in dis.findlabels(code.co_code)
+
+
+def body_lines(code: CodeType) -> Iterator[tuple[int, int]]:
+    """Offsets with their lines, without the prologue, for which Python reports no line."""
+    start = code.co_code[::2].find(dis.opmap["RESUME"]) * 2 + 2 if "RESUME" in dis.opmap else 0
+    return ((max(offset, start), line) for offset, end, line in code.co_lines() if line and end > start)
+
+
+def walk(code: CodeType, name: str) -> Iterator[tuple[str, CodeType]]:
+    yield name, code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            own = "" if inner.co_name.startswith("<generic parameters") else f".{inner.co_name}"
+            yield from walk(inner, name + own)
+
+
+def exit_kind(frame: FrameType) -> str:
+    """Why a frame that reports a return is being left: `return`, `yield` or `raise`."""
+    here = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 4 : 2]
+    names = [dis.opname[opcode] for opcode in here]
+    if names[0] in ("RETURN_VALUE", "RETURN_CONST"):
+        return "return"
+    return "yield" if names[0] in ("YIELD_VALUE", "RESUME") or "YIELD_FROM" in names else "raise"

@@ -1,0 +1,98 @@
+"""Frames and values under the numbers by which the server asks for them. All are forgotten when the program resumes."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import threading
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from .engine import Json
+from .evaluation import NO_VALUE, evaluate
+from .previews import MAPPINGS, SEQUENCES, fields, preview
+
+# The most that one reply carries of a value that is asked for whole.
+WHOLE = 1 << 24
+
+
+class Scope:
+    def __init__(self, frame: FrameType, *, local: bool, extra: list[tuple[str, object]]) -> None:
+        self.frame = frame
+        self._local = local
+        self._extra = extra
+
+    def items(self) -> list[tuple[str, object]]:
+        names = self.frame.f_locals if self._local else self.frame.f_globals
+        # pytest's rewritten assertions keep their parts under names such as `@py_assert1`.
+        return self._extra + [(name, value) for name, value in list(names.items()) if str(name).isidentifier()]
+
+
+class Variables:
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+        self._known: dict[int, tuple[threading.Thread, Any]] = {}
+
+    def forget(self) -> None:
+        self._known = {}
+
+    def remember(self, thread: threading.Thread, value: object) -> int:
+        number = next(self._numbers)
+        self._known[number] = (thread, value)
+        return number
+
+    def recall(self, number: int) -> tuple[threading.Thread, Any]:
+        if number not in self._known:
+            raise LookupError("the program has moved on since that frame or value was read")
+        return self._known[number]
+
+    def children(self, arguments: Json) -> Json:
+        thread, parent = self.recall(arguments["variablesReference"])
+        start, count = arguments.get("start") or 0, arguments.get("count")
+        page = members(parent, start, start + count if count else sys.maxsize)
+        return {"variables": [{"name": name, **self._describe(thread, value)} for name, value in page]}
+
+    def evaluate(self, arguments: Json) -> Json:
+        thread, frame = self.recall(arguments["frameId"])
+        value = evaluate(arguments["expression"], frame)
+        if value is NO_VALUE:
+            return {"result": "None", "variablesReference": 0}
+        body = self._describe(thread, value)
+        shown = body.pop("value")
+        return {**body, "result": preview(value, WHOLE) if arguments.get("context") == "clipboard" else shown}
+
+    def _describe(self, thread: threading.Thread, value: Any) -> Json:
+        body: Json = {"value": preview(value), "type": type(value).__name__, "variablesReference": 0}
+        named, indexed = len(attributes(value)), size(value)
+        if named or indexed:
+            body["variablesReference"] = self.remember(thread, value)
+            body["namedVariables"], body["indexedVariables"] = named, indexed
+        return body
+
+
+def attributes(value: object) -> list[tuple[str, object]]:
+    return value.items() if type(value) is Scope else fields(value)
+
+
+def size(value: Any) -> int:
+    """How many items a collection has. Other iterables have none here, since reading them could use them up."""
+    kind = type(value)
+    if kind.__name__ == "ndarray":
+        return len(value) if value.ndim else 0
+    base: Any = next((base for base in (*SEQUENCES, *MAPPINGS) if issubclass(kind, base)), None)
+    return int(base.__len__(value)) if base else 0
+
+
+def members(value: Any, start: int, stop: int) -> Iterable[tuple[str, object]]:
+    """A page of a value's attributes, followed by its items."""
+    named = attributes(value)
+    yield from named[start:stop]
+    start, stop = max(start - len(named), 0), min(max(stop - len(named), 0), size(value))
+    if start >= stop:
+        return
+    if issubclass(type(value), MAPPINGS):
+        yield from [(preview(key, 200), item) for key, item in itertools.islice(value.items(), start, stop)]
+    else:
+        items = value[start:stop] if type(value) in (list, tuple) else list(itertools.islice(value, start, stop))
+        yield from ((str(index), item) for index, item in enumerate(items, start))

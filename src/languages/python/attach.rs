@@ -1,0 +1,89 @@
+//! Plans an attach: to the port of a program started with `debugpy --listen`, or to any Python process by its id.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::boot::{Boot, Root, Settings};
+use super::debugpy::{self, Search};
+use super::dialect::Debugpy;
+use super::interpreter::Interpreter;
+use super::launch::unused;
+use crate::dap::Request;
+use crate::error::{Result, bail, error};
+use crate::languages::{Attach, Attachee, Finished, Plan, Role, Step, Transport};
+use crate::os::{Address, Command, find_program};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Mapping {
+    local_root: String,
+    remote_root: String,
+}
+
+pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
+    let common = &attach.common;
+    let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: false, roots: roots(attach)? };
+    let dialect = Arc::new(Debugpy::new(settings));
+    let mut plan = match &attach.to {
+        Attachee::Port { host, port } => {
+            let transport = Transport::Connect { address: Address::Tcp(host.clone(), *port), ready: None };
+            let children = common.options.get("subProcess") != Some(&false.into());
+            let body = json!({"connect": {"host": host, "port": port}, "subProcess": children});
+            Plan::new(dialect, transport, Request::new("attach", body))
+        }
+        Attachee::Process(pid) => {
+            if find_program("gdb", &common.cwd, &[]).is_none() {
+                bail!(
+                    "Attaching to Python by process id needs gdb, which is not on PATH. Install it, or start the \
+                     program with `python -m debugpy --listen 127.0.0.1:5678` and attach by port."
+                );
+            }
+            let python = Interpreter::find(common.executable.as_deref(), &common.cwd, &common.cwd, &[])?.path;
+            let boot = match debugpy::find(&python, done)? {
+                Search::Found(folder) => Boot::write(&common.scratch, &folder, false)?,
+                Search::Ask(command) => return Ok(Step::Run(command)),
+            };
+            let injector = Command::new(python).arg(boot.folder.join("inject.py")).arg(pid.to_string());
+            Plan::new(dialect, Transport::Stdio, Request::new("attach", json!({}))).with(Role::Adapter, injector)
+        }
+        Attachee::Core { .. } => bail!("debugpy cannot read a core file. Open it in a cpp session to see the C frames."),
+    };
+    plan.warnings = unused(&common.options, &["pathMappings", "localRoot", "remoteRoot", "subProcess"]);
+    Ok(plan.into())
+}
+
+fn roots(attach: &Attach) -> Result<Vec<Root>> {
+    let options = &attach.common.options;
+    let listed = options.get("pathMappings").cloned().unwrap_or(json!([]));
+    let mut mappings: Vec<Mapping> = serde_json::from_value(listed).map_err(|cause| {
+        error!("pathMappings is malformed ({cause}). Give a list of objects with localRoot and remoteRoot.")
+    })?;
+    if let Some(remote) = options.get("remoteRoot").and_then(Value::as_str) {
+        let first = attach.source_paths.first().and_then(|path| path.to_str());
+        let local = options.get("localRoot").and_then(Value::as_str).or(first).unwrap_or(".");
+        mappings.push(Mapping { local_root: local.to_owned(), remote_root: remote.to_owned() });
+    }
+    // The core resolves links in a breakpoint's path, so the folder that it is matched against must be resolved too.
+    let root = |folder: &Path, remote, names| {
+        let folder = attach.common.cwd.join(folder);
+        Root { local: folder.canonicalize().unwrap_or(folder).to_string_lossy().into_owned(), remote, names }
+    };
+    Ok(if mappings.is_empty() {
+        attach.source_paths.iter().map(|folder| root(folder, None, modules(folder))).collect()
+    } else {
+        mappings.into_iter().map(|it| root(Path::new(&it.local_root), Some(it.remote_root), vec![])).collect()
+    })
+}
+
+/// The modules and packages directly in a folder, by which the agent recognises its copy.
+fn modules(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(1000);
+    entries
+        .filter(|entry| entry.path().extension().is_some_and(|it| it == "py") || entry.path().join("__init__.py").is_file())
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect()
+}

@@ -1,0 +1,69 @@
+//! The embedded Python: the files that start debugpy in a program, and the request that adds our agent to it.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::dap::Request;
+use crate::error::{Attempt, Result};
+
+macro_rules! embed {
+    ($folder:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!($folder, "/", $name, ".py")))),*] };
+}
+
+const BOOT: &[(&str, &str)] = embed!("boot": "sitecustomize", "_mcp_debugger_boot", "inject");
+
+/// Each comes after those that it imports.
+const AGENT: &[(&str, &str)] = embed!("agent": "patches", "engine", "files", "source", "previews", "evaluation",
+    "breakpoints", "stops", "steps", "failures", "stacks", "variables", "server");
+
+pub struct Boot {
+    /// Holds `sitecustomize.py` and `inject.py`.
+    pub folder: PathBuf,
+    /// Where each debugged process connects. Only our user can reach it, and it has none of TCP's delays.
+    pub socket: PathBuf,
+}
+
+impl Boot {
+    pub fn write(scratch: &Path, debugpy: &Path, children: bool) -> Result<Self> {
+        let (folder, socket) = (scratch.join("python"), scratch.join("python.sock"));
+        let settings =
+            json!({"debugpy": debugpy.to_string_lossy(), "socket": socket.to_string_lossy(), "children": children});
+        fs::create_dir_all(&folder)
+            .and_then(|()| BOOT.iter().try_for_each(|(name, text)| fs::write(folder.join(format!("{name}.py")), text)))
+            .and_then(|()| fs::write(folder.join("settings.json"), settings.to_string()))
+            .attempt(format_args!("write the debugger's start-up files to {}", folder.display()))?;
+        Ok(Self { folder, socket })
+    }
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    pub just_my_code: bool,
+    pub stop_on_entry: bool,
+    pub roots: Vec<Root>,
+}
+
+/// A folder of sources here, and the same folder as the program knows it.
+#[derive(Clone, Serialize)]
+pub struct Root {
+    pub local: String,
+    /// Without it, the agent looks for the folder that holds `names`.
+    pub remote: Option<String>,
+    pub names: Vec<String>,
+}
+
+/// JSON's strings and arrays are Python's too, so nothing here needs quoting of its own.
+pub fn load_agent(settings: &Settings) -> Request {
+    // A program that another release of the server once attached to still has that release's modules.
+    let mut hasher = DefaultHasher::new();
+    AGENT.hash(&mut hasher);
+    let arguments = json!([format!("_mcp_debugger_{:x}", hasher.finish()), AGENT, json!(settings).to_string()]);
+    let loader = json!(include_str!("boot/load_agent.py"));
+    let run = format!("exec(compile({loader}, '<mcp-debugger loader>', 'exec'), names) or names['load'](*{arguments})");
+    Request::new("evaluate", json!({"expression": format!("(lambda names: {run})(dict())"), "context": "watch"}))
+}

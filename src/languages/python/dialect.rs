@@ -1,0 +1,78 @@
+//! debugpy as the core sees it once our agent is inside: nearly plain DAP, with all of our extensions.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use super::boot::{self, Settings};
+use crate::dap::extension::Rule;
+use crate::dap::{Request, Variable};
+use crate::languages::{Dialect, Exceptions, Profile};
+
+pub struct Debugpy {
+    profile: Profile,
+    settings: Settings,
+    /// Only the first process stops on entry.
+    entered: AtomicBool,
+}
+
+impl Debugpy {
+    pub fn new(settings: Settings) -> Self {
+        let profile = Profile {
+            pages_variables: true,
+            steps_over_libraries: true,
+            dumps: true,
+            verified_means_loaded: false,
+            ..Profile::new("debugpy")
+        };
+        Self { profile, settings, entered: AtomicBool::new(false) }
+    }
+}
+
+impl Dialect for Debugpy {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+        let mut body = result?;
+        if asked.command == "initialize" {
+            // The agent owns the ids that these would take. It assigns through `evaluate`.
+            body["supportsSetVariable"] = false.into();
+            body["supportsSetExpression"] = false.into();
+        }
+        Ok(body)
+    }
+
+    fn setup(&self) -> Vec<Request> {
+        let stop_on_entry = self.settings.stop_on_entry && !self.entered.swap(true, Ordering::Relaxed);
+        vec![boot::load_agent(&Settings { stop_on_entry, ..self.settings.clone() })]
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        let filters: &[&str] = match mode {
+            Exceptions::Uncaught => &["uncaught"],
+            Exceptions::All => &["raised", "uncaught"],
+            Exceptions::None => &[],
+        };
+        json!({"filters": filters})
+    }
+
+    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
+        Some(json!({"mcp": rule}))
+    }
+
+    /// Dunder names, and what `import`, `def` and `class` have bound.
+    fn is_special(&self, variable: &Variable) -> bool {
+        let Variable { name, value, .. } = variable;
+        let defined = ["<function ", "<built-in function ", "<class '"].iter().find_map(|kind| value.strip_prefix(kind));
+        let own_name = defined.and_then(|rest| rest.trim_end_matches(['\'', '>']).rsplit('.').next());
+        (name.starts_with("__") && name.ends_with("__"))
+            || variable.type_name.as_deref() == Some("module")
+            || own_name == Some(name)
+    }
+
+    fn is_opaque(&self, _variable: &Variable) -> bool {
+        false
+    }
+}
