@@ -50,7 +50,9 @@ pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
             let injector = Command::new(python).arg(boot.folder.join("inject.py")).arg(pid.to_string());
             Plan::new(dialect, Transport::Stdio, Request::new("attach", json!({}))).with(Role::Adapter, injector)
         }
-        Attachee::Core { .. } => bail!("debugpy cannot read a core file. Open it in a cpp session to see the C frames."),
+        Attachee::Core { .. } => {
+            bail!("debugpy cannot read a core file. Open it in a cpp session to see the C frames.")
+        }
     };
     plan.warnings = unused(&common.options, &["pathMappings", "localRoot", "remoteRoot", "subProcess"]);
     Ok(plan.into())
@@ -83,7 +85,9 @@ fn roots(attach: &Attach) -> Result<Vec<Root>> {
 fn modules(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(1000);
     entries
-        .filter(|entry| entry.path().extension().is_some_and(|it| it == "py") || entry.path().join("__init__.py").is_file())
+        .filter(|entry| {
+            entry.path().extension().is_some_and(|it| it == "py") || entry.path().join("__init__.py").is_file()
+        })
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
         .collect()
 }

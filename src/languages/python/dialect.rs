@@ -65,7 +65,8 @@ impl Dialect for Debugpy {
     /// Dunder names, and what `import`, `def` and `class` have bound.
     fn is_special(&self, variable: &Variable) -> bool {
         let Variable { name, value, .. } = variable;
-        let defined = ["<function ", "<built-in function ", "<class '"].iter().find_map(|kind| value.strip_prefix(kind));
+        let defined =
+            ["<function ", "<built-in function ", "<class '"].iter().find_map(|kind| value.strip_prefix(kind));
         let own_name = defined.and_then(|rest| rest.trim_end_matches(['\'', '>']).rsplit('.').next());
         (name.starts_with("__") && name.ends_with("__"))
             || variable.type_name.as_deref() == Some("module")

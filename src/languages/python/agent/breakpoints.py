@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import re
 import threading
 from types import FrameType
 
@@ -131,7 +132,8 @@ class Breakpoints:
         with open(path, "rb") as file:
             text = file.read()
         # Compiling every module of the program would take seconds.
-        if f"def {last}".encode() not in text or not all(o in module or o.encode() in text for o in owners):
+        needed = [last, *(owner for owner in owners if owner not in module.split("."))]
+        if not all(re.search(rb"(?:def|class) +%b\s*[(:\[]" % re.escape(word.encode()), text) for word in needed):
             return set()
         return {line for found, line in self.source(path).functions() if (module + found).endswith(f".{name}")}
 
@@ -175,7 +177,7 @@ class Breakpoints:
         try:
             if rule.get("condition") and not evaluate(rule["condition"], frame):
                 return False
-        except Exception as error:  # noqa: BLE001 - the user's condition may raise anything.
+        except Exception as error:  # The user's condition may raise anything.
             self._tell(point, "conditionError", describe(error))
             return False
         if not admits(rule.get("hitCondition"), next(self._passes.setdefault(point.key, itertools.count(1)))):
@@ -200,5 +202,5 @@ def admits(wanted: dict[str, int] | None, count: int) -> bool:
 def read(text: str, frame: FrameType) -> Json:
     try:
         return {"value": preview(evaluate(text, frame))}
-    except Exception as error:  # noqa: BLE001 - the user's expression may raise anything.
+    except Exception as error:  # The user's expression may raise anything.
         return {"error": describe(error)}

@@ -46,15 +46,15 @@ def evaluate(text: str, frame: FrameType) -> object:
     """The value of the last expression or assignment, else NO_VALUE."""
     statements, result, plain = compiled(text)
     if plain and result:
-        return eval(result, frame.f_globals, frame.f_locals)  # noqa: S307
+        return eval(result, frame.f_globals, frame.f_locals)
     # Comprehensions and lambdas see only global names, so the locals must pass for those.
     shared = frame.f_locals is frame.f_globals
     names = frame.f_globals if shared else {**frame.f_globals, **frame.f_locals}
     before = dict(names)
     try:
         if statements:
-            exec(statements, names)  # noqa: S102
-        return eval(result, names) if result else NO_VALUE  # noqa: S307
+            exec(statements, names)
+        return eval(result, names) if result else NO_VALUE
     finally:
         if not shared:
             store(frame, {name: value for name, value in names.items() if before.get(name, NO_VALUE) is not value})

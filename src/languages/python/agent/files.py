@@ -39,7 +39,9 @@ class Files:
     def __init__(self, settings: Json) -> None:
         self.just_my_code: bool = settings["justMyCode"]
         self._adopted: set[str] = set()
-        roots = [(root["local"], root["remote"] or find_root(root["local"], root["names"])) for root in settings["roots"]]
+        roots = [
+            (root["local"], root["remote"] or find_root(root["local"], root["names"])) for root in settings["roots"]
+        ]
         self._roots = [(local.rstrip("/") + "/", real(remote).rstrip("/") + "/") for local, remote in roots if remote]
 
     def is_library(self, path: str) -> bool:

@@ -37,7 +37,7 @@ def show(value: Any, room: int, within: tuple[int, ...]) -> str:
         if count and (id(value) in within or len(within) >= DEPTH):
             return f"{opening}…{closing}"
         return opening + join(items, count, room, (*within, id(value))) + closing
-    except Exception as error:  # noqa: BLE001 - a value's own code may raise anything.
+    except Exception as error:  # A value's own code may raise anything.
         return f"<{kind.__name__}: its repr raised {describe(error)}>"
 
 
@@ -109,7 +109,7 @@ def stored(value: object) -> Iterator[tuple[str, object]]:
 def message(error: BaseException) -> str:
     try:
         return str(error)
-    except Exception:  # noqa: BLE001 - the exception's own code may raise anything.
+    except Exception:  # The exception's own code may raise anything.
         return "(its __str__ failed)"
 
 

@@ -74,7 +74,7 @@ class Agent:
     def _answer(self, request: Json, work: Callable[[Json], Json]) -> None:
         try:
             outcome = {"success": True, "body": work(request.get("arguments") or {})}
-        except BaseException as error:  # noqa: BLE001 - even an evaluated `exit()` is only a failed request.
+        except BaseException as error:  # Even an evaluated `exit()` is only a failed request.
             outcome = {"success": False, "message": describe(error)}
         self._engine.send({"type": "response", "request_seq": request["seq"], "command": request["command"], **outcome})
 
@@ -137,7 +137,7 @@ class Agent:
 
     def _evaluate(self, arguments: Json) -> Json:
         if not arguments.get("frameId"):
-            frame = eval("__import__('sys')._getframe()", vars(sys.modules["__main__"]))  # noqa: S307
+            frame = eval("__import__('sys')._getframe()", vars(sys.modules["__main__"]))
             arguments["frameId"] = self._variables.remember(threading.main_thread(), frame)
         return self._variables.evaluate(arguments)
 
@@ -149,7 +149,12 @@ class Agent:
         details = {"message": message(error), "typeName": type(error).__name__}
         details["stackTrace"] = "".join(traceback.format_exception(error, limit=-8))[-4000:]
         mode = "unhandled" if stop.unwound else "always"
-        return {"exceptionId": details["typeName"], "description": message(error), "breakMode": mode, "details": details}
+        return {
+            "exceptionId": details["typeName"],
+            "description": message(error),
+            "breakMode": mode,
+            "details": details,
+        }
 
     def on_close(self) -> None:
         self._filters = []

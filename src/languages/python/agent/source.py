@@ -80,9 +80,10 @@ def repeats(code: CodeType, first: int, last: int) -> frozenset[int]:
     for this, following in itertools.pairwise(dis.get_instructions(code)):
         line = lines.get(this.offset)
         leaves_with = "WITH_EXCEPT_START" in (this.opname, following.opname)
+        begins_copy = this.opname == "PUSH_EXC_INFO" and lines.get(following.offset) == first
         if leaves_with or (begins_on == first and line == first):
             found.add(this.offset)
-        elif this.offset < start or this.opname == "PUSH_EXC_INFO" or (line and not first <= line <= last):
+        elif this.offset < start or begins_copy or (line and not first <= line <= last):
             begins_on = None
         elif begins_on is None:
             begins_on = line

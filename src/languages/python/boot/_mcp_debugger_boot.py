@@ -55,8 +55,8 @@ def load_pydevd() -> Any:
     os.environ.setdefault("PYDEVD_USE_FRAME_EVAL", "NO")
     os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")
     stand_ins = {name: types.ModuleType(name) for name in UNUSED if name.partition(".")[0] not in sys.modules}
-    for module in stand_ins.values():
-        vars(module)["__getattr__"] = lambda _: object
+    for name, module in stand_ins.items():
+        vars(module)["__getattr__"] = lambda part, owner=name: stand_ins.get(f"{owner}.{part}", object)
     sys.modules.update(stand_ins)
     path = sys.path[:]
     sys.path.insert(0, PYDEVD)
@@ -131,7 +131,7 @@ def after_fork(pydevd: Any) -> None:
 
 def keep_python_path() -> None:
     """Put this folder back on the PYTHONPATH of a child that is given an environment of its own."""
-    import subprocess  # noqa: PLC0415 - only a launch needs it.
+    import subprocess  # Only a launch needs it.
 
     popen: Any = subprocess.Popen
     original = popen.__init__

@@ -16,5 +16,5 @@ def load(package: str, modules: list[tuple[str, str]], settings: str) -> None:
         if f"{package}.{name}" not in sys.modules:
             module = sys.modules[f"{package}.{name}"] = types.ModuleType(f"{package}.{name}")
             module.__package__ = package
-            exec(compile(source, f"<mcp-debugger {name}>", "exec"), vars(module))  # noqa: S102
+            exec(compile(source, f"<mcp-debugger {name}>", "exec"), vars(module))
     sys.modules[f"{package}.server"].install(json.loads(settings))

@@ -12,7 +12,7 @@ try:
     if sys.hexversion < 0x030A0000:
         raise RuntimeError("it is Python " + _version + ", and debugpy needs 3.10. Name a newer one in executablePath")
     __import__("_mcp_debugger_boot").follow_program()
-except Exception as _error:  # noqa: BLE001 - site would reduce any failure to a hint.
+except Exception as _error:  # Site would reduce any failure to a hint.
     sys.stderr.write("mcp-debugger cannot debug " + sys.executable + ": " + str(_error) + "\n")
     # A child is better run undebugged than not at all.
     if _first:
