@@ -92,6 +92,7 @@ impl Dialect for JsDebug {
             "variables" => {
                 if let Some(variables) = body["variables"].as_array_mut() {
                     variables.retain(|variable| variable["name"] != "[[Prototype]]");
+                    cut_page(variables, &asked.arguments);
                     variables.iter_mut().filter(|variable| variable.is_object()).for_each(tidy);
                 }
             }
@@ -149,6 +150,15 @@ fn thrown(words: &str) -> String {
     let error = error.strip_prefix("Uncaught ").unwrap_or(error);
     // The console repeats the type: "TypeError TypeError: …".
     error.split_once(' ').filter(|(first, rest)| rest.starts_with(first)).map_or(error, |(_, rest)| rest).to_owned()
+}
+
+/// js-debug pages an array's items, but gives all the children of anything else.
+fn cut_page(variables: &mut Vec<Value>, asked: &Value) {
+    let (Some(start), Some(count)) = (asked["start"].as_u64(), asked["count"].as_u64()) else { return };
+    if variables.first().is_some_and(|first| first["name"] != start.to_string().as_str()) {
+        variables.drain(..variables.len().min(start as usize));
+    }
+    variables.truncate(count as usize);
 }
 
 fn tidy(variable: &mut Value) {

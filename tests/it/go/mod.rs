@@ -1,1 +1,49 @@
-//! go
+//! Go, beyond the scenario table.
+
+mod attach;
+pub mod beat;
+mod commands;
+mod running;
+
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, assert_has, command, line_of, program, require, run};
+
+const MAIN: &str = "cmd/shop/main.go";
+
+fn shop(file: &str) -> String {
+    program(format!("go/shop/{file}").trim_end_matches('/'))
+}
+
+fn at(file: &str, marker: &str) -> Value {
+    json!({"file": shop(file), "line": line_of(shop(file), marker)})
+}
+
+fn client() -> Option<Client> {
+    require("go").then(Client::start)
+}
+
+fn build(folder: &str, binary: &str, flags: &[&str]) {
+    let mut go = command("go");
+    run(go.args(["build", "-gcflags=all=-N -l", "-o", binary]).args(flags).arg("./cmd/shop").current_dir(folder));
+}
+
+fn binary() -> &'static str {
+    static BUILT: OnceLock<String> = OnceLock::new();
+    BUILT.get_or_init(|| {
+        let binary = format!("{}/go-shop", env!("CARGO_TARGET_TMPDIR"));
+        build(&shop(""), &binary, &[]);
+        binary
+    })
+}
+
+fn launch(client: &Client, mode: &str, breakpoints: &[Value]) -> Value {
+    client.until_stop("debug_command", json!({"command": format!("'{}' {mode}", binary()), "breakpoints": breakpoints}))
+}
+
+#[track_caller]
+fn assert_stop(report: &Value, reason: &str, file: &str, marker: &str) {
+    assert_has(report, json!({"state": "paused", "reason": reason, "location": at(file, marker)}));
+}

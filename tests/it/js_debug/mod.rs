@@ -1,1 +1,70 @@
-//! js_debug
+//! js-debug, beyond the scenario table.
+
+use serde_json::{Value, json};
+
+use crate::go::beat::{Beating, free_port};
+use crate::support::{Client, Server, assert_contains, assert_has, command, line_of, program, require};
+
+fn client() -> Option<Client> {
+    (require("node22") && require("js-debug")).then(Client::start)
+}
+
+fn at(file: &str, marker: &str) -> Value {
+    let file = program(&format!("js_debug/{file}"));
+    json!({"line": line_of(&file, marker), "file": file})
+}
+
+fn typed(file: &str, marker: &str) -> Value {
+    let (command, breakpoints) = (format!("node {file}"), [at(file, marker)]);
+    json!({"command": command, "cwd": program("js_debug"), "adapter": "js-debug", "breakpoints": breakpoints})
+}
+
+#[test]
+fn forks_and_workers_get_every_breakpoint() {
+    let Some(client) = client() else { return };
+    let mut report = client.until_stop("debug_command", typed("family.js", "@greet"));
+    for who in ["parent", "child", "worker"] {
+        assert_has(&report, json!({"location": at("family.js", "@greet"), "locals": {"who": format!("'{who}'")}}));
+        assert!(who == "worker" || report["process"]["pid"].is_u64() == (who == "child"), "{report}");
+        report = client.until_stop("continue_execution", json!({}));
+    }
+    assert_has(&report, json!({"state": "stopped", "exitCode": 0, "output": "hello worker\n"}));
+}
+
+#[test]
+fn values_are_readable_and_large_ones_are_paged() {
+    let Some(client) = client() else { return };
+    let report = client.until_stop("debug_command", typed("values.js", "@values"));
+    assert_has(&report["locals"], json!({"o": "{inner: {depth: 2}, list: [1, 2]}"}));
+    for (expression, offset, name, value) in [("big", 999_999, "999999", "1999998"), ("wide", 499, "key1499", "499")] {
+        let parent = client.call("evaluate_expression", json!({"expression": expression}));
+        let page = client.call("get_variables", json!({"scope": parent["variablesReference"], "offset": offset}));
+        assert_has(&page["variables"], json!([{"name": name, "value": value}]));
+    }
+    let tail = client.call("evaluate_expression", json!({"expression": "s", "offset": 99_990}));
+    assert_contains(tail["result"].clone(), "xend");
+}
+
+#[test]
+fn an_attached_program_runs_on() {
+    let Some(client) = client() else { return };
+    let port = free_port();
+    let beating =
+        Beating::start(command("node").arg(format!("--inspect=127.0.0.1:{port}")).arg(program("js_debug/beat.js")));
+    client.call("create_debug_session", json!({"language": "javascript", "adapter": "js-debug"}));
+    client.call("set_breakpoint", at("beat.js", "@beat"));
+    let report =
+        client.until_stop("attach_to_process", json!({"port": port, "timeout": 100_000, "stopOnEntry": false}));
+    assert_has(&report, json!({"reason": "breakpoint", "location": at("beat.js", "@beat"), "process": null}));
+    client.call("detach_from_process", json!({}));
+    beating.assert_running();
+}
+
+#[test]
+fn a_wrong_js_debug_path_is_named() {
+    if !require("node22") {
+        return;
+    }
+    let client = Server::new().env("JS_DEBUG_PATH", "/nowhere").start();
+    assert_contains(client.fail("debug_command", typed("values.js", "@values")), "JS_DEBUG_PATH is /nowhere");
+}

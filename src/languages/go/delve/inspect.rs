@@ -94,14 +94,14 @@ impl Session<'_> {
 
     pub(super) fn stack_trace(&mut self, goroutine: i64, arguments: &Value) -> Result<Value> {
         let number = |name| arguments[name].as_u64().filter(|number| *number > 0).map(|number| number as usize);
-        let frames = self.rpc.frames(goroutine, MAX_FRAMES)?;
-        let page = frames.iter().enumerate().skip(number("startFrame").unwrap_or(0));
+        let start = number("startFrame").unwrap_or(0);
+        let frames = self.rpc.frames(goroutine, start + number("levels").unwrap_or(MAX_FRAMES))?;
         let mut listed = vec![];
-        for (depth, frame) in page.take(number("levels").unwrap_or(MAX_FRAMES)) {
+        for (depth, frame) in frames.iter().enumerate().skip(start) {
             self.handles.frames.push((Scope { goroutine, frame: depth }, frame.line));
             listed.push(self.describe_frame(self.handles.frames.len(), frame));
         }
-        Ok(json!({"stackFrames": listed, "totalFrames": frames.len()}))
+        Ok(json!({"stackFrames": listed}))
     }
 
     fn describe_frame(&self, id: usize, frame: &Frame) -> Value {
@@ -123,7 +123,7 @@ impl Session<'_> {
 
     pub(super) fn variables(&mut self, arguments: &Value) -> Result<Value> {
         let start = arguments["start"].as_u64().unwrap_or(0);
-        let count = arguments["count"].as_u64().filter(|count| *count > 0).unwrap_or(MAX_CHILDREN).min(MAX_CHILDREN);
+        let count = arguments["count"].as_u64().filter(|count| *count > 0).unwrap_or(MAX_CHILDREN);
         let (scope, children) = match by_id(&self.handles.parents, &arguments["variablesReference"])?.clone() {
             Parent::Locals(scope, line) => {
                 (scope, self.locals(scope, line)?.into_iter().skip(start as usize).take(count as usize).collect())

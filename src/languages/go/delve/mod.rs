@@ -75,6 +75,7 @@ impl Builtin for Delve {
                     "supportsDataBreakpoints": true,
                     "supportsExceptionInfoRequest": true,
                     "supportsClipboardContext": true,
+                    "exceptionBreakpointFilters": [{"filter": "uncaught"}, {"filter": "all"}],
                 });
                 client.respond(seq, &request, Ok(supported));
                 continue;

@@ -50,7 +50,7 @@ impl Session<'_> {
         if self.settings.origin == Origin::Core {
             let goroutines = self.goroutines()?;
             let crash = goroutines.iter().find_map(|goroutine| self.failure(goroutine.id).ok()?);
-            let stop = crash.map_or_else(|| self.telling_goroutine(0).map(|id| Stop::new("entry", id)), Ok)?;
+            let stop = crash.map_or_else(|| self.telling_goroutine(0).map(|id| Stop::new("pause", id)), Ok)?;
             self.queued.push_back(stop);
         } else if self.settings.stop_on_entry {
             // Before the runtime has started there is no stack to look at.

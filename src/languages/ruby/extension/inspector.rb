@@ -53,7 +53,7 @@ module McpDebugger
     def variables(arguments)
       parent = @parents.fetch(arguments['variablesReference'] - 1)
       start, count = arguments.values_at('start', 'count').map(&:to_i)
-      count = PAGE unless count.between?(1, PAGE)
+      count = PAGE if count.zero?
       children = Locals === parent ? locals(parent.frame).drop(start).first(count) : Preview.children(parent, start, count)
       { variables: children.map { |name, value| { name: name.to_s, value: Preview.of(value), **describe(value) } } }
     end

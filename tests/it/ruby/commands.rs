@@ -1,0 +1,105 @@
+//! Test runners, Bundler, child processes, attaching and bad input.
+
+use serde_json::json;
+
+use super::{SHOP, assert_stop, at, client, go, launch, typed};
+use crate::go::beat::{Beating, free_port};
+use crate::support::{Project, assert_contains, assert_has, command, line_of, program};
+
+#[test]
+fn a_failed_minitest_assertion_stops_once_in_the_test() {
+    let Some(client) = client() else { return };
+    let report = client.until_stop("debug_command", typed("ruby cart_test.rb", &[]));
+    assert_stop(&report, "exception", "ruby/cart_test.rb", "@wrong");
+    let exception = json!({"type": "Minitest::Assertion", "message": "Expected: 20\n  Actual: 25"});
+    assert_has(&report, json!({"exception": exception, "locals": {"got": "25"}}));
+    assert_has(&go(&client, "continue_execution"), json!({"state": "stopped", "exitCode": 1}));
+}
+
+#[test]
+fn an_error_under_rake_and_test_unit_stops_in_the_test() {
+    let Some(client) = client() else { return };
+    let project = Project::copy_of("ruby");
+    project.write("Rakefile", "require 'rake/testtask'\nRake::TestTask.new { |t| t.pattern = 'unit_test.rb' }\n");
+    let report = client.until_stop("debug_command", json!({"command": "ruby -S rake test", "cwd": project.root()}));
+    let place =
+        json!({"file": project.path("unit_test.rb"), "line": line_of(project.path("unit_test.rb"), "@missing")});
+    assert_has(
+        &report,
+        json!({"location": place, "exception": {"type": "KeyError"}, "locals": {"prices": "{pen: 3}"}}),
+    );
+    assert_has(&go(&client, "continue_execution"), json!({"state": "stopped", "exitCode": 1}));
+}
+
+#[test]
+fn a_bundle_need_not_list_the_debug_gem() {
+    let Some(client) = client() else { return };
+    let (project, links) = (Project::new(), Project::new());
+    project.write("Gemfile", "");
+    project.write("app.rb", "require 'bundler/setup'\ngems = Bundler.locked_gems.specs.size\nputs gems\n");
+    let link = links.path("my 店");
+    std::os::unix::fs::symlink(project.root(), &link).unwrap();
+    crate::support::run(command("bundle").args(["install", "--local"]).current_dir(project.root()));
+    let place = json!({"file": format!("{link}/app.rb"), "line": 3});
+    for typed in ["bundle exec ruby app.rb", "ruby app.rb"] {
+        let report = client.until_stop("debug_command", json!({"command": typed, "cwd": link, "breakpoints": [place]}));
+        assert_has(&report, json!({"location": place, "locals": {"gems": "0"}, "process": null, "output": null}));
+        assert_has(&go(&client, "continue_execution"), json!({"exitCode": 0, "output": "0\n"}));
+        client.call("close_debug_session", json!({}));
+    }
+}
+
+#[test]
+fn forked_and_spawned_children_stop_too() {
+    let Some(client) = client() else { return };
+    let mut report = launch(&client, "children", &[at(SHOP, "@child")]);
+    for how in ["\"fork\"", "\"spawn\""] {
+        assert_stop(&report, "breakpoint", SHOP, "@child");
+        assert_has(&report["locals"], json!({"how": how}));
+        assert!(report["process"]["pid"].is_u64(), "{report}");
+        report = go(&client, "continue_execution");
+    }
+    assert_has(&report, json!({"exitCode": 0, "output": "in spawn\nparent done\n"}));
+}
+
+#[test]
+fn the_gems_own_debugger_statement_stops() {
+    let Some(client) = client() else { return };
+    assert_stop(&launch(&client, "debugger", &[]), "breakpoint", SHOP, "@debugger");
+    assert_has(&go(&client, "continue_execution"), json!({"exitCode": 0, "output": "after\n"}));
+}
+
+#[test]
+fn a_syntax_error_or_a_missing_script_comes_back_in_rubys_words() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("broken.rb", "def oops(\n");
+    for (typed, words) in [("ruby broken.rb", "broken.rb:1"), ("ruby absent.rb", "No such file")] {
+        let outcome = client.try_call("debug_command", json!({"command": typed, "cwd": project.root()}));
+        assert_contains(outcome.map_or_else(|failure| failure, |end| end["output"].to_string()), words);
+    }
+}
+
+#[test]
+fn attaching_maps_paths_and_detaching_leaves_it_running() {
+    let Some(client) = client() else { return };
+    let (remote, port) = (Project::copy_of("ruby"), free_port());
+    let mut rdbg = command("rdbg");
+    let beating = Beating::start(rdbg.args(["--open", &format!("--port={port}"), &remote.path("shop.rb"), "beat"]));
+    let config = json!({"localfsMap": format!("{}:{}", remote.root(), program("ruby"))});
+    // First it is waiting at its first line, then it is running.
+    for _ in 0..2 {
+        client.call("create_debug_session", json!({"language": "ruby"}));
+        let attach = json!({"port": port, "timeout": 100_000, "adapterConfig": config});
+        assert_has(&client.until_stop("attach_to_process", attach), json!({"location": {"file": program(SHOP)}}));
+        let mut place = at(SHOP, "@beat");
+        place["condition"] = "beat % 5 == 4".into();
+        client.call("set_breakpoint", place);
+        assert_stop(&go(&client, "continue_execution"), "breakpoint", SHOP, "@beat");
+        assert_eq!(client.eval("beat % 5"), "4");
+        client.call("close_debug_session", json!({}));
+        beating.assert_running();
+    }
+    client.call("create_debug_session", json!({"language": "ruby"}));
+    assert_contains(client.fail("attach_to_process", json!({"processId": beating.pid()})), "by port only");
+}
