@@ -1,0 +1,75 @@
+//! Previews, evaluation, and values too large or too slow to show whole.
+
+use serde_json::{Value, json};
+
+use super::{assert_stop, at, client, debug, finish};
+use crate::support::{assert_contains, assert_has};
+
+#[test]
+fn previews_show_fields_and_change_nothing() {
+    let Some(client) = client() else { return };
+    let report = debug(&client, "python values.py shapes", &[at("values.py", "@shapes")]);
+    let expected = json!({
+        "pair": "Pair(a=1, b=Slotted(left=2))",
+        "box": "Box(content=Slotted(left=[1, (2,)]))",
+        "counts": "defaultdict({'a': 1})",
+        "loop": "[[…]]",
+        "broken": "<Broken: its repr raised RuntimeError: no repr>",
+        "lazy": "<generator object shapes.<locals>.<genexpr>>",
+        "callback": "<function shapes>",
+    });
+    assert_eq!(report["locals"], expected);
+    assert_eq!(finish(&client, 0)["output"], "[0, 1, 2] 3 [1, (2,)]\n");
+}
+
+#[test]
+fn evaluation_reads_and_writes_the_frame() {
+    let Some(client) = client() else { return };
+    debug(&client, "python values.py shapes", &[at("values.py", "@shapes")]);
+    assert_eq!(client.eval("[pair.a + n for n in range(limit)]"), "[1, 2, 3]");
+    assert_eq!(client.eval("import math\nmath.isqrt(81)"), "9");
+    assert_eq!(client.eval("lazy = 'ab'"), "'ab'");
+    assert_eq!(client.eval("limit += 4"), "7");
+    assert_eq!(client.call("set_variable", json!({"name": "box.content.left[0]", "value": "5"}))["value"], "5");
+    let failure = |expression: &str| client.fail("evaluate_expression", json!({"expression": expression}));
+    assert_contains(failure("missing + 1"), "NameError: name 'missing' is not defined");
+    assert_contains(failure("1 +"), "SyntaxError");
+    assert_contains(failure("sys.exit(3)"), "SystemExit");
+    assert_eq!(finish(&client, 0)["output"], "['a', 'b'] 7 [5, (2,)]\n");
+}
+
+#[test]
+fn huge_values_are_paged_to_their_end() {
+    let Some(client) = client() else { return };
+    let report = debug(&client, "python values.py huge", &[at("values.py", "@huge")]);
+    assert!(report.to_string().len() < 4096, "{report}");
+    let tail = |name: &str, offset: u64| -> Value {
+        let scope = &client.call("evaluate_expression", json!({"expression": name}))["variablesReference"];
+        client.call("get_variables", json!({"scope": scope, "offset": offset}))["variables"].clone()
+    };
+    assert_has(&tail("numbers", 999_998), json!([{"name": "999998", "value": "999998"}, {"value": "999999"}]));
+    assert_has(&tail("table", 99_999), json!([{"name": "'k99999'", "value": "99999"}]));
+    let end = client.call("evaluate_expression", json!({"expression": "text", "offset": 9_999_990}));
+    assert_contains(end["result"].clone(), "0123456789the end");
+}
+
+#[test]
+fn a_deep_stack_is_paged() {
+    let Some(client) = client() else { return };
+    let report = debug(&client, "python values.py deep", &[at("values.py", "@deep")]);
+    assert_eq!(report["locals"], json!({"depth": "0"}));
+    let outermost = &client.call("get_stack_trace", json!({"offset": 900}))["stackFrames"];
+    assert_has(outermost, json!([{"name": "deep"}, {"name": "<module>"}]));
+    let depth = client.call("evaluate_expression", json!({"expression": "depth", "frameId": outermost[0]["id"]}));
+    assert_eq!(depth["result"], "900");
+}
+
+#[test]
+fn a_repr_that_sleeps_costs_only_the_locals() {
+    let Some(client) = client() else { return };
+    let report = debug(&client, "python values.py slow", &[at("values.py", "@slow")]);
+    assert_stop(&report, "breakpoint", at("values.py", "@slow"));
+    assert_has(&report, json!({"locals": null}));
+    assert_contains(report["warning"].to_string().to_lowercase(), "locals");
+    client.call("close_debug_session", json!({}));
+}
