@@ -7,7 +7,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, go};
-use crate::support::{Client, Project, assert_contains, assert_has, command, eventually, program, require, signal, tool};
+use crate::support::{
+    Client, Project, assert_contains, assert_has, command, eventually, program, require, signal, tool,
+};
 
 /// A copy of service.py, in a folder of its own, that answers each line of its stdin.
 struct Service {
@@ -36,7 +38,8 @@ impl Service {
             python.env("DEBUGPY_ADAPTER_ENDPOINTS", folder.path("endpoints.json"));
         });
         let port = eventually("debugpy's port", || {
-            let endpoints: Value = serde_json::from_slice(&fs::read(service.folder.path("endpoints.json")).ok()?).ok()?;
+            let endpoints: Value =
+                serde_json::from_slice(&fs::read(service.folder.path("endpoints.json")).ok()?).ok()?;
             endpoints["client"]["port"].as_u64()
         });
         (service, port)
@@ -121,5 +124,5 @@ fn a_process_that_is_not_python_is_refused_and_unharmed() {
     let failure = client.fail("attach_to_process", json!({"processId": cat.id(), "timeout": 100_000}));
     cat.stdin.take().unwrap().write_all(b"alive").unwrap();
     assert_eq!(cat.wait_with_output().unwrap().stdout, b"alive");
-    assert_contains(failure, "must be a Python process");
+    assert_contains(failure, "is not running Python");
 }

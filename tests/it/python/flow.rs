@@ -140,7 +140,9 @@ fn a_deadlock_shows_its_threads_and_tasks_and_can_be_paused() {
         let mut named = strands.as_array().into_iter().flatten().filter(|strand| strand.to_string().contains(name));
         named.any(|strand| strand["stack"].as_array().unwrap().iter().any(|frame| &frame["line"] == line))
     };
-    eventually("the program to start", || client.call("get_output", json!({})).to_string().contains("stuck").then_some(()));
+    eventually("the program to start", || {
+        client.call("get_output", json!({})).to_string().contains("stuck").then_some(())
+    });
     let hang = eventually("both threads to block", || {
         let hang = client.call("diagnose_hang", json!({}));
         ["MainThread", "back"].iter().all(|name| on_line(&hang["threads"], name, "@lock")).then_some(hang)

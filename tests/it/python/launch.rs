@@ -11,7 +11,8 @@ use crate::support::{Project, Server, assert_contains, assert_has, command, requ
 /// Makes `.venv`, which has no debugpy, and gives its `site-packages` relative to the project.
 fn make_venv(project: &Project) -> String {
     run(command("python").args(["-m", "venv", "--without-pip", &project.path(".venv")]));
-    let packages = run(command(project.path(".venv/bin/python")).args(["-c", "import site; print(site.getsitepackages()[0])"]));
+    let packages =
+        run(command(project.path(".venv/bin/python")).args(["-c", "import site; print(site.getsitepackages()[0])"]));
     packages.trim().strip_prefix(&project.path("")).unwrap().to_owned()
 }
 
@@ -95,7 +96,8 @@ fn a_module_option_runs_and_an_unknown_option_is_named() {
     let file = project.write("tool.py", "import sys\nprint(sys.argv[1:], __spec__.name)\n");
     client.call("create_debug_session", json!({"language": "python"}));
     let options = json!({"module": "tool", "cwd": project.root(), "noDebug": true});
-    let report = client.until_stop("start_debugging", json!({"scriptPath": file, "args": ["x"], "dapLaunchArgs": options}));
+    let report =
+        client.until_stop("start_debugging", json!({"scriptPath": file, "args": ["x"], "dapLaunchArgs": options}));
     assert_has(&report, json!({"exitCode": 0, "output": "['x'] tool\n"}));
     assert_contains(report["warning"].clone(), "noDebug");
 }

@@ -15,7 +15,10 @@ fn pytest_stops_once_in_the_failed_test() {
     assert_stop(&report, "exception", at("shop/test_cart.py", "@assert"));
     assert_eq!(report["exception"]["type"], "AssertionError");
     assert_contains(report["exception"]["message"].clone(), "assert 25.0 == 24");
-    assert_eq!(report["locals"], json!({"cart": "Cart(items=[Item(name='tea', price=30)], discount=20)", "got": "25.0"}));
+    assert_eq!(
+        report["locals"],
+        json!({"cart": "Cart(items=[Item(name='tea', price=30)], discount=20)", "got": "25.0"})
+    );
     assert_has(&report["stack"], json!([{"name": "test_discount"}]));
     assert_eq!(client.eval("cart.total() + 1"), "26.0");
     let all = client.call("get_stack_trace", json!({"includeInternals": true}));

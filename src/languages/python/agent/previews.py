@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=[>,;:])")
-SEQUENCES = (list, tuple, set, frozenset, collections.deque, type({}.keys()), type({}.values()), type({}.items()))
+VIEWS = tuple(type(view) for view in (vars().keys(), vars().values(), vars().items()))
+SEQUENCES: tuple[type, ...] = (list, tuple, set, frozenset, collections.deque, *VIEWS)
 MAPPINGS = (dict, types.MappingProxyType)
-BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
+BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), dict: ("{", "}")}
 DEPTH = 6
 # Text is cut well past what a reply shows, so that the server sees a secret whole when it masks it.
 TEXT = 8192

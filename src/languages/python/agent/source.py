@@ -94,7 +94,7 @@ def repeats(code: CodeType, first: int, last: int) -> frozenset[int]:
 def entry(code: CodeType, line: int) -> tuple[int, bool]:
     """The offset at which a function first comes to `line`, and whether a loop can bring it there again."""
     offset = next((offset for offset, at in body_lines(code) if at == line), -1)
-    return offset, offset in dis.findlabels(code.co_code)
+    return offset, any(it.offset == offset and it.is_jump_target for it in dis.get_instructions(code))
 
 
 def body_lines(code: CodeType) -> Iterator[tuple[int, int]]:

@@ -46,6 +46,15 @@ def inject(pid: int, debugpy: str) -> str:
     return done.stderr.decode(errors="replace")
 
 
+def may_be_python(pid: int) -> bool:
+    """Any other program is better left untouched. Without /proc, there is no telling."""
+    try:
+        with open(f"/proc/{pid}/maps", "rb") as maps:
+            return b"python" in maps.read()
+    except OSError:
+        return True
+
+
 def relay(channel: socket.socket) -> None:
     while True:
         ready, _, _ = select.select([sys.stdin.fileno(), channel.fileno()], [], [])
@@ -61,6 +70,8 @@ def relay(channel: socket.socket) -> None:
 
 
 def main(pid: int) -> None:
+    if not may_be_python(pid):
+        sys.exit(f"Process {pid} is not running Python. Check the id, or attach with a session of its own language.")
     with open(os.path.join(HERE, "settings.json"), encoding="utf-8") as file:
         settings = json.load(file)
     listener = socket.socket(socket.AF_UNIX)
