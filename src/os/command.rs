@@ -12,6 +12,8 @@ pub struct Command {
     pub env: Vec<(String, Option<String>)>,
     /// Make stdout a raw terminal instead of a pipe, so that the program flushes each line.
     pub terminal_stdout: bool,
+    /// Let a debugger that the server starts attach to it, where the system would allow only its ancestors.
+    pub traceable: bool,
 }
 
 impl Command {

@@ -2,6 +2,7 @@
 
 use std::net::{SocketAddr, TcpStream};
 use std::os::fd::{FromRawFd, OwnedFd};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{io, ptr};
@@ -78,6 +79,12 @@ pub fn has_variable(pid: u32, name: &str) -> bool {
 pub fn command_line(pid: u32) -> String {
     ps(&["-ww", "-p", &pid.to_string()], &["-o", "command="])
 }
+
+pub fn executable_of(pid: u32) -> Option<PathBuf> {
+    Some(PathBuf::from(ps(&["-ww", "-p", &pid.to_string()], &["-o", "comm="]))).filter(|path| path.is_absolute())
+}
+
+pub fn allow_tracing(_: &mut Command) {}
 
 pub fn is_runnable(pid: u32) -> bool {
     process(pid).is_some_and(|entry| matches!(entry.state, 'R' | 'D' | 'U'))

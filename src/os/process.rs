@@ -77,6 +77,9 @@ pub(super) fn start(command: &Command, marker: &str) -> Result<Child> {
         };
     }
     builder.env(marker, "1");
+    if command.traceable {
+        system::allow_tracing(&mut builder);
+    }
     start_piped(builder, command.terminal_stdout).attempt(format_args!("start {program}"))
 }
 
@@ -151,7 +154,7 @@ pub fn signal_usr1(pid: u32) -> Result<()> {
     send(pid, libc::SIGUSR1).attempt(format_args!("signal process {pid}"))
 }
 
-fn signal_name(signal: libc::c_int) -> String {
+pub fn signal_name(signal: i32) -> String {
     macro_rules! names {
         ($($name:ident)*) => {
             match signal {

@@ -94,6 +94,7 @@ pub fn launch(common: &Common, built: Built) -> Result<Step> {
     let mut program = gate.arg(&built.path).args(&built.args).cwd(&built.cwd).envs(&built.env);
     // Rust flushes each line wherever it goes.
     program.terminal_stdout = !binary.is_rust;
+    program.traceable = true;
     let mut plan = plan(common, &built.path, binary, Origin::Launch, &[])?;
     plan.processes.insert(0, (Role::Program, program));
     Ok(plan.into())
@@ -104,9 +105,7 @@ pub fn attach(attach: &Attach) -> Result<Step> {
         Attachee::Port { .. } => bail!("Native programs are attached by process id, not by port. Give `processId`."),
         Attachee::Process(pid) => {
             let given = attach.common.options.get("program").and_then(Value::as_str);
-            let path = given
-                .map(|path| attach.common.cwd.join(path))
-                .or_else(|| fs::read_link(format!("/proc/{pid}/exe")).ok());
+            let path = given.map(|path| attach.common.cwd.join(path)).or_else(|| crate::os::executable_of(*pid));
             let unknown = || {
                 error!(
                     "The executable of process {pid} cannot be read. Attach as the user who runs it, and give `program` in `adapterConfig`."

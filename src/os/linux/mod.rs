@@ -7,11 +7,13 @@ mod threads;
 use std::fs::OpenOptions;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::Duration;
 use std::{io, ptr};
 
 pub use sockets::{acknowledge_now, holds_peer, listening_ports, peer_uid};
-pub use table::{command_line, has_variable, process, processes};
+pub use table::{command_line, executable_of, has_variable, process, processes};
 pub use threads::{awaits_pipe, is_runnable};
 
 use super::poll::{check, readable};
@@ -43,6 +45,18 @@ impl Handle {
         // The caller looks again at what is left.
         let _ = readable(&[self.0.as_fd()], Some(timeout));
     }
+}
+
+/// Under Yama, lets the server's descendants attach to the new process.
+pub fn allow_tracing(builder: &mut Command) {
+    let server = libc::c_ulong::from(std::process::id());
+    // SAFETY: `prctl` is async-signal-safe. Without Yama it fails, and is not needed.
+    unsafe {
+        builder.pre_exec(move || {
+            libc::prctl(libc::PR_SET_PTRACER, server, 0, 0, 0);
+            Ok(())
+        })
+    };
 }
 
 /// Both ends of a new terminal. Unlike those of `openpty`, they cannot leak into a process that another thread starts.

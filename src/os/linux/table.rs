@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use crate::os::sweep::{Entry, Identity};
 
@@ -63,6 +65,14 @@ pub fn command_line(pid: u32) -> String {
     let _ =
         File::open(format!("/proc/{pid}/cmdline")).and_then(|file| file.take(LONGEST_COMMAND).read_to_end(&mut words));
     String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " ")
+}
+
+/// The file that a process runs: by its usual path, unless that now leads to another file or to none.
+pub fn executable_of(pid: u32) -> Option<PathBuf> {
+    let link = PathBuf::from(format!("/proc/{pid}/exe"));
+    let usual = fs::read_link(&link).ok()?;
+    let identity = |path: &Path| path.metadata().ok().map(|meta| (meta.dev(), meta.ino()));
+    Some(if identity(&usual) == identity(&link) { usual } else { link })
 }
 
 /// The inode number behind a descriptor, if it is of this kind (`pipe` or `socket`). Reading the link, unlike
