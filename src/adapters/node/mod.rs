@@ -180,6 +180,10 @@ impl Builtin for Adapter {
                 "supportsDelayedStackTraceLoading": true,
                 "supportsClipboardContext": true,
                 "supportTerminateDebuggee": true,
+                "exceptionBreakpointFilters": [
+                    {"filter": "uncaught", "label": "Uncaught exceptions"},
+                    {"filter": "all", "label": "All exceptions"},
+                ],
             });
             client.respond(seq, &request, Ok(capabilities));
         };

@@ -42,9 +42,4 @@ impl Dialect for Node {
     fn is_special(&self, Variable { name, .. }: &Variable) -> bool {
         BOILERPLATE.contains(&name.as_str()) || name.starts_with("__")
     }
-
-    fn slice(&self, expression: &str, value: &Variable, offset: u64, count: u64) -> Option<String> {
-        let end = offset.saturating_add(count);
-        (value.type_name.as_deref() == Some("string")).then(|| format!("({expression}).slice({offset}, {end})"))
-    }
 }

@@ -1,1 +1,72 @@
-//! javascript
+//! The built-in Node adapter, beyond the scenario table. Each test runs on Node 20 and on Node 22.
+
+mod attach;
+mod exceptions;
+mod launch;
+mod running;
+mod typescript;
+mod values;
+
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Project, Server, assert_has, line_of, require, tool};
+
+/// A server that runs one Node, and a copy of a folder of programs.
+struct Bench {
+    node: &'static str,
+    client: Client,
+    project: Project,
+}
+
+fn on_each_node(folder: &str, test: impl Fn(&Bench)) {
+    for node in ["node20", "node22"].into_iter().filter(|node| require(node)) {
+        println!("on {node}");
+        let project = Project::copy_of(&format!("javascript/{folder}"));
+        test(&Bench { node, client: Server::new().prefer(node).start(), project });
+    }
+}
+
+impl Bench {
+    /// Gives the project tsx, TypeScript, Jest and Vitest, if they are installed.
+    fn has_packages(&self) -> bool {
+        require("npm") && symlink(tool("npm/node_modules"), self.project.path("node_modules")).is_ok()
+    }
+
+    fn at(&self, file: &str, marker: &str) -> Value {
+        let file = self.project.path(file);
+        json!({"line": line_of(&file, marker), "file": file})
+    }
+
+    /// Ends any earlier session, and runs the command to its first stop or its end.
+    #[track_caller]
+    fn debug(&self, command: &str, mut arguments: Value) -> Value {
+        self.client.try_call("close_debug_session", json!({})).ok();
+        (arguments["command"], arguments["cwd"]) = (command.into(), self.project.root().into());
+        self.client.until_stop("debug_command", arguments)
+    }
+
+    #[track_caller]
+    fn debug_to(&self, command: &str, file: &str, marker: &str) -> Value {
+        let report = self.debug(command, json!({"breakpoints": [self.at(file, marker)]}));
+        self.assert_stop(&report, "breakpoint", file, marker);
+        report
+    }
+
+    #[track_caller]
+    fn go(&self, tool: &str) -> Value {
+        self.client.until_stop(tool, json!({}))
+    }
+
+    #[track_caller]
+    fn assert_stop(&self, report: &Value, reason: &str, file: &str, marker: &str) {
+        assert_has(report, json!({"state": "paused", "reason": reason, "location": self.at(file, marker)}));
+    }
+
+    fn output(&self, category: &str) -> String {
+        let page = self.client.call("get_output", json!({"limit": 1000}));
+        let entries = page["entries"].as_array().unwrap().iter().filter(|entry| entry["category"] == category);
+        entries.map(|entry| entry["output"].as_str().unwrap()).collect()
+    }
+}

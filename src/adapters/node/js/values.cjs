@@ -269,7 +269,10 @@ function isCode(value) {
   return code.length * 2 > first.length;
 }
 
-/** @type {(value: unknown) => value is object} */
+/**
+ * @param {unknown} value
+ * @returns {value is object}
+ */
 const isExpandable = (value) => isObject(value) && !notes.has(value);
 
 module.exports = { childrenOf, describeThrown, isCode, isExpandable, isObject, listed, note, own, preview, probe, typeName };

@@ -1,0 +1,83 @@
+//! Starting and ending: odd paths, old Nodes, and every way of exiting.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::json;
+
+use super::on_each_node;
+use crate::support::{Client, Project, assert_contains, assert_has};
+
+#[test]
+fn no_record_is_lost_and_no_banner_printed_however_the_program_ends() {
+    on_each_node("plain", |bench| {
+        for (ending, expected) in [
+            ("return", json!({"exitCode": 0, "output": "handler\n"})),
+            ("exit", json!({"exitCode": 7, "output": "handler\n"})),
+            ("SIGTERM", json!({"signal": "SIGTERM", "output": null})),
+            ("SIGKILL", json!({"signal": "SIGKILL", "output": null})),
+        ] {
+            let mut probe = bench.at("endings.js", "@pass");
+            probe["expressions"] = json!(["pass", "pass +"]);
+            let (command, cwd) = (format!("node endings.js {ending} 1000"), bench.project.root());
+            let reply = bench
+                .client
+                .call("trace_values", json!({"command": command, "cwd": cwd, "probes": [probe], "waitMs": 100_000}));
+            assert_has(&reply, expected);
+            assert_has(&reply["probes"], json!([{"hits": 1000}]));
+            let last = reply["probes"][0]["rows"].as_array().unwrap().last().unwrap();
+            assert_eq!(last[1], "1000");
+            assert_contains(last[2].clone(), "SyntaxError");
+        }
+        bench.debug_to("node endings.js exit 0", "endings.js", "@handler");
+    });
+}
+
+#[test]
+fn breakpoints_bind_through_links_odd_names_and_crlf() {
+    on_each_node("plain", |bench| {
+        for name in ["a #1 100%.cjs", "b (1).mjs"] {
+            bench.project.write(&format!("世界 😀/{name}"), "\u{feff}const n = 4;\r\n\r\nconsole.log(n); // @here\r\n");
+            symlink(bench.project.path("世界 😀"), bench.project.path("link")).ok();
+            bench.debug_to(&format!("node '世界 😀/{name}'"), &format!("link/{name}"), "@here");
+            assert_eq!(bench.client.eval("n"), "4");
+        }
+    });
+}
+
+#[test]
+fn a_line_without_code_moves_down_or_says_so() {
+    on_each_node("plain", |bench| {
+        let file = bench.project.write("gaps.js", "// note\n\nconsole.log(1);\ndebugger;\n// end\n\n");
+        let breakpoints = json!([{"file": file, "line": 1}, {"file": file, "line": 5}]);
+        assert_has(&bench.debug("node gaps.js", json!({"breakpoints": breakpoints}))["location"], json!({"line": 3}));
+        assert_has(&bench.go("continue_execution"), json!({"reason": "breakpoint", "location": {"line": 4}}));
+        assert_has(&bench.go("continue_execution")["breakpoints"], json!([{"hits": 1}, {"why": "no-code-on-line"}]));
+    });
+}
+
+#[test]
+fn a_syntax_error_comes_back_in_nodes_words() {
+    on_each_node("plain", |bench| {
+        bench.project.write("broken.js", "const = 1;\n");
+        let mut report = bench.debug("node broken.js", json!({}));
+        if report["state"] == "paused" {
+            assert_has(&report["exception"], json!({"type": "SyntaxError"}));
+            report = bench.go("continue_execution");
+        }
+        assert_has(&report, json!({"exitCode": 1}));
+        assert_contains(bench.output("stderr"), "broken.js:1");
+    });
+}
+
+#[test]
+fn an_old_node_is_named_with_the_version_needed() {
+    let project = Project::new();
+    let node = project.write("old/node", "#!/bin/sh\necho v14.21.3\n");
+    fs::set_permissions(&node, fs::Permissions::from_mode(0o755)).unwrap();
+    let client = Client::start();
+    client.call("create_debug_session", json!({"language": "javascript", "executablePath": node}));
+    let error = client.fail("start_debugging", json!({"scriptPath": project.write("app.js", "")}));
+    assert_contains(error.as_str(), "v14.21.3");
+    assert_contains(error, "Node.js 20 or later");
+}

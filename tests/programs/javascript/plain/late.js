@@ -1,0 +1,2 @@
+const loaded = "late";
+module.exports = loaded; // @late

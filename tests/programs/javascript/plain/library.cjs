@@ -1,0 +1,1 @@
+exports.twice = (number) => number * 2;
