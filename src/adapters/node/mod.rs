@@ -16,6 +16,7 @@ mod places;
 mod protocol;
 mod runtime;
 mod scripts;
+mod sites;
 mod source_map;
 mod target;
 mod tokens;

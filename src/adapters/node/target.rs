@@ -15,6 +15,7 @@ use super::inspector::{Answer, Inspector, parse};
 use super::pauses::{Step, Stride};
 use super::runtime::{RUNTIME, quiet};
 use super::scripts::Script;
+use super::sites::Sites;
 use super::variables::Stop;
 use super::{Arrival, Settings};
 use crate::dap::{Event, Request};
@@ -31,6 +32,7 @@ pub struct Target {
     /// The execution contexts that can see the runtime.
     pub contexts: HashSet<i64>,
     pub breakpoints: Breakpoints,
+    pub sites: Sites,
     /// The message for each expression of a rule that does not compile.
     pub syntax_errors: HashMap<String, String>,
     pub watch: Watch,
@@ -55,6 +57,7 @@ impl Target {
             scripts: HashMap::new(),
             contexts: HashSet::new(),
             breakpoints: Breakpoints::default(),
+            sites: Sites::default(),
             syntax_errors: HashMap::new(),
             watch: Watch::default(),
             stop: None,
