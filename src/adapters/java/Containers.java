@@ -52,8 +52,10 @@ final class Containers {
             case "Collections$UnmodifiableCollection", "Collections$SynchronizedCollection" -> open(fields.apply("c"));
             case "Collections$UnmodifiableMap", "Collections$SynchronizedMap" -> open(fields.apply("m"));
             case "Properties" -> open(fields.apply("map"));
-            case "HashSet" -> keys(open(fields.apply("map")));
-            case "TreeSet" -> keys(open(fields.apply("m")));
+            case "HashSet", "concurrent.ConcurrentHashMap$KeySetView" -> column(fields.apply("map"), Container.Item::key);
+            case "TreeSet", "TreeMap$KeySet" -> column(fields.apply("m"), Container.Item::key);
+            case "HashMap$KeySet" -> column(fields.apply("this$0"), Container.Item::key);
+            case "HashMap$Values", "TreeMap$Values" -> column(fields.apply("this$0"), Container.Item::value);
             case "Collections$SingletonList", "Collections$SingletonSet" -> few(fields.apply("element"));
             case "ImmutableCollections$List12", "ImmutableCollections$Set12" -> {
                 Value second = fields.apply("e1");
@@ -128,12 +130,13 @@ final class Containers {
         });
     }
 
-    private static Container keys(Container map) {
+    private static Container column(Value backing, Function<Container.Item, Value> pick) {
+        Container map = open(backing);
         if (map == null) return null;
         return new Container(map.size(), false, (start, count) -> {
-            List<Value> keys = new ArrayList<>();
-            for (Container.Item entry : map.page(start, count)) keys.add(entry.key());
-            return items(keys);
+            List<Value> values = new ArrayList<>();
+            for (Container.Item entry : map.page(start, count)) values.add(pick.apply(entry));
+            return items(values);
         });
     }
 

@@ -169,7 +169,8 @@ final class Control {
 
     private static boolean hasVariables(Method method) {
         try {
-            return !method.variables().isEmpty();
+            method.variables();
+            return true;
         } catch (AbsentInformationException absent) {
             return false;
         }

@@ -23,6 +23,9 @@ import java.util.List;
 import java.util.Map;
 
 final class Heap {
+    /** Begins the name of a field in which an inner class keeps a local variable that it captured. */
+    static final String CAPTURED = "val$";
+
     private Heap() {}
 
     /** Null where there is no such field. */
@@ -54,7 +57,7 @@ final class Heap {
         Map<String, Value> named = new LinkedHashMap<>();
         for (Field field : fields) {
             String hidden = named.containsKey(field.name()) ? Sources.shortName(field.declaringType().name()) + "." : "";
-            named.put(hidden + field.name(), values.get(field));
+            named.put(hidden + field.name().replace(CAPTURED, ""), values.get(field));
         }
         return named;
     }

@@ -28,7 +28,7 @@ final class Names {
         }
         for (Owner owner : owners(name)) {
             Field field = owner.type().fieldByName(name);
-            if (field == null) field = owner.type().fieldByName("val$" + name);
+            if (field == null) field = owner.type().fieldByName(Heap.CAPTURED + name);
             if (field != null && (field.isStatic() || owner.self() != null)) {
                 return new Place.OfField(field.isStatic() ? null : owner.self(), field);
             }

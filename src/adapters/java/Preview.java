@@ -9,8 +9,10 @@ import com.sun.jdi.StringReference;
 import com.sun.jdi.ThreadReference;
 import com.sun.jdi.Value;
 import com.sun.jdi.VoidValue;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 final class Preview {
     /** By depth: how many items and how much text are shown. Deeper values show their type alone. */
@@ -21,6 +23,7 @@ final class Preview {
 
     private final Frame frame;
     private final StringBuilder out = new StringBuilder();
+    private final Set<ObjectReference> enclosing = new HashSet<>();
     private boolean whole;
 
     Preview(Frame frame) {
@@ -83,14 +86,16 @@ final class Preview {
             builder(object, depth);
         } else if (type.equals("java.util.Optional") && Heap.field(object, "value") == null) {
             out.append("Optional.empty");
-        } else if (depth >= ITEMS.length) {
+        } else if (depth >= ITEMS.length || enclosing.contains(object)) {
             out.append(simpleName(type)).append("(…)");
         } else if (type.equals("java.util.Optional") || type.equals("java.util.concurrent.atomic.AtomicReference")) {
             wrapped(type, Heap.field(object, "value"), depth);
         } else if (Types.isSubtype(object.referenceType(), "java.lang.Throwable")) {
             wrapped(type, Heap.field(object, "detailMessage"), depth);
         } else if (!Sources.isJdk(type) || !describesItself(object, depth)) {
+            enclosing.add(object);
             fields(object, depth);
+            enclosing.remove(object);
         }
     }
 

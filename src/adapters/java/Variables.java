@@ -12,7 +12,6 @@ import java.util.Map;
 
 final class Variables {
     private static final int MAX_PAGE = 10_000;
-    private static final String CAPTURED = "val$";
 
     private interface Page {
         List<Object> read(int start, int count) throws Exception;
@@ -50,8 +49,8 @@ final class Variables {
         if (self != null) {
             locals.put("this", self);
             for (Field field : frame.type().fields()) {
-                if (field.name().startsWith(CAPTURED)) {
-                    locals.put(field.name().substring(CAPTURED.length()), self.getValue(field));
+                if (field.name().startsWith(Heap.CAPTURED)) {
+                    locals.put(field.name().substring(Heap.CAPTURED.length()), self.getValue(field));
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dap::{StackFrame, Variable};
+use crate::dap::{Request, StackFrame, Variable};
 use crate::languages::{Common, Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 
 pub struct NetCoreDbg {
@@ -20,6 +20,18 @@ impl NetCoreDbg {
 impl Dialect for NetCoreDbg {
     fn profile(&self) -> &Profile {
         &self.profile
+    }
+
+    /// The exception's own type and message are in the details; the outer fields dress them up for an editor.
+    fn response(&self, asked: &Request, mut result: Result<Value, String>) -> Result<Value, String> {
+        if let (Ok(body), "exceptionInfo") = (&mut result, asked.command.as_str()) {
+            for (outer, inner) in [("exceptionId", "fullTypeName"), ("description", "message")] {
+                if let Some(text) = body["details"][inner].as_str().filter(|text| !text.is_empty()) {
+                    body[outer] = json!(text);
+                }
+            }
+        }
+        result
     }
 
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
