@@ -65,7 +65,9 @@ final class Calls {
             if (!method.name().equals(name) || method.isBridge()) continue;
             // The JDK's private overloads must not win over the public one that the source would call.
             if (!method.isPublic() && !method.isProtected() && Sources.isJdk(method.declaringType().name())) continue;
-            if ((constructs || hasReceiver || method.isStatic()) && seen.add(method.argumentTypeNames())) methods.add(method);
+            if ((constructs || hasReceiver || method.isStatic()) && seen.add(method.argumentTypeNames())) {
+                methods.add(method);
+            }
         }
         return methods;
     }
@@ -80,7 +82,8 @@ final class Calls {
         List<Method> applicable = new ArrayList<>();
         for (Method method : methods) {
             int arity = method.argumentTypeNames().size();
-            boolean fits = phase == Phase.VARARGS ? method.isVarArgs() && arguments.size() >= arity - 1 : arguments.size() == arity;
+            boolean fits = phase == Phase.VARARGS ? method.isVarArgs() && arguments.size() >= arity - 1
+                                                  : arguments.size() == arity;
             for (int i = 0; fits && i < arguments.size(); i++) {
                 fits = Types.converts(vm, arguments.get(i).type(), parameter(method, i, phase), phase != Phase.STRICT);
             }
@@ -115,7 +118,9 @@ final class Calls {
     /** A new array that begins with {@code items}. */
     ArrayReference array(String type, int length, List<Object> items) throws Exception {
         if (length < 0) throw new Failure("java.lang.NegativeArraySizeException: " + length);
-        if (!(new Names(frame).load(type) instanceof ArrayType loaded)) throw new Failure("Cannot load the class " + type + ".");
+        if (!(new Names(frame).load(type) instanceof ArrayType loaded)) {
+            throw new Failure("Cannot load the class " + type + ".");
+        }
         ArrayReference array = frame.session().invoker.pin(loaded.newInstance(length));
         for (int i = 0; i < items.size(); i++) store(new Place.OfElement(array, i), items.get(i));
         return array;
@@ -158,14 +163,16 @@ final class Calls {
         ThreadReference thread = frame.thread();
         int options = ObjectReference.INVOKE_SINGLE_THREADED;
         ReferenceType owner = method.declaringType();
-        for (Set<String> loaded = new HashSet<>(); ; ) {
+        for (Set<String> loaded = new HashSet<>();;) {
             try {
                 return Heap.local(frame.session().invoker.invoke(thread, () -> {
                     if (method.isConstructor()) return ((ClassType) owner).newInstance(thread, method, values, options);
                     if (!method.isStatic()) {
-                        return receiver.invokeMethod(thread, method, values, options | (exact ? ObjectReference.INVOKE_NONVIRTUAL : 0));
+                        return receiver.invokeMethod(
+                                thread, method, values, options | (exact ? ObjectReference.INVOKE_NONVIRTUAL : 0));
                     }
-                    return owner instanceof InterfaceType contract ? contract.invokeMethod(thread, method, values, options)
+                    return owner instanceof InterfaceType contract
+                            ? contract.invokeMethod(thread, method, values, options)
                             : ((ClassType) owner).invokeMethod(thread, method, values, options);
                 }));
             } catch (ClassNotLoadedException unseen) {

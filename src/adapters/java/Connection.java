@@ -6,6 +6,7 @@ import com.sun.jdi.connect.AttachingConnector;
 import com.sun.jdi.connect.Connector;
 import com.sun.jdi.connect.IllegalConnectorArgumentsException;
 import com.sun.jdi.connect.ListeningConnector;
+import com.sun.tools.attach.VirtualMachineDescriptor;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +44,7 @@ final class Connection {
         long deadline = System.nanoTime() + timeout * 1_000_000;
         boolean byId = attach.get("processId").present();
         long id = attach.get(byId ? "processId" : "port").number(0);
+        if (byId) checkIsJvm(id);
         String host = attach.get("host").text(LOOPBACK);
         AttachingConnector connector = (AttachingConnector) connector(byId ? "ProcessAttach" : "SocketAttach");
         Map<String, Connector.Argument> settings = byId
@@ -61,6 +63,14 @@ final class Connection {
                 Thread.sleep(100);
             }
         }
+    }
+
+    /** The JDK knocks on a process with SIGQUIT, which ends one that is no JVM. */
+    private static void checkIsJvm(long pid) {
+        for (VirtualMachineDescriptor running : com.sun.tools.attach.VirtualMachine.list()) {
+            if (running.id().equals(Long.toString(pid))) return;
+        }
+        throw new Failure("Process " + pid + " is not a JVM that jps lists. Check the id, or attach by port.");
     }
 
     private static Connector connector(String name) {

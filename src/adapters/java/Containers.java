@@ -39,7 +39,8 @@ final class Containers {
     }
 
     private static Container open(String type, Function<String, Value> fields) {
-        Function<String, Integer> number = name -> Heap.local(fields.apply(name)) instanceof Number n ? n.intValue() : 0;
+        Function<String, Integer> number =
+                name -> Heap.local(fields.apply(name)) instanceof Number n ? n.intValue() : 0;
         return switch (type) {
             case "ArrayList" -> slice(fields.apply("elementData"), 0, number.apply("size"));
             case "Vector" -> slice(fields.apply("elementData"), 0, number.apply("elementCount"));
@@ -52,7 +53,8 @@ final class Containers {
             case "Collections$UnmodifiableCollection", "Collections$SynchronizedCollection" -> open(fields.apply("c"));
             case "Collections$UnmodifiableMap", "Collections$SynchronizedMap" -> open(fields.apply("m"));
             case "Properties" -> open(fields.apply("map"));
-            case "HashSet", "concurrent.ConcurrentHashMap$KeySetView" -> column(fields.apply("map"), Container.Item::key);
+            case "HashSet", "concurrent.ConcurrentHashMap$KeySetView" ->
+                column(fields.apply("map"), Container.Item::key);
             case "TreeSet", "TreeMap$KeySet" -> column(fields.apply("m"), Container.Item::key);
             case "HashMap$KeySet" -> column(fields.apply("this$0"), Container.Item::key);
             case "HashMap$Values", "TreeMap$Values" -> column(fields.apply("this$0"), Container.Item::value);
@@ -63,13 +65,17 @@ final class Containers {
                 yield single ? few(fields.apply("e0")) : few(fields.apply("e0"), second);
             }
             case "ImmutableCollections$Map1" ->
-                new Container(1, true, (start, count) -> List.of(new Container.Item(fields.apply("k0"), fields.apply("v0"))));
+                new Container(
+                        1, true, (start, count) -> List.of(new Container.Item(fields.apply("k0"), fields.apply("v0"))));
             case "ImmutableCollections$MapN" -> pairs((ArrayReference) fields.apply("table"), number.apply("size"));
             case "ImmutableCollections$SetN" ->
-                walked(number.apply("size"), false, slots(fields.apply("elements")), item -> new Container.Item(null, item));
-            case "ArrayDeque" -> ring((ArrayReference) fields.apply("elements"), number.apply("head"), number.apply("tail"));
-            case "LinkedList" -> walked(number.apply("size"), false, chain(fields.apply("first"), "next"),
-                    node -> new Container.Item(null, Heap.field(node, "item")));
+                walked(number.apply("size"), false, slots(fields.apply("elements")),
+                        item -> new Container.Item(null, item));
+            case "ArrayDeque" ->
+                ring((ArrayReference) fields.apply("elements"), number.apply("head"), number.apply("tail"));
+            case "LinkedList" ->
+                walked(number.apply("size"), false, chain(fields.apply("first"), "next"),
+                        node -> new Container.Item(null, Heap.field(node, "item")));
             case "LinkedHashMap" -> entries(number.apply("size"), chain(fields.apply("head"), "after"), "value");
             case "HashMap" -> entries(number.apply("size"), buckets(fields.apply("table")), "value");
             case "Hashtable" -> entries(number.apply("count"), buckets(fields.apply("table")), "value");
@@ -106,7 +112,8 @@ final class Containers {
     }
 
     private static Container few(Value... values) {
-        return new Container(values.length, false, (start, count) -> items(Arrays.asList(values).subList(start, start + count)));
+        return new Container(
+                values.length, false, (start, count) -> items(Arrays.asList(values).subList(start, start + count)));
     }
 
     private static Container ring(ArrayReference array, int head, int tail) {

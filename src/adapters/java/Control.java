@@ -144,9 +144,9 @@ final class Control {
         }
         List<Integer> ids = new ArrayList<>();
         for (Breakpoint breakpoint : next.hit) ids.add(breakpoint.id);
-        session.wire.event("stopped", "reason", next.reason, "threadId", next.thread.uniqueID(),
-                "allThreadsStopped", !next.threadOnly, "hitBreakpointIds", ids.isEmpty() ? null : ids,
-                "description", next.description, "warning", warning(next));
+        session.wire.event("stopped", "reason", next.reason, "threadId", next.thread.uniqueID(), "allThreadsStopped",
+                !next.threadOnly, "hitBreakpointIds", ids.isEmpty() ? null : ids, "description", next.description,
+                "warning", warning(next));
     }
 
     private String warning(Stop next) {

@@ -41,7 +41,8 @@ final class Evaluator {
 
     Object evaluate(String expression) throws Exception {
         // A plain variable is the commonest expression by far, and needs no compiler loaded.
-        Place variable = expression.chars().allMatch(Character::isJavaIdentifierPart) ? names.variable(expression) : null;
+        Place variable =
+                expression.chars().allMatch(Character::isJavaIdentifierPart) ? names.variable(expression) : null;
         return variable != null ? Heap.local(variable.get()) : value(Syntax.expression(expression));
     }
 
@@ -59,7 +60,8 @@ final class Evaluator {
         if (tree instanceof TypeCastTree cast) return cast(value(cast.getExpression()), typeName(cast.getType()));
         if (tree instanceof NewArrayTree array) return array(array, null);
         if (tree instanceof NewClassTree creation && creation.getClassBody() == null) {
-            return calls.call(type(creation.getIdentifier()), null, Calls.CONSTRUCTOR, arguments(creation.getArguments()), false);
+            return calls.call(
+                    type(creation.getIdentifier()), null, Calls.CONSTRUCTOR, arguments(creation.getArguments()), false);
         }
         if (tree instanceof InstanceOfTree test && test.getPattern() == null) {
             Object value = value(test.getExpression());
@@ -74,12 +76,14 @@ final class Evaluator {
         if (tree instanceof CompoundAssignmentTree assignment) {
             Place place = place(assignment.getVariable());
             Object old = Heap.local(place.get());
-            return update(place, tree.getKind().name().replace("_ASSIGNMENT", ""), old, value(assignment.getExpression()));
+            return update(
+                    place, tree.getKind().name().replace("_ASSIGNMENT", ""), old, value(assignment.getExpression()));
         }
         Place place = placeOrNull(tree);
         if (place != null) return Heap.local(place.get());
-        String kind = tree instanceof InstanceOfTree ? "pattern" : tree instanceof NewClassTree ? "anonymous class"
-                : tree.getKind().name().toLowerCase(Locale.ROOT).replace('_', ' ');
+        String kind = tree instanceof InstanceOfTree ? "pattern"
+                : tree instanceof NewClassTree       ? "anonymous class"
+                                                     : tree.getKind().name().toLowerCase(Locale.ROOT).replace('_', ' ');
         throw new Failure("Not supported in expressions: " + kind + ". Use fields, operators and method calls.");
     }
 
@@ -121,7 +125,9 @@ final class Evaluator {
         Names.Owner owner = owner(select.getExpression());
         if (name.equals("this")) {
             for (Names.Owner outer : names.owners(name)) {
-                if (outer.type().equals(owner.type()) && outer.self() != null) return new Place.Fixed(name, outer.self());
+                if (outer.type().equals(owner.type()) && outer.self() != null) {
+                    return new Place.Fixed(name, outer.self());
+                }
             }
         }
         if (name.equals("length") && owner.self() instanceof ArrayReference array) {
@@ -129,7 +135,8 @@ final class Evaluator {
         }
         Field field = owner.type().fieldByName(name);
         if (field == null || !field.isStatic() && owner.self() == null) {
-            throw new Failure(owner.type().name() + " has no " + (owner.self() == null ? "static " : "") + "field " + name + ".");
+            throw new Failure(
+                    owner.type().name() + " has no " + (owner.self() == null ? "static " : "") + "field " + name + ".");
         }
         return new Place.OfField(field.isStatic() ? null : owner.self(), field);
     }
@@ -147,7 +154,9 @@ final class Evaluator {
     private ReferenceType namedType(Tree tree) throws Exception {
         Tree first = tree;
         while (first instanceof MemberSelectTree select) first = select.getExpression();
-        if (!(first instanceof IdentifierTree) || isSelf(first.toString()) || names.variable(first.toString()) != null) return null;
+        if (!(first instanceof IdentifierTree) || isSelf(first.toString()) || names.variable(first.toString()) != null) {
+            return null;
+        }
         return names.type(tree.toString());
     }
 
@@ -211,7 +220,9 @@ final class Evaluator {
         if (tree instanceof ParenthesizedTree inner) return isPure(inner.getExpression());
         if (tree instanceof MemberSelectTree select) return isPure(select.getExpression());
         if (tree instanceof TypeCastTree cast) return isPure(cast.getExpression());
-        if (tree instanceof BinaryTree binary) return isPure(binary.getLeftOperand()) && isPure(binary.getRightOperand());
+        if (tree instanceof BinaryTree binary) {
+            return isPure(binary.getLeftOperand()) && isPure(binary.getRightOperand());
+        }
         return tree instanceof LiteralTree || tree instanceof IdentifierTree;
     }
 
@@ -224,10 +235,14 @@ final class Evaluator {
 
     /** {@code implied} is the type of an inner pair of braces. */
     private Object array(NewArrayTree tree, String implied) throws Exception {
-        if (tree.getDimensions().size() > 1) throw new Failure("Not supported in expressions: more than one array length.");
+        if (tree.getDimensions().size() > 1) {
+            throw new Failure("Not supported in expressions: more than one array length.");
+        }
         String type = tree.getType() == null ? implied : typeName(tree.getType()) + "[]";
         if (type == null || !type.endsWith("[]")) throw new Failure("Name the array's type, as in new int[] {1, 2}.");
-        if (tree.getInitializers() == null) return calls.array(type, Operators.index(value(tree.getDimensions().get(0))), List.of());
+        if (tree.getInitializers() == null) {
+            return calls.array(type, Operators.index(value(tree.getDimensions().get(0))), List.of());
+        }
         List<Object> items = new ArrayList<>();
         for (Tree item : tree.getInitializers()) {
             items.add(item instanceof NewArrayTree inner ? array(inner, Types.componentOf(type)) : value(item));
@@ -239,7 +254,8 @@ final class Evaluator {
         if (tree.getMethodSelect() instanceof MemberSelectTree select) {
             Names.Owner owner = owner(select.getExpression());
             boolean exact = owner.self() != null && !owner.type().equals(owner.self().referenceType());
-            return calls.call(owner.type(), owner.self(), select.getIdentifier().toString(), arguments(tree.getArguments()), exact);
+            return calls.call(owner.type(), owner.self(), select.getIdentifier().toString(),
+                    arguments(tree.getArguments()), exact);
         }
         String name = tree.getMethodSelect().toString();
         for (Names.Owner owner : names.owners(name)) {
@@ -255,7 +271,9 @@ final class Evaluator {
         for (Tree tree : trees) {
             Place place = placeOrNull(tree);
             if (place != null) arguments.add(new Calls.Argument(Heap.local(place.get()), place.typeName()));
-            else if (tree instanceof TypeCastTree cast) arguments.add(new Calls.Argument(value(tree), typeName(cast.getType())));
+            else if (tree instanceof TypeCastTree cast) {
+                arguments.add(new Calls.Argument(value(tree), typeName(cast.getType())));
+            }
             else arguments.add(Calls.Argument.of(value(tree)));
         }
         return arguments;

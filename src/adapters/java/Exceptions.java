@@ -53,7 +53,8 @@ final class Exceptions {
 
     private void listen(boolean wanted) {
         if (request != null) session.requests.deleteEventRequest(request);
-        request = wanted ? session.enable(session.requests.createExceptionRequest(null, all || underRunner, true)) : null;
+        request =
+                wanted ? session.enable(session.requests.createExceptionRequest(null, all || underRunner, true)) : null;
     }
 
     private static boolean isRunner(ReferenceType type) {
@@ -122,15 +123,19 @@ final class Exceptions {
             // After a stack overflow, say, the type and message must do.
         }
         ObjectReference cause = stop.exception;
-        for (int i = 0; i < MAX_CAUSES && Heap.field(cause, "cause") instanceof ObjectReference next
-                && !next.equals(cause); i++) {
+        for (int i = 0;
+                i < MAX_CAUSES && Heap.field(cause, "cause") instanceof ObjectReference next && !next.equals(cause);
+                i++) {
             cause = next;
-            description.append("\nCaused by: ").append(next.referenceType().name()).append(": ").append(message(frame, next));
+            description.append("\nCaused by: ")
+                    .append(next.referenceType().name())
+                    .append(": ")
+                    .append(message(frame, next));
         }
         String type = stop.exception.referenceType().name();
-        return Json.object("exceptionId", type, "description", description.toString().strip(),
-                "breakMode", all ? "always" : "unhandled",
-                "details", Json.object("message", message, "fullTypeName", type, "stackTrace", String.join("\n", trace)));
+        return Json.object("exceptionId", type, "description", description.toString().strip(), "breakMode",
+                all ? "always" : "unhandled", "details",
+                Json.object("message", message, "fullTypeName", type, "stackTrace", String.join("\n", trace)));
     }
 
     private String innermostUserPlace(Stop stop) throws IncompatibleThreadStateException {

@@ -56,7 +56,8 @@ final class Heap {
         Map<Field, Value> values = fields.isEmpty() ? Map.of() : object.getValues(fields);
         Map<String, Value> named = new LinkedHashMap<>();
         for (Field field : fields) {
-            String hidden = named.containsKey(field.name()) ? Sources.shortName(field.declaringType().name()) + "." : "";
+            String hidden =
+                    named.containsKey(field.name()) ? Sources.shortName(field.declaringType().name()) + "." : "";
             named.put(hidden + field.name().replace(CAPTURED, ""), values.get(field));
         }
         return named;

@@ -17,7 +17,9 @@ final class HotSwap {
     private HotSwap() {}
 
     static Map<String, Object> redefine(Session session, Json arguments) throws IOException {
-        if (!session.vm.canRedefineClasses()) throw new Failure("This JVM cannot redefine classes. Restart the program.");
+        if (!session.vm.canRedefineClasses()) {
+            throw new Failure("This JVM cannot redefine classes. Restart the program.");
+        }
         Path root = Path.of(arguments.get("classesDir").text("")).toRealPath();
         long since = arguments.get("sinceTimestamp").number(0);
         List<Path> files;
@@ -45,12 +47,15 @@ final class HotSwap {
             session.breakpoints.replantAround(() -> changed.forEach((name, file) -> {
                 try {
                     Map<ReferenceType, byte[]> copies = new HashMap<>();
-                    for (ReferenceType type : session.vm.classesByName(name)) copies.put(type, Files.readAllBytes(file));
+                    for (ReferenceType type : session.vm.classesByName(name)) {
+                        copies.put(type, Files.readAllBytes(file));
+                    }
                     session.vm.redefineClasses(copies);
                     redefined.add(name);
                 } catch (UnsupportedOperationException refused) {
-                    failed.add(Json.object("fqcn", name, "error", refused.getMessage()
-                            + ": the JVM can only swap the bodies of methods. Restart the program for this change."));
+                    failed.add(Json.object("fqcn", name, "error",
+                            refused.getMessage()
+                                    + ": the JVM swaps only the bodies of methods. Restart the program instead."));
                 } catch (IOException | LinkageError bad) {
                     failed.add(Json.object("fqcn", name, "error", bad.toString()));
                 }
@@ -59,6 +64,7 @@ final class HotSwap {
             session.vm.resume();
         }
         return Json.object("redefined", redefined, "redefinedCount", redefined.size(), "skippedNotLoaded", notLoaded,
-                "failed", failed, "failedCount", failed.size(), "scannedFiles", files.size(), "newestTimestamp", newest);
+                "failed", failed, "failedCount", failed.size(), "scannedFiles", files.size(), "newestTimestamp",
+                newest);
     }
 }

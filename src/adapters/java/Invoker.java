@@ -88,7 +88,8 @@ final class Invoker {
         } catch (ExecutionException failed) {
             if (failed.getCause() instanceof InvocationException thrown) {
                 String message = Heap.text(thrown.exception(), "detailMessage");
-                throw new Failure(thrown.exception().referenceType().name() + (message.isEmpty() ? "" : ": " + message));
+                throw new Failure(
+                        thrown.exception().referenceType().name() + (message.isEmpty() ? "" : ": " + message));
             }
             if (failed.getCause() instanceof IncompatibleThreadStateException) {
                 throw new Failure("The JVM calls methods only on a thread that a breakpoint, step or exception has "

@@ -42,8 +42,9 @@ final class LineBreakpoint extends Breakpoint {
                 // A statement over several lines comes back to its first line, which is no new pass. The copies
                 // of a finally block are, and they begin alike.
                 Location first = firsts.putIfAbsent(location.method(), location);
-                if (first == null || new Bytecode(location.method())
-                        .sameInstruction((int) first.codeIndex(), (int) location.codeIndex())) {
+                if (first == null
+                        || new Bytecode(location.method())
+                                .sameInstruction((int) first.codeIndex(), (int) location.codeIndex())) {
                     bind(location);
                 }
             }

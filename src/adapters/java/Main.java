@@ -110,11 +110,11 @@ final class Main {
     }
 
     private static Map<String, Object> capabilities() {
-        Map<String, Object> capabilities = Json.object("exceptionBreakpointFilters", List.of(
-                Json.object("filter", "uncaught", "label", "Uncaught exceptions"),
-                Json.object("filter", "all", "label", "All exceptions")));
+        Map<String, Object> capabilities = Json.object("exceptionBreakpointFilters",
+                List.of(Json.object("filter", "uncaught", "label", "Uncaught exceptions"),
+                        Json.object("filter", "all", "label", "All exceptions")));
         for (String feature : List.of("ConfigurationDoneRequest", "FunctionBreakpoints", "ConditionalBreakpoints",
-                "DataBreakpoints", "ExceptionInfoRequest", "ClipboardContext", "DelayedStackTraceLoading")) {
+                     "DataBreakpoints", "ExceptionInfoRequest", "ClipboardContext", "DelayedStackTraceLoading")) {
             capabilities.put("supports" + feature, true);
         }
         capabilities.put("supportTerminateDebuggee", true);

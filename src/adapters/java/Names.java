@@ -22,7 +22,9 @@ final class Names {
     /** Null if there is none. */
     Place variable(String name) throws Exception {
         List<LocalVariable> variables = frame.variables();
-        if (variables == null && frame.locals().containsKey(name)) return new Place.Fixed(name, frame.locals().get(name));
+        if (variables == null && frame.locals().containsKey(name)) {
+            return new Place.Fixed(name, frame.locals().get(name));
+        }
         for (LocalVariable variable : variables == null ? List.<LocalVariable>of() : variables) {
             if (variable.name().equals(name)) return new Place.OfLocal(frame, variable);
         }
@@ -46,7 +48,7 @@ final class Names {
     List<Owner> owners(String member) throws Exception {
         List<Owner> owners = new ArrayList<>();
         ObjectReference self = frame.live().thisObject();
-        for (ReferenceType type = frame.type(); type != null; ) {
+        for (ReferenceType type = frame.type(); type != null;) {
             owners.add(new Owner(type, self));
             ObjectReference outer = null;
             for (Field field : type.fields()) {
@@ -104,7 +106,9 @@ final class Names {
     private ReferenceType qualified(String name) throws Exception {
         ReferenceType type = load(name);
         int dot = name.lastIndexOf('.');
-        if (type != null || dot < 0 || !Character.isUpperCase(Sources.shortName(name.substring(0, dot)).charAt(0))) return type;
+        if (type != null || dot < 0 || !Character.isUpperCase(Sources.shortName(name.substring(0, dot)).charAt(0))) {
+            return type;
+        }
         ReferenceType outer = qualified(name.substring(0, dot));
         return outer == null ? null : load(outer.name() + "$" + name.substring(dot + 1));
     }
@@ -124,9 +128,11 @@ final class Names {
 
     ReferenceType forName(String name, ClassLoaderReference loader) throws Exception {
         ReferenceType classes = frame.session().vm.classesByName("java.lang.Class").get(0);
-        List<Calls.Argument> arguments = List.of(Calls.Argument.of(binary(name)), Calls.Argument.of(true), Calls.Argument.of(loader));
+        List<Calls.Argument> arguments =
+                List.of(Calls.Argument.of(binary(name)), Calls.Argument.of(true), Calls.Argument.of(loader));
         try {
-            return ((ClassObjectReference) new Calls(frame).call(classes, null, "forName", arguments, false)).reflectedType();
+            return ((ClassObjectReference) new Calls(frame).call(classes, null, "forName", arguments, false))
+                    .reflectedType();
         } catch (Failure absent) {
             return null;
         }
@@ -138,6 +144,9 @@ final class Names {
         String component = Types.componentOf(name);
         if (component.endsWith("[]")) return "[" + binary(component);
         if (!Types.isPrimitive(component)) return "[L" + component + ";";
-        return "[" + (component.equals("long") ? 'J' : component.equals("boolean") ? 'Z' : Character.toUpperCase(component.charAt(0)));
+        return "["
+                + (component.equals("long")                   ? 'J'
+                                : component.equals("boolean") ? 'Z'
+                                                              : Character.toUpperCase(component.charAt(0)));
     }
 }

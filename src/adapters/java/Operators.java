@@ -28,7 +28,9 @@ final class Operators {
     }
 
     static int index(Object value) {
-        if (!promoted(value, 0).equals("int")) throw new Failure("An int is needed here, not " + Types.nameOf(value) + ".");
+        if (!promoted(value, 0).equals("int")) {
+            throw new Failure("An int is needed here, not " + Types.nameOf(value) + ".");
+        }
         return number(value).intValue();
     }
 
@@ -36,7 +38,8 @@ final class Operators {
     static String text(Frame frame, Object value) throws Exception {
         Object plain = Heap.unboxed(value);
         if (plain instanceof StringReference text) return text.value();
-        return plain instanceof ObjectReference object ? text(frame, frame.call(object, "toString")) : String.valueOf(plain);
+        return plain instanceof ObjectReference object ? text(frame, frame.call(object, "toString"))
+                                                       : String.valueOf(plain);
     }
 
     static Object cast(Object value, String primitive) {
@@ -100,7 +103,8 @@ final class Operators {
     }
 
     private static Object interned(Frame frame, Object value) throws Exception {
-        return value instanceof String ? frame.call((ObjectReference) Heap.remote(frame.session(), value), "intern") : value;
+        return value instanceof String ? frame.call((ObjectReference) Heap.remote(frame.session(), value), "intern")
+                                       : value;
     }
 
     private static Object arithmetic(String operator, Object left, Object right) {
@@ -111,7 +115,8 @@ final class Operators {
         Number a = (Number) cast(left, type);
         Number b = (Number) cast(right, type);
         // Done in the widest type and then narrowed, which gives the same bits as the narrow operation.
-        Object result = isReal ? real(operator, a.doubleValue(), b.doubleValue())
+        Object result = isReal
+                ? real(operator, a.doubleValue(), b.doubleValue())
                 : whole(operator, a.longValue(), b.longValue(), type.equals("int") ? Integer.SIZE : Long.SIZE);
         return result instanceof Boolean ? result : cast(result, type);
     }

@@ -58,7 +58,9 @@ final class Preview {
         else if (value instanceof VoidValue) out.append("void");
         else if (value instanceof StringReference text) text(text.value(), text.value().length(), depth, true);
         else if (value instanceof ClassObjectReference type) out.append(type.reflectedType().name()).append(".class");
-        else if (value instanceof ThreadReference thread) out.append("Thread(").append(Json.quote(thread.name(), '"')).append(')');
+        else if (value instanceof ThreadReference thread) {
+            out.append("Thread(").append(Json.quote(thread.name(), '"')).append(')');
+        }
         else if (value instanceof ObjectReference object) object(object, depth);
         else out.append(value);
     }
@@ -132,10 +134,13 @@ final class Preview {
         int shown = Math.min(length, limit(depth));
         // One byte a character, or two in the machine's order; before Java 9, an array of char.
         int width = 1 + Heap.integer(builder, "coder");
-        List<Value> units = shown == 0 ? List.of() : ((ArrayReference) Heap.field(builder, "value")).getValues(0, shown * width);
+        List<Value> units =
+                shown == 0 ? List.of() : ((ArrayReference) Heap.field(builder, "value")).getValues(0, shown * width);
         StringBuilder text = new StringBuilder();
         for (int i = 0; i < units.size(); i += width) {
-            int unit = Heap.local(units.get(i)) instanceof Character c ? c : ((PrimitiveValue) units.get(i)).intValue() & 0xff;
+            int unit = Heap.local(units.get(i)) instanceof Character c
+                    ? c
+                    : ((PrimitiveValue) units.get(i)).intValue() & 0xff;
             text.append((char) (width == 1 ? unit : unit | ((PrimitiveValue) units.get(i + 1)).intValue() << 8));
         }
         text(text.toString(), length, depth, true);
@@ -166,7 +171,8 @@ final class Preview {
             shown++;
             out.append(field.getKey()).append('=');
             // The JDK's own insides are rarely worth a second level.
-            write(Heap.local(field.getValue()), Sources.isJdk(object.referenceType().name()) ? ITEMS.length : depth + 1);
+            write(Heap.local(field.getValue()),
+                    Sources.isJdk(object.referenceType().name()) ? ITEMS.length : depth + 1);
         }
         end(shown, fields.size(), isRecord ? ']' : ')');
     }

@@ -14,13 +14,13 @@ import java.util.regex.Pattern;
 /** {@code prefix} is the package with its final dot, or empty. Static imports are among {@code imports}. */
 record SourceFile(Path path, String prefix, List<String> imports) {
     private static final int MAX_BYTES = 16 << 20;
-    private static final Pattern HEAD = Pattern.compile(
-            "(?s)/\\*.*?\\*/|//[^\\n]*|\\b(package|import)\\s+(?:static\\s+)?([^\\s;]+)|(\\{)");
+    private static final Pattern HEAD =
+            Pattern.compile("(?s)/\\*.*?\\*/|//[^\\n]*|\\b(package|import)\\s+(?:static\\s+)?([^\\s;]+)|(\\{)");
 
     static SourceFile read(Path path) throws IOException {
         String prefix = "";
         List<String> imports = new ArrayList<>();
-        for (Matcher head = HEAD.matcher(text(path)); head.find() && head.group(3) == null; ) {
+        for (Matcher head = HEAD.matcher(text(path)); head.find() && head.group(3) == null;) {
             if ("package".equals(head.group(1))) prefix = head.group(2) + ".";
             else if (head.group(1) != null) imports.add(head.group(2));
         }

@@ -113,7 +113,7 @@ final class Sources {
     private Map<String, List<Path>> search() {
         Map<String, List<Path>> found = new HashMap<>();
         Deque<Path> folders = new ArrayDeque<>(searched);
-        for (int seen = 0; !folders.isEmpty() && seen < MAX_SEARCHED; ) {
+        for (int seen = 0; !folders.isEmpty() && seen < MAX_SEARCHED;) {
             Path folder = folders.poll();
             String[] names = folder.toFile().list();
             for (String name : names == null ? new String[0] : names) {

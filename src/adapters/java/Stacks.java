@@ -70,7 +70,9 @@ final class Stacks {
 
     Map<String, Object> threads() {
         List<Object> threads = new ArrayList<>();
-        for (ThreadReference thread : ownThreads()) threads.add(Json.object("id", thread.uniqueID(), "name", thread.name()));
+        for (ThreadReference thread : ownThreads()) {
+            threads.add(Json.object("id", thread.uniqueID(), "name", thread.name()));
+        }
         return Json.object("threads", threads);
     }
 
@@ -105,8 +107,8 @@ final class Stacks {
         boolean isUser = session.sources.isUser(type) && !location.method().isBridge();
         String method = location.method().isObsolete() ? "(replaced method)" : location.method().name();
         return Json.object("id", id, "name", (isUser ? Sources.shortName(type.name()) : type.name()) + "." + method,
-                "source", source(type), "line", Math.max(0, location.lineNumber()), "column", 1,
-                "presentationHint", isUser ? null : "subtle");
+                "source", source(type), "line", Math.max(0, location.lineNumber()), "column", 1, "presentationHint",
+                isUser ? null : "subtle");
     }
 
     /** Without a file on this machine, the path is relative to the unknown root of the sources. */
@@ -139,15 +141,18 @@ final class Stacks {
     private String waitsOn(ThreadReference thread) throws IncompatibleThreadStateException {
         if (Heap.field(thread, "parkBlocker") instanceof ObjectReference blocker) {
             boolean owned = Heap.field(blocker, "exclusiveOwnerThread") instanceof ThreadReference;
-            return label(blocker) + (owned ? heldBy((ThreadReference) Heap.field(blocker, "exclusiveOwnerThread")) : "");
+            return label(blocker)
+                    + (owned ? heldBy((ThreadReference) Heap.field(blocker, "exclusiveOwnerThread")) : "");
         }
         if (!session.vm.canGetCurrentContendedMonitor() || !session.vm.canGetMonitorInfo()) return null;
         ObjectReference monitor = thread.currentContendedMonitor();
         if (monitor != null && thread.status() == ThreadReference.THREAD_STATUS_MONITOR) {
-            return "monitor of " + label(monitor) + (monitor.owningThread() == null ? "" : heldBy(monitor.owningThread()));
+            return "monitor of " + label(monitor)
+                    + (monitor.owningThread() == null ? "" : heldBy(monitor.owningThread()));
         }
         for (StackFrame frame : thread.frames(0, Math.min(thread.frameCount(), 5))) {
-            if (frame.location().method().name().equals("join") && frame.thisObject() instanceof ThreadReference other) {
+            if (frame.location().method().name().equals("join")
+                    && frame.thisObject() instanceof ThreadReference other) {
                 return "the end of thread " + other.name();
             }
         }

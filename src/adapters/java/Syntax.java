@@ -65,7 +65,8 @@ final class Syntax {
             break;
         }
         List<? extends Tree> members = unit == null ? List.of() : ((ClassTree) unit.getTypeDecls().get(0)).getMembers();
-        if (members.size() != 1 || !(((VariableTree) members.get(0)).getInitializer() instanceof ParenthesizedTree whole)) {
+        if (members.size() != 1
+                || !(((VariableTree) members.get(0)).getInitializer() instanceof ParenthesizedTree whole)) {
             throw new Failure("Syntax error: " + problem + ". Give one Java expression; statements are not supported.");
         }
         if (EXPRESSIONS.size() == MAX_CACHED) EXPRESSIONS.clear();
@@ -96,8 +97,7 @@ final class Syntax {
     }
 
     private static boolean holdsCode(Tree member) {
-        return member instanceof BlockTree
-                || member instanceof MethodTree method && method.getBody() != null
+        return member instanceof BlockTree || member instanceof MethodTree method && method.getBody() != null
                 || member instanceof VariableTree field && field.getInitializer() != null;
     }
 

@@ -38,9 +38,9 @@ final class Variables {
         Frame frame = session.stacks.frame(arguments);
         long locals = register((start, count) -> named(frame, locals(frame), start, count));
         long statics = register((start, count) -> named(frame, statics(frame.type()), start, count));
-        return Json.object("scopes", List.of(
-                Json.object("name", "Locals", "variablesReference", locals, "expensive", false),
-                Json.object("name", "Static", "variablesReference", statics, "expensive", false)));
+        return Json.object("scopes",
+                List.of(Json.object("name", "Locals", "variablesReference", locals, "expensive", false),
+                        Json.object("name", "Static", "variablesReference", statics, "expensive", false)));
     }
 
     private Map<String, Value> locals(Frame frame) throws Exception {
@@ -113,8 +113,8 @@ final class Variables {
     }
 
     private Map<String, Object> describe(Frame frame, String name, Object value) {
-        Map<String, Object> variable = Json.object("name", name, "value", new Preview(frame).of(value),
-                "type", Types.nameOf(value), "variablesReference", 0);
+        Map<String, Object> variable = Json.object("name", name, "value", new Preview(frame).of(value), "type",
+                Types.nameOf(value), "variablesReference", 0);
         if (!(value instanceof ObjectReference object) || Preview.isAtom(object)) return variable;
         Container container = Containers.open(object);
         int size = container != null ? container.size() : Heap.instanceFields(object).size();
@@ -123,7 +123,8 @@ final class Variables {
         // Opened again for each page, since an expression may have changed it.
         variable.put("variablesReference", register((start, count) -> {
             Container current = Containers.open(object);
-            return current != null ? indexed(frame, current, start, count) : named(frame, Heap.fields(object), start, count);
+            return current != null ? indexed(frame, current, start, count)
+                                   : named(frame, Heap.fields(object), start, count);
         }));
         return variable;
     }

@@ -2,11 +2,11 @@
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.io.BufferedOutputStream;
 import java.util.Map;
 
 final class Wire {
@@ -42,9 +42,8 @@ final class Wire {
 
     /** Answers with a body, or with a failure if that is not null. */
     void respond(Json request, Map<String, Object> body, String failure) {
-        send(Json.object("type", "response", "request_seq", request.get("seq").number(0),
-                "command", request.get("command").text(""), "success", failure == null,
-                "body", body, "message", failure));
+        send(Json.object("type", "response", "request_seq", request.get("seq").number(0), "command",
+                request.get("command").text(""), "success", failure == null, "body", body, "message", failure));
     }
 
     private synchronized void send(Map<String, Object> message) {
