@@ -14,3 +14,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<T>> {
     thread::Builder::new().name(name.to_owned()).spawn(body).attempt(format_args!("start the {name} thread"))
 }
+
+/// Runs `body`, and turns a panic in it into an error.
+pub fn contain<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let fault = |_| Err(crate::Error::new("The debugger hit an internal fault; its log has the details. Try again."));
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).unwrap_or_else(fault)
+}

@@ -78,6 +78,8 @@ pub struct Stopped {
     pub hit_breakpoint_ids: Option<Vec<i64>>,
     /// Our addition: the adapter's own word, where a dialect has replaced `reason`.
     pub raw_reason: Option<String>,
+    /// Our addition: a warning for this stop's report.
+    pub warning: Option<String>,
 }
 
 /// The body of an `exceptionInfo` response.

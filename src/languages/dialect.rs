@@ -20,6 +20,8 @@ pub struct Profile {
     pub verified_means_loaded: bool,
     /// Give a program started by `runInTerminal` a terminal for stdout, so that its C library flushes each line.
     pub terminal_stdout: bool,
+    /// The debugger keeps a TCP port open among our processes, which must not be reported as the program's.
+    pub program_listens: bool,
 }
 
 impl Profile {
@@ -31,6 +33,7 @@ impl Profile {
             dumps: false,
             verified_means_loaded: true,
             terminal_stdout: false,
+            program_listens: false,
         }
     }
 }
@@ -107,6 +110,13 @@ pub trait Dialect: Send + Sync {
     /// hit after it. It must keep its count when it is sent again unchanged.
     fn skip_hits(&self, _so_far: u64, _wanted: u64) -> Option<String> {
         None
+    }
+
+    /// Whether the value of a condition counts as true.
+    fn is_true(&self, value: &Variable) -> bool {
+        let text = value.value.trim();
+        let is_zero = text.parse() == Ok(0.0) || text.strip_prefix("0x").is_some_and(|hex| hex.bytes().all(|digit| digit == b'0'));
+        !is_zero && !["false", "False", "nil", "null", "nullptr", "NULL", "None", "undefined", "NaN", "''", "\"\""].contains(&text)
     }
 
     /// What the adapter's message on an unverified breakpoint proves.

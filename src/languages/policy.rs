@@ -13,6 +13,11 @@ pub trait Language: Send + Sync {
     /// native binaries last.
     fn claims(&self, words: &[String], cwd: &Path) -> bool;
 
+    /// Whether this one of [`About::adapters`] has function breakpoints, so that one can be refused before a launch.
+    fn has_function_breakpoints(&self, _adapter: &str) -> bool {
+        true
+    }
+
     /// Looks for the toolchain. It must be quick: find files, and run a program only where nothing else can tell.
     fn probe(&self) -> Probe;
 

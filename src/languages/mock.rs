@@ -1,0 +1,84 @@
+//! The `mock` language, which needs no toolchain.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{About, Attach, Dialect, Exceptions, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Step, Transport};
+use crate::dap::Request;
+use crate::dap::extension::Fact;
+use crate::error::{Attempt, Result, bail};
+use crate::{adapters, os};
+
+const MAX_BYTES: u64 = 16 << 20;
+
+pub struct Mock;
+
+impl Language for Mock {
+    fn about(&self) -> About<'_> {
+        About {
+            id: "mock",
+            display_name: "Mock",
+            description: "Walks the lines of any text file, for trying a client",
+            extensions: vec!["mock"],
+            adapters: &[],
+            attaches: false,
+            class_names: false,
+        }
+    }
+
+    fn claims(&self, words: &[String], _cwd: &Path) -> bool {
+        words[0].ends_with(".mock")
+    }
+
+    fn probe(&self) -> Probe {
+        Probe::default()
+    }
+
+    fn install(&self) -> Result<Install> {
+        Ok(Install::Needless("The mock adapter is built in.".into()))
+    }
+
+    fn launch(&self, launch: &Launch, _done: &[Finished]) -> Result<Step> {
+        let path = match &launch.program {
+            Program::Command(words) => launch.common.cwd.join(&words[0]),
+            Program::Script { path, .. } => path.clone(),
+        };
+        let mut bytes = Vec::new();
+        let real = os::open_regular(&path)
+            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+            .and_then(|_| path.canonicalize())
+            .attempt(format_args!("read {}", path.display()))?;
+        let spelled = path.to_string_lossy().to_lowercase();
+        let body = json!({
+            "path": real.to_string_lossy(),
+            "lines": crate::text::decode(&bytes).lines().count().max(1),
+            "throws": spelled.contains("throws") || spelled.contains("error"),
+            "stopOnEntry": launch.common.stop_on_entry,
+        });
+        let dialect = MockDialect(Profile { steps_over_libraries: true, ..Profile::new("mock") });
+        Ok(Plan::new(Arc::new(dialect), Transport::Builtin(Arc::new(adapters::mock::Mock)), Request::new("launch", body)).into())
+    }
+
+    fn attach(&self, _attach: &Attach, _done: &[Finished]) -> Result<Step> {
+        bail!("The mock language cannot attach. Use start_debugging.")
+    }
+}
+
+struct MockDialect(Profile);
+
+impl Dialect for MockDialect {
+    fn profile(&self) -> &Profile {
+        &self.0
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        json!({"filters": if mode == Exceptions::None { vec![] } else { vec!["uncaught"] }})
+    }
+
+    fn unbound(&self, message: &str) -> Option<Fact> {
+        message.contains("not loaded").then_some(Fact::NotLoaded)
+    }
+}

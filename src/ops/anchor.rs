@@ -1,0 +1,64 @@
+//! Finding a line by what it says.
+
+use std::sync::Arc;
+
+use super::source::Source;
+use crate::error::{Result, bail};
+use crate::session::{Breakpoint, Line, Place, Session};
+use crate::text;
+
+const MAX_LISTED: usize = 10;
+
+#[derive(Debug, PartialEq)]
+pub struct Found {
+    pub line: i64,
+    /// The statement is the whole line, not a part of it.
+    pub whole: bool,
+}
+
+/// A whole trimmed line matches first, else a part of one. `near` chooses among several.
+pub fn find(source: &Source, statement: &str, near: Option<i64>) -> Result<Found> {
+    let wanted = statement.trim();
+    if wanted.is_empty() || wanted.contains('\n') {
+        bail!("`statement` must be the text of one line. Give the first line of the statement.");
+    }
+    let mut matches: Vec<_> = source.lines().filter(|(_, line)| line.contains(wanted)).collect();
+    let whole = matches.iter().any(|(_, line)| line.trim() == wanted);
+    matches.retain(|(_, line)| !whole || line.trim() == wanted);
+    let closest = near.and_then(|near| matches.iter().min_by_key(|(number, _)| number.abs_diff(near)));
+    match (closest, &matches[..]) {
+        (Some((line, _)), _) | (None, [(line, _)]) => Ok(Found { line: *line, whole }),
+        (None, []) => bail!("No line holds the statement `{}`. Check it with get_source_context.", text::clip(wanted, 200)),
+        (None, _) => {
+            let listed = matches.iter().take(MAX_LISTED).map(|(number, line)| format!("\n{number}: {}", text::clip(line.trim(), 120)));
+            bail!("The statement matches {} lines. Add `nearLine` to pick one:{}", matches.len(), listed.collect::<String>())
+        }
+    }
+}
+
+/// An anchored breakpoint whose statement is no longer on its line.
+pub struct Drift {
+    pub breakpoint: Arc<Breakpoint>,
+    /// Where the statement is now, or why it was not found.
+    pub to: Result<i64>,
+}
+
+/// Moves each anchored breakpoint to where its statement now is. One that is not found keeps its line.
+pub fn refresh(session: &Session) -> Vec<Drift> {
+    let drifted = |breakpoint: Arc<Breakpoint>| {
+        let line = breakpoint.line()?;
+        let statement = line.anchor.as_ref()?;
+        let to = Source::read(&line.path).and_then(|source| find(&source, statement, Some(line.number))).map(|found| found.line);
+        (to != Ok(line.number)).then_some(Drift { breakpoint, to })
+    };
+    let drifts: Vec<Drift> = session.breakpoints().into_iter().filter_map(drifted).collect();
+    session.edit_breakpoints(|breakpoints| {
+        for held in breakpoints {
+            let drift = drifts.iter().find(|drift| drift.breakpoint.key == held.key);
+            if let (Some(Drift { to: Ok(number), .. }), Some(line)) = (drift, held.line()) {
+                Arc::make_mut(held).place = Place::Line(Line { number: *number, ..line.clone() });
+            }
+        }
+    });
+    drifts
+}

@@ -1,0 +1,276 @@
+//! Reading and writing a paused program's values.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::dap::extension::{RETURNED, RETURNING};
+use crate::dap::{Scope, Variable};
+use crate::error::{Result, bail};
+use crate::session::{Context, FrameRef, Pending, Run, TargetId, ValueRef};
+use crate::text;
+
+/// How many children a built preview shows, at the first level and at each one below it.
+const PREVIEW_WIDTHS: [u64; 3] = [8, 4, 3];
+/// How many opaque values one level of previews may open.
+const MAX_OPENED: usize = 96;
+
+#[derive(Deserialize)]
+struct Variables {
+    variables: Option<Vec<Variable>>,
+}
+
+pub struct Page {
+    pub variables: Vec<Variable>,
+    /// How many children follow the page; `None` if there are more and the adapter does not say how many.
+    pub rest: Option<u64>,
+}
+
+/// One frame's values, read within one deadline.
+pub struct Reader<'a> {
+    pub run: &'a Run,
+    pub context: &'a Context,
+    pub target: TargetId,
+    /// The adapter's id.
+    pub frame: i64,
+    pub deadline: Instant,
+}
+
+pub fn evaluate(run: &Run, context: &Context, frame: &FrameRef, expression: &str, deadline: Instant) -> Result<Variable> {
+    Reader { deadline, ..Reader::new(run, context, frame) }.evaluate(expression)
+}
+
+/// The value of an expression as readable text, not yet masked.
+pub fn preview(run: &Run, context: &Context, frame: &FrameRef, expression: &str) -> Result<String> {
+    let reader = Reader::new(run, context, frame);
+    let mut value = [reader.evaluate(expression)?];
+    reader.make_readable(&mut value)?;
+    let [value] = value;
+    Ok(value.value)
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(run: &'a Run, context: &'a Context, frame: &FrameRef) -> Self {
+        Self { run, context, target: frame.target, frame: frame.frame.id, deadline: Run::usual_deadline() }
+    }
+
+    pub fn of_value(run: &'a Run, context: &'a Context, value: &ValueRef) -> Self {
+        Self { run, context, target: value.target, frame: value.frame, deadline: Run::usual_deadline() }
+    }
+
+    fn ask<T: serde::de::DeserializeOwned>(&self, command: &str, arguments: Value) -> Result<T> {
+        self.run.answer(self.context, self.run.send(self.target, command, arguments), self.deadline)
+    }
+
+    pub fn scopes(&self) -> Result<Vec<Scope>> {
+        #[derive(Deserialize)]
+        struct Body {
+            scopes: Option<Vec<Scope>>,
+        }
+        Ok(self.ask::<Body>("scopes", json!({"frameId": self.frame}))?.scopes.unwrap_or_default())
+    }
+
+    /// The arguments and the locals of every block, inner names hiding outer ones, with the first scope's name.
+    pub fn locals(&self, include_special: bool) -> Result<(Vec<Variable>, Option<String>)> {
+        let dialect = self.run.dialect()?;
+        let mut scopes = self.scopes()?;
+        scopes.retain(|scope| dialect.is_local_scope(scope));
+        let listed = scopes.iter().filter(|scope| scope.variables_reference > 0);
+        let pendings: Vec<_> = listed.map(|scope| self.send_for(scope.variables_reference, None)).collect();
+        let (mut locals, mut names) = (vec![], HashSet::new());
+        for pending in pendings {
+            let wanted = |variable: &Variable| include_special || is_result(variable) || !dialect.is_special(variable);
+            locals.extend(self.receive(pending)?.into_iter().filter(wanted).filter(|local| names.insert(local.name.clone())));
+        }
+        for local in locals.iter_mut().filter(|local| !is_result(local)) {
+            local.evaluate_name.get_or_insert_with(|| local.name.clone());
+        }
+        Ok((locals, scopes.into_iter().next().map(|scope| scope.name)))
+    }
+
+    fn send_for(&self, reference: i64, page: Option<(u64, u64)>) -> Pending {
+        let mut arguments = json!({"variablesReference": reference});
+        if let Some((start, count)) = page.filter(|_| self.pages()) {
+            // One more than is wanted tells whether there are more.
+            (arguments["start"], arguments["count"]) = (start.into(), (count + 1).into());
+        }
+        self.run.send(self.target, "variables", arguments)
+    }
+
+    fn pages(&self) -> bool {
+        self.run.dialect().is_ok_and(|dialect| dialect.profile().pages_variables)
+    }
+
+    fn receive(&self, pending: Pending) -> Result<Vec<Variable>> {
+        Ok(self.run.answer::<Variables>(self.context, pending, self.deadline)?.variables.unwrap_or_default())
+    }
+
+    /// All of a scope, or all that the adapter gives of a value at once.
+    pub fn all_children(&self, parent: &Variable) -> Result<Vec<Variable>> {
+        self.receive(self.send_for(parent.variables_reference, None))
+    }
+
+    pub fn children(&self, parent: &Variable, offset: u64, count: u64) -> Result<Page> {
+        let page = self.cut(parent, self.receive(self.send_for(parent.variables_reference, Some((offset, count))))?, offset, count);
+        if !page.variables.is_empty() || page.rest == Some(0) {
+            return Ok(page);
+        }
+        // The adapter loads only the start of a long collection, so the page is read from a slice of it.
+        let count = count.min(page.rest.unwrap_or(count));
+        let slice = parent.evaluate_name.as_ref().and_then(|name| self.run.dialect().ok()?.slice(name, parent, offset, count));
+        let Some(slice) = slice else { bail!("The adapter gives no items from offset {offset}. Evaluate a slice instead.") };
+        let mut variables = self.all_children(&self.evaluate(&slice)?)?;
+        variables.truncate(count as usize);
+        for variable in &mut variables {
+            if let Ok(index) = variable.name.trim_matches(['[', ']']).parse::<u64>() {
+                variable.name = variable.name.replace(&index.to_string(), &(index + offset).to_string());
+            }
+        }
+        Ok(Page { rest: page.rest.map(|rest| rest.saturating_sub(variables.len() as u64)), variables })
+    }
+
+    fn cut(&self, parent: &Variable, mut fetched: Vec<Variable>, offset: u64, count: u64) -> Page {
+        let declared = parent.indexed_variables.filter(|items| *items > 0).map(|items| items + parent.named_variables.unwrap_or(0));
+        let total = if self.pages() {
+            let reach = offset + fetched.len() as u64;
+            if fetched.len() as u64 > count { declared.or(parent.named_variables).filter(|total| *total >= reach) } else { Some(reach) }
+        } else {
+            let total = parent.indexed_variables.unwrap_or(0).max(fetched.len() as u64);
+            fetched.drain(..fetched.len().min(offset as usize));
+            Some(total)
+        };
+        fetched.truncate(count as usize);
+        Page { rest: total.map(|total| total.saturating_sub(offset + fetched.len() as u64)), variables: fetched }
+    }
+
+    /// Replaces each value that says too little with a preview built from its children.
+    pub fn make_readable(&self, variables: &mut [Variable]) -> Result<()> {
+        self.open_up(variables.iter_mut().collect(), &PREVIEW_WIDTHS)
+    }
+
+    fn open_up(&self, mut variables: Vec<&mut Variable>, widths: &[u64]) -> Result<()> {
+        let dialect = self.run.dialect()?;
+        variables.retain(|variable| variable.variables_reference > 0 && dialect.is_opaque(variable));
+        let opened = if widths.is_empty() { 0 } else { variables.len().min(MAX_OPENED) };
+        variables.drain(opened..).filter(|closed| closed.value.is_empty()).for_each(|closed| closed.value = "…".into());
+        let Some((&width, deeper)) = widths.split_first().filter(|_| opened > 0) else { return Ok(()) };
+        let pendings: Vec<_> = variables.iter().map(|parent| self.send_for(parent.variables_reference, Some((0, width)))).collect();
+        let mut pages = vec![];
+        for (parent, pending) in variables.iter().zip(pendings) {
+            match self.receive(pending) {
+                Ok(children) => pages.push(Some(self.cut(parent, children, 0, width))),
+                Err(cause) if Instant::now() >= self.deadline => return Err(cause),
+                Err(_) => pages.push(None),
+            }
+        }
+        let children = pages.iter_mut().flatten().flat_map(|page| {
+            page.variables.retain(|child| !dialect.is_special(child));
+            &mut page.variables
+        });
+        self.open_up(children.collect(), deeper)?;
+        let masking = self.run.environment.config.masking();
+        for (parent, mut page) in variables.into_iter().zip(pages).filter_map(|(parent, page)| Some((parent, page?))) {
+            page.variables.iter_mut().for_each(|child| child.value = text::clip(&masking.value(&child.name, &child.value), 120));
+            parent.value = dialect.preview(parent, &page.variables, page.rest);
+        }
+        Ok(())
+    }
+
+    pub fn evaluate(&self, expression: &str) -> Result<Variable> {
+        self.evaluate_in(if is_assignment(expression) { "repl" } else { "watch" }, expression)
+    }
+
+    fn evaluate_in(&self, context: &str, expression: &str) -> Result<Variable> {
+        let value: Variable = self.ask("evaluate", json!({"expression": expression, "frameId": self.frame, "context": context}))?;
+        Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
+    }
+
+    /// The masked text of a long value from character `offset`, at most `count` characters, with the count of those
+    /// that follow, where it is known.
+    pub fn text_page(&self, value: &Variable, offset: usize, count: usize) -> Result<(String, Option<usize>)> {
+        let (expression, masking) = (&value.name, self.run.environment.config.masking());
+        if let Some(slice) = self.run.dialect()?.slice(expression, value, offset as u64, count as u64) {
+            let page = self.evaluate_in("clipboard", &slice)?.value;
+            let page = text::unquote(&page);
+            return Ok((masking.value(expression, page.as_ref()).into_owned(), (page.len() < count).then_some(0)));
+        }
+        let key = (self.target, self.frame, expression.clone());
+        let kept = self.run.read(|state| state.handles.long_text.clone()).filter(|(kept, _)| *kept == key && offset > 0);
+        let whole: Arc<str> = match kept {
+            Some((_, whole)) => whole,
+            None => masking.value(expression, &self.evaluate_in("clipboard", expression)?.value).into(),
+        };
+        self.run.update(|state| state.handles.long_text = Some((key, whole.clone())));
+        let page = if whole.is_ascii() {
+            text::head(whole.get(offset..).unwrap_or_default(), count).to_owned()
+        } else {
+            whole.chars().skip(offset).take(count).collect()
+        };
+        Ok((page, Some(whole.chars().count().saturating_sub(offset.saturating_add(count)))))
+    }
+
+    /// Assigns `value`, an expression, to a local or to anything else that can be assigned to.
+    pub fn assign(&self, name: &str, value: &str) -> Result<()> {
+        let dialect = self.run.dialect()?;
+        let by_request = self.run.read(|state| state.targets.get(&self.target).is_some_and(|t| t.supports("supportsSetVariable")));
+        let mut refusal = None;
+        for scope in self.scopes()?.iter().filter(|scope| by_request && dialect.is_local_scope(scope)) {
+            let reference = scope.variables_reference;
+            if reference > 0 && self.receive(self.send_for(reference, None))?.iter().any(|local| local.name == name) {
+                match self.ask::<Value>("setVariable", json!({"variablesReference": reference, "name": name, "value": value})) {
+                    Ok(_) => return Ok(()),
+                    // Some adapters take only literals here, and expressions in an assignment.
+                    Err(cause) => refusal = Some(cause),
+                }
+                break;
+            }
+        }
+        // Many languages would make a new variable out of a misspelt name.
+        self.evaluate(name)?;
+        self.evaluate_in("repl", &dialect.assignment(name, value)).map(drop).map_err(|cause| refusal.unwrap_or(cause))
+    }
+}
+
+/// Whether it stands for a call's result rather than for a variable of the program.
+pub fn is_result(variable: &Variable) -> bool {
+    variable.name == RETURNED || variable.name == RETURNING
+}
+
+/// Whether there is a lone `=` outside all quotes and brackets.
+fn is_assignment(expression: &str) -> bool {
+    let bytes = expression.as_bytes();
+    let (mut depth, mut quote, mut escaped) = (0_i64, None, false);
+    bytes.iter().enumerate().any(|(at, &byte)| {
+        match (quote, byte) {
+            _ if escaped => escaped = false,
+            (Some(_), b'\\') => escaped = true,
+            (Some(open), _) => quote = (open != byte).then_some(open),
+            (None, b'"' | b'\'' | b'`') => quote = Some(byte),
+            (None, b'(' | b'[' | b'{') => depth += 1,
+            (None, b')' | b']' | b'}') => depth -= 1,
+            (None, b'=') if depth == 0 && at > 0 => {
+                return !b"=!<>".contains(&bytes[at - 1]) && !matches!(bytes.get(at + 1), Some(b'=' | b'>' | b'~'));
+            }
+            _ => {}
+        }
+        false
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_assignment;
+
+    #[test]
+    fn assignments_are_told_from_comparisons() {
+        for assignment in ["x = 1", "a.b[0]=f(k=2)", "n += 1"] {
+            assert!(is_assignment(assignment), "{assignment}");
+        }
+        for other in ["x == 1", "x != 1", "a <= b", "f(k=2)", "'a=b'", r#""\"=""#, "x => x", "s =~ /a/"] {
+            assert!(!is_assignment(other), "{other}");
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Threads and their stacks.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::paths;
+use crate::dap::{StackFrame, Thread};
+use crate::error::{Result, error};
+use crate::session::{Context, FrameRef, Run, Stop, TargetId};
+
+/// How many frames come with each stop. Deeper ones are fetched when asked for, so that a deep stack costs no more.
+const FIRST_FRAMES: usize = 80;
+/// A runaway recursion is read only this far.
+pub const MAX_FRAMES: usize = 20_000;
+
+pub fn threads(run: &Run, context: &Context, target: TargetId) -> Result<Vec<Thread>> {
+    #[derive(Deserialize)]
+    struct Body {
+        threads: Option<Vec<Thread>>,
+    }
+    Ok(run.ask::<Body>(context, target, "threads", json!({}))?.threads.unwrap_or_default())
+}
+
+/// Up to `levels` frames, innermost first, with paths as they are on this machine.
+pub fn frames(run: &Run, context: &Context, target: TargetId, thread: i64, levels: usize) -> Result<Vec<StackFrame>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Body {
+        stack_frames: Option<Vec<StackFrame>>,
+    }
+    let body: Body = run.ask(context, target, "stackTrace", json!({"threadId": thread, "startFrame": 0, "levels": levels}))?;
+    let mut frames = body.stack_frames.unwrap_or_default();
+    frames.truncate(levels);
+    localize(run, &mut frames);
+    Ok(frames)
+}
+
+pub fn localize(run: &Run, frames: &mut [StackFrame]) {
+    let Some(planned) = run.planned.get().filter(|planned| !planned.path_map.is_empty()) else { return };
+    for path in frames.iter_mut().filter_map(|frame| frame.source.as_mut()?.path.as_mut()) {
+        *path = paths::from_program(&planned.path_map, path);
+    }
+}
+
+/// Gives a new stop its innermost frames.
+pub fn fill(run: &Run, context: &Context, stop: &mut Stop) {
+    match frames(run, context, stop.target, stop.thread, FIRST_FRAMES) {
+        Ok(frames) => (stop.whole, stop.frames) = (frames.len() < FIRST_FRAMES, frames),
+        Err(cause) => stop.warnings.push(format!("The stack could not be read: {cause}")),
+    }
+}
+
+/// The stop's whole stack.
+pub fn whole(run: &Run, context: &Context, stop: &Stop) -> Result<Vec<StackFrame>> {
+    if stop.whole { Ok(stop.frames.clone()) } else { frames(run, context, stop.target, stop.thread, MAX_FRAMES) }
+}
+
+pub fn depth(run: &Run, context: &Context, stop: &Stop) -> usize {
+    if stop.whole { stop.frames.len() } else { whole(run, context, stop).map_or(stop.frames.len(), |all| all.len()) }
+}
+
+/// Selects the innermost frame of the user's code, however deep it lies. Without one, the innermost stays.
+pub fn select_user_frame(run: &Run, context: &Context, stop: &mut Stop) {
+    let Ok(dialect) = run.dialect() else { return };
+    let find = |frames: &[StackFrame]| frames.iter().position(|frame| dialect.is_user_frame(frame));
+    if find(&stop.frames).is_none()
+        && !stop.whole
+        && let Ok(all) = whole(run, context, stop)
+    {
+        (stop.whole, stop.frames) = (all.len() < MAX_FRAMES, all);
+    }
+    stop.selected = find(&stop.frames).unwrap_or(0);
+}
+
+pub fn selected_frame(stop: &Stop) -> Result<FrameRef> {
+    let frame = stop.frame().ok_or_else(|| error!("The stopped thread has no frames. Set a breakpoint and continue."))?;
+    Ok(FrameRef { target: stop.target, frame: frame.clone() })
+}

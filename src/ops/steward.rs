@@ -1,0 +1,72 @@
+//! The thread that does the event loop's chores, one at a time and in order.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crossbeam_channel::Receiver;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::launch::Dialer;
+use super::{handshake, triage};
+use crate::dap::{Request, Response};
+use crate::error::{Attempt, Result, bail};
+use crate::languages::Role;
+use crate::os::Command;
+use crate::session::{Chore, Context, Ending, Run, TargetId};
+use crate::sync;
+
+pub fn serve(run: &Arc<Run>, chores: &Receiver<Chore>, dialer: Option<&Dialer>) {
+    let context = &Context::default();
+    for chore in chores {
+        let done = sync::contain(|| {
+            match chore {
+                Chore::Triage(target) => triage::judge_arrivals(run, context, target),
+                Chore::Answer(target, seq, request) => answer(run, context, dialer, target, seq, request),
+            }
+            Ok(())
+        });
+        if let Err(fault) = done {
+            run.end(Ending::Failed(fault.to_string()));
+        }
+    }
+}
+
+fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: TargetId, seq: i64, request: Request) {
+    let result = match request.command.as_str() {
+        "runInTerminal" => run_program(run, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string()))),
+        "startDebugging" => adopt_child(run, context, dialer, &request.arguments)
+            .inspect_err(|cause| run.update(|state| state.warn(format!("A child process is not being debugged: {cause}")))),
+        other => Err(crate::Error::new(format!("`{other}` is not supported."))),
+    };
+    let response = Response { request_seq: seq, command: request.command, result: result.map_err(|cause| cause.to_string()) };
+    run.update(|state| state.targets.get_mut(&target).map(|target| target.respond(response)));
+}
+
+/// There is no terminal: the program gets our pipes, which makes its output, stdin and exit status exact.
+fn run_program(run: &Arc<Run>, arguments: Value) -> Result<Value> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        args: Vec<String>,
+        cwd: Option<PathBuf>,
+        env: Option<std::collections::BTreeMap<String, Option<String>>>,
+    }
+    let Arguments { args, cwd, env } = serde_json::from_value(arguments).attempt("understand `runInTerminal`")?;
+    let command = Command {
+        words: args,
+        cwd: Some(run.recipe.cwd.join(cwd.unwrap_or_default()).components().collect()),
+        env: env.unwrap_or_default().into_iter().collect(),
+        terminal_stdout: run.dialect()?.profile().terminal_stdout,
+    };
+    Ok(json!({"processId": run.spawn(Role::Program, &command)?}))
+}
+
+fn adopt_child(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, arguments: &Value) -> Result<Value> {
+    let configuration = &arguments["configuration"];
+    let own = Dialer::for_child(configuration);
+    let Some(dialer) = own.as_ref().or(dialer) else { bail!("the adapter takes no second connection.") };
+    let child = dialer.dial(run, context, Run::usual_deadline())?;
+    let command = if arguments["request"] == "launch" { "launch" } else { "attach" };
+    handshake::greet_child(run, child, Request::new(command, configuration.clone()));
+    Ok(json!({}))
+}

@@ -1,0 +1,111 @@
+//! A run's event loop. It feeds inputs to the reducer in wire order, then tears the run down. It waits on nothing but
+//! its inbox, and it alone ends the run's processes.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, select};
+use serde_json::json;
+
+use super::reduce::Input;
+use super::{Category, Chore, Ending, Phase, Purpose, Run, State, TargetId};
+use crate::dap::Request;
+use crate::text;
+
+/// How long a silence ends a wait for the last messages.
+const QUIET: Duration = Duration::from_millis(300);
+/// An attached program must be let go properly, or it may die of a breakpoint left behind.
+const DETACHING: Duration = Duration::from_millis(1200);
+/// The longest that a talkative adapter can prolong any part of the teardown.
+const MAX_LINGER: Duration = Duration::from_secs(5);
+
+pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: Sender<Chore>) {
+    let served = catch_unwind(AssertUnwindSafe(|| {
+        while run.read(|state| state.phase < Phase::Ending) {
+            select! {
+                recv(inputs) -> input => for chore in input.map(|input| run.update(|state| state.reduce(input))).unwrap_or_default() {
+                    if chores.try_send(chore).is_err() {
+                        run.end(Ending::Failed("The adapter sent requests faster than they could be answered.".into()));
+                    }
+                },
+                recv(nudges) -> _ => {}
+            }
+        }
+        take_leave(run, inputs);
+    }));
+    if served.is_err() {
+        run.update(|state| state.begin_ending(Ending::Failed("The debugger hit an internal fault.".into())));
+    }
+    drop(chores);
+    finish(run, inputs);
+}
+
+/// Hears the adapter out, then disconnects.
+fn take_leave(run: &Run, inputs: &Receiver<Input>) {
+    let root_is_done = |state: &State| state.targets.get(&TargetId::ROOT).is_none_or(|root| root.terminated);
+    let (finished, owned) = run.read(|state| (state.ending == Some(Ending::Finished), state.owns_program));
+    if finished && owned {
+        return linger(run, inputs, QUIET, MAX_LINGER, root_is_done);
+    }
+    let goodbyes: Vec<_> = run.update(|state| {
+        let terminate = match state.ending {
+            Some(Ending::Closed { terminate }) => terminate,
+            _ => !run.recipe.attaches(),
+        };
+        let request = Request::new("disconnect", json!({"terminateDebuggee": terminate}));
+        // Children first: js-debug's root does not answer while one is connected.
+        state.targets.values_mut().rev().map(|target| (target.id, target.send(request.clone(), Purpose::Plain))).collect()
+    });
+    let parted = |state: &State| goodbyes.iter().all(|(id, pending)| pending.is_answered() || !state.targets.contains_key(id));
+    if finished {
+        // Delve tells the exit code only now.
+        linger(run, inputs, DETACHING, MAX_LINGER, |state| state.status.is_some() || parted(state));
+    } else {
+        let patience = if run.recipe.attaches() { DETACHING } else { QUIET };
+        linger(run, inputs, patience, patience, parted);
+    }
+}
+
+fn finish(run: &Run, inputs: &Receiver<Input>) {
+    // From here on, a connection that closes is our own doing.
+    let ending = run.read(|state| state.ending.clone());
+    run.tree.kill();
+    run.close_pipes();
+    run.release();
+    if ending == Some(Ending::Finished) {
+        let _ = catch_unwind(AssertUnwindSafe(|| linger(run, inputs, QUIET, MAX_LINGER, |state| state.targets.is_empty())));
+    }
+    run.update(|state| {
+        for (index, category) in [Category::Stdout, Category::Stderr].into_iter().enumerate() {
+            state.output.reveal();
+            let rest = state.cleaners[index].decode(&[]);
+            state.output.append(category, &rest);
+        }
+        state.targets.keys().copied().collect::<Vec<_>>().into_iter().for_each(|target| state.remove_target(target));
+        state.ending = match ending {
+            Some(Ending::Failed(cause)) => Some(Ending::Failed(with_last_words(cause, state))),
+            other => other,
+        };
+    });
+    run.mark_ended();
+}
+
+fn linger(run: &Run, inputs: &Receiver<Input>, quiet: Duration, limit: Duration, done: impl Fn(&State) -> bool) {
+    let limit = Instant::now() + limit;
+    while !run.read(&done) && Instant::now() < limit {
+        let Ok(input) = inputs.recv_deadline(limit.min(Instant::now() + quiet)) else { return };
+        run.update(|state| state.reduce(input));
+    }
+}
+
+fn with_last_words(mut cause: String, state: &State) -> String {
+    let last_words = [("The adapter's last words", state.notes.text()), ("Last stderr", state.output.stderr.text())];
+    for (label, words) in last_words {
+        let words = state.masking.text(words);
+        let words = text::tail(words.trim(), 1500);
+        if !words.is_empty() && !cause.contains(words) {
+            cause += &format!("\n{label}:\n{words}");
+        }
+    }
+    cause + "\nMend the cause, then start again (restart_debugging, if the session is still open)."
+}

@@ -1,0 +1,182 @@
+//! A run's transcript, in bounded memory: its start, its newest part, and a count of the gap between them.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::cleaner::Cleaned;
+use crate::text;
+
+const MAX_BYTES: usize = 8 << 20;
+const HEAD_BYTES: usize = 256 << 10;
+/// Small enough that one entry fits in a reply even if JSON escapes every byte.
+const ENTRY_BYTES: usize = 3000;
+/// What an entry costs besides its text, so that a flood of tiny entries is bounded too.
+const ENTRY_COST: usize = 16;
+const TAIL_BYTES: usize = 8 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Category {
+    Stdout,
+    Stderr,
+    /// Logpoints.
+    Console,
+}
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Entry {
+    pub seq: u64,
+    pub category: Category,
+    pub output: String,
+    pub timestamp: u64,
+    /// Where it begins in the whole transcript, in bytes.
+    #[serde(skip)]
+    start: u64,
+}
+
+/// The end of a stream, kept to explain failures.
+#[derive(Default)]
+pub struct Tail(String);
+
+impl Tail {
+    pub fn push(&mut self, more: &str) {
+        self.0.push_str(text::tail(more, TAIL_BYTES));
+        if self.0.len() > 2 * TAIL_BYTES {
+            self.0 = text::tail(&self.0, TAIL_BYTES).to_owned();
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+}
+
+/// What the masker of one stream holds back, and how much of that a reader has been shown.
+#[derive(Default)]
+struct Held {
+    text: String,
+    shown: String,
+}
+
+#[derive(Default)]
+pub struct Output {
+    head: Vec<Entry>,
+    newest: VecDeque<Entry>,
+    kept: usize,
+    pub total: u64,
+    pub dropped: u64,
+    pub dropped_bytes: u64,
+    /// Entries up to here have been read, and must not grow.
+    sealed: u64,
+    /// The transcript up to this byte has been in a report.
+    reported: u64,
+    held: HashMap<Category, Held>,
+    pub stderr: Tail,
+}
+
+/// The transcript since the last report. `since` fetches what was left out of its middle.
+#[derive(Default)]
+pub struct News {
+    pub text: String,
+    pub omitted: u64,
+    pub since: u64,
+}
+
+impl Output {
+    pub fn stream(&mut self, category: Category, cleaned: Cleaned) {
+        let held = self.held.entry(category).or_default();
+        let shown = std::mem::take(&mut held.shown);
+        held.text = cleaned.held;
+        if let Some(rest) = shown.strip_prefix(&cleaned.text) {
+            rest.clone_into(&mut held.shown);
+        } else {
+            self.append(category, &cleaned.text[shared_start(&shown, &cleaned.text)..]);
+        }
+    }
+
+    /// Shows what the maskers hold back, so that a reader sees a last unfinished line. Should it turn out to have
+    /// been the start of a secret, the rest is still masked.
+    pub fn reveal(&mut self) {
+        for category in [Category::Stdout, Category::Stderr] {
+            let Some(held) = self.held.get_mut(&category).filter(|held| held.text != held.shown) else { continue };
+            let unseen = held.text[shared_start(&held.shown, &held.text)..].to_owned();
+            held.shown = held.text.clone();
+            self.append(category, &unseen);
+        }
+    }
+
+    pub fn append(&mut self, category: Category, mut more: &str) {
+        if category == Category::Stderr {
+            self.stderr.push(more);
+        }
+        while !more.is_empty() {
+            let mut piece = text::head(more, ENTRY_BYTES);
+            if let Some(end) = piece.rfind('\n').filter(|_| piece.len() < more.len()) {
+                piece = &piece[..=end];
+            }
+            self.append_piece(category, piece);
+            more = &more[piece.len()..];
+        }
+        while self.kept > MAX_BYTES {
+            let Some(oldest) = self.newest.pop_front() else { break };
+            self.kept -= oldest.output.len() + ENTRY_COST;
+            self.dropped += 1;
+            self.dropped_bytes += oldest.output.len() as u64;
+        }
+    }
+
+    fn append_piece(&mut self, category: Category, piece: &str) {
+        let start = self.total;
+        self.total += piece.len() as u64;
+        self.kept += piece.len();
+        let last = self.newest.back_mut().or(self.head.last_mut());
+        let seq = last.as_ref().map_or(0, |last| last.seq);
+        let open = |last: &&mut Entry| last.category == category && last.output.len() + piece.len() <= ENTRY_BYTES;
+        if let Some(last) = last.filter(|_| seq > self.sealed).filter(open) {
+            return last.output.push_str(piece);
+        }
+        let entry = Entry { seq: seq + 1, category, output: piece.to_owned(), timestamp: text::now_ms(), start };
+        self.kept += ENTRY_COST;
+        if start < HEAD_BYTES as u64 { self.head.push(entry) } else { self.newest.push_back(entry) }
+    }
+
+    fn from(&self, passed: impl Fn(&Entry) -> bool) -> impl DoubleEndedIterator<Item = &Entry> {
+        let (head, newest) = (self.head.partition_point(&passed), self.newest.partition_point(&passed));
+        self.head[head..].iter().chain(self.newest.range(newest..))
+    }
+
+    /// The entries after `since`, which will not grow from now on.
+    pub fn after(&mut self, since: u64) -> impl Iterator<Item = &Entry> {
+        self.sealed = self.newest.back().or(self.head.last()).map_or(0, |last| last.seq);
+        self.from(move |entry| entry.seq <= since)
+    }
+
+    /// The transcript from byte `from`: whole if it fits in `bytes`, else its start and its end.
+    pub fn excerpt(&self, from: u64, bytes: usize) -> News {
+        let entries = || self.from(move |entry| entry.start + entry.output.len() as u64 <= from);
+        let unseen = |entry: &Entry| {
+            entry.output.get(from.saturating_sub(entry.start) as usize..).unwrap_or_default().to_owned()
+        };
+        let enough = |pieces: &mut dyn Iterator<Item = &Entry>| {
+            let mut length = 0;
+            pieces.map(unseen).take_while(|piece| { let wanted = length < bytes; length += piece.len(); wanted }).collect::<Vec<_>>()
+        };
+        let (start, length) = (enough(&mut entries()).concat(), self.total - from);
+        if length <= bytes as u64 {
+            return News { text: start, ..News::default() };
+        }
+        let end: String = enough(&mut entries().rev()).into_iter().rev().collect();
+        let (start, end) = (text::head(&start, bytes / 4), text::tail(&end, bytes - bytes / 4));
+        let omitted = length - (start.len() + end.len()) as u64;
+        let since = entries().next().map_or(0, |first| first.seq - 1);
+        News { text: format!("{start}\n[… {omitted} bytes left out …]\n{end}"), omitted, since }
+    }
+
+    pub fn take_news(&mut self, bytes: usize) -> News {
+        let from = std::mem::replace(&mut self.reported, self.total);
+        self.excerpt(from, bytes)
+    }
+}
+
+fn shared_start(one: &str, other: &str) -> usize {
+    one.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
+}

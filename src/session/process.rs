@@ -1,0 +1,137 @@
+//! A run's processes and their pipes.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use super::cleaner::Cleaner;
+use super::reduce::Input;
+use super::{Category, Run};
+use crate::error::{Result, bail, error};
+use crate::languages::Role;
+use crate::os::{self, Command, Drain};
+use crate::sync::{self, lock};
+
+/// How many writes may wait for a program that does not read.
+const MAX_UNREAD_WRITES: usize = 32;
+const FLUSH: Duration = Duration::from_millis(500);
+
+pub struct Pipes {
+    drains: Vec<Arc<Drain>>,
+    /// `None` once stdin has been closed.
+    stdin: Option<Sender<String>>,
+    /// Waits here until there is a program to feed.
+    unfed: Option<Receiver<String>>,
+    stdin_inode: Option<u64>,
+}
+
+impl Default for Pipes {
+    fn default() -> Self {
+        let (stdin, unfed) = bounded(MAX_UNREAD_WRITES);
+        Self { drains: vec![], stdin: Some(stdin), unfed: Some(unfed), stdin_inode: None }
+    }
+}
+
+impl Run {
+    /// Starts a process whose stdin and stdout are not a DAP connection, and returns its pid.
+    pub fn spawn(self: &Arc<Self>, role: Role, command: &Command) -> Result<u32> {
+        let child = self.start_process(role, command)?;
+        self.drain(role, vec![child.stderr, child.stdout])?;
+        if role == Role::Adapter { self.hold(child.stdin) } else { self.feed(child.stdin)? }
+        self.await_exit(role, child.exit)?;
+        Ok(child.pid)
+    }
+
+    /// Starts an adapter that speaks DAP on its stdin and stdout.
+    pub fn spawn_connected(self: &Arc<Self>, command: &Command) -> Result<()> {
+        let child = self.start_process(Role::Adapter, command)?;
+        self.drain(Role::Adapter, vec![child.stderr])?;
+        self.connect(File::from(child.stdout), child.stdin, ()).map(drop)
+    }
+
+    fn start_process(&self, role: Role, command: &Command) -> Result<os::Child> {
+        log::debug!("starting {:?} as {role:?}", command.words.first());
+        let child = self.tree.spawn(command)?;
+        self.update(|state| if role == Role::Program { state.owns_program = true } else { state.separate_adapter = true });
+        Ok(child)
+    }
+
+    fn await_exit(&self, role: Role, exit: os::Exit) -> Result<()> {
+        let inbox = self.inbox.clone();
+        sync::spawn("exit", move || inbox.send(Input::Exited(role, exit.wait())).is_ok()).map(drop)
+    }
+
+    /// `pipes` is stderr, then stdout.
+    fn drain(self: &Arc<Self>, role: Role, pipes: Vec<std::os::fd::OwnedFd>) -> Result<()> {
+        let (run, dialect) = (Arc::downgrade(self), self.dialect()?.clone());
+        let mut cleaners = [(); 2].map(|()| Cleaner::new(self.environment.config.masking()));
+        let drain = Drain::start(pipes, move |index, bytes| {
+            let (Some(run), Some(cleaner)) = (run.upgrade(), cleaners.get_mut(index)) else { return };
+            let text = cleaner.decode(bytes);
+            let (mut printed, mut notes) = (String::new(), String::new());
+            for line in text.split_inclusive('\n') {
+                let chatter = role == Role::Adapter || dialect.is_banner(line.trim_end());
+                if chatter { &mut notes } else { &mut printed }.push_str(line);
+            }
+            let cleaned = cleaner.mask(printed, bytes.is_empty());
+            run.update(|state| {
+                state.notes.push(&notes);
+                if role != Role::Adapter {
+                    state.output.stream(if index == 0 { Category::Stderr } else { Category::Stdout }, cleaned);
+                }
+            });
+        })?;
+        lock(&self.pipes).drains.push(Arc::new(drain));
+        Ok(())
+    }
+
+    fn feed(&self, mut stdin: File) -> Result<()> {
+        let inode = stdin.metadata().ok().map(|meta| meta.ino());
+        let mut pipes = lock(&self.pipes);
+        let Some(texts) = pipes.unfed.take() else { return Ok(()) };
+        pipes.stdin_inode = inode;
+        drop(pipes);
+        sync::spawn("stdin", move || texts.iter().try_for_each(|text| stdin.write_all(text.as_bytes()))).map(drop)
+    }
+
+    /// Queues text for the program's stdin, and with `close`, the end of file.
+    pub fn write_stdin(&self, text: &str, close: bool) -> Result<()> {
+        let mut pipes = lock(&self.pipes);
+        let Some(stdin) = &pipes.stdin else {
+            bail!("The program's stdin is closed. To write to it later, launch without `stdin` and leave out `eof`.");
+        };
+        if !text.is_empty() {
+            stdin.try_send(text.to_owned()).map_err(|cause| match cause.is_full() {
+                true => error!("The program has not read the earlier input. Let it run, then write again."),
+                false => error!("The program has closed its stdin."),
+            })?;
+        }
+        if close {
+            pipes.stdin = None;
+        }
+        Ok(())
+    }
+
+    /// Identifies the pipe that is the program's stdin, if that is ours.
+    pub fn stdin_inode(&self) -> Option<u64> {
+        lock(&self.pipes).stdin_inode
+    }
+
+    /// Brings into the transcript all that the program has written so far.
+    pub fn settle_output(&self) {
+        let drains = lock(&self.pipes).drains.clone();
+        drains.iter().for_each(|drain| drain.flush(FLUSH));
+        self.update(|state| state.output.reveal());
+    }
+
+    pub(super) fn close_pipes(&self) {
+        self.settle_output();
+        let closed = Pipes { drains: vec![], stdin: None, unfed: None, stdin_inode: None };
+        let pipes = std::mem::replace(&mut *lock(&self.pipes), closed);
+        drop(pipes);
+    }
+}

@@ -1,0 +1,55 @@
+//! `doctor` and `install`: the only code that may fetch anything, and never from a tool call.
+
+use std::process::{self, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::Debugger;
+use crate::error::{Attempt, Result, bail};
+use crate::languages::{Install, Language};
+use crate::os::Command;
+
+pub fn doctor(debugger: &Debugger) -> Value {
+    let examine = |language: &dyn Language| {
+        let (about, probe) = (language.about(), debugger.probe(language));
+        let found: Value = probe.found.iter().map(|(name, path)| json!({"name": name, "path": path.to_string_lossy()})).collect();
+        crate::tools::tidy(json!({
+            "language": about.id, "displayName": about.display_name, "available": probe.missing.is_none(),
+            "found": found, "fix": probe.missing, "note": probe.note,
+        }))
+    };
+    json!({"languages": debugger.languages().iter().map(|language| examine(&**language)).collect::<Value>()})
+}
+
+pub fn install(language: &dyn Language) -> Result<String> {
+    let commands = match language.install()? {
+        Install::Needless(reason) => return Ok(reason),
+        Install::Commands(commands) => commands,
+    };
+    commands.iter().try_for_each(run)?;
+    match language.probe().missing {
+        None => Ok(format!("{} is ready to debug.", language.about().display_name)),
+        Some(missing) => bail!("The install ran, but the language still does not work. {missing}"),
+    }
+}
+
+/// The installer's own output goes to the user's terminal.
+fn run(command: &Command) -> Result<()> {
+    let (typed, mut words) = (command.words.join(" "), command.words.iter());
+    let mut process = process::Command::new(words.next().map_or("", String::as_str));
+    process.args(words).stdin(Stdio::null()).stdout(std::io::stderr());
+    if let Some(cwd) = &command.cwd {
+        process.current_dir(cwd);
+    }
+    for (name, value) in &command.env {
+        match value {
+            Some(value) => process.env(name, value),
+            None => process.env_remove(name),
+        };
+    }
+    let status = process.status().attempt(format_args!("run `{typed}`"))?;
+    if !status.success() {
+        bail!("`{typed}` failed ({status}). Its output above says why.");
+    }
+    Ok(())
+}

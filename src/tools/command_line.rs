@@ -1,0 +1,70 @@
+//! Splits a command as a shell would, without running one.
+
+use crate::error::{Result, bail};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct CommandLine {
+    /// The leading `NAME=value` words.
+    pub env: Vec<(String, String)>,
+    /// Never empty.
+    pub words: Vec<String>,
+}
+
+pub fn split(command: &str) -> Result<CommandLine> {
+    let mut line = CommandLine::default();
+    // The word so far, and how much of it came before any quoting.
+    let (mut word, mut bare) = (None::<String>, None);
+    let mut quote = None;
+    let mut chars = command.trim().chars().peekable();
+    while let Some(next) = chars.next() {
+        match (quote, next) {
+            (_, '\0') => bail!("The command holds a NUL character. Remove it."),
+            (Some(open), _) if next == open => quote = None,
+            (None | Some('"'), '\\') => match chars.next_if(|after| quote.is_none() || "\"\\$`\n".contains(*after)) {
+                Some('\n') => {}
+                escaped => word.get_or_insert_default().push(escaped.unwrap_or('\\')),
+            },
+            (None | Some('"'), '`') => return refuse("A substitution", "Write the value out"),
+            (None | Some('"'), '$') if chars.peek().is_some_and(|after| after.is_ascii_alphabetic() || "_{(".contains(*after)) => {
+                return refuse("A `$` expansion", "Write the value out, or put a literal `$` in single quotes");
+            }
+            (None, '\'' | '"') => {
+                quote = Some(next);
+                bare = bare.or(Some(word.get_or_insert_default().len()));
+            }
+            (None, '|' | '&' | ';' | '\n') => {
+                return refuse(&format!("{next:?}"), "Give the one command to debug: use `cwd` instead of `cd`, and `stdin` instead of a pipe");
+            }
+            (None, '<' | '>') => return refuse("A redirection", "Pass input as `stdin`; output comes in the reply"),
+            (None, ' ' | '\t' | '\r') => line.push(word.take(), bare.take()),
+            _ => word.get_or_insert_default().push(next),
+        }
+    }
+    if let Some(open) = quote {
+        bail!("The command has an unclosed {open} quote. Close it.");
+    }
+    line.push(word, bare);
+    if line.words.first().is_none_or(String::is_empty) {
+        bail!("The command names no program. Give it as you would type it, such as `python app.py`.");
+    }
+    Ok(line)
+}
+
+fn refuse(what: &str, advice: &str) -> Result<CommandLine> {
+    bail!("{what} needs a shell, and no shell runs the command. {advice}.")
+}
+
+impl CommandLine {
+    fn push(&mut self, word: Option<String>, bare: Option<usize>) {
+        let Some(word) = word else { return };
+        let is_name = |name: &str| {
+            name.starts_with(|first: char| !first.is_ascii_digit())
+                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+                && bare.is_none_or(|bare| name.len() < bare)
+        };
+        match word.split_once('=') {
+            Some((name, value)) if self.words.is_empty() && is_name(name) => self.env.push((name.into(), value.into())),
+            _ => self.words.push(word),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The tools: one table serves both listing and calling. Each family's file has its arguments and its replies.
+
+mod attach;
+mod breakpoints;
+mod coerce;
+mod command_line;
+mod control;
+mod guide;
+mod launch;
+mod mirror;
+mod output;
+mod place;
+mod redefine;
+mod reply;
+mod report;
+mod schema;
+mod sessions;
+mod stack;
+mod values;
+
+use std::sync::{Arc, LazyLock};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub use guide::{INSTRUCTIONS, WORKFLOW};
+pub use reply::tidy;
+
+use crate::config::Addressing;
+use crate::error::{Attempt, Result, bail};
+use crate::session::{Context, Session};
+use crate::{Debugger, sync, text};
+use schema::Schema;
+
+/// What a tool works with.
+pub struct Call<'a> {
+    pub debugger: &'a Debugger,
+    pub context: &'a Context,
+}
+
+/// What a tool may do, for its annotations.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    /// Changes only the debugger's own state.
+    Arranges,
+    /// Runs the user's code or ends it.
+    Runs,
+}
+
+type Body = dyn Fn(&Call<'_>, Value) -> Result<Value> + Send + Sync;
+
+pub struct Tool {
+    name: &'static str,
+    description: &'static str,
+    effect: Effect,
+    /// Listed under `--tools compact`.
+    main: bool,
+    schema: Value,
+    body: Box<Body>,
+}
+
+impl Tool {
+    pub fn new<A: Schema + DeserializeOwned + 'static>(
+        name: &'static str,
+        effect: Effect,
+        description: &'static str,
+        body: fn(&Call<'_>, A) -> Result<Value>,
+    ) -> Self {
+        let body = Box::new(move |call: &Call<'_>, arguments| body(call, parse(arguments)?));
+        Self { name, description, effect, main: false, schema: A::schema(), body }
+    }
+
+    /// A tool that also takes `sessionId`.
+    pub fn on_session<A: Schema + DeserializeOwned + 'static>(
+        name: &'static str,
+        effect: Effect,
+        description: &'static str,
+        body: fn(&Call<'_>, &Arc<Session>, A) -> Result<Value>,
+    ) -> Self {
+        let mut schema = A::schema();
+        schema["properties"]["sessionId"] = String::schema();
+        let body = Box::new(move |call: &Call<'_>, arguments: Value| {
+            let session = call.debugger.session(arguments["sessionId"].as_str())?;
+            let reply = body(call, &session, parse(arguments)?);
+            session.touch();
+            reply
+        });
+        Self { name, description, effect, main: false, schema, body }
+    }
+
+    pub fn main(self) -> Self {
+        Self { main: true, ..self }
+    }
+}
+
+fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {
+    serde_json::from_value(arguments).attempt("read the arguments")
+}
+
+static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    let families = [
+        launch::tools, control::tools, breakpoints::tools, values::tools, stack::tools, output::tools, sessions::tools,
+        attach::tools, mirror::tools, redefine::tools,
+    ];
+    families.iter().flat_map(|family| family()).collect()
+});
+
+fn find(name: &str) -> Option<&'static Tool> {
+    TOOLS.iter().find(|tool| tool.name == name)
+}
+
+pub fn exists(name: &str) -> bool {
+    find(name).is_some()
+}
+
+pub fn takes_session(name: &str) -> bool {
+    find(name).is_some_and(|tool| tool.schema["properties"]["sessionId"].is_object())
+}
+
+pub fn list(debugger: &Debugger) -> Value {
+    let definition = |tool: &Tool| {
+        let mut schema = tool.schema.clone();
+        adapt(&mut schema, debugger);
+        let annotations = match tool.effect {
+            Effect::Reads => json!({"readOnlyHint": true, "openWorldHint": false}),
+            Effect::Arranges => json!({"readOnlyHint": false, "destructiveHint": false, "openWorldHint": false}),
+            Effect::Runs => json!({"readOnlyHint": false, "destructiveHint": true}),
+        };
+        if let Some(language) = schema["properties"].get_mut("language").filter(|_| tool.name == "create_debug_session") {
+            let ids = debugger.languages().iter().map(|language| language.about().id);
+            language["enum"] = ids.filter(|id| !debugger.is_disabled(id)).collect();
+        }
+        json!({"name": tool.name, "description": tool.description, "inputSchema": schema, "annotations": annotations})
+    };
+    TOOLS.iter().filter(|tool| tool.main || !debugger.config().compact_tools).map(definition).collect()
+}
+
+/// Takes out the ways of addressing a breakpoint that are not offered.
+fn adapt(schema: &mut Value, debugger: &Debugger) {
+    if let Some(items) = schema.get_mut("items") {
+        adapt(items, debugger);
+    }
+    let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
+    properties.retain(|name, _| match name.as_str() {
+        "statement" | "nearLine" => debugger.config().addressing >= Addressing::Content,
+        "expectedContent" => debugger.config().addressing >= Addressing::Assert,
+        _ => true,
+    });
+    properties.values_mut().for_each(|property| adapt(property, debugger));
+}
+
+/// Every outcome is a reply, a panic included.
+pub fn call(debugger: &Debugger, context: &Context, name: &str, arguments: Value) -> Value {
+    let result = sync::contain(|| {
+        let Some(tool) = find(name) else {
+            let near = text::nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
+            bail!("Unknown tool `{}`. Did you mean `{near}`?", text::clip(name, 80));
+        };
+        let arguments = coerce::coerce(if arguments.is_null() { json!({}) } else { arguments }, &tool.schema, "")?;
+        context.check()?;
+        (tool.body)(&Call { debugger, context }, arguments)
+    });
+    log::debug!("{}: {}", text::clip(name, 80), if result.is_ok() { "done" } else { "failed" });
+    reply::finish(result, debugger.config().masking())
+}

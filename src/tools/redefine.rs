@@ -1,0 +1,7 @@
+//! Not wired yet.
+
+use super::Tool;
+
+pub fn tools() -> Vec<Tool> {
+    vec![]
+}

@@ -1,0 +1,262 @@
+//! Tools that read and change a paused program's values.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::reply::{self, merge, unless_empty};
+use super::schema::arguments;
+use super::{Call, Effect, Tool, report};
+use crate::dap::Variable;
+use crate::error::{Result, bail};
+use crate::ops::inspect::{self, Page, Reader};
+use crate::ops::paths::Spelling;
+use crate::ops::stack;
+use crate::session::{FrameRef, Run, Session, State, ValueRef};
+use crate::text;
+
+const DEFAULT_EVALUATION_MS: u64 = 30_000;
+const MAX_DEPTH: u64 = 5;
+/// How many children are shown of each value that `depth` opens.
+const NESTED_WIDTH: u64 = 25;
+/// At six bytes for the worst character, a page of text may need cutting again; most fit at once.
+const TEXT_PAGE_CHARS: usize = 20_000;
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::on_session("evaluate_expression", Effect::Runs, "Evaluate or assign in the paused frame.", evaluate).main(),
+        Tool::on_session("get_local_variables", Effect::Reads, "A frame's arguments and locals.", locals),
+        Tool::on_session("get_scopes", Effect::Reads, "A frame's scopes.", scopes),
+        Tool::on_session("get_variables", Effect::Reads, "The children of a scope or value.", variables),
+        Tool::on_session("set_variable", Effect::Runs, "Set a variable to an expression's value.", set_variable),
+    ]
+}
+
+arguments! {
+    struct Browse {
+        /// Levels of children to include
+        depth: Option<u64>,
+        /// Page on through items or text
+        offset: Option<u64>,
+    }
+
+    struct Evaluate(browse: Browse) {
+        expression: String,
+        frame_id: Option<u64>,
+        /// ms
+        timeout: Option<u64>,
+    }
+
+    struct Locals {
+        include_special: Option<bool>,
+        names: Option<Vec<String>>,
+        frame_id: Option<u64>,
+        offset: Option<u64>,
+    }
+
+    struct Scopes {
+        frame_id: u64,
+    }
+
+    struct Variables(browse: Browse) {
+        /// A variablesReference
+        scope: u64,
+        names: Option<Vec<String>>,
+    }
+
+    struct SetVariable {
+        name: String,
+        value: String,
+        frame_id: Option<u64>,
+    }
+}
+
+fn frame(run: &Run, id: Option<u64>) -> Result<FrameRef> {
+    match id {
+        Some(id) => run.update(|state| state.paused().and_then(|_| state.handles.frame(id))),
+        None => stack::selected_frame(&*run.update(State::paused)?),
+    }
+}
+
+/// Turns values into reply entries: readable, masked, cut to size, and with ids of ours.
+struct Presenter<'a> {
+    reader: Reader<'a>,
+    /// The target's epoch when reading began. Once it has resumed, what was read is void.
+    epoch: Option<u64>,
+    /// What is left of the reply for nested children.
+    bytes: std::cell::Cell<usize>,
+}
+
+impl<'a> Presenter<'a> {
+    fn new(reader: Reader<'a>) -> Self {
+        let epoch = reader.run.read(|state| state.targets.get(&reader.target).map(|target| target.epoch));
+        Self { reader, epoch, bytes: reply::LIST_BYTES.into() }
+    }
+
+    fn id(&self, variable: &Variable, is_scope: bool) -> Result<u64> {
+        let Reader { run, target, frame, .. } = self.reader;
+        run.update(|state| {
+            if !state.is_halted(target) || state.targets.get(&target).map(|target| target.epoch) != self.epoch {
+                bail!("Another call has resumed the program meanwhile. Use wait_for_stop.");
+            }
+            Ok(state.handles.value_id(ValueRef { target, frame, variable: variable.clone(), is_scope }))
+        })
+    }
+
+    fn entry(&self, variable: &Variable, depth: u64) -> Result<Value> {
+        let config = &self.reader.run.environment.config;
+        let masked = config.masking().value(&variable.name, &variable.value);
+        let value = text::clip(&masked, config.max_value_chars);
+        // The children of a secret would spell it out.
+        let hidden = masked != variable.value && masked.starts_with("<redacted:");
+        let id = if hidden { 0 } else { self.id(variable, false)? };
+        let mut entry = json!({
+            "name": config.masking().text(&variable.name), "value": value, "type": text::clip(variable.type_name.as_deref().unwrap_or_default(), 200),
+            "variablesReference": id, "expandable": id > 0, "length": variable.indexed_variables.filter(|length| *length > 0),
+            "truncated": unless_empty(value != masked), "redacted": unless_empty(value.contains("<redacted:")),
+        });
+        self.bytes.set(self.bytes.get().saturating_sub(reply::size(&entry)));
+        if depth > 0 && id > 0 && self.bytes.get() > 0 {
+            let mut page = self.reader.children(variable, 0, NESTED_WIDTH)?;
+            self.reader.make_readable(&mut page.variables)?;
+            entry["children"] = page.variables.iter().map(|child| self.entry(child, depth - 1)).collect::<Result<Value>>()?;
+            entry["moreChildren"] = json!(unless_empty(page.rest != Some(0)));
+        }
+        Ok(entry)
+    }
+
+    /// The list under `field`, with its count and what was cut or masked.
+    fn list(&self, field: &str, mut page: Page, offset: u64, depth: u64, bytes: usize) -> Result<Value> {
+        self.reader.make_readable(&mut page.variables)?;
+        let mut chars_left = self.reader.run.environment.config.max_total_chars;
+        let mut entries = vec![];
+        for variable in &page.variables {
+            let entry = self.entry(variable, depth.min(MAX_DEPTH))?;
+            match chars_left.checked_sub(entry["value"].as_str().map_or(0, |value| value.chars().count())) {
+                None if !entries.is_empty() => break,
+                left => chars_left = left.unwrap_or(0),
+            }
+            entries.push(entry);
+        }
+        let entries = reply::take_within(entries, bytes);
+        let omitted = page.rest.map(|rest| rest + (page.variables.len() - entries.len()) as u64);
+        let flagged = |flag: &str| entries.iter().filter(|entry| entry[flag] == true).count();
+        let (cut, masked) = (flagged("truncated"), flagged("redacted"));
+        let truncation = (omitted != Some(0) || cut > 0).then(|| {
+            json!({
+                "omitted": omitted, "nextOffset": (omitted != Some(0)).then_some(offset + entries.len() as u64), "valuesCut": unless_empty(cut),
+                "notice": (cut > 0).then_some("For the whole of a cut value, use evaluate_expression with offset 0."),
+            })
+        });
+        let redaction = (masked > 0).then(|| json!({"masked": masked, "notice": "Secrets are masked; DEBUG_MCP_NO_REDACT=1 shows them."}));
+        Ok(json!({"count": entries.len(), field: entries, "truncation": truncation, "redaction": redaction}))
+    }
+
+    /// Lists the variables that have the given names, or a page of them all.
+    fn choose(&self, mut all: Vec<Variable>, names: Option<Vec<String>>, offset: u64, depth: u64) -> Result<Value> {
+        let missing = |name: &&String| !all.iter().any(|variable| variable.name == **name);
+        let not_found = names.as_ref().map(|names| names.iter().filter(missing).cloned().collect::<Vec<_>>());
+        all.retain(|variable| names.as_ref().is_none_or(|names| names.contains(&variable.name)));
+        all.drain(..all.len().min(offset as usize));
+        let rest = all.split_off(all.len().min(self.reader.run.environment.config.max_variables)).len() as u64;
+        let list = self.list("variables", Page { variables: all, rest: Some(rest) }, offset, depth, reply::LIST_BYTES)?;
+        Ok(merge(list, json!({"notFound": not_found})))
+    }
+}
+
+/// An empty list of names asks for everything, as no list does.
+fn required_names(call: &Call<'_>, names: Option<Vec<String>>) -> Result<Option<Vec<String>>> {
+    match names.filter(|names| !names.is_empty()) {
+        None if call.debugger.config().explicit_variables => {
+            bail!("DEBUG_MCP_VARIABLE_ACCESS is explicit, so `names` is required. Name the variables, or use evaluate_expression.")
+        }
+        names => Ok(names),
+    }
+}
+
+fn locals(call: &Call<'_>, session: &Arc<Session>, arguments: Locals) -> Result<Value> {
+    let (names, run) = (required_names(call, arguments.names)?, session.started()?);
+    let frame = frame(&run, arguments.frame_id)?;
+    let presenter = Presenter::new(Reader::new(&run, call.context, &frame));
+    let (locals, scope) = presenter.reader.locals(arguments.include_special.unwrap_or(false) || names.is_some())?;
+    let file = frame.frame.path().map(|path| Spelling::of(&run).spell(path));
+    let place = json!({"frame": {"name": report::name_of(&frame.frame), "file": file, "line": frame.frame.line}, "scopeName": scope});
+    Ok(merge(presenter.choose(locals, names, arguments.offset.unwrap_or(0), 0)?, place))
+}
+
+fn scopes(call: &Call<'_>, session: &Arc<Session>, Scopes { frame_id }: Scopes) -> Result<Value> {
+    let run = session.started()?;
+    let presenter = Presenter::new(Reader::new(&run, call.context, &frame(&run, Some(frame_id))?));
+    let describe = |scope: crate::dap::Scope| {
+        let id = presenter.id(&Variable { variables_reference: scope.variables_reference, ..Variable::default() }, true)?;
+        Ok(json!({"name": scope.name, "variablesReference": id, "expensive": scope.expensive}))
+    };
+    Ok(json!({"scopes": presenter.reader.scopes()?.into_iter().map(describe).collect::<Result<Value>>()?}))
+}
+
+fn variables(call: &Call<'_>, session: &Arc<Session>, arguments: Variables) -> Result<Value> {
+    let (names, run) = (required_names(call, arguments.names)?, session.started()?);
+    let parent = run.update(|state| state.paused().and_then(|_| state.handles.value(arguments.scope)))?;
+    let presenter = Presenter::new(Reader::of_value(&run, call.context, &parent));
+    let (offset, depth) = (arguments.browse.offset.unwrap_or(0), arguments.browse.depth.unwrap_or(1).saturating_sub(1));
+    let list = if parent.is_scope || names.is_some() {
+        presenter.choose(presenter.reader.all_children(&parent.variable)?, names, offset, depth)?
+    } else {
+        let page = presenter.reader.children(&parent.variable, offset, call.debugger.config().max_variables as u64)?;
+        presenter.list("variables", page, offset, depth, reply::LIST_BYTES)?
+    };
+    Ok(merge(list, json!({"variablesReference": arguments.scope})))
+}
+
+fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Result<Value> {
+    if arguments.expression.trim().is_empty() {
+        bail!("`expression` is empty. Give one to evaluate.");
+    }
+    let run = session.started()?;
+    let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_EVALUATION_MS);
+    let presenter = Presenter::new(Reader { deadline, ..Reader::new(&run, call.context, &frame(&run, arguments.frame_id)?) });
+    let mut value = [presenter.reader.evaluate(&arguments.expression)?];
+    let Browse { depth, offset } = arguments.browse;
+    if let (Some(offset), 0) = (offset, value[0].variables_reference) {
+        return text_page(&presenter.reader, &value[0], offset as usize);
+    }
+    presenter.reader.make_readable(&mut value)?;
+    let mut reply = presenter.entry(&value[0], 0)?;
+    (reply["result"], reply["name"]) = (reply["value"].take(), Value::Null);
+    let opens = reply["expandable"].take() == true;
+    if opens && (offset.is_some() || depth.is_some_and(|depth| depth > 0)) {
+        let (offset, depth) = (offset.unwrap_or(0), depth.unwrap_or(1).saturating_sub(1));
+        let page = presenter.reader.children(&value[0], offset, call.debugger.config().max_variables as u64)?;
+        let bytes = reply::LIST_BYTES.saturating_sub(reply::size(&reply));
+        return Ok(merge(reply, presenter.list("variables", page, offset, depth, bytes)?));
+    }
+    let looks_cut = |text: &str| text.len() > 60 && (text.contains('…') || text.contains("..."));
+    if reply["truncated"] == true || (!opens && looks_cut(&value[0].value)) {
+        reply["truncation"] = json!({"nextOffset": 0, "notice": "To page through the whole value, call again with offset 0."});
+    }
+    Ok(reply)
+}
+
+fn text_page(reader: &Reader<'_>, value: &Variable, offset: usize) -> Result<Value> {
+    let (whole, rest) = reader.text_page(value, offset, TEXT_PAGE_CHARS)?;
+    let mut page = whole.as_str();
+    while reply::size(&page.into()) > reply::LIST_BYTES {
+        page = text::head(page, page.len() * 3 / 4);
+    }
+    let shown = page.chars().count();
+    let omitted = rest.map(|rest| rest + whole[page.len()..].chars().count());
+    let more = omitted != Some(0);
+    Ok(json!({
+        "result": page, "type": value.type_name, "variablesReference": 0, "truncated": unless_empty(more),
+        "truncation": more.then(|| json!({"omitted": omitted, "nextOffset": offset + shown})),
+    }))
+}
+
+fn set_variable(call: &Call<'_>, session: &Arc<Session>, SetVariable { name, value, frame_id }: SetVariable) -> Result<Value> {
+    let run = session.started()?;
+    let frame = frame(&run, frame_id)?;
+    Reader::new(&run, call.context, &frame).assign(&name, &value)?;
+    let config = call.debugger.config();
+    let read_back = inspect::preview(&run, call.context, &frame, &name)?;
+    Ok(json!({"value": text::clip(&config.masking().value(&name, &read_back), config.max_value_chars), "name": name}))
+}
