@@ -1,3 +1,7 @@
-//! The command line.
+//! The `mcp-debugger` program: a command line over the library.
 
-fn main() {}
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

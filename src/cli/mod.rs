@@ -1,0 +1,186 @@
+//! The commands. They use only the library's public API.
+
+mod args;
+mod lifetime;
+mod logging;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, fmt};
+
+use mcp_debugger::{Config, Debugger, HttpOptions, HttpServer};
+use serde_json::Value;
+
+use self::args::{Command, Options, USAGE};
+use self::lifetime::{Ending, Interrupts};
+
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+pub fn run() -> ExitCode {
+    match args::parse(env::args_os().skip(1)) {
+        Ok((command, options)) => execute(command, options).unwrap_or_else(|cause| {
+            tell(format_args!("mcp-debugger: {cause}"));
+            ExitCode::FAILURE
+        }),
+        Err(mistake) => {
+            tell(format_args!("mcp-debugger: {mistake}\n\n{}", USAGE.trim_end()));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute(command: Command, options: Options) -> Fallible<ExitCode> {
+    match command {
+        Command::Help => print(USAGE.trim_end(), true),
+        Command::Version => print(concat!("mcp-debugger ", env!("CARGO_PKG_VERSION")), true),
+        Command::Watchdog => {
+            mcp_debugger::watchdog();
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Stdio => with_debugger(&options, stdio),
+        Command::Http => with_debugger(&options, |debugger, interrupts| http(debugger, interrupts, &options.http)),
+        Command::Call { tool, arguments } => {
+            let arguments = read_arguments(arguments)?;
+            with_debugger(&options, |debugger, interrupts| {
+                once(debugger, interrupts, move |debugger| {
+                    let reply = debugger.call(&tool, arguments);
+                    Ok((reply.to_string(), reply.success))
+                })
+            })
+        }
+        Command::Install { language } => with_debugger(&options, |debugger, interrupts| {
+            once(debugger, interrupts, move |debugger| Ok((debugger.install(&language)?, true)))
+        }),
+        Command::Doctor => with_debugger(&options, |debugger, interrupts| {
+            let render = if options.json { Value::to_string } else { doctor_text };
+            once(debugger, interrupts, move |debugger| Ok((render(&debugger.doctor()), true)))
+        }),
+        Command::CheckRustBinary { path } => {
+            logging::start(&options)?;
+            let report = mcp_debugger::check_rust_binary(&path)?;
+            print(if options.json { report.to_string() } else { binary_text(&report) }, true)
+        }
+    }
+}
+
+/// However the command ends, the programs that it started end too.
+fn with_debugger(
+    options: &Options,
+    command: impl FnOnce(&Debugger, &Interrupts) -> Fallible<ExitCode>,
+) -> Fallible<ExitCode> {
+    logging::start(options)?;
+    let mut config = Config::from_env();
+    config.watchdog = env::current_exe().ok();
+    if let Some(path) = &options.config {
+        config.load(path)?;
+    }
+    config.compact_tools = options.compact_tools.unwrap_or(config.compact_tools);
+    let interrupts = Interrupts::catch()?;
+    let debugger = Debugger::new(config);
+    let outcome = command(&debugger, &interrupts);
+    debugger.shutdown();
+    outcome
+}
+
+fn stdio(debugger: &Debugger, interrupts: &Interrupts) -> Fallible<ExitCode> {
+    if io::stdin().is_terminal() {
+        tell("mcp-debugger: waiting for an MCP client on stdin. Press Ctrl-C to stop; --help lists the commands.");
+    }
+    log::info!("serving MCP on stdio");
+    let debugger = debugger.clone();
+    match interrupts.race(move || mcp_debugger::serve(&debugger, io::stdin(), io::stdout()))? {
+        Ending::Finished(outcome) => outcome?,
+        Ending::Signal(signal) => log::info!("stopping on signal {signal}"),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn http(debugger: &Debugger, interrupts: &Interrupts, options: &HttpOptions) -> Fallible<ExitCode> {
+    let mut options = options.clone();
+    options.token = options.token.or_else(|| variable("MCP_DEBUGGER_TOKEN"));
+    if let Some(text) = variable("MCP_HTTP_STALE_SESSION_MS") {
+        let mistake = |_| format!("MCP_HTTP_STALE_SESSION_MS is a number of milliseconds, not \"{text}\".");
+        options.idle_timeout = Some(Duration::from_millis(text.parse().map_err(mistake)?)).filter(|ms| !ms.is_zero());
+    }
+    let server = HttpServer::start(debugger, &options)?;
+    let address = server.address();
+    tell(format_args!("mcp-debugger: listening on http://{address}/mcp (Streamable HTTP) and http://{address}/sse"));
+    if variable("MCP_EXIT_ON_STDIN_CLOSE").is_some_and(|value| value == "1" || value == "true") {
+        interrupts.race(|| io::copy(&mut io::stdin(), &mut io::sink()))?;
+    } else {
+        interrupts.wait();
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs a job that yields its output and whether it succeeded.
+fn once(
+    debugger: &Debugger,
+    interrupts: &Interrupts,
+    job: impl FnOnce(&Debugger) -> Result<(String, bool), mcp_debugger::Error> + Send + 'static,
+) -> Fallible<ExitCode> {
+    let debugger = debugger.clone();
+    match interrupts.race(move || job(&debugger))? {
+        Ending::Finished(outcome) => outcome.map(|(text, success)| print(text, success))?,
+        Ending::Signal(signal) => Ok(ExitCode::from(128 + u8::try_from(signal)?)),
+    }
+}
+
+fn read_arguments(word: Option<String>) -> Fallible<Value> {
+    let text = match word {
+        Some(word) if word == "-" => io::read_to_string(io::stdin())?,
+        word => word.unwrap_or_else(|| "{}".to_owned()),
+    };
+    let advice = r#"Give one JSON object, such as '{"command": "python app.py"}'."#;
+    let object = serde_json::from_str(&text).map_err(|cause| format!("Bad tool arguments: {cause}. {advice}"))?;
+    Ok(Value::Object(object))
+}
+
+fn doctor_text(report: &Value) -> String {
+    let mut lines = Vec::new();
+    for language in items(&report["languages"]) {
+        let state = if language["available"] == true { "ready" } else { "not ready" };
+        lines.push(format!("{} ({}): {state}", text(&language["displayName"]), text(&language["language"])));
+        let found = items(&language["found"]);
+        lines.extend(found.map(|found| format!("  {}: {}", text(&found["name"]), text(&found["path"]))));
+        lines.extend(["note", "fix"].iter().filter_map(|key| Some(format!("  {key}: {}", language[key].as_str()?))));
+    }
+    lines.join("\n")
+}
+
+fn binary_text(report: &Value) -> String {
+    let fields = [("Path", "path"), ("Format", "format"), ("Debug info", "debugInfo"), ("Usable", "usable")];
+    let lines = fields.map(|(label, key)| format!("{label}: {}\n", text(&report[key])));
+    lines.concat() + text(&report["message"])
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    match value {
+        Value::Bool(true) => "yes",
+        Value::Bool(false) => "no",
+        _ => value.as_str().unwrap_or("unknown"),
+    }
+}
+
+/// An environment variable, unless it is unset or empty.
+fn variable(name: &str) -> Option<String> {
+    env::var_os(name).map(|value| value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
+}
+
+/// Unlike `println!`, it does not panic when the reader has gone, as `head` does.
+fn print(output: impl fmt::Display, success: bool) -> Fallible<ExitCode> {
+    match writeln!(io::stdout(), "{output}") {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(format!("Cannot write output: {cause}").into()),
+        _ => Ok(if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+    }
+}
+
+/// Writes a line for the person at the terminal, in one piece.
+fn tell(message: impl fmt::Display) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}

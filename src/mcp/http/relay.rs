@@ -1,0 +1,129 @@
+//! Passes each request from the gate to tiny_http, which listens on a private Unix socket, and its answer back.
+
+use std::io::{self, Write};
+use std::net::{Shutdown, TcpStream};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, bounded};
+use tiny_http::{Request, Server};
+
+use super::head::Head;
+use super::respond::Exchange;
+use super::routes::Routes;
+use crate::error::{Attempt, Error, error};
+use crate::os::PrivateDir;
+use crate::sync::{lock, spawn};
+
+/// The headers that routes read. Those about framing are left behind: tiny_http mishandles several.
+const FORWARDED: [&str; 6] =
+    ["accept", "content-type", "mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name"];
+/// tiny_http reads a body up to this size before it hands a request over.
+const EAGER_BODY: usize = 1024;
+const HANDOVER: Duration = Duration::from_secs(5);
+
+pub struct Relay {
+    routes: Arc<Routes>,
+    /// `None` after a failure, until the next request starts another.
+    backend: Mutex<Option<Backend>>,
+}
+
+/// An answer on its way to the client.
+pub struct Answer {
+    copier: JoinHandle<()>,
+    connected: Sender<()>,
+}
+
+impl Answer {
+    pub fn is_under_way(&self) -> bool {
+        !self.copier.is_finished()
+    }
+
+    pub fn finish(self) {
+        let _ = self.copier.join();
+    }
+
+    /// Tells the route that the client has stopped sending, which nearly always means that it has gone.
+    pub fn abandon(self) {
+        drop(self.connected);
+        let _ = self.copier.join();
+    }
+}
+
+impl Relay {
+    pub fn start(routes: Arc<Routes>) -> Result<Self, Error> {
+        Ok(Self { routes, backend: Mutex::new(Some(Backend::start()?)) })
+    }
+
+    pub fn stop(&self) {
+        *lock(&self.backend) = None;
+    }
+
+    pub fn forward(
+        &self,
+        head: &Head,
+        body: &[u8],
+        origin: Option<String>,
+        client: Arc<TcpStream>,
+    ) -> Result<Answer, Error> {
+        // With `Connection: close`, tiny_http's worker is free again as soon as it has parsed the head.
+        let mut text = format!("{} {} {}\r\nConnection: close\r\n", head.method, head.target, head.version);
+        for (name, value) in head.headers.iter().filter(|(name, _)| FORWARDED.contains(&name.as_str())) {
+            text += &format!("{name}: {value}\r\n");
+        }
+        text += &format!("Content-Length: {}\r\n\r\n", body.len());
+        let (early, late) = body.split_at(body.len().min(EAGER_BODY));
+        let (mut inner, request) = self.hand_over(&[text.as_bytes(), early].concat())?;
+
+        let (late, keep_alive) = (late.to_vec(), head.keeps_alive());
+        let copier = spawn("http-answer", move || {
+            let copied = inner.write_all(&late).and_then(|()| io::copy(&mut inner, &mut &*client));
+            if copied.is_err() || !keep_alive {
+                let _ = client.shutdown(Shutdown::Both);
+            }
+        })?;
+        let (connected, gone) = bounded(0);
+        let routes = self.routes.clone();
+        // If the thread cannot start, the request is dropped, and tiny_http answers it with status 500.
+        if let Err(cause) = spawn("http-request", move || routes.answer(Exchange::new(request, origin, gone))) {
+            log::warn!("{cause}");
+        }
+        Ok(Answer { copier, connected })
+    }
+
+    /// One at a time: of connections that arrive together, tiny_http's thread pool leaves some unserved.
+    fn hand_over(&self, bytes: &[u8]) -> Result<(UnixStream, Request), Error> {
+        let mut slot = lock(&self.backend);
+        // tiny_http stops accepting for good after one failure, so a backend that failed is not put back.
+        let backend = slot.take().map_or_else(Backend::start, Ok)?;
+        let pair = backend.hand_over(bytes).attempt("pass on the request")?;
+        *slot = Some(backend);
+        Ok(pair)
+    }
+}
+
+struct Backend {
+    server: Server,
+    path: PathBuf,
+    _folder: PrivateDir,
+}
+
+impl Backend {
+    fn start() -> Result<Self, Error> {
+        let folder = PrivateDir::new()?;
+        let path = folder.path().join("http");
+        let server =
+            Server::http_unix(&path).map_err(|cause| error!("Cannot listen on {}: {cause}", path.display()))?;
+        Ok(Self { server, path, _folder: folder })
+    }
+
+    fn hand_over(&self, bytes: &[u8]) -> io::Result<(UnixStream, Request)> {
+        let mut inner = UnixStream::connect(&self.path)?;
+        inner.set_write_timeout(Some(HANDOVER))?;
+        inner.write_all(bytes)?;
+        Ok((inner, self.server.recv_timeout(HANDOVER)?.ok_or(io::ErrorKind::TimedOut)?))
+    }
+}
