@@ -86,7 +86,8 @@ impl Config {
         let text = |name: &str| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty());
         let word = |name: &str| text(name).unwrap_or_default().to_lowercase();
         let on = |name: &str| matches!(word(name).as_str(), "1" | "true" | "yes");
-        let cap = |name: &str, default: usize| text(name).and_then(|v| v.parse().ok()).filter(|n| *n > 0).unwrap_or(default);
+        let cap =
+            |name: &str, default: usize| text(name).and_then(|v| v.parse().ok()).filter(|n| *n > 0).unwrap_or(default);
         let default = Self::default();
         Self {
             redact: !on("DEBUG_MCP_NO_REDACT"),

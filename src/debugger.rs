@@ -68,7 +68,8 @@ struct Listeners(Mutex<Vec<Sender<Change>>>);
 
 impl Listeners {
     fn tell(&self, change: &Change) {
-        lock(&self.0).retain(|listener| !matches!(listener.try_send(change.clone()), Err(TrySendError::Disconnected(_))));
+        lock(&self.0)
+            .retain(|listener| !matches!(listener.try_send(change.clone()), Err(TrySendError::Disconnected(_))));
     }
 }
 
@@ -148,7 +149,8 @@ impl Debugger {
     pub(crate) fn admit(&self, tool: &str, arguments: Value, caller: Caller) -> Call {
         let named = arguments["sessionId"].as_str();
         let session = tools::takes_session(tool).then(|| self.find(named).ok()).flatten();
-        let turn = Turn::take(named.is_none().then_some(&self.0.lane).into_iter().chain(session.as_ref().map(|s| &s.lane)));
+        let turn =
+            Turn::take(named.is_none().then_some(&self.0.lane).into_iter().chain(session.as_ref().map(|s| &s.lane)));
         Call { debugger: self.clone(), tool: tool.to_owned(), arguments, caller, turn }
     }
 
@@ -173,7 +175,8 @@ impl Debugger {
 
     /// Closes the sessions that nobody has touched for `idle`, and tells how long until the next may be due.
     pub(crate) fn expire(&self, idle: Duration) -> Duration {
-        let (stale, fresh): (Vec<_>, Vec<_>) = self.sessions().into_iter().partition(|session| session.untouched_for() >= idle);
+        let (stale, fresh): (Vec<_>, Vec<_>) =
+            self.sessions().into_iter().partition(|session| session.untouched_for() >= idle);
         stale.iter().for_each(|session| self.close(session));
         fresh.iter().map(|session| idle.saturating_sub(session.untouched_for())).min().unwrap_or(idle)
     }
@@ -193,7 +196,10 @@ impl Debugger {
     /// A disabled language counts as missing.
     pub(crate) fn probe(&self, language: &dyn Language) -> Probe {
         if self.is_disabled(language.about().id) {
-            return Probe { missing: Some("It is disabled by DEBUG_MCP_DISABLE_LANGUAGES.".into()), ..Probe::default() };
+            return Probe {
+                missing: Some("It is disabled by DEBUG_MCP_DISABLE_LANGUAGES.".into()),
+                ..Probe::default()
+            };
         }
         language.probe()
     }
@@ -212,7 +218,11 @@ impl Debugger {
             bail!("The language {} is disabled by DEBUG_MCP_DISABLE_LANGUAGES.", about.id);
         }
         if let Some(adapter) = adapter.as_deref().filter(|adapter| !about.adapters.contains(adapter)) {
-            let choice = if about.adapters.is_empty() { "Leave it out".into() } else { format!("Choose from: {}", about.adapters.join(", ")) };
+            let choice = if about.adapters.is_empty() {
+                "Leave it out".into()
+            } else {
+                format!("Choose from: {}", about.adapters.join(", "))
+            };
             bail!("`adapter` cannot be \"{adapter}\" for {}. {choice}.", about.id);
         }
         let mut session = Session::new(self.0.environment.clone(), language)?;
@@ -230,7 +240,11 @@ impl Debugger {
         if registry.sessions.len() + registry.unlisted.len() >= MAX_SESSIONS {
             bail!("The limit of {MAX_SESSIONS} debug sessions is reached. Close one with close_debug_session.");
         }
-        if listed { registry.sessions.push(session.clone()) } else { registry.unlisted.push(Arc::downgrade(&session)) }
+        if listed {
+            registry.sessions.push(session.clone())
+        } else {
+            registry.unlisted.push(Arc::downgrade(&session))
+        }
         drop(registry);
         if listed {
             self.0.listeners.tell(&Change::Sessions);
@@ -254,7 +268,9 @@ impl Debugger {
             }),
             (None, [only]) => Ok(only.clone()),
             (None, []) => bail!("There is no debug session. Start one with debug_command or create_debug_session."),
-            (None, several) => bail!("`sessionId` is required while {} sessions exist. See list_debug_sessions.", several.len()),
+            (None, several) => {
+                bail!("`sessionId` is required while {} sessions exist. See list_debug_sessions.", several.len())
+            }
         }
     }
 
@@ -265,7 +281,8 @@ impl Debugger {
             run.wait_ended();
         }
         let mut registry = lock(&self.0.registry);
-        let removed = registry.sessions.iter().position(|held| held.id == session.id).map(|at| registry.sessions.remove(at));
+        let removed =
+            registry.sessions.iter().position(|held| held.id == session.id).map(|at| registry.sessions.remove(at));
         drop(registry);
         if removed.is_some() {
             self.0.listeners.tell(&Change::Sessions);

@@ -12,7 +12,8 @@ use crate::os::Command;
 pub fn doctor(debugger: &Debugger) -> Value {
     let examine = |language: &dyn Language| {
         let (about, probe) = (language.about(), debugger.probe(language));
-        let found: Value = probe.found.iter().map(|(name, path)| json!({"name": name, "path": path.to_string_lossy()})).collect();
+        let found: Value =
+            probe.found.iter().map(|(name, path)| json!({"name": name, "path": path.to_string_lossy()})).collect();
         crate::tools::tidy(json!({
             "language": about.id, "displayName": about.display_name, "available": probe.missing.is_none(),
             "found": found, "fix": probe.missing, "note": probe.note,

@@ -14,11 +14,6 @@ impl Masking {
         if self.0 { redact::mask(text) } else { text.into() }
     }
 
-    /// Source code keeps its assignments, such as `password = read()`, and loses only literal tokens and keys.
-    pub fn source(self, line: &str) -> Cow<'_, str> {
-        self.text(line)
-    }
-
     pub fn value<'a>(self, name: &str, value: &'a str) -> Cow<'a, str> {
         if self.0 { redact::mask_named(name, value) } else { value.into() }
     }
@@ -106,7 +101,8 @@ pub fn now_ms() -> u64 {
 
 /// A time from [`now_ms`] as `2026-01-31T12:00:00.000Z`.
 pub fn iso_time(ms: u64) -> String {
-    let year_length = |year: u64| 365 + u64::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)));
+    let year_length =
+        |year: u64| 365 + u64::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)));
     let (mut year, mut day) = (1970, ms / 86_400_000);
     while day >= year_length(year) {
         day -= year_length(year);

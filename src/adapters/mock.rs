@@ -18,7 +18,10 @@ pub struct Mock;
 impl Builtin for Mock {
     fn serve(self: Arc<Self>, stream: UnixStream) {
         let (mut reader, mut seq) = (BufReader::new(&stream), 0);
-        let mut walk = Walk { locals: [("x", 10), ("y", 20), ("result", 30)].map(|(name, n)| (name, n.to_string())).into(), ..Walk::default() };
+        let mut walk = Walk {
+            locals: [("x", 10), ("y", 20), ("result", 30)].map(|(name, n)| (name, n.to_string())).into(),
+            ..Walk::default()
+        };
         while let Ok(Some(Message::Request(request_seq, request))) = dap::read_message(&mut reader) {
             let response = Response { request_seq, result: walk.answer(&request), command: request.command };
             for message in [Message::Response(response)].into_iter().chain(walk.events.drain(..).map(Message::Event)) {
@@ -98,7 +101,9 @@ impl Walk {
             }
             "variables" => json!({"variables": [variable("line", &self.line.to_string())]}),
             "evaluate" => variable("", &self.evaluate(arguments["expression"].as_str().unwrap_or_default())),
-            "exceptionInfo" => json!({"exceptionId": "MockError", "description": "Mock uncaught exception", "breakMode": "unhandled"}),
+            "exceptionInfo" => {
+                json!({"exceptionId": "MockError", "description": "Mock uncaught exception", "breakMode": "unhandled"})
+            }
             other => return Err(format!("The mock adapter has no `{other}`.")),
         })
     }
@@ -120,7 +125,10 @@ impl Walk {
         };
         self.events.extend(match reason {
             Some(reason) => vec![Event::new("stopped", json!({"reason": reason, "threadId": 1}))],
-            None => vec![Event::new("exited", json!({"exitCode": i32::from(self.program.throws)})), Event::new("terminated", json!({}))],
+            None => vec![
+                Event::new("exited", json!({"exitCode": i32::from(self.program.throws)})),
+                Event::new("terminated", json!({})),
+            ],
         });
         json!({})
     }
@@ -129,7 +137,10 @@ impl Walk {
     fn evaluate(&mut self, expression: &str) -> String {
         if let Some((name, value)) = expression.split_once(" = ") {
             let value = self.evaluate(&value.replace(" = ", " "));
-            self.locals.iter_mut().filter(|(local, _)| *local == name.trim()).for_each(|(_, held)| held.clone_from(&value));
+            self.locals
+                .iter_mut()
+                .filter(|(local, _)| *local == name.trim())
+                .for_each(|(_, held)| held.clone_from(&value));
             return value;
         }
         let term = |word: &str| match self.locals.iter().find(|(name, _)| *name == word) {
@@ -140,7 +151,9 @@ impl Walk {
         let number = |word: &str| term(word)?.parse::<i64>().ok();
         let value = match expression.split_whitespace().collect::<Vec<_>>()[..] {
             [word] => term(word),
-            [left, operator, right] => number(left).zip(number(right)).and_then(|(left, right)| apply(left, operator, right)),
+            [left, operator, right] => {
+                number(left).zip(number(right)).and_then(|(left, right)| apply(left, operator, right))
+            }
             _ => None,
         };
         value.unwrap_or_else(|| "mock_value".into())

@@ -122,6 +122,3 @@ pub const RETURNING: &str = "(return)";
 
 /// The local variable that holds what the call that the last step left has returned.
 pub const RETURNED: &str = "(returned)";
-
-/// The event, with a `message`, that puts a warning in the next stop report.
-pub const WARNING: &str = "mcpWarning";

@@ -56,7 +56,7 @@ fn read_head(reader: &mut impl BufRead) -> io::Result<Option<u64>> {
 }
 
 /// Programs hold invalid UTF-8 and lone surrogates, and adapters pass them on. Each becomes U+FFFD.
-fn parse_body(body: &[u8]) -> serde_json::Result<Value> {
+pub fn parse_body(body: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(body).or_else(|_| serde_json::from_str(&mend_surrogates(&String::from_utf8_lossy(body))))
 }
 

@@ -5,6 +5,6 @@ mod framing;
 mod message;
 mod types;
 
-pub use framing::{read_message, write_message};
+pub use framing::{parse_body, read_message, write_message};
 pub use message::{Event, Message, Request, Response};
 pub use types::*;

@@ -75,7 +75,8 @@ pub trait Dialect: Send + Sync {
         result
     }
 
-    /// Rewrites an event into any number of others. `output` reaches the transcript only as `stdout` or `stderr`.
+    /// Rewrites an event into any number of others. `output` reaches the transcript only as `stdout` or `stderr`;
+    /// as `important` it becomes a warning.
     fn event(&self, event: Event) -> Vec<Event> {
         vec![event]
     }
@@ -115,8 +116,11 @@ pub trait Dialect: Send + Sync {
     /// Whether the value of a condition counts as true.
     fn is_true(&self, value: &Variable) -> bool {
         let text = value.value.trim();
-        let is_zero = text.parse() == Ok(0.0) || text.strip_prefix("0x").is_some_and(|hex| hex.bytes().all(|digit| digit == b'0'));
-        !is_zero && !["false", "False", "nil", "null", "nullptr", "NULL", "None", "undefined", "NaN", "''", "\"\""].contains(&text)
+        let is_zero = text.parse() == Ok(0.0)
+            || text.strip_prefix("0x").is_some_and(|hex| hex.bytes().all(|digit| digit == b'0'));
+        !is_zero
+            && !["false", "False", "nil", "null", "nullptr", "NULL", "None", "undefined", "NaN", "''", "\"\""]
+                .contains(&text)
     }
 
     /// What the adapter's message on an unverified breakpoint proves.

@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{About, Attach, Dialect, Exceptions, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Step, Transport};
+use super::{
+    About, Attach, Dialect, Exceptions, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Step,
+    Transport,
+};
 use crate::dap::Request;
 use crate::dap::extension::Fact;
 use crate::error::{Attempt, Result, bail};
@@ -59,7 +62,12 @@ impl Language for Mock {
             "stopOnEntry": launch.common.stop_on_entry,
         });
         let dialect = MockDialect(Profile { steps_over_libraries: true, ..Profile::new("mock") });
-        Ok(Plan::new(Arc::new(dialect), Transport::Builtin(Arc::new(adapters::mock::Mock)), Request::new("launch", body)).into())
+        Ok(Plan::new(
+            Arc::new(dialect),
+            Transport::Builtin(Arc::new(adapters::mock::Mock)),
+            Request::new("launch", body),
+        )
+        .into())
     }
 
     fn attach(&self, _attach: &Attach, _done: &[Finished]) -> Result<Step> {

@@ -7,6 +7,7 @@ mod go;
 mod java;
 mod javascript;
 mod js_debug;
+mod mock;
 mod native;
 mod plan;
 mod policy;
@@ -16,3 +17,30 @@ mod ruby;
 pub use dialect::*;
 pub use plan::*;
 pub use policy::*;
+
+use std::sync::Arc;
+
+pub use native::check_binary;
+
+/// Every language, in the order in which they are asked to claim a command. The user's own come first, and replace a
+/// built-in one of the same id. Go comes before the languages that claim any native binary.
+pub fn all(added: &[Arc<dyn Language>]) -> Vec<Arc<dyn Language>> {
+    let built_in: [Arc<dyn Language>; 9] = [
+        Arc::new(python::Python),
+        Arc::new(javascript::JavaScript),
+        Arc::new(ruby::Ruby),
+        Arc::new(java::Java),
+        Arc::new(dotnet::DotNet),
+        Arc::new(go::Go),
+        Arc::new(native::Rust),
+        Arc::new(native::Cpp),
+        Arc::new(mock::Mock),
+    ];
+    let kept = built_in.into_iter().filter(|ours| added.iter().all(|theirs| theirs.about().id != ours.about().id));
+    added.iter().cloned().chain(kept).collect()
+}
+
+/// The languages of a configuration file's `adapters` object.
+pub fn configured(adapters: &serde_json::Value) -> crate::error::Result<Vec<Arc<dyn Language>>> {
+    Ok(custom::parse(adapters)?.into_iter().map(|language| Arc::new(language) as Arc<dyn Language>).collect())
+}

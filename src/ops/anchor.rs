@@ -28,10 +28,19 @@ pub fn find(source: &Source, statement: &str, near: Option<i64>) -> Result<Found
     let closest = near.and_then(|near| matches.iter().min_by_key(|(number, _)| number.abs_diff(near)));
     match (closest, &matches[..]) {
         (Some((line, _)), _) | (None, [(line, _)]) => Ok(Found { line: *line, whole }),
-        (None, []) => bail!("No line holds the statement `{}`. Check it with get_source_context.", text::clip(wanted, 200)),
+        (None, []) => {
+            bail!("No line holds the statement `{}`. Check it with get_source_context.", text::clip(wanted, 200))
+        }
         (None, _) => {
-            let listed = matches.iter().take(MAX_LISTED).map(|(number, line)| format!("\n{number}: {}", text::clip(line.trim(), 120)));
-            bail!("The statement matches {} lines. Add `nearLine` to pick one:{}", matches.len(), listed.collect::<String>())
+            let listed = matches
+                .iter()
+                .take(MAX_LISTED)
+                .map(|(number, line)| format!("\n{number}: {}", text::clip(line.trim(), 120)));
+            bail!(
+                "The statement matches {} lines. Add `nearLine` to pick one:{}",
+                matches.len(),
+                listed.collect::<String>()
+            )
         }
     }
 }
@@ -48,7 +57,9 @@ pub fn refresh(session: &Session) -> Vec<Drift> {
     let drifted = |breakpoint: Arc<Breakpoint>| {
         let line = breakpoint.line()?;
         let statement = line.anchor.as_ref()?;
-        let to = Source::read(&line.path).and_then(|source| find(&source, statement, Some(line.number))).map(|found| found.line);
+        let to = Source::read(&line.path)
+            .and_then(|source| find(&source, statement, Some(line.number)))
+            .map(|found| found.line);
         (to != Ok(line.number)).then_some(Drift { breakpoint, to })
     };
     let drifts: Vec<Drift> = session.breakpoints().into_iter().filter_map(drifted).collect();

@@ -22,6 +22,12 @@ pub fn why(state: &State, breakpoint: &Breakpoint) -> Option<&'static str> {
 /// Breakpoints on one line are sent as one, so the adapter tells only of the first.
 fn fact_of_neighbour(state: &State, breakpoint: &Breakpoint) -> Option<Fact> {
     let line = breakpoint.line()?;
-    let shares = |other: &&std::sync::Arc<Breakpoint>| other.line().is_some_and(|o| o.real == line.real && o.number == line.number);
-    state.breakpoints().filter(shares).find_map(|other| state.tallies.get(&other.key)?.fact).filter(|fact| *fact <= Fact::Loaded)
+    let shares = |other: &&std::sync::Arc<Breakpoint>| {
+        other.line().is_some_and(|o| o.real == line.real && o.number == line.number)
+    };
+    state
+        .breakpoints()
+        .filter(shares)
+        .find_map(|other| state.tallies.get(&other.key)?.fact)
+        .filter(|fact| *fact <= Fact::Loaded)
 }

@@ -55,7 +55,8 @@ pub fn greet(run: &Run, context: &Context, target: TargetId, start: Request, dea
         let ports = run.tree.activity(None).listening;
         run.update(|state| state.own_ports = ports);
     }
-    let done = (capabilities["supportsConfigurationDoneRequest"] == true).then(|| run.send(target, "configurationDone", json!({})));
+    let done = (capabilities["supportsConfigurationDoneRequest"] == true)
+        .then(|| run.send(target, "configurationDone", json!({})));
     // The launch's own failure comes first, because it is the one that says why.
     for pending in started.into_iter().chain(done) {
         run.answer::<Value>(context, pending, deadline).map_err(refused)?;

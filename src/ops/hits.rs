@@ -17,8 +17,11 @@ pub fn judge(run: &Run, context: &Context, stop: &mut Stop) -> bool {
     if causes.is_empty() {
         return true;
     }
-    let fired: Vec<_> = causes.iter().filter(|(breakpoint, judge)| fires(run, context, &frame, breakpoint, *judge)).collect();
-    if causes.iter().any(|(breakpoint, judge)| *judge != Judge::Adapter && (breakpoint.condition.is_some() || breakpoint.hit_condition.is_some())) {
+    let fired: Vec<_> =
+        causes.iter().filter(|(breakpoint, judge)| fires(run, context, &frame, breakpoint, *judge)).collect();
+    if causes.iter().any(|(breakpoint, judge)| {
+        *judge != Judge::Adapter && (breakpoint.condition.is_some() || breakpoint.hit_condition.is_some())
+    }) {
         let _ = reconcile::apply(run, context);
     }
     let at_line = fired.iter().any(|(breakpoint, _)| breakpoint.line().is_some());

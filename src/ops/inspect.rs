@@ -39,7 +39,13 @@ pub struct Reader<'a> {
     pub deadline: Instant,
 }
 
-pub fn evaluate(run: &Run, context: &Context, frame: &FrameRef, expression: &str, deadline: Instant) -> Result<Variable> {
+pub fn evaluate(
+    run: &Run,
+    context: &Context,
+    frame: &FrameRef,
+    expression: &str,
+    deadline: Instant,
+) -> Result<Variable> {
     Reader { deadline, ..Reader::new(run, context, frame) }.evaluate(expression)
 }
 
@@ -83,7 +89,9 @@ impl<'a> Reader<'a> {
         let (mut locals, mut names) = (vec![], HashSet::new());
         for pending in pendings {
             let wanted = |variable: &Variable| include_special || is_result(variable) || !dialect.is_special(variable);
-            locals.extend(self.receive(pending)?.into_iter().filter(wanted).filter(|local| names.insert(local.name.clone())));
+            locals.extend(
+                self.receive(pending)?.into_iter().filter(wanted).filter(|local| names.insert(local.name.clone())),
+            );
         }
         for local in locals.iter_mut().filter(|local| !is_result(local)) {
             local.evaluate_name.get_or_insert_with(|| local.name.clone());
@@ -114,14 +122,22 @@ impl<'a> Reader<'a> {
     }
 
     pub fn children(&self, parent: &Variable, offset: u64, count: u64) -> Result<Page> {
-        let page = self.cut(parent, self.receive(self.send_for(parent.variables_reference, Some((offset, count))))?, offset, count);
+        let page = self.cut(
+            parent,
+            self.receive(self.send_for(parent.variables_reference, Some((offset, count))))?,
+            offset,
+            count,
+        );
         if !page.variables.is_empty() || page.rest == Some(0) {
             return Ok(page);
         }
         // The adapter loads only the start of a long collection, so the page is read from a slice of it.
         let count = count.min(page.rest.unwrap_or(count));
-        let slice = parent.evaluate_name.as_ref().and_then(|name| self.run.dialect().ok()?.slice(name, parent, offset, count));
-        let Some(slice) = slice else { bail!("The adapter gives no items from offset {offset}. Evaluate a slice instead.") };
+        let slice =
+            parent.evaluate_name.as_ref().and_then(|name| self.run.dialect().ok()?.slice(name, parent, offset, count));
+        let Some(slice) = slice else {
+            bail!("The adapter gives no items from offset {offset}. Evaluate a slice instead.")
+        };
         let mut variables = self.all_children(&self.evaluate(&slice)?)?;
         variables.truncate(count as usize);
         for variable in &mut variables {
@@ -133,10 +149,17 @@ impl<'a> Reader<'a> {
     }
 
     fn cut(&self, parent: &Variable, mut fetched: Vec<Variable>, offset: u64, count: u64) -> Page {
-        let declared = parent.indexed_variables.filter(|items| *items > 0).map(|items| items + parent.named_variables.unwrap_or(0));
+        let declared = parent
+            .indexed_variables
+            .filter(|items| *items > 0)
+            .map(|items| items + parent.named_variables.unwrap_or(0));
         let total = if self.pages() {
             let reach = offset + fetched.len() as u64;
-            if fetched.len() as u64 > count { declared.or(parent.named_variables).filter(|total| *total >= reach) } else { Some(reach) }
+            if fetched.len() as u64 > count {
+                declared.or(parent.named_variables).filter(|total| *total >= reach)
+            } else {
+                Some(reach)
+            }
         } else {
             let total = parent.indexed_variables.unwrap_or(0).max(fetched.len() as u64);
             fetched.drain(..fetched.len().min(offset as usize));
@@ -157,7 +180,8 @@ impl<'a> Reader<'a> {
         let opened = if widths.is_empty() { 0 } else { variables.len().min(MAX_OPENED) };
         variables.drain(opened..).filter(|closed| closed.value.is_empty()).for_each(|closed| closed.value = "…".into());
         let Some((&width, deeper)) = widths.split_first().filter(|_| opened > 0) else { return Ok(()) };
-        let pendings: Vec<_> = variables.iter().map(|parent| self.send_for(parent.variables_reference, Some((0, width)))).collect();
+        let pendings: Vec<_> =
+            variables.iter().map(|parent| self.send_for(parent.variables_reference, Some((0, width)))).collect();
         let mut pages = vec![];
         for (parent, pending) in variables.iter().zip(pendings) {
             match self.receive(pending) {
@@ -173,7 +197,9 @@ impl<'a> Reader<'a> {
         self.open_up(children.collect(), deeper)?;
         let masking = self.run.environment.config.masking();
         for (parent, mut page) in variables.into_iter().zip(pages).filter_map(|(parent, page)| Some((parent, page?))) {
-            page.variables.iter_mut().for_each(|child| child.value = text::clip(&masking.value(&child.name, &child.value), 120));
+            page.variables
+                .iter_mut()
+                .for_each(|child| child.value = text::clip(&masking.value(&child.name, &child.value), 120));
             parent.value = dialect.preview(parent, &page.variables, page.rest);
         }
         Ok(())
@@ -184,7 +210,8 @@ impl<'a> Reader<'a> {
     }
 
     fn evaluate_in(&self, context: &str, expression: &str) -> Result<Variable> {
-        let value: Variable = self.ask("evaluate", json!({"expression": expression, "frameId": self.frame, "context": context}))?;
+        let value: Variable =
+            self.ask("evaluate", json!({"expression": expression, "frameId": self.frame, "context": context}))?;
         Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
     }
 
@@ -198,7 +225,8 @@ impl<'a> Reader<'a> {
             return Ok((masking.value(expression, page.as_ref()).into_owned(), (page.len() < count).then_some(0)));
         }
         let key = (self.target, self.frame, expression.clone());
-        let kept = self.run.read(|state| state.handles.long_text.clone()).filter(|(kept, _)| *kept == key && offset > 0);
+        let kept =
+            self.run.read(|state| state.handles.long_text.clone()).filter(|(kept, _)| *kept == key && offset > 0);
         let whole: Arc<str> = match kept {
             Some((_, whole)) => whole,
             None => masking.value(expression, &self.evaluate_in("clipboard", expression)?.value).into(),
@@ -215,12 +243,15 @@ impl<'a> Reader<'a> {
     /// Assigns `value`, an expression, to a local or to anything else that can be assigned to.
     pub fn assign(&self, name: &str, value: &str) -> Result<()> {
         let dialect = self.run.dialect()?;
-        let by_request = self.run.read(|state| state.targets.get(&self.target).is_some_and(|t| t.supports("supportsSetVariable")));
+        let by_request =
+            self.run.read(|state| state.targets.get(&self.target).is_some_and(|t| t.supports("supportsSetVariable")));
         let mut refusal = None;
         for scope in self.scopes()?.iter().filter(|scope| by_request && dialect.is_local_scope(scope)) {
             let reference = scope.variables_reference;
             if reference > 0 && self.receive(self.send_for(reference, None))?.iter().any(|local| local.name == name) {
-                match self.ask::<Value>("setVariable", json!({"variablesReference": reference, "name": name, "value": value})) {
+                match self
+                    .ask::<Value>("setVariable", json!({"variablesReference": reference, "name": name, "value": value}))
+                {
                     Ok(_) => return Ok(()),
                     // Some adapters take only literals here, and expressions in an assignment.
                     Err(cause) => refusal = Some(cause),

@@ -130,7 +130,8 @@ fn run_to_end(run: &Run, command: &Command) -> Result<Finished> {
     sync::spawn("build", move || ended.send(exit.wait()).is_ok())?;
     let status = end.recv_timeout(MAX_BUILD_TIME).attempt(format_args!("finish `{}`", command.words.join(" ")))?;
     drain.flush(Duration::from_secs(2));
-    let [stdout, stderr] = std::mem::take(&mut *lock(&printed)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [stdout, stderr] =
+        std::mem::take(&mut *lock(&printed)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Ok(Finished { success: status == os::Status::Code(0), stdout, stderr })
 }
 
@@ -161,8 +162,15 @@ impl Dialer {
     }
 }
 
-fn open_root(run: &Arc<Run>, context: &Context, transport: Transport, request: &Request, deadline: Instant) -> Result<Option<Dialer>> {
-    let silent = || error!("{} did not start in time.", run.dialect().map_or("The adapter", |dialect| &dialect.profile().name));
+fn open_root(
+    run: &Arc<Run>,
+    context: &Context,
+    transport: Transport,
+    request: &Request,
+    deadline: Instant,
+) -> Result<Option<Dialer>> {
+    let silent =
+        || error!("{} did not start in time.", run.dialect().map_or("The adapter", |dialect| &dialect.profile().name));
     let dialer = match transport {
         Transport::Stdio => return Ok(None),
         Transport::Accept(listener) => {
@@ -208,13 +216,16 @@ fn keep_trying(run: &Run, context: &Context, address: &Address, deadline: Instan
             Ok(stream) => return Ok(stream),
             Err(cause) => cause,
         };
-        let ending = run.wait_until(context, deadline.min(Instant::now() + pause), |state| state.ending.as_ref().map(drop))?;
+        let ending =
+            run.wait_until(context, deadline.min(Instant::now() + pause), |state| state.ending.as_ref().map(drop))?;
         if ending.is_some() || Instant::now() >= deadline {
             let place = match address {
                 Address::Tcp(host, port) => format!("{host}:{port}"),
                 Address::Unix(path) => path.display().to_string(),
             };
-            bail!("Cannot connect to {place}: {cause}. Check that the program runs with its debugger listening there, or raise `timeout`.");
+            bail!(
+                "Cannot connect to {place}: {cause}. Check that the program runs with its debugger listening there, or raise `timeout`."
+            );
         }
         pause = (pause * 2).min(Duration::from_millis(200));
     }

@@ -26,7 +26,8 @@ pub fn from_program(map: &[(PathBuf, String)], path: &str) -> String {
 /// Moves `path` by the pair with the longest matching start.
 fn rebase<'a>(pairs: impl Iterator<Item = (&'a Path, &'a Path)>, path: &Path) -> String {
     let matches = pairs.filter_map(|(from, to)| Some((path.strip_prefix(from).ok()?, to)));
-    let moved = matches.min_by_key(|(rest, _)| rest.as_os_str().len()).map(|(rest, to)| to.join(rest).components().collect());
+    let moved =
+        matches.min_by_key(|(rest, _)| rest.as_os_str().len()).map(|(rest, to)| to.join(rest).components().collect());
     moved.unwrap_or_else(|| path.to_owned()).to_string_lossy().into_owned()
 }
 
@@ -36,7 +37,10 @@ pub struct Spelling(Vec<(PathBuf, PathBuf)>);
 impl Spelling {
     pub fn of(run: &Run) -> Self {
         let mut pairs: Vec<_> = run.read(|state| {
-            state.breakpoints().filter_map(|wanted| wanted.line().map(|line| (line.real.clone(), line.path.clone()))).collect()
+            state
+                .breakpoints()
+                .filter_map(|wanted| wanted.line().map(|line| (line.real.clone(), line.path.clone())))
+                .collect()
         });
         let mut given = vec![run.recipe.cwd.as_path()];
         if let Origin::Launch { program: Program::Script { path, .. }, .. } = &run.recipe.origin {

@@ -48,7 +48,8 @@ fn send_changes(run: &Run, state: &mut State, only: Option<TargetId>) -> Vec<Pen
     let (mut batches, judges) = wanted_batches(run, state, &*planned.dialect);
     let mut pendings = vec![];
     let mut refused = vec![];
-    let targets = state.targets.values_mut().filter(|target| target.configurable && only.is_none_or(|id| id == target.id));
+    let targets =
+        state.targets.values_mut().filter(|target| target.configurable && only.is_none_or(|id| id == target.id));
     for target in targets {
         target.bindings.retain(|key, _| judges.contains_key(key));
         for (key, judge) in &judges {
@@ -63,7 +64,10 @@ fn send_changes(run: &Run, state: &mut State, only: Option<TargetId>) -> Vec<Pen
             let request = if source != FUNCTIONS {
                 let path = paths::to_program(&planned.path_map, source);
                 let name = path.rsplit('/').next();
-                Request::new("setBreakpoints", json!({"source": {"path": path, "name": name}, "breakpoints": batch.wire}))
+                Request::new(
+                    "setBreakpoints",
+                    json!({"source": {"path": path, "name": name}, "breakpoints": batch.wire}),
+                )
             } else if target.supports("supportsFunctionBreakpoints") {
                 Request::new("setFunctionBreakpoints", json!({"breakpoints": batch.wire}))
             } else {
@@ -106,7 +110,11 @@ fn wanted_batches(run: &Run, state: &State, dialect: &dyn Dialect) -> (BTreeMap<
     let (mut batches, mut judges) = (BTreeMap::<String, Batch>::new(), HashMap::new());
     for ((source, line, name), sharers) in places {
         let Some((judge, mut wire)) = delegate(dialect, &sharers, state.tallies.get(&sharers[0].key)) else { continue };
-        if source == FUNCTIONS { wire["name"] = name.into() } else { wire["line"] = line.into() }
+        if source == FUNCTIONS {
+            wire["name"] = name.into()
+        } else {
+            wire["line"] = line.into()
+        }
         judges.extend(sharers.iter().map(|breakpoint| (breakpoint.key, judge)));
         let batch = batches.entry(source).or_default();
         batch.wire.push(wire);
@@ -132,7 +140,9 @@ fn delegate(dialect: &dyn Dialect, sharers: &[&Arc<Breakpoint>], tally: Option<&
         return Some((Judge::Adapter, fields));
     }
     // The first pass always comes to the core. That tells a dead branch from a false or misspelt condition.
-    let Some(tally) = tally.filter(|tally| tally.fact == Some(Fact::Reached)) else { return Some((by_core, json!({}))) };
+    let Some(tally) = tally.filter(|tally| tally.fact == Some(Fact::Reached)) else {
+        return Some((by_core, json!({})));
+    };
     let next = match rule.hit_condition {
         Some(hit_condition) => hit_condition.next_after(tally.passes)?,
         None => 0,

@@ -36,7 +36,14 @@ fn motion(run: &Run, context: &Context, stop: &Arc<Stop>, kind: Resume, thread: 
         true => stop.frames.clone(),
         false => stack::frames(run, context, stop.target, thread, stack::MAX_FRAMES)?,
     };
-    Ok(Motion { kind, thread, from: stop.clone(), depth: frames.len(), origin: frames.into_iter().next(), steered: false })
+    Ok(Motion {
+        kind,
+        thread,
+        from: stop.clone(),
+        depth: frames.len(),
+        origin: frames.into_iter().next(),
+        steered: false,
+    })
 }
 
 /// Halts the given thread's process, or else the first process that turns out to be in the user's code.
@@ -49,8 +56,12 @@ pub fn pause(run: &Run, context: &Context, thread: Option<(TargetId, i64)>, dead
     }
     if let [_, _, ..] = candidates[..] {
         for (target, thread) in &candidates {
-            let Some(stop) = halt(run, context, *target, *thread, deadline.min(Instant::now() + PAUSE_PROBE))? else { continue };
-            if stop.target != *target || stop.frame().is_some_and(|frame| run.dialect().is_ok_and(|d| d.is_user_frame(frame))) {
+            let Some(stop) = halt(run, context, *target, *thread, deadline.min(Instant::now() + PAUSE_PROBE))? else {
+                continue;
+            };
+            if stop.target != *target
+                || stop.frame().is_some_and(|frame| run.dialect().is_ok_and(|d| d.is_user_frame(frame)))
+            {
                 return Ok(());
             }
             resume(run, context, &stop, Resume::Continue, None)?;
@@ -65,13 +76,20 @@ pub fn pause(run: &Run, context: &Context, thread: Option<(TargetId, i64)>, dead
 
 /// The process that stopped last comes first, then the newest: launchers such as npm are the oldest.
 fn pause_order(state: &State) -> Vec<TargetId> {
-    let mut targets: Vec<_> = state.targets.values().rev().filter(|target| target.configurable).map(|target| target.id).collect();
+    let mut targets: Vec<_> =
+        state.targets.values().rev().filter(|target| target.configurable).map(|target| target.id).collect();
     targets.sort_by_key(|target| state.last_stop.as_ref().is_none_or(|stop| stop.target != *target));
     targets
 }
 
 /// Pauses one target, and gives the current stop if there is one by the deadline.
-pub fn halt(run: &Run, context: &Context, target: TargetId, thread: i64, deadline: Instant) -> Result<Option<Arc<Stop>>> {
+pub fn halt(
+    run: &Run,
+    context: &Context,
+    target: TargetId,
+    thread: i64,
+    deadline: Instant,
+) -> Result<Option<Arc<Stop>>> {
     let mut asked = run.update(|state| {
         if state.is_halted(target) {
             return None;
@@ -85,12 +103,15 @@ pub fn halt(run: &Run, context: &Context, target: TargetId, thread: i64, deadlin
     loop {
         let landed = run.wait_until(context, deadline, |state| {
             let stop = state.stops.iter().find(|stop| stop.target == target).or(state.stops.front()).cloned();
-            (stop.is_some() || !state.targets.contains_key(&target) || asked.as_ref().is_some_and(|p| p.is_answered())).then_some(stop)
+            (stop.is_some() || !state.targets.contains_key(&target) || asked.as_ref().is_some_and(|p| p.is_answered()))
+                .then_some(stop)
         })?;
         match (landed, asked.take_if(|pending| pending.is_answered())) {
             (Some(None), Some(pending)) => {
                 if let Err(cause) = run.answer::<Value>(context, pending, deadline)
-                    && run.wait_until(context, Instant::now() + PAUSE_PROBE, |state| state.stops.front().map(drop))?.is_none()
+                    && run
+                        .wait_until(context, Instant::now() + PAUSE_PROBE, |state| state.stops.front().map(drop))?
+                        .is_none()
                     && run.update(|state| state.targets.get_mut(&target).map(|known| known.pausing = false)).is_some()
                 {
                     bail!("The program could not be paused: {cause}");

@@ -28,7 +28,8 @@ pub fn frames(run: &Run, context: &Context, target: TargetId, thread: i64, level
     struct Body {
         stack_frames: Option<Vec<StackFrame>>,
     }
-    let body: Body = run.ask(context, target, "stackTrace", json!({"threadId": thread, "startFrame": 0, "levels": levels}))?;
+    let body: Body =
+        run.ask(context, target, "stackTrace", json!({"threadId": thread, "startFrame": 0, "levels": levels}))?;
     let mut frames = body.stack_frames.unwrap_or_default();
     frames.truncate(levels);
     localize(run, &mut frames);
@@ -73,6 +74,7 @@ pub fn select_user_frame(run: &Run, context: &Context, stop: &mut Stop) {
 }
 
 pub fn selected_frame(stop: &Stop) -> Result<FrameRef> {
-    let frame = stop.frame().ok_or_else(|| error!("The stopped thread has no frames. Set a breakpoint and continue."))?;
+    let frame =
+        stop.frame().ok_or_else(|| error!("The stopped thread has no frames. Set a breakpoint and continue."))?;
     Ok(FrameRef { target: stop.target, frame: frame.clone() })
 }

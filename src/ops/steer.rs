@@ -57,7 +57,10 @@ pub fn relate(stop: &mut Stop, motion: &Motion) {
         && callers.all(|(now, then)| same_function(now, then) && now.line == then.line)
     {
         stop.same_call_as = Some(from.number);
-    } else if stop.reason == Reason::Step && motion.kind == Resume::Over && !from.frames.iter().any(|frame| same_function(frame, top)) {
+    } else if stop.reason == Reason::Step
+        && motion.kind == Resume::Over
+        && !from.frames.iter().any(|frame| same_function(frame, top))
+    {
         stop.warnings.push("The step ended in another task or callback than it began in.".into());
     }
 }

@@ -34,12 +34,16 @@ pub fn serve(run: &Arc<Run>, chores: &Receiver<Chore>, dialer: Option<&Dialer>) 
 
 fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: TargetId, seq: i64, request: Request) {
     let result = match request.command.as_str() {
-        "runInTerminal" => run_program(run, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string()))),
-        "startDebugging" => adopt_child(run, context, dialer, &request.arguments)
-            .inspect_err(|cause| run.update(|state| state.warn(format!("A child process is not being debugged: {cause}")))),
+        "runInTerminal" => {
+            run_program(run, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string())))
+        }
+        "startDebugging" => adopt_child(run, context, dialer, &request.arguments).inspect_err(|cause| {
+            run.update(|state| state.warn(format!("A child process is not being debugged: {cause}")))
+        }),
         other => Err(crate::Error::new(format!("`{other}` is not supported."))),
     };
-    let response = Response { request_seq: seq, command: request.command, result: result.map_err(|cause| cause.to_string()) };
+    let response =
+        Response { request_seq: seq, command: request.command, result: result.map_err(|cause| cause.to_string()) };
     run.update(|state| state.targets.get_mut(&target).map(|target| target.respond(response)));
 }
 
@@ -57,6 +61,7 @@ fn run_program(run: &Arc<Run>, arguments: Value) -> Result<Value> {
         cwd: Some(run.recipe.cwd.join(cwd.unwrap_or_default()).components().collect()),
         env: env.unwrap_or_default().into_iter().collect(),
         terminal_stdout: run.dialect()?.profile().terminal_stdout,
+        ..Command::default()
     };
     Ok(json!({"processId": run.spawn(Role::Program, &command)?}))
 }

@@ -35,7 +35,8 @@ pub fn judge_arrivals(run: &Run, context: &Context, target: TargetId) {
         if let Some(motion) = &halt.motion {
             shown.retain(|stop| stop.reason != Reason::Step);
             let stopped = judged.iter().map(|(stop, _)| stop).find(|stop| stop.reason == Reason::Step);
-            let stopped = stopped.or_else(|| judged.iter().map(|(stop, _)| stop).find(|stop| stop.thread == motion.thread));
+            let stopped =
+                stopped.or_else(|| judged.iter().map(|(stop, _)| stop).find(|stop| stop.thread == motion.thread));
             if shown.is_empty() || stopped.is_some_and(|stop| stop.reason == Reason::Step) {
                 match steer::course(run, context, motion, stopped, latest) {
                     Course::Arrived(stop) => shown.insert(0, *stop),
@@ -87,7 +88,11 @@ fn conclude(state: &mut State, halt: &Halt, mut shown: Vec<Stop>, latest: &Stop,
     }
     if shown.is_empty() && !halted {
         if !target.pausing {
-            let motion = halt.motion.clone().filter(|_| onward.0 != Resume::Continue).map(|step| Motion { steered: true, ..step });
+            let motion = halt
+                .motion
+                .clone()
+                .filter(|_| onward.0 != Resume::Continue)
+                .map(|step| Motion { steered: true, ..step });
             state.proceed(halt.target, onward.0, onward.1, motion, Purpose::Plain);
             return true;
         }
@@ -135,8 +140,13 @@ fn judge(run: &Run, context: &Context, dialect: &Arc<dyn Dialect>, halt: &Halt, 
         run.settle_output();
         run.read(|state| state.output.stderr.text().to_owned())
     };
-    let evidence =
-        Evidence { stopped: &stop.event, frames: &stop.frames, info: stop.info.as_ref(), stderr: &stderr, pausing: halt.pausing };
+    let evidence = Evidence {
+        stopped: &stop.event,
+        frames: &stop.frames,
+        info: stop.info.as_ref(),
+        stderr: &stderr,
+        pausing: halt.pausing,
+    };
     let shown = match (dialect.judge(&evidence), reason) {
         (Verdict::Ignore, _) => {
             // Not a step any more, so that steering takes it for an interruption.
@@ -166,7 +176,8 @@ fn exception_of(stop: &Stop) -> Exception {
     let first = |words: [Option<String>; 3]| words.into_iter().flatten().find(|words| !words.is_empty());
     let detail = info.details["message"].as_str().map(str::to_owned);
     Exception {
-        type_name: first([Some(info.exception_id), event.text.clone(), None]).map_or("exception".into(), |name| text::clip(&name, 200)),
+        type_name: first([Some(info.exception_id), event.text.clone(), None])
+            .map_or("exception".into(), |name| text::clip(&name, 200)),
         message: first([info.description, detail, event.description.clone()]).unwrap_or_default(),
     }
 }

@@ -45,9 +45,16 @@ pub struct Line {
 pub enum Action {
     Stop,
     /// Print `texts` with the values of `expressions` between them.
-    Log { message: String, texts: Vec<String>, expressions: Vec<String> },
+    Log {
+        message: String,
+        texts: Vec<String>,
+        expressions: Vec<String>,
+    },
     /// Add a row to the breakpoint's table.
-    Collect { expressions: Vec<String>, max_rows: usize },
+    Collect {
+        expressions: Vec<String>,
+        max_rows: usize,
+    },
 }
 
 impl Breakpoint {
@@ -152,7 +159,8 @@ impl Column {
             self.seen.insert(self.hasher.hash_one(&value));
         }
         if let Some(number) = value.parse::<f64>().ok().filter(|number| !number.is_nan()) {
-            let [least, greatest] = self.range.get_or_insert_with(|| [(number, value.clone()), (number, value.clone())]);
+            let [least, greatest] =
+                self.range.get_or_insert_with(|| [(number, value.clone()), (number, value.clone())]);
             if number < least.0 {
                 *least = (number, value.clone());
             } else if number > greatest.0 {

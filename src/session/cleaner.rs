@@ -37,7 +37,9 @@ impl Cleaner {
     pub fn decode(&mut self, bytes: &[u8]) -> String {
         self.partial.extend_from_slice(bytes);
         let unfinished = match self.partial.utf8_chunks().last().map(|chunk| chunk.invalid()) {
-            Some(rest) if !bytes.is_empty() && str::from_utf8(rest).is_err_and(|e| e.error_len().is_none()) => rest.len(),
+            Some(rest) if !bytes.is_empty() && str::from_utf8(rest).is_err_and(|e| e.error_len().is_none()) => {
+                rest.len()
+            }
             _ => 0,
         };
         let rest = self.partial.split_off(self.partial.len() - unfinished);

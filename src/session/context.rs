@@ -35,18 +35,25 @@ pub struct Lane(Mutex<Option<Receiver<()>>>);
 pub struct Turn {
     before: Vec<Receiver<()>>,
     _held: Sender<()>,
+    taken: Instant,
 }
 
 impl Turn {
     pub fn take<'a>(lanes: impl IntoIterator<Item = &'a Lane>) -> Self {
         let (held, released) = bounded(0);
-        Self { before: lanes.into_iter().filter_map(|lane| lock(&lane.0).replace(released.clone())).collect(), _held: held }
+        Self {
+            before: lanes.into_iter().filter_map(|lane| lock(&lane.0).replace(released.clone())).collect(),
+            _held: held,
+            taken: Instant::now(),
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Context {
     caller: Caller,
+    /// When the call was received.
+    pub arrived: Option<Instant>,
     turn: RefCell<Option<Turn>>,
     activity: RefCell<Option<String>>,
     last_report: Cell<Option<Instant>>,
@@ -59,7 +66,7 @@ impl Context {
         for earlier in &turn.before {
             let _ = earlier.recv_deadline(deadline);
         }
-        Self { caller, turn: RefCell::new(Some(turn)), ..Self::default() }
+        Self { caller, arrived: Some(turn.taken), turn: RefCell::new(Some(turn)), ..Self::default() }
     }
 
     /// Lets later calls go ahead. A script does this when it starts to wait for the program.

@@ -54,9 +54,15 @@ fn take_leave(run: &Run, inputs: &Receiver<Input>) {
         };
         let request = Request::new("disconnect", json!({"terminateDebuggee": terminate}));
         // Children first: js-debug's root does not answer while one is connected.
-        state.targets.values_mut().rev().map(|target| (target.id, target.send(request.clone(), Purpose::Plain))).collect()
+        state
+            .targets
+            .values_mut()
+            .rev()
+            .map(|target| (target.id, target.send(request.clone(), Purpose::Plain)))
+            .collect()
     });
-    let parted = |state: &State| goodbyes.iter().all(|(id, pending)| pending.is_answered() || !state.targets.contains_key(id));
+    let parted =
+        |state: &State| goodbyes.iter().all(|(id, pending)| pending.is_answered() || !state.targets.contains_key(id));
     if finished {
         // Delve tells the exit code only now.
         linger(run, inputs, DETACHING, MAX_LINGER, |state| state.status.is_some() || parted(state));
@@ -73,7 +79,8 @@ fn finish(run: &Run, inputs: &Receiver<Input>) {
     run.close_pipes();
     run.release();
     if ending == Some(Ending::Finished) {
-        let _ = catch_unwind(AssertUnwindSafe(|| linger(run, inputs, QUIET, MAX_LINGER, |state| state.targets.is_empty())));
+        let _ =
+            catch_unwind(AssertUnwindSafe(|| linger(run, inputs, QUIET, MAX_LINGER, |state| state.targets.is_empty())));
     }
     run.update(|state| {
         for (index, category) in [Category::Stdout, Category::Stderr].into_iter().enumerate() {

@@ -24,10 +24,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 
-pub use breakpoint::{Action, Breakpoint, Line, Place, Row, Tally};
+pub use breakpoint::{Action, Breakpoint, Line, Place, Tally};
 pub use context::{Caller, Context, Lane, Turn};
 pub use handles::{FrameRef, Ids, ValueRef};
-pub use output::{Category, Entry};
+pub use output::Category;
 pub use run::{Chore, Pending, Planned, Run};
 pub use state::{Ending, Phase, State};
 pub use stop::{Exception, Motion, Reason, Resume, Stop};
@@ -103,8 +103,14 @@ struct Intent {
 impl Session {
     pub fn new(environment: Arc<Environment>, language: Arc<dyn Language>) -> Result<Self> {
         let created_at = text::now_ms();
-        let intent =
-            Intent { breakpoints: vec![], revision: 0, run: None, closed: false, touched: Instant::now(), updated_at: created_at };
+        let intent = Intent {
+            breakpoints: vec![],
+            revision: 0,
+            run: None,
+            closed: false,
+            touched: Instant::now(),
+            updated_at: created_at,
+        };
         Ok(Self {
             id: uuid()?,
             name: format!("{}-debug-{created_at}", language.about().id),
@@ -161,7 +167,7 @@ impl Session {
             bail!("The session has been closed. Create another.");
         }
         if intent.run.as_ref().is_some_and(|run| !run.has_ended()) {
-            bail!("This session already has a program. Use restart_debugging to run it again, or another session.");
+            bail!("This session already has a program. Use wait_for_stop, restart_debugging or another session.");
         }
         let replaced = intent.run.replace(run.clone());
         drop(intent);

@@ -18,8 +18,6 @@ const TAIL_BYTES: usize = 8 << 10;
 pub enum Category {
     Stdout,
     Stderr,
-    /// Logpoints.
-    Console,
 }
 
 #[derive(Debug, Clone, serde::Serialize)]
@@ -158,7 +156,14 @@ impl Output {
         };
         let enough = |pieces: &mut dyn Iterator<Item = &Entry>| {
             let mut length = 0;
-            pieces.map(unseen).take_while(|piece| { let wanted = length < bytes; length += piece.len(); wanted }).collect::<Vec<_>>()
+            pieces
+                .map(unseen)
+                .take_while(|piece| {
+                    let wanted = length < bytes;
+                    length += piece.len();
+                    wanted
+                })
+                .collect::<Vec<_>>()
         };
         let (start, length) = (enough(&mut entries()).concat(), self.total - from);
         if length <= bytes as u64 {

@@ -41,7 +41,11 @@ impl Run {
     pub fn spawn(self: &Arc<Self>, role: Role, command: &Command) -> Result<u32> {
         let child = self.start_process(role, command)?;
         self.drain(role, vec![child.stderr, child.stdout])?;
-        if role == Role::Adapter { self.hold(child.stdin) } else { self.feed(child.stdin)? }
+        if role == Role::Adapter {
+            self.hold(child.stdin)
+        } else {
+            self.feed(child.stdin)?
+        }
         self.await_exit(role, child.exit)?;
         Ok(child.pid)
     }
@@ -56,7 +60,9 @@ impl Run {
     fn start_process(&self, role: Role, command: &Command) -> Result<os::Child> {
         log::debug!("starting {:?} as {role:?}", command.words.first());
         let child = self.tree.spawn(command)?;
-        self.update(|state| if role == Role::Program { state.owns_program = true } else { state.separate_adapter = true });
+        self.update(
+            |state| if role == Role::Program { state.owns_program = true } else { state.separate_adapter = true },
+        );
         Ok(child)
     }
 

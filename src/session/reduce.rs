@@ -45,7 +45,8 @@ impl State {
                     target.bindings.entry(*key).and_modify(|binding| binding.ids.clear());
                 }
                 let answers = body["breakpoints"].as_array().into_iter().flatten();
-                for (keys, answer) in groups.iter().zip(answers.map(|answer| parse(answer.clone()).unwrap_or_default())) {
+                for (keys, answer) in groups.iter().zip(answers.map(|answer| parse(answer.clone()).unwrap_or_default()))
+                {
                     keys.iter().for_each(|key| self.bind(id, *key, &answer));
                 }
             }
@@ -74,7 +75,8 @@ impl State {
             tally.verified = true;
             tally.message = answer.message.clone();
             tally.bound_line = answer.line.filter(|line| *line > 0).or(tally.bound_line);
-            tally.bound_file = answer.source.as_ref().and_then(|source| source.path.clone()).or(tally.bound_file.take());
+            tally.bound_file =
+                answer.source.as_ref().and_then(|source| source.path.clone()).or(tally.bound_file.take());
             if target.dialect.profile().verified_means_loaded {
                 tally.learn(Fact::Loaded);
             }
@@ -95,7 +97,8 @@ impl State {
                 target.capabilities.as_object_mut()?.extend(changes);
             }
             "process" => {
-                target.process = Some((body["systemProcessId"].as_u64()?, body["name"].as_str().unwrap_or_default().into()));
+                target.process =
+                    Some((body["systemProcessId"].as_u64()?, body["name"].as_str().unwrap_or_default().into()));
                 target.is_main |= body["mcpMain"] == true;
             }
             "stopped" if target.arrivals.len() < MAX_ARRIVALS => {
@@ -110,7 +113,11 @@ impl State {
                 bound.map(|(key, _)| *key).collect::<Vec<_>>().into_iter().for_each(|key| self.bind(id, key, &answer));
             }
             "output" => self.on_output(body["category"].as_str(), body["output"].as_str()?),
-            "exited" if id == TargetId::ROOT && !self.owns_program && !matches!(self.ending, Some(Ending::Closed { .. })) => {
+            "exited"
+                if id == TargetId::ROOT
+                    && !self.owns_program
+                    && !matches!(self.ending, Some(Ending::Closed { .. })) =>
+            {
                 let signal = body["mcpSignal"].as_str().map(|name| Status::Signal(name.to_owned()));
                 self.status = signal.or(body["exitCode"].as_i64().map(|code| Status::Code(code as i32)));
             }
@@ -127,11 +134,14 @@ impl State {
                 let record: Record = parse(body)?;
                 self.record(record.key, record.values);
             }
-            extension::FACT => match parse::<FactEvent>(body).filter(|event| target.bindings.contains_key(&event.key))? {
-                FactEvent { key, fact: Fact::ConditionError, error } => self.condition_failed(key, &error.unwrap_or_default()),
-                FactEvent { key, fact, .. } => self.tally(key).learn(fact),
-            },
-            extension::WARNING => self.warn(crate::text::clip(body["message"].as_str()?, 600)),
+            extension::FACT => {
+                match parse::<FactEvent>(body).filter(|event| target.bindings.contains_key(&event.key))? {
+                    FactEvent { key, fact: Fact::ConditionError, error } => {
+                        self.condition_failed(key, &error.unwrap_or_default())
+                    }
+                    FactEvent { key, fact, .. } => self.tally(key).learn(fact),
+                }
+            }
             _ => {}
         }
         None
@@ -142,6 +152,7 @@ impl State {
             _ if text.is_empty() => return,
             Some("stdout") => (Category::Stdout, &mut self.cleaners[0]),
             Some("stderr") => (Category::Stderr, &mut self.cleaners[1]),
+            Some("important") => return self.warn(crate::text::clip(self.masking.text(text).trim(), 600)),
             Some("telemetry") => return,
             _ => return self.notes.push(text),
         };
@@ -151,12 +162,17 @@ impl State {
 
     fn on_closed(&mut self, id: TargetId, fault: Option<String>) {
         let Some(target) = self.targets.get(&id) else { return };
-        let (name, expected) = (target.name().to_owned(), target.terminated || (self.status.is_some() && !self.owns_program));
+        let (name, expected) =
+            (target.name().to_owned(), target.terminated || (self.status.is_some() && !self.owns_program));
         self.remove_target(id);
         let ending = match fault {
-            Some(fault) if id != TargetId::ROOT => return self.warn(format!("A child process is no longer debugged: {fault}.")),
+            Some(fault) if id != TargetId::ROOT => {
+                return self.warn(format!("A child process is no longer debugged: {fault}."));
+            }
             _ if id != TargetId::ROOT => return,
-            Some(fault) if !expected => Ending::Failed(format!("The adapter {name} sent something that is not DAP: {fault}.")),
+            Some(fault) if !expected => {
+                Ending::Failed(format!("The adapter {name} sent something that is not DAP: {fault}."))
+            }
             // An adapter inside the program closes as the program exits, and the exit says the rest.
             _ if self.owns_program && (expected || !self.separate_adapter) => return,
             _ if expected => Ending::Finished,

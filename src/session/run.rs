@@ -41,6 +41,8 @@ pub struct Run {
     pub scratch: PathBuf,
     /// Known once the launch is planned.
     pub planned: OnceLock<Planned>,
+    /// When the call that launched it was answered. A launch that arrived before then was racing with that call.
+    pub answered: OnceLock<Instant>,
     state: Mutex<State>,
     ended: AtomicBool,
     pub(super) inbox: Sender<Input>,
@@ -89,6 +91,7 @@ impl Run {
             tree: os::Tree::new(environment.watchdog.clone(), folder.path()),
             scratch: folder.path().to_owned(),
             planned: OnceLock::new(),
+            answered: OnceLock::new(),
             state: Mutex::new(State::new(session.ids.clone(), environment.config.masking())),
             ended: AtomicBool::new(false),
             inbox,
@@ -155,7 +158,13 @@ impl Run {
         lock(&self.state).send(target, Request::new(command, arguments))
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, context: &Context, target: TargetId, command: &str, arguments: Value) -> Result<T> {
+    pub fn ask<T: DeserializeOwned>(
+        &self,
+        context: &Context,
+        target: TargetId,
+        command: &str,
+        arguments: Value,
+    ) -> Result<T> {
         self.answer(context, self.send(target, command, arguments), Self::usual_deadline())
     }
 

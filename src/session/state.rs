@@ -31,7 +31,9 @@ pub enum Phase {
 pub enum Ending {
     /// The program came to its own end.
     Finished,
-    Closed { terminate: bool },
+    Closed {
+        terminate: bool,
+    },
     Failed(String),
 }
 
@@ -138,7 +140,10 @@ impl State {
         let Some(id) = id else { return Ok((current.clone(), current.thread)) };
         let (target, thread) = self.handles.thread(id)?;
         let stop = self.stops.iter().find(|stop| stop.target == target).cloned();
-        Ok((stop.ok_or_else(|| error!("Thread {id} belongs to a process that is running. Choose a paused one."))?, thread))
+        Ok((
+            stop.ok_or_else(|| error!("Thread {id} belongs to a process that is running. Choose a paused one."))?,
+            thread,
+        ))
     }
 
     pub fn not_paused(&self) -> crate::Error {
@@ -241,8 +246,9 @@ impl State {
                     Reading::Value(value) => text::unquote(&value).into_owned(),
                     Reading::Error(error) => format!("<error: {error}>"),
                 });
-                let line: String = texts.iter().zip(values.chain(["\n".into()])).map(|(a, b)| format!("{a}{b}")).collect();
-                self.output.append(Category::Console, &masking.text(&line));
+                let line: String =
+                    texts.iter().zip(values.chain(["\n".into()])).map(|(a, b)| format!("{a}{b}")).collect();
+                self.output.append(Category::Stdout, &masking.text(&line));
             }
             Action::Collect { max_rows, .. } => {
                 self.rows += 1;
@@ -257,7 +263,8 @@ impl State {
 
     /// Notes that a breakpoint's condition could not be evaluated, and warns the first time.
     pub fn condition_failed(&mut self, key: u64, error: &str) {
-        let Some(condition) = self.breakpoints().find(|wanted| wanted.key == key).and_then(|b| b.condition.clone()) else {
+        let Some(condition) = self.breakpoints().find(|wanted| wanted.key == key).and_then(|b| b.condition.clone())
+        else {
             return;
         };
         let error = text::clip(self.masking.text(error).trim(), 300);

@@ -66,8 +66,23 @@ pub struct Stop {
 impl Stop {
     pub fn new(target: TargetId, thread: i64, reason: Reason, event: Stopped) -> Self {
         let warnings = event.warning.iter().cloned().collect();
-        Self { number: 0, target, thread, thread_id: 0, reason, event, timestamp: crate::text::now_ms(), exception: None, info: None,
-            frames: vec![], whole: false, selected: 0, fired: vec![], same_call_as: None, warnings }
+        Self {
+            number: 0,
+            target,
+            thread,
+            thread_id: 0,
+            reason,
+            event,
+            timestamp: crate::text::now_ms(),
+            exception: None,
+            info: None,
+            frames: vec![],
+            whole: false,
+            selected: 0,
+            fired: vec![],
+            same_call_as: None,
+            warnings,
+        }
     }
 
     pub fn frame(&self) -> Option<&StackFrame> {

@@ -62,7 +62,9 @@ pub struct Binding {
 pub enum Judge {
     Adapter,
     /// With `skipped_to`, the adapter's next stop is that pass.
-    Core { skipped_to: Option<u64> },
+    Core {
+        skipped_to: Option<u64>,
+    },
 }
 
 pub struct Unanswered {

@@ -49,7 +49,9 @@ impl WireLog {
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask(name, item)),
             Value::Object(fields) => {
                 let variable = fields.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
-                fields.iter_mut().for_each(|(key, field)| self.mask(if key == "value" { &variable } else { key }, field));
+                fields
+                    .iter_mut()
+                    .for_each(|(key, field)| self.mask(if key == "value" { &variable } else { key }, field));
             }
             _ => {}
         }

@@ -22,7 +22,12 @@ const OWN_STOP: Duration = Duration::from_millis(50);
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::on_session("attach_to_process", Effect::Runs, "Attach by port or processId, or open a core file, and pause.", attach),
+        Tool::on_session(
+            "attach_to_process",
+            Effect::Runs,
+            "Attach by port or processId, or open a core file, and pause.",
+            attach,
+        ),
         Tool::on_session("detach_from_process", Effect::Runs, "Detach and leave the program running.", detach),
     ]
 }
@@ -55,14 +60,26 @@ arguments! {
 
 impl From<Endpoint> for Attach {
     fn from(endpoint: Endpoint) -> Self {
-        let (process_id, core_file, program, source_paths, stop_on_entry, just_my_code, break_on_exceptions) = Default::default();
-        Self { endpoint, process_id, core_file, program, source_paths, stop_on_entry, just_my_code, break_on_exceptions }
+        let (process_id, core_file, program, source_paths, stop_on_entry, just_my_code, break_on_exceptions) =
+            Default::default();
+        Self {
+            endpoint,
+            process_id,
+            core_file,
+            program,
+            source_paths,
+            stop_on_entry,
+            just_my_code,
+            break_on_exceptions,
+        }
     }
 }
 
 fn attachee(arguments: &Attach, options: &mut Map<String, Value>, cwd: &std::path::Path) -> Result<Attachee> {
     let option = |options: &mut Map<String, Value>, name: &str| options.remove(name)?.as_str().map(str::to_owned);
-    if let Some(core) = arguments.core_file.clone().or_else(|| option(options, "coreFile")).or_else(|| option(options, "coreFilePath")) {
+    if let Some(core) =
+        arguments.core_file.clone().or_else(|| option(options, "coreFile")).or_else(|| option(options, "coreFilePath"))
+    {
         let program = arguments.program.clone().or_else(|| option(options, "program"));
         let program = program.ok_or_else(|| error!("A core file needs `program`, the binary that dumped it."))?;
         let [core, program] = [core, program].map(|path| paths::absolute(cwd, &path));
@@ -77,7 +94,10 @@ fn attachee(arguments: &Attach, options: &mut Map<String, Value>, cwd: &std::pat
     match (arguments.endpoint.port, arguments.process_id) {
         (Some(port), _) => Ok(Attachee::Port {
             host: arguments.endpoint.host.clone().unwrap_or_else(|| "127.0.0.1".into()),
-            port: u16::try_from(port).ok().filter(|port| *port > 0).ok_or_else(|| error!("`port` must be from 1 to 65535."))?,
+            port: u16::try_from(port)
+                .ok()
+                .filter(|port| *port > 0)
+                .ok_or_else(|| error!("`port` must be from 1 to 65535."))?,
         }),
         (None, Some(pid)) => match i32::try_from(pid).map(i32::unsigned_abs) {
             Ok(pid) if pid == std::process::id() => bail!("Process {pid} is this debugger itself. Check `processId`."),
@@ -98,7 +118,8 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
     let to = attachee(&arguments, &mut options, &cwd)?;
     let pauses = arguments.stop_on_entry.or(known.stop_on_entry).unwrap_or(true) || matches!(to, Attachee::Core { .. });
     let source_paths = arguments.source_paths.iter().flatten().map(|path| paths::absolute(&cwd, path)).collect();
-    let timeout = report::deadline(arguments.endpoint.timeout, DEFAULT_TIMEOUT_MS).saturating_duration_since(Instant::now());
+    let timeout =
+        report::deadline(arguments.endpoint.timeout, DEFAULT_TIMEOUT_MS).saturating_duration_since(Instant::now());
     let recipe = Recipe {
         stop_on_entry: pauses,
         just_my_code: arguments.just_my_code.or(known.just_my_code).unwrap_or(true),
@@ -112,14 +133,20 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
     run.wait_until(call.context, deadline, |state| (state.phase > Phase::Initializing).then_some(()))?;
     let deadline = report::deadline(arguments.endpoint.verify_timeout, DEFAULT_PAUSE_MS);
     let has_stopped = |state: &crate::session::State| state.ending.is_some() || !state.stops.is_empty();
-    if pauses && run.wait_until(call.context, Instant::now() + OWN_STOP, |state| has_stopped(state).then_some(()))?.is_none() {
+    if pauses
+        && run.wait_until(call.context, Instant::now() + OWN_STOP, |state| has_stopped(state).then_some(()))?.is_none()
+    {
         resume::pause(&run, call.context, None, deadline)?;
     }
     let mut report = report::after(call, &run, &Wait::until(Instant::now()))?;
     if pauses && report["state"] == "running" {
         report = super::reply::merge(report, json!({"warning": super::control::PAUSE_PENDING}));
     }
-    Ok(announce(report, "Attached", json!({})))
+    Ok(announce(
+        report,
+        "Attached",
+        json!({"attachConfig": {"host": arguments.endpoint.host, "port": arguments.endpoint.port, "processId": arguments.process_id}}),
+    ))
 }
 
 fn detach(_: &Call<'_>, session: &Arc<Session>, Detach { terminate_process }: Detach) -> Result<Value> {
@@ -132,6 +159,10 @@ fn detach(_: &Call<'_>, session: &Arc<Session>, Detach { terminate_process }: De
     }
     run.end(Ending::Closed { terminate });
     run.wait_ended();
-    let message = if terminate { "Detached and terminated the process" } else { "Detached from the process, which keeps running" };
-    Ok(json!({"state": session.state_name(), "message": message}))
+    let message = if terminate {
+        "Detached and terminated the process"
+    } else {
+        "Detached from the process, which keeps running"
+    };
+    Ok(json!({"state": session.state_name(), "message": message, "data": {"message": message}}))
 }

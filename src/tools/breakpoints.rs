@@ -20,7 +20,12 @@ pub fn tools() -> Vec<Tool> {
     vec![
         Tool::on_session("set_breakpoint", Effect::Arranges, "Set a breakpoint or logpoint, in any state.", set).main(),
         Tool::on_session("list_breakpoints", Effect::Reads, "List breakpoints, with their hits.", list),
-        Tool::on_session("remove_breakpoint", Effect::Arranges, "Remove by id, by file and line, or by function.", remove),
+        Tool::on_session(
+            "remove_breakpoint",
+            Effect::Arranges,
+            "Remove by id, by file and line, or by function.",
+            remove,
+        ),
         Tool::on_session("clear_breakpoints", Effect::Arranges, "Remove all breakpoints, or one file's.", clear),
     ]
 }
@@ -83,7 +88,9 @@ fn set(call: &Call<'_>, session: &Arc<Session>, wanted: Wanted) -> Result<Value>
     let tally = tally(session, &breakpoint);
     let mut reply = merge(describe(&breakpoint, &tally), json!({"breakpointId": breakpoint.id, "warning": warning}));
     (reply["id"], reply["hits"]) = (Value::Null, Value::Null);
-    if !tally.verified && session.run().is_some_and(|run| run.read(|state| state.targets.values().any(|target| target.ready))) {
+    if !tally.verified
+        && session.run().is_some_and(|run| run.read(|state| state.targets.values().any(|target| target.ready)))
+    {
         let cause = tally.message.as_deref().unwrap_or("Its code has not been loaded, or does not exist.");
         reply = merge(reply, json!({"warning": format!("The breakpoint is not bound yet. {cause}")}));
     }
@@ -92,12 +99,17 @@ fn set(call: &Call<'_>, session: &Arc<Session>, wanted: Wanted) -> Result<Value>
         return Ok(merge(reply, json!({"message": message})));
     };
     let number = tally.bound_line.unwrap_or(line.number);
-    let context = Source::read(&line.path).ok().and_then(|source| report::source_context(call.debugger.config().masking(), &source, number, 2));
-    Ok(merge(reply, json!({
-        "content": context.as_ref().map(|context| &context["lineContent"]), "context": context,
-        "message": format!("Breakpoint set at {}:{number}", line.file),
-        "warning": (number != line.number).then(|| format!("The debugger moved the breakpoint from line {} to line {number}.", line.number)),
-    })))
+    let context = Source::read(&line.path)
+        .ok()
+        .and_then(|source| report::source_context(call.debugger.config().masking(), &source, number, 2));
+    Ok(merge(
+        reply,
+        json!({
+            "content": context.as_ref().map(|context| &context["lineContent"]), "context": context,
+            "message": format!("Breakpoint set at {}:{number}", line.file),
+            "warning": (number != line.number).then(|| format!("The debugger moved the breakpoint from line {} to line {number}.", line.number)),
+        }),
+    ))
 }
 
 fn describe(breakpoint: &Breakpoint, tally: &Tally) -> Value {
@@ -106,14 +118,19 @@ fn describe(breakpoint: &Breakpoint, tally: &Tally) -> Value {
             "file": line.file, "line": tally.bound_line.unwrap_or(line.number), "requestedLine": line.number,
             "anchor": line.anchor.as_ref().map(|statement| json!({"statement": statement})),
         }),
-        None => json!({"functionName": breakpoint.function(), "boundFile": tally.bound_file, "boundLine": tally.bound_line}),
+        None => {
+            json!({"functionName": breakpoint.function(), "boundFile": tally.bound_file, "boundLine": tally.bound_line})
+        }
     };
-    merge(place, json!({
-        "id": breakpoint.id, "verified": tally.verified, "hits": tally.hits, "message": tally.message,
-        "condition": breakpoint.condition, "hitCondition": breakpoint.hit_condition.as_ref().map(|(written, _)| written),
-        "logMessage": if let Action::Log { message, .. } = &breakpoint.action { Some(message) } else { None },
-        "suspendPolicy": breakpoint.thread_only.then_some("thread"),
-    }))
+    merge(
+        place,
+        json!({
+            "id": breakpoint.id, "verified": tally.verified, "hits": tally.hits, "message": tally.message,
+            "condition": breakpoint.condition, "hitCondition": breakpoint.hit_condition.as_ref().map(|(written, _)| written),
+            "logMessage": if let Action::Log { message, .. } = &breakpoint.action { Some(message) } else { None },
+            "suspendPolicy": breakpoint.thread_only.then_some("thread"),
+        }),
+    )
 }
 
 /// Picks the breakpoints of one file under any of its spellings, or all of them.
@@ -125,7 +142,9 @@ impl FileFilter {
     }
 
     fn admits(&self, breakpoint: &Breakpoint) -> bool {
-        self.0.as_ref().is_none_or(|(file, real)| breakpoint.line().is_some_and(|line| line.file == *file || line.real == *real))
+        self.0
+            .as_ref()
+            .is_none_or(|(file, real)| breakpoint.line().is_some_and(|line| line.file == *file || line.real == *real))
     }
 }
 
@@ -133,8 +152,14 @@ fn list(_: &Call<'_>, session: &Arc<Session>, Listing { within, offset }: Listin
     let filter = FileFilter::new(&session.cwd(), within.file);
     let mut all = session.breakpoints();
     all.retain(|breakpoint| filter.admits(breakpoint));
+    all.sort_by(|a, b| {
+        a.line().map(|line| (&line.path, line.number)).cmp(&b.line().map(|line| (&line.path, line.number)))
+    });
     let offset = offset.unwrap_or(0) as usize;
-    let page = reply::take_within(all.iter().skip(offset).map(|breakpoint| describe(breakpoint, &tally(session, breakpoint))), reply::LIST_BYTES);
+    let page = reply::take_within(
+        all.iter().skip(offset).map(|breakpoint| describe(breakpoint, &tally(session, breakpoint))),
+        reply::LIST_BYTES,
+    );
     let truncation = reply::rest_of(all.len(), offset, &page);
     let (functions, lines): (Vec<_>, Vec<_>) = page.into_iter().partition(|entry| entry["functionName"].is_string());
     Ok(json!({
@@ -155,12 +180,15 @@ fn take_out(call: &Call<'_>, session: &Session, doomed: impl Fn(&Breakpoint) -> 
 fn remove(call: &Call<'_>, session: &Arc<Session>, removal: Removal) -> Result<Value> {
     let removed = match removal {
         Removal { breakpoint_id: Some(id), .. } => take_out(call, session, |breakpoint| breakpoint.id == id)?,
-        Removal { function: Some(name), .. } => take_out(call, session, |breakpoint| breakpoint.function() == Some(name.trim()))?,
+        Removal { function: Some(name), .. } => {
+            take_out(call, session, |breakpoint| breakpoint.function() == Some(name.trim()))?
+        }
         Removal { file: file @ Some(_), line: Some(number), .. } => {
             let (filter, number) = (FileFilter::new(&session.cwd(), file), Some(number as i64));
             take_out(call, session, |breakpoint| {
                 filter.admits(breakpoint)
-                    && (breakpoint.line().map(|line| line.number) == number || tally(session, breakpoint).bound_line == number)
+                    && (breakpoint.line().map(|line| line.number) == number
+                        || tally(session, breakpoint).bound_line == number)
             })?
         }
         _ => bail!("Give `breakpointId`, or `file` and `line`, or `function`."),
@@ -168,14 +196,16 @@ fn remove(call: &Call<'_>, session: &Arc<Session>, removal: Removal) -> Result<V
     if removed.is_empty() {
         bail!("No breakpoint matches, so none was removed. See list_breakpoints.");
     }
-    let described: Vec<_> = removed.iter().map(|breakpoint| describe(breakpoint, &tally(session, breakpoint))).collect();
+    let described: Vec<_> =
+        removed.iter().map(|breakpoint| describe(breakpoint, &tally(session, breakpoint))).collect();
     Ok(json!({"message": format!("Removed {} breakpoint(s)", removed.len()), "removed": described}))
 }
 
 fn clear(call: &Call<'_>, session: &Arc<Session>, InFile { file }: InFile) -> Result<Value> {
     let filter = FileFilter::new(&session.cwd(), file);
     let removed = take_out(call, session, |breakpoint| filter.admits(breakpoint))?;
-    let files: std::collections::BTreeSet<_> = removed.iter().filter_map(|breakpoint| Some(&breakpoint.line()?.file)).collect();
+    let files: std::collections::BTreeSet<_> =
+        removed.iter().filter_map(|breakpoint| Some(&breakpoint.line()?.file)).collect();
     Ok(json!({"message": format!("Cleared {} breakpoint(s)", removed.len()), "cleared": removed.len(), "files": files}))
 }
 
@@ -188,7 +218,10 @@ pub fn launch_warning(session: &Session, report: &Value) -> Value {
         }
         (None, tally) if !tally.verified && report["state"] != "initializing" => {
             let name = breakpoint.function()?;
-            Some(format!("The function breakpoint `{name}` {}.", if ended { "never bound" } else { "has not bound yet" }))
+            Some(format!(
+                "The function breakpoint `{name}` {}.",
+                if ended { "never bound" } else { "has not bound yet" }
+            ))
         }
         _ => None,
     };

@@ -20,7 +20,10 @@ pub fn coerce(value: Value, schema: &Value, path: &str) -> Result<Value> {
         ("integer", Value::Number(number)) => {
             let whole = number.as_f64().filter(|float| float.fract() == 0.0 && *float >= 0.0).map(|float| float as u64);
             // Capped where a JSON number stops being exact, so that no sum of arguments overflows.
-            whole.ok_or_else(|| error!("`{path}` must be a whole number, 0 or more, but is {number}."))?.min(1 << 53).into()
+            whole
+                .ok_or_else(|| error!("`{path}` must be a whole number, 0 or more, but is {number}."))?
+                .min(1 << 53)
+                .into()
         }
         ("array", Value::Array(items)) => {
             let fit = |(index, item)| coerce(item, &schema["items"], &format!("{path}[{index}]"));
@@ -39,7 +42,9 @@ fn choose(text: String, schema: &Value, path: &str) -> Result<Value> {
     let Some(choices) = schema["enum"].as_array() else { return Ok(text.into()) };
     let choices: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
     let chosen = choices.iter().find(|choice| choice.eq_ignore_ascii_case(&text));
-    chosen.map(|choice| (*choice).into()).ok_or_else(|| error!("`{path}` cannot be \"{}\". Choose from: {}.", text::clip(&text, 80), choices.join(", ")))
+    chosen
+        .map(|choice| (*choice).into())
+        .ok_or_else(|| error!("`{path}` cannot be \"{}\". Choose from: {}.", text::clip(&text, 80), choices.join(", ")))
 }
 
 fn fit_fields(fields: Map<String, Value>, schema: &Value, path: &str) -> Result<Map<String, Value>> {
@@ -52,7 +57,8 @@ fn fit_fields(fields: Map<String, Value>, schema: &Value, path: &str) -> Result<
             None if open => value,
             None => {
                 let known = schema["properties"].as_object().into_iter().flatten().map(|(known, _)| known.as_str());
-                let advice = text::nearest(&name, known).map_or("This tool takes none.".into(), |near| format!("Did you mean `{near}`?"));
+                let advice = text::nearest(&name, known)
+                    .map_or("This tool takes none.".into(), |near| format!("Did you mean `{near}`?"));
                 bail!("Unknown argument `{}`. {advice}", within(&text::clip(&name, 80)))
             }
         };

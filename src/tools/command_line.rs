@@ -25,7 +25,9 @@ pub fn split(command: &str) -> Result<CommandLine> {
                 escaped => word.get_or_insert_default().push(escaped.unwrap_or('\\')),
             },
             (None | Some('"'), '`') => return refuse("A substitution", "Write the value out"),
-            (None | Some('"'), '$') if chars.peek().is_some_and(|after| after.is_ascii_alphabetic() || "_{(".contains(*after)) => {
+            (None | Some('"'), '$')
+                if chars.peek().is_some_and(|after| after.is_ascii_alphabetic() || "_{(".contains(*after)) =>
+            {
                 return refuse("A `$` expansion", "Write the value out, or put a literal `$` in single quotes");
             }
             (None, '\'' | '"') => {
@@ -33,7 +35,10 @@ pub fn split(command: &str) -> Result<CommandLine> {
                 bare = bare.or(Some(word.get_or_insert_default().len()));
             }
             (None, '|' | '&' | ';' | '\n') => {
-                return refuse(&format!("{next:?}"), "Give the one command to debug: use `cwd` instead of `cd`, and `stdin` instead of a pipe");
+                return refuse(
+                    &format!("{next:?}"),
+                    "Give the one command to debug: use `cwd` instead of `cd`, and `stdin` instead of a pipe",
+                );
             }
             (None, '<' | '>') => return refuse("A redirection", "Pass input as `stdin`; output comes in the reply"),
             (None, ' ' | '\t' | '\r') => line.push(word.take(), bare.take()),

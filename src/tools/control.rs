@@ -20,10 +20,19 @@ pub const PAUSE_PENDING: &str = "The pause has not landed: the program is blocke
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::on_session("continue_execution", Effect::Runs, "Run to the next stop, or to toLine. Gives a stop report.", proceed).main(),
-        Tool::on_session("step_over", Effect::Runs, "Run one line. Shows what it changed.", |call, session, arguments| {
-            step(call, session, arguments, Resume::Over, "Stepped over")
-        })
+        Tool::on_session(
+            "continue_execution",
+            Effect::Runs,
+            "Run to the next stop, or to toLine. Gives a stop report.",
+            proceed,
+        )
+        .main(),
+        Tool::on_session(
+            "step_over",
+            Effect::Runs,
+            "Run one line. Shows what it changed.",
+            |call, session, arguments| step(call, session, arguments, Resume::Over, "Stepped over"),
+        )
         .main(),
         Tool::on_session("step_into", Effect::Runs, "Step into the call on this line.", |call, session, arguments| {
             step(call, session, arguments, Resume::Into, "Stepped into")
@@ -33,9 +42,20 @@ pub fn tools() -> Vec<Tool> {
             step(call, session, arguments, Resume::Out, "Stepped out")
         })
         .main(),
-        Tool::on_session("wait_for_stop", Effect::Reads, "Wait until the running program stops or ends.", wait_for_stop).main(),
+        Tool::on_session(
+            "wait_for_stop",
+            Effect::Reads,
+            "Wait until the running program stops or ends.",
+            wait_for_stop,
+        )
+        .main(),
         Tool::on_session("pause_execution", Effect::Arranges, "Pause the running program.", pause),
-        Tool::on_session("write_stdin", Effect::Runs, "Send text (add your own \\n) or eof to the program, and wait.", write_stdin),
+        Tool::on_session(
+            "write_stdin",
+            Effect::Runs,
+            "Send text (add your own \\n) or eof to the program, and wait.",
+            write_stdin,
+        ),
     ]
 }
 
@@ -81,7 +101,12 @@ fn proceed(call: &Call<'_>, session: &Arc<Session>, arguments: Continue) -> Resu
     let stop = match run.update(State::paused) {
         Ok(stop) => stop,
         Err(cause) if run.read(|state| state.ending.is_some()) || arguments.to_line.is_some() => return Err(cause),
-        Err(_) => return Ok(merge(report::now(call, &run)?, json!({"message": "The program is already running. Use wait_for_stop."}))),
+        Err(_) => {
+            return Ok(merge(
+                report::now(call, &run)?,
+                json!({"message": "The program is already running. Use wait_for_stop."}),
+            ));
+        }
     };
     match (arguments.to_line, arguments.to_file) {
         (Some(line), file) => aim(call, session, &run, &stop, file, line)?,
@@ -109,7 +134,10 @@ fn step(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread, kind: Resu
     }
     let (stop, thread) = run.update(|state| state.stop_of_thread(arguments.thread_id))?;
     resume::resume(&run, call.context, &stop, kind, Some(thread))?;
-    let wait = Wait { stepping: Some(stop.target), ..Wait::until(report::deadline(arguments.waiting.wait_ms, report::RESUME_WAIT_MS)) };
+    let wait = Wait {
+        stepping: Some(stop.target),
+        ..Wait::until(report::deadline(arguments.waiting.wait_ms, report::RESUME_WAIT_MS))
+    };
     await_stop(call, &run, wait, &arguments.waiting, message)
 }
 
@@ -126,14 +154,18 @@ fn pause(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread) -> Result
     let was_paused = run.read(|state| !state.stops.is_empty());
     if !was_paused {
         // 0 has always meant all threads.
-        let thread = arguments.thread_id.filter(|id| *id > 0).map(|id| run.read(|state| state.handles.thread(id))).transpose()?;
+        let thread = arguments
+            .thread_id
+            .filter(|id| *id > 0)
+            .map(|id| run.read(|state| state.handles.thread(id)))
+            .transpose()?;
         resume::pause(&run, call.context, thread, report::deadline(arguments.waiting.wait_ms, PAUSE_WAIT_MS))?;
     }
-    let report = report::now(call, &run)?;
+    let (report, message) = (report::now(call, &run)?, if was_paused { "Already paused" } else { "Paused" });
     let more = match report["state"].as_str() {
         Some("paused") => json!({
-            "message": if was_paused { "Already paused" } else { "Paused" },
-            "data": {"stopReason": report["reason"], "location": report["location"]},
+            "message": message,
+            "data": {"message": message, "stopReason": report["reason"], "location": report["location"]},
         }),
         Some("running") => json!({"warning": PAUSE_PENDING, "data": {"pending": true}}),
         _ => json!({}),

@@ -17,7 +17,12 @@ use crate::session::{Ending, Origin, Recipe, Run, Session};
 use crate::{os, text};
 
 pub fn tools() -> Vec<Tool> {
-    let mut start = Tool::on_session("start_debugging", Effect::Runs, "Launch a script or binary in a session. Gives a stop report.", start);
+    let mut start = Tool::on_session(
+        "start_debugging",
+        Effect::Runs,
+        "Launch a script or binary in a session. Gives a stop report.",
+        start,
+    );
     let options = &mut start.schema["properties"]["dapLaunchArgs"];
     *options = merge(Options::schema(), json!({"additionalProperties": true}));
     vec![
@@ -97,14 +102,27 @@ impl Command {
     }
 }
 
-fn infer_language(call: &Call<'_>, words: &[String], cwd: &Path, env: &[(String, String)]) -> Result<Arc<dyn Language>> {
-    let claimant = |words: &[String]| call.debugger.languages().iter().find(|language| language.claims(words, cwd)).cloned();
+fn infer_language(
+    call: &Call<'_>,
+    words: &[String],
+    cwd: &Path,
+    env: &[(String, String)],
+) -> Result<Arc<dyn Language>> {
+    let claimant =
+        |words: &[String]| call.debugger.languages().iter().find(|language| language.claims(words, cwd)).cloned();
     let found = os::find_program(&words[0], cwd, env);
     // The command's own PATH may find a program that the server's does not.
     let in_full = || claimant(&[&[found.as_ref()?.to_string_lossy().into_owned()], &words[1..]].concat());
     claimant(words).or_else(in_full).ok_or_else(|| match found {
-        Some(_) => error!("The language of `{}` cannot be told. Run the interpreter or binary directly, or give `language`.", words[0]),
-        None => error!("Command not found: `{}` is no executable file on PATH or in {}. Check its name and `cwd`.", text::clip(&words[0], 200), cwd.display()),
+        Some(_) => error!(
+            "The language of `{}` cannot be told. Run the interpreter or binary directly, or give `language`.",
+            words[0]
+        ),
+        None => error!(
+            "Command not found: `{}` is no executable file on PATH or in {}. Check its name and `cwd`.",
+            text::clip(&words[0], 200),
+            cwd.display()
+        ),
     })
 }
 
@@ -134,7 +152,11 @@ fn debug_command(call: &Call<'_>, arguments: DebugCommand) -> Result<Value> {
 }
 
 /// Registers the session for `start`. If that fails or is cancelled, nobody learns the id, so the session is closed.
-pub fn in_new_session(call: &Call<'_>, session: Session, start: impl FnOnce(&Arc<Session>) -> Result<Value>) -> Result<Value> {
+pub fn in_new_session(
+    call: &Call<'_>,
+    session: Session,
+    start: impl FnOnce(&Arc<Session>) -> Result<Value>,
+) -> Result<Value> {
     let session = call.debugger.register(session, true)?;
     let mut reply = start(&session);
     if !reply.as_ref().is_ok_and(|reply| reply["success"] != false) {
@@ -144,9 +166,22 @@ pub fn in_new_session(call: &Call<'_>, session: Session, start: impl FnOnce(&Arc
     reply
 }
 
+/// A second launch replaces the first one's program, unless the two are racing.
+fn make_way(call: &Call<'_>, session: &Session) -> Result<()> {
+    let Some(old) = session.run().filter(|old| !old.recipe.attaches()) else { return Ok(()) };
+    if old.answered.get().is_none_or(|answered| Some(*answered) > call.context.arrived) {
+        bail!("Another launch is already under way in this session. Use wait_for_stop.");
+    }
+    old.end(Ending::Closed { terminate: true });
+    old.wait_ended();
+    Ok(())
+}
+
 fn launch_and_report(call: &Call<'_>, session: &Arc<Session>, recipe: Recipe, waiting: &Waiting) -> Result<Value> {
     let run = launch::start(session, recipe)?;
-    let report = report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS)))?;
+    let report = report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS)));
+    run.answered.get_or_init(std::time::Instant::now);
+    let report = report?;
     let unbound = if report["success"] == false { json!({}) } else { breakpoints::launch_warning(session, &report) };
     Ok(merge(merge(report, unbound), json!({"runtime": run.read(|state| state.runtime.clone())})))
 }
@@ -157,7 +192,10 @@ pub fn announce(report: Value, what: &str, data: Value) -> Value {
         return report;
     }
     let message = format!("{what}. Current state: {}", report["state"].as_str().unwrap_or_default());
-    let data = merge(data, json!({"reason": report["reason"], "exitCode": report["exitCode"]}));
+    let data = merge(
+        data,
+        json!({"message": message, "reason": report["reason"], "exitCode": report["exitCode"], "warning": report["warning"], "stopOnEntrySuccessful": report["reason"] == "entry"}),
+    );
     merge(report, json!({"message": message, "data": data}))
 }
 
@@ -192,7 +230,11 @@ fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Va
     let recipe = Recipe {
         stop_on_entry: known.stop_on_entry.unwrap_or(false) && !no_debug,
         just_my_code: known.just_my_code.unwrap_or(true),
-        exceptions: if no_debug { Exceptions::None } else { arguments.break_on_exceptions.unwrap_or(Exceptions::Uncaught) },
+        exceptions: if no_debug {
+            Exceptions::None
+        } else {
+            arguments.break_on_exceptions.unwrap_or(Exceptions::Uncaught)
+        },
         no_debug,
         options,
         ..Recipe::new(Origin::Launch { program, env, stdin: None }, cwd)
@@ -200,21 +242,24 @@ fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Va
     if arguments.dry_run_spawn == Some(true) {
         return dry_run(session, &recipe, &arguments.script_path);
     }
+    make_way(call, session)?;
     let report = launch_and_report(call, session, recipe, &arguments.waiting)?;
-    let data = json!({"stopOnEntrySuccessful": report["reason"] == "entry"});
-    Ok(announce(report, &format!("Debugging started for {}", arguments.script_path), data))
+    Ok(announce(report, &format!("Debugging started for {}", arguments.script_path), json!({})))
 }
 
 fn dry_run(session: &Session, recipe: &Recipe, script: &str) -> Result<Value> {
     let quote = |word: &String| {
-        let plain = !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "/._-=:,+@".contains(letter));
+        let plain =
+            !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "/._-=:,+@".contains(letter));
         if plain { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
     };
     let commands = launch::dry_run(session, recipe)?;
-    let typed: Vec<_> = commands.iter().map(|command| command.words.iter().map(quote).collect::<Vec<_>>().join(" ")).collect();
+    let typed: Vec<_> =
+        commands.iter().map(|command| command.words.iter().map(quote).collect::<Vec<_>>().join(" ")).collect();
     let command = if typed.is_empty() { "(a built-in adapter)".into() } else { typed.join(" & ") };
-    let data = json!({"dryRun": true, "command": session.environment.config.masking().text(&command), "script": script});
-    Ok(json!({"state": session.state_name(), "message": "Dry run: nothing was started.", "data": data}))
+    let message = "Dry run: nothing was started.";
+    let data = json!({"dryRun": true, "message": message, "command": session.environment.config.masking().text(&command), "script": script});
+    Ok(json!({"state": "stopped", "message": message, "data": data}))
 }
 
 fn restart(call: &Call<'_>, session: &Arc<Session>, waiting: Waiting) -> Result<Value> {
@@ -233,7 +278,8 @@ fn restart(call: &Call<'_>, session: &Arc<Session>, waiting: Waiting) -> Result<
             Err(cause) => stale.push(merge(entry, json!({"line": line.number, "reason": cause.to_string()}))),
         }
     }
-    let warning = (!stale.is_empty()).then(|| format!("{} anchored statement(s) were not found, and keep their old lines.", stale.len()));
+    let warning = (!stale.is_empty())
+        .then(|| format!("{} anchored statement(s) were not found, and keep their old lines.", stale.len()));
     let data = json!({
         "breakpointsReapplied": session.breakpoints().len(), "outputReset": true,
         "anchorResolution": {"moved": moved, "stale": stale},

@@ -100,8 +100,16 @@ fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let families = [
-        launch::tools, control::tools, breakpoints::tools, values::tools, stack::tools, output::tools, sessions::tools,
-        attach::tools, mirror::tools, redefine::tools,
+        launch::tools,
+        control::tools,
+        breakpoints::tools,
+        values::tools,
+        stack::tools,
+        output::tools,
+        sessions::tools,
+        attach::tools,
+        mirror::tools,
+        redefine::tools,
     ];
     families.iter().flat_map(|family| family()).collect()
 });
@@ -127,7 +135,8 @@ pub fn list(debugger: &Debugger) -> Value {
             Effect::Arranges => json!({"readOnlyHint": false, "destructiveHint": false, "openWorldHint": false}),
             Effect::Runs => json!({"readOnlyHint": false, "destructiveHint": true}),
         };
-        if let Some(language) = schema["properties"].get_mut("language").filter(|_| tool.name == "create_debug_session") {
+        if let Some(language) = schema["properties"].get_mut("language").filter(|_| tool.name == "create_debug_session")
+        {
             let ids = debugger.languages().iter().map(|language| language.about().id);
             language["enum"] = ids.filter(|id| !debugger.is_disabled(id)).collect();
         }

@@ -12,7 +12,10 @@ use crate::session::Session;
 const DEFAULT_LIMIT: u64 = 100;
 
 pub fn tools() -> Vec<Tool> {
-    vec![Tool::on_session("get_output", Effect::Reads, "Page through all the program's output and logpoints.", output).main()]
+    vec![
+        Tool::on_session("get_output", Effect::Reads, "Page through all the program's output and logpoints.", output)
+            .main(),
+    ]
 }
 
 arguments! {
@@ -31,7 +34,8 @@ fn output(_: &Call<'_>, session: &Arc<Session>, arguments: Since) -> Result<Valu
         run.settle_output();
         run.update(|state| {
             dropped = (state.output.dropped, state.output.dropped_bytes);
-            entries = reply::take_within(state.output.after(since).take(limit).map(|entry| json!(entry)), reply::LIST_BYTES);
+            entries =
+                reply::take_within(state.output.after(since).take(limit).map(|entry| json!(entry)), reply::LIST_BYTES);
             has_more = state.output.after(since).nth(entries.len()).is_some();
         });
     }

@@ -46,7 +46,8 @@ impl Wanted {
         let action = self.log_message.map_or(Ok(Action::Stop), |message| log_action(&message))?;
         let mut checked = self.place.check(session, cwd, action, self.expected_content.as_deref())?;
         let hit_condition = self.hit_condition.filter(|written| !written.trim().is_empty());
-        checked.breakpoint.hit_condition = hit_condition.map(|written| parse_hit_condition(&written).map(|parsed| (written, parsed))).transpose()?;
+        checked.breakpoint.hit_condition =
+            hit_condition.map(|written| parse_hit_condition(&written).map(|parsed| (written, parsed))).transpose()?;
         checked.breakpoint.thread_only = self.suspend_policy == Some(SuspendPolicy::Thread);
         Ok(checked)
     }
@@ -63,11 +64,14 @@ impl Where {
 
     pub fn check(self, session: &Session, cwd: &Path, action: Action, expected: Option<&str>) -> Result<Checked> {
         let addressing = session.environment.config.addressing;
-        if (self.statement.is_some() && addressing < Addressing::Content) || (expected.is_some() && addressing < Addressing::Assert) {
+        if (self.statement.is_some() && addressing < Addressing::Content)
+            || (expected.is_some() && addressing < Addressing::Assert)
+        {
             let name = if self.statement.is_some() { "statement" } else { "expectedContent" };
             bail!("`{name}` is turned off by DEBUG_MCP_BP_ADDRESSING. Give `file` and `line`.");
         }
-        if [&self.function, &self.condition, &self.file].into_iter().flatten().any(|words| words.len() > MAX_TEXT_BYTES) {
+        if [&self.function, &self.condition, &self.file].into_iter().flatten().any(|words| words.len() > MAX_TEXT_BYTES)
+        {
             bail!("A breakpoint's file, function or condition is longer than {MAX_TEXT_BYTES} bytes. Shorten it.");
         }
         let (place, warning) = match (&self.function, &self.file) {
@@ -89,18 +93,29 @@ impl Where {
         Ok(Checked { breakpoint, warning })
     }
 
-    fn locate(&self, session: &Session, cwd: &Path, file: &str, expected: Option<&str>) -> Result<(Place, Option<String>)> {
+    fn locate(
+        &self,
+        session: &Session,
+        cwd: &Path,
+        file: &str,
+        expected: Option<&str>,
+    ) -> Result<(Place, Option<String>)> {
         let path = paths::absolute(cwd, file);
         let at = |path: &Path, number: i64| {
             let anchor = self.statement.as_ref().map(|statement| statement.trim().to_owned());
             Place::Line(Line { file: file.to_owned(), real: paths::real(path), path: path.to_owned(), number, anchor })
         };
-        if let Some(line) = self.line.filter(|line| *line > 0 && expected.is_none() && self.statement.is_none() && !path.exists()) {
+        if let Some(line) =
+            self.line.filter(|line| *line > 0 && expected.is_none() && self.statement.is_none() && !path.exists())
+        {
             if is_class_name(session, file) {
                 return Ok((at(Path::new(file), line as i64), None));
             }
             if session.run().is_some_and(|run| run.recipe.attaches() && !run.has_ended()) {
-                return Ok((at(&path, line as i64), Some(format!("{file} is not on this machine, so the line was not checked."))));
+                return Ok((
+                    at(&path, line as i64),
+                    Some(format!("{file} is not on this machine, so the line was not checked.")),
+                ));
             }
         }
         let source = Source::read(&path)?;
@@ -108,7 +123,10 @@ impl Where {
             (Some(line), None) => (line as i64, None),
             (line, Some(statement)) => {
                 let found = anchor::find(&source, statement, self.near_line.or(line).map(|near| near as i64))?;
-                (found.line, (!found.whole).then(|| format!("The statement is only a substring of line {}.", found.line)))
+                (
+                    found.line,
+                    (!found.whole).then(|| format!("The statement is only a substring of line {}.", found.line)),
+                )
             }
             (None, None) => bail!("Give `line` or `statement` with `file`."),
         };
@@ -119,9 +137,12 @@ impl Where {
                 warning = Some(format!("`expectedContent` is only a substring of line {number}."));
             }
             Some(expected) => {
-                let elsewhere = anchor::find(&source, expected, Some(number)).map(|found| format!(" That text is on line {}.", found.line));
+                let elsewhere = anchor::find(&source, expected, Some(number))
+                    .map(|found| format!(" That text is on line {}.", found.line));
                 let (content, elsewhere) = (text::clip(content, 300), elsewhere.unwrap_or_default());
-                bail!("No breakpoint was set: line {number} of {file} does not match `expectedContent`. It is `{content}`.{elsewhere}");
+                bail!(
+                    "No breakpoint was set: line {number} of {file} does not match `expectedContent`. It is `{content}`.{elsewhere}"
+                );
             }
             None => {}
         }
@@ -131,7 +152,9 @@ impl Where {
 
 fn is_class_name(session: &Session, file: &str) -> bool {
     let about = session.language.about();
-    about.class_names && !file.contains('/') && !about.extensions.iter().any(|extension| file.ends_with(&format!(".{extension}")))
+    about.class_names
+        && !file.contains('/')
+        && !about.extensions.iter().any(|extension| file.ends_with(&format!(".{extension}")))
 }
 
 fn parse_hit_condition(written: &str) -> Result<HitCondition> {
@@ -145,7 +168,9 @@ fn parse_hit_condition(written: &str) -> Result<HitCondition> {
         "%" => Some(HitCondition::Every(count)),
         _ => None,
     });
-    parsed.ok_or_else(|| error!("`hitCondition` cannot be \"{}\". Write N, >=N, >N or %N; hits count from 1.", text::clip(written, 80)))
+    parsed.ok_or_else(|| {
+        error!("`hitCondition` cannot be \"{}\". Write N, >=N, >N or %N; hits count from 1.", text::clip(written, 80))
+    })
 }
 
 /// Splits `a {x} b` into texts and expressions. `{{`, `}}` and a brace that is never closed stand for themselves.

@@ -55,7 +55,8 @@ pub fn of(call: &Call<'_>, run: &Run, outcome: Outcome) -> Result<Value> {
 /// The output and warnings since the last report.
 pub fn news(run: &Run) -> Value {
     run.settle_output();
-    let (news, warnings) = run.update(|state| (state.output.take_news(OUTPUT_BYTES), std::mem::take(&mut state.warnings)));
+    let (news, warnings) =
+        run.update(|state| (state.output.take_news(OUTPUT_BYTES), std::mem::take(&mut state.warnings)));
     json!({
         "output": unless_empty(news.text),
         "outputOmitted": (news.omitted > 0).then(|| json!({"bytes": news.omitted, "since": news.since})),
@@ -80,10 +81,13 @@ fn ended(state: &State) -> Value {
     let breakpoints = reply::take_within(state.wanted.iter().map(|breakpoint| outcome(state, breakpoint)), 12_000);
     let omitted = state.wanted.len() - breakpoints.len();
     let closed = matches!(state.ending, Some(Ending::Closed { .. }));
-    merge(exit(state), json!({
-        "state": "stopped", "breakpoints": breakpoints, "breakpointsOmitted": unless_empty(omitted),
-        "warning": closed.then_some("The run was closed, restarted or detached by another call."),
-    }))
+    merge(
+        exit(state),
+        json!({
+            "state": "stopped", "breakpoints": breakpoints, "breakpointsOmitted": unless_empty(omitted),
+            "warning": closed.then_some("The run was closed, restarted or detached by another call."),
+        }),
+    )
 }
 
 pub fn exit(state: &State) -> Value {
@@ -108,7 +112,9 @@ pub fn outcome(state: &State, breakpoint: &Breakpoint) -> Value {
 fn stopped(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
     let (dialect, spelling) = (run.dialect()?, Spelling::of(run));
     let masking = run.environment.config.masking();
-    let shown = |(index, frame): &(usize, &StackFrame)| *index == stop.selected || (*index > stop.selected && dialect.is_user_frame(frame));
+    let shown = |(index, frame): &(usize, &StackFrame)| {
+        *index == stop.selected || (*index > stop.selected && dialect.is_user_frame(frame))
+    };
     let frames: Vec<_> = stop.frames.iter().enumerate().filter(shown).map(|(_, frame)| frame).collect();
     let exception = stop.exception.as_ref().map(|exception| {
         json!({"type": exception.type_name, "message": reply::abridge(&masking.text(&exception.message), 1500)})
@@ -120,9 +126,12 @@ fn stopped(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
     });
     if let Some(frame) = stop.frame() {
         let file = frame.path().map(|path| spelling.spell(path));
-        let source = frame.path().map(Path::new).filter(|path| path.is_absolute()).and_then(|path| Source::read(path).ok());
-        report["context"] = json!(source.and_then(|source| source_context(run.environment.config.masking(), &source, frame.line, 2)));
-        report["location"] = json!({"file": file, "line": frame.line, "column": frame.column, "function": name_of(frame)});
+        let source =
+            frame.path().map(Path::new).filter(|path| path.is_absolute()).and_then(|path| Source::read(path).ok());
+        report["context"] =
+            json!(source.and_then(|source| source_context(run.environment.config.masking(), &source, frame.line, 2)));
+        report["location"] =
+            json!({"file": file, "line": frame.line, "column": frame.column, "function": name_of(frame)});
         report = merge(report, locals_field(run, context, stop)?);
     }
     if report["changed"].is_null() {
@@ -145,39 +154,54 @@ pub fn name_of(frame: &StackFrame) -> String {
 }
 
 /// Gives the frames their ids, as long as the program is still at `stop`.
-pub fn render_frames(run: &Run, stop: &Stop, target: crate::session::TargetId, spelling: &Spelling, frames: &[StackFrame]) -> Result<Vec<Value>> {
+pub fn render_frames(
+    run: &Run,
+    stop: &Stop,
+    target: crate::session::TargetId,
+    spelling: &Spelling,
+    frames: &[StackFrame],
+) -> Result<Vec<Value>> {
     let ids = run.update(|state| {
         if !state.holds(stop) {
             bail!("Another call has resumed the program meanwhile. Use wait_for_stop.");
         }
         Ok(frames.iter().map(|frame| state.handles.frame_id(target, frame)).collect::<Vec<_>>())
     })?;
-    let render = |(frame, id): (&StackFrame, u64)| {
-        json!({"id": id, "name": name_of(frame), "file": frame.path().map(|path| spelling.spell(path)), "line": frame.line})
-    };
+    let render = |(frame, id): (&StackFrame, u64)| json!({"id": id, "name": name_of(frame), "file": frame.path().map(|path| spelling.spell(path)), "line": frame.line});
     Ok(frames.iter().zip(ids).map(render).collect())
 }
 
 /// One line of source, fit for a reply.
 pub fn source_line(masking: text::Masking, line: &str) -> String {
-    text::clip(&masking.source(line), LINE_CHARS)
+    text::clip(&masking.text(line), LINE_CHARS)
 }
 
 pub fn source_context(masking: text::Masking, source: &Source, line: i64, around: i64) -> Option<Value> {
-    let near = source.lines().skip_while(|(number, _)| *number < line - around).take_while(|(number, _)| *number <= line + around);
-    let surrounding: Vec<_> = near.map(|(number, content)| json!({"line": number, "content": source_line(masking, content)})).collect();
+    let near = source
+        .lines()
+        .skip_while(|(number, _)| *number < line - around)
+        .take_while(|(number, _)| *number <= line + around);
+    let surrounding: Vec<_> =
+        near.map(|(number, content)| json!({"line": number, "content": source_line(masking, content)})).collect();
     Some(json!({"lineContent": source_line(masking, source.line(line)?), "surrounding": surrounding}))
 }
 
 /// The selected frame's locals as masked previews, and how many more there are.
-pub fn read_locals(run: &Run, context: &Context, stop: &Stop, deadline: Instant) -> Result<(Vec<(String, String)>, usize)> {
+pub fn read_locals(
+    run: &Run,
+    context: &Context,
+    stop: &Stop,
+    deadline: Instant,
+) -> Result<(Vec<(String, String)>, usize)> {
     let reader = Reader { deadline, ..Reader::new(run, context, &stack::selected_frame(stop)?) };
     let config = &run.environment.config;
     let (mut locals, _) = reader.locals(false)?;
     let omitted = locals.len().saturating_sub(config.max_variables);
     locals.truncate(config.max_variables);
     reader.make_readable(&mut locals)?;
-    let masked = locals.into_iter().map(|local| (local.name.clone(), config.masking().value(&local.name, &local.value).into_owned()));
+    let masked = locals
+        .into_iter()
+        .map(|local| (local.name.clone(), config.masking().value(&local.name, &local.value).into_owned()));
     Ok((masked.map(|(name, value)| (name, text::clip(&value, 4096))).collect(), omitted))
 }
 
@@ -188,7 +212,11 @@ pub fn changes(before: &[(String, String)], now: &[(String, String)]) -> Vec<(St
 
 pub fn render_locals(run: &Run, locals: &[(String, String)]) -> Map<String, Value> {
     let chars = LOCAL_CHARS.min(run.environment.config.max_value_chars);
-    locals.iter().take(MAX_LOCALS).map(|(name, value)| (text::clip(name, 80), text::clip(value, chars).into())).collect()
+    locals
+        .iter()
+        .take(MAX_LOCALS)
+        .map(|(name, value)| (text::clip(name, 80), text::clip(value, chars).into()))
+        .collect()
 }
 
 fn locals_field(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
@@ -200,16 +228,23 @@ fn locals_field(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
         Ok(read) if run.read(|state| state.holds(stop)) => read,
         Ok(_) => return Ok(json!({"warning": "Another call has resumed the program since this stop."})),
         Err(_) if Instant::now() >= deadline => {
-            return Ok(json!({"warning": "The locals timed out after 1 s and are left out. Try get_local_variables, or evaluate one."}));
+            return Ok(
+                json!({"warning": "The locals timed out after 1 s and are left out. Try get_local_variables, or evaluate one."}),
+            );
         }
-        Err(cause) => return context.check().map(|()| json!({"warning": format!("The locals could not be read: {cause}")})),
+        Err(cause) => {
+            return context.check().map(|()| json!({"warning": format!("The locals could not be read: {cause}")}));
+        }
     };
     let before = run.update(|state| state.shown_locals.replace((stop.number, locals.clone())));
-    let (field, shown) = match before.filter(|(number, _)| Some(*number) == stop.same_call_as && stop.exception.is_none()) {
-        Some((_, before)) => ("changed", changes(&before, &locals)),
-        None => ("locals", locals),
-    };
-    Ok(json!({field: render_locals(run, &shown), "localsOmitted": unless_empty(unread + shown.len().saturating_sub(MAX_LOCALS))}))
+    let (field, shown) =
+        match before.filter(|(number, _)| Some(*number) == stop.same_call_as && stop.exception.is_none()) {
+            Some((_, before)) => ("changed", changes(&before, &locals)),
+            None => ("locals", locals),
+        };
+    Ok(
+        json!({field: render_locals(run, &shown), "localsOmitted": unless_empty(unread + shown.len().saturating_sub(MAX_LOCALS))}),
+    )
 }
 
 /// The `lastStop` of the listing tools.

@@ -14,10 +14,16 @@ use crate::text;
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::on_session("close_debug_session", Effect::Runs, "End the session and the program it launched.", close).main(),
+        Tool::on_session("close_debug_session", Effect::Runs, "End the session and the program it launched.", close)
+            .main(),
         Tool::new("create_debug_session", Effect::Arranges, "Create an empty session; with port, attach too.", create),
         Tool::new("list_debug_sessions", Effect::Reads, "List sessions and their states.", list),
-        Tool::new("list_supported_languages", Effect::Reads, "List languages, and how to install what is missing.", languages),
+        Tool::new(
+            "list_supported_languages",
+            Effect::Reads,
+            "List languages, and how to install what is missing.",
+            languages,
+        ),
     ]
 }
 
@@ -52,7 +58,9 @@ fn list(call: &Call<'_>, _: Nothing) -> Result<Value> {
             "createdAt": text::iso_time(session.created_at), "updatedAt": text::iso_time(session.updated_at()),
         });
         let Some(run) = session.run() else { return entry };
-        let facts = run.update(|state| merge(report::exit(state), json!({"state": state.name(), "lastStop": report::last_stop(state)})));
+        let facts = run.update(|state| {
+            merge(report::exit(state), json!({"state": state.name(), "lastStop": report::last_stop(state)}))
+        });
         merge(merge(entry, facts), json!({"exposure": mirror::exposure(&run)}))
     };
     Ok(json!({"sessions": sessions.iter().map(describe).collect::<Value>(), "count": sessions.len()}))

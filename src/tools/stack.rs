@@ -55,13 +55,17 @@ fn stack_trace(call: &Call<'_>, session: &Arc<Session>, arguments: StackTrace) -
     let internals = arguments.include_internals.unwrap_or(false);
     let selected = (thread == stop.thread).then_some(stop.selected);
     if !internals && frames.iter().any(|frame| dialect.is_user_frame(frame)) {
-        let shown = frames.into_iter().enumerate().filter(|(index, frame)| Some(*index) == selected || dialect.is_user_frame(frame));
+        let shown = frames
+            .into_iter()
+            .enumerate()
+            .filter(|(index, frame)| Some(*index) == selected || dialect.is_user_frame(frame));
         frames = shown.map(|(_, frame)| frame).collect();
     }
     let offset = (arguments.offset.unwrap_or(0) as usize).min(frames.len());
     let wanted = &frames[offset..frames.len().min(offset + MAX_LISTED)];
     let rendered = report::render_frames(&run, &stop, stop.target, &Spelling::of(&run), wanted)?;
-    let with_columns = rendered.into_iter().zip(wanted).map(|(entry, frame)| merge(entry, json!({"column": frame.column})));
+    let with_columns =
+        rendered.into_iter().zip(wanted).map(|(entry, frame)| merge(entry, json!({"column": frame.column})));
     let page = reply::take_within(with_columns, reply::LIST_BYTES - 2000);
     Ok(json!({
         "count": page.len(), "truncation": reply::rest_of(frames.len(), offset, &page), "stackFrames": page,
@@ -73,7 +77,8 @@ fn stack_trace(call: &Call<'_>, session: &Arc<Session>, arguments: StackTrace) -
 
 fn threads(call: &Call<'_>, session: &Arc<Session>, Page { offset }: Page) -> Result<Value> {
     let run = session.started()?;
-    let targets: Vec<_> = run.read(|state| state.targets.values().filter(|target| target.configurable).map(|target| target.id).collect());
+    let targets: Vec<_> =
+        run.read(|state| state.targets.values().filter(|target| target.configurable).map(|target| target.id).collect());
     if targets.is_empty() {
         return Err(run.read(|state| state.not_paused()));
     }
@@ -100,9 +105,11 @@ fn source(call: &Call<'_>, session: &Arc<Session>, Around { file, line, lines_co
     let asked = lines_context.unwrap_or(DEFAULT_CONTEXT_LINES);
     let mut around = asked.min(MAX_CONTEXT_LINES);
     loop {
-        let context = json!(report::source_context(call.debugger.config().masking(), &source, line as i64, around as i64));
+        let context =
+            json!(report::source_context(call.debugger.config().masking(), &source, line as i64, around as i64));
         if reply::size(&context) <= reply::LIST_BYTES || around == 0 {
-            let warning = (around < asked).then(|| format!("Only {around} lines on each side fit. Ask again at another `line`."));
+            let warning =
+                (around < asked).then(|| format!("Only {around} lines on each side fit. Ask again at another `line`."));
             return Ok(merge(context, json!({"file": file, "line": line, "contextLines": around, "warning": warning})));
         }
         around = around * 3 / 4;

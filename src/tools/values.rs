@@ -24,7 +24,8 @@ const TEXT_PAGE_CHARS: usize = 20_000;
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::on_session("evaluate_expression", Effect::Runs, "Evaluate or assign in the paused frame.", evaluate).main(),
+        Tool::on_session("evaluate_expression", Effect::Runs, "Evaluate or assign in the paused frame.", evaluate)
+            .main(),
         Tool::on_session("get_local_variables", Effect::Reads, "A frame's arguments and locals.", locals),
         Tool::on_session("get_scopes", Effect::Reads, "A frame's scopes.", scopes),
         Tool::on_session("get_variables", Effect::Reads, "The children of a scope or value.", variables),
@@ -119,7 +120,8 @@ impl<'a> Presenter<'a> {
         if depth > 0 && id > 0 && self.bytes.get() > 0 {
             let mut page = self.reader.children(variable, 0, NESTED_WIDTH)?;
             self.reader.make_readable(&mut page.variables)?;
-            entry["children"] = page.variables.iter().map(|child| self.entry(child, depth - 1)).collect::<Result<Value>>()?;
+            entry["children"] =
+                page.variables.iter().map(|child| self.entry(child, depth - 1)).collect::<Result<Value>>()?;
             entry["moreChildren"] = json!(unless_empty(page.rest != Some(0)));
         }
         Ok(entry)
@@ -148,7 +150,8 @@ impl<'a> Presenter<'a> {
                 "notice": (cut > 0).then_some("For the whole of a cut value, use evaluate_expression with offset 0."),
             })
         });
-        let redaction = (masked > 0).then(|| json!({"masked": masked, "notice": "Secrets are masked; DEBUG_MCP_NO_REDACT=1 shows them."}));
+        let redaction = (masked > 0)
+            .then(|| json!({"masked": masked, "notice": "Secrets are masked; DEBUG_MCP_NO_REDACT=1 shows them."}));
         Ok(json!({"count": entries.len(), field: entries, "truncation": truncation, "redaction": redaction}))
     }
 
@@ -159,7 +162,8 @@ impl<'a> Presenter<'a> {
         all.retain(|variable| names.as_ref().is_none_or(|names| names.contains(&variable.name)));
         all.drain(..all.len().min(offset as usize));
         let rest = all.split_off(all.len().min(self.reader.run.environment.config.max_variables)).len() as u64;
-        let list = self.list("variables", Page { variables: all, rest: Some(rest) }, offset, depth, reply::LIST_BYTES)?;
+        let list =
+            self.list("variables", Page { variables: all, rest: Some(rest) }, offset, depth, reply::LIST_BYTES)?;
         Ok(merge(list, json!({"notFound": not_found})))
     }
 }
@@ -168,7 +172,9 @@ impl<'a> Presenter<'a> {
 fn required_names(call: &Call<'_>, names: Option<Vec<String>>) -> Result<Option<Vec<String>>> {
     match names.filter(|names| !names.is_empty()) {
         None if call.debugger.config().explicit_variables => {
-            bail!("DEBUG_MCP_VARIABLE_ACCESS is explicit, so `names` is required. Name the variables, or use evaluate_expression.")
+            bail!(
+                "DEBUG_MCP_VARIABLE_ACCESS is explicit, so `names` is required. Name the variables, or use evaluate_expression."
+            )
         }
         names => Ok(names),
     }
@@ -188,7 +194,8 @@ fn scopes(call: &Call<'_>, session: &Arc<Session>, Scopes { frame_id }: Scopes) 
     let run = session.started()?;
     let presenter = Presenter::new(Reader::new(&run, call.context, &frame(&run, Some(frame_id))?));
     let describe = |scope: crate::dap::Scope| {
-        let id = presenter.id(&Variable { variables_reference: scope.variables_reference, ..Variable::default() }, true)?;
+        let id =
+            presenter.id(&Variable { variables_reference: scope.variables_reference, ..Variable::default() }, true)?;
         Ok(json!({"name": scope.name, "variablesReference": id, "expensive": scope.expensive}))
     };
     Ok(json!({"scopes": presenter.reader.scopes()?.into_iter().map(describe).collect::<Result<Value>>()?}))
@@ -214,7 +221,8 @@ fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Res
     }
     let run = session.started()?;
     let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_EVALUATION_MS);
-    let presenter = Presenter::new(Reader { deadline, ..Reader::new(&run, call.context, &frame(&run, arguments.frame_id)?) });
+    let presenter =
+        Presenter::new(Reader { deadline, ..Reader::new(&run, call.context, &frame(&run, arguments.frame_id)?) });
     let mut value = [presenter.reader.evaluate(&arguments.expression)?];
     let Browse { depth, offset } = arguments.browse;
     if let (Some(offset), 0) = (offset, value[0].variables_reference) {
@@ -232,7 +240,8 @@ fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Res
     }
     let looks_cut = |text: &str| text.len() > 60 && (text.contains('…') || text.contains("..."));
     if reply["truncated"] == true || (!opens && looks_cut(&value[0].value)) {
-        reply["truncation"] = json!({"nextOffset": 0, "notice": "To page through the whole value, call again with offset 0."});
+        reply["truncation"] =
+            json!({"nextOffset": 0, "notice": "To page through the whole value, call again with offset 0."});
     }
     Ok(reply)
 }
@@ -252,7 +261,11 @@ fn text_page(reader: &Reader<'_>, value: &Variable, offset: usize) -> Result<Val
     }))
 }
 
-fn set_variable(call: &Call<'_>, session: &Arc<Session>, SetVariable { name, value, frame_id }: SetVariable) -> Result<Value> {
+fn set_variable(
+    call: &Call<'_>,
+    session: &Arc<Session>,
+    SetVariable { name, value, frame_id }: SetVariable,
+) -> Result<Value> {
     let run = session.started()?;
     let frame = frame(&run, frame_id)?;
     Reader::new(&run, call.context, &frame).assign(&name, &value)?;
