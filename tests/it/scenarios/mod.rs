@@ -1,9 +1,9 @@
 //! The scenario table: each scenario runs against each real adapter, on the same program, and asserts the same values.
 
-mod adapters;
+pub mod adapters;
 mod breakpoints;
 mod control;
-mod stage;
+pub mod stage;
 mod values;
 
 use adapters::Adapter;
