@@ -1,0 +1,98 @@
+//! A program that we attached to outlives the server, unpaused and without our breakpoints.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::{at, file};
+use crate::support::{Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, require, run, signal};
+
+/// A program that prints its debug port, then doubles each number that it reads.
+struct Doubler {
+    child: Child,
+    lines: Receiver<String>,
+}
+
+impl Doubler {
+    fn start(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
+        thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Self { child, lines }
+    }
+
+    fn ask(&mut self, number: u32) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{number}").unwrap();
+    }
+
+    #[track_caller]
+    fn answer(&self) -> u32 {
+        self.lines.recv_timeout(DEADLINE).expect("the program runs on").parse().unwrap()
+    }
+}
+
+impl Drop for Doubler {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn outlives(command: &mut Command, session: Value, source: &str) {
+    for ending in ["KILL", "TERM"] {
+        let mut doubler = Doubler::start(command);
+        let target = match doubler.answer() {
+            0 => json!({"processId": doubler.child.id(), "stopOnEntry": false}),
+            port => json!({"host": "127.0.0.1", "port": port, "stopOnEntry": false}),
+        };
+        let client = Client::start();
+        client.call("create_debug_session", session.clone());
+        client.call("set_breakpoint", at(source, "@answer"));
+        client.call("attach_to_process", target);
+        doubler.ask(21);
+        assert_has(&client.until_stop("wait_for_stop", json!({})), json!({"state": "paused", "reason": "breakpoint"}));
+        assert_eq!(client.eval("answer"), "42");
+
+        let ours = descendants(client.pid());
+        signal(client.pid(), ending);
+        assert_gone(&ours);
+        assert_eq!(doubler.answer(), 42, "after SIG{ending}");
+        doubler.ask(4);
+        assert_eq!(doubler.answer(), 8, "after SIG{ending}");
+    }
+}
+
+#[test]
+fn python() {
+    if require("python") {
+        outlives(command("python").arg(file("doubler.py")), json!({"language": "python"}), "doubler.py");
+    }
+}
+
+#[test]
+fn node() {
+    if require("node22") {
+        outlives(command("node").arg(file("doubler.js")), json!({"language": "javascript"}), "doubler.js");
+    }
+}
+
+fn native(toolchain: &str, adapter: Option<&str>) {
+    if require("cc") && require(toolchain) {
+        let project = Project::new();
+        run(command("cc").args(["-g", "-O0", "-o", &project.path("doubler"), &file("doubler.c")]));
+        outlives(&mut command(project.path("doubler")), json!({"language": "cpp", "adapter": adapter}), "doubler.c");
+    }
+}
+
+#[test]
+fn c_under_lldb() {
+    native("lldb", None);
+}
+
+#[test]
+fn c_under_gdb() {
+    native("gdb", Some("gdb"));
+}

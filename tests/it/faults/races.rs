@@ -1,0 +1,160 @@
+//! Calls that overlap on one session.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{assert_no_run_processes, at, file, run_processes, script};
+use crate::support::{Client, Project, assert_gone, assert_has, eventually, is_alive, require};
+
+/// A session for a program that notes each of its starts in a file.
+struct Counted {
+    client: Client,
+    project: Project,
+}
+
+impl Counted {
+    fn new() -> Option<Self> {
+        require("python").then(|| Self { client: Client::start(), project: Project::new() })
+    }
+
+    fn create(&self) {
+        self.client.call("create_debug_session", json!({"language": "python"}));
+        self.client.call("set_breakpoint", at("counter.py", "@mine"));
+    }
+
+    fn launch(&self) -> Value {
+        json!({"scriptPath": file("counter.py"), "args": [self.project.path("starts"), "x"], "waitMs": 100_000})
+    }
+
+    fn starts(&self) -> Vec<u32> {
+        fs::read_to_string(self.project.path("starts")).unwrap().lines().map(|pid| pid.parse().unwrap()).collect()
+    }
+}
+
+#[test]
+fn of_two_launches_one_wins_and_one_program_runs() {
+    let Some(counted) = Counted::new() else { return };
+    counted.create();
+    let calls = [(); 2].map(|()| counted.client.begin("start_debugging", counted.launch()));
+    let outcomes = calls.map(|call| counted.client.outcome(call));
+    let reports: Vec<_> = outcomes.iter().flatten().collect();
+    assert_eq!(reports.len(), 1, "{outcomes:?}");
+    assert_has(reports[0], json!({"state": "paused"}));
+    assert_eq!(counted.starts().len(), 1);
+}
+
+#[test]
+fn racing_restarts_leave_one_program() {
+    let Some(counted) = Counted::new() else { return };
+    let client = &counted.client;
+    counted.create();
+    client.until_stop("start_debugging", counted.launch());
+    let calls = [(); 4].map(|()| client.begin("restart_debugging", json!({})));
+    assert!(calls.map(|call| client.outcome(call)).iter().any(Result::is_ok));
+    assert_has(&client.until_stop("wait_for_stop", json!({})), json!({"state": "paused"}));
+    let current: u32 = client.eval("os.getpid()").parse().unwrap();
+    eventually("one program", || {
+        (counted.starts().into_iter().filter(|pid| is_alive(*pid)).eq([current])).then_some(())
+    });
+}
+
+#[test]
+fn close_during_a_launch_answers_both_and_leaves_nothing() {
+    let Some(counted) = Counted::new() else { return };
+    let client = &counted.client;
+    for once_started in [false, true, false, true] {
+        counted.create();
+        let launch = client.begin("start_debugging", counted.launch());
+        if once_started {
+            eventually("a process", || run_processes(client).pop());
+        }
+        client.call("close_debug_session", json!({}));
+        let outcome = client.outcome(launch);
+        assert!(outcome.as_ref().map_or(true, |report| report["state"] != "running"), "{outcome:?}");
+        assert_no_run_processes(client);
+        assert_has(&client.call("list_debug_sessions", json!({})), json!({"count": 0}));
+    }
+}
+
+#[test]
+fn a_cancelled_wait_loses_neither_the_session_nor_the_next_stop() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    let source = "import os, time\ndef wait(name):\n    while not os.path.exists(name): time.sleep(0.01)\n";
+    let waits = ["start_debugging", "continue_execution", "step_over", "wait_for_stop", "write_stdin"];
+    let path = project.write(
+        "gates.py",
+        waits.iter().fold(source.to_owned(), |text, tool| text + &format!("wait('{tool}')\n")) + "pass\n",
+    );
+    client.call("create_debug_session", json!({"language": "python"}));
+    for (line, tool) in (5..).zip(waits) {
+        client.call("set_breakpoint", json!({"file": path, "line": line}));
+        let mut arguments = match tool {
+            "start_debugging" => json!({"scriptPath": path, "dapLaunchArgs": {"cwd": project.root()}}),
+            "write_stdin" => json!({"text": "unread\n"}),
+            _ => json!({}),
+        };
+        if matches!(tool, "wait_for_stop" | "write_stdin") {
+            client.call("continue_execution", json!({"waitMs": 0}));
+        }
+        arguments["waitMs"] = 600_000.into();
+        let call = client.begin(tool, arguments);
+        eventually("the program to run", || {
+            (client.call("list_debug_sessions", json!({}))["sessions"][0]["state"] == "running").then_some(())
+        });
+        client.cancel(call);
+        client.request("ping", json!({}));
+        project.write(tool, "");
+        let report = client.until_stop("wait_for_stop", json!({}));
+        assert_has(&report, json!({"state": "paused", "location": {"line": line}}));
+        assert!(!client.unread().iter().any(|message| message["id"] == call), "{tool} was answered after its cancel");
+    }
+}
+
+/// Starts a trace of a program that never ends, and gives the call and the program's processes.
+fn endless_trace(client: &Client, project: &Project, tool: &str) -> (u64, Vec<u32>) {
+    let source =
+        "import time\ndef spin():\n    open('started', 'w')\n    while True:\n        time.sleep(0.01)\nspin()\n";
+    let path = project.write("spin.py", source);
+    let mut arguments = json!({"command": "python spin.py", "cwd": project.root(), "waitMs": 600_000});
+    match tool {
+        "trace_values" => arguments["probes"] = json!([{"file": path, "line": 5, "expressions": ["1"]}]),
+        _ => arguments["function"] = "spin".into(),
+    }
+    let call = client.begin(tool, arguments);
+    eventually("the program to start", || fs::remove_file(project.path("started")).ok());
+    (call, run_processes(client))
+}
+
+#[test]
+fn a_cancelled_trace_leaves_no_session_or_process() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    for tool in ["trace_values", "trace_function"] {
+        let (call, processes) = endless_trace(&client, &project, tool);
+        client.cancel(call);
+        assert_gone(&processes);
+        eventually("no session", || (client.call("list_debug_sessions", json!({}))["count"] == 0).then_some(()));
+    }
+}
+
+#[test]
+fn a_restart_during_a_trace_restarts_the_session_and_leaves_the_trace_alone() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    let (_, traced) = endless_trace(&client, &project, "trace_function");
+    let launch = json!({"command": script("big.py", "deep"), "breakpoints": [at("big.py", "@bottom")]});
+    let id = client.until_stop("debug_command", launch)["sessionId"].clone();
+    let report = client.until_stop("restart_debugging", json!({"sessionId": id}));
+    assert_has(&report, json!({"state": "paused", "location": {"function": "deep"}}));
+    assert!(traced.iter().all(|pid| is_alive(*pid)));
+    client.close_stdin();
+    assert_gone(&traced);
+}
