@@ -132,9 +132,11 @@ impl Masker {
         self.advance(true)
     }
 
-    /// What [`Self::flush`] would return.
+    /// What [`Self::flush`] would return, or nothing if that would show the first part of a likely secret.
     pub fn peek(&self) -> String {
-        mask_from(&self.text, self.passed, false).0.into_owned()
+        let view = mask_from(&self.text, self.passed, false).0;
+        let likely = || mask_from(&format!("{}...", self.text), self.passed, false).0.starts_with(MASK_OPENING);
+        if view.is_empty() || (!view.starts_with(MASK_OPENING) && likely()) { String::new() } else { view.into_owned() }
     }
 
     /// The tail that was held back, masked as if the stream ended here.

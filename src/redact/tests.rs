@@ -75,7 +75,7 @@ impl Random {
         while characters.peek().is_some() {
             masked += &masker.push(&characters.by_ref().take(1 + self.below(longest)).collect::<String>());
         }
-        assert_eq!(masker.peek(), masker.clone().flush());
+        assert!(masker.clone().flush().starts_with(&masker.peek()));
         masked + &masker.flush()
     }
 }
@@ -121,6 +121,15 @@ fn a_sensitive_name_hides_all_but_trivial_values() {
 fn prompts_and_whole_lines_are_not_held_back() {
     for text in ["Name: ", "Password: ", "password=", "Continue? [y/n] ", "it was sk\n", "see http://host:80/\n"] {
         assert_eq!(Masker::default().push(text), text);
+    }
+}
+
+#[test]
+fn a_peek_shows_an_unfinished_word_but_not_half_a_secret() {
+    for (text, shown) in [("Press s", "s"), ("on http://host:80", "80"), ("ghp_Zq7Xw", ""), ("amqp://app:Zq7X", "")] {
+        let mut masker = Masker::default();
+        masker.push(text);
+        assert_eq!(masker.peek(), shown);
     }
 }
 
