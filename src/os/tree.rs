@@ -15,10 +15,9 @@ use crate::sync::lock;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Process {
     pub pid: u32,
+    pub parent: u32,
     pub name: String,
     pub command: String,
-    /// The letter that `ps` shows.
-    pub state: char,
     pub cpu_ticks: u64,
 }
 
@@ -100,11 +99,11 @@ impl Tree {
 
     /// The live processes.
     pub fn members(&self) -> Vec<Process> {
-        let describe = |Entry { id, name, state, cpu_ticks, .. }| Process {
+        let describe = |Entry { id, parent, name, cpu_ticks, .. }| Process {
+            parent,
             pid: id.pid,
             name,
             command: system::command_line(id.pid),
-            state,
             cpu_ticks,
         };
         self.entries().into_iter().map(describe).collect()
