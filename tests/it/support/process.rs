@@ -17,8 +17,16 @@ pub fn is_alive(pid: u32) -> bool {
     stat(pid).is_some_and(|(state, _)| state != 'Z' && state != 'X')
 }
 
-/// Every live process below `pid`.
+/// Every live process below `pid`, but for the server's watchdog, which lives as long as the server.
 pub fn descendants(pid: u32) -> Vec<u32> {
+    below(pid).into_iter().filter(|&pid| !is_watchdog(pid)).collect()
+}
+
+pub fn watchdog_of(server: u32) -> Option<u32> {
+    below(server).into_iter().find(|&pid| is_watchdog(pid))
+}
+
+fn below(pid: u32) -> Vec<u32> {
     let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     let parents: Vec<(u32, u32)> = pids.filter_map(|pid| Some((pid, stat(pid)?.1))).collect();
     let mut found = vec![pid];
@@ -28,6 +36,10 @@ pub fn descendants(pid: u32) -> Vec<u32> {
         next += 1;
     }
     found.into_iter().skip(1).filter(|&pid| is_alive(pid)).collect()
+}
+
+fn is_watchdog(pid: u32) -> bool {
+    fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|words| words.ends_with(b"mcp-debugger\0watchdog\0"))
 }
 
 /// Waits until all of them have ended.
