@@ -7,7 +7,8 @@ use crate::support::{assert_contains, assert_gone, assert_has, descendants, even
 
 pub fn stop_on_entry(stage: &Stage) {
     let arguments = stage.launch_arguments("squares 3", json!({"stopOnEntry": true}));
-    assert_has(&stage.client.until_stop("debug_command", arguments), json!({"state": "paused", "reason": "entry"}));
+    let entry = json!({"state": "paused", "reason": "entry", "location": {"file": stage.adapter.file()}});
+    assert_has(&stage.client.until_stop("debug_command", arguments), entry);
     assert_eq!(stage.output(Some("stdout")), "");
     let there = json!({"toFile": stage.adapter.file(), "toLine": stage.line("@after")});
     let report = stage.client.until_stop("continue_execution", there);
