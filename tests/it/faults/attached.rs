@@ -8,7 +8,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::{at, file};
-use crate::support::{Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, require, run, signal};
+use crate::support::{Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, require, run, signal, tool};
 
 /// A program that prints its debug port, then doubles each number that it reads.
 struct Doubler {
@@ -68,7 +68,7 @@ fn outlives(command: &mut Command, session: Value, source: &str) {
 #[test]
 fn python() {
     if require("python") {
-        outlives(command("python").arg(file("doubler.py")), json!({"language": "python"}), "doubler.py");
+        outlives(command("python").env("PYTHONPATH", tool("data/mcp-debugger/python")).arg(file("doubler.py")), json!({"language": "python"}), "doubler.py");
     }
 }
 
