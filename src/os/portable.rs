@@ -84,6 +84,8 @@ pub fn executable_of(pid: u32) -> Option<PathBuf> {
     Some(PathBuf::from(ps(&["-ww", "-p", &pid.to_string()], &["-o", "comm="]))).filter(|path| path.is_absolute())
 }
 
+pub fn share_heap() {}
+
 pub fn allow_tracing(_: &mut Command) {}
 
 pub fn is_runnable(pid: u32) -> bool {

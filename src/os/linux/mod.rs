@@ -47,6 +47,16 @@ impl Handle {
     }
 }
 
+/// Makes all threads allocate from one heap. By default glibc keeps up to eight a core, each as large as it ever was,
+/// so a server that starts threads for every call would grow for a long time.
+pub fn share_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `mallopt` takes no pointers.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Under Yama, lets the server's descendants attach to the new process.
 pub fn allow_tracing(builder: &mut Command) {
     let server = libc::c_ulong::from(std::process::id());

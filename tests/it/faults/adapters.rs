@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{command_line, pause_mock, run_processes, status};
 use crate::scenarios::adapters::{self, Adapter};
 use crate::scenarios::stage::Stage;
-use crate::support::{assert_contains, assert_gone, assert_has, signal};
+use crate::support::{assert_contains, assert_gone, assert_has, eventually, signal};
 
 /// The outermost process of the run, other than the program, whose command holds `name`.
 fn adapter_pid(stage: &Stage, name: &str, program: u32) -> u32 {
@@ -40,8 +40,12 @@ fn dies(adapter: &'static Adapter, name: &str) {
             json!({"stopReason": "breakpoint"}),
         );
         client.call("close_debug_session", json!({"sessionId": bystander}));
-        let error = client.fail("evaluate_expression", json!({"expression": "ticks"}));
-        assert_contains(error, "restart_debugging");
+        eventually("advice to restart", || {
+            client
+                .fail("evaluate_expression", json!({"expression": "ticks"}))
+                .contains("restart_debugging")
+                .then_some(())
+        });
         assert_has(&client.call("list_debug_sessions", json!({})), json!({"sessions": [{"state": "error"}]}));
         client.call("set_breakpoint", stage.at("@tick", json!({})));
         stage.assert_stop(&stage.go("restart_debugging"), "breakpoint", "@tick");

@@ -8,7 +8,9 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::{at, file};
-use crate::support::{Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, require, run, signal, tool};
+use crate::support::{
+    Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, require, run, signal, tool,
+};
 
 /// A program that prints its debug port, then doubles each number that it reads.
 struct Doubler {
@@ -42,7 +44,7 @@ impl Drop for Doubler {
 }
 
 fn outlives(command: &mut Command, session: Value, source: &str) {
-    for ending in ["KILL", "TERM"] {
+    for (ending, paused) in [("KILL", true), ("KILL", false), ("TERM", true)] {
         let mut doubler = Doubler::start(command);
         let target = match doubler.answer() {
             0 => json!({"processId": doubler.child.id(), "stopOnEntry": false}),
@@ -55,20 +57,27 @@ fn outlives(command: &mut Command, session: Value, source: &str) {
         doubler.ask(21);
         assert_has(&client.until_stop("wait_for_stop", json!({})), json!({"state": "paused", "reason": "breakpoint"}));
         assert_eq!(client.eval("answer"), "42");
+        if !paused {
+            client.call("continue_execution", json!({"waitMs": 0}));
+        }
 
         let ours = descendants(client.pid());
         signal(client.pid(), ending);
         assert_gone(&ours);
-        assert_eq!(doubler.answer(), 42, "after SIG{ending}");
+        assert_eq!(doubler.answer(), 42, "after SIG{ending}, paused: {paused}");
         doubler.ask(4);
-        assert_eq!(doubler.answer(), 8, "after SIG{ending}");
+        assert_eq!(doubler.answer(), 8, "after SIG{ending}, paused: {paused}");
     }
 }
 
 #[test]
 fn python() {
     if require("python") {
-        outlives(command("python").env("PYTHONPATH", tool("data/mcp-debugger/python")).arg(file("doubler.py")), json!({"language": "python"}), "doubler.py");
+        outlives(
+            command("python").env("PYTHONPATH", tool("data/mcp-debugger/python")).arg(file("doubler.py")),
+            json!({"language": "python"}),
+            "doubler.py",
+        );
     }
 }
 
@@ -95,4 +104,31 @@ fn c_under_lldb() {
 #[test]
 fn c_under_gdb() {
     native("gdb", Some("gdb"));
+}
+
+#[test]
+fn go() {
+    if require("go") {
+        let project = Project::new();
+        run(command("go").args(["build", "-gcflags=all=-N -l", "-o", &project.path("doubler"), &file("doubler.go")]));
+        outlives(&mut command(project.path("doubler")), json!({"language": "go"}), "doubler.go");
+    }
+}
+
+#[test]
+fn ruby() {
+    if require("ruby") {
+        outlives(command("ruby").arg(file("doubler.rb")), json!({"language": "ruby"}), "doubler.rb");
+    }
+}
+
+#[test]
+fn java() {
+    if require("java") {
+        let project = Project::new();
+        run(command("javac").args(["-g", "-d", project.root(), &file("Doubler.java")]));
+        let agent = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0";
+        let session = json!({"language": "java"});
+        outlives(command("java").args([agent, "-cp", project.root(), "Doubler"]), session, "Doubler.java");
+    }
 }
