@@ -115,6 +115,8 @@ pub struct Strand {
     pub frames: Vec<StackFrame>,
     /// What it is blocked on, in words, where the runtime knows: "monitor of Account@1, held by worker-2".
     pub waits_on: Option<String>,
+    /// The processor time that it has used so far, where the runtime knows.
+    pub cpu_ms: Option<u64>,
 }
 
 /// The local variable that holds what the paused frame is about to return.

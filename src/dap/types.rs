@@ -80,6 +80,8 @@ pub struct Stopped {
     pub raw_reason: Option<String>,
     /// Our addition: a warning for this stop's report.
     pub warning: Option<String>,
+    /// Our addition: the line of the instruction that tripped a watchpoint, where the stop itself is just past it.
+    pub write_line: Option<i64>,
 }
 
 /// The body of an `exceptionInfo` response.

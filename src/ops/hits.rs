@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::stack::bare_name;
 use super::{inspect, paths, reconcile};
 use crate::dap::extension::{Fact, Reading};
 use crate::session::{Binding, Breakpoint, Context, FrameRef, Judge, Place, Reason, Run, State, Stop};
@@ -56,13 +57,7 @@ fn causes(state: &State, stop: &Stop, file: Option<&std::path::Path>) -> Vec<(Ar
     if !by_line.is_empty() {
         return by_line;
     }
-    matching(&|wanted, _| matches!(&wanted.place, Place::Function(name) if last_word(name) == last_word(&frame.name)))
-}
-
-/// `add` from `main.add`, `Calc#add`, `calc::add` or `add(int, int)`.
-fn last_word(function: &str) -> &str {
-    let end = function.rfind('(').filter(|_| function.ends_with(')')).unwrap_or(function.len());
-    function[..end].rsplit(['.', ':', '#', ' ']).next().unwrap_or(function)
+    matching(&|wanted, _| matches!(&wanted.place, Place::Function(name) if bare_name(name) == bare_name(&frame.name)))
 }
 
 /// Counts the pass, logs it if that is the breakpoint's job, and tells whether the program should stay stopped.

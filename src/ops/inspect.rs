@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::dap::extension::{RETURNED, RETURNING};
 use crate::dap::{Scope, Variable};
 use crate::error::{Result, bail};
-use crate::session::{Context, FrameRef, Pending, Run, TargetId, ValueRef};
+use crate::session::{Context, FrameRef, Pending, Run, Stop, TargetId, ValueRef};
 use crate::text;
 
 /// How many children a built preview shows, at the first level and at each one below it.
@@ -56,6 +56,23 @@ pub fn preview(run: &Run, context: &Context, frame: &FrameRef, expression: &str)
     reader.make_readable(&mut value)?;
     let [value] = value;
     Ok(value.value)
+}
+
+/// Names with readable values, not yet masked.
+pub type Locals = Vec<(String, String)>;
+
+/// The locals of the stop's selected frame.
+pub fn snapshot(run: &Run, context: &Context, stop: &Stop, deadline: Instant) -> Result<Locals> {
+    let reader = Reader { deadline, ..Reader::new(run, context, &super::stack::selected_frame(stop)?) };
+    let (mut locals, _) = reader.locals(false)?;
+    reader.make_readable(&mut locals)?;
+    Ok(locals.into_iter().map(|local| (local.name, local.value)).collect())
+}
+
+/// The locals that are new or differ.
+pub fn changes(before: &Locals, now: &Locals) -> Locals {
+    let before: HashSet<_> = before.iter().collect();
+    now.iter().filter(|local| !before.contains(local)).cloned().collect()
 }
 
 impl<'a> Reader<'a> {

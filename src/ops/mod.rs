@@ -1,8 +1,11 @@
 //! Scripts: straight-line, blocking sequences of requests and waits. They know no MCP and no language.
 
 pub mod anchor;
+pub mod compare;
 pub mod explain;
+pub mod follow;
 mod handshake;
+pub mod hang;
 mod hits;
 pub mod inspect;
 pub mod launch;
@@ -15,4 +18,6 @@ pub mod stack;
 mod steer;
 mod steward;
 mod triage;
+pub mod trial;
 pub mod wait;
+pub mod watch;

@@ -23,6 +23,9 @@ pub fn resume(run: &Run, context: &Context, stop: &Arc<Stop>, kind: Resume, thre
         if !state.holds(stop) {
             bail!("Another call has resumed the program meanwhile. Use wait_for_stop.");
         }
+        if state.held {
+            bail!("Another call has paused the program meanwhile. Call again to go on.");
+        }
         state.leave(stop, motion);
         Ok(())
     })
@@ -64,7 +67,7 @@ pub fn pause(run: &Run, context: &Context, thread: Option<(TargetId, i64)>, dead
             {
                 return Ok(());
             }
-            resume(run, context, &stop, Resume::Continue, None)?;
+            run.update(|state| state.holds(&stop).then(|| state.leave(&stop, None)));
         }
     }
     match candidates.first() {

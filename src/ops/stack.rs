@@ -78,3 +78,13 @@ pub fn selected_frame(stop: &Stop) -> Result<FrameRef> {
         stop.frame().ok_or_else(|| error!("The stopped thread has no frames. Set a breakpoint and continue."))?;
     Ok(FrameRef { target: stop.target, frame: frame.clone() })
 }
+
+pub fn same_function(one: &StackFrame, other: &StackFrame) -> bool {
+    one.name == other.name && one.path() == other.path()
+}
+
+/// `add` from `main.add`, `Calc#add`, `calc::add` or `add(int, int)`.
+pub fn bare_name(function: &str) -> &str {
+    let end = function.rfind('(').filter(|_| function.ends_with(')')).unwrap_or(function.len());
+    function[..end].rsplit(['.', ':', '#', ' ']).next().unwrap_or(function)
+}

@@ -1,7 +1,7 @@
 //! Finishes a step that the adapter ended in the wrong place: in library code, or at a stop that the core dismissed.
 
-use super::stack;
-use crate::dap::{StackFrame, Stopped};
+use super::stack::{self, same_function};
+use crate::dap::Stopped;
 use crate::session::{Context, Motion, Reason, Resume, Run, Stop};
 
 pub enum Course {
@@ -63,8 +63,4 @@ pub fn relate(stop: &mut Stop, motion: &Motion) {
     {
         stop.warnings.push("The step ended in another task or callback than it began in.".into());
     }
-}
-
-fn same_function(one: &StackFrame, other: &StackFrame) -> bool {
-    one.name == other.name && one.path() == other.path()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::steer::{self, Course};
-use super::{hits, reconcile, stack};
+use super::{hang, hits, reconcile, stack};
 use crate::dap::{ExceptionInfo, Stopped};
 use crate::languages::{Dialect, Evidence, Verdict};
 use crate::session::{Context, Exception, Motion, Purpose, Reason, Resume, Run, State, Stop, TargetId};
@@ -17,6 +17,7 @@ struct Halt {
     epoch: u64,
     motion: Option<Motion>,
     pausing: bool,
+    sampling: bool,
     has_exception_info: bool,
     watchpoints: Vec<i64>,
 }
@@ -30,6 +31,9 @@ pub fn judge_arrivals(run: &Run, context: &Context, target: TargetId) {
             judged.push(judge(run, context, dialect, &halt, event));
         }
         let Some((latest, _)) = judged.last() else { return };
+        if let Some(sampler) = run.update(|state| state.targets.get_mut(&target)?.sampler.take()) {
+            let _ = sampler.try_send(hang::read_stacks(run, context, target));
+        }
         let mut shown: Vec<Stop> = judged.iter().filter(|(_, shown)| *shown).map(|(stop, _)| stop.clone()).collect();
         let mut onward = (Resume::Continue, latest.thread);
         if let Some(motion) = &halt.motion {
@@ -59,7 +63,8 @@ fn halt_of(state: &State, id: TargetId) -> Option<Halt> {
         target: id,
         epoch: target.epoch,
         motion: target.motion.clone(),
-        pausing: target.pausing,
+        pausing: target.pausing || target.sampler.is_some(),
+        sampling: target.sampler.is_some(),
         has_exception_info: target.supports("supportsExceptionInfoRequest"),
         watchpoints: target.watchpoints.clone(),
     })
@@ -163,6 +168,7 @@ fn judge(run: &Run, context: &Context, dialect: &Arc<dyn Dialect>, halt: &Halt, 
         }
         (Verdict::Usual, Reason::Breakpoint | Reason::FunctionBreakpoint) => hits::judge(run, context, &mut stop),
         (Verdict::Usual, Reason::Entry) => run.recipe.stop_on_entry,
+        (Verdict::Usual, Reason::Pause) => !halt.sampling,
         (Verdict::Usual, _) => true,
     };
     if !matches!(stop.reason, Reason::Breakpoint | Reason::FunctionBreakpoint | Reason::Step) {

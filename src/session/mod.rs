@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 
-pub use breakpoint::{Action, Breakpoint, Line, Place, Tally};
+pub use breakpoint::{Action, Breakpoint, Column, Line, Place, Tally};
 pub use context::{Caller, Context, Lane, Turn};
 pub use handles::{FrameRef, Ids, ValueRef};
 pub use output::Category;

@@ -60,9 +60,13 @@ impl Run {
     fn start_process(&self, role: Role, command: &Command) -> Result<os::Child> {
         log::debug!("starting {:?} as {role:?}", command.words.first());
         let child = self.tree.spawn(command)?;
-        self.update(
-            |state| if role == Role::Program { state.owns_program = true } else { state.separate_adapter = true },
-        );
+        self.update(|state| {
+            if role == Role::Program {
+                (state.owns_program, state.program_pid) = (true, Some(child.pid))
+            } else {
+                state.separate_adapter = true
+            }
+        });
         Ok(child)
     }
 

@@ -43,6 +43,9 @@ pub struct State {
     pub status: Option<Status>,
     /// We started the program itself, so its exit, not the adapter's word, ends the run.
     pub owns_program: bool,
+    pub program_pid: Option<u32>,
+    /// A caller has asked for a pause. No script may resume the program until a caller does.
+    pub held: bool,
     /// The adapter is a process of its own, so a connection that closes unannounced means that it died.
     pub separate_adapter: bool,
     pub targets: BTreeMap<TargetId, Target>,
@@ -86,6 +89,8 @@ impl State {
             ending: None,
             status: None,
             owns_program: false,
+            program_pid: None,
+            held: false,
             separate_adapter: false,
             targets: BTreeMap::new(),
             next_target: 0,
@@ -128,6 +133,11 @@ impl State {
         self.seen.retain(|number| *number != stop.number && self.stops.iter().any(|held| held.number == *number));
         self.seen.push(stop.number);
         Ok(stop)
+    }
+
+    /// The current stop, for a caller who is about to leave it.
+    pub fn release(&mut self) -> Result<Arc<Stop>> {
+        self.paused().inspect(|_| self.held = false)
     }
 
     pub fn has_seen(&self, stop: &Stop) -> bool {

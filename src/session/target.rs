@@ -46,6 +46,8 @@ pub struct Target {
     pub motion: Option<Motion>,
     /// A pause has been asked for. It beats every automatic resume.
     pub pausing: bool,
+    /// Wants every stack at the next halt. A halt that was made only for this is never seen as a stop.
+    pub sampler: Option<Sender<crate::error::Result<crate::dap::extension::Dump>>>,
     /// The adapter's ids of the data breakpoints in force.
     pub watchpoints: Vec<i64>,
 }
@@ -105,6 +107,7 @@ impl Target {
             epoch: 0,
             motion: None,
             pausing: false,
+            sampler: None,
             watchpoints: vec![],
         }
     }

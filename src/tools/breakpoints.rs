@@ -48,6 +48,7 @@ arguments! {
 }
 
 pub fn add(session: &Session, breakpoint: Breakpoint) -> Result<()> {
+    check_supported(session, &breakpoint)?;
     session.edit_breakpoints(|breakpoints| {
         if breakpoints.len() >= MAX_BREAKPOINTS {
             bail!("The limit of {MAX_BREAKPOINTS} breakpoints is reached. Remove some.");
@@ -66,7 +67,7 @@ fn tally(session: &Session, breakpoint: &Breakpoint) -> Tally {
 }
 
 /// Refuses a function breakpoint where the adapter is known to have none.
-pub fn check_supported(session: &Session, breakpoint: &Breakpoint) -> Result<()> {
+fn check_supported(session: &Session, breakpoint: &Breakpoint) -> Result<()> {
     let by_name = session.adapter.clone().filter(|adapter| !session.language.has_function_breakpoints(adapter));
     let by_capability = session.run().and_then(|run| {
         run.read(|state| {
@@ -82,7 +83,6 @@ pub fn check_supported(session: &Session, breakpoint: &Breakpoint) -> Result<()>
 
 fn set(call: &Call<'_>, session: &Arc<Session>, wanted: Wanted) -> Result<Value> {
     let Checked { breakpoint, warning } = wanted.check(session, &session.cwd())?;
-    check_supported(session, &breakpoint)?;
     add(session, breakpoint.clone())?;
     apply(call, session)?;
     let tally = tally(session, &breakpoint);

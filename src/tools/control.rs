@@ -98,7 +98,7 @@ fn proceed(call: &Call<'_>, session: &Arc<Session>, arguments: Continue) -> Resu
     if let Some(report) = unseen_stop(call, &run)? {
         return Ok(report);
     }
-    let stop = match run.update(State::paused) {
+    let stop = match run.update(State::release) {
         Ok(stop) => stop,
         Err(cause) if run.read(|state| state.ending.is_some()) || arguments.to_line.is_some() => return Err(cause),
         Err(_) => {
@@ -132,7 +132,7 @@ fn step(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread, kind: Resu
     if let Some(report) = unseen_stop(call, &run)? {
         return Ok(report);
     }
-    let (stop, thread) = run.update(|state| state.stop_of_thread(arguments.thread_id))?;
+    let (stop, thread) = run.update(|state| state.release().and_then(|_| state.stop_of_thread(arguments.thread_id)))?;
     resume::resume(&run, call.context, &stop, kind, Some(thread))?;
     let wait = Wait {
         stepping: Some(stop.target),
@@ -151,7 +151,10 @@ fn pause(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread) -> Result
     if run.read(|state| state.ending.is_some()) {
         return Err(run.read(State::not_paused));
     }
-    let was_paused = run.read(|state| !state.stops.is_empty());
+    let was_paused = run.update(|state| {
+        state.held = true;
+        !state.stops.is_empty()
+    });
     if !was_paused {
         // 0 has always meant all threads.
         let thread = arguments

@@ -81,6 +81,10 @@ arguments! {
 }
 
 impl Command {
+    pub fn deadline(&self) -> std::time::Instant {
+        report::deadline(self.waiting.wait_ms, report::LAUNCH_WAIT_MS)
+    }
+
     /// A session that is not registered yet, and what it is to run.
     pub fn prepare(&self, call: &Call<'_>) -> Result<(Session, Recipe)> {
         let line = command_line::split(&self.command)?;
@@ -141,7 +145,6 @@ fn debug_command(call: &Call<'_>, arguments: DebugCommand) -> Result<Value> {
     let mut warnings = vec![];
     for wanted in arguments.breakpoints.unwrap_or_default() {
         let checked = wanted.check(&session, &recipe.cwd)?;
-        breakpoints::check_supported(&session, &checked.breakpoint)?;
         breakpoints::add(&session, checked.breakpoint)?;
         warnings.extend(checked.warning);
     }

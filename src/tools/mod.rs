@@ -6,6 +6,7 @@ mod coerce;
 mod command_line;
 mod control;
 mod guide;
+mod hang;
 mod launch;
 mod mirror;
 mod output;
@@ -16,7 +17,10 @@ mod report;
 mod schema;
 mod sessions;
 mod stack;
+mod trace_calls;
+mod trace_values;
 mod values;
+mod watch;
 
 use std::sync::{Arc, LazyLock};
 
@@ -101,6 +105,10 @@ fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let families = [
         launch::tools,
+        trace_values::tools,
+        trace_calls::tools,
+        watch::tools,
+        hang::tools,
         control::tools,
         breakpoints::tools,
         values::tools,

@@ -9,13 +9,13 @@ use super::Call;
 use super::reply::{self, merge, unless_empty};
 use crate::dap::StackFrame;
 use crate::error::{Result, bail};
-use crate::ops::inspect::Reader;
 use crate::ops::paths::Spelling;
 use crate::ops::source::Source;
+use crate::ops::trial::Trial;
 use crate::ops::wait::{self, Idle, Outcome, Wait};
-use crate::ops::{explain, stack};
+use crate::ops::{explain, inspect};
 use crate::os::Status;
-use crate::session::{Breakpoint, Context, Ending, Run, State, Stop};
+use crate::session::{Breakpoint, Context, Ending, Exception, Run, State, Stop};
 use crate::text;
 
 pub const LAUNCH_WAIT_MS: u64 = 30_000;
@@ -111,17 +111,13 @@ pub fn outcome(state: &State, breakpoint: &Breakpoint) -> Value {
 
 fn stopped(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
     let (dialect, spelling) = (run.dialect()?, Spelling::of(run));
-    let masking = run.environment.config.masking();
     let shown = |(index, frame): &(usize, &StackFrame)| {
         *index == stop.selected || (*index > stop.selected && dialect.is_user_frame(frame))
     };
     let frames: Vec<_> = stop.frames.iter().enumerate().filter(shown).map(|(_, frame)| frame).collect();
-    let exception = stop.exception.as_ref().map(|exception| {
-        json!({"type": exception.type_name, "message": reply::abridge(&masking.text(&exception.message), 1500)})
-    });
     let process = run.read(|state| process(state, stop.target));
     let mut report = json!({
-        "state": "paused", "reason": stop.reason.name(), "threadId": stop.thread_id, "process": process, "exception": exception,
+        "state": "paused", "reason": stop.reason.name(), "threadId": stop.thread_id, "process": process, "exception": exception(run, stop.exception.as_ref()),
         "warning": unless_empty(stop.warnings.join(" ")),
     });
     if let Some(frame) = stop.frame() {
@@ -141,6 +137,24 @@ fn stopped(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
         report["moreFrames"] = json!(unless_empty(!stop.whole && !stop.frames.is_empty()));
     }
     Ok(report)
+}
+
+pub fn exception(run: &Run, exception: Option<&Exception>) -> Option<Value> {
+    let message = run.environment.config.masking().text(&exception?.message);
+    Some(json!({"type": exception?.type_name, "message": reply::abridge(&message, 1500)}))
+}
+
+/// How a one-call tool's run went. `cut_short` is what the program was waiting for when it was given up on.
+pub fn of_trial(trial: &Trial, cut_short: Option<&Idle>) -> Value {
+    let warning = cut_short.map(|idle| match idle.stdin {
+        true => "The program was waiting for input, so this is not all. Give it `stdin`.",
+        false => "Time ran out, so this is not all. Raise `waitMs`.",
+    });
+    let mut news = news(&trial.run);
+    // There is no session left to fetch the rest from.
+    news["outputOmitted"] = Value::Null;
+    let own = json!({"complete": cut_short.is_none(), "warning": warning});
+    [cut_short.map(idleness).unwrap_or_default(), trial.run.read(exit), news].into_iter().fold(own, merge)
 }
 
 /// Names a child process; the main one goes without saying.
@@ -186,36 +200,17 @@ pub fn source_context(masking: text::Masking, source: &Source, line: i64, around
     Some(json!({"lineContent": source_line(masking, source.line(line)?), "surrounding": surrounding}))
 }
 
-/// The selected frame's locals as masked previews, and how many more there are.
-pub fn read_locals(
-    run: &Run,
-    context: &Context,
-    stop: &Stop,
-    deadline: Instant,
-) -> Result<(Vec<(String, String)>, usize)> {
-    let reader = Reader { deadline, ..Reader::new(run, context, &stack::selected_frame(stop)?) };
-    let config = &run.environment.config;
-    let (mut locals, _) = reader.locals(false)?;
-    let omitted = locals.len().saturating_sub(config.max_variables);
-    locals.truncate(config.max_variables);
-    reader.make_readable(&mut locals)?;
-    let masked = locals
-        .into_iter()
-        .map(|local| (local.name.clone(), config.masking().value(&local.name, &local.value).into_owned()));
-    Ok((masked.map(|(name, value)| (name, text::clip(&value, 4096))).collect(), omitted))
-}
-
-/// The locals that are new or differ.
-pub fn changes(before: &[(String, String)], now: &[(String, String)]) -> Vec<(String, String)> {
-    now.iter().filter(|local| !before.contains(local)).cloned().collect()
-}
-
+/// Masked and cut to size. Under explicit variable access there are none.
 pub fn render_locals(run: &Run, locals: &[(String, String)]) -> Map<String, Value> {
-    let chars = LOCAL_CHARS.min(run.environment.config.max_value_chars);
+    let config = &run.environment.config;
+    let chars = LOCAL_CHARS.min(config.max_value_chars);
+    let render = |(name, value): &(String, String)| {
+        (text::clip(name, 80), text::clip(&config.masking().value(name, value), chars).into())
+    };
     locals
         .iter()
-        .take(MAX_LOCALS)
-        .map(|(name, value)| (text::clip(name, 80), text::clip(value, chars).into()))
+        .take(if config.explicit_variables { 0 } else { MAX_LOCALS.min(config.max_variables) })
+        .map(render)
         .collect()
 }
 
@@ -224,7 +219,7 @@ fn locals_field(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
         return Ok(json!({}));
     }
     let deadline = Instant::now() + LOCALS_DEADLINE;
-    let (locals, unread) = match read_locals(run, context, stop, deadline) {
+    let locals = match inspect::snapshot(run, context, stop, deadline) {
         Ok(read) if run.read(|state| state.holds(stop)) => read,
         Ok(_) => return Ok(json!({"warning": "Another call has resumed the program since this stop."})),
         Err(_) if Instant::now() >= deadline => {
@@ -239,12 +234,11 @@ fn locals_field(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
     let before = run.update(|state| state.shown_locals.replace((stop.number, locals.clone())));
     let (field, shown) =
         match before.filter(|(number, _)| Some(*number) == stop.same_call_as && stop.exception.is_none()) {
-            Some((_, before)) => ("changed", changes(&before, &locals)),
+            Some((_, before)) => ("changed", inspect::changes(&before, &locals)),
             None => ("locals", locals),
         };
-    Ok(
-        json!({field: render_locals(run, &shown), "localsOmitted": unless_empty(unread + shown.len().saturating_sub(MAX_LOCALS))}),
-    )
+    let rendered = render_locals(run, &shown);
+    Ok(json!({"localsOmitted": unless_empty(shown.len() - rendered.len()), field: rendered}))
 }
 
 /// The `lastStop` of the listing tools.

@@ -1,0 +1,143 @@
+//! Samples every thread of every process twice, to tell the blocked from the busy. The program is left as it was.
+
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::bounded;
+use serde_json::json;
+
+use super::stack;
+use crate::dap::Request;
+use crate::dap::extension::{DUMP, Dump, Strand};
+use crate::error::{Result, error};
+use crate::os::Process;
+use crate::session::{Context, Run, TargetId};
+
+const GAP: Duration = Duration::from_millis(300);
+const PAUSE: Duration = Duration::from_secs(3);
+const FRAMES: usize = 64;
+const MAX_THREADS: usize = 512;
+/// Clock ticks, of about 10 ms, that count as work during the gap. A debugger's own threads use fewer.
+const BUSY_TICKS: u64 = 3;
+
+pub struct Sampled {
+    pub target: TargetId,
+    /// Each with whether it is moving, where that can be told.
+    pub threads: Vec<(Strand, Option<bool>)>,
+    pub tasks: Vec<(Strand, Option<bool>)>,
+    pub is_busy: bool,
+}
+
+pub struct Diagnosis {
+    pub debugged: Vec<Sampled>,
+    /// The program's processes that no adapter is attached to, each with whether it is using the CPU.
+    pub others: Vec<(Process, bool)>,
+    pub failures: Vec<String>,
+}
+
+pub fn diagnose(run: &Run, context: &Context) -> Result<Diagnosis> {
+    let targets: Vec<_> = run.read(|state| {
+        let ready = state.targets.values().filter(|target| target.configurable);
+        ready.map(|target| (target.id, target.process.as_ref().map(|(pid, _)| *pid as u32))).collect()
+    });
+    if targets.is_empty() {
+        return Err(run.read(|state| state.not_paused()));
+    }
+    let round = || targets.iter().map(|(target, _)| sample(run, context, *target)).collect::<Vec<_>>();
+    let (first, before) = (round(), run.tree.members());
+    run.wait_until(context, Instant::now() + GAP, |_| None::<()>)?;
+    let (after, second) = (run.tree.members(), round());
+    context.check()?;
+
+    let busy =
+        |now: &Process| before.iter().any(|then| then.pid == now.pid && now.cpu_ticks >= then.cpu_ticks + BUSY_TICKS);
+    let program = run.read(|state| state.program_pid);
+    let mut diagnosis = Diagnosis { debugged: vec![], others: vec![], failures: vec![] };
+    for (((target, pid), first), second) in targets.iter().zip(first).zip(second) {
+        let process = after.iter().find(|process| Some(process.pid) == pid.or(program.filter(|_| targets.len() == 1)));
+        let is_busy = process.map(busy);
+        match first.and_then(|first| Ok((first, second?))) {
+            Ok((first, second)) => diagnosis.debugged.push(Sampled {
+                target: *target,
+                threads: compare(&first.threads, second.threads, is_busy),
+                tasks: compare(&first.tasks, second.tasks, Some(false)),
+                is_busy: is_busy == Some(true),
+            }),
+            Err(cause) => diagnosis.failures.push(cause.to_string()),
+        }
+    }
+    let debugged: Vec<u32> = targets.iter().filter_map(|(_, pid)| *pid).collect();
+    let belongs = |process: &Process| {
+        let parent = |pid: &u32| after.iter().find(|other| other.pid == *pid).map(|found| found.parent);
+        std::iter::successors(Some(process.pid), parent)
+            .take(after.len())
+            .any(|pid| Some(pid) == program || debugged.contains(&pid))
+    };
+    let is_debugged = |pid: u32| debugged.contains(&pid) || (debugged.is_empty() && Some(pid) == program);
+    let others = after.iter().filter(|process| !is_debugged(process.pid) && belongs(process));
+    diagnosis.others = others.map(|process| (process.clone(), busy(process))).collect();
+    Ok(diagnosis)
+}
+
+fn compare(first: &[Strand], second: Vec<Strand>, process_is_busy: Option<bool>) -> Vec<(Strand, Option<bool>)> {
+    let place =
+        |strand: &Strand| strand.frames.iter().map(|frame| (frame.name.clone(), frame.line)).collect::<Vec<_>>();
+    let evidence = |now: &Strand| {
+        let Some(then) = first.iter().find(|then| then.name == now.name && place(then) == place(now)) else {
+            return Some(true);
+        };
+        match (then.cpu_ms.zip(now.cpu_ms), &now.waits_on) {
+            (Some((then, now)), _) => Some(now >= then + 10 * BUSY_TICKS),
+            (None, Some(_)) => Some(false),
+            (None, None) => process_is_busy.filter(|busy| !busy),
+        }
+    };
+    let mut moving: Vec<_> = second.iter().map(evidence).collect();
+    // A loop on one line looks the same each time. If nothing else can be using the CPU, that thread is.
+    let mut unexplained = moving.iter_mut().filter(|moving| **moving != Some(false));
+    if let (Some(only @ None), None, Some(true)) = (unexplained.next(), unexplained.next(), process_is_busy) {
+        *only = Some(true);
+    }
+    second.into_iter().zip(moving).collect()
+}
+
+fn sample(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
+    if run.dialect()?.profile().dumps {
+        let mut dump: Dump = run.ask(context, target, DUMP, json!({}))?;
+        dump.threads.iter_mut().chain(&mut dump.tasks).for_each(|strand| stack::localize(run, &mut strand.frames));
+        return Ok(dump);
+    }
+    let Some(thread) = stack::threads(run, context, target)?.first().map(|thread| thread.id) else {
+        return Ok(Dump::default());
+    };
+    let (sampler, sampled) = bounded(1);
+    let halted = run.update(|state| {
+        let halted = state.is_halted(target);
+        if let Some(known) = state.targets.get_mut(&target).filter(|_| !halted)
+            && known.sampler.replace(sampler).is_none()
+        {
+            state.send(target, Request::new("pause", json!({"threadId": thread})));
+        }
+        halted
+    });
+    if halted {
+        return read_stacks(run, context, target);
+    }
+    match context.receive(&sampled, Instant::now() + PAUSE)? {
+        Some(dump) => dump,
+        None => {
+            Err(error!("A process could not be interrupted, so its stacks are missing: it is blocked in native code."))
+        }
+    }
+}
+
+/// Every stack of a target that is halted.
+pub(super) fn read_stacks(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
+    let read = |thread: crate::dap::Thread| {
+        let frames = stack::frames(run, context, target, thread.id, FRAMES).unwrap_or_default();
+        Strand { name: thread.name, frames, ..Strand::default() }
+    };
+    Ok(Dump {
+        threads: stack::threads(run, context, target)?.into_iter().take(MAX_THREADS).map(read).collect(),
+        tasks: vec![],
+    })
+}
