@@ -86,12 +86,13 @@ impl Walk {
             }
             "configurationDone" if self.program.stop_on_entry => self.walk(Some("entry")),
             "configurationDone" if self.breaks_on_main => self.walk(Some("function breakpoint")),
-            "configurationDone" | "continue" | "stepOut" => self.walk(None),
-            "next" | "stepIn" => self.walk(Some("step")),
+            "configurationDone" | "continue" => self.walk(None),
+            "next" | "stepIn" | "stepOut" => self.walk(Some("step")),
             "pause" | "disconnect" => json!({}),
             "threads" => json!({"threads": [{"id": 1, "name": "main"}]}),
             "stackTrace" => json!({"stackFrames": [
-                {"id": 1, "name": "main", "source": {"path": self.program.path}, "line": self.line, "column": 1}
+                {"id": 1, "name": "main", "source": {"path": self.program.path}, "line": self.line, "column": 1},
+                {"id": 2, "name": "mockFunction", "source": {"path": self.program.path}, "line": 1, "column": 1},
             ]}),
             "scopes" => json!({"scopes": [
                 {"name": "Locals", "variablesReference": LOCALS}, {"name": "Globals", "variablesReference": GLOBALS}

@@ -288,7 +288,7 @@ pub fn is_result(variable: &Variable) -> bool {
 }
 
 /// Whether there is a lone `=` outside all quotes and brackets.
-fn is_assignment(expression: &str) -> bool {
+pub fn is_assignment(expression: &str) -> bool {
     let bytes = expression.as_bytes();
     let (mut depth, mut quote, mut escaped) = (0_i64, None, false);
     bytes.iter().enumerate().any(|(at, &byte)| {

@@ -29,7 +29,7 @@ pub use context::{Caller, Context, Lane, Turn};
 pub use handles::{FrameRef, Ids, ValueRef};
 pub use output::Category;
 pub use run::{Chore, Pending, Planned, Run};
-pub use state::{Ending, Phase, State};
+pub use state::{Ending, Exposure, Phase, State};
 pub use stop::{Exception, Motion, Reason, Resume, Stop};
 pub use target::{Binding, Judge, Purpose, Target, TargetId};
 

@@ -231,7 +231,7 @@ impl Run {
 
     pub(super) fn mark_ended(&self) {
         self.ended.store(true, Ordering::SeqCst);
-        self.update(|state| state.phase = Phase::Ended);
+        self.update(|state| (state.phase, state.exposure) = (Phase::Ended, None));
     }
 
     pub fn has_ended(&self) -> bool {

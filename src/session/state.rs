@@ -37,6 +37,13 @@ pub enum Ending {
     Failed(String),
 }
 
+/// The port on which IDEs may join the run. Dropping it closes the port.
+pub struct Exposure {
+    pub port: u16,
+    pub token: Arc<str>,
+    pub _acceptor: crate::os::Acceptor,
+}
+
 pub struct State {
     pub phase: Phase,
     pub ending: Option<Ending>,
@@ -79,6 +86,7 @@ pub struct State {
     /// Ports that the debugger listens on, not the program.
     pub own_ports: Vec<u16>,
     pub reported_ports: Vec<u16>,
+    pub exposure: Option<Exposure>,
     pub(super) wakers: Vec<Sender<()>>,
 }
 
@@ -113,6 +121,7 @@ impl State {
             runtime: None,
             own_ports: vec![],
             reported_ports: vec![],
+            exposure: None,
             wakers: vec![],
         }
     }

@@ -255,10 +255,12 @@ pub fn last_stop(state: &mut State) -> Option<Value> {
             "details": {"message": message, "typeName": exception.type_name, "stackTrace": detail("stackTrace")},
         })
     });
+    let description = stop.event.description.clone().or(stop.exception.as_ref().map(|exception| exception.message.clone()));
+    let text = stop.event.text.clone().or(stop.exception.as_ref().map(|exception| exception.type_name.clone()));
     let raw = stop.event.raw_reason.as_ref().unwrap_or(&stop.event.reason);
     Some(json!({
         "reason": stop.reason.name(), "rawReason": (raw != stop.reason.name() && !raw.is_empty()).then_some(raw),
         "threadId": stop.thread_id, "timestamp": stop.timestamp,
-        "description": words(&stop.event.description), "text": words(&stop.event.text), "exceptionInfo": exception_info,
+        "description": words(&description), "text": words(&text), "exceptionInfo": exception_info,
     }))
 }

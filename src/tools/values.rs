@@ -80,8 +80,8 @@ fn frame(run: &Run, id: Option<u64>) -> Result<FrameRef> {
 }
 
 /// Turns values into reply entries: readable, masked, cut to size, and with ids of ours.
-struct Presenter<'a> {
-    reader: Reader<'a>,
+pub struct Presenter<'a> {
+    pub reader: Reader<'a>,
     /// The target's epoch when reading began. Once it has resumed, what was read is void.
     epoch: Option<u64>,
     /// What is left of the reply for nested children.
@@ -89,12 +89,12 @@ struct Presenter<'a> {
 }
 
 impl<'a> Presenter<'a> {
-    fn new(reader: Reader<'a>) -> Self {
+    pub fn new(reader: Reader<'a>) -> Self {
         let epoch = reader.run.read(|state| state.targets.get(&reader.target).map(|target| target.epoch));
         Self { reader, epoch, bytes: reply::LIST_BYTES.into() }
     }
 
-    fn id(&self, variable: &Variable, is_scope: bool) -> Result<u64> {
+    pub fn id(&self, variable: &Variable, is_scope: bool) -> Result<u64> {
         let Reader { run, target, frame, .. } = self.reader;
         run.update(|state| {
             if !state.is_halted(target) || state.targets.get(&target).map(|target| target.epoch) != self.epoch {
@@ -104,7 +104,7 @@ impl<'a> Presenter<'a> {
         })
     }
 
-    fn entry(&self, variable: &Variable, depth: u64) -> Result<Value> {
+    pub fn entry(&self, variable: &Variable, depth: u64) -> Result<Value> {
         let config = &self.reader.run.environment.config;
         let masked = config.masking().value(&variable.name, &variable.value);
         let value = text::clip(&masked, config.max_value_chars);
