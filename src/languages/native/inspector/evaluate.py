@@ -239,6 +239,8 @@ class Evaluator:
         """Debuggers call by C's convention, which Rust follows only for single numbers."""
         if is_variant(Node("call", name)):
             raise Unsupported("A tuple or variant can only be compared with a value")
+        if name in ("char", "double", "float", "int", "long", "short", "signed", "unsigned", "sizeof"):
+            raise Failure(f"LLDB takes `{name}` for C's keyword. Put the crate's name in front.")
         values = [self.operand(argument) for argument in arguments]
         if any(value.type.kind not in ("int", "float", "bool") for value in values):
             raise Unsupported(f"Cannot call `{name}` with those arguments")

@@ -23,6 +23,7 @@ KINDS = {
     gdb.TYPE_CODE_UNION: "union",
     gdb.TYPE_CODE_VOID: "void",
 }
+WIDE_TAG = "gdb cannot read an enum with a tag of 128 bits"
 
 
 class GdbType(Type):
@@ -75,16 +76,28 @@ class GdbType(Type):
 
     def variant(self, value: Value) -> Value:
         """gdb leaves in an enum's type only the variant that the value holds."""
-        held = [field for field in native_of(value).type.fields() if field.name and not field.artificial]
+        if has_wide_tag(self.real):
+            raise Failure(WIDE_TAG)
+        held = [field.name for field in native_of(value).type.fields() if field.name and not field.artificial]
         if len(held) != 1:
             raise Failure("not initialized, or corrupt")
-        return value.part(GdbType(held[0].type, True), held[0].bitpos // 8)
+        field = self.real[held[0]]
+        return value.part(GdbType(field.type, True), field.bitpos // 8)
 
 
 def is_enum(native: Any) -> bool:
     """Its fields are its variants: each has a type that is named after both."""
     named = [field for field in native.fields() if field.name and not field.artificial]
     return bool(named) and all(field.type.name == f"{native.name}::{field.name}" for field in named)
+
+
+def has_wide_tag(native: Any) -> bool:
+    """gdb overruns its stack, and dies, when it makes a value of such a type."""
+    if native.code == gdb.TYPE_CODE_ARRAY:
+        return has_wide_tag(native.target())
+    if native.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION) or (native.sizeof or 0) < 16:
+        return False
+    return any(field.type.sizeof > 8 if field.artificial else has_wide_tag(field.type) for field in native.fields())
 
 
 def native_of(value: Value) -> Any:

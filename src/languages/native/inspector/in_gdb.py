@@ -12,10 +12,10 @@ from itertools import islice
 from typing import Any, Callable
 
 import gdb
-from gdb.dap import server
+from gdb.dap.server import request, send_event
 
 from . import model
-from .gdb_types import GdbType, native_of
+from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
 from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
@@ -48,8 +48,11 @@ class Frame(model.Frame):
             return None
 
     def variable(self, symbol: Any, block: Any) -> Variable:
+        if self.rust and has_wide_tag(symbol.type):
+            unread = Type(str(symbol.type.name), "other", 0, rust=True)
+            return Variable(symbol.name, Value(PROGRAM, unread, None, f"<{WIDE_TAG}>".encode()))
         try:
-            value = PROGRAM.value_of(symbol.value(self.enter()), self.rust)
+            value = PROGRAM.value_of(symbol.value(self.enter()), self.rust, symbol.type)
         except gdb.error:
             value = Value(PROGRAM, GdbType(symbol.type, self.rust), None)
         if self.rust or symbol.is_argument or not symbol.needs_frame:
@@ -71,7 +74,7 @@ class Frame(model.Frame):
     def static(self, name: str) -> Value | None:
         block = self.block()
         symbol = block and gdb.lookup_symbol(name, block)[0]
-        return PROGRAM.value_of(symbol.value(self.native), self.rust) if symbol and symbol.is_variable else None
+        return self.variable(symbol, block).value if symbol and symbol.is_variable else None
 
     def statics(self) -> list[Variable]:
         block = self.block()
@@ -82,7 +85,12 @@ class Frame(model.Frame):
         self.enter().select()
         PROGRAM.is_calling = True
         try:
-            return PROGRAM.value_of(gdb.parse_and_eval(expression), self.rust)
+            native = gdb.parse_and_eval(expression)
+            value = PROGRAM.value_of(native, self.rust)
+            # The address that gdb gives for a bit field is that of the word around it.
+            if value.type.kind in model.INTEGERS and value.integer() != int(native):
+                return model.make(PROGRAM, value.type, int(native))
+            return value
         except gdb.error as error:
             raise Failure(str(error)) from None
         finally:
@@ -164,8 +172,9 @@ class Program(model.Program):
         self.awaited: Stopper | None = None
         self.is_calling = False
 
-    def value_of(self, native: Any, rust: bool) -> Value:
-        type_ = GdbType(native.type, rust)
+    def value_of(self, native: Any, rust: bool, declared: Any = None) -> Value:
+        # gdb fits a Rust value's type to the variants that it holds, and gets its size wrong in doing so.
+        type_ = GdbType(declared if rust and declared is not None else native.type, rust)
         if native.is_optimized_out:
             return Value(self, type_, None)
         if type_.kind == "reference":
@@ -269,7 +278,7 @@ class Program(model.Program):
                 self.watchpoints.append(gdb.Breakpoint(f"*(char(*)[{size}]){address:#x}", gdb.BP_WATCHPOINT))
 
     def send_event(self, message: str) -> None:
-        server.send_event("mcp", {"message": message.encode().hex()})
+        send_event("mcp", {"message": message.encode().hex()})
 
 
 class GdbRequests(Requests):
@@ -293,12 +302,12 @@ class GdbRequests(Requests):
         PROGRAM.is_x86_64 = inferior.architecture().name() == "i386:x86-64"
         PROGRAM.pointer_size = gdb.lookup_type("char").pointer().sizeof
         if "core" not in SETTINGS:
-            server.send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": inferior.pid})
+            send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": inferior.pid})
         return {}
 
     def on_configurationDone(self, _: Json) -> Json:
         if SETTINGS["paused"]:
-            server.send_event("stopped", {"reason": "entry", "threadId": gdb.selected_thread().global_num})
+            send_event("stopped", {"reason": "entry", "threadId": gdb.selected_thread().global_num})
         else:
             run("continue &")
         return {}
@@ -317,7 +326,7 @@ def install() -> None:
     if SETTINGS["avoid"]:
         run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
     gdb.events.new_objfile.connect(load_printers)
-    server.request("mcp", expect_stopped=False)(answer)
+    request("mcp", expect_stopped=False)(answer)
 
 
 def load_printers(event: Any) -> None:

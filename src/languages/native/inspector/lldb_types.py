@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from typing import Any
 
 import lldb
 
-from .model import Failure, Field, Type, Value
+from .model import TAG, Failure, Field, Type, Value
 
 CLASSES = {
     lldb.eTypeClassPointer: "pointer",
@@ -21,11 +22,26 @@ CLASSES = {
 BASICS = {
     lldb.eBasicTypeVoid: "void",
     lldb.eBasicTypeBool: "bool",
-    lldb.eBasicTypeChar: "char",
     lldb.eBasicTypeWChar: "char",
     lldb.eBasicTypeChar16: "char",
     lldb.eBasicTypeChar32: "char",
 }
+C_NAMES = {
+    "unsigned char": "u8",
+    "signed char": "i8",
+    "unsigned short": "u16",
+    "unsigned int": "u32",
+    "unsigned long": "u64",
+    "unsigned __int128": "u128",
+    "short": "i16",
+    "int": "i32",
+    "long": "i64",
+    "__int128": "i128",
+    "float": "f32",
+    "double": "f64",
+    "char32_t": "char",
+}
+C_NAME = rf"(?<![\w:])({'|'.join(C_NAMES)})(?![\w:])"
 KNOWN: dict[tuple[str, bool], list[LldbType]] = {}
 
 
@@ -46,7 +62,8 @@ class LldbType(Type):
         kind = CLASSES.get(real.GetTypeClass(), "other")
         if real.GetTypeClass() == lldb.eTypeClassBuiltin:
             number = "float" if flags & lldb.eTypeIsFloat else "int" if flags & lldb.eTypeIsInteger else "other"
-            kind = BASICS.get(real.GetBasicType(), number)
+            is_char = real.GetUnqualifiedType().GetName() == "char"
+            kind = "char" if is_char else BASICS.get(real.GetBasicType(), number)
         elif kind == "enum":
             flags = real.GetEnumerationIntegerType().GetCanonicalType().GetTypeFlags()
         super().__init__(native.GetName() or "", kind, real.GetByteSize(), bool(flags & lldb.eTypeIsSigned), rust)
@@ -58,7 +75,7 @@ class LldbType(Type):
     def speak_rust(self) -> None:
         if self.kind == "char" and self.size == 1:
             self.kind = "int"
-        if self.kind == "int" and self.name not in ("usize", "isize"):
+        if self.kind == "int":
             self.name = f"{'i' if self.signed else 'u'}{8 * self.size}"
         elif self.kind == "float":
             self.name = f"f{8 * self.size}"
@@ -72,6 +89,8 @@ class LldbType(Type):
             )
         elif self.kind in ("struct", "union") and self.real.GetFieldAtIndex(0).GetName() == "$variants$":
             self.kind = "variants"
+        # LLDB rebuilds the names of generic types with C's names for the arguments.
+        self.name = re.sub(C_NAME, lambda match: C_NAMES[match.group()], self.name).replace(" >", ">")
 
     @cached_property
     def canonical(self) -> str:
@@ -114,22 +133,29 @@ class LldbType(Type):
         return not self.real.GetNumberOfMemberFunctions() and not self.real.IsPolymorphicClass()
 
     def layouts(self) -> list[list[Field]] | None:
-        return [variant.type.fields for variant in self.fields[0].type.fields] if self.kind == "variants" else None
+        if self.kind != "variants":
+            return None
+        # LLDB gives the tag's offset in bytes as its width in bits, and moves the data, which starts at 0, after it.
+        return [
+            [Field(f.name, f.type, f.bit_offset + 8 * f.bit_size if f.name == TAG else 0) for f in variant.type.fields]
+            for variant in self.fields[0].type.fields
+        ]
 
     @cached_property
     def tags(self) -> tuple[Field | None, dict[int, Field], Field | None, bool]:
         """The tag, the variants by their tags' low 32 bits (all that LLDB keeps), the variant for any other tag, and
         whether the tags have their top bit set."""
         tag, tagged, other = None, {}, None
-        for variant in self.fields[0].type.fields:
-            *marks, payload = variant.type.fields
+        variants = zip(self.fields[0].type.fields, self.layouts() or [])
+        for position, (variant, (*marks, payload)) in enumerate(variants):
             number = variant.name.rpartition("$")[2]
             if marks and number:
                 tag = marks[0]
-                tagged[int(number) % (1 << min(32, 8 * tag.type.size))] = payload
+                # Of a tag of 128 bits LLDB keeps nothing. Those count up from 0.
+                tagged[position if tag.type.size > 8 else int(number) % (1 << min(32, 8 * tag.type.size))] = payload
             else:
                 other = payload
-        high = bool(tag and other and tag.type.size == 8 and is_capacity(other.type, tag.bit_offset - other.bit_offset))
+        high = bool(tag and other and tag.type.size == 8 and is_capacity(other.type, tag.bit_offset))
         return tag, tagged, other, high
 
     def variant(self, value: Value) -> Value:
@@ -137,6 +163,8 @@ class LldbType(Type):
             raise Failure("an enum without variants")
         tag, tagged, other, high = self.tags
         chosen = other
+        if tag and other and tag.type.size > 8 and not self.name.startswith("core::option::Option<core::num::"):
+            raise Failure("LLDB cannot tell this enum's variant")
         if tag:
             number = int.from_bytes(value.field(tag).read(), "little")
             if other is None or (number >> 63 if high else number >> 32 == 0):

@@ -10,6 +10,7 @@ from typing import Callable, NamedTuple, Union
 
 INTEGERS = ("int", "bool", "char", "enum")
 NUMBERS = (*INTEGERS, "float")
+TAG = "$discr$"
 FLOAT_FORMATS = {4: "=f", 8: "=d"}
 
 
@@ -65,7 +66,7 @@ class Type:
         raise Failure(f"{value.type.name} has no variants")
 
     def layouts(self) -> list[list[Field]] | None:
-        """The fields of each variant, with the tag among them, if the debugger tells."""
+        """The fields of each variant, starting with one named TAG if it has a tag, if the debugger tells."""
         return None
 
     def is_plain(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .model import NUMBERS, Field, Frame, Type, Value
+from .model import NUMBERS, TAG, Field, Frame, Type, Value
 
 
 class Leaf(NamedTuple):
@@ -42,7 +42,7 @@ def returned(type_: Type, caller: Frame) -> Value | None:
 
 
 def has_own_tag(layouts: list[list[Field]], pieces: list[Leaf]) -> bool:
-    return len(pieces) == 2 and all(layout and layout[0].name == "$discr$" for layout in layouts)
+    return len(pieces) == 2 and all(layout and layout[0].name == TAG for layout in layouts)
 
 
 def leaves(type_: Type, offset: int = 0) -> set[Leaf]:
@@ -79,9 +79,7 @@ def rust_pieces(type_: Type) -> list[Leaf] | None:
     if len(found) == 1 or (len(found) == 2 and found[0].offset + found[0].size <= found[1].offset):
         # An enum that hides its tag in one of several variants with data may or may not count as a pair.
         layouts = type_.layouts() or []
-        filled = [
-            layout for layout in layouts if any(field.name != "$discr$" and leaves(field.type) for field in layout)
-        ]
+        filled = [layout for layout in layouts if any(field.name != TAG and leaves(field.type) for field in layout)]
         if len(filled) > 1 and not has_own_tag(layouts, found):
             raise Unknown
         return found

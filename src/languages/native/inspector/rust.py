@@ -9,7 +9,7 @@ from typing import Callable
 
 from .model import Child, Failure, Type, Value, View, array, collection, record, sequence, string
 
-TEXT = re.compile(r"^(&|&mut |\*const |\*mut |alloc::\w+::\w+<)(str|std::path::Path|std::ffi::os_str::OsStr)\b")
+TEXT = re.compile(r"^(&|&mut |\*const |\*mut |alloc::boxed::Box<)(str|std::path::Path|std::ffi::os_str::OsStr)\b")
 # The field that holds all there is to see.
 WRAPPERS = {
     "Atomic": "v",
@@ -130,7 +130,7 @@ def shared_view(value: Value) -> View:
     content = pointer.get("data_ptr").follow()
     content = content.member("value") or content.get("data")
     address, length = content.address or 0, pointer.get("length").integer()
-    if TEXT.match(value.type.name):
+    if pointer.type.name.endswith(("<str>", "::Path>", "::OsStr>")):
         return string(value.program, address, length)
     return array(value, content.type, address, length)
 
