@@ -87,6 +87,7 @@ impl Native {
         match command {
             "launch" | "attach" if self.kind == Kind::Gdb => Some("start"),
             "configurationDone" if self.kind == Kind::Gdb => Some(command),
+            "threads" if self.kind != Kind::Gdb => Some(command),
             _ => INSPECTED.contains(&command).then_some(command),
         }
     }

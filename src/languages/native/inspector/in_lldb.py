@@ -12,7 +12,7 @@ from . import model
 from .lldb_types import LldbType, type_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
 from .requests import Requests
-from .settings import CRASHES, SETTINGS, held_pid, open_gate
+from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
 CALL_SECONDS = 25
 HITS: dict[int, Hit] = {}
@@ -291,8 +291,18 @@ class Program(model.Program):
             print(f"\nmcp-event {text}", flush=True)
 
 
+class LldbRequests(Requests):
+    def on_threads(self, _: Json) -> Json:
+        """lldb-dap lists none while the program runs. These are then the ones of the last stop."""
+        process = PROGRAM.process
+        threads = [process.GetThreadAtIndex(index) for index in range(process.GetNumThreads())]
+        named = {each.GetThreadID(): each.GetName() for each in threads if each.GetThreadID()}
+        named = named or {process.GetProcessID(): None}
+        return {"threads": [{"id": number, "name": name or f"thread {number}"} for number, name in named.items()]}
+
+
 PROGRAM = Program()
-REQUESTS = Requests(PROGRAM)
+REQUESTS = LldbRequests(PROGRAM)
 
 
 def on_hit(frame: Any, location: Any, _session: object) -> bool:
