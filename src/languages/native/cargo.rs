@@ -255,6 +255,8 @@ impl Cargo {
             // As variables, these yield to the user's own flags. A captured panic message would come too late.
             set("RUST_TEST_NOCAPTURE", "1".into());
             set("RUST_TEST_THREADS", "1".into());
+            // The stop has the stack already.
+            set("RUST_BACKTRACE", "0".into());
             built.cwd = folder.to_owned();
         }
         built

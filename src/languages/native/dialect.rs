@@ -72,6 +72,8 @@ struct Memory {
     traps: BTreeMap<String, i64>,
     /// The thread and description of the last stop, if that was a crash.
     crash: Option<(Option<i64>, Option<String>)>,
+    /// The breakpoints that have decided to stop gdb.
+    hits: Vec<Value>,
     console_line: String,
 }
 
@@ -86,7 +88,7 @@ impl Native {
     fn inspected<'a>(&self, command: &'a str) -> Option<&'a str> {
         match command {
             "launch" | "attach" if self.kind == Kind::Gdb => Some("start"),
-            "configurationDone" if self.kind == Kind::Gdb => Some(command),
+            "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
             "threads" if self.kind != Kind::Gdb => Some(command),
             _ => INSPECTED.contains(&command).then_some(command),
         }
@@ -94,6 +96,9 @@ impl Native {
 
     fn stopped(&self, mut body: Value) -> Option<Event> {
         let mut memory = lock(&self.memory);
+        if self.kind == Kind::Gdb {
+            body["hitBreakpointIds"] = std::mem::take(&mut memory.hits).into();
+        }
         let raw = body["reason"].as_str().unwrap_or_default().to_owned();
         let hit = body["hitBreakpointIds"].as_array().cloned().unwrap_or_default();
         let trap = memory.traps.iter().find(|(_, id)| hit.contains(&json!(id))).map(|(name, _)| name.as_str());
@@ -101,6 +106,8 @@ impl Native {
             // These are gdb's, on its way to the start or within an evaluation.
             ("function call" | "exec" | "stopped" | "attach", _) if self.kind == Kind::Gdb => return None,
             _ if matches!(self.origin, Origin::Core(_)) => "exception",
+            // CodeLLDB leaves the program where our start has left it, and reports that like any other stop.
+            _ if self.kind == Kind::CodeLldb && memory.stop == 0 && self.origin != Origin::Launch => "entry",
             (_, Some("entry")) => "entry",
             (_, Some(_)) => "exception",
             ("exception" | "signal", _)
@@ -204,7 +211,13 @@ impl Dialect for Native {
     fn event(&self, event: Event) -> Vec<Event> {
         match event.name.as_str() {
             "stopped" => self.stopped(event.body).into_iter().collect(),
-            "mcp" => unpack_event(event.body["message"].as_str().unwrap_or_default()).into_iter().collect(),
+            "mcp" => match unpack_event(event.body["message"].as_str().unwrap_or_default()) {
+                Some(hit) if hit.name == "mcpHit" => {
+                    lock(&self.memory).hits.push(hit.body["id"].clone());
+                    vec![]
+                }
+                other => other.into_iter().collect(),
+            },
             // The program never writes through the adapter, whatever category the adapter gives its own words.
             "output" => self.console(event.body["output"].as_str().unwrap_or_default()),
             "breakpoint" => {
@@ -243,10 +256,16 @@ impl Dialect for Native {
     }
 
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
+        if evidence.stopped.description.as_deref() == Some("exec") {
+            return Verdict::Ignore;
+        }
         let Some(info) = evidence.info else {
             lock(&self.memory).crash = None;
             return Verdict::Usual;
         };
+        if info.exception_id == "SIGSTOP" && !matches!(self.origin, Origin::Core(_)) {
+            return Verdict::Ignore;
+        }
         // Rust's handler for stack overflows lets any other bad access happen a second time.
         let crash = Some((evidence.stopped.thread_id, info.description.clone()));
         let earlier = std::mem::replace(&mut lock(&self.memory).crash, crash.clone());
@@ -259,6 +278,13 @@ impl Dialect for Native {
 
     fn is_user_frame(&self, frame: &StackFrame) -> bool {
         is_plain_frame(frame) && frame.path().is_some_and(|path| !LIBRARIES.iter().any(|marker| path.contains(marker)))
+    }
+
+    fn is_special(&self, variable: &Variable) -> bool {
+        ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
+            || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
+                .iter()
+                .any(|start| variable.name.starts_with(start))
     }
 
     fn is_opaque(&self, _variable: &Variable) -> bool {
@@ -290,8 +316,10 @@ fn unpack_event(hex: &str) -> Option<Event> {
     Some(Event::new(message["event"].as_str()?, body))
 }
 
-/// What the debugger prints at every start, and which would crowd out its last words after a failure.
+/// What the debugger prints at every start or command, and which would crowd out its last words after a failure.
 fn is_chatter(line: &str) -> bool {
     line.trim().is_empty()
-        || ["(lldb) ", "Running ", "To get started", "For more information"].iter().any(|start| line.starts_with(start))
+        || ["(lldb) ", "Running ", "Executing script", "Console is in", "{\"", "To get started", "For more information"]
+            .iter()
+            .any(|start| line.starts_with(start))
 }

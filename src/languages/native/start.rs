@@ -105,7 +105,7 @@ pub fn attach(attach: &Attach) -> Result<Step> {
         Attachee::Port { .. } => bail!("Native programs are attached by process id, not by port. Give `processId`."),
         Attachee::Process(pid) => {
             let given = attach.common.options.get("program").and_then(Value::as_str);
-            let path = given.map(|path| attach.common.cwd.join(path)).or_else(|| crate::os::executable_of(*pid));
+            let path = given.map(|path| attach.common.cwd.join(path)).or_else(|| os::executable_of(*pid));
             let unknown = || {
                 error!(
                     "The executable of process {pid} cannot be read. Attach as the user who runs it, and give `program` in `adapterConfig`."

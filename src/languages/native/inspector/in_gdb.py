@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import json
+import os
 import re
 import signal
 import sys
@@ -133,17 +135,24 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
     def __init__(self, hit: Hit, *where: Any, **options: Any) -> None:
         super().__init__(*where, **options)
         self.hit = hit
+        self.known_as: int = self.number
 
     def stop(self) -> bool:
-        return not PROGRAM.is_calling and self.hit(Frame(gdb.newest_frame()))
+        if PROGRAM.is_calling or not self.hit(Frame(gdb.newest_frame())):
+            return False
+        # gdb's own event names every breakpoint at the address, whatever each has decided.
+        PROGRAM.send_event(json.dumps({"event": "mcpHit", "body": {"id": self.known_as}}))
+        return True
 
 
 class Breakpoint(model.Breakpoint):
-    """gdb may need several for one name. A stop names the first, which the server knows."""
+    """gdb may need several for one name. The server knows them all by the number of the first."""
 
     def __init__(self, natives: list[Stopper]) -> None:
         self.natives = natives
         self.number = natives[0].number
+        for native in natives:
+            native.known_as = self.number
 
     def delete(self) -> None:
         for native in self.natives:
@@ -264,10 +273,7 @@ class Program(model.Program):
 
     def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
         spellings = [name, f"__rustc::{name}"] if name.startswith("rust") else [name]
-        planted = Breakpoint([Stopper(hit, function=each) for each in spellings])
-        planted.natives.sort(key=lambda each: each.pending)
-        planted.number = planted.natives[0].number
-        return planted
+        return Breakpoint([Stopper(hit, function=each) for each in spellings])
 
     def watch(self, spans: list[tuple[int, int]]) -> None:
         for old in self.watchpoints:
@@ -305,6 +311,11 @@ class GdbRequests(Requests):
             send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": inferior.pid})
         return {}
 
+    def on_pause(self, _: Json) -> Json:
+        """gdb's own pause takes SIGINT away from the program."""
+        os.kill(gdb.selected_inferior().pid, signal.SIGSTOP)
+        return {}
+
     def on_configurationDone(self, _: Json) -> Json:
         if SETTINGS["paused"]:
             send_event("stopped", {"reason": "entry", "threadId": gdb.selected_thread().global_num})
@@ -318,9 +329,16 @@ def answer(*, message: str, **_: object) -> Json:
 
 
 def install() -> None:
-    for setting in ("breakpoint pending on", "print asm-demangle on", "unwindonsignal on", "backtrace past-main on"):
+    for setting in (
+        "confirm off",
+        "breakpoint pending on",
+        "print asm-demangle on",
+        "unwindonsignal on",
+        "backtrace past-main on",
+    ):
         run("set " + setting)
-    run("handle all nostop noprint pass")
+    run("handle all SIGINT nostop noprint pass")
+    run("handle SIGSTOP stop print nopass")
     if SETTINGS["crashes"]:
         run(f"handle {' '.join(CRASHES)} stop print pass")
     if SETTINGS["avoid"]:

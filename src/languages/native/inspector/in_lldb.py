@@ -11,6 +11,7 @@ import lldb
 from . import model
 from .lldb_types import LldbType, type_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
+from .places import is_library
 from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
@@ -27,14 +28,31 @@ def path_of(spec: Any) -> str:
     return spec.fullpath or ""
 
 
+def opens_library_code(block: Any, address: Any) -> bool:
+    """Whether an inlined library function starts here. The program is then still at the line that calls it."""
+    return bool(
+        block.IsValid()
+        and block.GetRangeStartAddress(0) == address
+        and is_library(path_of(address.GetLineEntry().GetFileSpec()))
+    )
+
+
+def innermost(native: Any) -> Frame:
+    while native.IsInlined() and is_library(path_of(native.GetLineEntry().GetFileSpec())):
+        if not opens_library_code(native.GetFrameBlock(), native.GetPCAddress()):
+            break
+        native = native.GetThread().GetFrameAtIndex(native.GetFrameID() + 1)
+    return Frame(native, True)
+
+
 class Frame(model.Frame):
-    def __init__(self, native: Any) -> None:
+    def __init__(self, native: Any, is_innermost: bool = False) -> None:
         if not native.IsValid():
             raise Failure("There is no such frame. The program must be paused.")
         self.native = native
         self.program = PROGRAM
         self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
-        self.is_innermost = native.GetFrameID() == 0
+        self.is_innermost = is_innermost
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         block = self.native.GetBlock()
@@ -119,7 +137,7 @@ class Frame(model.Frame):
         result = self.native.GetFunction().GetType().GetFunctionReturnType()
         if result.IsValid() and not self.native.IsInlined():
             rust = self.rust
-            back = thread.GetFrameAtIndex(1).GetPC()
+            back = thread.GetFrameAtIndex(self.native.GetFrameID() + 1).GetPC()
             PROGRAM.awaited = back, self.native.GetCFA(), lambda caller: then(type_of(result, rust), caller)
 
 
@@ -127,6 +145,17 @@ def data_of(native: Any) -> bytes | None:
     data, error = native.GetData(), lldb.SBError()
     raw: bytes | None = data.ReadRawData(error, 0, data.GetByteSize()) if data.GetByteSize() else None
     return raw if error.Success() else None
+
+
+def location_of(address: Any) -> Location:
+    entry, inlined = address.GetLineEntry(), address.GetBlock().GetContainingInlinedBlock()
+    file, line = path_of(entry.GetFileSpec()), entry.GetLine()
+    while is_library(file) and opens_library_code(inlined, address):
+        file, line = path_of(inlined.GetInlinedCallSiteFile()), inlined.GetInlinedCallSiteLine()
+        inlined = inlined.GetParent().GetContainingInlinedBlock()
+    start = inlined.GetRangeStartAddress(0) if inlined.IsValid() else address.GetSymbol().GetStartAddress()
+    name = inlined.GetInlinedName() or address.GetFunction().GetName() or address.GetSymbol().GetName()
+    return Location(address.GetFileAddress(), start.GetFileAddress(), name or "", file, line)
 
 
 class Breakpoint(model.Breakpoint):
@@ -143,17 +172,7 @@ class Breakpoint(model.Breakpoint):
         HITS.pop(self.number, None)
 
     def enabled(self) -> Iterator[tuple[Any, Location]]:
-        for native in self.native:
-            if native.IsEnabled():
-                address = native.GetAddress()
-                entry, inlined = address.GetLineEntry(), address.GetBlock().GetContainingInlinedBlock()
-                start = inlined.GetRangeStartAddress(0) if inlined.IsValid() else address.GetSymbol().GetStartAddress()
-                name = inlined.GetInlinedName() or address.GetFunction().GetName() or address.GetSymbol().GetName()
-                file = path_of(entry.GetFileSpec())
-                yield (
-                    native,
-                    Location(address.GetFileAddress(), start.GetFileAddress(), name or "", file, entry.GetLine()),
-                )
+        return ((native, location_of(native.GetAddress())) for native in self.native if native.IsEnabled())
 
     def locations(self) -> list[Location]:
         return [location for _, location in self.enabled()]
@@ -248,7 +267,7 @@ class Program(model.Program):
 
     def top_frame(self, thread_id: int | None) -> model.Frame:
         thread = self.process.GetSelectedThread() if thread_id is None else self.process.GetThreadByID(thread_id)
-        return Frame(thread.GetFrameAtIndex(0))
+        return innermost(thread.GetFrameAtIndex(0))
 
     def signal(self, thread_id: int) -> tuple[str, str] | None:
         thread = self.process.GetThreadByID(thread_id)
@@ -268,8 +287,20 @@ class Program(model.Program):
     def break_at_function(self, name: str, hit: Hit) -> model.Breakpoint:
         if not SETTINGS["rust"]:
             return Breakpoint(self.target.BreakpointCreateByName(name), hit)
-        # Rust's debug information puts the type arguments in a generic function's name.
-        return Breakpoint(self.target.BreakpointCreateByRegex(f"^{re.escape(name)}(<.*>)?$"), hit)
+        # A generic function has its type arguments in its name, and a method is indexed only by its mangled name.
+        plain, mangled = re.escape(name), f"{len(name)}{re.escape(name)}"
+        pattern = f"^{plain}(<.*>)?$|{mangled}17h[0-9a-f]{{16}}E$|^_R.*{mangled}"
+        # Searching the system's libraries by pattern takes long, so they are only asked for the plain name.
+        planted = Breakpoint(
+            self.target.BreakpointCreateByRegex(pattern, self.target.GetExecutable().GetFilename()), hit
+        )
+        planted.keep(
+            lambda location: bool(re.search(f"(^|::){plain}(::h[0-9a-f]{{16}}|(::)?<.*>)?$", location.function))
+        )
+        if planted.locations():
+            return planted
+        planted.delete()
+        return self.break_at_symbol(name, hit)
 
     def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
         return Breakpoint(self.target.BreakpointCreateByName(name), hit)
@@ -307,7 +338,7 @@ REQUESTS = LldbRequests(PROGRAM)
 
 def on_hit(frame: Any, location: Any, _session: object) -> bool:
     hit = HITS.get(location.GetBreakpoint().GetID())
-    return hit is not None and hit(Frame(frame))
+    return hit is not None and hit(innermost(frame))
 
 
 def on_command(debugger: Any, command: str, _context: Any, result: Any, _session: object) -> None:

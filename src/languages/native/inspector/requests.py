@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import Callable
+from typing import NamedTuple
 
 from . import returns, show
 from .breakpoints import PANIC, THROW, Breakpoints
@@ -18,28 +18,32 @@ LISTED_ROOM, EVALUATED_ROOM = 160, 600
 LONG_STRING, WHOLE_STRING = 1 << 14, 1 << 24
 MOST_CHILDREN = 5000
 MOST_FRAMES = 20_000
-Scope = Callable[[], Iterator[Variable]]
 
 
-def in_scope(frame: Frame) -> Iterator[Variable]:
+class Scope(NamedTuple):
+    frame: Frame
+    is_global: bool
+
+
+def in_scope(frame: Frame) -> list[Variable]:
     """In the order of declaration, without those that an inner one hides."""
     blocks = list(frame.variables())
     visible = {each.name: each for block in reversed(blocks) for each in block if each.is_ready and each.name}
-    return iter(visible.values())
+    return list(visible.values())
 
 
 class Requests:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.breakpoints = Breakpoints(program)
-        self.references: list[View | tuple[Frame, Scope]] = []
+        self.references: list[View | Scope] = []
         # References are never used twice, so that a stale one cannot name another value.
         self.first_reference = 1
         self.frames: list[Frame] = []
         self.stop = -1
         self.stepped = False
-        self.returned: Value | None = None
-        self.just_returned: Value | None = None
+        self.returned: Json | None = None
+        self.just_returned: Json | None = None
 
     def answer(self, message: str) -> str:
         request = json.loads(bytes.fromhex(message))
@@ -77,11 +81,11 @@ class Requests:
             frame = frame.caller()
         return {"stackFrames": listed[start:]}
 
-    def refer(self, thing: View | tuple[Frame, Scope]) -> int:
+    def refer(self, thing: View | Scope) -> int:
         self.references.append(thing)
         return self.first_reference + len(self.references) - 1
 
-    def referred(self, arguments: Json) -> View | tuple[Frame, Scope]:
+    def referred(self, arguments: Json) -> View | Scope:
         index: int = arguments["variablesReference"] - self.first_reference
         if not 0 <= index < len(self.references):
             raise Failure("That variable belongs to an earlier stop")
@@ -103,38 +107,39 @@ class Requests:
 
     def on_scopes(self, arguments: Json) -> Json:
         frame = self.frame(arguments)
-
-        def remember(type_: Type, caller: Frame) -> None:
-            self.just_returned = returns.returned(type_, caller)
-
-        frame.await_return(remember)
+        frame.await_return(self.note_return)
         if frame.is_innermost and self.just_returned:
             self.returned, self.just_returned = self.just_returned if self.stepped else None, None
-
-        def local() -> Iterator[Variable]:
-            yield from in_scope(frame)
-            if self.returned and frame.is_innermost:
-                yield Variable("(returned)", self.returned)
-
-        scopes = ("Locals", False, local), ("Globals", True, lambda: iter(frame.statics()))
+        scopes = ("Locals", False), ("Globals", True)
         return {
             "scopes": [
-                {"name": name, "expensive": expensive, "variablesReference": self.refer((frame, scope))}
-                for name, expensive, scope in scopes
+                {"name": name, "expensive": is_global, "variablesReference": self.refer(Scope(frame, is_global))}
+                for name, is_global in scopes
             ]
         }
+
+    def note_return(self, type_: Type, caller: Frame) -> None:
+        """Read at once, since the program may run on before the step ends."""
+        with suppress(Failure):
+            if value := returns.returned(type_, caller):
+                text = show.preview_view(show.view_of(value), EVALUATED_ROOM, LONG_STRING)
+                self.just_returned = {"name": "(returned)", "value": text, "type": show.type_name(type_)}
 
     def on_variables(self, arguments: Json) -> Json:
         owner = self.referred(arguments)
         start, count = arguments.get("start") or 0, min(arguments.get("count") or MOST_CHILDREN, MOST_CHILDREN)
+        result = []
         if isinstance(owner, View):
             children = enumerate(islice(owner.children(start), count), start)
             named = [(child_name(key, index), value) for index, (key, value) in children]
         else:
-            named = [(each.name, each.value) for each in islice(owner[1](), start, start + count)]
-        return {
-            "variables": [{"name": name, **self.describe(value, LISTED_ROOM, LONG_STRING)} for name, value in named]
-        }
+            variables = owner.frame.statics() if owner.is_global else in_scope(owner.frame)
+            named = [(each.name, each.value) for each in variables[start : start + count]]
+            ends_here = start <= len(variables) < start + count
+            if self.returned and owner.frame.is_innermost and not owner.is_global and ends_here:
+                result.append(self.returned)
+        listed = [{"name": name, **self.describe(value, LISTED_ROOM, LONG_STRING)} for name, value in named]
+        return {"variables": listed + result}
 
     def on_evaluate(self, arguments: Json) -> Json:
         value = evaluate(self.frame(arguments), arguments["expression"])

@@ -26,7 +26,7 @@ def returned(type_: Type, caller: Frame) -> Value | None:
     except Unknown:
         return None
     if pieces is None:
-        return Value(program, type_, None, program.read(int.from_bytes(caller.register("rax"), "little"), type_.size))
+        return Value(program, type_, int.from_bytes(caller.register("rax"), "little"))
     data = bytearray(type_.size)
     registers = {False: ["rax", "rdx"], True: ["xmm0", "xmm1"]}
     for offset, size, is_float in pieces:
