@@ -18,10 +18,10 @@ const BOOT: &[(&str, &str)] = embed!("boot": "sitecustomize", "_mcp_debugger_boo
 
 /// Each comes after those that it imports.
 const AGENT: &[(&str, &str)] = embed!("agent": "patches", "engine", "files", "source", "previews", "evaluation",
-    "breakpoints", "stops", "steps", "failures", "stacks", "variables", "server");
+    "breakpoints", "stops", "steps", "watch", "failures", "stacks", "variables", "server");
 
 pub struct Boot {
-    /// Holds `sitecustomize.py` and `inject.py`.
+    /// Holds `sitecustomize.py` and `inject.py`. The agent knows it by name, and hides its frames.
     pub folder: PathBuf,
     /// Where each debugged process connects. Only our user can reach it, and it has none of TCP's delays.
     pub socket: PathBuf,
@@ -29,7 +29,7 @@ pub struct Boot {
 
 impl Boot {
     pub fn write(scratch: &Path, debugpy: &Path, children: bool) -> Result<Self> {
-        let (folder, socket) = (scratch.join("python"), scratch.join("python.sock"));
+        let (folder, socket) = (scratch.join("_mcp_debugger"), scratch.join("python.sock"));
         let settings =
             json!({"debugpy": debugpy.to_string_lossy(), "socket": socket.to_string_lossy(), "children": children});
         fs::create_dir_all(&folder)

@@ -37,6 +37,7 @@ impl Dialect for Debugpy {
     fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
         let mut body = result?;
         if asked.command == "initialize" {
+            body["supportsDataBreakpoints"] = true.into();
             // The agent owns the ids that these would take. It assigns through `evaluate`.
             body["supportsSetVariable"] = false.into();
             body["supportsSetExpression"] = false.into();

@@ -28,7 +28,7 @@ fn a_statement_counts_once_however_often_python_reports_its_line() {
 #[test]
 fn a_line_without_code_moves_down_or_is_explained() {
     let Some(client) = client() else { return };
-    let breakpoints = [with(flow("@comment"), "hitCondition", "3"), flow("@end")];
+    let breakpoints = [with(flow("@comment"), "hitCondition", "3"), flow("@bottom")];
     let report = debug(&client, "python flow.py statements", &breakpoints);
     assert_stop(&report, "breakpoint", flow("@print"));
     assert_eq!(report["locals"]["n"], "2");
@@ -109,7 +109,7 @@ fn uncaught_exceptions_stop_wherever_they_end_up() {
 #[test]
 fn the_built_in_breakpoint_stops() {
     let Some(client) = client() else { return };
-    assert_stop(&debug(&client, "python flow.py built_in", &[]), "breakpoint", flow("@after"));
+    assert_stop(&debug(&client, "python flow.py built_in", &[]), "breakpoint", flow("@wish"));
     assert_eq!(finish(&client, 0)["output"], "after\n");
 }
 
@@ -129,6 +129,18 @@ fn threads_that_hit_together_each_get_their_stop() {
     }
     numbers.sort();
     assert_eq!(numbers, ["0", "1", "2", "3"]);
+}
+
+#[test]
+fn a_watch_finds_a_late_write_and_one_from_a_new_thread() {
+    let Some(client) = client() else { return };
+    debug(&client, "python flow.py watched", &[with(flow("@watch"), "hitCondition", "1")]);
+    let watch = |expression| client.call("watch_value", json!({"expression": expression, "waitMs": 100_000}));
+    assert_has(&watch("biggest")["watch"], json!({"before": "0", "after": "1", "line": flow("@biggest")["line"]}));
+    assert_eq!(client.eval("n"), "7312");
+    assert_has(&watch("account['balance']")["watch"], json!({"before": "5", "line": flow("@meddle")["line"]}));
+    assert_eq!(client.eval("account"), "{'balance': -1}");
+    finish(&client, 0);
 }
 
 #[test]

@@ -95,11 +95,11 @@ fn a_module_option_runs_and_an_unknown_option_is_named() {
     let project = Project::new();
     let file = project.write("tool.py", "import sys\nprint(sys.argv[1:], __spec__.name)\n");
     client.call("create_debug_session", json!({"language": "python"}));
-    let options = json!({"module": "tool", "cwd": project.root(), "noDebug": true});
+    let options = json!({"module": "tool", "cwd": project.root(), "gevent": true});
     let report =
         client.until_stop("start_debugging", json!({"scriptPath": file, "args": ["x"], "dapLaunchArgs": options}));
     assert_has(&report, json!({"exitCode": 0, "output": "['x'] tool\n"}));
-    assert_contains(report["warning"].clone(), "noDebug");
+    assert_contains(report["warning"].clone(), "gevent");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn breakpoints_survive_coverage() {
         assert_stop(&report, "breakpoint", place.clone());
         assert_eq!(client.eval("self.items[0].price"), "-1");
         let competes = client.eval("__import__('sys').version_info < (3, 12)") == "True";
-        assert_eq!(report.to_string().contains("coverage is turned off"), competes, "{report}");
+        assert_eq!(report.to_string().contains("Coverage is turned off"), competes, "{report}");
         finish(&client, 0);
     }
 }

@@ -77,6 +77,20 @@ def failing_thread():
     worker.join()
 
 
+def meddle(account):
+    account["balance"] = -1  # @meddle
+
+
+def watched():
+    account = {"balance": 5}
+    biggest = 0
+    for n in range(20_000):  # @watch
+        biggest = max(biggest, n // 7312)  # @biggest
+    threading.Thread(target=meddle, args=(account,), name="meddler").start()
+    while account["balance"] > 0:
+        biggest = 2
+
+
 def own_hook():
     sys.excepthook = lambda *_: print("hooked")
     parse("z")
@@ -87,8 +101,8 @@ def endless(depth=0):
 
 
 def built_in():
-    breakpoint()
-    print("after")  # @after
+    breakpoint()  # @wish
+    print("after")
 
 
 async def fetch(name, delay):
@@ -105,4 +119,4 @@ def tasks():
 
 
 globals()[sys.argv[1]]()
-# @end
+# @bottom

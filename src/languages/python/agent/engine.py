@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 import socket
+import sys
 import threading
 import types
 from collections.abc import Callable, Iterable
@@ -47,6 +48,9 @@ class Listener(Protocol):
     def on_suspend(self, frame: types.FrameType, event: str, argument: Any) -> None:
         """A breakpoint, a step or an exception has caught this thread, which runs on when the call returns."""
 
+    def on_thread(self, thread: threading.Thread) -> None:
+        """The thread is about to begin its work."""
+
     def is_library(self, filename: str) -> bool:
         """Whether STEP_INTO_USER_CODE passes through this file."""
 
@@ -82,6 +86,11 @@ class Engine:
             self._state(thread).pydev_state = STATE_RUN
             listener.on_suspend(frame, event, argument)
 
+        def thread_created(_: str, thread: threading.Thread, use_lock: bool = True) -> None:
+            # pydevd's periodic sweep of all threads passes False.
+            if use_lock:
+                listener.on_thread(thread)
+
         def ignore(*_: object) -> None:
             pass
 
@@ -92,6 +101,7 @@ class Engine:
         patch(debugger, "dispose_and_kill_all_pydevd_threads", on_dispose)
         patch(debugger, "_internal_get_file_type", file_type)
         patch(debugger, "handle_breakpoint_condition", lambda _, at, frame: listener.on_breakpoint(at.condition, frame))
+        patch(debugger, "notify_thread_created", thread_created)
         patch(debugger, "set_suspend", set_suspend)
         patch(debugger, "do_wait_suspend", wait)
         patch(debugger, "send_caught_exception_stack", ignore)
@@ -178,8 +188,13 @@ class Engine:
             monitoring.update_monitor_events(suspend_requested=True)
             monitoring.restart_events()
 
+    def keep_tracing(self) -> None:
+        """Python drops a thread's tracer when a RecursionError is raised inside it."""
+        if not monitoring and sys.gettrace() is None:
+            self._debugger.enable_tracing()
+
     def called_breakpoint(self, thread: threading.Thread) -> bool:
-        """Whether the step in progress is the one with which pydevd serves the built-in `breakpoint()`."""
+        """Whether the step in progress is the one with which pydevd serves `debugpy.breakpoint()`."""
         return bool(self._state(thread).pydev_original_step_cmd == BREAK)
 
     def spawn(self, work: Callable[[], None]) -> None:

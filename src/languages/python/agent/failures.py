@@ -11,11 +11,12 @@ import functools
 import sys
 import threading
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, Protocol
 
 from .patches import Patches
 
-COVERAGE_OFF = "mcp-debugger: coverage is turned off for this run, since it would take the breakpoints' place.\n"
+COVERAGE_OFF = "Coverage is turned off for this run, since it would take the breakpoints' place."
 
 
 class Listener(Protocol):
@@ -24,6 +25,9 @@ class Listener(Protocol):
 
     def on_failed_test(self, error: BaseException, test_file: str | None) -> None:
         """The error has escaped a test."""
+
+    def on_wish(self, frame: FrameType) -> None:
+        """The frame has called `breakpoint()`."""
 
     def notice(self, text: str) -> None:
         """Tell the user."""
@@ -46,6 +50,7 @@ class Failures:
     def watch(self) -> None:
         self._before(sys, "excepthook", lambda _kind, error, _traceback: self._listener.on_uncaught(error))
         self._before(threading, "excepthook", lambda failure: self._listener.on_uncaught(failure.exc_value))
+        self._patches.set(sys, "breakpointhook", lambda *_, **__: self._listener.on_wish(sys._getframe(1)))
         with contextlib.suppress(RuntimeError):
             vars(threading)["_register_atexit"](self._at_exit)
         self.look_for_runners()

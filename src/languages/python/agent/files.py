@@ -22,7 +22,8 @@ def real(filename: str) -> str:
 
 
 def is_debugger(path: str) -> bool:
-    return path.startswith((engine.FOLDER + "/", "<mcp-debugger ")) or path.endswith("/_mcp_debugger_boot.py")
+    # pydevd's compiled parts name their sources by relative paths.
+    return path.startswith((engine.FOLDER + "/", "<mcp-debugger ")) or "/_mcp_debugger/" in path or "/_pydevd_" in path
 
 
 def loaded() -> set[str]:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from . import engine, stacks
+from . import engine, stacks, watch
 from .breakpoints import Breakpoint, Breakpoints
 from .engine import Engine, Json
 from .failures import Failures
@@ -43,14 +43,23 @@ class Agent:
         self._failures = Failures(self)
         self._thread = ThreadState()
         self._filters: list[str] = []
+        self._watch: watch.Watch | None = None
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
             "setExceptionBreakpoints": self._set_filters,
+            "dataBreakpointInfo": lambda asked: {"dataId": f"{asked['frameId']} {asked['name']}", "description": ""},
             "threads": self._threads,
             "stackTrace": self._stack,
             "scopes": self._scopes,
             "mcpDump": lambda _: stacks.dump(self._stops, self._files),
+        }
+        # These run the program's own code, which may never return, so the reader must not do them.
+        self._jobs: dict[str, Callable[[Json], Json]] = {
+            "variables": self._variables.children,
+            "evaluate": self._evaluate,
+            "exceptionInfo": self._exception,
+            "setDataBreakpoints": self._set_watch,
         }
         self._engine.connect(self)
         self._failures.watch()
@@ -61,7 +70,7 @@ class Agent:
         command, arguments = request["command"], request.get("arguments") or {}
         if command in self._answers:
             self._answer(request, self._answers[command])
-        elif command in ("variables", "evaluate", "exceptionInfo"):
+        elif command in self._jobs:
             self._answer_on_thread(request, arguments)
         elif command in ("continue", "next", "stepIn", "stepOut", "pause"):
             self._control(request, arguments)
@@ -79,14 +88,12 @@ class Agent:
         self._engine.send({"type": "response", "request_seq": request["seq"], "command": request["command"], **outcome})
 
     def _answer_on_thread(self, request: Json, arguments: Json) -> None:
-        """These run the program's own code, which may never return, so the reader must not."""
-        work = {"variables": self._variables.children, "evaluate": self._evaluate, "exceptionInfo": self._exception}
         try:
             number = arguments.get("frameId") or arguments.get("variablesReference")
             thread = self._variables.recall(number)[0] if number else self._find_thread(arguments)
         except LookupError:
             thread = None
-        self._stops.run_on(thread, lambda: self._answer(request, work[request["command"]]))
+        self._stops.run_on(thread, lambda: self._answer(request, self._jobs[request["command"]]))
 
     def _control(self, request: Json, arguments: Json) -> None:
         command = request["command"]
@@ -98,6 +105,8 @@ class Agent:
             self._engine.spawn(lambda: self._stops.pause(thread))
             return
         self._variables.forget()
+        if self._watch and (stop := self._stops.held(thread)):
+            self._watch.start_from(thread, stop.frame)
         step = (thread, functools.partial(self._steps.begin, thread, command))
         self._stops.resume(None if command == "continue" else step)
 
@@ -112,6 +121,14 @@ class Agent:
             self._engine.report_raises(wanted="raised" in arguments["filters"])
         self._filters = arguments["filters"]
         return {}
+
+    def _set_watch(self, arguments: Json) -> Json:
+        self._watch, self._stops.pace = None, engine.RUN
+        for wanted in arguments["breakpoints"][:1]:
+            frame, _, expression = wanted["dataId"].partition(" ")
+            self._watch = watch.Watch(expression, *self._variables.recall(int(frame)))
+            self._stops.pace = engine.STEP_INTO_USER_CODE if self._files.just_my_code else engine.STEP_INTO
+        return {"breakpoints": [{"id": watch.ID, "verified": True}] if self._watch else []}
 
     def _threads(self, _: Json) -> Json:
         return {"threads": [{"id": self._stops.number(it), "name": it.name} for it in engine.program_threads()]}
@@ -180,6 +197,9 @@ class Agent:
             self._breakpoints.on_file(path)
         return None if self._files.is_library(path) else True
 
+    def on_thread(self, thread: threading.Thread) -> None:
+        self._stops.admit(thread)
+
     def is_library(self, filename: str) -> bool:
         return self._files.is_library(real(filename))
 
@@ -194,13 +214,17 @@ class Agent:
             return
         hits, self._thread.hits = self._thread.hits, None
         stop = Stop(frame)
-        if hits:
+        if self._watch and event != "exception" and (written := self._watch.check(frame)):
+            stop = written
+        elif hits:
             stop.hits = hits
             stop.reason = "function breakpoint" if all(point.function for point in hits) else "breakpoint"
         elif event == "exception":
             if not self._files.is_users(real(frame.f_code.co_filename)) or not is_news(argument[1], "raised"):
                 return
             stop.reason, stop.error = "exception", argument[1].with_traceback(argument[2])
+        elif self._watch and not self._stops.halted:
+            return
         elif not self._stops.halted:
             stop.reason = self._steps.reason(frame, event)
             if stop.reason is None:
@@ -214,6 +238,11 @@ class Agent:
             stop = Stop(sys._getframe(), "exception")
             stop.error, stop.unwound = error, True
             self._hold(stop)
+            self._engine.keep_tracing()
+
+    def on_wish(self, frame: FrameType) -> None:
+        if not self._thread.busy:
+            self._hold(Stop(frame, "breakpoint"))
 
     def on_failed_test(self, error: BaseException, test_file: str | None) -> None:
         if test_file is not None and self._files.is_library(real(test_file)):
@@ -224,7 +253,7 @@ class Agent:
             self.on_uncaught(error)
 
     def notice(self, text: str) -> None:
-        self._engine.event("output", {"category": "stderr", "output": text})
+        self._engine.event("output", {"category": "important", "output": text})
 
     def _hold(self, stop: Stop) -> None:
         self._thread.busy = True

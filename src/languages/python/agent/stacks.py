@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from types import FrameType
@@ -23,13 +26,21 @@ def places(thread: threading.Thread, stop: Stop | None) -> list[Place]:
     """Innermost first."""
     frame = stop.frame if stop else sys._current_frames().get(thread.ident or 0)
     found: list[Place] = []
-    if stop and stop.error is not None and stop.error.__traceback__:
+    if stop and stop.unwound and stop.error is not None:
         found = list(traceback.walk_tb(stop.error.__traceback__))[::-1]
         frame = found[-1][0].f_back
+        # A runaway recursion ends inside the tracer, as it greets a call that has not begun.
+        if isinstance(stop.error, RecursionError):
+            found = list(itertools.dropwhile(has_not_begun, found)) or found
     while frame is not None:
         found.append((frame, frame.f_lineno or frame.f_code.co_firstlineno))
         frame = frame.f_back
     return [place for place in found if not is_debugger(real(place[0].f_code.co_filename))]
+
+
+def has_not_begun(place: Place) -> bool:
+    code = place[0].f_code
+    return place[1] == code.co_firstlineno or is_debugger(real(code.co_filename))
 
 
 def describe(place: Place, known: Files) -> Json:
@@ -43,7 +54,10 @@ def describe(place: Place, known: Files) -> Json:
 def dump(stops: Stops, known: Files) -> Json:
     """Every thread, and every task that is waiting. The program is not disturbed."""
     stacks = [(thread, places(thread, stops.held(thread))) for thread in engine.program_threads()]
-    threads = [{"name": thread.name, "frames": [describe(at, known) for at in stack]} for thread, stack in stacks]
+    threads = [
+        {"name": thread.name, "frames": [describe(at, known) for at in stack], "cpuMs": cpu_ms(thread)}
+        for thread, stack in stacks
+    ]
     running = [frame for _, stack in stacks for frame, _ in stack]
     tasks = [
         {"name": task.get_name(), "frames": [describe(at, known) for at in stack], "waitsOn": awaited(task, stack)}
@@ -51,6 +65,14 @@ def dump(stops: Stops, known: Files) -> Json:
         if (stack := list(awaiting(task.get_coro()))[::-1]) and stack[-1][0] not in running
     ]
     return {"threads": threads, "tasks": sorted(tasks, key=lambda task: (len(task["name"]), task["name"]))}
+
+
+def cpu_ms(thread: threading.Thread) -> int | None:
+    # Asking for the clock of a thread that has ended can crash the process.
+    if thread.ident in sys._current_frames():
+        with contextlib.suppress(AttributeError, OSError):
+            return int(time.clock_gettime(time.pthread_getcpuclockid(thread.ident or 0)) * 1000)
+    return None
 
 
 def all_tasks(running: list[FrameType]) -> list[Any]:

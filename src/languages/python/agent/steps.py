@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import linecache
 import sys
 import threading
 from collections.abc import Callable
@@ -109,8 +110,10 @@ class Steps:
         elif frame.f_code.co_name == "<module>" and caller is not None:
             self._hold(Stop(caller, "step"))
         else:
-            # With a library for a caller, this is the last moment at which the result can be shown.
-            stop = Stop(caller if caller and caller is frame.f_back else frame, "step")
+            # This is the last chance to see what a last line did, or a result that goes to a library.
+            line = linecache.getline(frame.f_code.co_filename, frame.f_lineno).split()
+            fell_off = step.kind != "stepOut" and value is None and line[:1] != ["return"]
+            stop = Stop(caller if caller and caller is frame.f_back and not fell_off else frame, "step")
             stop.result = (stop.frame, "(return)" if stop.frame is frame else "(returned)", value)
             self._hold(stop)
 

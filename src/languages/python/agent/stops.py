@@ -28,6 +28,8 @@ class Stop:
         self.frame = frame
         self.reason = reason
         self.hits: list[Breakpoint] = []
+        # More fields for the `stopped` event.
+        self.details: Json = {}
         self.error: BaseException | None = None
         # The error has left its frames, so only its traceback has them.
         self.unwound = False
@@ -49,6 +51,8 @@ class Stops:
         self._announced = False
         self._closed = False
         self.halted = False
+        # What running threads do: RUN, or a step command that has them report each line.
+        self.pace = engine.RUN
 
     def number(self, thread: threading.Thread) -> int:
         """Unlike a thread's ident, this is never used again."""
@@ -76,7 +80,7 @@ class Stops:
             while not stop.jobs:
                 if self._closed or not (self.halted or stop.reason):
                     del self._held[stop.thread]
-                    self._engine.steer(stop.thread, engine.RUN, None)
+                    self._engine.steer(stop.thread, self.pace, stop.frame)
                     if order := self._orders.pop(stop.thread, None):
                         order(stop)
                     return None
@@ -87,7 +91,7 @@ class Stops:
             return stop.jobs.popleft()
 
     def _announce(self, stop: Stop) -> None:
-        body: Json = {"reason": stop.reason, "hitBreakpointIds": [point.id for point in stop.hits]}
+        body: Json = {"reason": stop.reason, "hitBreakpointIds": [point.id for point in stop.hits], **stop.details}
         stop.reason = None
         self._halt()
         self._tell(stop.thread, body)
@@ -140,13 +144,21 @@ class Stops:
 
     def _release(self) -> None:
         self.halted = False
+        frames = sys._current_frames()
         for thread in engine.program_threads():
-            self._engine.steer(thread, engine.RUN, None)
+            self._engine.steer(thread, self.pace, frames.get(thread.ident or 0))
         self._changed.notify_all()
+
+    def admit(self, thread: threading.Thread) -> None:
+        """Have a thread that is just starting do as the others do."""
+        with self._changed:
+            if self.halted or self.pace != engine.RUN:
+                self._engine.steer(thread, engine.STEP_INTO if self.halted else self.pace, None)
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
+            self.pace = engine.RUN
             self._orders.clear()
             self._release()
 
