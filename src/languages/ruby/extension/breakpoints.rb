@@ -77,8 +77,16 @@ module McpDebugger
       (lines + bound).each { @connection.emit('breakpoint', reason: 'changed', breakpoint: describe(_1, true)) }
     end
 
+    # A `def` line stands for the method's first line, or for its call if it has none.
     def bind_line(breakpoint, code)
-      line = line_with_code(breakpoint.asked, code) or return tell(breakpoint, 'noCode')
+      body = code.find { |iseq| iseq.first_lineno == breakpoint.asked && method?(iseq) }
+      if body && lines_of(body).empty?
+        return bind(breakpoint, body, breakpoint.asked, TracePoint.new(:call) { hit(breakpoint, _1, 'breakpoint') })
+      end
+
+      line = body ? lines_of(body).min : line_with_code(breakpoint.asked, code)
+      return tell(breakpoint, 'noCode') unless line
+
       holders = code.select { |iseq| lines_of(iseq).include?(line) }
       # A trace covers the blocks inside its target too.
       (holders - holders.flat_map { |iseq| with_children(iseq).drop(1) }).each do |iseq|
@@ -86,10 +94,8 @@ module McpDebugger
       end
     end
 
-    # A `def` line stands for the method's first, and a line without code for the next one of the same body.
+    # A line without code stands for the next one of the same body.
     def line_with_code(asked, code)
-      body = code.find { |iseq| iseq.first_lineno == asked && method?(iseq) && lines_of(iseq).any? }
-      return lines_of(body).min if body
       return asked if code.any? { |iseq| lines_of(iseq).include?(asked) }
 
       around = code.select { |iseq| iseq.first_lineno <= asked && asked <= iseq.last_line }.max_by(&:first_lineno)

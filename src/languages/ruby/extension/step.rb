@@ -14,7 +14,6 @@ module McpDebugger
       # For each call in progress since the origin, whether it is a block of the origin's own.
       @calls = Array.new(inside || 0, false)
       @left = @origin&.has_return_value
-      @returned = [@origin.return_value] if @left
       @trace = TracePoint.new(*EVENTS) { |trace| follow(trace) if DEBUGGER__::ThreadClient.current.mcp_free? }
       @trace.enable(target_thread: thread)
     end
@@ -29,7 +28,7 @@ module McpDebugger
 
       case trace.event
       when :line then line(trace)
-      when :call, :b_call, :class then @calls << own_block?(trace)
+      when :call, :b_call, :class then enter(trace)
       when :raise then @raising = true
       when :rescue then @raising = false
       else @calls.empty? ? leave(trace) : @calls.pop
@@ -42,6 +41,20 @@ module McpDebugger
 
       cancel
       @connection.breakpoints.arrive(trace, @kind == 'entry' ? 'entry' : 'step', returned: @returned)
+    end
+
+    # A method defined with `=` has no line to stop at, so a step into it stops at the call.
+    def enter(trace)
+      @calls << own_block?(trace)
+      return unless @kind == 'stepIn' && trace.event == :call && @connection.stops_in?(trace.path)
+
+      body = RubyVM::InstructionSequence.of(trace.defined_class.instance_method(trace.method_id))
+      return if body.nil? || body.trace_points.any? { |_, event| event == :line }
+
+      cancel
+      @connection.stop('step')
+    rescue NameError
+      nil # The method has been removed since it was looked up.
     end
 
     def ends_at?(trace)
