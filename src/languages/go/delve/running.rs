@@ -9,6 +9,7 @@ use super::breakpoints::Group;
 use super::inspect::Handles;
 use super::{Origin, Session, rpc};
 use crate::error::{Result, bail, error};
+use crate::os;
 
 /// The ids of Delve's own breakpoints.
 const UNRECOVERED_PANIC: i64 = -1;
@@ -178,7 +179,8 @@ impl Session<'_> {
             return Ok(Some(state));
         }
         self.exited = true;
-        self.client.emit("exited", json!({"exitCode": state.exit_status}));
+        let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
+        self.client.emit("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
         self.client.emit("terminated", json!({}));
         Ok(None)
     }

@@ -17,12 +17,15 @@ module McpDebugger
     # Calls the server, and holds the program back until its breakpoints are in.
     def launch(socket_path)
       @socket_path = socket_path
-      DEBUGGER__::CONFIG.set_config(log_level: :ERROR, no_rc: true, no_color: true)
+      DEBUGGER__::CONFIG.set_config(log_level: :ERROR, no_color: true)
       # Through a pipe, what the program has printed would not show when it stops.
       $stdout.sync = true
       ui = CallingServer.new(UNIXSocket.new(socket_path))
-      forked = defined?(DEBUGGER__::SESSION)
-      forked ? DEBUGGER__::SESSION.activate(ui, on_fork: true) : DEBUGGER__.initialize_session { ui }
+      if defined?(DEBUGGER__::SESSION)
+        DEBUGGER__::SESSION.activate(ui, on_fork: true)
+      else
+        DEBUGGER__.const_set(:SESSION, DEBUGGER__::Session.new).activate(ui)
+      end
       ui.configured.pop
     rescue SystemCallError
       nil # The session is over, and the process runs undebugged.
