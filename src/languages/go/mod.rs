@@ -91,7 +91,8 @@ impl Language for Go {
         };
         let (command, address, patience, origin) = match &attach.to {
             Attachee::Port { host, port } => {
-                (None, Address::Tcp(host.clone(), *port), attach.timeout, Origin::Attached)
+                // Our words for a refused port say more than the core's for a silent adapter, so we give up first.
+                (None, Address::Tcp(host.clone(), *port), attach.timeout.mul_f32(0.9), Origin::Attached)
             }
             Attachee::Process(pid) => {
                 let (command, address) = ours("attach")?;

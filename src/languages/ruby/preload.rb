@@ -25,7 +25,9 @@ end
 unneeded = %w[irb/color.rb irb/color_printer.rb irb/completion.rb] - $LOADED_FEATURES
 activated = defined?(Gem) ? Gem.loaded_specs.keys : []
 $LOADED_FEATURES.concat(unneeded)
+verbose, $VERBOSE = $VERBOSE, nil
 %w[session server server_dap].each { |part| require "debug/#{part}" }
+$VERBOSE = verbose
 unneeded.each { |feature| $LOADED_FEATURES.delete(feature) }
 unless $LOADED_FEATURES.any? { |feature| feature.end_with?('/irb/color.rb') }
   # Programs take a defined IRB to mean that they run in a console.

@@ -21,7 +21,8 @@ fn an_error_under_rake_and_test_unit_stops_in_the_test() {
     let Some(client) = client() else { return };
     let project = Project::copy_of("ruby");
     project.write("Rakefile", "require 'rake/testtask'\nRake::TestTask.new { |t| t.pattern = 'unit_test.rb' }\n");
-    let report = client.until_stop("debug_command", json!({"command": "ruby -S rake test", "cwd": project.root()}));
+    let rake = r#"ruby -e 'load Gem.bin_path("rake", "rake")' test"#;
+    let report = client.until_stop("debug_command", json!({"command": rake, "cwd": project.root()}));
     let place =
         json!({"file": project.path("unit_test.rb"), "line": line_of(project.path("unit_test.rb"), "@missing")});
     assert_has(

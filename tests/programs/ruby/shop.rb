@@ -84,8 +84,8 @@ when "children"
 when "spawned" then child("spawn")
 when "debugger"
   require "debug"
-  debugger
-  puts "after" # @debugger
+  debugger # @debugger
+  puts "after"
 when "beat"
   10_000.times do |beat|
     File.write(ARGV[1], beat.to_s) # @beat

@@ -48,6 +48,7 @@ pub struct Breakpoint {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Frame {
+    pub pc: u64,
     pub file: String,
     pub line: i64,
     pub function: Function,

@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 
 use crate::dap::extension::DUMP;
 use crate::dap::{Event, Message, Request, Response, read_message, write_message};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, error};
 use crate::languages::{Builtin, Common};
 use crate::os::Address;
 use crate::sync;
@@ -60,6 +60,19 @@ impl Delve {
         let source_roots = if roots.is_empty() { vec![common.cwd.clone()] } else { roots.to_vec() };
         let Common { stop_on_entry, just_my_code, .. } = *common;
         Self { address, patience, origin, stop_on_entry, just_my_code, source_roots }
+    }
+
+    /// What it takes for Delve to start. Its own words, on stderr, tell which part is missing.
+    fn needs(&self) -> String {
+        let binary = "a Go binary with debug information: build with `go build -gcflags='all=-N -l'`, without -s or -w";
+        match (&self.address, self.origin) {
+            (Address::Tcp(..), _) => "The port must be that of `dlv --headless`, not of `dlv dap`.".into(),
+            (_, Origin::Attached) => format!(
+                "It needs leave to trace the process (the same user and kernel.yama.ptrace_scope=0, or SYS_PTRACE), \
+                 and {binary}."
+            ),
+            _ => format!("It needs {binary}."),
+        }
     }
 }
 
@@ -154,7 +167,8 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn open(settings: &'a Delve, rpc: Rpc, client: &'a Client) -> Result<Self> {
-        rpc.call("SetApiVersion", json!({"APIVersion": 2}))?;
+        // Delve takes the connection at once, and hangs up if it then fails to load the program.
+        rpc.call("SetApiVersion", json!({"APIVersion": 2})).map_err(|cause| error!("{cause} {}", settings.needs()))?;
         let mut state: State = rpc.get("State", json!({"NonBlocking": true}), "State")?;
         if state.running {
             state = rpc.get("Command", json!({"name": "halt"}), "State")?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::api::{Frame, PREVIEW, State, Variable};
+use super::api::{Frame, PREVIEW, Scope, State, Variable};
 use super::breakpoints::Group;
 use super::inspect::Handles;
 use super::{Origin, Session, rpc};
@@ -130,10 +130,18 @@ impl Session<'_> {
             "reason": stop.reason,
             "threadId": stop.goroutine,
             "hitBreakpointIds": stop.hit,
+            "writeLine": (stop.reason == "data breakpoint").then(|| self.writing_line(stop.goroutine)),
             "allThreadsStopped": true,
         });
         self.client.emit("stopped", body);
         self.stop = Some(stop);
+    }
+
+    /// A watchpoint stops just past the instruction that wrote, which may be on the line before.
+    fn writing_line(&self, goroutine: i64) -> Option<i64> {
+        let address = self.rpc.frames(goroutine, 1).ok()?.first()?.pc.checked_sub(1)?;
+        let asked = json!({"Scope": Scope::top(goroutine), "Loc": format!("*{address:#x}")});
+        Some(self.rpc.get::<Vec<Frame>>("FindLocation", asked, "Locations").ok()?.first()?.line)
     }
 
     /// Delve could not run the program, which is therefore halted. Saying so beats a wait that never ends.

@@ -23,8 +23,10 @@ module McpDebugger
       ui = CallingServer.new(UNIXSocket.new(socket_path))
       if defined?(DEBUGGER__::SESSION)
         DEBUGGER__::SESSION.activate(ui, on_fork: true)
+      elsif DEBUGGER__.method(:initialize_session).arity == 1
+        DEBUGGER__.initialize_session(ui)
       else
-        DEBUGGER__.const_set(:SESSION, DEBUGGER__::Session.new).activate(ui)
+        DEBUGGER__.initialize_session { ui }
       end
       ui.configured.pop
     rescue SystemCallError

@@ -45,7 +45,8 @@ module McpDebugger
       watch_runners
       @raised.shift if @raised.size >= KEPT
       @raised[error] = DEBUGGER__.capture_frames(GEM_PATH)
-      stop(error, unwound: false) if @all && @connection.stops_in?(trace.path)
+      raiser = @raised[error].find { |frame| !frame.path.start_with?('<internal:') } if @all
+      stop(error, unwound: false) if raiser && @connection.stops_in?(raiser.path)
     end
 
     def watch_runners

@@ -11,7 +11,7 @@ module McpDebugger
       frames = frames.select(&:iseq)
       inside = frames.index { |frame| connection.stops_in?(frame.path) }
       @origin = inside && frames[inside]
-      # For each call in progress since the origin, whether it is a block of the origin's own.
+      # For each call in progress since the origin, its first line if it is a block of the origin's own.
       @calls = Array.new(inside || 0, false)
       @left = @origin&.has_return_value
       @trace = TracePoint.new(*EVENTS) { |trace| follow(trace) if DEBUGGER__::ThreadClient.current.mcp_free? }
@@ -45,7 +45,7 @@ module McpDebugger
 
     # A method defined with `=` has no line to stop at, so a step into it stops at the call.
     def enter(trace)
-      @calls << own_block?(trace)
+      @calls << (own_block?(trace) && trace.lineno)
       return unless @kind == 'stepIn' && trace.event == :call && @connection.stops_in?(trace.path)
 
       body = RubyVM::InstructionSequence.of(trace.defined_class.instance_method(trace.method_id))
@@ -61,7 +61,8 @@ module McpDebugger
       return true if @origin.nil? || @kind == 'stepIn'
       return @left && @calls.empty? if @kind == 'stepOut'
 
-      @calls.empty? || (@calls.last && trace.lineno != @origin.location.lineno)
+      # A block that begins and ends on the line being stepped over is part of that line.
+      @calls.empty? || (@calls.last && [@calls.last, @origin.location.lineno].any? { _1 != trace.lineno })
     end
 
     # Stepping over `items.each do` goes into the block's lines, as it would into a loop's.

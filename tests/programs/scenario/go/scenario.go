@@ -26,7 +26,7 @@ func squares(passes int) {
 }
 
 func values() {
-	count := 42
+	count, _ := strconv.Atoi("42") // Even with -N, the compiler would pass a literal straight to Printf.
 	ratio := 2.5
 	name := "héllo"
 	numbers := []int{10, 20, 30}

@@ -43,7 +43,7 @@ func values() {
 		squares[i] = i * i
 	}
 	long := strings.Repeat("x", 100_000) + "end"
-	word := "before"
+	word := strings.ToLower("BEFORE")
 	fmt.Println(len(ages), list.name, trap == nil, empty, err, len(big), len(squares), len(long), word) // @values
 }
 
