@@ -51,7 +51,12 @@ impl Arrivals {
 
 impl JsDebug {
     pub fn new(owns_output: bool) -> Self {
-        let profile = Profile { pages_variables: true, steps_over_libraries: true, program_listens: true, ..Profile::new("js-debug") };
+        let profile = Profile {
+            pages_variables: true,
+            steps_over_libraries: true,
+            program_listens: true,
+            ..Profile::new("js-debug")
+        };
         Self { profile, owns_output, arrivals: Mutex::default() }
     }
 }

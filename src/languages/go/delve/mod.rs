@@ -38,6 +38,8 @@ use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
 
+const CONTINUE_LAG: Duration = Duration::from_millis(500);
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Origin {
     Launched,
@@ -170,6 +172,14 @@ impl<'a> Session<'a> {
         // Delve takes the connection at once, and hangs up if it then fails to load the program.
         rpc.call("SetApiVersion", json!({"APIVersion": 2})).map_err(|cause| error!("{cause} {}", settings.needs()))?;
         let mut state: State = rpc.get("State", json!({"NonBlocking": true}), "State")?;
+        // With `--continue`, a Delve that has only just started is about to resume the program through another client.
+        if !state.running
+            && state.current_thread.goroutine == 0
+            && rpc.get("IsMulticlient", json!({}), "IsMulticlient")?
+        {
+            std::thread::sleep(CONTINUE_LAG);
+            state = rpc.get("State", json!({"NonBlocking": true}), "State")?;
+        }
         if state.running {
             state = rpc.get("Command", json!({"name": "halt"}), "State")?;
         }

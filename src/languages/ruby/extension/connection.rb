@@ -50,13 +50,16 @@ module McpDebugger
 
   # The gem's server, except that it makes the connection, so that each child process can have its own.
   class CallingServer < DEBUGGER__::UI_ServerBase
-    attr_reader :configured, :socket
+    attr_reader :configured
 
     def initialize(socket)
       @socket = socket
       @configured = Queue.new
       super()
     end
+
+    # Older versions of the gem pause the program as soon as a client connects.
+    def pause = (super if @configured.closed?)
 
     def accept
       yield @socket

@@ -25,10 +25,10 @@ module McpDebugger
       McpDebugger.connection&.close
     end
 
-    def event(type, *)
+    def event(type, *details)
       connection = McpDebugger.connection or return super
       reason = { suspend_bp: 'breakpoint', suspend_trap: 'pause', suspended: 'step' }[type]
-      connection.report(DEBUGGER__::SESSION.instance_variable_get(:@tc), reason) if reason
+      connection.report(Inspector.client(details.last), reason) if reason
     end
 
     DEBUGGER__::UI_DAP.prepend(self)
