@@ -114,7 +114,8 @@ final class Main {
                 List.of(Json.object("filter", "uncaught", "label", "Uncaught exceptions"),
                         Json.object("filter", "all", "label", "All exceptions")));
         for (String feature : List.of("ConfigurationDoneRequest", "FunctionBreakpoints", "ConditionalBreakpoints",
-                     "DataBreakpoints", "ExceptionInfoRequest", "ClipboardContext", "DelayedStackTraceLoading")) {
+                     "DataBreakpoints", "ExceptionInfoRequest", "ClipboardContext", "DelayedStackTraceLoading",
+                     "McpRedefine")) {
             capabilities.put("supports" + feature, true);
         }
         capabilities.put("supportTerminateDebuggee", true);

@@ -139,6 +139,7 @@ final class Stacks {
     }
 
     private String waitsOn(ThreadReference thread) throws IncompatibleThreadStateException {
+        if (thread.status() == ThreadReference.THREAD_STATUS_SLEEPING) return "the end of a sleep";
         if (Heap.field(thread, "parkBlocker") instanceof ObjectReference blocker) {
             boolean owned = Heap.field(blocker, "exclusiveOwnerThread") instanceof ThreadReference;
             return label(blocker)
