@@ -123,8 +123,12 @@ class Server:
         tree = [Path(f"/proc/{self.process.pid}")]
         for ancestor in tree:
             tree.extend(child for child, parent in parents.items() if parent == ancestor)
-        executable = os.path.realpath(tree[0] / "exe")
-        return [folder for folder in tree if os.path.realpath(folder / "exe") == executable]
+        own = []
+        for folder in tree:
+            with suppress(OSError):  # It has ended, or is a zombie.
+                if (folder / "exe").samefile(tree[0] / "exe"):
+                    own.append(folder)
+        return own
 
     def mebibytes(self, field: str = "VmRSS") -> float:
         return sum(status(folder, field) for folder in self.own_processes()) / 1024
