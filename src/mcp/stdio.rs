@@ -21,7 +21,7 @@ const LAST_REPLIES: Duration = Duration::from_millis(750);
 
 /// Serves one MCP client, which sends and receives one JSON message a line, until `reader` ends.
 ///
-/// Calls that are still waiting then answer with what they have. Debug sessions stay open, for other clients or for
+/// Calls that are still waiting a moment later fail as cancelled. Debug sessions stay open, for other clients or for
 /// [`Debugger::shutdown`].
 ///
 /// # Errors
