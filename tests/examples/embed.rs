@@ -34,7 +34,11 @@ fn tour(debugger: &Debugger, file: &str) -> Result<(), Box<dyn Error>> {
     let shared = debugger.clone();
     let server = thread::spawn(move || mcp_debugger::serve(&shared, requests, replies));
 
-    writeln!(to_server, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "step_over"}}))?;
+    writeln!(
+        to_server,
+        "{}",
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "step_over"}})
+    )?;
     let line = BufReader::new(from_server).lines().next().ok_or("no reply")??;
     let response: Value = serde_json::from_str(&line)?;
     let report: Value = serde_json::from_str(response["result"]["content"][0]["text"].as_str().ok_or("no text")?)?;

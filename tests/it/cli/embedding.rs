@@ -12,7 +12,15 @@ fn the_example_calls_tools_in_process_and_over_pipes() {
     let project = Project::new();
     let file = project.write("lines.txt", "one\ntwo\nthree\nfour\n");
     let mut cargo = command(env!("CARGO"));
-    cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args(["run", "--quiet", "--offline", "--example", "embed", "--", &file]);
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args([
+        "run",
+        "--quiet",
+        "--offline",
+        "--example",
+        "embed",
+        "--",
+        &file,
+    ]);
     assert_eq!(run(&mut cargo), "in-process: paused on line 2\nover MCP: stepped to line 3\n");
 }
 

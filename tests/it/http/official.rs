@@ -33,7 +33,8 @@ fn conform(revision: &str, own: &[&str]) {
     }
     let (http, scratch) = (Http::start(), Project::new());
     http.call("create_debug_session", serde_json::json!({"language": "mock"}));
-    let common = ["tools-list", "prompts-list", "resources-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
+    let common =
+        ["tools-list", "prompts-list", "resources-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
     for scenario in common.iter().chain(own) {
         let mut suite = command(tool("npm/node_modules/.bin/conformance"));
         suite.current_dir(scratch.root()).args(["server", "--url", &http.url("/mcp")]);

@@ -4,7 +4,9 @@ use serde_json::json;
 
 use super::wire::{ACCEPT, Http};
 use crate::mcp::{message, reply_in};
-use crate::support::{Project, Server, assert_gone, assert_has, descendants, eventually, require, signal};
+use crate::support::{
+    Client, Project, Server, assert_gone, assert_has, command, descendants, eventually, require, signal,
+};
 
 /// Arguments for `debug_command` that pause a Python program.
 fn paused_python(project: &Project) -> serde_json::Value {
@@ -28,7 +30,8 @@ fn javascript_paused_over_sse_is_inspected_from_a_second_connection_and_after_a_
     let (mut first, mut second) = (http.open_sse(), http.open_sse());
     let id = over_sse(&mut first, "create_debug_session", json!({"language": "javascript"}))["sessionId"].clone();
     over_sse(&mut first, "set_breakpoint", json!({"sessionId": id, "file": file, "line": 2}));
-    let report = over_sse(&mut first, "start_debugging", json!({"sessionId": id, "scriptPath": file, "waitMs": 100_000}));
+    let report =
+        over_sse(&mut first, "start_debugging", json!({"sessionId": id, "scriptPath": file, "waitMs": 100_000}));
     assert_has(&report, json!({"state": "paused"}));
 
     let stack = over_sse(&mut second, "get_stack_trace", json!({"sessionId": id}));
@@ -60,9 +63,13 @@ fn an_expired_session_releases_the_program_it_attached_to() {
         return;
     }
     let http = Http::with(Server::new().args(["http"]).env("MCP_HTTP_STALE_SESSION_MS", "3000"));
-    let mut node = crate::support::command("node");
-    node.args(["--inspect=127.0.0.1:0", "-e", "process.stdin.on('data', (n) => console.log(n * 2)); setInterval(() => {}, 50); process.stdin.on('end', process.exit)"]);
-    let program = crate::support::Client::spawn(node);
+    let project = Project::new();
+    let source = "console.log(0);\nsetInterval(() => {}, 50);\n\
+                  process.stdin.on('data', (n) => console.log(n * 2)).on('end', () => process.exit());\n";
+    let mut node = command("node");
+    node.args(["--inspect=127.0.0.1:0", &project.write("double.js", source)]);
+    let program = Client::spawn(node);
+    assert_eq!(program.receive(), 0);
     let announced = || program.stderr().split_once("127.0.0.1:")?.1.split_once('/')?.0.parse::<u16>().ok();
     let port = eventually("the inspector's port", announced);
     http.call("create_debug_session", json!({"language": "javascript"}));

@@ -40,7 +40,10 @@ fn a_legacy_session_lasts_from_initialize_to_delete() {
             assert_eq!(batch.status, 400);
         }
         let mut stream = http.connect();
-        assert_eq!(stream.send("GET /mcp", &[session], "").response().header("content-type"), Some("text/event-stream"));
+        assert_eq!(
+            stream.send("GET /mcp", &[session], "").response().header("content-type"),
+            Some("text/event-stream")
+        );
         http.call("create_debug_session", json!({"language": "mock"}));
         stream.message_with("method", "notifications/resources/list_changed");
         assert_eq!(http.request("DELETE /mcp", &[session], "").status, 200);

@@ -11,7 +11,10 @@ const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// Starts a program that prints 2,000 lines for each line of input, and gives its resource.
 fn start_echo(client: &Client, project: &Project) -> Value {
-    project.write("echo.py", "while True:\n    word = input()\n    for n in range(2000):\n        print(word, n, flush=True)\n");
+    project.write(
+        "echo.py",
+        "while True:\n    word = input()\n    for n in range(2000):\n        print(word, n, flush=True)\n",
+    );
     let report = client.call("debug_command", json!({"command": "python echo.py", "cwd": project.root()}));
     format!("debug://sessions/{}/output", report["sessionId"].as_str().unwrap()).into()
 }

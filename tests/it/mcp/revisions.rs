@@ -93,7 +93,10 @@ fn later_revisions_refuse_batches() {
 #[test]
 fn the_workflow_prompt_is_served() {
     let client = Client::start();
-    assert_has(&client.request("prompts/list", json!({}))["result"], json!({"prompts": [{"name": "debugging-workflow"}]}));
+    assert_has(
+        &client.request("prompts/list", json!({}))["result"],
+        json!({"prompts": [{"name": "debugging-workflow"}]}),
+    );
     let prompt = client.request("prompts/get", json!({"name": "debugging-workflow"}));
     assert_contains(prompt["result"]["messages"][0]["content"]["text"].clone(), "debug_command");
     assert_eq!(client.request("prompts/get", json!({"name": "other"}))["error"]["code"], -32602);
