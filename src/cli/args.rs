@@ -73,6 +73,9 @@ pub fn parse(mut words: impl Iterator<Item = OsString>) -> Result<(Command, Opti
             return Err(format!("{flag} takes no value"));
         }
     }
+    if operands.first().is_some_and(|name| name == "sse") {
+        options.http.mode = "sse".to_owned();
+    }
     let command = command(operands)?;
     if let Some(flag) = http_flag.filter(|_| !matches!(command, Command::Http)) {
         return Err(format!("{flag} belongs to the http and sse commands"));

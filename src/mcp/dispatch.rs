@@ -3,7 +3,6 @@
 //! It runs on the thread that read the message, which fixes the order of calls. Only tool calls take long, and each
 //! gets a thread of its own.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -19,7 +18,7 @@ use super::revision::{self, Era};
 use crate::debugger::Debugger;
 use crate::error::Error;
 use crate::session::Caller;
-use crate::sync::{lock, spawn};
+use crate::sync::{contain, lock, spawn};
 use crate::tools::{INSTRUCTIONS, WORKFLOW};
 
 const PROMPT: &str = "debugging-workflow";
@@ -138,9 +137,8 @@ impl Dispatcher {
             return;
         };
         let era = Era::of(&request);
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.answer(client, &id, request, era, outbox)));
-        match outcome.unwrap_or_else(|_| Err(internal("The server failed on this request. Its stderr has the cause.")))
-        {
+        let outcome = contain(|| Ok(self.answer(client, &id, request, era, outbox)));
+        match outcome.unwrap_or_else(|fault| Err(internal(fault))) {
             Ok(Some(result)) => reply(outbox, jsonrpc::success(&id, era.complete(result))),
             Ok(None) => {}
             Err(failure) => reply(outbox, failure.reply(&id)),
@@ -213,7 +211,7 @@ impl Dispatcher {
         };
         let slot = match self.slot(outbox) {
             Ok(slot) => slot,
-            Err(busy) => return Ok(Some(tool_result(json!({"success": false, "error": busy}).to_string(), false))),
+            Err(busy) => return Ok(Some(tool_result(failure_text(busy), false))),
         };
         let (ticket, cancelled) = client.calls.begin(id)?;
         let token = request.params["_meta"].get("progressToken").filter(|token| jsonrpc::is_id(token));
@@ -222,12 +220,14 @@ impl Dispatcher {
 
         let (reply_id, outbox, started) = (id.clone(), outbox.clone(), Instant::now());
         let run = move || {
-            let outcome = call.run();
+            let (text, success) = match contain(|| Ok(call.run())) {
+                Ok(outcome) => (outcome.to_string(), outcome.success),
+                Err(fault) => (failure_text(fault), false),
+            };
             drop(slot);
-            log::info!("{tool} {} in {:.1?}", if outcome.success { "succeeded" } else { "failed" }, started.elapsed());
+            log::info!("{tool} {} in {:.1?}", if success { "succeeded" } else { "failed" }, started.elapsed());
             if ticket.finish() {
-                let result = era.complete(tool_result(outcome.to_string(), outcome.success));
-                reply(&outbox, jsonrpc::success(&reply_id, result));
+                reply(&outbox, jsonrpc::success(&reply_id, era.complete(tool_result(text, success))));
             }
         };
         spawn("mcp-call", run).inspect_err(|_| client.calls.cancel(id)).map_err(internal)?;
@@ -250,7 +250,7 @@ impl Dispatcher {
             let followed = listener.follow(&self.debugger, uris.iter().filter_map(Value::as_str));
             honoured["resourceSubscriptions"] = followed.into();
         }
-        // Changes are announced only after a delay, so none that follows the acknowledgement is missed.
+        // The acknowledgement must come first. Changes are announced after a delay, which covers this gap.
         listener.acknowledge(honoured);
         self.notifier.add(&listener);
         Ok(None)
@@ -289,6 +289,10 @@ fn tool_result(text: String, success: bool) -> Value {
         result["isError"] = true.into();
     }
     result
+}
+
+fn failure_text(cause: impl ToString) -> String {
+    json!({"success": false, "error": cause.to_string()}).to_string()
 }
 
 fn internal(cause: impl ToString) -> Failure {

@@ -24,7 +24,10 @@ fn uri(session: &str) -> String {
 }
 
 pub fn list(debugger: &Debugger) -> Value {
-    let describe = |(id, name): (String, String)| json!({"uri": uri(&id), "name": format!("Output of {name}"), "mimeType": "text/plain"});
+    let describe = |(id, name): (String, String)| {
+        let name = format!("Output of {name}");
+        json!({"uri": uri(&id), "name": name, "mimeType": "text/plain"})
+    };
     json!({"resources": Value::from_iter(debugger.transcripts().into_iter().map(describe))})
 }
 

@@ -16,8 +16,8 @@ use crate::sync::spawn;
 /// Replies that may be unread before the server stops reading requests.
 const MAX_UNREAD: usize = 4096;
 /// After the end of input, how long calls may go on waiting, and then how long they have to answer.
-const GRACE: Duration = Duration::from_millis(250);
-const LAST_REPLIES: Duration = Duration::from_millis(750);
+const GRACE: Duration = Duration::from_millis(400);
+const LAST_REPLIES: Duration = Duration::from_millis(400);
 
 /// Serves one MCP client, which sends and receives one JSON message a line, until `reader` ends.
 ///

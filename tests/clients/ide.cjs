@@ -16,7 +16,8 @@ async function main(port, mirrorToken) {
   const { threads } = (await ide.threadsRequest()).body;
   const [frame] = (await ide.stackTraceRequest({ threadId })).body.stackFrames;
   const [scope] = (await ide.scopesRequest({ frameId: frame.id })).body.scopes;
-  const children = async ({ variablesReference }) => (await ide.variablesRequest({ variablesReference })).body.variables;
+  const children = async ({ variablesReference }) =>
+    (await ide.variablesRequest({ variablesReference })).body.variables;
   const values = (variables) => Object.fromEntries(variables.map(({ name, value }) => [name, value]));
   const locals = await children(scope);
   const seen = {

@@ -10,9 +10,9 @@ import sys
 from contextlib import AsyncExitStack
 from typing import Any
 
-from mcp import Client, StdioServerParameters
+from mcp.client import Client
 from mcp.client.sse import sse_client
-from mcp.client.stdio import stdio_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
 
 
 async def debug(mode: str, way: str, server: str, program: str) -> dict[str, Any]:

@@ -43,6 +43,8 @@ pub struct HttpOptions {
     pub allowed_hosts: Vec<String>,
     /// How long clients and debug sessions are kept while nobody uses them: 30 minutes by default.
     pub idle_timeout: Option<Duration>,
+    /// What `/health` reports as `mode`: `http` by default. It changes nothing else.
+    pub mode: String,
 }
 
 impl Default for HttpOptions {
@@ -54,6 +56,7 @@ impl Default for HttpOptions {
             allowed_origins: Vec::new(),
             allowed_hosts: Vec::new(),
             idle_timeout: Some(Duration::from_secs(30 * 60)),
+            mode: "http".to_owned(),
         }
     }
 }
@@ -79,7 +82,7 @@ impl HttpServer {
         let guard = Guard::new(options)?;
         let listener = listen(options)?;
         let address = listener.local_addr().attempt("listen")?;
-        let routes = Arc::new(Routes::new(debugger)?);
+        let routes = Arc::new(Routes::new(debugger, options.mode.clone())?);
         let (expiring, stopped) = bounded::<()>(0);
         if let Some(idle) = options.idle_timeout {
             let (debugger, routes) = (debugger.clone(), routes.clone());

@@ -98,7 +98,8 @@ impl Relay {
     fn hand_over(&self, bytes: &[u8]) -> Result<(UnixStream, Request), Error> {
         let mut slot = lock(&self.backend);
         // tiny_http stops accepting for good after one failure, so a backend that failed is not put back.
-        let backend = slot.take().map_or_else(Backend::start, Ok)?;
+        // And a cleaner of old temporary files may have removed the socket.
+        let backend = slot.take().filter(|backend| backend.path.exists()).map_or_else(Backend::start, Ok)?;
         let pair = backend.hand_over(bytes).attempt("pass on the request")?;
         *slot = Some(backend);
         Ok(pair)

@@ -18,11 +18,12 @@ const CLIENT_HEADERS: &str =
 pub struct Routes {
     pub dispatcher: Dispatcher,
     pub clients: Clients,
+    mode: String,
 }
 
 impl Routes {
-    pub fn new(debugger: &Debugger) -> Result<Self, Error> {
-        Ok(Self { dispatcher: Dispatcher::new(debugger)?, clients: Clients::default() })
+    pub fn new(debugger: &Debugger, mode: String) -> Result<Self, Error> {
+        Ok(Self { dispatcher: Dispatcher::new(debugger)?, clients: Clients::default(), mode })
     }
 
     pub fn answer(&self, mut exchange: Exchange) {
@@ -35,8 +36,9 @@ impl Routes {
         let sse_client = query.split('&').find_map(|pair| pair.strip_prefix("sessionId="));
         match (method.as_str(), path.trim_end_matches('/'), sse_client) {
             ("GET" | "HEAD", "/health", _) => {
-                let version = env!("CARGO_PKG_VERSION");
-                exchange.json(200, &json!({"status": "ok", "version": version, "connections": self.clients.count()}));
+                let (version, clients) = (env!("CARGO_PKG_VERSION"), self.clients.count());
+                exchange
+                    .json(200, &json!({"status": "ok", "mode": self.mode, "version": version, "connections": clients}));
             }
             ("POST", "/mcp", _) => with_message(exchange, &body, |exchange, message| {
                 streamable::post(self, exchange, message);

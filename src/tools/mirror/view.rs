@@ -99,18 +99,16 @@ fn stack_trace(run: &Run, context: &Context, arguments: &Arguments) -> Result<Va
         })
     };
     let rendered = report::render_frames(run, &stop, stop.target, &Spelling::of(run), wanted)?;
-    Ok(
-        json!({"stackFrames": Value::from_iter(rendered.into_iter().zip(wanted).map(describe)), "totalFrames": frames.len()}),
-    )
+    let described = Value::from_iter(rendered.into_iter().zip(wanted).map(describe));
+    Ok(json!({"stackFrames": described, "totalFrames": frames.len()}))
 }
 
 fn scopes(run: &Run, context: &Context, arguments: &Arguments) -> Result<Value> {
     let presenter = Presenter::new(Reader::new(run, context, &frame(run, arguments.frame_id)?));
     let describe = |scope: Scope| {
         let parent = Variable { variables_reference: scope.variables_reference, ..Variable::default() };
-        Ok(
-            json!({"name": scope.name, "variablesReference": presenter.id(&parent, true)?, "expensive": scope.expensive}),
-        )
+        let id = presenter.id(&parent, true)?;
+        Ok(json!({"name": scope.name, "variablesReference": id, "expensive": scope.expensive}))
     };
     Ok(json!({"scopes": presenter.reader.scopes()?.into_iter().map(describe).collect::<Result<Value>>()?}))
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::wire::{Connection, Http};
 use crate::mcp::message;
-use crate::support::{DEADLINE, Random, assert_contains, command, eventually};
+use crate::support::{DEADLINE, Project, Random, Server, assert_contains, command, eventually};
 
 const POST: &str = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
@@ -161,6 +161,15 @@ fn the_server_recovers_from_running_out_of_descriptors() {
     assert!(statuses.contains(&200) && statuses.contains(&503), "{statuses:?}");
     drop(open);
     eventually("recovery", || (http.request("GET /health", &[], "").status == 200).then_some(()));
+}
+
+#[test]
+fn the_server_survives_the_cleaning_of_its_temporary_folder() {
+    let temporary = Project::new();
+    let http = Http::with(Server::new().args(["http"]).env("TMPDIR", temporary.root()));
+    let folder = fs::read_dir(temporary.root()).unwrap().next().expect("the socket's folder").unwrap();
+    fs::remove_dir_all(folder.path()).unwrap();
+    assert_eq!(http.health()["status"], "ok");
 }
 
 #[test]

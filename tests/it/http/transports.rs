@@ -17,7 +17,8 @@ fn either_command_serves_every_route() {
             assert_eq!(http.connect().post(&endpoint, &[], &message(1, "tools/call", params)).response().status, 202);
             assert_eq!(reply_in(&stream.message_with("id", 1))["count"], 1);
         }
-        assert_eq!(http.health(), json!({"status": "ok", "version": env!("CARGO_PKG_VERSION"), "connections": 1}));
+        let version = env!("CARGO_PKG_VERSION");
+        assert_eq!(http.health(), json!({"status": "ok", "mode": command, "version": version, "connections": 1}));
         drop(stream);
         eventually("the client to be forgotten", || (http.health()["connections"] == 0).then_some(()));
         assert_eq!(http.connect().post(&endpoint, &[], &message(2, "ping", json!({}))).response().status, 404);
