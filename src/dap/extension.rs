@@ -124,3 +124,6 @@ pub const RETURNING: &str = "(return)";
 
 /// The local variable that holds what the call that the last step left has returned.
 pub const RETURNED: &str = "(returned)";
+
+/// The value of a variable that is in scope but has not been given one yet.
+pub const UNSET: &str = "<uninitialized>";

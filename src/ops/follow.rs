@@ -12,7 +12,7 @@ use super::trial::Trial;
 use super::wait::{Idle, Outcome};
 use super::{paths, reconcile, resume, stack};
 use crate::dap::StackFrame;
-use crate::dap::extension::{RETURNED, RETURNING};
+use crate::dap::extension::{RETURNED, RETURNING, UNSET};
 use crate::error::Result;
 use crate::languages::Exceptions;
 use crate::session::{Context, Exception, Reason, Resume, Run, Stop};
@@ -211,7 +211,7 @@ impl Follower<'_> {
     /// The locals, and apart from them, what the frame is about to return.
     fn read(&self, stop: &Stop) -> Result<(Locals, Option<String>)> {
         let mut locals = inspect::snapshot(&self.trial.run, self.context, stop, Run::usual_deadline())?;
-        take(&mut locals, RETURNED);
+        locals.retain(|(name, value)| name != RETURNED && value != UNSET);
         let returning = take(&mut locals, RETURNING);
         Ok((locals, returning))
     }
@@ -233,7 +233,7 @@ impl Follower<'_> {
 
     /// The innermost followed call has moved on.
     fn advance(&mut self, stop: &Stop, from_callee: bool) -> Result<()> {
-        let (frame, (locals, returning)) = (stack::selected_frame(stop)?.frame, self.read(stop)?);
+        let (frame, (mut locals, returning)) = (stack::selected_frame(stop)?.frame, self.read(stop)?);
         let Some(mut level) = self.levels.pop() else { return Ok(()) };
         let changed = inspect::changes(&level.locals, &locals);
         // Several stops on one line make one step, unless a variable changes twice: that is a loop on one line.
@@ -248,6 +248,9 @@ impl Follower<'_> {
         if frame.line != level.frame.line {
             level.open = self.begin_step(&frame, self.levels.len());
         }
+        // A block's variable may come back into scope holding its last value, which is no change.
+        level.locals.retain(|(name, _)| locals.iter().all(|(current, _)| current != name));
+        locals.append(&mut level.locals);
         self.levels.push(Level { frame, locals, returning, ..level });
         Ok(())
     }

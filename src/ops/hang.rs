@@ -106,7 +106,7 @@ fn sample(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
         dump.threads.iter_mut().chain(&mut dump.tasks).for_each(|strand| stack::localize(run, &mut strand.frames));
         return Ok(dump);
     }
-    let Some(thread) = stack::threads(run, context, target)?.first().map(|thread| thread.id) else {
+    let Some(thread) = stack::any_thread(run, context, target) else {
         return Ok(Dump::default());
     };
     let (sampler, sampled) = bounded(1);

@@ -54,8 +54,7 @@ fn motion(run: &Run, context: &Context, stop: &Arc<Stop>, kind: Resume, thread: 
 pub fn pause(run: &Run, context: &Context, thread: Option<(TargetId, i64)>, deadline: Instant) -> Result<()> {
     let mut candidates = vec![];
     for target in thread.map_or_else(|| run.read(pause_order), |(target, _)| vec![target]) {
-        let first = || stack::threads(run, context, target).ok()?.first().map(|thread| thread.id);
-        candidates.extend(thread.or_else(|| Some((target, first()?))));
+        candidates.extend(thread.or_else(|| Some((target, stack::any_thread(run, context, target)?))));
     }
     if let [_, _, ..] = candidates[..] {
         for (target, thread) in &candidates {

@@ -21,6 +21,12 @@ pub fn threads(run: &Run, context: &Context, target: TargetId) -> Result<Vec<Thr
     Ok(run.ask::<Body>(context, target, "threads", json!({}))?.threads.unwrap_or_default())
 }
 
+/// A thread to address a pause to, unless the target has none. Some adapters list none while the program runs, and
+/// pause it whatever the id.
+pub fn any_thread(run: &Run, context: &Context, target: TargetId) -> Option<i64> {
+    threads(run, context, target).map_or(Some(1), |threads| threads.first().map(|thread| thread.id))
+}
+
 /// Up to `levels` frames, innermost first, with paths as they are on this machine.
 pub fn frames(run: &Run, context: &Context, target: TargetId, thread: i64, levels: usize) -> Result<Vec<StackFrame>> {
     #[derive(Deserialize)]

@@ -119,8 +119,7 @@ fn conclude(state: &mut State, halt: &Halt, mut shown: Vec<Stop>, latest: &Stop,
 
 /// The stop, and whether it is worth showing.
 fn judge(run: &Run, context: &Context, dialect: &Arc<dyn Dialect>, halt: &Halt, event: Stopped) -> (Stop, bool) {
-    let first_thread = || stack::threads(run, context, halt.target).ok()?.first().map(|thread| thread.id);
-    let thread = event.thread_id.or_else(first_thread).unwrap_or(1);
+    let thread = event.thread_id.or_else(|| stack::any_thread(run, context, halt.target)).unwrap_or(1);
     let hit = event.hit_breakpoint_ids.as_deref().unwrap_or_default();
     let reason = match event.reason.as_str() {
         _ if hit.iter().any(|id| halt.watchpoints.contains(id)) => Reason::DataBreakpoint,

@@ -127,7 +127,9 @@ impl Watch<'_> {
             };
             let frames = stack::whole(run, context, &stop)?;
             let home = self.find_home(&frames).filter(|_| stop.thread == self.start.thread);
-            if home.is_none() && self.is_local && !watched.by_watchpoint && stop.thread == self.start.thread {
+            // An adapter whose watchpoint dies with its frame says so with a step.
+            let stepped = !watched.by_watchpoint || stop.reason == Reason::Step;
+            if home.is_none() && self.is_local && stepped && stop.thread == self.start.thread {
                 watched.finding = Finding::OutOfScope;
                 return Ok(());
             }

@@ -255,7 +255,8 @@ pub fn last_stop(state: &mut State) -> Option<Value> {
             "details": {"message": message, "typeName": exception.type_name, "stackTrace": detail("stackTrace")},
         })
     });
-    let description = stop.event.description.clone().or(stop.exception.as_ref().map(|exception| exception.message.clone()));
+    let description =
+        stop.event.description.clone().or(stop.exception.as_ref().map(|exception| exception.message.clone()));
     let text = stop.event.text.clone().or(stop.exception.as_ref().map(|exception| exception.type_name.clone()));
     let raw = stop.event.raw_reason.as_ref().unwrap_or(&stop.event.reason);
     Some(json!({
