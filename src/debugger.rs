@@ -181,6 +181,11 @@ impl Debugger {
         fresh.iter().map(|session| idle.saturating_sub(session.untouched_for())).min().unwrap_or(idle)
     }
 
+    /// While the result lives, `folder` is removed even if this process is killed.
+    pub(crate) fn guard(&self, folder: &os::PrivateDir) -> os::Tree {
+        os::Tree::new(self.0.environment.watchdog.clone(), folder.path())
+    }
+
     pub(crate) fn config(&self) -> &Config {
         &self.0.environment.config
     }

@@ -32,6 +32,8 @@ pub use config::Config;
 pub use debugger::{Debugger, Reply};
 pub use error::Error;
 pub use mcp::{HttpOptions, HttpServer, serve};
+#[doc(hidden)]
+pub use os::share_heap;
 
 /// Tells whether a native binary can be debugged: its `format`, `debugInfo`, `usable` and a `message`.
 pub fn check_rust_binary(path: &std::path::Path) -> Result<serde_json::Value, Error> {
@@ -43,3 +45,7 @@ pub fn check_rust_binary(path: &std::path::Path) -> Result<serde_json::Value, Er
 pub fn watchdog() {
     os::watchdog_main();
 }
+
+#[cfg(test)]
+#[path = "../tests/it/support/random.rs"]
+mod random;

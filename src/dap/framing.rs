@@ -82,3 +82,54 @@ fn mend_surrogates(json: &str) -> String {
 fn invalid(cause: String) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, cause)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::dap::Event;
+    use crate::random::Random;
+
+    fn read_all(bytes: &[u8], capacity: usize) -> (Vec<Message>, io::Result<()>) {
+        let (mut reader, mut messages) = (io::BufReader::with_capacity(capacity, bytes), vec![]);
+        loop {
+            match read_message(&mut reader) {
+                Ok(Some(message)) => messages.push(message),
+                end => return (messages, end.map(drop)),
+            }
+        }
+    }
+
+    #[test]
+    fn messages_survive_any_chunking_and_damage_spares_those_before_it() {
+        let mut random = Random::new(1);
+        for _ in 0..500 {
+            let mut text = || {
+                (0..random.below(20))
+                    .map(|_| *random.pick(&["é", "\r\n", "\"", "\\", "🐛", "Content-Length: 1"]))
+                    .collect::<String>()
+            };
+            let sent: Vec<_> =
+                (0..3).map(|_| Message::Event(Event::new("output", json!({"output": text()})))).collect();
+            let (mut bytes, mut ends) = (vec![], vec![]);
+            for message in &sent {
+                write_message(&mut bytes, 1, message.clone()).unwrap();
+                ends.push(bytes.len());
+            }
+            let (read, end) = read_all(&bytes, 1 + random.below(64));
+            assert!(read == sent && end.is_ok());
+            let at = random.below(bytes.len());
+            let whole = ends.iter().filter(|end| **end <= at).count();
+            assert_eq!(read_all(&bytes[..at], 16).0, sent[..whole]);
+            bytes.splice(at..=at, random.bytes(3));
+            assert_eq!(read_all(&bytes, 16).0[..whole], sent[..whole]);
+        }
+    }
+
+    #[test]
+    fn broken_text_is_replaced_not_refused() {
+        let body = parse_body(b"[\"\\ud83d\\udc1b \\udc80 \\\\ud800 \xff\"]").unwrap();
+        assert_eq!(body, json!(["🐛 \u{FFFD} \\ud800 \u{FFFD}"]));
+    }
+}

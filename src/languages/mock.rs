@@ -51,9 +51,12 @@ impl Language for Mock {
         };
         let mut bytes = Vec::new();
         let real = os::open_regular(&path)
-            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
             .and_then(|_| path.canonicalize())
             .attempt(format_args!("read {}", path.display()))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            bail!("{} is larger than the 16 MiB limit for source files.", path.display());
+        }
         let spelled = path.to_string_lossy().to_lowercase();
         let body = json!({
             "path": real.to_string_lossy(),

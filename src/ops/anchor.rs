@@ -73,3 +73,30 @@ pub fn refresh(session: &Session) -> Vec<Drift> {
     });
     drifts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    #[test]
+    fn the_nearest_whole_line_wins_over_any_part() {
+        let mut random = Random::new(4);
+        for _ in 0..2000 {
+            let lines: Vec<&str> =
+                (0..1 + random.below(8)).map(|_| *random.pick(&["é = 1", "\té = 1 ", "é = 12", "", "other"])).collect();
+            let source = Source::new(lines.join(random.pick(&["\n", "\r\n", "\r"])));
+            let numbers = |test: fn(&str) -> bool| {
+                (1..).zip(&lines).filter(|(_, line)| test(line)).map(|(n, _)| n).collect::<Vec<i64>>()
+            };
+            let (whole, part) = (numbers(|line| line.trim() == "é = 1"), numbers(|line| line == "é = 12"));
+            let (candidates, near) = (if whole.is_empty() { &part } else { &whole }, random.below(10) as i64);
+            let nearest = candidates
+                .iter()
+                .min_by_key(|line| line.abs_diff(near))
+                .map(|line| Found { line: *line, whole: !whole.is_empty() });
+            assert_eq!(find(&source, " é = 1", Some(near)).ok(), nearest, "{lines:?}");
+            assert_eq!(find(&source, "é = 1", None).is_ok(), candidates.len() == 1, "{lines:?}");
+        }
+    }
+}

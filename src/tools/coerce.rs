@@ -70,3 +70,47 @@ fn fit_fields(fields: Map<String, Value>, schema: &Value, path: &str) -> Result<
         None => Ok(fitted),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::random::Random;
+
+    /// A value that fits `schema`, and the same value with random parts of it turned into strings.
+    fn sample(schema: &Value, random: &mut Random) -> (Value, Value) {
+        let (plain, mangled): (Value, Value) = match schema["type"].as_str().unwrap() {
+            "string" => {
+                let text = schema
+                    .get("enum")
+                    .map_or_else(|| json!(random.pick(&["12", "true", "[1]", "é"])), |choices| choices[0].clone());
+                return (text.clone(), text);
+            }
+            "boolean" => [(); 2].map(|()| json!(true)).into(),
+            "array" => {
+                let (plain, mangled): (Vec<_>, Vec<_>) =
+                    (0..random.below(3)).map(|_| sample(&schema["items"], random)).unzip();
+                (plain.into(), mangled.into())
+            }
+            "object" => {
+                let (mut plain, mut mangled) = (json!({}), json!({"absent": null}));
+                for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+                    (plain[name], mangled[name]) = sample(field, random);
+                }
+                (plain, mangled)
+            }
+            _ => [random.below(1000); 2].map(Value::from).into(),
+        };
+        (plain, if random.below(2) == 0 { mangled.to_string().into() } else { mangled })
+    }
+
+    #[test]
+    fn stringified_arguments_are_restored_at_every_depth() {
+        let mut random = Random::new(3);
+        for tool in super::super::TOOLS.iter().cycle().take(1000) {
+            let (plain, mangled) = sample(&tool.schema, &mut random);
+            assert_eq!(coerce(mangled, &tool.schema, ""), Ok(plain), "{}", tool.name);
+        }
+    }
+}

@@ -73,3 +73,38 @@ impl CommandLine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+    use crate::random::Random;
+
+    const PIECES: [&str; 14] = ["a", "é", " ", "'", "\"", "\\", "$x", "`", "|", ">", "=", "\n", "*", "#"];
+
+    #[test]
+    fn any_quoted_words_come_back_unchanged() {
+        let mut random = Random::new(2);
+        for _ in 0..2000 {
+            let mut word = || (0..random.below(6)).map(|_| *random.pick(&PIECES)).collect::<String>();
+            let words = [word(), word(), word()];
+            let single = format!("'{}'", words[0].replace('\'', r"'\''"));
+            let escape =
+                |word: &str| word.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('`', "\\`");
+            let line = split(&format!("V=\"{}\" run {single}  \"{}\"", escape(&words[2]), escape(&words[1]))).unwrap();
+            assert_eq!(line.words, ["run", &words[0], &words[1]]);
+            assert_eq!(line.env, [("V".to_owned(), words[2].clone())]);
+            assert!(split(&words.concat()).map_or(true, |line| !line.words[0].is_empty()));
+        }
+    }
+
+    #[test]
+    fn what_needs_a_shell_is_refused() {
+        for command in ["a | b", "a && b", "a; b", "a > f", "a $HOME", "a \"$(b)\"", "a 'b", "V=1", ""] {
+            assert!(split(command).is_err(), "{command}");
+        }
+        assert_eq!(
+            split(r#"go test -run ^A$ "a\d" b\ c X=1"#).unwrap().words,
+            ["go", "test", "-run", "^A$", r"a\d", "b c", "X=1"]
+        );
+    }
+}
