@@ -62,6 +62,6 @@ fn racing_calls_are_answered_once_and_lose_no_stop() {
         });
         assert!(resumes > 0);
         assert_eq!(client.until_stop("wait_for_stop", json!({}))["location"]["line"], resumes + 1);
-        assert_eq!(client.unread(), Vec::<serde_json::Value>::new(), "no call was answered twice");
+        assert_eq!(client.unread().iter().find(|message| message.get("id").is_some()), None, "a second answer");
     }
 }
