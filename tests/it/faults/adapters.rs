@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::{command_line, pause_mock, run_processes, status};
+use super::{command_line, pause_mock, status};
 use crate::scenarios::adapters::{self, Adapter};
 use crate::scenarios::stage::Stage;
-use crate::support::{assert_contains, assert_gone, assert_has, eventually, signal};
+use crate::support::{assert_contains, assert_gone, assert_has, descendants, eventually, signal};
 
 /// The outermost process of the run, other than the program, whose command holds `name`.
 fn adapter_pid(stage: &Stage, name: &str, program: u32) -> u32 {
-    let processes = run_processes(&stage.client);
+    let processes = descendants(stage.client.pid());
     let found = processes.iter().find(|pid| **pid != program && command_line(**pid).contains(name));
     *found.unwrap_or_else(|| {
         panic!("no {name} in {:?}", processes.iter().map(|pid| command_line(*pid)).collect::<Vec<_>>())
@@ -27,7 +27,7 @@ fn dies(adapter: &'static Adapter, name: &str) {
         }
         let bystander = pause_mock(client, &adapter.file());
         let waiting = (!paused).then(|| client.begin("wait_for_stop", json!({"sessionId": id, "waitMs": 600_000})));
-        let processes = run_processes(client);
+        let processes = descendants(client.pid());
         signal(adapter_pid(&stage, name, program), "KILL");
         assert_gone(&processes);
         if let Some(waiting) = waiting {
@@ -78,7 +78,7 @@ fn hangs(adapter: &'static Adapter) {
     let Some(stage) = Stage::new(adapter) else { return };
     let client = &stage.client;
     stage.launch("squares 3", &[stage.at("@call", json!({}))]);
-    let processes = run_processes(client);
+    let processes = descendants(client.pid());
     processes.iter().filter(|pid| status(**pid, "TracerPid") == 0).for_each(|pid| signal(*pid, "STOP"));
     let error = client.fail("evaluate_expression", json!({"expression": "total + 1", "timeout": 500}));
     assert_contains(error, "answer");

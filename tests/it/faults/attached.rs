@@ -61,7 +61,7 @@ fn outlives(command: &mut Command, session: Value, source: &str) {
             client.call("continue_execution", json!({"waitMs": 0}));
         }
 
-        let ours = descendants(client.pid());
+        let ours = [descendants(client.pid()), vec![client.pid()]].concat();
         signal(client.pid(), ending);
         assert_gone(&ours);
         assert_eq!(doubler.answer(), 42, "after SIG{ending}, paused: {paused}");

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{REPLY_LIMIT, output, run_processes, script, status, stop_at};
-use crate::support::{Client, assert_contains, assert_gone, assert_has, eventually, require};
+use super::{REPLY_LIMIT, output, script, status, stop_at};
+use crate::support::{Client, assert_contains, assert_gone, assert_has, descendants, eventually, require};
 
 #[track_caller]
 fn bounded(reply: Value) -> Value {
@@ -61,7 +61,7 @@ fn big_values_can_be_read_anywhere(name: &str) {
 fn an_endless_evaluation_is_named_as_the_cause(name: &str) {
     let client = Client::start();
     stop_at(&client, name, "values", "@values");
-    let processes = run_processes(&client);
+    let processes = descendants(client.pid());
     client.fail("evaluate_expression", json!({"expression": "forever()", "timeout": 500}));
     // An adapter that can interrupt it recovers. No adapter may pretend that the scope is empty.
     match client.try_call("get_local_variables", json!({"names": ["small"]})) {

@@ -14,7 +14,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, descendants, eventually, line_of, program};
+use crate::support::{Client, descendants, eventually, is_alive, line_of, program};
 
 /// The most that a reply may hold.
 const REPLY_LIMIT: usize = 24 * 1024;
@@ -69,18 +69,22 @@ fn command_line(pid: u32) -> String {
     fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default().replace('\0', " ")
 }
 
-fn is_watchdog(pid: u32) -> bool {
-    command_line(pid).ends_with(" watchdog ")
+fn parent(pid: u32) -> Option<u32> {
+    fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
 }
 
-/// What the server has started for its runs.
-fn run_processes(client: &Client) -> Vec<u32> {
-    descendants(client.pid()).into_iter().filter(|pid| !is_watchdog(*pid)).collect()
+/// Children of `pid` that have ended and were not collected.
+fn zombies_of(pid: u32) -> Vec<u32> {
+    entries("/proc")
+        .iter()
+        .filter_map(|name| name.parse().ok())
+        .filter(|child| parent(*child) == Some(pid) && !is_alive(*child))
+        .collect()
 }
 
 #[track_caller]
 fn assert_no_run_processes(client: &Client) {
-    eventually("every run's processes to end", || run_processes(client).is_empty().then_some(()));
+    eventually("every run's processes to end", || descendants(client.pid()).is_empty().then_some(()));
 }
 
 /// A number from /proc/PID/status, such as `Threads` or `VmRSS` (in KiB).
@@ -99,12 +103,4 @@ fn wrapped(wrapper: &[&str]) -> std::process::Command {
     let mut command = crate::support::command(wrapper[0]);
     command.args(&wrapper[1..]).arg(env!("CARGO_BIN_EXE_mcp-debugger"));
     command
-}
-
-/// Children of `parent` that have ended and were not collected.
-fn zombies_of(parent: u32) -> Vec<u32> {
-    let is_zombie = |pid: &u32| {
-        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(&format!(") Z {parent} ")))
-    };
-    entries("/proc").iter().filter_map(|name| name.parse().ok()).filter(is_zombie).collect()
 }

@@ -1,15 +1,17 @@
 //! Whatever is killed, no launched process and no temporary file is left.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use serde_json::json;
 
-use super::{assert_no_run_processes, entries, is_watchdog, output, run_processes, stop_at};
+use super::{assert_no_run_processes, entries, output, stop_at};
 use crate::scenarios::adapters::{self, Adapter};
 use crate::scenarios::stage::Stage;
 use crate::support::{
-    Client, Project, Server, assert_gone, assert_has, descendants, eventually, is_alive, require, signal,
+    Client, Project, Server, assert_gone, assert_has, descendants, eventually, is_alive, require, signal, watchdog_of,
 };
 
 /// A program that is paused or running, and its pid.
@@ -24,7 +26,7 @@ fn spinning(adapter: &'static Adapter, paused: bool) -> Option<(Stage, u32)> {
 
 fn server_killed(adapter: &'static Adapter, paused: bool) {
     let Some((stage, pid)) = spinning(adapter, paused) else { return };
-    let processes = descendants(stage.client.pid());
+    let processes = [descendants(stage.client.pid()), vec![watchdog_of(stage.client.pid()).unwrap()]].concat();
     assert!(processes.contains(&pid));
     signal(stage.client.pid(), "KILL");
     assert_gone(&processes);
@@ -32,7 +34,7 @@ fn server_killed(adapter: &'static Adapter, paused: bool) {
 
 fn program_killed(adapter: &'static Adapter, paused: bool) {
     let Some((stage, pid)) = spinning(adapter, paused) else { return };
-    let processes = run_processes(&stage.client);
+    let processes = descendants(stage.client.pid());
     signal(pid, "KILL");
     assert_gone(&[pid]);
     // Some native debuggers only learn of it when they next touch the program.
@@ -122,7 +124,7 @@ fn the_death_of_the_program_ends_them() {
 #[test]
 fn a_watchdog_that_was_killed_is_replaced_at_the_next_launch() {
     family_ends(|client, _| {
-        let watchdog = descendants(client.pid()).into_iter().find(|pid| is_watchdog(*pid)).unwrap();
+        let watchdog = watchdog_of(client.pid()).unwrap();
         signal(watchdog, "KILL");
         assert_gone(&[watchdog]);
         stop_at(client, "big.py", "deep", "@bottom");
@@ -139,4 +141,17 @@ fn closing_one_session_spares_the_others() {
         assert_eq!(client.eval("len(pids)"), "5");
         client.close_stdin();
     });
+}
+
+#[test]
+fn killing_the_http_server_leaves_no_folder() {
+    let temporary = Project::new();
+    let mut command = Server::new().args(["http", "--port", "0"]).env("TMPDIR", temporary.root()).command();
+    let mut server = command.stderr(Stdio::piped()).spawn().unwrap();
+    let announced = BufReader::new(server.stderr.take().unwrap()).lines().any(|line| line.unwrap().contains("http://"));
+    let folders = entries(temporary.root());
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert!(announced && !folders.is_empty());
+    eventually("the folder to go", || entries(temporary.root()).is_empty().then_some(()));
 }

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{assert_no_run_processes, at, file, run_processes, script};
-use crate::support::{Client, Project, assert_gone, assert_has, eventually, is_alive, require};
+use super::{assert_no_run_processes, at, file, script};
+use crate::support::{Client, Project, assert_gone, assert_has, descendants, eventually, is_alive, require};
 
 /// A session for a program that notes each of its starts in a file.
 struct Counted {
@@ -67,7 +67,7 @@ fn close_during_a_launch_answers_both_and_leaves_nothing() {
         counted.create();
         let launch = client.begin("start_debugging", counted.launch());
         if once_started {
-            eventually("a process", || run_processes(client).pop());
+            eventually("a process", || descendants(client.pid()).pop());
         }
         client.call("close_debug_session", json!({}));
         let outcome = client.outcome(launch);
@@ -126,7 +126,7 @@ fn endless_trace(client: &Client, project: &Project, tool: &str) -> (u64, Vec<u3
     }
     let call = client.begin(tool, arguments);
     eventually("the program to start", || fs::remove_file(project.path("started")).ok());
-    (call, run_processes(client))
+    (call, descendants(client.pid()))
 }
 
 #[test]

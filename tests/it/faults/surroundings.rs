@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use super::{assert_no_run_processes, entries, run_processes, status, stop_at, wrapped, zombies_of};
+use super::{assert_no_run_processes, entries, status, stop_at, wrapped, zombies_of};
 use crate::scenarios::adapters::{self, Adapter};
 use crate::scenarios::stage::Stage;
 use crate::support::{Client, Project, Server, assert_gone, assert_has, command, descendants, eventually, require};
@@ -35,7 +35,7 @@ fn as_process_1_it_ends_and_collects_every_orphan() {
     let server = descendants(client.pid())[0];
     stop_at(&client, "family.py", "", "@ready");
     assert_eq!(client.eval("os.getppid()"), "1");
-    let processes: Vec<u32> = run_processes(&client).into_iter().filter(|pid| *pid != server).collect();
+    let processes: Vec<u32> = descendants(client.pid()).into_iter().filter(|pid| *pid != server).collect();
     assert!(processes.len() >= 5, "{processes:?}");
     client.call("close_debug_session", json!({}));
     assert_gone(&processes);
