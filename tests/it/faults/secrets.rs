@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use super::{at, output, script, stop_at};
-use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, require};
+use super::{at, file, output, script, stop_at};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, command, eventually, require, run};
 
 /// Every secret of leaky.py holds it.
 const MARK: &str = "Zq7X";
@@ -111,4 +111,51 @@ fn masking_can_be_turned_off() {
         client.until_stop("continue_execution", json!({}));
         assert_contains(output(&client).0, "using ghp_Zq7Xw");
     }
+}
+
+/// Each language writes its previews, and cuts long ones, in its own way.
+fn previews_are_masked(toolchain: &str, source: &str, build: &[&str], start: &str) {
+    if !require(toolchain) {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    if let [compiler, words @ ..] = build {
+        run(command(compiler).args(words).arg(file(source)).current_dir(project.root()));
+    }
+    let launch = json!({"command": start, "cwd": project.root(), "breakpoints": [at(source, "@inside")]});
+    let report = client.until_stop("debug_command", launch);
+    assert_eq!(report["locals"]["password"], "<redacted:sensitive-name>");
+    assert_contains(masked(&report["locals"]["account"]), "ada");
+    masked(report);
+    masked(client.call("get_local_variables", json!({})));
+    masked(client.call("evaluate_expression", json!({"expression": "account", "depth": 3})));
+    for (expression, offset) in [("note", 0), ("note", 6), ("padded", 80), ("password", 0)] {
+        let page = client.call("evaluate_expression", json!({"expression": expression, "offset": offset}));
+        assert!(!page.to_string().contains(MARK), "{page}");
+    }
+}
+
+#[test]
+fn javascript_previews_are_masked() {
+    previews_are_masked("node22", "leaky.js", &[], &script("leaky.js", ""));
+}
+
+#[test]
+fn ruby_previews_are_masked() {
+    previews_are_masked("ruby", "leaky.rb", &[], &format!("ruby '{}'", file("leaky.rb")));
+}
+
+#[test]
+fn go_previews_are_masked() {
+    previews_are_masked("go", "leaky.go", &["go", "build", "-gcflags=all=-N -l"], "./leaky");
+}
+
+#[test]
+fn rust_previews_are_masked() {
+    previews_are_masked("lldb", "leaky.rs", &["rustc", "-g"], "./leaky");
+}
+
+#[test]
+fn java_previews_are_masked() {
+    previews_are_masked("java", "Leaky.java", &["javac", "-g", "-d", "."], "java Leaky");
 }
