@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::inspector::Answer;
 use super::scripts::is_library;
+use super::sites::Duty;
 use super::target::Target;
 use crate::dap::extension::{FACT, Fact, Rule};
 
@@ -161,7 +162,7 @@ impl Target {
         let Some(place) = self.breakpoints.wanted.get(&id).map(|wanted| wanted.place.clone()) else { return };
         let (places, bound) = match &place {
             Place::Line(path, line) => match self.place_of_line(script_id, path, *line) {
-                Some((location, line)) => (vec![(location, false)], Some((path.clone(), line))),
+                Some((location, line)) => (vec![(location, Duty::EachPass)], Some((path.clone(), line))),
                 None => (vec![], None),
             },
             Place::Function(name) => {

@@ -41,6 +41,14 @@ impl Client {
         self.write(Message::Response(Response { request_seq, command: request.command.clone(), result }));
     }
 
+    /// Fails the request that opened the connection. Closing at once would hide the cause behind a lost connection.
+    pub fn refuse(&mut self, request_seq: i64, request: &Request, cause: String) {
+        self.respond(request_seq, request, Err(cause));
+        if let Some((seq, request)) = self.requests.iter().find(|(_, request)| request.command == "disconnect") {
+            self.respond(seq, &request, Ok(json!({})));
+        }
+    }
+
     pub fn event(&mut self, name: &str, body: Value) {
         self.write(Message::Event(Event::new(name, body)));
     }

@@ -128,19 +128,27 @@ impl Target {
         None
     }
 
-    /// Whether the code was called by an assertion that may expect it to fail, such as `assert.rejects`.
+    /// Whether a library has called the code, and so may expect it to fail, as `assert.rejects` does.
     fn is_probed(&self, paused: &Paused) -> bool {
-        let traces = paused.async_traces().take(1).flat_map(StackTrace::frames);
-        let frames: Vec<CallFrame> = paused.call_frames.iter().cloned().chain(traces).collect();
-        let callers = frames.iter().skip_while(|frame| !self.is_user_code(&frame.location));
-        callers.map(|frame| self.url(&frame.location)).any(|url| url == "node:assert" || url.contains("expect"))
+        let stacks = self.awaiting_stacks(paused);
+        let callers = stacks.iter().take(2).flatten().skip_while(|frame| !self.is_user_code(&frame.location));
+        callers.map(|frame| self.url(&frame.location)).any(|url| url == "node:assert" || url.contains("/node_modules/"))
+    }
+
+    /// The stack, then each that awaits the one before it. The event loop, under a resumed function, is left out.
+    fn awaiting_stacks(&self, paused: &Paused) -> Vec<Vec<CallFrame>> {
+        let awaits = paused.async_traces().take_while(|trace| trace.description == "await");
+        let mut stacks: Vec<_> =
+            [paused.call_frames.clone()].into_iter().chain(awaits.map(StackTrace::frames)).collect();
+        for stack in &mut stacks {
+            stack.retain(|frame| self.url(&frame.location) != "node:internal/process/task_queues");
+        }
+        stacks
     }
 
     /// Follows the exception down the stack, and through each `await` that it will come out of.
     fn fate(&mut self, paused: &Paused) -> Fate {
-        let awaits = paused.async_traces().take_while(|trace| trace.description == "await");
-        let stacks: Vec<_> =
-            std::iter::once(paused.call_frames.clone()).chain(awaits.map(StackTrace::frames)).collect();
+        let stacks = self.awaiting_stacks(paused);
         let mut users_left = stacks.iter().flatten().filter(|frame| self.is_user_code(&frame.location)).count();
         let mut is_rejection = false;
         for (level, stack) in stacks.iter().enumerate() {
@@ -154,21 +162,17 @@ impl Target {
                 let words = outline.words_at(position);
                 let only_rejects = (level, at) == (0, 0) && paused.reason != "exception" && words[0] == "reject";
                 is_rejection |= only_rejects || words == ["new", "Promise"];
-                // Node 20 starts each awaiting stack with the function that awaits, at its `await`.
-                if is_rejection && words[0] != "await" && !outline.passes_on(position) {
+                if is_rejection && !outline.passes_on(position) {
                     return Fate::Unknown;
                 }
                 if outline.catches(position) {
                     return Fate::Caught { by_user: is_user };
                 }
                 is_rejection |= outline.is_async(position);
-                let callers = &stack[at + 1..];
+                let awaiting = stacks.get(level + 1).filter(|_| is_rejection && at + 1 == stack.len());
+                let callers = awaiting.map_or(&stack[at + 1..], Vec::as_slice);
                 if is_user && ((users_left == 0 && outline.is_top_level(position)) || self.are_test_runner(callers)) {
                     return Fate::Escapes;
-                }
-                // What lies under a resumed function is the event loop; its callers are in the next stack.
-                if is_rejection && callers.iter().all(|caller| self.url(&caller.location).contains("/task_queues")) {
-                    break;
                 }
             }
             if !is_rejection {
@@ -183,7 +187,7 @@ impl Target {
         let is_plumbing = |frame: &&CallFrame| self.url(&frame.location).contains("async_");
         let caller = callers.iter().find(|frame| !is_plumbing(frame));
         // `vi.waitFor` and `expect.poll` try their callback again until it passes.
-        let retries = |frame: &CallFrame| frame.function_name.starts_with("check");
+        let retries = |frame: &CallFrame| ["check", "poll"].iter().any(|word| frame.function_name.contains(word));
         caller.is_some_and(|frame| is_test_runner(self.url(&frame.location)) && !retries(frame))
             && !callers.iter().any(|frame| self.is_user_code(&frame.location) && !self.is_registration(callers, frame))
     }
@@ -214,8 +218,13 @@ impl Target {
         // All that is left is the stack that the error itself recorded.
         let details = self.inspector.call("Runtime.getExceptionDetails", json!({"errorObjectId": value.object_id}));
         let trace = StackTrace::deserialize(&details.unwrap_or_default()["exceptionDetails"]["stackTrace"]);
-        let recorded = trace.ok().map(|trace| Paused { call_frames: trace.frames(), ..Paused::default() });
-        Some((thrown, recorded.filter(|recorded| !recorded.call_frames.is_empty())))
+        let mut call_frames = trace.map(|trace| trace.frames()).unwrap_or_default();
+        if call_frames.is_empty() {
+            call_frames
+                .extend(paused.call_frames.last().map(|frame| CallFrame { scope_chain: vec![], ..frame.clone() }));
+        }
+        let recorded = Paused { call_frames, ..Paused::default() };
+        Some((thrown, Some(recorded)))
     }
 
     fn context_of(&mut self, paused: &Paused) -> i64 {

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbound
 use serde_json::{Value, json};
 
 use super::websocket;
-use crate::dap::Event;
+use crate::dap::{Event, parse_body};
 use crate::os::Stream;
 use crate::sync::lock;
 
@@ -64,7 +64,7 @@ impl Wire {
                 line
             }
         };
-        parse(&bytes)
+        parse_body(&bytes).ok()
     }
 
     /// Hands each message to its thread's inspector, until the wire ends.
@@ -86,7 +86,7 @@ impl Wire {
                 }
                 Some("NodeWorker.detachedFromWorker") => drop(workers.remove(session)),
                 Some("NodeWorker.receivedMessageFromWorker") => {
-                    let inner = params["message"].as_str().and_then(|text| parse(text.as_bytes()));
+                    let inner = params["message"].as_str().and_then(|text| parse_body(text.as_bytes()).ok());
                     if let Some((worker, inner)) = workers.get(session).zip(inner) {
                         worker.send(inner).ok();
                     }
@@ -98,10 +98,6 @@ impl Wire {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Option<Value> {
-    serde_json::from_slice(bytes).ok()
-}
-
 pub struct Inspector {
     wire: Arc<Wire>,
     worker_session: Option<String>,
@@ -110,6 +106,7 @@ pub struct Inspector {
     pub events: VecDeque<Event>,
     /// Disconnects when the client has gone, which ends any wait.
     pub abandoned: Receiver<()>,
+    pub has_ended: bool,
     last_id: u64,
 }
 
@@ -118,7 +115,18 @@ impl Inspector {
         // A worker that is not yet served must not block the wire of the others.
         let (sender, inbox) = if worker_session.is_some() { unbounded() } else { bounded(BACKLOG) };
         let (wire, worker_session) = (Arc::clone(wire), worker_session.map(str::to_owned));
-        (sender, Self { wire, worker_session, inbox, events: VecDeque::new(), abandoned: never(), last_id: 0 })
+        (
+            sender,
+            Self {
+                wire,
+                worker_session,
+                inbox,
+                events: VecDeque::new(),
+                abandoned: never(),
+                has_ended: false,
+                last_id: 0,
+            },
+        )
     }
 
     pub fn is_worker(&self) -> bool {
@@ -148,7 +156,10 @@ impl Inspector {
         let deadline = after(limit);
         loop {
             let mut message = select! {
-                recv(self.inbox) -> message => message.map_err(|_| "The program has ended.")?,
+                recv(self.inbox) -> message => {
+                    self.has_ended = message.is_err();
+                    message.map_err(|_| "The program has ended.")?
+                }
                 recv(self.abandoned) -> _ => return Err("The session is closing.".into()),
                 recv(deadline) -> _ => {
                     let seconds = limit.as_secs_f32();

@@ -80,6 +80,8 @@ pub struct Adapter {
     settings: Arc<Settings>,
     lobby: Arc<Lobby>,
     tickets: Receiver<u64>,
+    /// One message for each announced thread whose last event has been sent.
+    departures: (Sender<()>, Receiver<()>),
     acceptor: Option<Acceptor>,
 }
 
@@ -96,7 +98,7 @@ impl Adapter {
         let (sender, tickets) = unbounded();
         let lobby =
             Lobby { waiting: Mutex::default(), last_ticket: 0.into(), tickets: sender, wires: Mutex::default() };
-        Self { settings: Arc::new(settings), lobby: Arc::new(lobby), tickets, acceptor: None }
+        Self { settings: Arc::new(settings), lobby: Arc::new(lobby), tickets, departures: unbounded(), acceptor: None }
     }
 
     /// Listens for the processes of a launch. Returns the file that each must `--require` too.
@@ -133,10 +135,20 @@ impl Adapter {
 
     /// Serves the root connection of a launch, where no script ever loads.
     fn coordinate(&self, mut client: Client) {
-        let mut tickets = &never();
+        let (mut tickets, mut present) = (&never(), 0_usize);
         loop {
             select! {
-                recv(tickets) -> ticket => ticket.into_iter().for_each(|ticket| client.announce(ticket)),
+                recv(tickets) -> ticket => {
+                    present += 1;
+                    ticket.into_iter().for_each(|ticket| client.announce(ticket));
+                }
+                // The command may yet start another process. This tells the client only that nothing is left unsent.
+                recv(self.departures.1) -> _ => {
+                    present = present.saturating_sub(1);
+                    if present == 0 {
+                        client.event("terminated", json!({}));
+                    }
+                }
                 recv(client.requests) -> request => {
                     let Ok((seq, request)) = request else { return };
                     if request.command == "configurationDone" {
@@ -199,7 +211,10 @@ impl Builtin for Adapter {
         };
         match arrival {
             Ok(arrival) => Target::new(Arc::clone(&self.settings), client, arrival).serve(seq, &opening, &tickets),
-            Err(cause) => client.respond(seq, &opening, Err(cause)),
+            Err(cause) => client.refuse(seq, &opening, cause),
+        }
+        if self.settings.attach.is_none() {
+            self.departures.0.send(()).ok();
         }
     }
 }

@@ -52,7 +52,10 @@ impl Outline {
             }
         };
         let named = self.functions.iter().filter(|function| function.names.iter().flatten().any(fits));
-        named.map(|function| self.entrance(function)).collect()
+        named
+            .map(|function| self.entrance(function))
+            .filter(|entrance| !self.is_export_getter(entrance.start))
+            .collect()
     }
 
     fn entrance(&self, function: &Function) -> Entrance {
@@ -73,7 +76,8 @@ impl Outline {
         }
         // An arrow that returns an arrow is entered from its parameters, which lie outside the inner one.
         let start = if first == function.body { function.extent.start } else { first };
-        Entrance { start: tokens.position(start), repeats }
+        // The calls of an async function cannot be told apart by their callers, which change at each `await`.
+        Entrance { start: tokens.position(start), repeats: repeats && !function.is_async }
     }
 
     fn declaration_at(&self, at: usize) -> Option<&Function> {
@@ -112,8 +116,15 @@ impl Outline {
         self.functions.iter().rev().find(|function| function.extent.contains(&at))
     }
 
+    /// Whether the place is in one of the getters with which esbuild exports, which it maps to the first line.
+    pub fn is_export_getter(&self, position: Position) -> bool {
+        let call = self.tokens.parent(self.tokens.at(position)).and_then(|object| self.tokens.parent(object));
+        call.is_some_and(|call| self.tokens.before(call, 1) == "__export")
+    }
+
     pub fn is_top_level(&self, position: Position) -> bool {
-        self.function_around(position).is_none()
+        self.function_around(position)
+            .is_none_or(|function| self.is_wrapper(self.tokens.position(function.extent.start)))
     }
 
     pub fn is_async(&self, position: Position) -> bool {
@@ -164,10 +175,17 @@ impl Outline {
         words
     }
 
-    /// Whether the scope that starts at `start` is the file's own. Vitest wraps each file in an async function.
+    /// Whether the scope that starts at `start` is the file's own.
     pub fn opens_file(&self, start: Position) -> bool {
-        let wrapped = self.tokens.text(2) == "async" && self.tokens.text(4).starts_with("__vi");
-        start == Position::default() || (wrapped && start.line == 0)
+        start == Position::default() || self.is_wrapper(start)
+    }
+
+    /// Vitest and tsx wrap each file in a function, which they open on a first line of their own.
+    fn is_wrapper(&self, start: Position) -> bool {
+        let tokens = &self.tokens;
+        let by_vitest = tokens.text(2) == "async" && tokens.text(4).starts_with("__vi");
+        let by_tsx = tokens.text(0) == "__filename" && tokens.text(1) == "=";
+        (by_vitest || by_tsx) && start.line == 0
     }
 }
 

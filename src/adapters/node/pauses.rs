@@ -37,6 +37,8 @@ pub struct Step {
     /// An exception has stopped V8 deeper down, and it is on its way back.
     climbing: bool,
     strides: u32,
+    /// Strides through code that is not the user's.
+    crossings: u32,
 }
 
 impl Target {
@@ -69,10 +71,13 @@ impl Target {
             returning: top.return_value.is_some(),
             climbing: false,
             strides: 0,
+            crossings: 0,
         });
         match stride.zip(top) {
-            // In a library, what comes next for the user may be a callback as well as the caller.
-            Some((_, top)) if !self.is_user_code(&top.location) => self.stride(Stride::Into),
+            Some((_, top)) if !self.is_user_code(&top.location) => {
+                let real: Vec<_> = stop.frames.iter().take(stop.depth).map(|frame| frame.call.clone()).collect();
+                self.cross_library(&real);
+            }
             Some((stride, _)) => self.stride(stride),
             None => self.run_on(),
         }
@@ -138,10 +143,8 @@ impl Target {
             self.halt("breakpoint", &paused, vec![], None);
         } else if self.step.is_none() {
             self.run_on();
-        } else if let Some(stride) = self.next_stride(&top, paused.call_frames.len()) {
-            self.stride(stride);
         } else {
-            self.halt("step", &paused, vec![], None);
+            self.go_on_stepping(&paused, &top);
         }
     }
 
@@ -149,19 +152,49 @@ impl Target {
         self.outline(&frame.location).is_some_and(|(outline, position)| outline.words_at(position)[0] == "debugger")
     }
 
-    /// How the step goes on from here; `None` if it has arrived.
+    /// Takes the step further, unless it has arrived.
+    fn go_on_stepping(&mut self, paused: &Paused, top: &CallFrame) {
+        let is_climbing = self.step.as_mut().is_some_and(|step| {
+            step.climbing &= paused.call_frames.len() + usize::from(step.stride == Stride::Out) > step.depth;
+            step.climbing
+        });
+        if is_climbing {
+            self.stride(Stride::Out);
+        } else if !self.is_user_code(&top.location) {
+            self.cross_library(&paused.call_frames);
+        } else if let Some(stride) = self.next_stride(top, paused.call_frames.len()) {
+            self.stride(stride);
+        } else {
+            self.halt("step", paused, vec![], None);
+        }
+    }
+
+    /// Heads for the next code of the user's, which may be a callback as well as a caller.
+    fn cross_library(&mut self, frames: &[CallFrame]) {
+        let url = frames.first().map_or("", |top| self.url(&top.location));
+        let calls_back = ["node:events", "node:async_hooks"].contains(&url);
+        let is_skippable = url.contains("/node_modules/") && !self.skips_libraries;
+        let has_caller = frames.iter().any(|frame| self.is_user_code(&frame.location));
+        let Some(step) = &mut self.step else { return self.run_on() };
+        step.crossings += 1;
+        // V8 cannot skip the core of Node, code without a URL or a library inside a bundle, so those are stepped over.
+        let is_long = step.crossings > MAX_STRIDES;
+        if is_skippable || (calls_back && !is_long) {
+            self.stride(Stride::Into);
+        } else if has_caller {
+            self.skip_libraries(true);
+            self.inspector.send(if is_long { "Debugger.stepOut" } else { "Debugger.stepOver" }, json!({}));
+        } else {
+            self.step = None;
+            self.run_on();
+        }
+    }
+
+    /// How the step goes on from the user's code; `None` if it has arrived.
     fn next_stride(&mut self, top: &CallFrame, depth: usize) -> Option<Stride> {
-        let (is_user, line) = (self.is_user_code(&top.location), self.line_of(top));
-        let is_skipped = self.skips_libraries;
+        let is_added = self.outline(&top.location).is_some_and(|(outline, at)| outline.is_export_getter(at));
+        let line = self.line_of(top).filter(|_| !is_added);
         let step = self.step.as_mut()?;
-        step.climbing &= depth + usize::from(step.stride == Stride::Out) > step.depth;
-        if step.climbing {
-            return Some(Stride::Out);
-        }
-        if !is_user {
-            // V8 cannot skip code without a URL, or a library inside a bundle.
-            return Some(if is_skipped && depth > step.depth { Stride::Out } else { Stride::Into });
-        }
         let onward = if step.stride == Stride::Into { Stride::Into } else { Stride::Over };
         if line.is_none() {
             return Some(onward);

@@ -6,14 +6,23 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::protocol::{Location, Position};
+use super::sites::Duty;
 use super::target::Target;
 
 /// How many lines a breakpoint may move down to find code.
 const REACH: u32 = 40;
 
+#[derive(Deserialize)]
+struct Possible {
+    #[serde(flatten)]
+    location: Location,
+    #[serde(rename = "type", default)]
+    kind: String,
+}
+
 impl Target {
     /// With no `end`, the places in the function around `start`.
-    fn possible(&mut self, script_id: &str, start: Position, end: Option<Position>) -> Vec<Location> {
+    fn possible(&mut self, script_id: &str, start: Position, end: Option<Position>) -> Vec<Possible> {
         let mut params = json!({"start": Location::new(script_id, start).to_json()});
         match end {
             Some(end) => params["end"] = Location::new(script_id, end).to_json(),
@@ -30,7 +39,7 @@ impl Target {
         let Some(source) = script.source_index(path) else {
             let places = self.possible(script_id, Position::line_start(line), Some(Position::line_start(last_line)));
             // Every script has a place at its very end, which is no line of the user's.
-            let place = places.into_iter().find(|place| place.position.line >= line)?;
+            let place = places.into_iter().map(|place| place.location).find(|place| place.position.line >= line)?;
             let found = place.position.line;
             let is_end = found > line && (found + 1 >= end.line) && self.is_last_token(&place);
             return (!is_end).then_some((place, found));
@@ -40,7 +49,7 @@ impl Target {
             let (found, stretches) = self.scripts.get(script_id)?.map.as_ref()?.stretches(source, line)?;
             for (start, end) in stretches {
                 if let Some(place) = self.possible(script_id, start, Some(end)).into_iter().next() {
-                    return Some((place, found));
+                    return Some((place.location, found));
                 }
             }
             line = found.checked_add(1)?;
@@ -52,16 +61,20 @@ impl Target {
         self.outline(place).is_some_and(|(outline, position)| outline.words_at(position)[0].is_empty())
     }
 
-    /// The first place of each function with that name, and whether it runs again on each pass of an opening loop.
-    pub fn places_of_function(&mut self, script_id: &str, name: &str) -> Vec<(Location, bool)> {
+    /// The places that mark the calls of each function with that name.
+    pub fn places_of_function(&mut self, script_id: &str, name: &str) -> Vec<(Location, Duty)> {
         let Some((outline, _)) = self.outline(&Location::new(script_id, Position::default())) else { return vec![] };
         let mut places = Vec::new();
         for entrance in outline.entrances(name) {
             let Some(script) = self.scripts.get(script_id) else { break };
-            let mut inside = self.possible(script_id, script.to_v8(entrance.start), None).into_iter();
+            let inside = self.possible(script_id, script.to_v8(entrance.start), None);
             // Compilers add getters that are named after each export; those map to no source.
-            let place = inside.find(|place| self.origin(place).is_some_and(|(path, _)| self.is_user_file(path)));
-            places.extend(place.map(|place| (place, entrance.repeats)));
+            let is_written =
+                |place: &&Possible| self.origin(&place.location).is_some_and(|(path, _)| self.is_user_file(path));
+            let Some(first) = inside.iter().find(is_written) else { continue };
+            places.push((first.location.clone(), if entrance.repeats { Duty::FirstPass } else { Duty::EachPass }));
+            let exits = inside.into_iter().filter(|place| entrance.repeats && place.kind == "return");
+            places.extend(exits.map(|place| (place.location, Duty::Exit)));
         }
         places
     }
@@ -69,8 +82,8 @@ impl Target {
     /// The first place that runs when the script loads.
     pub fn place_of_entry(&mut self, script_id: &str) -> Option<Location> {
         let end = self.scripts.get(script_id)?.end.next_line();
-        let mut places = self.possible(script_id, Position::default(), Some(end));
-        places.retain(|place| self.origin(place).is_some());
+        let places = self.possible(script_id, Position::default(), Some(end)).into_iter().map(|place| place.location);
+        let places: Vec<_> = places.filter(|place| self.origin(place).is_some()).collect();
         let at_top = |place: &&Location| self.outline(place).is_some_and(|(outline, at)| outline.is_top_level(at));
         places.iter().find(at_top).or(places.first()).cloned()
     }

@@ -1,5 +1,7 @@
 //! Installs `js/runtime.cjs` in a debugged thread, and calls it.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::inspector::{Answer, outcome};
@@ -9,6 +11,8 @@ use super::target::Target;
 pub const RUNTIME: &str = "__mcpDebugger";
 /// What the URLs of the adapter's own scripts start with.
 pub const OWN_URL: &str = "mcp-debugger:";
+
+const BOOTSTRAP_TRIES: u32 = 400;
 
 impl Target {
     pub fn install_runtime(&mut self) -> Answer<()> {
@@ -25,14 +29,30 @@ impl Target {
                 }}
             }})(process.getBuiltinModule ?? require)\n//# sourceURL={OWN_URL}runtime"
         );
+        if self.settings.attach.is_some() && !self.inspector.is_worker() {
+            self.await_bootstrap()?;
+        }
         self.inspector.send("Runtime.addBinding", json!({"name": format!("{RUNTIME}Notify")}));
         let params = json!({"expression": expression, "includeCommandLineAPI": true, "disableBreaks": true});
         outcome(self.inspector.call("Runtime.evaluate", params)?).map(drop)
     }
 
+    /// Node opens its port before it can load modules, and announces nothing when it can.
+    fn await_bootstrap(&mut self) -> Answer<()> {
+        let params = json!({"expression": "typeof require", "includeCommandLineAPI": true, "disableBreaks": true});
+        for _ in 0..BOOTSTRAP_TRIES {
+            if self.inspector.call("Runtime.evaluate", params.clone())?["result"]["value"] == "function" {
+                break;
+            }
+            self.inspector.abandoned.recv_timeout(Duration::from_millis(25)).ok();
+        }
+        Ok(())
+    }
+
     /// Makes the runtime visible to a script, which may run in a context of its own, as Jest's tests do.
     pub fn share_runtime(&mut self, script_id: &str) -> Option<i64> {
-        let context = self.scripts.get(script_id)?.context;
+        // The scripts in Node's start-up snapshot have no context.
+        let context = Some(self.scripts.get(script_id)?.context).filter(|context| *context > 0)?;
         if self.contexts.insert(context) {
             let expression = format!(
                 "globalThis.{RUNTIME} ?? void Object.defineProperty(globalThis, '{RUNTIME}', \

@@ -1,6 +1,6 @@
 //! The V8 breakpoints that carry the wanted ones. V8 takes one for each place, so several may have to share it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::Ordering;
 
 use serde::Deserialize;
@@ -8,25 +8,35 @@ use serde_json::{Value, json};
 
 use super::breakpoints::{Place, Wanted};
 use super::encoding::url_pattern;
-use super::protocol::{CallFrame, Location, Paused};
+use super::protocol::{Location, Paused};
 use super::runtime::RUNTIME;
 use super::target::Target;
+use crate::dap::extension::Rule;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Spot {
     At(Location),
-    /// Each call of the function with this object id.
-    Call(String),
+
     /// A file that is not loaded yet, in a program whose scripts we cannot hold back. The number is the wanted id.
     Awaited(i64),
 }
 
+/// What a place does for a wanted breakpoint.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    EachPass,
+    /// The head of a loop that opens a function: only the first pass of each call counts.
+    FirstPass,
+    /// A return of such a function, after which the next pass is another call's.
+    Exit,
+}
+
+type Duties = BTreeMap<i64, Duty>;
+
 #[derive(Default)]
 struct Site {
     v8_id: String,
-    ids: BTreeSet<i64>,
-    /// It stands for calls of a function that opens with a loop. At its first pass it moves to the call itself.
-    is_provisional: bool,
+    duties: Duties,
 }
 
 #[derive(Default)]
@@ -37,13 +47,10 @@ pub struct Sites {
 }
 
 impl Target {
-    /// Each place comes with whether it is the head of a function's opening loop.
-    pub fn plant(&mut self, id: i64, places: Vec<(Location, bool)>) {
-        for (location, is_provisional) in places {
+    pub fn plant(&mut self, id: i64, places: Vec<(Location, Duty)>) {
+        for (location, duty) in places {
             let spot = Spot::At(location);
-            let site = self.sites.by_spot.entry(spot.clone()).or_default();
-            site.ids.insert(id);
-            site.is_provisional |= is_provisional;
+            self.sites.by_spot.entry(spot.clone()).or_default().duties.insert(id, duty);
             self.replant(spot);
         }
         // The site is kept, since the program may have hit it already.
@@ -57,10 +64,10 @@ impl Target {
         if !path.extension().is_some_and(|extension| ["js", "cjs", "mjs"].iter().any(|plain| extension == *plain)) {
             return;
         }
-        let ids = BTreeSet::from([id]);
-        let params = json!({"urlRegex": url_pattern(path), "lineNumber": line, "condition": self.condition(&ids)});
+        let duties = Duties::from([(id, Duty::EachPass)]);
+        let params = json!({"urlRegex": url_pattern(path), "lineNumber": line, "condition": self.condition(&duties)});
         let v8_id = self.set_v8_breakpoint("Debugger.setBreakpointByUrl", params);
-        self.sites.by_spot.insert(Spot::Awaited(id), Site { v8_id, ids, is_provisional: false });
+        self.sites.by_spot.insert(Spot::Awaited(id), Site { v8_id, duties });
     }
 
     /// The first of the user's scripts to load, in any process, gets the stop on entry.
@@ -79,7 +86,7 @@ impl Target {
 
     pub fn uproot(&mut self, id: i64) {
         let sites = self.sites.by_spot.iter_mut();
-        let left: Vec<_> = sites.filter_map(|(spot, site)| site.ids.remove(&id).then(|| spot.clone())).collect();
+        let left: Vec<_> = sites.filter_map(|(spot, site)| site.duties.remove(&id).map(|_| spot.clone())).collect();
         for spot in left {
             self.replant(spot);
         }
@@ -91,20 +98,14 @@ impl Target {
         if !site.v8_id.is_empty() {
             self.remove_v8_breakpoint(&site.v8_id);
         }
-        let condition = if site.is_provisional { String::new() } else { self.condition(&site.ids) };
-        site.v8_id = match &spot {
-            Spot::At(location) if !site.ids.is_empty() => {
-                self.share_runtime(&location.script_id);
-                let params = json!({"location": location.to_json(), "condition": condition});
-                self.set_v8_breakpoint("Debugger.setBreakpoint", params)
-            }
-            Spot::Call(object_id) if !site.ids.is_empty() => {
-                let params = json!({"objectId": object_id, "condition": condition});
-                self.set_v8_breakpoint("Debugger.setBreakpointOnFunctionCall", params)
-            }
-            _ => return,
-        };
-        self.sites.by_spot.insert(spot, site);
+        if let Spot::At(location) = &spot
+            && !site.duties.is_empty()
+        {
+            self.share_runtime(&location.script_id);
+            let params = json!({"location": location.to_json(), "condition": self.condition(&site.duties)});
+            site.v8_id = self.set_v8_breakpoint("Debugger.setBreakpoint", params);
+            self.sites.by_spot.insert(spot, site);
+        }
     }
 
     fn set_v8_breakpoint(&mut self, method: &str, params: Value) -> String {
@@ -117,25 +118,30 @@ impl Target {
     }
 
     /// The rules run inside the program, so that a pass which does not stop costs no round trip.
-    fn condition(&self, ids: &BTreeSet<i64>) -> String {
-        let all = || ids.iter().filter_map(|id| Some((id, self.breakpoints.get(*id)?)));
-        if all().all(|(_, Wanted { rule, .. })| {
-            rule.condition.is_none() && rule.hit_condition.is_none() && rule.record.is_none()
-        }) {
+    fn condition(&self, duties: &Duties) -> String {
+        let all = || duties.iter().filter_map(|(id, duty)| Some((id, *duty, self.breakpoints.get(*id)?)));
+        let is_plain = |rule: &Rule| rule.condition.is_none() && rule.hit_condition.is_none() && rule.record.is_none();
+        if all().all(|(_, duty, wanted)| duty == Duty::EachPass && is_plain(&wanted.rule)) {
             return String::new();
         }
         let thunk = |expression: &String| match self.syntax_errors.get(expression) {
             Some(message) => format!("() => {{ throw SyntaxError({}) }}", json!(message)),
             None => format!("() => ({expression}\n)"),
         };
-        let arguments = all().map(|(id, Wanted { key, rule, .. })| {
+        let arguments = all().map(|(id, duty, Wanted { key, rule, .. })| {
             let mut head = json!({"id": id, "hitCondition": rule.hit_condition});
             if let Some(key) = key {
                 head["key"] = json!(key);
             }
             let condition = rule.condition.as_ref().map_or("null".into(), thunk);
             let record = rule.record.as_ref().map(|all| all.iter().map(thunk).collect::<Vec<_>>().join(", "));
-            format!("[{head}, {condition}, {}]", record.map_or("null".into(), |thunks| format!("[{thunks}]")))
+            let rule =
+                format!("[{head}, {condition}, {}]", record.map_or("null".into(), |thunks| format!("[{thunks}]")));
+            match duty {
+                Duty::EachPass => rule,
+                Duty::FirstPass => format!("{RUNTIME}.enters({id}) && {rule}"),
+                Duty::Exit => format!("{RUNTIME}.leaves({id})"),
+            }
         });
         format!("{RUNTIME}.judge({})", arguments.collect::<Vec<_>>().join(", "))
     }
@@ -143,68 +149,17 @@ impl Target {
     /// The reason and the ids of the breakpoints that caused the pause, if any did.
     pub fn breakpoints_hit(&mut self, paused: &Paused) -> Option<(&'static str, Vec<i64>)> {
         let hit = |v8_id: &String| paused.hit_breakpoints.contains(v8_id);
-        let found = self.sites.by_spot.iter().find(|(_, site)| hit(&site.v8_id));
-        let found = found.map(|(spot, site)| (spot.clone(), site.ids.clone(), site.is_provisional));
-        let mut ids = Vec::new();
-        if let Some((spot, wanted, is_provisional)) = found {
-            let condition = self.condition(&wanted);
-            if is_provisional {
-                self.move_to_call(spot, &paused.call_frames);
-                let frame = paused.call_frames.first().map(|frame| &frame.call_frame_id);
-                let params = json!({"callFrameId": frame, "expression": condition, "silent": true});
-                self.inspector.send("Debugger.evaluateOnCallFrame", params);
-            }
-            ids = if condition.is_empty() || (wanted.len() == 1 && !is_provisional) {
-                wanted.into_iter().collect()
-            } else {
-                Vec::deserialize(self.ask_runtime("stoppers", json!([])).unwrap_or_default()).unwrap_or_default()
-            };
+        let site = self.sites.by_spot.values().find(|site| hit(&site.v8_id));
+        let mut ids: Vec<i64> = site.iter().flat_map(|site| site.duties.keys().copied()).collect();
+        if ids.len() > 1 && site.is_some_and(|site| !self.condition(&site.duties).is_empty()) {
+            ids = Vec::deserialize(self.ask_runtime("stoppers", json!([])).unwrap_or_default()).unwrap_or(ids);
         }
-        let reason =
-            if ids.iter().all(|id| self.function_name(*id).is_some()) { "function breakpoint" } else { "breakpoint" };
+        let is_line = |id: &i64| matches!(self.breakpoints.get(*id), Some(Wanted { place: Place::Line(..), .. }));
+        let reason = if ids.iter().any(is_line) { "breakpoint" } else { "function breakpoint" };
         if let Some(v8_id) = self.sites.entry.take_if(|v8_id| hit(v8_id)) {
             self.remove_v8_breakpoint(&v8_id);
             return Some((if ids.is_empty() { "entry" } else { reason }, ids));
         }
         (!ids.is_empty()).then_some((reason, ids))
-    }
-
-    fn function_name(&self, id: i64) -> Option<&str> {
-        match &self.breakpoints.get(id)?.place {
-            Place::Function(name) => Some(name),
-            Place::Line(..) => None,
-        }
-    }
-
-    /// Only a running function has an object to break on. If no name leads to it, the site stays where it is.
-    fn move_to_call(&mut self, spot: Spot, frames: &[CallFrame]) {
-        let Some(mut site) = self.sites.by_spot.remove(&spot) else { return };
-        site.is_provisional = false;
-        let name = site.ids.iter().find_map(|id| self.function_name(*id)).unwrap_or_default().to_owned();
-        if let Some(object_id) = self.running_function(&name, frames) {
-            let (ids, lines) = site.ids.iter().partition(|id| self.function_name(**id).is_some());
-            site.ids = lines;
-            self.sites.by_spot.insert(Spot::Call(object_id.clone()), Site { ids, ..Site::default() });
-            self.replant(Spot::Call(object_id));
-        }
-        self.sites.by_spot.insert(spot.clone(), site);
-        self.replant(spot);
-    }
-
-    fn running_function(&mut self, name: &str, frames: &[CallFrame]) -> Option<String> {
-        let top = frames.first()?;
-        let last = name.rsplit('.').next()?;
-        let guesses = [name.to_owned(), format!("this.{last}"), "arguments.callee".into(), format!("exports.{last}")];
-        let mut tries = frames.iter().take(2).flat_map(|frame| guesses.iter().map(move |guess| (frame, guess)));
-        tries.find_map(|(frame, guess)| {
-            let params = json!({"callFrameId": frame.call_frame_id, "expression": guess, "silent": true, "objectGroup": "sites"});
-            let found = self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?;
-            let object_id = found["result"]["objectId"].as_str().filter(|_| found["result"]["type"] == "function")?;
-            let params = json!({"objectId": object_id, "ownProperties": true});
-            let properties = self.inspector.call("Runtime.getProperties", params).ok()?;
-            let mut internal = properties["internalProperties"].as_array()?.iter();
-            let location = &internal.find(|property| property["name"] == "[[FunctionLocation]]")?["value"]["value"];
-            (Location::deserialize(location).ok() == top.function_location).then(|| object_id.to_owned())
-        })
     }
 }

@@ -1,5 +1,6 @@
 //! Source maps, version 3: positions in generated code to and from lines of the original files.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -56,8 +57,8 @@ impl SourceMap {
         }
         let path = url_to_path(url).unwrap_or_else(|| folder.join(&*String::from_utf8_lossy(&decode_percent(url))));
         let mut bytes = Vec::new();
-        let file = os::open_regular(&path).map_err(|cause| cause.to_string())?;
-        std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_MAP_BYTES), &mut bytes)
+        os::open_regular(&path)
+            .and_then(|file| file.take(MAX_MAP_BYTES).read_to_end(&mut bytes))
             .map_err(|cause| format!("{}: {cause}", path.display()))?;
         Self::parse(&bytes, path.parent().unwrap_or(folder))
     }

@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 use super::breakpoints::Breakpoints;
 use super::client::Client;
 use super::exceptions::Watch;
-use super::inspector::{Answer, Inspector, parse};
+use super::inspector::{Answer, Inspector};
 use super::pauses::{Step, Stride};
 use super::runtime::{RUNTIME, quiet};
 use super::scripts::Script;
 use super::sites::Sites;
 use super::variables::Stop;
 use super::{Arrival, Settings};
-use crate::dap::{Event, Request};
+use crate::dap::{Event, Request, parse_body};
 
 const ASYNC_STACK_DEPTH: u32 = 8;
 const FAREWELL: Duration = Duration::from_millis(500);
@@ -77,14 +77,17 @@ impl Target {
     /// Answers the request that opened the connection, then serves it until either side ends.
     /// `tickets` names the workers to announce, if this is the root connection.
     pub fn serve(mut self, seq: i64, opening: &Request, tickets: &Receiver<u64>) {
-        let prepared = self.prepare();
-        let is_ready = prepared.is_ok();
-        if is_ready {
-            self.client.event("initialized", json!({}));
-        }
-        self.client.respond(seq, opening, prepared.map(|()| json!({})));
-        if is_ready {
-            self.run(tickets);
+        match self.prepare() {
+            Ok(()) => {
+                self.client.event("initialized", json!({}));
+                self.client.respond(seq, opening, Ok(json!({})));
+                self.run(tickets);
+            }
+            // A thread that ends this early is no fault.
+            Err(_) if self.inspector.has_ended && opening.arguments["ticket"].is_u64() => {
+                self.client.event("terminated", json!({}));
+            }
+            Err(cause) => self.client.refuse(seq, opening, cause),
         }
         self.leave();
     }
@@ -164,7 +167,11 @@ impl Target {
         }
         if self.settings.attach.is_some() && !self.inspector.is_worker() {
             self.inspector.send("NodeRuntime.notifyWhenWaitingForDisconnect", json!({"enabled": true}));
-            if self.settings.stop_on_entry {
+            // Under `--inspect-brk` Node pauses by itself, at the program's first line.
+            let is_unstarted = self.scripts.values().all(|script| script.path.is_none());
+            if is_unstarted && self.ask_runtime("breaksOnStart", json!([]))? == true {
+                self.pausing = self.settings.stop_on_entry;
+            } else if self.settings.stop_on_entry {
                 self.pause()?;
             }
         }
@@ -186,7 +193,10 @@ impl Target {
             }
             "NodeRuntime.waitingForDisconnect" => self.inspector.close(),
             "Runtime.bindingCalled" => {
-                let Some(mut notice) = body["payload"].as_str().and_then(|text| parse(text.as_bytes())) else { return };
+                let Some(mut notice) = body["payload"].as_str().and_then(|text| parse_body(text.as_bytes()).ok())
+                else {
+                    return;
+                };
                 match notice["event"].as_str().map(str::to_owned).as_deref() {
                     // Its script came first, and has its breakpoints by now.
                     Some("held") => drop(self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}))),

@@ -43,6 +43,10 @@ impl Language for JavaScript {
             || command::find(&words[0], cwd, &[]).is_some_and(|path| command::runs_on_node(&path))
     }
 
+    fn has_function_breakpoints(&self, adapter: &str) -> bool {
+        adapter != "js-debug"
+    }
+
     fn probe(&self) -> Probe {
         let node = os::find_program("node", Path::new("/"), &[]);
         let missing = node.is_none().then(|| format!("node is not on PATH. {INSTALL_NODE}"));
@@ -105,7 +109,7 @@ fn wants_js_debug(common: &Common) -> bool {
 
 /// The signal that opens Node's inspector ends most other programs.
 fn check_is_node(pid: u32) -> Result<()> {
-    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok();
+    let program = os::executable_of(pid);
     match program.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy()) {
         Some(name) if name.starts_with("node") => Ok(()),
         Some(name) => bail!("Process {pid} runs {name}, not Node. Give the id of the node process itself."),

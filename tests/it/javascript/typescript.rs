@@ -60,10 +60,11 @@ fn tsx_is_followed_into_its_child() {
 fn without_tsx_node_strips_types_or_the_fix_is_named() {
     on_each_node("typescript", |bench| {
         bench.project.write("package.json", r#"{"type": "module"}"#);
+        let start = format!("PATH='{}' src/main.ts", tool(&format!("{}/bin", bench.node)));
         if bench.node == "node22" {
-            return walk_through(bench, "src/main.ts");
+            return walk_through(bench, &start);
         }
-        let error = bench.client.fail("debug_command", json!({"command": "src/main.ts", "cwd": bench.project.root()}));
+        let error = bench.client.fail("debug_command", json!({"command": start, "cwd": bench.project.root()}));
         assert_contains(error, "npm install --save-dev tsx");
     });
 }

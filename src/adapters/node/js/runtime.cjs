@@ -80,6 +80,28 @@ function pass({ id, key, hitCondition }, condition, record) {
   return false;
 }
 
+/**
+ * The calls under way of functions that open with a loop, where V8 has no place that runs only once.
+ * @type {Set<string>}
+ */
+const calls = new Set();
+
+/**
+ * Tells a call from the others under way by the places of its callers.
+ * @param {number} id
+ */
+function callKey(id) {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Error.stackTraceLimit = Infinity;
+    // The first four frames are this function, its caller, the breakpoint's condition and the call itself.
+    Error.prepareStackTrace = (_, sites) => sites.slice(4).map((site) => site.getPosition());
+    return `${id}:${new Error().stack}`;
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
 // Holding scripts
 
 /** @type {inspector.Session | undefined} */
@@ -213,13 +235,26 @@ module.exports = Object.freeze({
 
   /**
    * The condition of a place with breakpoints.
-   * @param {Parameters<typeof pass>[]} rules
+   * @param {(Parameters<typeof pass> | false | undefined)[]} rules
    */
   judge(...rules) {
-    stoppers = rules.filter((rule) => pass(...rule)).map(([{ id }]) => id);
+    stoppers = rules.flatMap((rule) => (rule && pass(...rule) ? [rule[0].id] : []));
     return stoppers.length > 0;
   },
   stoppers: () => stoppers,
+
+  /**
+   * Whether this pass of a function's opening loop is the first of its call.
+   * @param {number} id
+   */
+  enters(id) {
+    const call = callKey(id);
+    return !calls.has(call) && calls.add(call);
+  },
+  /** @param {number} id */
+  leaves: (id) => void calls.delete(callKey(id)),
+
+  breaksOnStart: () => /--inspect-brk/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`),
 
   /**
    * The syntax error in each expression, if any. One would silence the whole condition that held it.
