@@ -118,8 +118,9 @@ impl Outline {
 
     /// Whether the place is in one of the getters with which esbuild exports, which it maps to the first line.
     pub fn is_export_getter(&self, position: Position) -> bool {
-        let call = self.tokens.parent(self.tokens.at(position)).and_then(|object| self.tokens.parent(object));
-        call.is_some_and(|call| self.tokens.before(call, 1) == "__export")
+        let tokens = &self.tokens;
+        let around = std::iter::successors(tokens.parent(tokens.at(position)), |at| tokens.parent(*at));
+        around.take(2).any(|call| tokens.before(call, 1) == "__export")
     }
 
     pub fn is_top_level(&self, position: Position) -> bool {

@@ -55,6 +55,7 @@ impl Target {
     /// V8 pauses only in JavaScript, so an idle thread is given some.
     pub fn wake(&mut self) {
         let expression = format!("(function idle() {{}})()\n//# sourceURL={OWN_URL}idle");
+        self.inspector.send("Debugger.pause", json!({}));
         self.inspector.send("Runtime.evaluate", json!({"expression": expression}));
     }
 

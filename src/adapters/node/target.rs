@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, never, select};
+use crossbeam_channel::{Receiver, after, never, select};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,6 +21,7 @@ use super::{Arrival, Settings};
 use crate::dap::{Event, Request, parse_body};
 
 const ASYNC_STACK_DEPTH: u32 = 8;
+const STARTING: Duration = Duration::from_secs(3);
 const FAREWELL: Duration = Duration::from_millis(500);
 
 pub struct Target {
@@ -169,8 +170,8 @@ impl Target {
             self.inspector.send("NodeRuntime.notifyWhenWaitingForDisconnect", json!({"enabled": true}));
             // Under `--inspect-brk` Node pauses by itself, at the program's first line.
             let is_unstarted = self.scripts.values().all(|script| script.path.is_none());
-            if is_unstarted && self.ask_runtime("breaksOnStart", json!([]))? == true {
-                self.pausing = self.settings.stop_on_entry;
+            if self.settings.stop_on_entry && is_unstarted && self.ask_runtime("mayBreakOnStart", json!([]))? == true {
+                (self.pausing, self.idle_timer) = (true, after(STARTING));
             } else if self.settings.stop_on_entry {
                 self.pause()?;
             }

@@ -254,7 +254,8 @@ module.exports = Object.freeze({
   /** @param {number} id */
   leaves: (id) => void calls.delete(callKey(id)),
 
-  breaksOnStart: () => /--inspect-brk/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`),
+  /** Whether Node is still starting, or is known to pause by itself when it has. */
+  mayBreakOnStart: () => !process.execArgv || /--inspect-brk/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`),
 
   /**
    * The syntax error in each expression, if any. One would silence the whole condition that held it.
