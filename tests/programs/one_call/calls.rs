@@ -4,7 +4,7 @@ fn discount(price: i32, percent: i32) -> i32 {
         cut = price;
     }
     let result = price - cut; // result
-    result
+    result.max(0)
 }
 
 fn total(count: i32) -> i32 {
