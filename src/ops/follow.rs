@@ -172,8 +172,8 @@ impl Follower<'_> {
         let Some(top) = stop.frames.first() else { return Ok(false) };
         if let Some(exception) = &stop.exception {
             self.thrown = Some(exception.clone());
-            // Some runtimes stop once more in each frame that the exception passes through.
-            return Ok(self.levels.last().is_none_or(|level| depth <= level.depth));
+            // A step over goes to whichever frame catches it, where a step out might pass that frame by.
+            return Ok(true);
         }
         // A call that has been suspended goes on at whatever depth it is resumed from.
         if let Some(level) = self.levels.last_mut()
@@ -198,9 +198,10 @@ impl Follower<'_> {
             (self.trace.steps[left.open].returned, self.trace.steps[left.open].raised) =
                 (returned, self.thrown.clone());
         }
-        if self.levels.last().is_some_and(|level| depth == level.depth) {
+        let dialect = run.dialect()?;
+        if self.levels.last().is_some_and(|level| depth == level.depth || dialect.is_block_of(top, &level.frame)) {
             self.advance(stop, from_callee)?;
-        } else if self.levels.len() <= callee_levels && self.thrown.is_none() && run.dialect()?.is_user_frame(top) {
+        } else if self.levels.len() <= callee_levels && self.thrown.is_none() && dialect.is_user_frame(top) {
             self.enter(stop, depth)?;
         } else {
             return Ok(false);
@@ -246,12 +247,13 @@ impl Follower<'_> {
             .extend(changed.into_iter().map(|(name, value)| (name, text::head(&value, MAX_KEPT_BYTES).to_owned())));
         step.raised = self.thrown.take().or(step.raised.take());
         if frame.line != level.frame.line {
-            level.open = self.begin_step(&frame, self.levels.len());
+            level.open = self.begin_step(&StackFrame { line: frame.line, ..level.frame.clone() }, self.levels.len());
         }
         // A block's variable may come back into scope holding its last value, which is no change.
         level.locals.retain(|(name, _)| locals.iter().all(|(current, _)| current != name));
         locals.append(&mut level.locals);
-        self.levels.push(Level { frame, locals, returning, ..level });
+        level.frame.line = frame.line;
+        self.levels.push(Level { locals, returning, ..level });
         Ok(())
     }
 
