@@ -1,10 +1,11 @@
 //! How js-debug differs from the DAP that the core expects.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use crate::dap::extension::RETURNING;
+use crate::dap::extension::{FACT, Fact, RECORD, RETURNING, Rule};
 use crate::dap::{Event, Request, Scope, StackFrame, Variable};
 use crate::languages::{Dialect, Exceptions, Profile, is_plain_frame};
 use crate::sync::lock;
@@ -12,11 +13,19 @@ use crate::sync::lock;
 /// What Node's module wrapper gives every CommonJS file.
 const WRAPPER: [&str; 5] = ["exports", "require", "module", "__filename", "__dirname"];
 
+const APPLY_RULE: &str = include_str!("rule.js");
+/// How the lines that it logs begin.
+const RULE_MARK: &str = "mcp-debugger:";
+
 pub struct JsDebug {
     profile: Profile,
     /// The program writes to our pipes, so js-debug's copies of `console` calls would repeat its output.
     owns_output: bool,
     arrivals: Mutex<Arrivals>,
+    /// The references of the arrays seen since the last stop. Asked for more than its items, a long one takes minutes.
+    arrays: Mutex<HashSet<i64>>,
+    /// Sets this session's counts apart from an earlier one's in the same attached program.
+    session: String,
 }
 
 /// js-debug sends no `process` event. It names a target in the request that opens it, and later starts its thread.
@@ -50,14 +59,25 @@ impl Arrivals {
 }
 
 impl JsDebug {
-    pub fn new(owns_output: bool) -> Self {
+    pub fn new(owns_output: bool, session: String) -> Self {
         let profile = Profile {
             pages_variables: true,
             steps_over_libraries: true,
             program_listens: true,
             ..Profile::new("js-debug")
         };
-        Self { profile, owns_output, arrivals: Mutex::default() }
+        Self { profile, owns_output, arrivals: Mutex::default(), arrays: Mutex::default(), session }
+    }
+
+    fn note_array(&self, variable: &Value) {
+        let (Some(reference), mut arrays) = (variable["variablesReference"].as_i64(), lock(&self.arrays)) else {
+            return;
+        };
+        if variable["indexedVariables"].is_u64() {
+            arrays.insert(reference)
+        } else {
+            arrays.remove(&reference)
+        };
     }
 }
 
@@ -74,6 +94,11 @@ impl Dialect for JsDebug {
             }
             // In `clipboard`, js-debug's own short names hide the program's. `repl` gives whole strings too.
             "evaluate" if arguments["context"] == "clipboard" => arguments["context"] = "repl".into(),
+            "variables"
+                if arguments["variablesReference"].as_i64().is_some_and(|id| lock(&self.arrays).contains(&id)) =>
+            {
+                arguments["filter"] = "indexed".into();
+            }
             _ => {}
         }
         Some(request)
@@ -99,16 +124,47 @@ impl Dialect for JsDebug {
                     variables.retain(|variable| variable["name"] != "[[Prototype]]");
                     cut_page(variables, &asked.arguments);
                     variables.iter_mut().filter(|variable| variable.is_object()).for_each(tidy);
+                    variables.iter().for_each(|variable| self.note_array(variable));
                 }
             }
-            "evaluate" => tidy(&mut body),
+            "evaluate" => {
+                tidy(&mut body);
+                self.note_array(&body);
+            }
+            "scopes" => {
+                // Seen from a function, what its file declares is as good as global.
+                let scopes = body["scopes"].as_array_mut().into_iter().flatten().filter(|scope| scope.is_object());
+                let is_local = |scope: &Value| scope["name"].as_str().is_some_and(|name| name.starts_with("Local"));
+                for scope in scopes.skip_while(|scope| !is_local(scope)).skip(1) {
+                    if scope["name"] == "Module"
+                        || (scope["name"] == "Closure" && scope["line"] == 1 && scope["column"] == 1)
+                    {
+                        scope["expensive"] = true.into();
+                    }
+                }
+            }
+            "setBreakpoints" => {
+                for breakpoint in body["breakpoints"].as_array_mut().into_iter().flatten() {
+                    if breakpoint["verified"] == false {
+                        breakpoint["message"] = "Its file has not been loaded yet.".into();
+                    }
+                }
+            }
             _ => {}
         }
         Ok(body)
     }
 
     fn event(&self, event: Event) -> Vec<Event> {
+        let told = event.body["output"].as_str().and_then(|text| text.strip_prefix(RULE_MARK));
+        if let Some((name, body)) = told.and_then(|told| serde_json::from_str::<(String, Value)>(told).ok()) {
+            return if [FACT, RECORD].contains(&name.as_str()) { vec![Event { name, body }] } else { vec![] };
+        }
         match event.name.as_str() {
+            "stopped" => {
+                lock(&self.arrays).clear();
+                vec![event]
+            }
             "loadedSource" => vec![],
             "output" if self.owns_output => vec![],
             "thread" if event.body["reason"] == "started" => vec![lock(&self.arrivals).start(), event],
@@ -122,6 +178,15 @@ impl Dialect for JsDebug {
             Exceptions::All => json!({"filters": ["all", "uncaught"]}),
             Exceptions::None => json!({"filters": []}),
         }
+    }
+
+    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
+        let (rule, session) = (json!(rule), json!(self.session));
+        Some(json!({"condition": format!("({APPLY_RULE})({rule}, {session}, (__source) => eval(__source))")}))
+    }
+
+    fn unbound(&self, _message: &str) -> Option<Fact> {
+        Some(Fact::NotLoaded)
     }
 
     fn is_user_frame(&self, frame: &StackFrame) -> bool {

@@ -115,6 +115,6 @@ fn plan(common: &Common, node: &Path, mut request: Request) -> Result<Plan> {
     // Its own sockets go to TMPDIR, and it does not remove them when it is killed.
     let adapter = Command::new(node).arg(server).arg(&socket).env("TMPDIR", &common.scratch);
     let transport = Transport::Connect { address: Address::Unix(socket), ready: Some("listening at".into()) };
-    let dialect = JsDebug::new(request.command == "launch");
+    let dialect = JsDebug::new(request.command == "launch", os::random_hex(4)?);
     Ok(Plan::new(Arc::new(dialect), transport, request).with(Role::Adapter, adapter))
 }

@@ -61,7 +61,7 @@ pub const JS_DEBUG: Adapter = Adapter {
     title: "js-debug",
     toolchains: &["node22", "js-debug"],
     choice: Some("js-debug"),
-    flood: 200,
+    flood: 1000,
     function_breakpoints: false,
     ..JAVASCRIPT
 };

@@ -17,12 +17,9 @@ module McpDebugger
         end
         connection.handle(request)
       end
-    end
-
-    def process
-      super
     ensure
-      McpDebugger.connection&.close
+      # A client that is killed sends no `disconnect`. After an attach, a hook around `process` would come too late.
+      McpDebugger.connection&.close if $! || !request
     end
 
     def event(type, *details)

@@ -29,7 +29,7 @@ module McpDebugger
       threads = Inspector.clients.map do |client|
         places = places_of(client)
         waits_on = places.first&.first&.label if client.thread.status == 'sleep' && !client.mcp_frames
-        { name: name_of(client), frames: places.first(100).map { describe_frame(0, *_1) }, waitsOn: waits_on }
+        { name: name_of(client), frames: places.first(100).map { |location, _, native| describe_frame(0, location, native) }, waitsOn: waits_on }
       end
       { threads: }
     end
@@ -41,7 +41,8 @@ module McpDebugger
       places = places_of(client)
       levels = arguments['levels'].to_i
       page = places.drop(arguments['startFrame'].to_i).first(levels.zero? ? places.size : levels)
-      frames = page.map { |location, frame, native| describe_frame((@frames << [client, frame]).size, location, frame, native) }
+      frames = page.map { |location, frame, native| describe_frame((@frames << [client, frame]).size, location, native) }
+      frames.first&.store(:mcpBlockOf, distance_to_method(client.mcp_frames.to_a))
       { stackFrames: frames, totalFrames: places.size }
     end
 
@@ -83,7 +84,20 @@ module McpDebugger
       end
     end
 
-    def describe_frame(id, location, _frame, native)
+    # How many frames out from an innermost block is the method that it is written in, with only libraries between.
+    def distance_to_method(frames)
+      block = frames.first
+      return 0 unless block&.iseq&.type == :block
+
+      distance = frames.index do |frame|
+        frame.iseq && McpDebugger.user_path?(frame.path) && !(frame.iseq.type == :block && same_method?(frame, block))
+      end
+      distance && same_method?(frames[distance], block) ? distance : 0
+    end
+
+    def same_method?(one, other) = one.path == other.path && one.location.base_label == other.location.base_label
+
+    def describe_frame(id, location, native)
       path = location.absolute_path || location.path
       hint = !native && McpDebugger.user_path?(path) ? 'normal' : 'subtle'
       source = { path: path&.dup&.force_encoding('UTF-8')&.scrub }
