@@ -14,6 +14,7 @@ VIEWS = tuple(type(view) for view in (vars().keys(), vars().values(), vars().ite
 SEQUENCES: tuple[type, ...] = (list, tuple, set, frozenset, collections.deque, *VIEWS)
 MAPPINGS = (dict, types.MappingProxyType)
 BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), dict: ("{", "}")}
+WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 DEPTH = 6
 # Text is cut well past what a reply shows, so that the server sees a secret whole when it masks it.
 TEXT = 8192
@@ -60,7 +61,7 @@ def structure(value: Any) -> tuple[str, Iterable[tuple[str, object]], int, str] 
     kind = type(value)
     author = next(base for base in kind.__mro__ if "__repr__" in vars(base))
     name = kind.__name__
-    if author is object or author is types.SimpleNamespace:
+    if (author is object and kind.__flags__ & WRITTEN_IN_PYTHON) or author is types.SimpleNamespace:
         return record(name, fields(value))
     if is_generated(vars(author)["__repr__"]):
         if issubclass(kind, tuple):

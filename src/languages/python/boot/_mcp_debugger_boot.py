@@ -58,7 +58,9 @@ def load_pydevd() -> Any:
     for name, module in stand_ins.items():
         vars(module)["__getattr__"] = lambda part, owner=name: stand_ins.get(f"{owner}.{part}", object)
     sys.modules.update(stand_ins)
-    path = sys.path[:]
+    path, dont_write_bytecode = sys.path[:], sys.dont_write_bytecode
+    # Compiling pydevd takes a second. PYTHONDONTWRITEBYTECODE is for the project's files, and this imports none.
+    sys.dont_write_bytecode = False
     sys.path.insert(0, PYDEVD)
     try:
         with warnings.catch_warnings():
@@ -66,7 +68,7 @@ def load_pydevd() -> Any:
             pydevd: Any = __import__("pydevd")
             __import__("pydevd_plugins")
     finally:
-        sys.path[:] = path
+        sys.path[:], sys.dont_write_bytecode = path, dont_write_bytecode
         for name in stand_ins:
             del sys.modules[name]
     pydevd.config("http_json", "debugpy-dap")
