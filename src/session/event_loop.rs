@@ -18,6 +18,10 @@ const QUIET: Duration = Duration::from_millis(300);
 const DETACHING: Duration = Duration::from_millis(1200);
 /// The longest that a talkative adapter can prolong any part of the teardown.
 const MAX_LINGER: Duration = Duration::from_secs(5);
+/// js-debug may be thousands of logged lines behind a program that has ended.
+pub const MAX_CATCHING_UP: Duration = Duration::from_secs(60);
+/// How long an adapter that has not yet said `terminated` may be silent after the program's exit.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: Sender<Chore>) {
     let served = catch_unwind(AssertUnwindSafe(|| {
@@ -31,7 +35,11 @@ pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: S
                 recv(nudges) -> _ => {}
             }
         }
-        take_leave(run, inputs);
+        if run.read(|state| state.ending == Some(Ending::Finished) && state.owns_program) {
+            hear_out(run, inputs, nudges);
+        } else {
+            disconnect(run, inputs);
+        }
     }));
     if served.is_err() {
         run.update(|state| state.begin_ending(Ending::Failed("The debugger hit an internal fault.".into())));
@@ -40,13 +48,21 @@ pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: S
     finish(run, inputs);
 }
 
-/// Hears the adapter out, then disconnects.
-fn take_leave(run: &Run, inputs: &Receiver<Input>) {
-    let root_is_done = |state: &State| state.targets.get(&TargetId::ROOT).is_none_or(|root| root.terminated);
-    let (finished, owned) = run.read(|state| (state.ending == Some(Ending::Finished), state.owns_program));
-    if finished && owned {
-        return linger(run, inputs, QUIET, MAX_LINGER, root_is_done);
+/// Waits for what the adapter still has to say of a program that has exited, unless a caller closes the run.
+fn hear_out(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>) {
+    let behind = |state: &State| state.targets.values().any(|target| target.is_main && !target.terminated);
+    let limit = Instant::now() + MAX_CATCHING_UP;
+    while run.read(behind) && Instant::now() < limit {
+        select! {
+            recv(inputs) -> input => input.into_iter().for_each(|input| _ = run.update(|state| state.reduce(input))),
+            recv(nudges) -> _ => return,
+            default(LAST_WORDS) => return,
+        }
     }
+}
+
+fn disconnect(run: &Run, inputs: &Receiver<Input>) {
+    let finished = run.read(|state| state.ending == Some(Ending::Finished));
     let goodbyes: Vec<_> = run.update(|state| {
         let terminate = match state.ending {
             Some(Ending::Closed { terminate }) => terminate,
@@ -64,7 +80,7 @@ fn take_leave(run: &Run, inputs: &Receiver<Input>) {
     let parted =
         |state: &State| goodbyes.iter().all(|(id, pending)| pending.is_answered() || !state.targets.contains_key(id));
     if finished {
-        // Delve tells the exit code only now.
+        // Some adapters tell the exit code only now.
         linger(run, inputs, DETACHING, MAX_LINGER, |state| state.status.is_some() || parted(state));
     } else {
         let patience = if run.recipe.attaches() { DETACHING } else { QUIET };

@@ -46,7 +46,7 @@ pub struct Run {
     state: Mutex<State>,
     ended: AtomicBool,
     pub(super) inbox: Sender<Input>,
-    /// Wakes the event loop when a script has begun the end.
+    /// Wakes the event loop when a script has begun the end, or wants it hurried.
     nudge: Sender<()>,
     pub(super) pipes: Mutex<Pipes>,
     /// Whatever must be dropped when the run ends; `None` after that.
@@ -221,12 +221,11 @@ impl Run {
 
     /// Begins the teardown, which the event loop carries out.
     pub fn end(&self, ending: Ending) {
-        self.update(|state| {
-            if state.phase < Phase::Ending {
-                state.begin_ending(ending);
-            }
-        });
-        let _ = self.nudge.try_send(());
+        let closes = matches!(ending, Ending::Closed { .. });
+        let begun = self.update(|state| (state.phase < Phase::Ending).then(|| state.begin_ending(ending)).is_some());
+        if begun || closes {
+            let _ = self.nudge.try_send(());
+        }
     }
 
     pub(super) fn mark_ended(&self) {
@@ -240,6 +239,7 @@ impl Run {
 
     /// Waits out the teardown. It cannot be cancelled, so a reply never comes before the processes are gone.
     pub fn wait_ended(&self) {
-        let _ = self.wait_until(&Context::default(), Instant::now() + TEARDOWN, |_| None::<()>);
+        let _ = self
+            .wait_until(&Context::default(), Instant::now() + event_loop::MAX_CATCHING_UP + TEARDOWN, |_| None::<()>);
     }
 }
