@@ -136,6 +136,12 @@ pub trait Dialect: Send + Sync {
         is_plain_frame(frame)
     }
 
+    /// Whether `frame` runs a block written inside the function of `owner`, so that a trace counts its lines as that
+    /// function's own. A step over must stop in such blocks.
+    fn is_block_of(&self, _frame: &StackFrame, _owner: &StackFrame) -> bool {
+        false
+    }
+
     /// Whether the scope holds arguments or locals. Scopes come innermost first, and an inner name hides an outer.
     fn is_local_scope(&self, scope: &Scope) -> bool {
         let name = scope.name.to_lowercase();

@@ -169,9 +169,7 @@ impl Follower<'_> {
     /// Takes in a stop, and tells whether it is in the innermost call that is being followed.
     fn arrive(&mut self, stop: &Stop, callee_levels: usize) -> Result<bool> {
         let (run, depth) = (&self.trial.run, stack::depth(&self.trial.run, self.context, stop));
-        // A block's lines belong to the call that it is written in.
-        let outward = stop.frames.first().map_or(0, |top| top.mcp_block_of);
-        let (Some(top), depth) = (stop.frames.get(outward), depth.saturating_sub(outward)) else { return Ok(false) };
+        let Some(top) = stop.frames.first() else { return Ok(false) };
         if let Some(exception) = &stop.exception {
             self.thrown = Some(exception.clone());
             // A step over goes to whichever frame catches it, where a step out might pass that frame by.
@@ -200,9 +198,10 @@ impl Follower<'_> {
             (self.trace.steps[left.open].returned, self.trace.steps[left.open].raised) =
                 (returned, self.thrown.clone());
         }
-        if self.levels.last().is_some_and(|level| depth == level.depth) {
+        let dialect = run.dialect()?;
+        if self.levels.last().is_some_and(|level| depth == level.depth || dialect.is_block_of(top, &level.frame)) {
             self.advance(stop, from_callee)?;
-        } else if self.levels.len() <= callee_levels && self.thrown.is_none() && run.dialect()?.is_user_frame(top) {
+        } else if self.levels.len() <= callee_levels && self.thrown.is_none() && dialect.is_user_frame(top) {
             self.enter(stop, depth)?;
         } else {
             return Ok(false);

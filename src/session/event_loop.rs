@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender, select};
 use serde_json::json;
 
 use super::reduce::Input;
-use super::{Category, Chore, Ending, Phase, Purpose, Run, State, TargetId};
+use super::{Category, Chore, Ending, Phase, Purpose, Run, State};
 use crate::dap::Request;
 use crate::text;
 
