@@ -25,7 +25,7 @@ demo: build
 	tests/setup/demo.sh "$(TARGET)/debug/mcp-debugger"
 
 bench: setup
-	$(SETUP) reference jdk21
+	$(SETUP) jdk21
 	cargo build --locked --release
 	"$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 

@@ -52,9 +52,8 @@ pub fn run(command: &mut Command) -> String {
 /// when `CI=true`. No package manager offers .NET's debugger, so that one is optional even then.
 #[track_caller]
 pub fn require(name: &str) -> bool {
-    const NAMES: [&str; 13] =
-        ["python", "node20", "node22", "npm", "js-debug", "go", "ruby", "lldb", "gdb", "cc", "java", "junit", "dotnet"];
-    assert!(NAMES.contains(&name), "{name} is not one of {NAMES:?}");
+    const NAMES: &str = "python node20 node22 npm js-debug reference go ruby lldb gdb cc java junit dotnet";
+    assert!(NAMES.split(' ').any(|known| known == name), "{name} is not one of {NAMES}");
     let (ready, fix) = match name {
         "dotnet" => (env::var_os("NETCOREDBG_PATH").is_some(), "set NETCOREDBG_PATH"),
         _ => (root().join("ready").join(name).exists(), "run `make setup`"),
