@@ -13,6 +13,7 @@ final class Bytecode {
     private static final int LOOKUPSWITCH = 0xab;
     private static final int IRETURN = 0xac;
     private static final int ARETURN = 0xb0;
+    private static final int MONITORENTER = 0xc2;
     private static final int WIDE = 0xc4;
     private static final int IFNULL = 0xc6;
     private static final int IFNONNULL = 0xc7;
@@ -54,6 +55,10 @@ final class Bytecode {
             if (jumps && at + code.getShort(at + 1) == 0) found.add(at);
         }
         return found;
+    }
+
+    boolean followsMonitorEntry(long index) {
+        return index > 0 && index <= code.limit() && opcode((int) index - 1) == MONITORENTER;
     }
 
     boolean sameInstruction(int one, int other) {

@@ -14,6 +14,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 
 final class Containers {
+    private static final String UTIL = "java.util.";
     private static final int CHUNK = 256;
 
     /** Shows a visitor each node in order, until it answers false. */
@@ -27,12 +28,9 @@ final class Containers {
     static Container open(Value value) {
         if (value instanceof ArrayReference array) return slice(array, 0, array.length());
         if (!(value instanceof ObjectReference object)) return null;
-        for (ClassType type = (ClassType) object.referenceType(); type != null; type = type.superclass()) {
-            if (!type.name().startsWith("java.util.")) continue;
-            ClassType owner = type;
-            // By the declaring class, since a subclass may have a field of the same name.
-            Container container = open(type.name().substring("java.util.".length()),
-                    name -> owner.fieldByName(name) == null ? null : object.getValue(owner.fieldByName(name)));
+        for (ClassType type : Heap.lineage(object)) {
+            if (!type.name().startsWith(UTIL)) continue;
+            Container container = open(type.name().substring(UTIL.length()), name -> Heap.declared(object, type, name));
             if (container != null) return container;
         }
         return null;
@@ -53,8 +51,7 @@ final class Containers {
             case "Collections$UnmodifiableCollection", "Collections$SynchronizedCollection" -> open(fields.apply("c"));
             case "Collections$UnmodifiableMap", "Collections$SynchronizedMap" -> open(fields.apply("m"));
             case "Properties" -> open(fields.apply("map"));
-            case "HashSet", "concurrent.ConcurrentHashMap$KeySetView" ->
-                column(fields.apply("map"), Container.Item::key);
+            case "HashSet" -> column(fields.apply("map"), Container.Item::key);
             case "TreeSet", "TreeMap$KeySet" -> column(fields.apply("m"), Container.Item::key);
             case "HashMap$KeySet" -> column(fields.apply("this$0"), Container.Item::key);
             case "HashMap$Values", "TreeMap$Values" -> column(fields.apply("this$0"), Container.Item::value);
@@ -95,7 +92,7 @@ final class Containers {
 
     /** What the small immutable collections hold in place of a missing item. */
     private static Value sentinel(Value any) {
-        var type = any.virtualMachine().classesByName("java.util.ImmutableCollections").get(0);
+        ClassType type = (ClassType) any.virtualMachine().classesByName(UTIL + "ImmutableCollections").get(0);
         return type.fieldByName("EMPTY") == null ? null : type.getValue(type.fieldByName("EMPTY"));
     }
 

@@ -6,6 +6,7 @@
 import com.sun.jdi.BooleanValue;
 import com.sun.jdi.ByteValue;
 import com.sun.jdi.CharValue;
+import com.sun.jdi.ClassType;
 import com.sun.jdi.DoubleValue;
 import com.sun.jdi.Field;
 import com.sun.jdi.FloatValue;
@@ -31,8 +32,36 @@ final class Heap {
     /** Null where there is no such field. */
     static Value field(Value owner, String name) {
         if (!(owner instanceof ObjectReference object)) return null;
-        Field field = object.referenceType().fieldByName(name);
-        return field == null ? null : object.getValue(field);
+        for (ClassType type : lineage(object)) {
+            for (Field field : type.fields()) {
+                if (field.name().equals(name)) return object.getValue(field);
+            }
+        }
+        return null;
+    }
+
+    /** The field that this very class declares, whatever a subclass has of that name. */
+    static Value declared(ObjectReference object, ClassType type, String name) {
+        for (Field field : type.fields()) {
+            if (field.name().equals(name)) return object.getValue(field);
+        }
+        return null;
+    }
+
+    /** The object's class, then its superclasses. JDI's own lookups also fetch every interface. */
+    static List<ClassType> lineage(ObjectReference object) {
+        List<ClassType> types = new ArrayList<>();
+        if (!(object.referenceType() instanceof ClassType first)) return types;
+        for (ClassType type = first; type != null; type = type.superclass()) types.add(type);
+        return types;
+    }
+
+    /** The class of that name, if the object is an instance of it. */
+    static ClassType as(ObjectReference object, String name) {
+        for (ClassType type : lineage(object)) {
+            if (type.name().equals(name)) return type;
+        }
+        return null;
     }
 
     static int integer(Value owner, String name) {
@@ -45,8 +74,10 @@ final class Heap {
 
     static List<Field> instanceFields(ObjectReference object) {
         List<Field> fields = new ArrayList<>();
-        for (Field field : object.referenceType().allFields()) {
-            if (!field.isStatic() && !field.name().startsWith("this$")) fields.add(field);
+        for (ClassType type : lineage(object)) {
+            for (Field field : type.fields()) {
+                if (!field.isStatic() && !field.name().startsWith("this$")) fields.add(field);
+            }
         }
         return fields;
     }

@@ -81,9 +81,9 @@ final class Preview {
         Container container = Containers.open(object);
         if (container != null) {
             items(container, depth);
-        } else if (Types.isSubtype(object.referenceType(), "java.lang.Enum")) {
-            ClassType base = (ClassType) object.virtualMachine().classesByName("java.lang.Enum").get(0);
-            out.append(object.getValue(base.fieldByName("name")) instanceof StringReference name ? name.value() : type);
+        } else if (Heap.as(object, "java.lang.Enum") != null) {
+            Value name = Heap.declared(object, Heap.as(object, "java.lang.Enum"), "name");
+            out.append(name instanceof StringReference text ? text.value() : type);
         } else if (type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer")) {
             builder(object, depth);
         } else if (type.equals("java.util.Optional") && Heap.field(object, "value") == null) {
@@ -92,7 +92,7 @@ final class Preview {
             out.append(simpleName(type)).append("(…)");
         } else if (type.equals("java.util.Optional") || type.equals("java.util.concurrent.atomic.AtomicReference")) {
             wrapped(type, Heap.field(object, "value"), depth);
-        } else if (Types.isSubtype(object.referenceType(), "java.lang.Throwable")) {
+        } else if (Heap.as(object, "java.lang.Throwable") != null) {
             wrapped(type, Heap.field(object, "detailMessage"), depth);
         } else if (!Sources.isJdk(type) || !describesItself(object, depth)) {
             enclosing.add(object);
@@ -163,7 +163,7 @@ final class Preview {
 
     private void fields(ObjectReference object, int depth) {
         Map<String, Value> fields = Heap.fields(object);
-        boolean isRecord = Types.isSubtype(object.referenceType(), "java.lang.Record");
+        boolean isRecord = Heap.as(object, "java.lang.Record") != null;
         out.append(simpleName(object.referenceType().name())).append(isRecord ? '[' : '(');
         int shown = 0;
         for (Map.Entry<String, Value> field : fields.entrySet()) {

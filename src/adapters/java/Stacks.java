@@ -97,9 +97,19 @@ final class Stacks {
         List<Object> listed = new ArrayList<>();
         for (StackFrame frame : thread.frames(start, levels == 0 ? total - start : Math.min(levels, total - start))) {
             frames.put(++lastFrameId, new Frame(session, thread, start + listed.size()));
-            listed.add(describe(lastFrameId, frame.location()));
+            listed.add(describe(lastFrameId, location(frame)));
         }
         return Json.object("stackFrames", listed, "totalFrames", total);
+    }
+
+    /** The JVM shows a thread that waits to enter a synchronized block as already being on the block's first line. */
+    private static Location location(StackFrame frame) throws IncompatibleThreadStateException {
+        Location at = frame.location();
+        ThreadReference thread = frame.thread();
+        boolean waits = at.equals(thread.frame(0).location()) && !at.method().isObsolete()
+                && new Bytecode(at.method()).followsMonitorEntry(at.codeIndex())
+                && thread.status() == ThreadReference.THREAD_STATUS_MONITOR;
+        return waits ? at.method().locationOfCodeIndex(at.codeIndex() - 1) : at;
     }
 
     private Map<String, Object> describe(long id, Location location) {
@@ -125,7 +135,7 @@ final class Stacks {
                 try {
                     List<Object> stack = new ArrayList<>();
                     for (StackFrame frame : thread.frames(0, Math.min(thread.frameCount(), MAX_DUMPED_FRAMES))) {
-                        stack.add(describe(0, frame.location()));
+                        stack.add(describe(0, location(frame)));
                     }
                     strands.add(Json.object("name", thread.name(), "frames", stack, "waitsOn", waitsOn(thread)));
                 } catch (IncompatibleThreadStateException ending) {

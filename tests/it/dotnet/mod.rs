@@ -55,7 +55,7 @@ fn dotnet_run_builds_first_and_a_logpoint_never_pauses() {
     assert_has(&report, json!({"state": "stopped", "exitCode": 134, "output": "i=1\ni=2\ni=3\ni=4\ni=5\n15\n"}));
     assert_has(&sent(&project, "launch"), json!({"program": project.path("App.dll"), "args": ["-f", "x"]}));
     let build = fs::read_to_string(project.path("build-arguments")).unwrap();
-    assert!(build.contains("--no-restore") && build.ends_with("-f net8.0"), "{build}");
+    assert!(build.contains("--no-restore") && build.ends_with("-f net8.0\n"), "{build}");
 
     project.write("broken", "");
     assert_contains(client.fail("debug_command", launch), "error CS1002");

@@ -29,9 +29,11 @@ fn an_exception_that_passed_a_finally_block_names_its_origin() {
 }
 
 #[test]
-fn all_stops_once_for_a_handled_exception() {
+fn all_stops_for_handled_exceptions_too() {
     let Some((client, report)) = debug("Faults", json!({"breakOnExceptions": "all"})) else { return };
     assert_has(&report, json!({"location": at("Faults.java", "handled"), "exception": {"message": "handled"}}));
+    let wrapped = resume(&client, "continue_execution");
+    assert_eq!(wrapped["exception"]["type"], "java.lang.reflect.InvocationTargetException");
     assert_has(&resume(&client, "continue_execution"), json!({"location": at("Faults.java", "parse")}));
 }
 

@@ -1,17 +1,20 @@
 //! Previews and expressions.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{at, debug, resume};
-use crate::support::{Client, assert_contains, assert_gone, assert_has, descendants};
+use crate::support::{Client, assert_contains, assert_gone, assert_has, descendants, eventually};
 
-fn stopped() -> Option<(Client, Value)> {
-    debug("Values", json!({"breakpoints": [at("Values.java", "here")]}))
+fn stopped() -> Option<Client> {
+    let (client, _) = debug("Values", json!({"breakpoints": [at("Values.java", "here")]}))?;
+    // On a busy machine the report does not wait for so many locals, and reads are refused until they have come.
+    eventually("the locals", || client.try_call("evaluate_expression", json!({"expression": "n + 0"})).ok());
+    Some(client)
 }
 
 #[test]
 fn previews_are_readable_and_run_none_of_the_users_code() {
-    let Some((client, _)) = stopped() else { return };
+    let Some(client) = stopped() else { return };
     for (name, preview) in [
         ("letter", "'é'"),
         ("boxed", "1000"),
@@ -45,7 +48,7 @@ fn previews_are_readable_and_run_none_of_the_users_code() {
 
 #[test]
 fn expressions_follow_the_language() {
-    let Some((client, _)) = stopped() else { return };
+    let Some(client) = stopped() else { return };
     for (expression, result) in [
         ("n / 2", "3"),
         ("n / 2.0", "3.5"),
@@ -96,7 +99,7 @@ fn expressions_follow_the_language() {
 
 #[test]
 fn a_call_that_never_returns_still_lets_the_session_close() {
-    let Some((client, _)) = stopped() else { return };
+    let Some(client) = stopped() else { return };
     let processes = descendants(client.pid());
     client.fail("evaluate_expression", json!({"expression": "forever()", "timeout": 1500}));
     client.call("close_debug_session", json!({}));
