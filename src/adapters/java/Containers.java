@@ -3,7 +3,9 @@
 
 import com.sun.jdi.ArrayReference;
 import com.sun.jdi.ClassType;
+import com.sun.jdi.Field;
 import com.sun.jdi.ObjectReference;
+import com.sun.jdi.PrimitiveValue;
 import com.sun.jdi.Value;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -30,15 +32,23 @@ final class Containers {
         if (!(value instanceof ObjectReference object)) return null;
         for (ClassType type : Heap.lineage(object)) {
             if (!type.name().startsWith(UTIL)) continue;
-            Container container = open(type.name().substring(UTIL.length()), name -> Heap.declared(object, type, name));
-            if (container != null) return container;
+            try {
+                Container container = open(type.name().substring(UTIL.length()), name -> {
+                    Field field = Heap.find(type, name);
+                    if (field == null) throw new Failure(type.name() + " has no field " + name + ".");
+                    return object.getValue(field);
+                });
+                if (container != null) return container;
+            } catch (Failure otherLayout) {
+                // In a JDK that keeps the items differently, the plain fields are at least true.
+                return null;
+            }
         }
         return null;
     }
 
     private static Container open(String type, Function<String, Value> fields) {
-        Function<String, Integer> number =
-                name -> Heap.local(fields.apply(name)) instanceof Number n ? n.intValue() : 0;
+        Function<String, Integer> number = name -> ((PrimitiveValue) fields.apply(name)).intValue();
         return switch (type) {
             case "ArrayList" -> slice(fields.apply("elementData"), 0, number.apply("size"));
             case "Vector" -> slice(fields.apply("elementData"), 0, number.apply("elementCount"));

@@ -32,18 +32,16 @@ final class Heap {
     /** Null where there is no such field. */
     static Value field(Value owner, String name) {
         if (!(owner instanceof ObjectReference object)) return null;
-        for (ClassType type : lineage(object)) {
-            for (Field field : type.fields()) {
-                if (field.name().equals(name)) return object.getValue(field);
-            }
-        }
-        return null;
+        Field field = object.referenceType() instanceof ClassType type ? find(type, name) : null;
+        return field == null ? null : object.getValue(field);
     }
 
-    /** The field that this very class declares, whatever a subclass has of that name. */
-    static Value declared(ObjectReference object, ClassType type, String name) {
-        for (Field field : type.fields()) {
-            if (field.name().equals(name)) return object.getValue(field);
+    /** The field as code in {@code type} sees it, whatever a subclass has of that name; null if there is none. */
+    static Field find(ClassType type, String name) {
+        for (; type != null; type = type.superclass()) {
+            for (Field field : type.fields()) {
+                if (field.name().equals(name)) return field;
+            }
         }
         return null;
     }

@@ -82,7 +82,7 @@ final class Preview {
         if (container != null) {
             items(container, depth);
         } else if (Heap.as(object, "java.lang.Enum") != null) {
-            Value name = Heap.declared(object, Heap.as(object, "java.lang.Enum"), "name");
+            Value name = object.getValue(Heap.find(Heap.as(object, "java.lang.Enum"), "name"));
             out.append(name instanceof StringReference text ? text.value() : type);
         } else if (type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer")) {
             builder(object, depth);
