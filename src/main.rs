@@ -3,5 +3,6 @@
 mod cli;
 
 fn main() -> std::process::ExitCode {
+    mcp_debugger::share_heap();
     cli::run()
 }

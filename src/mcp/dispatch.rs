@@ -25,7 +25,7 @@ const PROMPT: &str = "debugging-workflow";
 const PROMPT_DESCRIPTION: &str = "How to find the cause of a fault with this debugger, in few calls.";
 
 pub struct Dispatcher {
-    debugger: Debugger,
+    pub debugger: Debugger,
     slots: Slots,
     notifier: Notifier,
 }

@@ -15,7 +15,7 @@ use super::head::Head;
 use super::respond::Exchange;
 use super::routes::Routes;
 use crate::error::{Attempt, Error, error};
-use crate::os::PrivateDir;
+use crate::os::{PrivateDir, Tree};
 use crate::sync::{lock, spawn};
 
 /// The headers that routes read. Those about framing are left behind: tiny_http mishandles several.
@@ -23,6 +23,8 @@ const FORWARDED: [&str; 6] =
     ["accept", "content-type", "mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name"];
 /// tiny_http reads a body up to this size before it hands a request over.
 const EAGER_BODY: usize = 1024;
+/// Our end of the inner connection, two for tiny_http's end, and one for its next `accept`.
+const SPARE_DESCRIPTORS: usize = 4;
 const HANDOVER: Duration = Duration::from_secs(5);
 
 pub struct Relay {
@@ -55,7 +57,7 @@ impl Answer {
 
 impl Relay {
     pub fn start(routes: Arc<Routes>) -> Result<Self, Error> {
-        Ok(Self { routes, backend: Mutex::new(Some(Backend::start()?)) })
+        Ok(Self { backend: Mutex::new(Some(Backend::start(&routes)?)), routes })
     }
 
     pub fn stop(&self) {
@@ -76,7 +78,7 @@ impl Relay {
         }
         text += &format!("Content-Length: {}\r\n\r\n", body.len());
         let (early, late) = body.split_at(body.len().min(EAGER_BODY));
-        let (mut inner, request) = self.hand_over(&[text.as_bytes(), early].concat())?;
+        let (mut inner, request) = self.hand_over(&[text.as_bytes(), early].concat(), &client)?;
 
         let (late, keep_alive) = (late.to_vec(), head.keeps_alive());
         let copier = spawn("http-answer", move || {
@@ -95,11 +97,15 @@ impl Relay {
     }
 
     /// One at a time: of connections that arrive together, tiny_http's thread pool leaves some unserved.
-    fn hand_over(&self, bytes: &[u8]) -> Result<(UnixStream, Request), Error> {
+    fn hand_over(&self, bytes: &[u8], client: &TcpStream) -> Result<(UnixStream, Request), Error> {
         let mut slot = lock(&self.backend);
+        // Short of descriptors, tiny_http panics, and we would learn of it only by a timeout.
+        let spare: io::Result<Vec<_>> = (0..SPARE_DESCRIPTORS).map(|_| client.try_clone()).collect();
+        drop(spare.attempt("pass on the request")?);
         // tiny_http stops accepting for good after one failure, so a backend that failed is not put back.
         // And a cleaner of old temporary files may have removed the socket.
-        let backend = slot.take().filter(|backend| backend.path.exists()).map_or_else(Backend::start, Ok)?;
+        let usable = slot.take().filter(|backend| backend.path.exists());
+        let backend = usable.map_or_else(|| Backend::start(&self.routes), Ok)?;
         let pair = backend.hand_over(bytes).attempt("pass on the request")?;
         *slot = Some(backend);
         Ok(pair)
@@ -110,15 +116,16 @@ struct Backend {
     server: Server,
     path: PathBuf,
     _folder: PrivateDir,
+    _guard: Tree,
 }
 
 impl Backend {
-    fn start() -> Result<Self, Error> {
+    fn start(routes: &Routes) -> Result<Self, Error> {
         let folder = PrivateDir::new()?;
         let path = folder.path().join("http");
         let server =
             Server::http_unix(&path).map_err(|cause| error!("Cannot listen on {}: {cause}", path.display()))?;
-        Ok(Self { server, path, _folder: folder })
+        Ok(Self { server, path, _guard: routes.dispatcher.debugger.guard(&folder), _folder: folder })
     }
 
     fn hand_over(&self, bytes: &[u8]) -> io::Result<(UnixStream, Request)> {

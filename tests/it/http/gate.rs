@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::wire::{Connection, Http};
 use crate::mcp::message;
-use crate::support::{DEADLINE, Project, Random, Server, assert_contains, command, eventually};
+use crate::support::{DEADLINE, Project, Random, Server, assert_contains, command, eventually, signal};
 
 const POST: &str = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
@@ -153,14 +153,19 @@ fn connection_257_is_refused_until_one_closes() {
 
 #[test]
 fn the_server_recovers_from_running_out_of_descriptors() {
-    let mut limited = command("sh");
-    limited.args(["-c", r#"ulimit -n 40; exec "$0" "$@""#, env!("CARGO_BIN_EXE_mcp-debugger"), "http"]);
-    let http = Http::spawn(limited);
-    let mut open: Vec<_> = (0..12).map(|_| http.connect()).collect();
-    let statuses: Vec<_> = open.iter_mut().map(|stream| stream.send("GET /sse", &[], "").response().status).collect();
-    assert!(statuses.contains(&200) && statuses.contains(&503), "{statuses:?}");
-    drop(open);
-    eventually("recovery", || (http.request("GET /health", &[], "").status == 200).then_some(()));
+    // A stream takes three, so these limits leave it short by each possible number.
+    for limit in 48..51 {
+        let script = format!(r#"ulimit -n {limit}; exec "$0" "$@""#);
+        let mut limited = command("sh");
+        limited.args(["-c", &script, env!("CARGO_BIN_EXE_mcp-debugger"), "http"]);
+        let http = Http::spawn(limited);
+        let mut open: Vec<_> = (0..20).map(|_| http.connect()).collect();
+        let status = |stream: &mut Connection| stream.send("GET /sse", &[], "").response().status;
+        let statuses: Vec<_> = open.iter_mut().map(status).collect();
+        assert!(statuses.contains(&200) && statuses.contains(&503), "{statuses:?}");
+        drop(open);
+        eventually("recovery", || (http.request("GET /health", &[], "").status == 200).then_some(()));
+    }
 }
 
 #[test]
@@ -170,6 +175,16 @@ fn the_server_survives_the_cleaning_of_its_temporary_folder() {
     let folder = fs::read_dir(temporary.root()).unwrap().next().expect("the socket's folder").unwrap();
     fs::remove_dir_all(folder.path()).unwrap();
     assert_eq!(http.health()["status"], "ok");
+}
+
+#[test]
+fn the_temporary_folder_goes_even_after_sigkill() {
+    let temporary = Project::new();
+    let http = Http::with(Server::new().args(["http"]).env("TMPDIR", temporary.root()));
+    let entries = || fs::read_dir(temporary.root()).unwrap().count();
+    assert_eq!(entries(), 1);
+    signal(http.process.pid(), "KILL");
+    eventually("the folder to go", || (entries() == 0).then_some(()));
 }
 
 #[test]
