@@ -43,6 +43,8 @@ const INSPECTED: [&str; 10] = [
     "variables",
 ];
 
+const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
+
 /// Starts a printed line that carries an event, where the adapter has no way to send one.
 const EVENT_LINE: &str = "mcp-event ";
 const MAX_LINE: usize = 1 << 20;
@@ -67,6 +69,7 @@ pub struct Native {
 struct Memory {
     /// Counts the stops, so that the inspector knows when its frames and values are stale.
     stop: u64,
+    resumed: bool,
     stepped: bool,
     /// The ids of the inspector's own breakpoints, by name.
     traps: BTreeMap<String, i64>,
@@ -74,7 +77,24 @@ struct Memory {
     crash: Option<(Option<i64>, Option<String>)>,
     /// The breakpoints that have decided to stop gdb.
     hits: Vec<Value>,
+    /// The line of the instruction that has set off a watchpoint.
+    write_line: Option<i64>,
     console_line: String,
+}
+
+impl Memory {
+    /// Decodes an event of the inspector. Those that describe the coming stop are kept for it.
+    fn receive(&mut self, hex: &str) -> Option<Event> {
+        let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
+        let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
+        let body = message.get_mut("body")?.take();
+        match message["event"].as_str()? {
+            "mcpHit" => self.hits.push(body["id"].clone()),
+            "mcpWrite" => self.write_line = body["line"].as_i64(),
+            name => return Some(Event::new(name, body)),
+        }
+        None
+    }
 }
 
 impl Native {
@@ -90,6 +110,7 @@ impl Native {
             "launch" | "attach" if self.kind == Kind::Gdb => Some("start"),
             "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
             "threads" if self.kind != Kind::Gdb => Some(command),
+            _ if RESUMES.contains(&command) && matches!(self.origin, Origin::Core(_)) => Some("resume_core"),
             _ => INSPECTED.contains(&command).then_some(command),
         }
     }
@@ -121,21 +142,26 @@ impl Native {
             body["rawReason"] = json!(raw);
             body["reason"] = json!(reason);
         }
-        memory.stop += 1;
+        body["writeLine"] = memory.write_line.take().into();
+        // One halt may be told more than once, and its frames must outlive that.
+        if std::mem::take(&mut memory.resumed) || memory.stop == 0 {
+            memory.stop += 1;
+        }
         memory.stepped = reason == "step";
         Some(Event::new("stopped", body))
     }
 
     /// Picks the inspector's events out of the debugger's console, which may cut a line anywhere.
     fn console(&self, text: &str) -> Vec<Event> {
-        let line = &mut lock(&self.memory).console_line;
+        let mut memory = lock(&self.memory);
         let mut events = vec![];
         for piece in text.split_inclusive('\n') {
+            let line = &mut memory.console_line;
             line.push_str(piece);
             if line.ends_with('\n') || line.len() > MAX_LINE {
                 let whole = std::mem::take(line);
                 match whole.strip_prefix(EVENT_LINE) {
-                    Some(message) => events.extend(unpack_event(message.trim())),
+                    Some(message) => events.extend(memory.receive(message.trim())),
                     None if is_chatter(&whole) => {}
                     None => events.push(Event::new("output", json!({"category": "console", "output": whole}))),
                 }
@@ -151,12 +177,13 @@ impl Dialect for Native {
     }
 
     fn request(&self, request: Request) -> Option<Request> {
+        let mut memory = lock(&self.memory);
         let Some(command) = self.inspected(&request.command) else {
+            memory.resumed |= RESUMES.contains(&request.command.as_str());
             // CodeLLDB's `attach` is the start that leaves the process to our commands.
             let is_start = request.command == "launch" && self.kind == Kind::CodeLldb;
             return Some(if is_start { Request::new("attach", request.arguments) } else { request });
         };
-        let memory = lock(&self.memory);
         let message =
             json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped});
         // In hexadecimal, nothing in it means anything to the debugger's command line.
@@ -211,13 +238,9 @@ impl Dialect for Native {
     fn event(&self, event: Event) -> Vec<Event> {
         match event.name.as_str() {
             "stopped" => self.stopped(event.body).into_iter().collect(),
-            "mcp" => match unpack_event(event.body["message"].as_str().unwrap_or_default()) {
-                Some(hit) if hit.name == "mcpHit" => {
-                    lock(&self.memory).hits.push(hit.body["id"].clone());
-                    vec![]
-                }
-                other => other.into_iter().collect(),
-            },
+            "mcp" => {
+                lock(&self.memory).receive(event.body["message"].as_str().unwrap_or_default()).into_iter().collect()
+            }
             // The program never writes through the adapter, whatever category the adapter gives its own words.
             "output" => self.console(event.body["output"].as_str().unwrap_or_default()),
             "breakpoint" => {
@@ -296,7 +319,7 @@ impl Dialect for Native {
             words if words.contains("already traced") || words.contains("already being") => {
                 "Detach the other debugger first."
             }
-            words if words.contains("not permitted") || words.contains("ptrace") => {
+            words if ["not permitted", "ptrace", "error: lost connection"].iter().any(|sign| words.contains(sign)) => {
                 "The system refused ptrace. If no other debugger holds the process, run as the user who owns it, with \
                  `sudo sysctl kernel.yama.ptrace_scope=0`; a container needs `--cap-add SYS_PTRACE`."
             }
@@ -307,13 +330,6 @@ impl Dialect for Native {
         };
         format!("{} {fix}", failure.trim_end())
     }
-}
-
-fn unpack_event(hex: &str) -> Option<Event> {
-    let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
-    let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
-    let body = message.get_mut("body")?.take();
-    Some(Event::new(message["event"].as_str()?, body))
 }
 
 /// What the debugger prints at every start or command, and which would crowd out its last words after a failure.

@@ -9,7 +9,7 @@ struct Meter {
 impl Meter {
     fn bump(&mut self) {
         self.reading += 5; // @bump
-    } // @bumped
+    }
 }
 
 impl std::fmt::Display for Meter {

@@ -31,7 +31,7 @@ class Rule:
     def tell(self, fact: str, error: str | None = None) -> None:
         if self.key is not None and (self.key, fact) not in self.owner.told:
             self.owner.told.add((self.key, fact))
-            self.owner.send("mcpFact", {"key": self.key, "fact": fact, "error": error})
+            self.owner.program.send_event("mcpFact", {"key": self.key, "fact": fact, "error": error})
 
     def hit(self, frame: Frame) -> bool:
         self.tell("reached")
@@ -47,7 +47,9 @@ class Rule:
             return False
         if self.rule.get("record") is None:
             return True
-        self.owner.send("mcpRecord", {"key": self.key, "values": [read(frame, text) for text in self.rule["record"]]})
+        self.owner.program.send_event(
+            "mcpRecord", {"key": self.key, "values": [read(frame, text) for text in self.rule["record"]]}
+        )
         return False
 
 
@@ -65,9 +67,6 @@ class Breakpoints:
         self.groups: dict[str, dict[str, Breakpoint]] = {}
         self.counts: dict[int | None, int] = {}
         self.told: set[tuple[int, str]] = set()
-
-    def send(self, event: str, body: Json) -> None:
-        self.program.send_event(json.dumps({"event": event, "body": body}))
 
     def replace(self, group: str, wanted: list[Json], plant: Callable[[Json], Breakpoint]) -> list[Breakpoint]:
         """Keeps the breakpoints that are asked for again, so that their numbers last."""
@@ -123,10 +122,13 @@ class Breakpoints:
     def plant_function(self, name: str, hit: Hit) -> Breakpoint:
         """The user's functions of that name, or a library's if the user has none."""
         *owners, bare = re.split(r"::|\.", name.partition("(")[0].strip())
-        planted = self.program.break_at_function(bare, hit)
-        planted.keep(
-            lambda location: set(owners) - {"crate", ""} <= set(re.findall(r"\w+", function_name(location.function)))
-        )
+        owners = [owner for owner in owners if owner.isidentifier() and owner != "crate"]
+        planted = self.program.break_at_function(bare, owners[-1] if owners else "", hit)
+        planted.keep(lambda location: set(owners) <= set(re.findall(r"\w+", function_name(location.function))))
+        if not planted.locations():
+            # Left to the debugger, which binds it if a library that is loaded later has the very name.
+            planted.delete()
+            planted = self.program.break_at_symbol(name, hit)
         if any(is_users(location.file) for location in planted.locations()):
             planted.keep(lambda location: is_users(location.file))
         return planted

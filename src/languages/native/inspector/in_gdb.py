@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import json
 import os
 import re
 import signal
@@ -17,6 +16,7 @@ import gdb
 from gdb.dap.server import request, send_event
 
 from . import model
+from .breakpoints import PANIC
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
 from .requests import Requests
@@ -141,7 +141,13 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
         if PROGRAM.is_calling or not self.hit(Frame(gdb.newest_frame())):
             return False
         # gdb's own event names every breakpoint at the address, whatever each has decided.
-        PROGRAM.send_event(json.dumps({"event": "mcpHit", "body": {"id": self.known_as}}))
+        PROGRAM.send_event("mcpHit", {"id": self.known_as})
+        return True
+
+
+class Watchpoint(gdb.Breakpoint):  # type: ignore[misc]
+    def stop(self) -> bool:
+        PROGRAM.send_event("mcpWrite", {"line": gdb.find_pc_line(gdb.newest_frame().pc() - 1).line})
         return True
 
 
@@ -262,7 +268,7 @@ class Program(model.Program):
     def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
         return Breakpoint([Stopper(hit, source=file, line=line)])
 
-    def break_at_function(self, name: str, hit: Hit) -> model.Breakpoint:
+    def break_at_function(self, name: str, owner: str, hit: Hit) -> model.Breakpoint:
         names = []
         if SETTINGS["rust"]:
             # gdb takes a bare Rust name to be in the current module.
@@ -272,7 +278,7 @@ class Program(model.Program):
         return Breakpoint([Stopper(hit, function=each) for each in names or [name]])
 
     def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
-        spellings = [name, f"__rustc::{name}"] if name.startswith("rust") else [name]
+        spellings = [name, f"__rustc::{name}"] if name == PANIC else [name]
         return Breakpoint([Stopper(hit, function=each) for each in spellings])
 
     def watch(self, spans: list[tuple[int, int]]) -> None:
@@ -281,10 +287,10 @@ class Program(model.Program):
         self.watchpoints = []
         with gdb.with_parameter("language", "c"):
             for address, size in spans:
-                self.watchpoints.append(gdb.Breakpoint(f"*(char(*)[{size}]){address:#x}", gdb.BP_WATCHPOINT))
+                self.watchpoints.append(Watchpoint(f"*(char(*)[{size}]){address:#x}", gdb.BP_WATCHPOINT))
 
-    def send_event(self, message: str) -> None:
-        send_event("mcp", {"message": message.encode().hex()})
+    def send(self, text: str) -> None:
+        send_event("mcp", {"message": text})
 
 
 class GdbRequests(Requests):

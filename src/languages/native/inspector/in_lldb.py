@@ -284,23 +284,21 @@ class Program(model.Program):
     def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
         return Breakpoint(self.target.BreakpointCreateByLocation(lldb.SBFileSpec(file, False), line), hit)
 
-    def break_at_function(self, name: str, hit: Hit) -> model.Breakpoint:
+    def break_at_function(self, name: str, owner: str, hit: Hit) -> model.Breakpoint:
         if not SETTINGS["rust"]:
             return Breakpoint(self.target.BreakpointCreateByName(name), hit)
         # A generic function has its type arguments in its name, and a method is indexed only by its mangled name.
         plain, mangled = re.escape(name), f"{len(name)}{re.escape(name)}"
-        pattern = f"^{plain}(<.*>)?$|{mangled}17h[0-9a-f]{{16}}E$|^_R.*{mangled}"
-        # Searching the system's libraries by pattern takes long, so they are only asked for the plain name.
+        mangled = f"{re.escape(owner)}.*{mangled}" if owner else mangled
+        pattern = f"{mangled}17h[0-9a-f]{{16}}E$|^_R.*{mangled}" + ("" if owner else f"|^{plain}(<.*>)?$")
+        # Searching the system's libraries by pattern takes long.
         planted = Breakpoint(
             self.target.BreakpointCreateByRegex(pattern, self.target.GetExecutable().GetFilename()), hit
         )
         planted.keep(
             lambda location: bool(re.search(f"(^|::){plain}(::h[0-9a-f]{{16}}|(::)?<.*>)?$", location.function))
         )
-        if planted.locations():
-            return planted
-        planted.delete()
-        return self.break_at_symbol(name, hit)
+        return planted
 
     def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
         return Breakpoint(self.target.BreakpointCreateByName(name), hit)
@@ -309,11 +307,12 @@ class Program(model.Program):
         self.target.DeleteAllWatchpoints()
         for address, size in spans:
             error = lldb.SBError()
-            self.target.WatchAddress(address, size, False, True, error)
+            number = self.target.WatchAddress(address, size, False, True, error).GetID()
             checked(error)
+            self.debugger.HandleCommand(f"watchpoint command add -F {__name__}.on_write {number}")
 
-    def send_event(self, message: str) -> None:
-        text, result = message.encode().hex(), lldb.SBCommandReturnObject()
+    def send(self, text: str) -> None:
+        result = lldb.SBCommandReturnObject()
         interpreter = self.debugger.GetCommandInterpreter()
         if SETTINGS["adapter"] == "lldb-dap":
             interpreter.HandleCommand(f'lldb-dap send-event mcp \'{{"message":"{text}"}}\'', result)
@@ -339,6 +338,12 @@ REQUESTS = LldbRequests(PROGRAM)
 def on_hit(frame: Any, location: Any, _session: object) -> bool:
     hit = HITS.get(location.GetBreakpoint().GetID())
     return hit is not None and hit(innermost(frame))
+
+
+def on_write(frame: Any, _watchpoint: object, _session: object) -> None:
+    PROGRAM.send_event(
+        "mcpWrite", {"line": PROGRAM.target.ResolveLoadAddress(frame.GetPC() - 1).GetLineEntry().GetLine()}
+    )
 
 
 def on_command(debugger: Any, command: str, _context: Any, result: Any, _session: object) -> None:

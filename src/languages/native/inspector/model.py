@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Callable, NamedTuple, Union
 
@@ -340,16 +341,20 @@ class Program(ABC):
     def break_at_line(self, file: str, line: int, hit: Hit) -> Breakpoint: ...
 
     @abstractmethod
-    def break_at_function(self, name: str, hit: Hit) -> Breakpoint:
-        """At each function of that bare name, in any module, class or instantiation."""
+    def break_at_function(self, name: str, owner: str, hit: Hit) -> Breakpoint:
+        """At each function of that bare name, in any instantiation. `owner`, a module or type, may narrow the search."""
 
     @abstractmethod
     def break_at_symbol(self, name: str, hit: Hit) -> Breakpoint:
-        """At the start of a function of the runtime."""
+        """At the function of exactly that name."""
 
     @abstractmethod
     def watch(self, spans: list[tuple[int, int]]) -> None:
         """Replaces the watchpoints with one for each address and size."""
 
     @abstractmethod
-    def send_event(self, message: str) -> None: ...
+    def send(self, text: str) -> None:
+        """Passes an encoded event through the adapter."""
+
+    def send_event(self, name: str, body: Mapping[str, object]) -> None:
+        self.send(json.dumps({"event": name, "body": body}).encode().hex())

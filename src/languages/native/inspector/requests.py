@@ -37,8 +37,8 @@ class Requests:
         self.program = program
         self.breakpoints = Breakpoints(program)
         self.references: list[View | Scope] = []
-        # References are never used twice, so that a stale one cannot name another value.
-        self.first_reference = 1
+        # Ids are never used twice, so that a stale one cannot name another value.
+        self.first_reference = self.first_frame = 1
         self.frames: list[Frame] = []
         self.stop = -1
         self.stepped = False
@@ -50,6 +50,7 @@ class Requests:
         if request["stop"] != self.stop:
             self.stop = request["stop"]
             self.first_reference += len(self.references)
+            self.first_frame += len(self.frames)
             self.references, self.frames, self.returned = [], [], None
             self.stepped = request["stepped"]
         try:
@@ -63,9 +64,9 @@ class Requests:
         index: int | None = arguments.get("frameId")
         if index is None:
             return self.program.top_frame(None)
-        if not 0 < index <= len(self.frames):
+        if not 0 <= index - self.first_frame < len(self.frames):
             raise Failure("That frame belongs to an earlier stop")
-        return self.frames[index - 1]
+        return self.frames[index - self.first_frame]
 
     def on_stackTrace(self, arguments: Json) -> Json:
         frame: Frame | None = self.program.top_frame(arguments["threadId"])
@@ -76,7 +77,13 @@ class Requests:
             function, file, line, column = frame.place()
             source = {"source": {"path": local_path(file)}} if file else {}
             listed.append(
-                {"id": len(self.frames), "name": function_name(function), "line": line, "column": column, **source}
+                {
+                    "id": self.first_frame + len(self.frames) - 1,
+                    "name": function_name(function),
+                    "line": line,
+                    "column": column,
+                    **source,
+                }
             )
             frame = frame.caller()
         return {"stackFrames": listed[start:]}
@@ -168,6 +175,9 @@ class Requests:
         spans = [each["dataId"].split("/") for each in arguments["breakpoints"]]
         self.program.watch([(int(address), int(size)) for address, size in spans])
         return {"breakpoints": [{"verified": True} for _ in spans]}
+
+    def on_resume_core(self, _: Json) -> Json:
+        raise Failure("a core file cannot run")
 
     def on_exceptionInfo(self, arguments: Json) -> Json:
         signal = self.program.signal(arguments["threadId"])

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from . import rust
-from .model import Child, Failure, Type, Value, View, array, record, sequence, string
+from .model import NUMBERS, Child, Failure, Type, Value, View, array, collection, record, sequence, string
 
 PAGE = 4096
 LONGEST_C_STRING = 1 << 24
@@ -118,6 +118,8 @@ def libstdcxx_view(value: Value, name: str) -> View | None:
         start, end = value.get("_M_impl", "_M_start"), value.get("_M_impl", "_M_finish")
         item = start.type.target
         return array(value, item, start.integer(), (end.integer() - start.integer()) // (item.size or 1))
+    if name.startswith("std::unordered_") and value.member("_M_h"):
+        return hash_view(value.get("_M_h"), "map<" in name[:24])
     if name.startswith("std::array<") and value.member("_M_elems"):
         return view_of(value.get("_M_elems"))
     if name.startswith("std::optional<") and value.member("_M_payload"):
@@ -128,6 +130,29 @@ def libstdcxx_view(value: Value, name: str) -> View | None:
         return record("", "{}", list(members(value)))
     pointer = smart_pointer(value)
     return pointer_view(pointer) if pointer else None
+
+
+def hash_view(table: Value, is_map: bool) -> View | None:
+    """Its nodes form one list: each is a link, then the item."""
+    item, count = table.type.argument(1), table.get("_M_element_count").integer()
+    head = table.get("_M_before_begin", "_M_nxt")
+    if needs_wide_alignment(item):
+        return None
+
+    def entries() -> Iterator[Child]:
+        link = head
+        while address := link.integer():
+            entry = table.at(item, address + link.type.size)
+            yield (entry.get("first"), entry.get("second")) if is_map else ("", entry)
+            link = table.at(link.type, address)
+
+    return collection("{}", count, lambda start: islice(entries(), start, count))
+
+
+def needs_wide_alignment(type_: Type) -> bool:
+    if type_.kind == "array":
+        return needs_wide_alignment(type_.target)
+    return any(needs_wide_alignment(field.type) for field in type_.fields) or (type_.kind in NUMBERS and type_.size > 8)
 
 
 def smart_pointer(value: Value) -> Value | None:

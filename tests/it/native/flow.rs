@@ -1,0 +1,90 @@
+//! Breakpoints, steps, return values and watchpoints.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use super::{Bench, assert_stop, at};
+use crate::support::{Project, assert_contains, assert_has, command, line_of, program, run};
+
+const RUST: &str = "rust/flow.rs";
+const C: &str = "cpp/flow.c";
+
+under_each_adapter!(bare_names_mean_the_users_functions, a_watchpoint_finds_the_write, a_macro_line_logs_once_a_pass);
+
+fn bare_names_mean_the_users_functions(bench: &Bench) {
+    let names = ["main", "largest", "bump", "Meter::fmt", "Other::bump"].map(|name| json!({"function": name}));
+    let mut report = bench.start(RUST, "steps", json!({"breakpoints": names}));
+    assert_contains(report["warning"].clone(), "Other::bump");
+    for marker in ["@main", "@largest", "@bump", "@largest", "@fmt"] {
+        assert_stop(&report, "function breakpoint", at(RUST, marker));
+        report = bench.go("continue_execution");
+    }
+    assert_has(&report, json!({"exitCode": 0}));
+}
+
+fn a_watchpoint_finds_the_write(bench: &Bench) {
+    bench.start(C, "bank", json!({"breakpoints": [at(C, "@bank")]}));
+    let report = bench.client.call("watch_value", json!({"expression": "balance", "waitMs": 100_000}));
+    assert_has(&report, json!({"reason": "data breakpoint", "watch": {"before": "100", "after": "70"}}));
+    assert_has(&report["watch"], at(C, "@withdraw"));
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
+}
+
+fn a_macro_line_logs_once_a_pass(bench: &Bench) {
+    let mut logpoint = at(RUST, "@print");
+    logpoint["logMessage"] = "logged {index} {words}".into();
+    assert_has(&bench.start(RUST, "steps", json!({"breakpoints": [logpoint]})), json!({"exitCode": 0}));
+    let output = bench.output();
+    let logged: Vec<_> = output.lines().filter(|line| line.starts_with("logged")).collect();
+    assert_eq!(logged, ["logged 0 [\"a\"]", "logged 1 [\"a\"]"]);
+}
+
+#[test]
+fn steps_stay_out_of_the_standard_library() {
+    let Some(bench) = Bench::new() else { return };
+    bench.start(RUST, "steps", json!({"breakpoints": [at(RUST, "@first")]}));
+    for marker in ["@push", "@for", "@print", "@for", "@print", "@for", "@nested"] {
+        assert_stop(&bench.go("step_into"), "step", at(RUST, marker));
+    }
+    let report = bench.go("step_into");
+    assert_has(&report, json!({"location": {"function": "flow::measure"}, "locals": {"words": "[\"a\"]"}}));
+}
+
+#[test]
+fn a_step_out_shows_what_was_returned() {
+    let Some(bench) = Bench::new() else { return };
+    let mut report = bench.start(RUST, "results", json!({"breakpoints": [{"function": "give"}]}));
+    let mut returned = String::new();
+    while report["state"] == "paused" {
+        returned += bench.go("step_out")["locals"]["(returned)"].as_str().unwrap_or("nothing");
+        returned += "\n";
+        report = bench.go("continue_execution");
+    }
+    assert_eq!((returned.lines().count(), returned), (14, bench.output()));
+
+    bench.start(C, "bank", json!({"breakpoints": [at(C, "@weigh")]}));
+    assert_has(&bench.go("step_out")["locals"], json!({"(returned)": "{weight: 6.0, count: 4}"}));
+}
+
+#[test]
+fn a_source_binds_under_either_spelling_of_its_path() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::new();
+    let real = project.write("実 dir 🦀/flow.c", std::fs::read(program(C)).unwrap());
+    symlink(project.path("実 dir 🦀"), project.path("link")).unwrap();
+    let (linked, binary) = (project.path("link/flow.c"), project.path("link/it's built"));
+    run(command("cc").args(["-g", "-o", &binary, &linked]));
+    for file in [real, linked] {
+        let place = json!({"file": file, "line": line_of(&file, "@withdraw")});
+        let report = bench.debug(&format!("\"{binary}\" bank"), json!({"breakpoints": [place]}));
+        assert_stop(&report, "breakpoint", place);
+    }
+}
+
+#[test]
+fn children_run_free_of_breakpoints() {
+    let Some(bench) = Bench::new() else { return };
+    let report = bench.start(C, "fork", json!({"breakpoints": [at(C, "@withdraw")]}));
+    assert_has(&report, json!({"locals": {"amount": "2"}, "output": "child 99, shell 3\n"}));
+}
