@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::dap::Variable;
 use crate::dap::extension::Rule;
+use crate::dap::{StackFrame, Variable};
 use crate::languages::{Dialect, Exceptions, Profile};
 
 pub struct Bridge(Profile);
@@ -29,6 +29,11 @@ impl Dialect for Bridge {
 
     fn apply_rule(&self, rule: &Rule) -> Option<Value> {
         Some(json!({"mcp": rule}))
+    }
+
+    /// The body of a loop over a function is compiled as a function named `main.total-range1`.
+    fn is_block_of(&self, frame: &StackFrame, owner: &StackFrame) -> bool {
+        frame.name.split_once("-range").is_some_and(|(function, _)| owner.name.split("-range").next() == Some(function))
     }
 
     fn is_opaque(&self, _variable: &Variable) -> bool {

@@ -1,5 +1,5 @@
 /**
- * Decides one hit inside the program, as the breakpoint's condition. Stopping to decide would cost a fifth of a second.
+ * Decides one hit inside the program, as the breakpoint's condition. A stop costs js-debug many round trips.
  *
  * @param {{key: number, condition?: string, record?: string[],
  *   hitCondition?: {only?: number, from?: number, every?: number}}} rule
@@ -18,7 +18,8 @@ function applyRule(rule, session, evaluate) {
   /** @type {(event: string, body: object) => void} */
   const tell = (event, body) => {
     // This console reaches the debugger alone, which would take a percent sign for a format.
-    load("inspector").console.log(`mcp-debugger:${JSON.stringify([event, { key, ...body }]).replaceAll("%", "\\u0025")}`);
+    const text = JSON.stringify([event, { key, ...body }]).replaceAll("%", "\\u0025");
+    load("inspector").console.log(`mcp-debugger:${text}`);
   };
   if (!tally.reached) tell("mcpFact", { fact: "reached" });
   tally.reached = true;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::dap::extension::Rule;
-use crate::dap::{Request, Variable};
+use crate::dap::{Request, StackFrame, Variable};
 use crate::languages::{Dialect, Exceptions, Profile};
 
 pub struct Rdbg {
@@ -50,6 +50,12 @@ impl Dialect for Rdbg {
 
     fn apply_rule(&self, rule: &Rule) -> Option<Value> {
         Some(json!({"mcp": rule}))
+    }
+
+    /// Blocks are named `block in Cart#total`, or `block (2 levels) in Cart#total`.
+    fn is_block_of(&self, frame: &StackFrame, owner: &StackFrame) -> bool {
+        let method = frame.name.strip_prefix("block ").and_then(|rest| rest.rsplit(' ').next());
+        frame.path() == owner.path() && method == owner.name.rsplit(' ').next()
     }
 
     fn is_opaque(&self, _variable: &Variable) -> bool {

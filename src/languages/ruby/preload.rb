@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Required through RUBYOPT by each Ruby process of a launch: loads the debug gem and our extension, and calls the server.
+# Required through RUBYOPT by each Ruby process of a launch: loads the debug gem and the extension, and calls us.
 
 return if File.basename($PROGRAM_NAME).match?(/\Abundler?[\d.]*\z/)
 

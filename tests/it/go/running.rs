@@ -18,6 +18,7 @@ fn values_are_true_and_large_ones_are_paged() {
         "queue": "chan int (len 1, cap 3)",
     });
     assert_has(&launch(&client, "values", &[at(MAIN, "@values")])["locals"], locals);
+    assert_eq!(client.eval("&ages"), r#"&{"ada": 36}"#);
     let page = |expression: &str, offset: u32| {
         let value = client.call("evaluate_expression", json!({"expression": expression}));
         client.call("get_variables", json!({"scope": value["variablesReference"], "offset": offset}))["variables"]

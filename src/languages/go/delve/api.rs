@@ -13,6 +13,8 @@ pub struct State {
     pub threads: Vec<Thread>,
     #[serde(rename = "currentThread")]
     pub current_thread: Thread,
+    #[serde(rename = "currentGoroutine")]
+    pub selected: Goroutine,
     /// A breakpoint interrupted a step, which `continue` will finish.
     #[serde(rename = "NextInProgress")]
     pub step_in_progress: bool,

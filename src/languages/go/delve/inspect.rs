@@ -227,6 +227,11 @@ impl Session<'_> {
         let load = if whole { Load { max_string_len: MAX_STRING, ..PREVIEW } } else { PREVIEW };
         match self.rpc.eval(scope, expression, load) {
             Ok(value) if !value.unreadable.is_empty() => bail!("{expression} cannot be read: {}", value.unreadable),
+            // Taking an address reads nothing.
+            Ok(mut value) if value.kind == kind::POINTER && inner(&value).only_addr => {
+                value.children = vec![self.rpc.eval(scope, &format!("*({expression})"), load)?];
+                Ok(self.describe(scope, &value, None, "result"))
+            }
             Ok(value) => Ok(self.describe(scope, &value, Some(expression), "result")),
             Err(failure) if needs_call(&failure.to_string()) => {
                 let value = self.call_in(scope, expression)?;

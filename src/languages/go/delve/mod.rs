@@ -160,6 +160,8 @@ struct Session<'a> {
     /// The id of the command that is running the program.
     running: Option<u64>,
     stepping: Option<Stepping>,
+    /// The goroutine that Delve would step.
+    selected: i64,
     /// The stop that the core is looking at.
     stop: Option<Stop>,
     /// Stops not yet reported: several goroutines can hit breakpoints at once.
@@ -196,6 +198,7 @@ impl<'a> Session<'a> {
             handles: Handles::default(),
             running: None,
             stepping: None,
+            selected: state.selected.id,
             stop: None,
             queued: VecDeque::new(),
             exited: false,

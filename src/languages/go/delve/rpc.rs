@@ -28,6 +28,8 @@ pub struct Rpc {
     /// Replies that came while another was awaited.
     early: RefCell<HashMap<u64, Value>>,
     last_id: Cell<u64>,
+    /// The whole stacks read since the program last ran. One step needs the same one three times.
+    stacks: RefCell<HashMap<i64, Vec<Frame>>>,
 }
 
 impl Rpc {
@@ -89,13 +91,23 @@ impl Rpc {
         };
         sync::spawn("delve-reader", read).map_err(io::Error::other)?;
         let writer: RefCell<Box<dyn Write + Send>> = RefCell::new(Box::new(writer));
-        Ok(Self { writer, close: Box::new(close), replies, early: RefCell::default(), last_id: Cell::new(0) })
+        Ok(Self {
+            writer,
+            close: Box::new(close),
+            replies,
+            early: RefCell::default(),
+            last_id: Cell::new(0),
+            stacks: RefCell::default(),
+        })
     }
 
     /// Sends a request without waiting, and gives its id.
     pub fn send(&self, method: &str, arguments: Value) -> Result<u64> {
         let id = self.last_id.get() + 1;
         self.last_id.set(id);
+        if method == "Command" {
+            self.stacks.borrow_mut().clear();
+        }
         let request = json!({"method": format!("RPCServer.{method}"), "params": [arguments], "id": id});
         self.writer.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
         Ok(id)
@@ -136,7 +148,15 @@ impl Rpc {
     /// Up to `count` frames, innermost first. Goroutine 0 is the runtime's own stack on the current thread.
     pub fn frames(&self, goroutine: i64, count: usize) -> Result<Vec<Frame>> {
         let id = if goroutine == 0 { -1 } else { goroutine };
-        self.get("Stacktrace", json!({"Id": id, "Depth": count.saturating_sub(1)}), "Locations")
+        if let Some(whole) = self.stacks.borrow().get(&id) {
+            return Ok(whole.iter().take(count).cloned().collect());
+        }
+        let frames: Vec<Frame> =
+            self.get("Stacktrace", json!({"Id": id, "Depth": count.saturating_sub(1)}), "Locations")?;
+        if frames.len() < count {
+            self.stacks.borrow_mut().insert(id, frames.clone());
+        }
+        Ok(frames)
     }
 }
 
@@ -149,7 +169,8 @@ impl Drop for Rpc {
 /// One field of a reply's result, or Delve's words for the failure.
 pub fn read<T: DeserializeOwned + Default>(mut reply: Value, field: &str) -> Result<T> {
     if let Some(words) = reply["error"].as_str() {
-        bail!("{words}");
+        // When Delve itself panics, its stack follows.
+        bail!("{}", words.split("\ngoroutine ").next().unwrap_or(words));
     }
     let Some(mut value) = reply.get_mut("result").and_then(|result| result.get_mut(field)).map(Value::take) else {
         return Ok(T::default());

@@ -118,7 +118,8 @@ impl Session<'_> {
             return Ok(());
         }
         let name = self.stepping.as_ref().map_or("continue", |step| step.next);
-        if let Some(step) = self.stepping.as_ref().filter(|_| name != "continue") {
+        if let Some(step) = self.stepping.as_ref().filter(|step| name != "continue" && step.goroutine != self.selected)
+        {
             self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": step.goroutine}))?;
         }
         self.running = Some(self.rpc.send("Command", json!({"name": name, "ReturnInfoLoadConfig": PREVIEW}))?);
@@ -184,6 +185,7 @@ impl Session<'_> {
             },
         };
         if !state.exited {
+            self.selected = state.selected.id;
             return Ok(Some(state));
         }
         self.exited = true;
@@ -251,9 +253,7 @@ impl Session<'_> {
             let Some(reply) = self.rpc.reply(id, CALL_PATIENCE.saturating_sub(start.elapsed()))? else {
                 self.rpc.call("Command", json!({"name": "halt"}))?;
                 self.rpc.wait(id)?;
-                bail!(
-                    "The call did not return within {CALL_PATIENCE:?}, and is still on the stack. Restart to be rid of it."
-                );
+                bail!("The call has run for {CALL_PATIENCE:?} and is still on the stack. Restart to be rid of it.");
             };
             let Some(state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
             if let Some(thread) = state.threads.into_iter().find(|thread| thread.call_returned) {

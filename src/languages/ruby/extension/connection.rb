@@ -122,7 +122,7 @@ module McpDebugger
       @stop = client.mcp_stop || { reason: }
       client.mcp_stop = nil
       @inspector.reset(client, @stop[:returned])
-      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids], allThreadsStopped: true)
+      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids])
     end
 
     def close

@@ -7,7 +7,8 @@ module McpDebugger
       while (request = super)
         connection = McpDebugger.connection
         if request['command'] == 'launch' && is_a?(CallingServer)
-          McpDebugger.take_over(self, request['arguments']).emit('process', name: File.basename($PROGRAM_NAME), systemProcessId: Process.pid)
+          name = Preview.text(File.basename($PROGRAM_NAME))
+          McpDebugger.take_over(self, request['arguments']).emit('process', name:, systemProcessId: Process.pid)
         end
         return request unless connection
 

@@ -29,7 +29,8 @@ module McpDebugger
       threads = Inspector.clients.map do |client|
         places = places_of(client)
         waits_on = places.first&.first&.label if client.thread.status == 'sleep' && !client.mcp_frames
-        { name: name_of(client), frames: places.first(100).map { |location, _, native| describe_frame(0, location, native) }, waitsOn: waits_on }
+        frames = places.first(100).map { |location, _, native| describe_frame(0, location, native) }
+        { name: name_of(client), frames:, waitsOn: waits_on }
       end
       { threads: }
     end
@@ -41,8 +42,9 @@ module McpDebugger
       places = places_of(client)
       levels = arguments['levels'].to_i
       page = places.drop(arguments['startFrame'].to_i).first(levels.zero? ? places.size : levels)
-      frames = page.map { |location, frame, native| describe_frame((@frames << [client, frame]).size, location, native) }
-      frames.first&.store(:mcpBlockOf, distance_to_method(client.mcp_frames.to_a))
+      frames = page.map do |location, frame, native|
+        describe_frame((@frames << [client, frame]).size, location, native)
+      end
       { stackFrames: frames, totalFrames: places.size }
     end
 
@@ -55,7 +57,8 @@ module McpDebugger
       parent = @parents.fetch(arguments['variablesReference'] - 1)
       start, count = arguments.values_at('start', 'count').map(&:to_i)
       count = PAGE if count.zero?
-      children = Locals === parent ? locals(parent.frame).drop(start).first(count) : Preview.children(parent, start, count)
+      children = locals(parent.frame).drop(start).first(count) if Locals === parent
+      children ||= Preview.children(parent, start, count)
       { variables: children.map { |name, value| { name: name.to_s, value: Preview.of(value), **describe(value) } } }
     end
 
@@ -77,31 +80,19 @@ module McpDebugger
       held = client.mcp_frames
       return held.map { |frame| [frame.location, frame, frame.iseq.nil?] } if held
 
-      locations = client.thread.backtrace_locations.to_a.reject { _1.path == OWN_PATH || _1.path&.start_with?(GEM_PATH) }
+      locations = client.thread.backtrace_locations.to_a.reject { _1.path&.start_with?(OWN_PATH, GEM_PATH) }
       locations.each_with_index.map do |location, depth|
         outer = locations[depth + 1]
         [location, nil, outer&.path == location.path && outer.lineno == location.lineno && depth.zero?]
       end
     end
 
-    # How many frames out from an innermost block is the method that it is written in, with only libraries between.
-    def distance_to_method(frames)
-      block = frames.first
-      return 0 unless block&.iseq&.type == :block
-
-      distance = frames.index do |frame|
-        frame.iseq && McpDebugger.user_path?(frame.path) && !(frame.iseq.type == :block && same_method?(frame, block))
-      end
-      distance && same_method?(frames[distance], block) ? distance : 0
-    end
-
-    def same_method?(one, other) = one.path == other.path && one.location.base_label == other.location.base_label
-
     def describe_frame(id, location, native)
       path = location.absolute_path || location.path
       hint = !native && McpDebugger.user_path?(path) ? 'normal' : 'subtle'
       source = { path: path&.dup&.force_encoding('UTF-8')&.scrub }
-      { id:, name: Preview.text(location.label.to_s), source:, line: location.lineno, column: 1, presentationHint: hint }
+      name = Preview.text(location.label.to_s)
+      { id:, name:, source:, line: location.lineno, column: 1, presentationHint: hint }
     end
 
     def frame_of(arguments)
@@ -112,7 +103,7 @@ module McpDebugger
     def locals(frame)
       binding = frame.binding or return []
       found = binding.local_variables.grep_v(/\A_\d\z/).map { |name| [name, binding.local_variable_get(name)] }
-      found << ['self', frame.self] if Preview.count(frame.self).positive? && !TOPLEVEL_BINDING.receiver.equal?(frame.self)
+      found << ['self', frame.self] if Preview.count(frame.self).positive?
       found << ['(return)', frame.return_value] if frame.has_return_value
       found << ['(returned)', @returned.first] if @returned && frame.equal?(@client.mcp_frames.first)
       found

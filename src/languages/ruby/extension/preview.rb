@@ -41,7 +41,7 @@ module McpDebugger
         when Integer, Float, Symbol, nil, true, false then text(value.inspect)
         when String then cut(value, depth.zero? ? CHARACTERS : ROOM) { quote(_1) }
         when Array then list(value, '[', ']', depth) { |_, item| item }
-        when Hash then list(value, '{', '}', depth) { |key, item| key.match?(/\A:\w+\z/) ? "#{key[1..]}: #{item}" : "#{key} => #{item}" }
+        when Hash then list(value, '{', '}', depth) { |key, item| entry(key, item) }
         else object(value, depth)
         end
       rescue StandardError, ScriptError, SystemStackError => e
@@ -62,6 +62,8 @@ module McpDebugger
       end
 
       private
+
+      def entry(key, item) = key.match?(/\A:\w+\z/) ? "#{key[1..]}: #{item}" : "#{key} => #{item}"
 
       def record?(value) = Struct === value || (RUBY_VERSION >= '3.2' && Data === value)
 

@@ -2,7 +2,7 @@
 module McpDebugger
   # One step of one thread. It counts calls and returns from where it began, and passes over libraries.
   class Step
-    EVENTS = [:line, :call, :b_call, :class, :return, :b_return, :end, :raise, *(:rescue if RUBY_VERSION >= '3.3')].freeze
+    EVENTS = [*%i[line call b_call class return b_return end raise], *(:rescue if RUBY_VERSION >= '3.3')].freeze
 
     # `kind` is the request, or 'entry'. Without frames, the step ends at the next line of the user's.
     def initialize(connection, kind, thread, frames = [])
