@@ -129,6 +129,13 @@ impl Follower<'_> {
         self.trace.args = self.trace.steps.first_mut().map(|first| std::mem::take(&mut first.args)).unwrap_or_default();
         let (mut stop, mut inside) = (entry.clone(), true);
         while !self.levels.is_empty() {
+            // What runs next may be another task in the same function, which would pass for this call.
+            if let [Level { returning: Some(value), .. }] = &self.levels[..]
+                && self.thrown.is_none()
+            {
+                self.trace.returned = Some(value.clone());
+                return Ok(());
+            }
             self.context.describe(format!("Traced {} steps", self.trace.steps.len()));
             let kind = match inside {
                 false => Resume::Out,
