@@ -72,13 +72,15 @@ fn a_step_follows_an_exception_to_its_handler() {
 }
 
 #[test]
-fn a_step_over_await_stays_in_its_task() {
+fn a_step_at_an_await_stays_in_its_task() {
     let Some(client) = client() else { return };
-    debug(&client, "python flow.py tasks", &[with(flow("@await"), "condition", "name == 'slow'")]);
-    assert_stop(&go(&client, "step_over"), "step", flow("@resumed"));
-    assert_eq!(client.eval("name"), "'slow'");
-    assert_eq!(go(&client, "step_out")["locals"]["(return)"], "4");
-    assert_eq!(finish(&client, 0)["output"], "[4, 7]\n");
+    for step in ["step_over", "step_into"] {
+        debug(&client, "python flow.py tasks", &[with(flow("@await"), "condition", "name == 'slow'")]);
+        assert_stop(&go(&client, step), "step", flow("@resumed"));
+        assert_eq!(client.eval("name"), "'slow'");
+        assert_eq!(go(&client, "step_out")["locals"]["(return)"], "4");
+        assert_eq!(finish(&client, 0)["output"], "[4, 7]\n");
+    }
 }
 
 #[test]
@@ -111,6 +113,14 @@ fn the_built_in_breakpoint_stops() {
     let Some(client) = client() else { return };
     assert_stop(&debug(&client, "python flow.py built_in", &[]), "breakpoint", flow("@wish"));
     assert_eq!(finish(&client, 0)["output"], "after\n");
+}
+
+#[test]
+fn an_exit_handler_stops_and_shows_its_private_attributes() {
+    let Some(client) = client() else { return };
+    assert_stop(&debug(&client, "python flow.py at_exit", &[flow("@flush")]), "breakpoint", flow("@flush"));
+    assert_eq!(client.eval("self.__lines"), "['bye']");
+    assert_eq!(finish(&client, 0)["output"], "bye\n");
 }
 
 #[test]

@@ -88,6 +88,18 @@ fn children_stop_at_the_same_breakpoints() {
 }
 
 #[test]
+fn children_can_be_left_alone() {
+    let Some(client) = client() else { return };
+    client.call("create_debug_session", json!({"language": "python"}));
+    client.call("set_breakpoint", at("children.py", "@work"));
+    for args in [&["subprocess"][..], &["fork", "work"]] {
+        let script = program("python/children.py");
+        let start = json!({"scriptPath": script, "args": args, "dapLaunchArgs": {"subProcess": false}});
+        assert_has(&client.until_stop("start_debugging", start), json!({"exitCode": 0, "output": "doubled=42\n"}));
+    }
+}
+
+#[test]
 fn an_exception_that_ends_a_child_stops_there() {
     let Some(client) = client() else { return };
     let report = debug(&client, "python children.py fork fail", &[]);

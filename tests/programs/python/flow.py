@@ -1,4 +1,5 @@
 import asyncio
+import atexit
 import contextlib
 import json
 import sys
@@ -94,6 +95,18 @@ def watched():
 def own_hook():
     sys.excepthook = lambda *_: print("hooked")
     parse("z")
+
+
+class Log:
+    def __init__(self):
+        self.__lines = ["bye"]
+
+    def flush(self):
+        print(*self.__lines)  # @flush
+
+
+def at_exit():
+    atexit.register(Log().flush)
 
 
 def endless(depth=0):

@@ -22,8 +22,11 @@ class Compiled(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def compiled(text: str) -> Compiled:
+def compiled(text: str, owner: str) -> Compiled:
     tree = ast.parse(textwrap.dedent(text).strip(), FILENAME)
+    for node in ast.walk(tree):
+        if owner and isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
+            node.attr = f"_{owner.lstrip('_')}{node.attr}"
     last = tree.body[-1] if tree.body else None
     result: ast.expr | None = None
     if isinstance(last, ast.Expr):
@@ -44,7 +47,7 @@ def compiled(text: str) -> Compiled:
 
 def evaluate(text: str, frame: FrameType) -> object:
     """The value of the last expression or assignment, else NO_VALUE."""
-    statements, result, plain = compiled(text)
+    statements, result, plain = compiled(text, class_of(frame) if ".__" in text else "")
     if plain and result:
         return eval(result, frame.f_globals, frame.f_locals)
     # Comprehensions and lambdas see only global names, so the locals must pass for those.
@@ -58,6 +61,16 @@ def evaluate(text: str, frame: FrameType) -> object:
     finally:
         if not shared:
             store(frame, {name: value for name, value in names.items() if before.get(name, NO_VALUE) is not value})
+
+
+def class_of(frame: FrameType) -> str:
+    """The class whose name Python puts in front of the private attributes that this method uses."""
+    code = frame.f_code
+    receiver = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
+    for base in (receiver if isinstance(receiver, type) else type(receiver)).__mro__:
+        if any(name.startswith(f"_{base.__name__.lstrip('_')}__") for name in code.co_names):
+            return base.__name__
+    return next((base.__name__ for base in type(receiver).__mro__ if code.co_name in vars(base)), "")
 
 
 def store(frame: FrameType, changed: dict[str, Any]) -> None:

@@ -258,6 +258,9 @@ class Agent:
     def _hold(self, stop: Stop) -> None:
         self._thread.busy = True
         stop_watching()
+        if stop.reason == "step":
+            # An exception that goes on after the `finally` being stepped through is news again.
+            REPORTED.pop("raised", None)
         if stop.reason and not self._stops.halted:
             self._steps.cancel()
         try:

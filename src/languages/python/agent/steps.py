@@ -45,6 +45,9 @@ class Steps:
             kind = "next" if kind == "stepOut" else kind
         elif stop.unwound or (stop.result and stop.result[1] == "(return)"):
             frame = self._users(stop.frame.f_back)
+            # What comes after a task is another task, not the end of the call that runs the event loop.
+            if stop.frame.f_code.co_flags & inspect.CO_COROUTINE and frame is not stop.frame.f_back:
+                frame = None
             kind = "next" if kind == "stepOut" else kind
         else:
             frame = stop.frame
@@ -103,6 +106,8 @@ class Steps:
         caller = self._users(frame.f_back)
         is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
         if how == "yield" and not (is_generator and step.kind == "stepOut"):
+            # Whatever runs until this call is resumed is not something that it has called.
+            step.kind = "next" if step.kind == "stepIn" and not is_generator else step.kind
             self._steer(thread, step)
         elif how == "raise" or (frame.f_code.co_name == "<module>" and caller is None):
             step.kind, step.frame, step.line = "next", caller, 0

@@ -70,8 +70,14 @@ class Stops:
             if stop.reason and not self._announced and not self._closed:
                 self._announce(stop)
             self._changed.notify_all()
-        while job := self._next_job(stop):
-            job()
+        try:
+            while job := self._next_job(stop):
+                job()
+        except BaseException:
+            # One of the program's signal handlers has raised, which takes the thread away.
+            with self._changed:
+                self._held.pop(stop.thread, None)
+            raise
         # Before 3.13, Python copies this snapshot back into the frame. It must hold what jobs have done to closures.
         _ = stop.frame.f_locals
 

@@ -23,9 +23,10 @@ PYDEVD = os.path.join(SETTINGS["debugpy"], "_vendored", "pydevd")
 UNUSED = ("xmlrpc", "xmlrpc.client", "xmlrpc.server", "http", "http.server")
 
 
-def follow_program() -> None:
+def follow_program(*, is_child: bool) -> None:
     """Debug this process from its first line, and the Python processes that it starts."""
-    if any("multiprocessing.resource_tracker" in word for word in sys.orig_argv):
+    is_helper = any("multiprocessing.resource_tracker" in word for word in sys.orig_argv)
+    if is_child and (is_helper or not SETTINGS["children"]):
         return
     pydevd = load_pydevd()
     pydevd.PyDB.wait_for_ready_to_run = wait_for_breakpoints
@@ -33,6 +34,7 @@ def follow_program() -> None:
     pydevd.PyDB._create_check_output_thread = lambda _: None
     pydevd.stoptrace = lambda: None
     atexit.register(stand_down, pydevd)
+    vars(threading)["_register_atexit"](run_exit_handlers, os.getpid())
     connect(pydevd, wait=True)
     # The only other threads may be the debugger's.
     warnings.filterwarnings("ignore", r"This process .* is multi-threaded, use of fork", DeprecationWarning)
@@ -100,6 +102,13 @@ def wait_for_breakpoints(debugger: Any) -> None:
         debugger.process_internal_commands()
         wake.wait(0.1)
         wake.clear()
+
+
+def run_exit_handlers(pid: int) -> None:
+    """pydevd ignores the main thread once Python has marked it as ended, which is the next thing to happen."""
+    others = [thread for thread in threading.enumerate() if not thread.daemon and thread is not threading.main_thread()]
+    if not others and pid == os.getpid():
+        atexit._run_exitfuncs()
 
 
 def stand_down(pydevd: Any) -> None:
