@@ -20,7 +20,7 @@ record Frame(Session session, ThreadReference thread, int depth) {
     }
 
     StackFrame live() throws IncompatibleThreadStateException {
-        session.invoker.checkIdle(thread);
+        session.invoker.checkReadable(thread);
         return thread.frame(depth);
     }
 

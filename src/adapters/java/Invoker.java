@@ -53,8 +53,8 @@ final class Invoker {
         pinned.clear();
     }
 
-    void checkIdle(ThreadReference thread) {
-        if (busy.contains(thread)) throw stuck(thread);
+    void checkReadable(ThreadReference thread) {
+        if (busy.contains(thread) && !thread.isSuspended()) throw stuck(thread);
     }
 
     private static Failure stuck(ThreadReference thread) {
@@ -63,7 +63,7 @@ final class Invoker {
     }
 
     Value invoke(ThreadReference thread, Callable<Value> call) throws Exception {
-        checkIdle(thread);
+        if (busy.contains(thread)) throw stuck(thread);
         // A call undoes one suspension, and a thread that waits for its turn to stop has two.
         int extra = thread.suspendCount() - 1;
         for (int i = 0; i < extra; i++) thread.resume();

@@ -90,7 +90,7 @@ final class Stacks {
 
     Map<String, Object> trace(Json arguments) throws IncompatibleThreadStateException {
         ThreadReference thread = thread(arguments);
-        session.invoker.checkIdle(thread);
+        session.invoker.checkReadable(thread);
         int total = thread.frameCount();
         int start = Math.min(arguments.get("startFrame").count(), total);
         int levels = arguments.get("levels").count();

@@ -34,7 +34,7 @@ final class Step {
     private final List<EventRequest> returns = new ArrayList<>();
     private StepRequest request;
     private MethodExitRequest exit;
-    /** A recursive call has hit the breakpoints on the returns, and is being stepped out of without them. */
+    /** On the way back to the origin: from a library, or from a recursive call that hit the breakpoints on returns. */
     private boolean climbing;
 
     Step(Session session, ThreadReference thread, int kind, boolean justMyCode, boolean threadOnly)
@@ -43,13 +43,19 @@ final class Step {
         this.thread = thread;
         this.kind = kind;
         this.threadOnly = threadOnly;
-        originDepth = thread.frameCount();
-        if (originDepth == 0) throw new Failure("Thread " + thread.name() + " runs no Java code. Step another one.");
-        origin = thread.frame(0).location();
-        skipsLibraries = justMyCode && hasUserFrame();
+        int depth = thread.frameCount();
+        if (depth == 0) throw new Failure("Thread " + thread.name() + " runs no Java code. Step another one.");
+        int user = justMyCode ? innermostUserFrame() : -1;
+        skipsLibraries = user >= 0;
         if (skipsLibraries) skipped.addAll(Sources.JDK);
-        watchReturns(origin);
-        go(kind);
+        // A pause may land deep in a library, and the step is meant for the frame that the user was shown. The JVM
+        // cannot step over a line of a native method at all.
+        int above = skipsLibraries ? user : depth > 1 && thread.frame(0).location().method().isNative() ? 1 : 0;
+        originDepth = depth - above;
+        origin = thread.frame(above).location();
+        climbing = above > 0;
+        if (!climbing) watchReturns(origin);
+        go(climbing ? StepRequest.STEP_OUT : kind);
     }
 
     /** Takes note of the step's own events, and says whether the thread has arrived somewhere. */
@@ -97,7 +103,7 @@ final class Step {
             return go(entering ? StepRequest.STEP_INTO : StepRequest.STEP_OUT);
         }
         if (!skipsLibraries || session.sources.isUser(here.declaringType())) return true;
-        if (!hasUserFrame()) {
+        if (innermostUserFrame() < 0) {
             // The user's code has returned to its framework for good, so the program runs on.
             cancel();
             return false;
@@ -160,11 +166,13 @@ final class Step {
         returns.clear();
     }
 
-    private boolean hasUserFrame() throws IncompatibleThreadStateException {
-        if (session.sources.isUser(thread.frame(0).location().declaringType())) return true;
-        for (StackFrame frame : thread.frames()) {
-            if (session.sources.isUser(frame.location().declaringType())) return true;
+    /** Counted from the top; -1 if there is none. */
+    private int innermostUserFrame() throws IncompatibleThreadStateException {
+        if (session.sources.isUser(thread.frame(0).location().declaringType())) return 0;
+        List<StackFrame> frames = thread.frames();
+        for (int i = 1; i < frames.size(); i++) {
+            if (session.sources.isUser(frames.get(i).location().declaringType())) return i;
         }
-        return false;
+        return -1;
     }
 }

@@ -14,6 +14,16 @@ fn a_step_into_passes_through_the_library_to_the_lambda() {
 }
 
 #[test]
+fn a_step_from_a_pause_inside_the_jdk_goes_to_the_users_next_line() {
+    let Some((client, _)) = debug("Threads nap", json!({"breakpoints": [at("Threads.java", "nap")]})) else { return };
+    eventually("a pause inside the sleep", || {
+        client.call("continue_execution", json!({"waitMs": 0}));
+        resume(&client, "pause_execution")["hiddenFrames"].as_u64().filter(|hidden| *hidden > 0)
+    });
+    assert_has(&resume(&client, "step_over"), json!({"reason": "step", "location": at("Threads.java", "woken")}));
+}
+
+#[test]
 fn only_the_unhandled_exception_stops_and_in_the_users_frame() {
     let Some((client, report)) = debug("Faults", json!({})) else { return };
     let exception = json!({"type": "java.lang.NumberFormatException", "message": "For input string: \"twelve\""});

@@ -1,4 +1,5 @@
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Threads that race, deadlock or keep going, as the argument says. */
@@ -61,6 +62,13 @@ public class Threads {
             case "beside" -> {
                 new Thread(Threads::answer).start();
                 System.out.println("main"); // @beside
+            }
+            case "nap" -> {
+                long naps = 0; // @nap
+                while (true) {
+                    TimeUnit.MILLISECONDS.sleep(300);
+                    naps++; // @woken
+                }
             }
             default -> {
                 for (int tick = 0; !done; tick++) {
