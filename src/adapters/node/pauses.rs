@@ -43,8 +43,8 @@ pub struct Step {
 
 impl Target {
     pub fn pause(&mut self) -> Answer {
-        if self.stop.is_none() {
-            self.pausing = true;
+        if self.stop.is_none() && !self.pausing {
+ self.pausing = true;
             self.skip_libraries(false);
             self.inspector.send("Debugger.pause", json!({}));
             self.idle_timer = after(IDLE_AFTER);
