@@ -2,8 +2,6 @@
 
 use std::path::{Component, Path, PathBuf};
 
-pub const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
 pub fn base64_digit(byte: u8) -> Option<u8> {
     match byte {
         b'A'..=b'Z' => Some(byte - b'A'),
@@ -72,18 +70,4 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
-}
-
-/// SplitMix64, for the seeded tests of this adapter's parsers.
-#[cfg(test)]
-pub struct Random(pub u64);
-
-#[cfg(test)]
-impl Random {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
-    }
 }

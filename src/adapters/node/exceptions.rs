@@ -10,9 +10,11 @@ use std::collections::VecDeque;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::encoding::url_to_path;
 use super::inspector::Answer;
-use super::protocol::{CallFrame, Paused, RemoteObject, StackTrace};
+use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject, StackTrace};
 use super::runtime::OWN_URL;
+use super::scripts::Script;
 use super::target::Target;
 use crate::languages::Exceptions;
 
@@ -38,6 +40,17 @@ pub struct Thrown {
     mark: Option<u64>,
     #[serde(skip)]
     pub is_caught: bool,
+}
+
+/// A line of an error's `stack`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Recorded {
+    name: String,
+    url: String,
+    #[serde(flatten)]
+    position: Position,
+    is_mapped: bool,
 }
 
 #[derive(Default)]
@@ -95,10 +108,14 @@ impl Target {
     }
 
     pub fn judge_thrown(&mut self, paused: &Paused) -> Finding {
+        // Before the user's code loads, Node's own message is all there is to see.
+        if !self.watch.has_user_code {
+            return None;
+        }
         let is_certain = paused.data.uncaught && paused.reason == "exception";
         let has_user_frame = paused.call_frames.iter().any(|frame| self.is_user_code(&frame.location));
         let fate = if is_certain { Fate::Escapes } else { self.fate(paused) };
-        let wants_all = self.watch.mode == Some(Exceptions::All) && has_user_frame;
+        let wants_all = self.watch.mode == Some(Exceptions::All) && has_user_frame && !self.is_beside_step(paused);
         let stops = fate == Fate::Escapes || (wants_all && fate != Fate::Caught { by_user: false });
         if !stops {
             self.watch.passed = self.watch.passed.saturating_add(1);
@@ -204,7 +221,7 @@ impl Target {
 
     /// Node is about to die of an exception, which is shown unless it has been.
     pub fn judge_death(&mut self, paused: &Paused) -> Finding {
-        self.watch.mode.filter(|mode| *mode != Exceptions::None)?;
+        self.watch.mode.filter(|mode| *mode != Exceptions::None && self.watch.has_user_code)?;
         let frame = paused.call_frames.first()?;
         let params = json!({"callFrameId": frame.call_frame_id, "expression": "thrown", "objectGroup": "stop"});
         let answer = self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?;
@@ -216,15 +233,26 @@ impl Target {
             return Some((thrown, Some(saved.clone())));
         }
         // All that is left is the stack that the error itself recorded.
-        let details = self.inspector.call("Runtime.getExceptionDetails", json!({"errorObjectId": value.object_id}));
-        let trace = StackTrace::deserialize(&details.unwrap_or_default()["exceptionDetails"]["stackTrace"]);
-        let mut call_frames = trace.map(|trace| trace.frames()).unwrap_or_default();
+        let recorded = self.apply_runtime(context, "recordedStack", vec![value.argument()]).unwrap_or_default();
+        let recorded = Vec::<Recorded>::deserialize(recorded).unwrap_or_default();
+        let mut call_frames: Vec<_> = recorded.into_iter().map(|recorded| self.frame_of(recorded)).collect();
         if call_frames.is_empty() {
             call_frames
                 .extend(paused.call_frames.last().map(|frame| CallFrame { scope_chain: vec![], ..frame.clone() }));
         }
-        let recorded = Paused { call_frames, ..Paused::default() };
-        Some((thrown, Some(recorded)))
+        Some((thrown, Some(Paused { call_frames, ..Paused::default() })))
+    }
+
+    fn frame_of(&mut self, Recorded { name, url, position, is_mapped }: Recorded) -> CallFrame {
+        let path = url_to_path(&url);
+        let is_same = |script: &Script| !is_mapped && (script.url == url || (path.is_some() && script.path == path));
+        let loaded = self.scripts.iter().find(|(_, script)| is_same(script)).map(|(id, _)| id.clone());
+        // A position that Node has mapped already is given a script of its own, without a map.
+        let script_id = loaded.unwrap_or_else(|| {
+            self.scripts.insert(url.clone(), Script { url: url.clone(), path, ..Script::default() });
+            url
+        });
+        CallFrame { function_name: name, location: Location { script_id, position }, ..CallFrame::default() }
     }
 
     fn context_of(&mut self, paused: &Paused) -> i64 {

@@ -128,6 +128,10 @@ impl Outline {
             .is_none_or(|function| self.is_wrapper(self.tokens.position(function.extent.start)))
     }
 
+    pub fn is_async_function(&self, start: Position) -> bool {
+        self.function(start).is_some_and(|function| function.is_async)
+    }
+
     pub fn is_async(&self, position: Position) -> bool {
         self.function_around(position).is_some_and(|function| function.is_async)
     }
@@ -241,8 +245,8 @@ fn assigned_name(tokens: &Tokens, value: usize) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::encoding::Random;
     use super::*;
+    use crate::random::Random;
 
     const SOURCE: &str = r#"const note = "function plain() {", pattern = /[/{]function plain(/; // function plain() {
 function plain(a) { return `${a / 2} } ${`{`}`; }
@@ -286,7 +290,7 @@ const cart = new Cart();"#;
     fn shuffled_text_gives_places_inside_the_script() {
         let pieces: Vec<_> = SOURCE.split_inclusive([' ', '(', '`', '/']).chain(["é😀", "\\", "\r\n"]).collect();
         for seed in 0..2000 {
-            let mut random = Random(seed);
+            let mut random = Random::new(seed);
             let text: String = (0..random.below(40)).map(|_| pieces[random.below(pieces.len())]).collect();
             let outline = Outline::new(text);
             let position = Position { line: 0, column: random.below(80) as u32 };

@@ -10,7 +10,7 @@ use super::encoding::url_pattern;
 use super::exceptions::Thrown;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
-use super::runtime::OWN_URL;
+use super::runtime::{MAIN_URL, OWN_URL};
 use super::scripts::is_library;
 use super::target::Target;
 use super::variables::Stop;
@@ -44,7 +44,7 @@ pub struct Step {
 impl Target {
     pub fn pause(&mut self) -> Answer {
         if self.stop.is_none() && !self.pausing {
- self.pausing = true;
+            self.pausing = true;
             self.skip_libraries(false);
             self.inspector.send("Debugger.pause", json!({}));
             self.idle_timer = after(IDLE_AFTER);
@@ -138,6 +138,8 @@ impl Target {
         }
         if let Some((reason, ids)) = self.breakpoints_hit(&paused) {
             self.halt(reason, &paused, ids, None);
+        } else if self.url(&top.location).starts_with(MAIN_URL) && !paused.hit_breakpoints.is_empty() {
+            self.run_on();
         } else if self.pausing {
             self.halt("pause", &paused, vec![], None);
         } else if paused.reason != "step" && self.is_debugger_statement(&top) {
@@ -206,14 +208,22 @@ impl Target {
         (same_call && line == step.line && !leaves && step.strides < MAX_STRIDES).then_some(onward)
     }
 
+    /// Whether the pause is in another task than the one that is stepping.
+    pub fn is_beside_step(&self, paused: &Paused) -> bool {
+        let is_elsewhere =
+            |step: &Step| paused.call_frames.iter().all(|frame| frame.function_location != step.function);
+        self.step.as_ref().is_some_and(is_elsewhere)
+    }
+
     /// Goes on from an exception that nobody needs to see. Its pause has ended V8's step, but not ours.
     fn pass_exception(&mut self, paused: &Paused) {
+        let is_beside = self.is_beside_step(paused);
         let Some(step) = &mut self.step else { return self.run_on() };
         if step.stride == Stride::Into {
             return self.stride(Stride::Into);
         }
         // While the stepping function awaits, V8 remembers it whatever other tasks do.
-        if !paused.call_frames.iter().any(|frame| frame.function_location == step.function) {
+        if is_beside {
             return self.run_on();
         }
         step.climbing = true;

@@ -82,7 +82,8 @@ impl Target {
     /// The first place that runs when the script loads.
     pub fn place_of_entry(&mut self, script_id: &str) -> Option<Location> {
         let end = self.scripts.get(script_id)?.end.next_line();
-        let places = self.possible(script_id, Position::default(), Some(end)).into_iter().map(|place| place.location);
+        let places = self.possible(script_id, Position::default(), Some(end)).into_iter();
+        let places = places.filter(|place| place.kind != "return").map(|place| place.location);
         let places: Vec<_> = places.filter(|place| self.origin(place).is_some()).collect();
         let at_top = |place: &&Location| self.outline(place).is_some_and(|(outline, at)| outline.is_top_level(at));
         places.iter().find(at_top).or(places.first()).cloned()

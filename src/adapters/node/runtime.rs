@@ -12,6 +12,8 @@ pub const RUNTIME: &str = "__mcpDebugger";
 /// What the URLs of the adapter's own scripts start with.
 pub const OWN_URL: &str = "mcp-debugger:";
 
+/// What the URLs of the scripts with which Node starts a program start with.
+pub const MAIN_URL: &str = "node:internal/main/";
 const BOOTSTRAP_TRIES: u32 = 400;
 
 impl Target {
@@ -37,12 +39,20 @@ impl Target {
         outcome(self.inspector.call("Runtime.evaluate", params)?).map(drop)
     }
 
-    /// Node opens its port before it can load modules, and announces nothing when it can.
+    /// Node opens its port before it can load modules, and under `--inspect-brk` it waits for us there. It is let run
+    /// as far as its main function.
     fn await_bootstrap(&mut self) -> Answer<()> {
-        let params = json!({"expression": "typeof require", "includeCommandLineAPI": true, "disableBreaks": true});
-        for _ in 0..BOOTSTRAP_TRIES {
-            if self.inspector.call("Runtime.evaluate", params.clone())?["result"]["value"] == "function" {
+        let expression = "typeof process == 'object' && (!!process.getBuiltinModule || typeof require == 'function')";
+        let params = json!({"expression": expression, "includeCommandLineAPI": true, "disableBreaks": true});
+        for tries in 0..BOOTSTRAP_TRIES {
+            if self.inspector.call("Runtime.evaluate", params.clone())?["result"]["value"] == true {
                 break;
+            }
+            if tries == 0 {
+                self.inspector.send("Debugger.enable", json!({"maxScriptsCacheSize": 0}));
+                let main = json!({"urlRegex": format!("^{MAIN_URL}"), "lineNumber": 0});
+                self.inspector.send("Debugger.setBreakpointByUrl", main);
+                self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}));
             }
             self.inspector.abandoned.recv_timeout(Duration::from_millis(25)).ok();
         }

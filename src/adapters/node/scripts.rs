@@ -12,15 +12,16 @@ use super::protocol::{Location, Position, ScriptParsed};
 use super::source_map::SourceMap;
 use super::target::Target;
 
+#[derive(Default)]
 pub struct Script {
     pub url: String,
     pub path: Option<PathBuf>,
     pub context: i64,
     pub map: Option<SourceMap>,
     /// What V8 adds to positions in the text: lines, and columns on the first line.
-    offset: (i64, i64),
+    pub offset: (i64, i64),
     pub end: Position,
-    outline: Option<Rc<Outline>>,
+    pub outline: Option<Rc<Outline>>,
 }
 
 impl Script {

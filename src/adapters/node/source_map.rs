@@ -181,8 +181,10 @@ fn decode_vlq(segment: &str) -> Option<([i64; 5], usize)> {
 mod tests {
     use serde_json::json;
 
-    use super::super::encoding::{BASE64, Random};
     use super::*;
+    use crate::random::Random;
+
+    const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
     fn encode_vlq(number: i64) -> String {
         let mut rest = (number.abs() << 1) | i64::from(number < 0);
@@ -218,7 +220,7 @@ mod tests {
     #[test]
     fn random_maps_read_back_both_ways() {
         for seed in 0..300 {
-            let (json, expected) = random_map(&mut Random(seed));
+            let (json, expected) = random_map(&mut Random::new(seed));
             let map = SourceMap::parse(json.as_bytes(), Path::new("/p/out")).unwrap();
             assert_eq!(map.sources, [Path::new("/p/out/a.ts"), Path::new("/p/b.ts")]);
             for (generated, origin) in expected {
@@ -234,7 +236,7 @@ mod tests {
     fn damaged_maps_are_refused_or_stay_within_their_sources() {
         let mut refused = 0;
         for seed in 0..2000 {
-            let mut random = Random(seed);
+            let mut random = Random::new(seed);
             let mut bytes = random_map(&mut random).0.into_bytes();
             for _ in 0..=random.below(3) {
                 let at = random.below(bytes.len());

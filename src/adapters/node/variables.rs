@@ -147,6 +147,11 @@ impl Target {
                 scopes.extend(of_file);
                 // A file's top level returns nothing of interest.
                 extras.extend(frame.return_value.as_ref().filter(|_| own).map(|value| (RETURNING, value)));
+                request["isAsync"] = outline
+                    .as_ref()
+                    .zip(frame.function_location.as_ref())
+                    .is_some_and(|((outline, _), function)| outline.is_async_function(function.position))
+                    .into();
                 request["extras"] = extras.iter().map(|(name, _)| *name).collect();
             }
         }

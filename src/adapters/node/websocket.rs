@@ -55,13 +55,13 @@ fn read_array<const N: usize>(reader: &mut impl Read) -> io::Result<[u8; N]> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::encoding::Random;
     use super::*;
+    use crate::random::Random;
 
     #[test]
     fn messages_survive_fragments_and_pings() {
         for seed in 0..200 {
-            let mut random = Random(seed);
+            let mut random = Random::new(seed);
             let (mut wire, mut expected) = (vec![], vec![]);
             let fragments = 1 + random.below(3);
             for at in 0..fragments {
@@ -86,7 +86,7 @@ mod tests {
     fn noise_never_yields_more_than_the_limit() {
         let mut accepted = 0;
         for seed in 0..5000 {
-            let mut random = Random(seed);
+            let mut random = Random::new(seed);
             let noise: Vec<u8> = (0..random.below(200)).map(|_| random.below(256) as u8).collect();
             if let Ok(Some(message)) = read_message(&mut noise.as_slice(), 50) {
                 assert!(message.len() <= 50, "seed {seed}");

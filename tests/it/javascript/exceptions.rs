@@ -49,6 +49,16 @@ fn a_rejection_with_a_plain_value_stops_unless_it_is_handled_later() {
     });
 }
 
+#[test]
+fn a_stack_overflow_is_shown_from_the_errors_own_stack() {
+    on_each_node("plain", |bench| {
+        bench.project.write("endless.js", "\nconst down = (n) => down(n + 1) + 1; // @here\ndown(0);\n");
+        let report = bench.debug("node endless.js", json!({}));
+        bench.assert_stop(&report, "exception", "endless.js", "@here");
+        assert_has(&report["exception"], json!({"type": "RangeError"}));
+    });
+}
+
 fn assert_each_failure_stops_once(bench: &Bench, command: &str, file: &str) {
     let report = bench.debug(command, json!({}));
     bench.assert_stop(&report, "exception", file, "@assert");

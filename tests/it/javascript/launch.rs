@@ -60,12 +60,7 @@ fn a_line_without_code_moves_down_or_says_so() {
 fn a_syntax_error_comes_back_in_nodes_words() {
     on_each_node("plain", |bench| {
         bench.project.write("broken.js", "const = 1;\n");
-        let mut report = bench.debug("node broken.js", json!({}));
-        if report["state"] == "paused" {
-            assert_has(&report["exception"], json!({"type": "SyntaxError"}));
-            report = bench.go("continue_execution");
-        }
-        assert_has(&report, json!({"exitCode": 1}));
+        assert_has(&bench.debug("node broken.js", json!({})), json!({"exitCode": 1}));
         assert_contains(bench.output("stderr"), "broken.js:1");
     });
 }

@@ -3,9 +3,9 @@
 // The adapter evaluates this file as the body of a function, with `require` and `module` as its parameters.
 'use strict';
 
-const inspector = require('node:inspector');
-const process = require('node:process');
 const values = require('./values.cjs');
+
+const { process } = globalThis;
 
 /** @typedef {import('./values.cjs').Child} Child */
 /** @typedef {import('./values.cjs').Children} Children */
@@ -104,7 +104,7 @@ function callKey(id) {
 
 // Holding scripts
 
-/** @type {inspector.Session | undefined} */
+/** @type {import('node:inspector').Session | undefined} */
 let watcher;
 let holdsLibraries = false;
 
@@ -113,6 +113,7 @@ let holdsLibraries = false;
  * its breakpoints, without a pause that would cut a step short.
  */
 function holdScripts() {
+  const inspector = require('node:inspector');
   const session = new inspector.Session();
   session.connect();
   session.post('Debugger.enable', { maxScriptsCacheSize: 0 });
@@ -191,11 +192,11 @@ const describe = (children, start, count) => children.page(start, count).map(([n
  * The variables of several scopes, innermost first. `objects` holds the scopes, then a value for each of `extras`.
  * The last `outer` scopes belong to the file, and give only the data among `mentioned`. Scopes are copies made at the
  * pause, so after an evaluation `read` fetches today's values.
- * @param {{start: number, count: number, extras: string[], outer: number, mentioned: string[]}} request
+ * @param {{start: number, count: number, extras: string[], outer: number, mentioned: string[], isAsync?: boolean}} request
  * @param {((name: string) => unknown) | undefined} read
  * @param {any[]} objects
  */
-function scope({ start, count, extras, outer, mentioned }, read, ...objects) {
+function scope({ start, count, extras, outer, mentioned, isAsync }, read, ...objects) {
   const scopes = objects.slice(0, objects.length - extras.length);
   /** @type {Map<string, unknown>} */
   const found = new Map();
@@ -213,7 +214,8 @@ function scope({ start, count, extras, outer, mentioned }, read, ...objects) {
     }
   });
   extras.forEach((name, at) => {
-    const value = objects[scopes.length + at];
+    // An async function has wrapped its result in a promise by now.
+    const value = isAsync && name !== 'this' ? values.fulfilment(objects[scopes.length + at]) : objects[scopes.length + at];
     if (name !== 'this' || (values.isObject(value) && values.own(value, 'globalThis') !== value)) found.set(name, value);
   });
   return describe(values.listed([...found]), start, count);
@@ -274,6 +276,15 @@ module.exports = Object.freeze({
 
   /** @type {(thrown: unknown) => object} */
   thrown: (thrown) => ({ ...values.describeThrown(thrown), mark: markOf(thrown) }),
+  /** @type {(thrown: any) => object[]} */
+  recordedStack: (thrown) =>
+    [...String(thrown?.stack).matchAll(/^ +at (?:async )?(?:(.*?) \()?(.+?):(\d+):(\d+)\)?$/gm)].map(([, name = '', url, line, column]) => ({
+      name,
+      url,
+      lineNumber: Number(line) - 1,
+      columnNumber: Number(column) - 1,
+      isMapped: Boolean(process.sourceMapsEnabled),
+    })),
   /** @type {(mark: number, thrown: unknown) => void} */
   mark: (mark, thrown) => void (values.isObject(thrown) ? marks.set(thrown, mark) : (plainMark = { thrown, mark })),
 

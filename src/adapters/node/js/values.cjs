@@ -2,8 +2,8 @@
 // The adapter evaluates this file as the body of a function, with `require` and `module` as its parameters.
 'use strict';
 
-const { types } = require('node:util');
-const inspector = require('node:inspector');
+// Node may be half started, so nothing larger is loaded until it is needed.
+const types = require('node:util/types');
 
 /** @typedef {[name: string, value: unknown]} Child */
 /** @typedef {{total: number, indexed: boolean, page: (start: number, count: number) => Child[]}} Children */
@@ -99,7 +99,7 @@ const probe = {};
 function concealed(value) {
   const special = types.isProxy(value) || types.isPromise(value) || types.isGeneratorObject(value) || types.isBoxedPrimitive(value);
   if (!special && !declaresPrivate(getPrototypeOf(value))) return [];
-  if (!probe.session) (probe.session = new inspector.Session()).connect();
+  if (!probe.session) (probe.session = new (require('node:inspector').Session)()).connect();
   /** @type {(method: string, params: object) => any} */
   const ask = (method, params) => {
     let answer;
@@ -275,4 +275,13 @@ function isCode(value) {
  */
 const isExpandable = (value) => isObject(value) && !notes.has(value);
 
-module.exports = { childrenOf, describeThrown, isCode, isExpandable, isObject, listed, note, own, preview, probe, typeName };
+/**
+ * What a fulfilled promise holds. Anything else is given back as it is.
+ * @type {(value: unknown) => unknown}
+ */
+function fulfilment(value) {
+  const [state, result] = types.isPromise(value) ? concealed(value).map(([, item]) => item) : [];
+  return state === 'fulfilled' ? result : value;
+}
+
+module.exports = { childrenOf, describeThrown, fulfilment, isCode, isExpandable, isObject, listed, note, own, preview, probe, typeName };
