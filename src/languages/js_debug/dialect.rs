@@ -209,6 +209,12 @@ impl Dialect for JsDebug {
         variable.variables_reference > 0 && plain && ["{…}", "Array("].iter().any(|cut| variable.value.contains(cut))
     }
 
+    /// js-debug never answers an attach that fails.
+    fn explain(&self, failure: String) -> String {
+        let fix = "\nCheck that the program runs with `node --inspect=PORT`, or raise `timeout`.";
+        if self.owns_output { failure } else { failure + fix }
+    }
+
     fn is_banner(&self, line: &str) -> bool {
         matches!(line.trim_end(), "Debugger attached." | "Waiting for the debugger to disconnect...")
     }

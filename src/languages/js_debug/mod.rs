@@ -76,7 +76,11 @@ pub fn attach(attach: &Attach, _done: &[Finished]) -> Result<Step> {
         // It would leave js-debug's bootloader in the environment of a program that outlives the session.
         "autoAttachChildProcesses": false,
     });
-    Ok(plan(&attach.common, &node(&attach.common, &[])?, Request::new("attach", body))?.into())
+    let mut plan = plan(&attach.common, &node(&attach.common, &[])?, Request::new("attach", body))?;
+    if !attach.source_paths.is_empty() {
+        plan.warnings.push("sourcePaths was ignored. Give localRoot and remoteRoot in adapterConfig.".into());
+    }
+    Ok(plan.into())
 }
 
 fn node(common: &Common, env: &[(String, String)]) -> Result<PathBuf> {

@@ -66,6 +66,8 @@ impl Dialect for Rdbg {
         if !self.attached {
             return failure;
         }
-        format!("{failure}\nThe program must run under `rdbg --open --port PORT`, with the debug gem 1.8 or newer.")
+        format!(
+            "{failure}\nThe program must run under `rdbg --open --port PORT`, with a recent debug gem, such as 1.11."
+        )
     }
 }

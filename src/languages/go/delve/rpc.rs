@@ -43,7 +43,9 @@ impl Rpc {
             };
             match address {
                 _ if start.elapsed() < patience && wanted() => {}
-                Address::Unix(_) => bail!("Delve did not start ({cause}). It must be version 1.23 or newer."),
+                Address::Unix(_) => {
+                    bail!("Delve did not start ({cause}). Check that `dlv version` runs, and update it if it is old.")
+                }
                 Address::Tcp(host, port) => bail!(
                     "Cannot connect to {host}:{port}: {cause}. Start the program there with \
                      `dlv exec --headless --accept-multiclient --continue --listen={host}:{port} BINARY`."
