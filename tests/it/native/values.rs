@@ -61,8 +61,9 @@ fn rust_expressions_mean_what_they_mean_in_rust() {
 }
 
 fn cpp_values_show_their_contents(bench: &Bench) {
-    let report = bench.start(CPP, "", json!({"breakpoints": [at(CPP, "@values"), at(CPP, "@method")]}));
-    assert_has(&report["locals"], json!({"last": "{v: 2, next: NULL}", "later": null}));
+    bench.start(CPP, "", json!({"breakpoints": [at(CPP, "@values"), at(CPP, "@method")]}));
+    let listed = bench.client.call("get_local_variables", json!({"names": ["last", "later"]}));
+    assert_has(&listed, json!({"variables": [{"value": "{v: 2, next: NULL}"}], "notFound": ["later"]}));
     bench.assert_values(&[
         ("*p->next", "{v: 2, next: NULL}"),
         ("a.next->v", "2"),

@@ -10,14 +10,15 @@ from typing import Callable
 from . import show
 from .evaluate import evaluate, is_true
 from .model import Breakpoint, Failure, Frame, Hit, Location, Program
-from .places import function_name, is_library, is_users, local_path
-from .settings import Json
+from .places import function_name, is_library, is_users, local_path, mangled_names
+from .settings import SETTINGS, Json
 
 PREVIEW = 200
 LONGEST_RECORD = 4096
 PANIC = "rust_panic"
 THROW = "__cxa_throw"
 ENTRY = "entry"
+SPELLINGS = {PANIC: [PANIC, f"__rustc::{PANIC}"]}
 
 
 class Rule:
@@ -123,12 +124,15 @@ class Breakpoints:
         """The user's functions of that name, or a library's if the user has none."""
         *owners, bare = re.split(r"::|\.", name.partition("(")[0].strip())
         owners = [owner for owner in owners if owner.isidentifier() and owner != "crate"]
-        planted = self.program.break_at_function(bare, owners[-1] if owners else "", hit)
-        planted.keep(lambda location: set(owners) <= set(re.findall(r"\w+", function_name(location.function))))
-        if not planted.locations():
+        if SETTINGS["rust"]:
+            planted = self.program.break_at_functions([bare, *mangled_names(bare, owners)], hit)
+            planted.keep(lambda location: is_named(function_name(location.function), owners, bare))
+        else:
+            planted = self.program.break_at_functions([name], hit)
+        if SETTINGS["rust"] and not planted.locations():
             # Left to the debugger, which binds it if a library that is loaded later has the very name.
             planted.delete()
-            planted = self.program.break_at_symbol(name, hit)
+            planted = self.program.break_at_functions([name], hit)
         if any(is_users(location.file) for location in planted.locations()):
             planted.keep(lambda location: is_users(location.file))
         return planted
@@ -140,7 +144,7 @@ class Breakpoints:
             if each["name"] == ENTRY:
                 return self.plant_function("main", lambda _: True)
             is_wanted: Hit = self.escapes if each["name"] == PANIC and not caught_too else lambda _: True
-            return self.program.break_at_symbol(each["name"], is_wanted)
+            return self.program.break_at_functions(SPELLINGS.get(each["name"], [each["name"]]), is_wanted)
 
         planted = self.replace("traps", [{"name": name, "caught": caught_too} for name in traps], plant)
         return {name: each.number for name, each in zip(traps, planted)}
@@ -161,6 +165,11 @@ class Breakpoints:
                 return not (outermost and function.startswith("test::") and expects_panic(*outermost))
             callee, frame = function, frame.caller()
         return True
+
+
+def is_named(function: str, owners: list[str], bare: str) -> bool:
+    is_last = re.search(f"(^|::){re.escape(bare)}((::)?<.*>)?$", function)
+    return bool(is_last) and set(owners) <= set(re.findall(r"\w+", function))
 
 
 def expects_panic(file: str, line: int) -> bool:

@@ -16,7 +16,6 @@ import gdb
 from gdb.dap.server import request, send_event
 
 from . import model
-from .breakpoints import PANIC
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
 from .requests import Requests
@@ -28,6 +27,13 @@ MOST_COUNTED = 200_000
 
 def run(command: str) -> None:
     gdb.execute(command, to_string=True)
+
+
+def demangled(name: str) -> str:
+    with suppress(gdb.error):
+        if SETTINGS["rust"] and name.startswith(("_ZN", "_R")):
+            return str(gdb.execute(f"demangle -l rust {name}", to_string=True)).strip()
+    return name
 
 
 class Frame(model.Frame):
@@ -170,15 +176,22 @@ class Breakpoint(model.Breakpoint):
             while block and not block.function:
                 block = block.superblock
             file, line = (native.fullname or native.source[0], native.source[1]) if native.source else ("", 0)
-            yield native, Location(native.address, block.start if block else 0, native.function or "", file, line)
+            yield (
+                native,
+                Location(native.address, block.start if block else 0, demangled(native.function or ""), file, line),
+            )
 
     def locations(self) -> list[Location]:
         return [location for _, location in self.enabled()]
 
     def keep(self, wanted: Callable[[Location], bool]) -> None:
+        seen: set[int] = set()
         for native, location in list(self.enabled()):
-            if not wanted(location):
+            # Two names of one function would count each hit twice.
+            if not wanted(location) or location.address in seen:
                 native.enabled = False
+            else:
+                seen.add(location.address)
 
 
 class Program(model.Program):
@@ -268,18 +281,8 @@ class Program(model.Program):
     def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
         return Breakpoint([Stopper(hit, source=file, line=line)])
 
-    def break_at_function(self, name: str, owner: str, hit: Hit) -> model.Breakpoint:
-        names = []
-        if SETTINGS["rust"]:
-            # gdb takes a bare Rust name to be in the current module.
-            found = gdb.execute_mi("-symbol-info-functions", "--name", f"::{name}\\(<.*>\\)\\?$")
-            files = found["symbols"].get("debug", [])
-            names = sorted({symbol["name"] for file in files for symbol in file["symbols"]})
-        return Breakpoint([Stopper(hit, function=each) for each in names or [name]])
-
-    def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
-        spellings = [name, f"__rustc::{name}"] if name == PANIC else [name]
-        return Breakpoint([Stopper(hit, function=each) for each in spellings])
+    def break_at_functions(self, names: list[str], hit: Hit) -> model.Breakpoint:
+        return Breakpoint([Stopper(hit, function=name) for name in names])
 
     def watch(self, spans: list[tuple[int, int]]) -> None:
         for old in self.watchpoints:

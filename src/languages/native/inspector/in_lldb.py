@@ -284,24 +284,11 @@ class Program(model.Program):
     def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
         return Breakpoint(self.target.BreakpointCreateByLocation(lldb.SBFileSpec(file, False), line), hit)
 
-    def break_at_function(self, name: str, owner: str, hit: Hit) -> model.Breakpoint:
-        if not SETTINGS["rust"]:
-            return Breakpoint(self.target.BreakpointCreateByName(name), hit)
-        # A generic function has its type arguments in its name, and a method is indexed only by its mangled name.
-        plain, mangled = re.escape(name), f"{len(name)}{re.escape(name)}"
-        mangled = f"{re.escape(owner)}.*{mangled}" if owner else mangled
-        pattern = f"{mangled}17h[0-9a-f]{{16}}E$|^_R.*{mangled}" + ("" if owner else f"|^{plain}(<.*>)?$")
-        # Searching the system's libraries by pattern takes long.
-        planted = Breakpoint(
-            self.target.BreakpointCreateByRegex(pattern, self.target.GetExecutable().GetFilename()), hit
+    def break_at_functions(self, names: list[str], hit: Hit) -> model.Breakpoint:
+        anywhere = lldb.SBFileSpecList()
+        return Breakpoint(
+            self.target.BreakpointCreateByNames(names, lldb.eFunctionNameTypeAuto, anywhere, anywhere), hit
         )
-        planted.keep(
-            lambda location: bool(re.search(f"(^|::){plain}(::h[0-9a-f]{{16}}|(::)?<.*>)?$", location.function))
-        )
-        return planted
-
-    def break_at_symbol(self, name: str, hit: Hit) -> model.Breakpoint:
-        return Breakpoint(self.target.BreakpointCreateByName(name), hit)
 
     def watch(self, spans: list[tuple[int, int]]) -> None:
         self.target.DeleteAllWatchpoints()

@@ -341,12 +341,7 @@ class Program(ABC):
     def break_at_line(self, file: str, line: int, hit: Hit) -> Breakpoint: ...
 
     @abstractmethod
-    def break_at_function(self, name: str, owner: str, hit: Hit) -> Breakpoint:
-        """At each function of that bare name, in any instantiation. `owner`, a module or type, may narrow the search."""
-
-    @abstractmethod
-    def break_at_symbol(self, name: str, hit: Hit) -> Breakpoint:
-        """At the function of exactly that name."""
+    def break_at_functions(self, names: list[str], hit: Hit) -> Breakpoint: ...
 
     @abstractmethod
     def watch(self, spans: list[tuple[int, int]]) -> None:

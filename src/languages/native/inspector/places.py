@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import re
 from functools import cache
@@ -9,6 +10,8 @@ from functools import cache
 from .settings import SETTINGS
 
 ESCAPES = {"LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"}
+LONGEST_SYMBOL = 4096
+STANDARD_SYMBOL = r"_ZN\d+(_\$LT\$)?(std|core|alloc)[\d.]|_R[A-Za-z\d_]{0,24}?Cs\w{0,12}_(3std|4core|5alloc)"
 
 
 @cache
@@ -20,6 +23,26 @@ def function_name(raw: str) -> str:
     name = re.sub(r"(^|::)_\$", r"\1$", name).replace("..", "::")
     name = re.sub(r"\$u([0-9a-f]{2,5})\$", lambda match: chr(int(match.group(1), 16)), name)
     return re.sub(r"\$([A-Z]+)\$", lambda match: ESCAPES.get(match.group(1), match.group()), name)
+
+
+def mangled_names(name: str, owners: list[str]) -> list[str]:
+    """The symbols that may be the Rust functions of that name: the standard library's only if there are no others.
+
+    Neither debugger finds a method or a generic function by its bare name, and their searches by pattern take seconds.
+    """
+    mark = f"{len(name.encode())}{name}".encode()
+    wanted = re.compile(rb"_ZN\S*%s17h[0-9a-f]{16}E$|_R\w+$" % re.escape(mark))
+    found = set()
+    with open(SETTINGS["program"], "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        at = content.find(mark)
+        while at >= 0:
+            start = content.rfind(b"\0", max(0, at - LONGEST_SYMBOL), at) + 1
+            end = content.find(b"\0", at, at + LONGEST_SYMBOL)
+            if start and end > 0 and (match := wanted.search(content[start:end])):
+                found.add(match.group().decode("ascii", "replace"))
+            at = content.find(mark, max(at + 1, end))
+    symbols = sorted(symbol for symbol in found if all(owner in symbol for owner in owners))
+    return [symbol for symbol in symbols if not re.match(STANDARD_SYMBOL, symbol)] or symbols
 
 
 def is_library(file: str) -> bool:
