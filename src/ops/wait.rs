@@ -3,14 +3,21 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+
 use crate::error::{Result, bail};
-use crate::session::{Context, Phase, Run, State, Stop, TargetId};
+use crate::session::{Context, Ending, Phase, Run, State, Stop, TargetId};
 
 /// The kernel announces no idleness, so it is sampled: only while a call waits, and ever less often.
 const FIRST_SAMPLE: Duration = Duration::from_millis(40);
 const LAST_SAMPLE: Duration = Duration::from_millis(250);
 /// How long a step's own end may keep another process's queued stop waiting.
 const STEP_PRECEDENCE: Duration = Duration::from_secs(2);
+
+/// How long a step may sit idle, as in a sleep, before that the program listens counts as news.
+const STEP_PATIENCE: Duration = Duration::from_secs(2);
+/// An adapter that ignores a resume for this long is asked a question, and after as long again is given up for hung.
+const SILENCE: Duration = Duration::from_secs(4);
 
 pub enum Outcome {
     Stopped(Arc<Stop>),
@@ -44,7 +51,7 @@ pub fn wait(run: &Run, context: &Context, wait: &Wait) -> Result<Outcome> {
         let settled = |state: &State| (state.stops.is_empty() || state.is_halted(target)).then_some(());
         run.wait_until(context, wait.deadline.min(Instant::now() + STEP_PRECEDENCE), settled)?;
     }
-    let mut watch = Watch::default();
+    let (mut watch, mut silence, began) = (Watch::default(), None, Instant::now());
     let mut interval = FIRST_SAMPLE;
     loop {
         let changed = |state: &State| (!state.stops.is_empty() || state.phase >= Phase::Ending).then_some(());
@@ -62,13 +69,45 @@ pub fn wait(run: &Run, context: &Context, wait: &Wait) -> Result<Outcome> {
         }
         let expired = Instant::now() >= wait.deadline;
         let idle = if expired { watch.verdict() } else { watch.sample(run) };
-        let known = wait.past_known_ports && run.read(|state| state.reported_ports == idle.ports);
+        let known = (wait.past_known_ports && run.read(|state| state.reported_ports == idle.ports))
+            || (wait.stepping.is_some() && began.elapsed() < STEP_PATIENCE);
+        silence = check_pulse(run, silence);
         if expired || idle.stdin || !(idle.ports.is_empty() || known) {
             run.update(|state| state.reported_ports.clone_from(&idle.ports));
             return Ok(Outcome::Running(idle));
         }
         interval = (interval + interval / 4).min(LAST_SAMPLE);
     }
+}
+
+/// A target that has said nothing since it was found owing the answer to a resume.
+struct Silence {
+    target: TargetId,
+    heard: u64,
+    since: Instant,
+    asked: bool,
+}
+
+fn check_pulse(run: &Run, silence: Option<Silence>) -> Option<Silence> {
+    let (target, heard, name, busy) = run.read(|state| {
+        let target = state.targets.values().find(|target| target.owes_resume())?;
+        Some((target.id, target.heard, target.name().to_owned(), target.hindrance().is_some()))
+    })?;
+    let unbroken = silence.filter(|silence| (silence.target, silence.heard) == (target, heard));
+    let mut silence = unbroken.unwrap_or(Silence { target, heard, since: Instant::now(), asked: false });
+    if busy {
+        run.update(|state| {
+            state.warn(format!("{name} has not resumed yet: it is still busy with a request that timed out."))
+        });
+    } else if silence.since.elapsed() >= 2 * SILENCE {
+        run.end(Ending::Failed(format!(
+            "The adapter {name} has hung: it has been silent for {} s.",
+            2 * SILENCE.as_secs()
+        )));
+    } else if silence.since.elapsed() >= SILENCE && !std::mem::replace(&mut silence.asked, true) {
+        run.send(target, "threads", json!({}));
+    }
+    Some(silence)
 }
 
 /// Counts the samples in a row that found the program idle in the same way.

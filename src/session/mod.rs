@@ -52,6 +52,8 @@ pub struct Environment {
 pub struct Recipe {
     pub origin: Origin,
     pub cwd: PathBuf,
+    /// What the caller's relative paths resolve against: `cwd`, unless that is only a default of ours.
+    pub base: PathBuf,
     pub stop_on_entry: bool,
     pub just_my_code: bool,
     /// Run without any breakpoint.
@@ -69,7 +71,16 @@ pub enum Origin {
 impl Recipe {
     pub fn new(origin: Origin, cwd: PathBuf) -> Self {
         let exceptions = if matches!(origin, Origin::Launch { .. }) { Exceptions::Uncaught } else { Exceptions::None };
-        Self { origin, cwd, stop_on_entry: false, just_my_code: true, no_debug: false, exceptions, options: Map::new() }
+        Self {
+            origin,
+            base: cwd.clone(),
+            cwd,
+            stop_on_entry: false,
+            just_my_code: true,
+            no_debug: false,
+            exceptions,
+            options: Map::new(),
+        }
     }
 
     pub fn attaches(&self) -> bool {
@@ -97,6 +108,8 @@ struct Intent {
     run: Option<Arc<Run>>,
     closed: bool,
     touched: Instant,
+    /// The calls that are working on it now.
+    calls: usize,
     updated_at: u64,
 }
 
@@ -109,6 +122,7 @@ impl Session {
             run: None,
             closed: false,
             touched: Instant::now(),
+            calls: 0,
             updated_at: created_at,
         };
         Ok(Self {
@@ -140,7 +154,7 @@ impl Session {
 
     /// What relative paths resolve against.
     pub fn cwd(&self) -> PathBuf {
-        self.run().map_or_else(|| self.environment.config.root(), |run| run.recipe.cwd.clone())
+        self.run().map_or_else(|| self.environment.config.root(), |run| run.recipe.base.clone())
     }
 
     pub fn breakpoints(&self) -> Vec<Arc<Breakpoint>> {
@@ -191,8 +205,18 @@ impl Session {
         (intent.touched, intent.updated_at) = (Instant::now(), text::now_ms());
     }
 
+    /// Runs one call's work, during which the session does not count as abandoned.
+    pub fn attend<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        lock(&self.intent).calls += 1;
+        let result = crate::sync::contain(work);
+        self.touch();
+        lock(&self.intent).calls -= 1;
+        result
+    }
+
     pub fn untouched_for(&self) -> Duration {
-        lock(&self.intent).touched.elapsed()
+        let intent = lock(&self.intent);
+        if intent.calls > 0 { Duration::ZERO } else { intent.touched.elapsed() }
     }
 
     pub fn updated_at(&self) -> u64 {

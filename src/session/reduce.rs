@@ -21,6 +21,9 @@ pub enum Input {
 
 impl State {
     pub(super) fn reduce(&mut self, input: Input) -> Vec<Chore> {
+        if let Input::Message(target, _) = &input {
+            self.targets.entry(*target).and_modify(|target| target.heard += 1);
+        }
         match input {
             Input::Message(target, Message::Request(seq, request)) => return vec![Chore::Answer(target, seq, request)],
             Input::Message(target, Message::Event(event)) => {
@@ -102,6 +105,8 @@ impl State {
                 target.is_main |= body["mcpMain"] == true;
             }
             "stopped" if target.arrivals.len() < MAX_ARRIVALS => {
+                // It has run and stopped again, so whatever it was stuck on is behind it.
+                target.unanswered.retain(|_, unanswered| !unanswered.overdue);
                 target.arrivals.push(parse(body).unwrap_or_default());
                 return (target.arrivals.len() == 1).then_some(Chore::Triage(id));
             }

@@ -22,7 +22,7 @@ use crate::{os, text};
 /// How long an adapter gets to answer, unless the caller says otherwise.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How long it gets while an earlier request is overdue.
-const HINDERED_PATIENCE: Duration = Duration::from_millis(750);
+const HINDERED_PATIENCE: Duration = Duration::from_millis(1500);
 const TEARDOWN: Duration = Duration::from_secs(10);
 
 /// Work that needs a script, which the event loop therefore hands on.

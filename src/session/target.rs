@@ -26,6 +26,8 @@ pub struct Target {
     outbox: Sender<(i64, Message)>,
     seq: i64,
     pub unanswered: HashMap<i64, Unanswered>,
+    /// How many messages have come from it.
+    pub heard: u64,
     pub capabilities: Value,
     pub initialized: bool,
     /// It is ready for breakpoints.
@@ -94,6 +96,7 @@ impl Target {
             outbox,
             seq: 0,
             unanswered: HashMap::new(),
+            heard: 0,
             capabilities: Value::Null,
             initialized: false,
             configurable: false,
@@ -141,6 +144,10 @@ impl Target {
 
     pub fn name(&self) -> &str {
         &self.dialect.profile().name
+    }
+
+    pub fn owes_resume(&self) -> bool {
+        self.unanswered.values().any(|unanswered| matches!(unanswered.purpose, Purpose::Leave(_)))
     }
 
     /// The oldest request that timed out and is still unanswered: the likely cause of any later silence.

@@ -122,7 +122,7 @@ fn proceed(call: &Call<'_>, session: &Arc<Session>, arguments: Continue) -> Resu
 fn aim(call: &Call<'_>, session: &Session, run: &Run, stop: &Stop, file: Option<String>, line: u64) -> Result<()> {
     let here = || stop.frame()?.path().map(str::to_owned);
     let file = file.or_else(here).ok_or_else(|| error!("The current frame has no source file. Give `toFile`."))?;
-    let breakpoint = Where::line(file, line).check(session, &run.recipe.cwd, Action::Stop, None)?.breakpoint;
+    let breakpoint = Where::line(file, line).check(session, &run.recipe.base, Action::Stop, None)?.breakpoint;
     run.update(|state| state.temporary = Some(Arc::new(breakpoint)));
     reconcile::apply(run, call.context)
 }

@@ -161,7 +161,7 @@ pub fn in_new_session(
     start: impl FnOnce(&Arc<Session>) -> Result<Value>,
 ) -> Result<Value> {
     let session = call.debugger.register(session, true)?;
-    let mut reply = start(&session);
+    let mut reply = session.attend(|| start(&session));
     if !reply.as_ref().is_ok_and(|reply| reply["success"] != false) {
         call.debugger.close(&session);
         reply.iter_mut().for_each(|failure| failure["sessionId"] = Value::Null);
@@ -225,7 +225,7 @@ fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Va
     }
     // Without `cwd`, a program runs beside its script, which is also where its project is found.
     let beside = if path.is_dir() { Some(&*path) } else { path.parent().filter(|_| path.exists()) };
-    let cwd = beside.filter(|_| known.cwd.is_none() && !options.contains_key("module")).map_or(given, Path::to_owned);
+    let cwd = beside.filter(|_| known.cwd.is_none() && !options.contains_key("module")).unwrap_or(&given).to_owned();
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let env = known.env.iter().flatten().map(|(name, value)| (name.clone(), text(value))).collect();
     let program = Program::Script { path, args: arguments.args.or(known.args).unwrap_or_default() };
@@ -239,6 +239,7 @@ fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Va
             arguments.break_on_exceptions.unwrap_or(Exceptions::Uncaught)
         },
         no_debug,
+        base: given,
         options,
         ..Recipe::new(Origin::Launch { program, env, stdin: None }, cwd)
     };

@@ -86,9 +86,7 @@ impl Tool {
         schema["properties"]["sessionId"] = String::schema();
         let body = Box::new(move |call: &Call<'_>, arguments: Value| {
             let session = call.debugger.session(arguments["sessionId"].as_str())?;
-            let reply = body(call, &session, parse(arguments)?);
-            session.touch();
-            reply
+            session.attend(|| body(call, &session, parse(arguments)?))
         });
         Self { name, description, effect, main: false, schema, body }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::attach::{self, Endpoint};
-use super::reply::merge;
+use super::reply::{self, merge};
 use super::schema::{Nothing, arguments};
 use super::{Call, Effect, Tool, launch, mirror, report};
 use crate::error::Result;
@@ -41,7 +41,7 @@ fn create(call: &Call<'_>, arguments: Create) -> Result<Value> {
     let mut session = call.debugger.new_session(call.debugger.language(&arguments.language)?, arguments.adapter)?;
     session.executable = arguments.executable_path.filter(|path| !path.is_empty());
     if let Some(name) = arguments.name.filter(|name| !name.is_empty()) {
-        session.name = text::clip(&name, 120);
+        session.name = text::clip(&name, 100);
     }
     let created = json!({"sessionId": session.id, "message": format!("Created {} debug session: {}", arguments.language, session.name)});
     launch::in_new_session(call, session, |session| match arguments.endpoint.port {
@@ -63,7 +63,14 @@ fn list(call: &Call<'_>, _: Nothing) -> Result<Value> {
         });
         merge(merge(entry, facts), json!({"exposure": mirror::exposure(&run)}))
     };
-    Ok(json!({"sessions": sessions.iter().map(describe).collect::<Value>(), "count": sessions.len()}))
+    let mut entries = reply::tidy(sessions.iter().map(describe).collect());
+    // Every session must be listed, so it is the details of their stops that give way.
+    if reply::size(&entries) > reply::LIST_BYTES {
+        for stop in entries.as_array_mut().into_iter().flatten().filter_map(|entry| entry.get_mut("lastStop")) {
+            *stop = json!({"reason": stop["reason"]});
+        }
+    }
+    Ok(json!({"sessions": entries, "count": sessions.len()}))
 }
 
 fn close(call: &Call<'_>, session: &Arc<Session>, _: Nothing) -> Result<Value> {

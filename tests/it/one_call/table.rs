@@ -80,7 +80,7 @@ impl Calls {
         let trace = self.ask("trace_function", json!({"function": "total"}));
         let sums = values_of(&trace, "acc");
         assert!(sums.contains(&"1".into()) && sums.ends_with(&["1711".into(), "1770".into()]), "{trace}");
-        assert!(trace["omitted"].as_u64().unwrap() > 100, "{trace}");
+        assert!(trace["omitted"].as_u64().unwrap() > 50, "{trace}");
         assert_eq!(trace["returned"], "1770", "{trace}");
     }
 

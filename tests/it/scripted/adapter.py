@@ -94,6 +94,8 @@ class Connection:
         if QUIRK == "dies":
             print("heap corrupted", file=sys.stderr, flush=True)
             os._exit(9)
+        elif QUIRK == "hangs":
+            threading.Event().wait()
         elif QUIRK == "garbage":
             self.write(b"Segmentation fault\n")
         elif QUIRK == "giant":

@@ -18,7 +18,10 @@ impl Scripted {
             [&tool("venv/bin/python"), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/scripted/adapter.py"), quirk];
         let config =
             json!({"adapters": {"scripted": {"command": command, "transport": "stdio", "extensions": ["txt"]}}});
-        let client = Server::new().args(["--config", &project.write("config.json", config.to_string())]).start();
+        let client = Server::new()
+            .cwd(project.root())
+            .args(["--config", &project.write("config.json", config.to_string())])
+            .start();
         project.write("lines.txt", "line\n".repeat(50));
         client.call("create_debug_session", json!({"language": "scripted"}));
         Some(Self { client, project })
@@ -64,7 +67,12 @@ fn a_refused_resume_leaves_the_program_paused() {
 
 #[test]
 fn a_broken_adapter_ends_only_its_run_and_restart_recovers() {
-    for (quirk, words) in [("dies", "heap corrupted"), ("garbage", "Segmentation fault"), ("giant", "64 MiB")] {
+    for (quirk, words) in [
+        ("dies", "heap corrupted"),
+        ("garbage", "Segmentation fault"),
+        ("giant", "64 MiB"),
+        ("hangs", "scripted has hung"),
+    ] {
         let Some(scripted) = Scripted::new(quirk) else { return };
         scripted.start().unwrap();
         assert_contains(scripted.client.fail("continue_execution", json!({"waitMs": 600_000})), words);

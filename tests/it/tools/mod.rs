@@ -172,3 +172,24 @@ fn value_caps_and_the_workspace_root_apply() {
     assert_has(&first["variables"][0], json!({"value": "1…", "truncated": true}));
     assert_eq!(client.call("get_local_variables", json!({"offset": 2}))["variables"][0]["name"], "result");
 }
+
+#[test]
+fn relative_paths_keep_their_meaning_after_a_launch() {
+    let (client, project) = session(Server::new());
+    project.write("sub/walk.txt", SOURCE);
+    client.call("start_debugging", json!({"scriptPath": "sub/walk.txt", "dapLaunchArgs": {"stopOnEntry": true}}));
+    client.call("set_breakpoint", json!({"file": "sub/walk.txt", "line": 4}));
+    assert_eq!(client.call("continue_execution", json!({}))["location"]["line"], 4);
+}
+
+#[test]
+fn a_full_house_of_sessions_is_listed_whole() {
+    let project = Project::new();
+    let (client, file) = (Client::start(), project.write("throws.mock", SOURCE));
+    for _ in 0..64 {
+        client.call("debug_command", json!({"command": file}));
+    }
+    let listed = client.call("list_debug_sessions", json!({}));
+    assert_eq!((listed["sessions"].as_array().unwrap().len(), &listed["truncated"]), (64, &Value::Null));
+    assert_eq!(listed["sessions"][63]["lastStop"]["reason"], "exception");
+}
