@@ -154,10 +154,8 @@ final class Evaluator {
     private ReferenceType namedType(Tree tree) throws Exception {
         Tree first = tree;
         while (first instanceof MemberSelectTree select) first = select.getExpression();
-        if (!(first instanceof IdentifierTree) || isSelf(first.toString()) || names.variable(first.toString()) != null) {
-            return null;
-        }
-        return names.type(tree.toString());
+        if (!(first instanceof IdentifierTree) || isSelf(first.toString())) return null;
+        return names.variable(first.toString()) == null ? names.type(tree.toString()) : null;
     }
 
     private ObjectReference object(Object value, Tree tree) {

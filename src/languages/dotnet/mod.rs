@@ -74,7 +74,7 @@ impl Language for DotNet {
         plan.runtime = Some(host.display().to_string());
         if !assembly.with_extension("pdb").exists() {
             plan.warnings.push(format!(
-                "{} has no .pdb beside it. Unless its symbols are embedded, breakpoints cannot bind: build it with -c Debug.",
+                "{} has no .pdb beside it. Unless it embeds its symbols, no breakpoint binds: build with -c Debug.",
                 assembly.display()
             ));
         }

@@ -11,7 +11,10 @@ use crate::os::{self, Command};
 
 macro_rules! embed {
     ($($name:ident)*) => {
-        &[$((concat!(stringify!($name), ".java"), include_str!(concat!("../../adapters/java/", stringify!($name), ".java")))),*]
+        &[$((
+            concat!(stringify!($name), ".java"),
+            include_str!(concat!("../../adapters/java/", stringify!($name), ".java")),
+        )),*]
     };
 }
 

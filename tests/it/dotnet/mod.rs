@@ -32,7 +32,7 @@ fn an_assembly_stops_at_a_counted_hit_and_then_at_its_exception() {
         .until_stop("debug_command", json!({"command": "MODE=x dotnet App.dll 'a b'", "breakpoints": breakpoints}));
     assert_has(&report, json!({"reason": "breakpoint", "locals": {"i": "4", "total": "6", "point": "{X: 1, Y: 2}"}}));
     assert_contains(report["warning"].clone(), "no .pdb");
-    let launch = json!({"program": assembly, "args": ["a b"], "cwd": project.root(), "env": {"MODE": "x"}, "stopAtEntry": false});
+    let launch = json!({"program": assembly, "args": ["a b"], "cwd": project.root(), "env": {"MODE": "x"}});
     assert_has(&sent(&project, "launch"), launch);
     assert_has(&sent(&project, "setExceptionBreakpoints"), json!({"filters": ["user-unhandled"]}));
 

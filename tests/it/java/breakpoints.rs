@@ -34,7 +34,10 @@ fn lines_bind_in_every_kind_of_class() {
 
 #[test]
 fn a_class_name_stands_for_its_file() {
-    let breakpoints = json!([{"file": "Shop", "line": line(SHOP, "inner")}, {"file": "shop.Till", "line": line("shop/Till.java", "total")}]);
+    let breakpoints = json!([
+        {"file": "Shop", "line": line(SHOP, "inner")},
+        {"file": "shop.Till", "line": line("shop/Till.java", "total")},
+    ]);
     let Some((client, first)) = debug("shop.Shop", json!({"breakpoints": breakpoints})) else { return };
     assert_has(&first, json!({"location": at(SHOP, "inner")}));
     assert_has(&resume(&client, "continue_execution"), json!({"location": at("shop/Till.java", "total")}));

@@ -19,7 +19,9 @@ fn a_source_file_is_compiled_with_its_variables() {
                 int n = args.length;\r\n    System.out.println(n);\r\n  }\r\n}\r\n";
     let file = project.write("some 日本/Main.java", text);
     let client = Client::start();
-    let launch = json!({"command": "java 'some 日本/Main.java' x y", "cwd": project.root(), "breakpoints": [{"file": file, "line": 5}]});
+    let launch = json!({
+        "command": "java 'some 日本/Main.java' x y", "cwd": project.root(), "breakpoints": [{"file": file, "line": 5}],
+    });
     assert_has(&client.until_stop("debug_command", launch), json!({"location": {"file": file}, "locals": {"n": "2"}}));
 
     project.write("Bad.java", "class Bad { public static void main(String[] args) { int n = \"\"; } }");
