@@ -102,7 +102,10 @@ impl State {
             "process" => {
                 target.process =
                     Some((body["systemProcessId"].as_u64()?, body["name"].as_str().unwrap_or_default().into()));
-                target.is_main |= body["mcpMain"] == true;
+                // js-debug's root only starts the others, and never says that it has ended.
+                if body["mcpMain"] == true {
+                    self.targets.values_mut().for_each(|target| target.is_main = target.id == id);
+                }
             }
             "stopped" if target.arrivals.len() < MAX_ARRIVALS => {
                 // It has run and stopped again, so whatever it was stuck on is behind it.
