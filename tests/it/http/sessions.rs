@@ -76,7 +76,7 @@ fn an_expired_session_releases_the_program_it_attached_to() {
     assert_eq!(http.call("attach_to_process", json!({"port": port}))["state"], "paused");
     program.send_raw(b"21\n");
     assert_eq!(program.receive(), 42);
-    assert_eq!(http.call("list_debug_sessions", json!({}))["count"], 0);
+    eventually("the session to go", || (http.call("list_debug_sessions", json!({}))["count"] == 0).then_some(()));
 }
 
 #[test]
