@@ -70,6 +70,8 @@ struct Memory {
     /// Counts the stops, so that the inspector knows when its frames and values are stale.
     stop: u64,
     resumed: bool,
+    /// The last resume was no step.
+    continued: bool,
     stepped: bool,
     /// The ids of the inspector's own breakpoints, by name.
     traps: BTreeMap<String, i64>,
@@ -147,7 +149,7 @@ impl Native {
         if std::mem::take(&mut memory.resumed) || memory.stop == 0 {
             memory.stop += 1;
         }
-        memory.stepped = reason == "step";
+        memory.stepped = reason == "step" && !memory.continued;
         Some(Event::new("stopped", body))
     }
 
@@ -179,7 +181,9 @@ impl Dialect for Native {
     fn request(&self, request: Request) -> Option<Request> {
         let mut memory = lock(&self.memory);
         let Some(command) = self.inspected(&request.command) else {
-            memory.resumed |= RESUMES.contains(&request.command.as_str());
+            if RESUMES.contains(&request.command.as_str()) {
+                (memory.resumed, memory.continued) = (true, request.command == "continue");
+            }
             // CodeLLDB's `attach` is the start that leaves the process to our commands.
             let is_start = request.command == "launch" && self.kind == Kind::CodeLldb;
             return Some(if is_start { Request::new("attach", request.arguments) } else { request });
@@ -279,7 +283,9 @@ impl Dialect for Native {
     }
 
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
-        if evidence.stopped.description.as_deref() == Some("exec") {
+        // LLDB finishes a step that a breakpoint has interrupted, however the program was resumed since.
+        let is_stale_step = evidence.stopped.reason == "step" && lock(&self.memory).continued;
+        if is_stale_step || evidence.stopped.description.as_deref() == Some("exec") {
             return Verdict::Ignore;
         }
         let Some(info) = evidence.info else {

@@ -10,7 +10,12 @@ use crate::support::{Project, assert_contains, assert_has, command, line_of, pro
 const RUST: &str = "rust/flow.rs";
 const C: &str = "cpp/flow.c";
 
-under_each_adapter!(bare_names_mean_the_users_functions, a_watchpoint_finds_the_write, a_macro_line_logs_once_a_pass);
+under_each_adapter!(
+    bare_names_mean_the_users_functions,
+    a_watchpoint_finds_the_write,
+    a_macro_line_logs_once_a_pass,
+    steps_and_breakpoints_never_stop_twice
+);
 
 fn bare_names_mean_the_users_functions(bench: &Bench) {
     let names = ["main", "largest", "bump", "Meter::fmt", "Other::bump"].map(|name| json!({"function": name}));
@@ -28,6 +33,14 @@ fn a_watchpoint_finds_the_write(bench: &Bench) {
     let report = bench.client.call("watch_value", json!({"expression": "balance", "waitMs": 100_000}));
     assert_has(&report, json!({"reason": "data breakpoint", "watch": {"before": "100", "after": "70"}}));
     assert_has(&report["watch"], at(C, "@withdraw"));
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
+}
+
+fn steps_and_breakpoints_never_stop_twice(bench: &Bench) {
+    bench.start(C, "bank", json!({"breakpoints": [at(C, "@bank"), at(C, "@nothing"), at(C, "@withdraw")]}));
+    assert_has(&bench.go("step_over")["location"], at(C, "@nothing"));
+    assert_stop(&bench.go("step_over"), "breakpoint", at(C, "@withdraw"));
+    assert_has(&bench.go("continue_execution"), json!({"reason": "breakpoint", "location": at(C, "@withdraw")}));
     assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
 }
 

@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
     const char *mode = argv[argc - 1];
     if (!strcmp(mode, "bank")) {
         weigh(4); // @bank
-        withdraw(0);
+        withdraw(0); // @nothing
         withdraw(30);
         printf("%d\n", balance);
     } else if (!strcmp(mode, "crash")) {

@@ -18,6 +18,7 @@ from gdb.dap.server import request, send_event
 from . import model
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
+from .places import is_library
 from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
@@ -36,13 +37,23 @@ def demangled(name: str) -> str:
     return name
 
 
+def innermost() -> Frame:
+    """At the very start of an inlined library function, the program is still at the line that calls it."""
+    native = gdb.newest_frame()
+    while native.type() == gdb.INLINE_FRAME and native.block().start == native.pc():
+        if not is_library(Frame(native).place().file):
+            break
+        native = native.older()
+    return Frame(native, True)
+
+
 class Frame(model.Frame):
-    def __init__(self, native: Any) -> None:
+    def __init__(self, native: Any, is_innermost: bool = False) -> None:
         self.native = native
         self.thread = gdb.selected_thread()
         self.program = PROGRAM
         self.rust = native.language() == "rust"
-        self.is_innermost = native.level() == 0
+        self.is_innermost = is_innermost
 
     def enter(self) -> Any:
         if gdb.selected_thread() != self.thread:
@@ -144,7 +155,7 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
         self.known_as: int = self.number
 
     def stop(self) -> bool:
-        if PROGRAM.is_calling or not self.hit(Frame(gdb.newest_frame())):
+        if PROGRAM.is_calling or not self.hit(innermost()):
             return False
         # gdb's own event names every breakpoint at the address, whatever each has decided.
         PROGRAM.send_event("mcpHit", {"id": self.known_as})
@@ -268,7 +279,7 @@ class Program(model.Program):
         else:
             if thread_id is not None:
                 raise Failure("That thread has ended")
-        return Frame(gdb.newest_frame())
+        return innermost()
 
     def signal(self, thread_id: int) -> tuple[str, str] | None:
         self.top_frame(thread_id)

@@ -17,6 +17,8 @@ from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
 CALL_SECONDS = 25
 HITS: dict[int, Hit] = {}
+# A breakpoint, a thread and an address.
+Arrival = tuple[int, int, int]
 
 
 def checked(error: Any) -> None:
@@ -191,6 +193,18 @@ class Program(model.Program):
         # The address and the stack pointer that the innermost function will return with.
         self.awaited: tuple[int, int, Callable[[model.Frame], None]] | None = None
 
+        self.landings: set[Arrival] = set()
+        self.last_hits: dict[int, tuple[Arrival, int]] = {}
+
+    def note_landing(self, thread_id: int) -> None:
+        """Since version 21, a step that ends on a breakpoint hits it only as the thread moves on."""
+        pc, stop = self.process.GetThreadByID(thread_id).GetFrameAtIndex(0).GetPC(), self.process.GetStopID()
+        for number in list(HITS):
+            arrival = number, thread_id, pc
+            location = self.target.FindBreakpointByID(number).FindLocationByAddress(pc)
+            if location and location.IsEnabled() and self.last_hits.get(number) != (arrival, stop):
+                self.landings.add(arrival)
+
     def adopt(self, debugger: Any) -> None:
         self.debugger = debugger
         self.target = debugger.GetSelectedTarget()
@@ -309,6 +323,11 @@ class Program(model.Program):
 
 
 class LldbRequests(Requests):
+    def on_stackTrace(self, arguments: Json) -> Json:
+        if self.stepped and not self.frames:
+            PROGRAM.note_landing(arguments["threadId"])
+        return super().on_stackTrace(arguments)
+
     def on_threads(self, _: Json) -> Json:
         """lldb-dap lists none while the program runs. These are then the ones of the last stop."""
         process = PROGRAM.process
@@ -323,8 +342,12 @@ REQUESTS = LldbRequests(PROGRAM)
 
 
 def on_hit(frame: Any, location: Any, _session: object) -> bool:
-    hit = HITS.get(location.GetBreakpoint().GetID())
-    return hit is not None and hit(innermost(frame))
+    number = location.GetBreakpoint().GetID()
+    arrival = number, frame.GetThread().GetThreadID(), frame.GetPC()
+    is_shown = arrival in PROGRAM.landings
+    PROGRAM.landings.discard(arrival)
+    PROGRAM.last_hits[number] = arrival, PROGRAM.process.GetStopID()
+    return number in HITS and HITS[number](innermost(frame)) and not is_shown
 
 
 def on_write(frame: Any, _watchpoint: object, _session: object) -> None:

@@ -59,5 +59,7 @@ def local_path(file: str) -> str:
     if not file or is_library(file) or (file.startswith("/") and os.path.exists(file)):
         return file
     parts = [part for part in file.split("/") if part not in ("", ".")]
-    tails = (os.path.join(folder, *parts[cut:]) for cut in range(len(parts)) for folder in SETTINGS["sources"])
+    # The C library's paths are relative, and their last part alone may well be the name of a user's file.
+    cuts = range(len(parts) if file.startswith("/") else 1)
+    tails = (os.path.join(folder, *parts[cut:]) for cut in cuts for folder in SETTINGS["sources"])
     return next((os.path.normpath(path) for path in tails if os.path.isfile(path)), file)
