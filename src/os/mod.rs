@@ -24,5 +24,5 @@ pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_en
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use process::{Child, Exit, Status, is_alive, signal_name, signal_usr1, uid};
 pub use system::{executable_of, peer_uid, share_heap};
-pub use tree::{Activity, Process, Tree, listening_ports};
+pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

@@ -1,6 +1,7 @@
 //! Examples and seeded properties. Secrets are assembled here, so that no scanner takes this file for a leak.
 
 use super::*;
+use crate::random::Random;
 
 const BODY: &str = "Zq7Xw2Lm9Rt4Yb6Nc1Vd8Kf3Hg5Js0PaUe7W";
 
@@ -61,23 +62,15 @@ const ORDINARY: &[&str] = &[
     "日本語 🦀 ----- \\",
 ];
 
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % bound
+/// Masks `text` in chunks of random sizes.
+fn stream(random: &mut Random, text: &str) -> String {
+    let (mut masker, mut masked) = (Masker::default(), String::new());
+    let (mut characters, longest) = (text.chars().peekable(), 1 + random.below(40));
+    while characters.peek().is_some() {
+        masked += &masker.push(&characters.by_ref().take(1 + random.below(longest)).collect::<String>());
     }
-
-    fn stream(&mut self, text: &str) -> String {
-        let (mut masker, mut masked) = (Masker::default(), String::new());
-        let (mut characters, longest) = (text.chars().peekable(), 1 + self.below(40));
-        while characters.peek().is_some() {
-            masked += &masker.push(&characters.by_ref().take(1 + self.below(longest)).collect::<String>());
-        }
-        assert!(masker.clone().flush().starts_with(&masker.peek()));
-        masked + &masker.flush()
-    }
+    assert!(masker.clone().flush().starts_with(&masker.peek()));
+    masked + &masker.flush()
 }
 
 #[test]
@@ -137,7 +130,7 @@ fn a_peek_shows_an_unfinished_word_but_not_half_a_secret() {
 fn no_chunking_lets_a_secret_through() {
     let secrets = secrets();
     for seed in 0..500 {
-        let mut random = Random(seed);
+        let mut random = Random::new(seed);
         let (mut text, mut masked) = (String::new(), String::new());
         for _ in 0..5 {
             let (ordinary, (secret, hidden)) =
@@ -145,7 +138,7 @@ fn no_chunking_lets_a_secret_through() {
             text += &format!("{ordinary}\n{secret}\n");
             masked += &format!("{ordinary}\n{hidden}\n");
         }
-        assert_eq!(random.stream(&text), masked, "seed {seed}");
+        assert_eq!(stream(&mut random, &text), masked, "seed {seed}");
     }
 }
 
@@ -188,10 +181,10 @@ fn any_text_is_masked_the_same_whole_in_chunks_and_twice() {
         &key,
     ];
     for seed in 0..20_000 {
-        let mut random = Random(seed);
+        let mut random = Random::new(seed);
         let text: String = (0..random.below(14)).map(|_| pieces[random.below(pieces.len())]).collect();
         let masked = mask(&text);
-        assert_eq!(random.stream(&text), masked, "seed {seed}: {text:?}");
+        assert_eq!(stream(&mut random, &text), masked, "seed {seed}: {text:?}");
         // A key that was cut short can swallow half of the next word, and the other half may then read as a name.
         if !text.replace(&key, "").contains(&key[..31]) {
             assert_eq!(mask(&masked), masked, "seed {seed}: {text:?}");
