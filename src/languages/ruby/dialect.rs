@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::dap::extension::Rule;
-use crate::dap::{Request, StackFrame, Variable};
+use crate::dap::{Event, Request, StackFrame, Variable};
 use crate::languages::{Dialect, Exceptions, Profile};
 
 pub struct Rdbg {
@@ -33,6 +33,11 @@ impl Dialect for Rdbg {
             body["supportsStepBack"] = false.into();
         }
         Ok(body)
+    }
+
+    /// rdbg may announce its first stop before the extension is in. The extension, which lists the hits, repeats it.
+    fn event(&self, event: Event) -> Vec<Event> {
+        if event.name == "stopped" && event.body["hitBreakpointIds"].is_null() { vec![] } else { vec![event] }
     }
 
     /// An rdbg too old to load the extension hangs up on this, which is better than ignoring half of each breakpoint.

@@ -97,7 +97,14 @@ impl Builtin for Delve {
             }
             // Nothing is asked before `initialized`, so any request means that the core has given up.
             let wanted = || client.requests.try_recv().is_err_and(|nothing| nothing.is_empty());
-            let session = Rpc::connect(&self.address, self.patience, wanted);
+            let mut untold = matches!(self.address, Address::Tcp(..));
+            let session = Rpc::connect(&self.address, self.patience, |failure| {
+                // If the core's time runs out before ours, these are the last words that it quotes.
+                if std::mem::take(&mut untold) {
+                    client.emit("output", json!({"category": "console", "output": format!("{failure}\n")}));
+                }
+                wanted()
+            });
             match session.and_then(|rpc| Session::open(&self, rpc, &client)) {
                 Ok(session) => {
                     client.respond(seq, &request, Ok(json!({})));

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::api::{Frame, Load, Scope, Variable};
-use crate::error::{Attempt, Result, bail, error};
+use crate::error::{Attempt, Error, Result, bail, error};
 use crate::os::Address;
 use crate::sync;
 
@@ -33,23 +33,22 @@ pub struct Rpc {
 }
 
 impl Rpc {
-    /// Tries until `patience` runs out, or `wanted` turns false.
-    pub fn connect(address: &Address, patience: Duration, wanted: impl Fn() -> bool) -> Result<Self> {
+    /// Tries until `patience` runs out, or `retry`, which is told of each failure, declines.
+    pub fn connect(address: &Address, patience: Duration, mut retry: impl FnMut(&Error) -> bool) -> Result<Self> {
         let start = Instant::now();
         loop {
-            let cause = match Self::open(address, patience) {
-                Ok(rpc) => return Ok(rpc),
-                Err(cause) => cause,
-            };
-            match address {
-                _ if start.elapsed() < patience && wanted() => {}
-                Address::Unix(_) => {
-                    bail!("Delve did not start ({cause}). Check that `dlv version` runs, and update it if it is old.")
+            let failure = match (Self::open(address, patience), address) {
+                (Ok(rpc), _) => return Ok(rpc),
+                (Err(cause), Address::Unix(_)) => {
+                    error!("Delve did not start ({cause}). Check that `dlv version` runs, and update it if it is old.")
                 }
-                Address::Tcp(host, port) => bail!(
+                (Err(cause), Address::Tcp(host, port)) => error!(
                     "Cannot connect to {host}:{port}: {cause}. Start the program there with \
                      `dlv exec --headless --accept-multiclient --continue --listen={host}:{port} BINARY`."
                 ),
+            };
+            if start.elapsed() >= patience || !retry(&failure) {
+                return Err(failure);
             }
             // Nothing announces that a socket has begun to listen.
             std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(100)));

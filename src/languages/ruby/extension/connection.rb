@@ -118,11 +118,13 @@ module McpDebugger
 
     # Called by the gem once a thread is held.
     def report(client, reason)
+      return unless @configured # `begin_running` deals with a stop that comes earlier.
+
       @step&.cancel
       @stop = client.mcp_stop || { reason: }
       client.mcp_stop = nil
       @inspector.reset(client, @stop[:returned])
-      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids])
+      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids] || [])
     end
 
     def close
@@ -155,6 +157,7 @@ module McpDebugger
     end
 
     def begin_running
+      @configured = true
       session = DEBUGGER__::SESSION
       if @ui.is_a?(CallingServer)
         @step = Step.new(self, 'entry', Thread.main) if @stop_on_entry
