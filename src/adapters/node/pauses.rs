@@ -10,7 +10,7 @@ use super::encoding::url_pattern;
 use super::exceptions::Thrown;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
-use super::runtime::{MAIN_URL, OWN_URL};
+use super::runtime::{MAIN_URL, OWN_URL, RUNTIME, quiet};
 use super::scripts::is_library;
 use super::target::Target;
 use super::variables::Stop;
@@ -19,6 +19,8 @@ use super::variables::Stop;
 const IDLE_AFTER: Duration = Duration::from_millis(60);
 /// A loop written on one line ends the step after this many of V8's.
 const MAX_STRIDES: u32 = 300;
+/// The modules through which the event loop calls a timer.
+const DISPATCHERS: [&str; 4] = ["/timers", "/async_hooks", "/inspector_async_hook", "/task_queues"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stride {
@@ -52,11 +54,12 @@ impl Target {
         Ok(json!({}))
     }
 
-    /// V8 pauses only in JavaScript, so an idle thread is given some.
+    /// V8 pauses only in JavaScript, so an idle thread is given some. It runs from the event loop: paused inside an
+    /// evaluation, Node would be left to answer a connection that may have closed meanwhile.
     pub fn wake(&mut self) {
-        let expression = format!("(function idle() {{}})()\n//# sourceURL={OWN_URL}idle");
+        let expression = format!("{RUNTIME}.soon(function idle() {{ debugger; }})\n//# sourceURL={OWN_URL}idle");
+        self.inspector.send("Runtime.evaluate", quiet(expression));
         self.inspector.send("Debugger.pause", json!({}));
-        self.inspector.send("Runtime.evaluate", json!({"expression": expression}));
     }
 
     pub fn resume(&mut self, stride: Option<Stride>) -> Answer {
@@ -138,7 +141,7 @@ impl Target {
         }
         if let Some((reason, ids)) = self.breakpoints_hit(&paused) {
             self.halt(reason, &paused, ids, None);
-        } else if self.url(&top.location).starts_with(MAIN_URL) && !paused.hit_breakpoints.is_empty() {
+        } else if self.is_own_doing(&paused, &top) {
             self.run_on();
         } else if self.pausing {
             self.halt("pause", &paused, vec![], None);
@@ -149,6 +152,16 @@ impl Target {
         } else {
             self.go_on_stepping(&paused, &top);
         }
+    }
+
+    /// Whether the pause is only a side effect of attaching, or of waking an idle thread.
+    fn is_own_doing(&self, paused: &Paused, top: &CallFrame) -> bool {
+        if self.is_idle(top) {
+            return !self.pausing;
+        }
+        let is_dispatch = |frame: &CallFrame| DISPATCHERS.iter().any(|name| self.url(&frame.location).ends_with(name));
+        let is_start = self.url(&top.location).starts_with(MAIN_URL) && !paused.hit_breakpoints.is_empty();
+        is_start || (self.pausing && paused.call_frames.iter().all(is_dispatch))
     }
 
     fn is_debugger_statement(&mut self, frame: &CallFrame) -> bool {

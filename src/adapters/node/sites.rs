@@ -149,7 +149,11 @@ impl Target {
     /// The reason and the ids of the breakpoints that caused the pause, if any did.
     pub fn breakpoints_hit(&mut self, paused: &Paused) -> Option<(&'static str, Vec<i64>)> {
         let hit = |v8_id: &String| paused.hit_breakpoints.contains(v8_id);
-        let site = self.sites.by_spot.values().find(|site| hit(&site.v8_id));
+        // When V8 is interrupted, it names the breakpoint of a statement that the program is already past the start of.
+        let here = paused.call_frames.first().map(|top| &top.location);
+        let is_passed = |spot: &Spot| self.pausing && matches!(spot, Spot::At(location) if Some(location) != here);
+        let site =
+            self.sites.by_spot.iter().find(|(spot, site)| hit(&site.v8_id) && !is_passed(spot)).map(|(_, site)| site);
         let mut ids: Vec<i64> = site.iter().flat_map(|site| site.duties.keys().copied()).collect();
         if ids.len() > 1 && site.is_some_and(|site| !self.condition(&site.duties).is_empty()) {
             ids = Vec::deserialize(self.ask_runtime("stoppers", json!([])).unwrap_or_default()).unwrap_or(ids);

@@ -194,6 +194,8 @@ impl Target {
             }
         };
         (params["returnByValue"], params["silent"]) = (true.into(), true.into());
+        // V8 drops `require` from functions that do not use it. The console has one, among names that would mislead.
+        params["includeCommandLineAPI"] = text.as_str().is_some_and(|text| text.contains("require(")).into();
         if let Some(stop) = &mut self.stop {
             stop.is_touched = true;
         }

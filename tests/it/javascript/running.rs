@@ -109,7 +109,8 @@ fn an_idle_server_pauses_and_opens_no_port_but_its_own() {
             eventually("the server to listen", || client.call("wait_for_stop", json!({})).get("listening").cloned());
         let port: u16 = eventually("its port", || bench.output("stdout").trim().parse().ok());
         assert_eq!(ports, json!([port]));
-        assert_has(&bench.go("pause_execution"), json!({"state": "paused", "reason": "pause"}));
+        assert_has(&bench.go("pause_execution"), json!({"reason": "pause", "location": {"function": "(idle)"}}));
+        assert_eq!(client.eval("require('node:path').sep"), "'/'");
         assert_eq!(client.eval("process.argv.length"), "2");
         client.call("continue_execution", json!({"waitMs": 0}));
         let response = request(port, "/hello");
@@ -118,6 +119,17 @@ fn an_idle_server_pauses_and_opens_no_port_but_its_own() {
         assert_has(&report["locals"], json!({"path": "'/hello'", "served": "1"}));
         client.call("continue_execution", json!({"waitMs": 0}));
         assert_contains(response(), "/hello 1");
+    });
+}
+
+#[test]
+fn a_pause_lands_in_an_endless_atomic_wait() {
+    on_each_node("plain", |bench| {
+        let source = "const cell = new Int32Array(new SharedArrayBuffer(4));\nAtomics.wait(cell, 0, 0); // @wait\n";
+        bench.project.write("stuck.js", source);
+        bench.debug_to("node stuck.js", "stuck.js", "@wait");
+        bench.client.call("continue_execution", json!({"waitMs": 300}));
+        bench.assert_stop(&bench.go("pause_execution"), "pause", "stuck.js", "@wait");
     });
 }
 

@@ -256,6 +256,9 @@ module.exports = Object.freeze({
   /** @param {number} id */
   leaves: (id) => void calls.delete(callKey(id)),
 
+  /** @param {() => void} task */
+  soon: (task) => void require('node:timers').setImmediate(task),
+
   /** Whether Node is still starting, or is known to pause by itself when it has. */
   mayBreakOnStart: () => !process.execArgv || /--inspect-brk/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`),
 
