@@ -73,25 +73,26 @@ struct Memory {
     /// The last resume was no step.
     continued: bool,
     stepped: bool,
+    /// The stack of this stop leaves out an inlined frame, which the adapter would step in or out of instead.
+    hides_inlined: bool,
+    /// If the coming stop is called a step, the core must check it.
+    doubts_step: bool,
     /// The ids of the inspector's own breakpoints, by name.
     traps: BTreeMap<String, i64>,
     /// The thread and description of the last stop, if that was a crash.
     crash: Option<(Option<i64>, Option<String>)>,
-    /// The breakpoints that have decided to stop gdb.
-    hits: Vec<Value>,
     /// The line of the instruction that has set off a watchpoint.
     write_line: Option<i64>,
     console_line: String,
 }
 
 impl Memory {
-    /// Decodes an event of the inspector. Those that describe the coming stop are kept for it.
+    /// Decodes an event of the inspector. One that describes the coming stop is kept for it.
     fn receive(&mut self, hex: &str) -> Option<Event> {
         let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
         let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
         let body = message.get_mut("body")?.take();
         match message["event"].as_str()? {
-            "mcpHit" => self.hits.push(body["id"].clone()),
             "mcpWrite" => self.write_line = body["line"].as_i64(),
             name => return Some(Event::new(name, body)),
         }
@@ -109,25 +110,19 @@ impl Native {
     /// The inspector's name for the request, if it is the inspector's to answer.
     fn inspected<'a>(&self, command: &'a str) -> Option<&'a str> {
         match command {
-            "launch" | "attach" if self.kind == Kind::Gdb => Some("start"),
-            "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
+            "start" | "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
             "threads" if self.kind != Kind::Gdb => Some(command),
             _ if RESUMES.contains(&command) && matches!(self.origin, Origin::Core(_)) => Some("resume_core"),
             _ => INSPECTED.contains(&command).then_some(command),
         }
     }
 
-    fn stopped(&self, mut body: Value) -> Option<Event> {
+    fn stopped(&self, mut body: Value) -> Event {
         let mut memory = lock(&self.memory);
-        if self.kind == Kind::Gdb {
-            body["hitBreakpointIds"] = std::mem::take(&mut memory.hits).into();
-        }
         let raw = body["reason"].as_str().unwrap_or_default().to_owned();
         let hit = body["hitBreakpointIds"].as_array().cloned().unwrap_or_default();
         let trap = memory.traps.iter().find(|(_, id)| hit.contains(&json!(id))).map(|(name, _)| name.as_str());
         let reason = match (raw.as_str(), trap) {
-            // These are gdb's, on its way to the start or within an evaluation.
-            ("function call" | "exec" | "stopped" | "attach", _) if self.kind == Kind::Gdb => return None,
             _ if matches!(self.origin, Origin::Core(_)) => "exception",
             // CodeLLDB leaves the program where our start has left it, and reports that like any other stop.
             _ if self.kind == Kind::CodeLldb && memory.stop == 0 && self.origin != Origin::Launch => "entry",
@@ -150,7 +145,7 @@ impl Native {
             memory.stop += 1;
         }
         memory.stepped = reason == "step" && !memory.continued;
-        Some(Event::new("stopped", body))
+        Event::new("stopped", body)
     }
 
     /// Picks the inspector's events out of the debugger's console, which may cut a line anywhere.
@@ -183,10 +178,15 @@ impl Dialect for Native {
         let Some(command) = self.inspected(&request.command) else {
             if RESUMES.contains(&request.command.as_str()) {
                 (memory.resumed, memory.continued) = (true, request.command == "continue");
+                memory.doubts_step = std::mem::take(&mut memory.hides_inlined) || memory.continued;
             }
-            // CodeLLDB's `attach` is the start that leaves the process to our commands.
-            let is_start = request.command == "launch" && self.kind == Kind::CodeLldb;
-            return Some(if is_start { Request::new("attach", request.arguments) } else { request });
+            return Some(match (request.command.as_str(), self.kind) {
+                // CodeLLDB's `attach` is the start that leaves the process to our commands.
+                ("launch", Kind::CodeLldb) => Request::new("attach", request.arguments),
+                // The start comes in `setup`. This is answered only once gdb has loaded the inspector.
+                ("launch" | "attach", Kind::Gdb) => Request::new("threads", json!({})),
+                _ => request,
+            });
         };
         let message =
             json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped});
@@ -233,6 +233,7 @@ impl Dialect for Native {
         if let Some(failure) = answer["error"].as_str() {
             return Err(failure.to_owned());
         }
+        lock(&self.memory).hides_inlined |= answer["body"]["hidesInlined"] == true;
         if asked.command == "setExceptionBreakpoints" {
             lock(&self.memory).traps = serde_json::from_value(answer["body"]["traps"].take()).unwrap_or_default();
         }
@@ -241,9 +242,14 @@ impl Dialect for Native {
 
     fn event(&self, event: Event) -> Vec<Event> {
         match event.name.as_str() {
-            "stopped" => self.stopped(event.body).into_iter().collect(),
+            // Under gdb the inspector announces the stops.
+            "stopped" if self.kind == Kind::Gdb => vec![],
+            "stopped" => vec![self.stopped(event.body)],
             "mcp" => {
-                lock(&self.memory).receive(event.body["message"].as_str().unwrap_or_default()).into_iter().collect()
+                let told = lock(&self.memory).receive(event.body["message"].as_str().unwrap_or_default());
+                told.into_iter()
+                    .map(|told| if told.name == "stopped" { self.stopped(told.body) } else { told })
+                    .collect()
             }
             // The program never writes through the adapter, whatever category the adapter gives its own words.
             "output" => self.console(event.body["output"].as_str().unwrap_or_default()),
@@ -257,6 +263,10 @@ impl Dialect for Native {
             }
             _ => vec![event],
         }
+    }
+
+    fn setup(&self) -> Vec<Request> {
+        if self.kind == Kind::Gdb { vec![Request::new("start", json!({}))] } else { vec![] }
     }
 
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
@@ -284,8 +294,8 @@ impl Dialect for Native {
 
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
         // LLDB finishes a step that a breakpoint has interrupted, however the program was resumed since.
-        let is_stale_step = evidence.stopped.reason == "step" && lock(&self.memory).continued;
-        if is_stale_step || evidence.stopped.description.as_deref() == Some("exec") {
+        let is_doubtful = evidence.stopped.reason == "step" && lock(&self.memory).doubts_step;
+        if is_doubtful || evidence.stopped.description.as_deref() == Some("exec") {
             return Verdict::Ignore;
         }
         let Some(info) = evidence.info else {

@@ -23,6 +23,10 @@ fn bare_names_mean_the_users_functions(bench: &Bench) {
     assert_contains(report["warning"].clone(), "Other::bump");
     for marker in ["@main", "@largest", "@bump", "@largest", "@fmt"] {
         assert_stop(&report, "function breakpoint", at(RUST, marker));
+        // It opens with an inlined call into the standard library.
+        if marker == "@largest" {
+            assert_has(&bench.go("step_out"), json!({"reason": "step", "location": {"function": "flow::steps"}}));
+        }
         report = bench.go("continue_execution");
     }
     assert_has(&report, json!({"exitCode": 0}));

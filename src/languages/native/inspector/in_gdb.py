@@ -55,6 +55,9 @@ class Frame(model.Frame):
         self.rust = native.language() == "rust"
         self.is_innermost = is_innermost
 
+    def level(self) -> int:
+        return int(self.enter().level())
+
     def enter(self) -> Any:
         if gdb.selected_thread() != self.thread:
             self.thread.switch()
@@ -157,8 +160,7 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
     def stop(self) -> bool:
         if PROGRAM.is_calling or not self.hit(innermost()):
             return False
-        # gdb's own event names every breakpoint at the address, whatever each has decided.
-        PROGRAM.send_event("mcpHit", {"id": self.known_as})
+        PROGRAM.hits.append(self.known_as)
         return True
 
 
@@ -210,6 +212,9 @@ class Program(model.Program):
         self.watchpoints: list[Any] = []
         self.awaited: Stopper | None = None
         self.is_calling = False
+        self.is_started = False
+        # The breakpoints that have decided on the coming stop.
+        self.hits: list[int] = []
 
     def value_of(self, native: Any, rust: bool, declared: Any = None) -> Value:
         # gdb fits a Rust value's type to the variants that it holds, and gets its size wrong in doing so.
@@ -337,11 +342,25 @@ class GdbRequests(Requests):
         return {}
 
     def on_configurationDone(self, _: Json) -> Json:
+        PROGRAM.is_started = True
         if SETTINGS["paused"]:
-            send_event("stopped", {"reason": "entry", "threadId": gdb.selected_thread().global_num})
+            PROGRAM.send_event("stopped", {"reason": "entry", "threadId": gdb.selected_thread().global_num})
         else:
             run("continue &")
         return {}
+
+
+def on_stop(event: Any) -> None:
+    """gdb's own event names breakpoints that chose not to stop, and in version 14 only guesses at the reason."""
+    hits, PROGRAM.hits = PROGRAM.hits, []
+    if PROGRAM.is_calling or not PROGRAM.is_started:
+        return
+    reason = "signal" if isinstance(event, gdb.SignalEvent) else "breakpoint" if hits else "step"
+    if any(isinstance(each, Watchpoint) for each in getattr(event, "breakpoints", ())):
+        reason = "data breakpoint"
+    PROGRAM.send_event(
+        "stopped", {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
+    )
 
 
 def answer(*, message: str, **_: object) -> Json:
@@ -363,6 +382,7 @@ def install() -> None:
         run(f"handle {' '.join(CRASHES)} stop print pass")
     if SETTINGS["avoid"]:
         run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
+    gdb.events.stop.connect(on_stop)
     gdb.events.new_objfile.connect(load_printers)
     request("mcp", expect_stopped=False)(answer)
 

@@ -56,6 +56,9 @@ class Frame(model.Frame):
         self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
         self.is_innermost = is_innermost
 
+    def level(self) -> int:
+        return int(self.native.GetFrameID())
+
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         block = self.native.GetBlock()
         while block.IsValid():
@@ -125,7 +128,7 @@ class Frame(model.Frame):
         return Place(name, path_of(entry.GetFileSpec()), entry.GetLine(), entry.GetColumn())
 
     def caller(self) -> model.Frame | None:
-        parent = self.native.GetThread().GetFrameAtIndex(self.native.GetFrameID() + 1)
+        parent = self.native.GetThread().GetFrameAtIndex(self.level() + 1)
         return Frame(parent) if parent.IsValid() else None
 
     def await_return(self, then: Callable[[Type, model.Frame], None]) -> None:
@@ -139,7 +142,7 @@ class Frame(model.Frame):
         result = self.native.GetFunction().GetType().GetFunctionReturnType()
         if result.IsValid() and not self.native.IsInlined():
             rust = self.rust
-            back = thread.GetFrameAtIndex(self.native.GetFrameID() + 1).GetPC()
+            back = thread.GetFrameAtIndex(self.level() + 1).GetPC()
             PROGRAM.awaited = back, self.native.GetCFA(), lambda caller: then(type_of(result, rust), caller)
 
 

@@ -247,6 +247,10 @@ class Frame(ABC):
     is_innermost: bool
 
     @abstractmethod
+    def level(self) -> int:
+        """How many frames the debugger counts inside this one."""
+
+    @abstractmethod
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         """The variables of each block, innermost first; with `only`, just those of that name."""
 

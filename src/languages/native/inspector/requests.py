@@ -69,7 +69,8 @@ class Requests:
         return self.frames[index - self.first_frame]
 
     def on_stackTrace(self, arguments: Json) -> Json:
-        frame: Frame | None = self.program.top_frame(arguments["threadId"])
+        top = self.program.top_frame(arguments["threadId"])
+        frame: Frame | None = top
         start = arguments.get("startFrame") or 0
         listed: list[Json] = []
         while frame and len(listed) < start + (arguments.get("levels") or MOST_FRAMES):
@@ -86,7 +87,7 @@ class Requests:
                 }
             )
             frame = frame.caller()
-        return {"stackFrames": listed[start:]}
+        return {"stackFrames": listed[start:], "hidesInlined": top.level() > 0}
 
     def refer(self, thing: View | Scope) -> int:
         self.references.append(thing)
