@@ -68,6 +68,10 @@ pub struct Output {
     /// The transcript up to this byte has been in a report.
     reported: u64,
     held: HashMap<Category, Held>,
+    /// Stdout has begun a line and not ended it.
+    mid_line: bool,
+    /// Logged lines that wait for that line's end.
+    deferred: String,
     pub stderr: Tail,
 }
 
@@ -87,8 +91,29 @@ impl Output {
         if let Some(rest) = shown.strip_prefix(&cleaned.text) {
             rest.clone_into(&mut held.shown);
         } else {
-            self.append(category, &cleaned.text[shared_start(&shown, &cleaned.text)..]);
+            let new = &cleaned.text[shared_start(&shown, &cleaned.text)..];
+            let line_end = new.find('\n').filter(|_| category == Category::Stdout).map(|at| at + 1);
+            let (first, rest) = new.split_at(line_end.unwrap_or(0));
+            if line_end.is_some() {
+                self.append(category, first);
+                self.release_logs();
+            }
+            self.append(category, rest);
         }
+    }
+
+    /// Adds a logpoint's line. It travels apart from stdout, so it may arrive in the middle of a line, which it must
+    /// not split.
+    pub fn log(&mut self, line: &str) {
+        self.deferred.push_str(line);
+        if !self.mid_line || self.deferred.len() > HEAD_BYTES {
+            self.release_logs();
+        }
+    }
+
+    fn release_logs(&mut self) {
+        let lines = std::mem::take(&mut self.deferred);
+        self.append(Category::Stdout, &lines);
     }
 
     /// Shows what the maskers hold back, so that a reader sees a last unfinished line. Should it turn out to have
@@ -100,11 +125,14 @@ impl Output {
             held.shown = held.text.clone();
             self.append(category, &unseen);
         }
+        self.release_logs();
     }
 
     pub fn append(&mut self, category: Category, mut more: &str) {
         if category == Category::Stderr {
             self.stderr.push(more);
+        } else if !more.is_empty() {
+            self.mid_line = !more.ends_with('\n');
         }
         while !more.is_empty() {
             let mut piece = text::head(more, ENTRY_BYTES);
@@ -184,4 +212,21 @@ impl Output {
 
 fn shared_start(one: &str, other: &str) -> usize {
     one.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logged_line_never_splits_a_printed_one() {
+        let mut output = Output::default();
+        let piece = |text: &str| Cleaned { text: text.into(), held: String::new() };
+        output.stream(Category::Stdout, piece("total="));
+        output.log("logged\n");
+        output.stream(Category::Stdout, piece("7\nName: "));
+        output.log("last\n");
+        output.reveal();
+        assert_eq!(output.take_news(100).text, "total=7\nlogged\nName: last\n");
+    }
 }

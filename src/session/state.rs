@@ -9,7 +9,7 @@ use serde_json::json;
 use super::cleaner::Cleaner;
 use super::handles::Handles;
 use super::output::{Output, Tail};
-use super::{Action, Breakpoint, Category, Ids, Motion, Pending, Purpose, Resume, Stop, Tally, Target, TargetId};
+use super::{Action, Breakpoint, Ids, Motion, Pending, Purpose, Resume, Stop, Tally, Target, TargetId};
 use crate::dap::Request;
 use crate::dap::extension::{Fact, Reading};
 use crate::error::{Result, error};
@@ -267,7 +267,7 @@ impl State {
                 });
                 let line: String =
                     texts.iter().zip(values.chain(["\n".into()])).map(|(a, b)| format!("{a}{b}")).collect();
-                self.output.append(Category::Stdout, &masking.text(&line));
+                self.output.log(&masking.text(&line));
             }
             Action::Collect { max_rows, .. } => {
                 self.rows += 1;

@@ -31,7 +31,7 @@ pub use guide::{INSTRUCTIONS, WORKFLOW};
 pub use reply::tidy;
 
 use crate::config::Addressing;
-use crate::error::{Attempt, Result, bail};
+use crate::error::{Attempt, Result, error};
 use crate::session::{Context, Session};
 use crate::{Debugger, sync, text};
 use schema::Schema;
@@ -89,6 +89,15 @@ impl Tool {
             session.attend(|| body(call, &session, parse(arguments)?))
         });
         Self { name, description, effect, main: false, schema, body }
+    }
+
+    /// A panic in it is an error like any other.
+    fn run(&self, call: &Call<'_>, arguments: Value) -> Result<Value> {
+        sync::contain(|| {
+            let arguments = coerce::coerce(if arguments.is_null() { json!({}) } else { arguments }, &self.schema, "")?;
+            call.context.check()?;
+            (self.body)(call, arguments)
+        })
     }
 
     pub fn main(self) -> Self {
@@ -165,17 +174,30 @@ fn adapt(schema: &mut Value, debugger: &Debugger) {
     properties.values_mut().for_each(|property| adapt(property, debugger));
 }
 
-/// Every outcome is a reply, a panic included.
+/// Every outcome is a reply.
 pub fn call(debugger: &Debugger, context: &Context, name: &str, arguments: Value) -> Value {
-    let result = sync::contain(|| {
-        let Some(tool) = find(name) else {
-            let near = text::nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
-            bail!("Unknown tool `{}`. Did you mean `{near}`?", text::clip(name, 80));
-        };
-        let arguments = coerce::coerce(if arguments.is_null() { json!({}) } else { arguments }, &tool.schema, "")?;
-        context.check()?;
-        (tool.body)(&Call { debugger, context }, arguments)
-    });
-    log::debug!("{}: {}", text::clip(name, 80), if result.is_ok() { "done" } else { "failed" });
+    let unknown = || {
+        let near = text::nearest(name, TOOLS.iter().map(|tool| tool.name)).unwrap_or_default();
+        error!("Unknown tool `{}`. Did you mean `{near}`?", text::clip(name, 80))
+    };
+    let result = find(name).ok_or_else(unknown).and_then(|tool| tool.run(&Call { debugger, context }, arguments));
     reply::finish(result, debugger.config().masking())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_under_the_state_lock_costs_only_its_call() {
+        let debugger = Debugger::new(crate::Config::default());
+        let launch = json!({"command": "README.md", "language": "mock", "stopOnEntry": true});
+        assert_eq!(debugger.call("debug_command", launch).body["state"], "paused");
+        let faulty = Tool::on_session("faulty", Effect::Runs, "", |_, session, _: schema::Nothing| {
+            session.started()?.update(|_| panic!("a fault"))
+        });
+        let failure = faulty.run(&Call { debugger: &debugger, context: &Context::default() }, Value::Null).unwrap_err();
+        assert!(failure.to_string().contains("internal fault"), "{failure}");
+        assert_eq!(debugger.call("step_over", json!({})).body["location"]["line"], 2);
+    }
 }
