@@ -52,13 +52,10 @@ pub enum Verdict {
 /// What is known of a stop when the dialect judges it.
 pub struct Evidence<'a> {
     pub stopped: &'a Stopped,
-    pub frames: &'a [StackFrame],
     /// Present for reason `exception`, if the adapter has `exceptionInfo`.
     pub info: Option<&'a ExceptionInfo>,
     /// The end of what the program has written to stderr. Empty for a step or a line breakpoint.
     pub stderr: &'a str,
-    /// The core has asked for a pause that has not landed yet.
-    pub pausing: bool,
 }
 
 pub trait Dialect: Send + Sync {

@@ -144,13 +144,7 @@ fn judge(run: &Run, context: &Context, dialect: &Arc<dyn Dialect>, halt: &Halt, 
         run.settle_output();
         run.read(|state| state.output.stderr.text().to_owned())
     };
-    let evidence = Evidence {
-        stopped: &stop.event,
-        frames: &stop.frames,
-        info: stop.info.as_ref(),
-        stderr: &stderr,
-        pausing: halt.pausing,
-    };
+    let evidence = Evidence { stopped: &stop.event, info: stop.info.as_ref(), stderr: &stderr };
     let shown = match (dialect.judge(&evidence), reason) {
         (Verdict::Ignore, _) => {
             // Not a step any more, so that steering takes it for an interruption.
