@@ -18,8 +18,6 @@ pub struct Profile {
     pub dumps: bool,
     /// A verified breakpoint is planted in loaded code, which some adapters claim before they can know.
     pub verified_means_loaded: bool,
-    /// Give a program started by `runInTerminal` a terminal for stdout, so that its C library flushes each line.
-    pub terminal_stdout: bool,
     /// The debugger keeps a TCP port open among our processes, which must not be reported as the program's.
     pub program_listens: bool,
 }
@@ -32,7 +30,6 @@ impl Profile {
             steps_over_libraries: false,
             dumps: false,
             verified_means_loaded: true,
-            terminal_stdout: false,
             program_listens: false,
         }
     }
@@ -88,36 +85,10 @@ pub trait Dialect: Send + Sync {
         json!({"filters": []})
     }
 
-    /// Functions to break on for [`Self::judge`] alone, such as the one that starts a panic.
-    fn trap_functions(&self, _mode: Exceptions) -> Vec<String> {
-        vec![]
-    }
-
-    /// The adapter's names for the function that a user calls `name`. Each becomes a function breakpoint.
-    fn function_names(&self, name: &str) -> Vec<String> {
-        vec![name.to_owned()]
-    }
-
     /// The fields with which the adapter applies all of `rule` exactly, merged into the breakpoint. With `None` the
-    /// core judges each hit, leaving to the adapter only a plain `condition` and [`Self::skip_hits`].
+    /// core judges each hit, leaving to the adapter only a plain `condition`.
     fn apply_rule(&self, _rule: &Rule) -> Option<Value> {
         None
-    }
-
-    /// The `hitCondition` that makes a breakpoint, hit `so_far` times, stop next at hit number `wanted` and at every
-    /// hit after it. It must keep its count when it is sent again unchanged.
-    fn skip_hits(&self, _so_far: u64, _wanted: u64) -> Option<String> {
-        None
-    }
-
-    /// Whether the value of a condition counts as true.
-    fn is_true(&self, value: &Variable) -> bool {
-        let text = value.value.trim();
-        let is_zero = text.parse() == Ok(0.0)
-            || text.strip_prefix("0x").is_some_and(|hex| hex.bytes().all(|digit| digit == b'0'));
-        !is_zero
-            && !["false", "False", "nil", "null", "nullptr", "NULL", "None", "undefined", "NaN", "''", "\"\""]
-                .contains(&text)
     }
 
     /// What the adapter's message on an unverified breakpoint proves.
@@ -155,22 +126,6 @@ pub trait Dialect: Send + Sync {
         variable.value.is_empty()
     }
 
-    /// The preview of an opaque value from its first children, which are previews already. `more` counts the rest;
-    /// it is `None` where there are more and the adapter does not say how many.
-    fn preview(&self, _variable: &Variable, children: &[Variable], more: Option<u64>) -> String {
-        list_children(children, more)
-    }
-
-    /// An expression for `count` items or characters of `expression` from `offset`, for adapters that cut long values.
-    fn slice(&self, _expression: &str, _value: &Variable, _offset: u64, _count: u64) -> Option<String> {
-        None
-    }
-
-    /// The expression that assigns, for adapters without a working `setVariable` and for names such as `a.b[0]`.
-    fn assignment(&self, name: &str, value: &str) -> String {
-        format!("{name} = {value}")
-    }
-
     /// Whether a line of the program's output is the debugger's own chatter, to be dropped.
     fn is_banner(&self, _line: &str) -> bool {
         false
@@ -188,18 +143,4 @@ pub fn is_plain_frame(frame: &StackFrame) -> bool {
     frame.path().is_some_and(|path| path.starts_with('/'))
         && !matches!(frame.presentation_hint.as_deref(), Some("subtle" | "label" | "deemphasize"))
         && source_hint != Some("deemphasize")
-}
-
-/// `[1, 2, …5 more]` for children named by index, else `{x: 1, y: 2}`.
-pub fn list_children(children: &[Variable], more: Option<u64>) -> String {
-    let indexed = children.iter().all(|child| child.name.trim_matches(['[', ']']).parse::<u64>().is_ok());
-    let item =
-        |child: &Variable| if indexed { child.value.clone() } else { format!("{}: {}", child.name, child.value) };
-    let mut items: Vec<String> = children.iter().map(item).collect();
-    match more {
-        Some(0) => {}
-        Some(count) => items.push(format!("…{count} more")),
-        None => items.push("…more".into()),
-    }
-    if indexed { format!("[{}]", items.join(", ")) } else { format!("{{{}}}", items.join(", ")) }
 }

@@ -64,10 +64,10 @@ fn causes(state: &State, stop: &Stop, file: Option<&std::path::Path>) -> Vec<(Ar
 fn fires(run: &Run, context: &Context, frame: &FrameRef, breakpoint: &Breakpoint, judge: Judge) -> bool {
     let key = breakpoint.key;
     run.update(|state| state.tally(key).learn(Fact::Reached));
-    if let Judge::Core { skipped_to } = judge {
+    if judge == Judge::Core {
         if let Some(condition) = &breakpoint.condition {
             match inspect::evaluate(run, context, frame, condition, Run::usual_deadline()) {
-                Ok(value) if run.dialect().is_ok_and(|dialect| dialect.is_true(&value)) => {}
+                Ok(value) if is_true(value.value.trim()) => {}
                 Ok(_) => return false,
                 Err(cause) => {
                     run.update(|state| state.condition_failed(key, &cause.to_string()));
@@ -77,7 +77,7 @@ fn fires(run: &Run, context: &Context, frame: &FrameRef, breakpoint: &Breakpoint
         }
         let passes = run.update(|state| {
             let tally = state.tally(key);
-            tally.passes = skipped_to.unwrap_or(0).max(tally.passes + 1);
+            tally.passes += 1;
             tally.passes
         });
         if breakpoint.hit_condition.as_ref().is_some_and(|(_, wanted)| !wanted.admits(passes)) {
@@ -97,4 +97,13 @@ fn fires(run: &Run, context: &Context, frame: &FrameRef, breakpoint: &Breakpoint
     run.settle_output();
     run.update(|state| state.record(key, readings));
     false
+}
+
+/// Whether a condition's value, as a debugger prints it, counts as true.
+fn is_true(value: &str) -> bool {
+    let is_zero =
+        value.parse() == Ok(0.0) || value.strip_prefix("0x").is_some_and(|hex| hex.bytes().all(|digit| digit == b'0'));
+    !is_zero
+        && !["false", "False", "nil", "null", "nullptr", "NULL", "None", "undefined", "NaN", "''", "\"\""]
+            .contains(&value)
 }

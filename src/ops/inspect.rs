@@ -145,24 +145,10 @@ impl<'a> Reader<'a> {
             offset,
             count,
         );
-        if !page.variables.is_empty() || page.rest == Some(0) {
-            return Ok(page);
+        if page.variables.is_empty() && page.rest != Some(0) {
+            bail!("The adapter gives no items from offset {offset}. Evaluate a slice instead.");
         }
-        // The adapter loads only the start of a long collection, so the page is read from a slice of it.
-        let count = count.min(page.rest.unwrap_or(count));
-        let slice =
-            parent.evaluate_name.as_ref().and_then(|name| self.run.dialect().ok()?.slice(name, parent, offset, count));
-        let Some(slice) = slice else {
-            bail!("The adapter gives no items from offset {offset}. Evaluate a slice instead.")
-        };
-        let mut variables = self.all_children(&self.evaluate(&slice)?)?;
-        variables.truncate(count as usize);
-        for variable in &mut variables {
-            if let Ok(index) = variable.name.trim_matches(['[', ']']).parse::<u64>() {
-                variable.name = variable.name.replace(&index.to_string(), &(index + offset).to_string());
-            }
-        }
-        Ok(Page { rest: page.rest.map(|rest| rest.saturating_sub(variables.len() as u64)), variables })
+        Ok(page)
     }
 
     fn cut(&self, parent: &Variable, mut fetched: Vec<Variable>, offset: u64, count: u64) -> Page {
@@ -217,7 +203,7 @@ impl<'a> Reader<'a> {
             page.variables
                 .iter_mut()
                 .for_each(|child| child.value = text::clip(&masking.value(&child.name, &child.value), 120));
-            parent.value = dialect.preview(parent, &page.variables, page.rest);
+            parent.value = list_children(&page.variables, page.rest);
         }
         Ok(())
     }
@@ -233,14 +219,9 @@ impl<'a> Reader<'a> {
     }
 
     /// The masked text of a long value from character `offset`, at most `count` characters, with the count of those
-    /// that follow, where it is known.
-    pub fn text_page(&self, value: &Variable, offset: usize, count: usize) -> Result<(String, Option<usize>)> {
+    /// that follow.
+    pub fn text_page(&self, value: &Variable, offset: usize, count: usize) -> Result<(String, usize)> {
         let (expression, masking) = (&value.name, self.run.environment.config.masking());
-        if let Some(slice) = self.run.dialect()?.slice(expression, value, offset as u64, count as u64) {
-            let page = self.evaluate_in("clipboard", &slice)?.value;
-            let page = text::unquote(&page);
-            return Ok((masking.value(expression, page.as_ref()).into_owned(), (page.len() < count).then_some(0)));
-        }
         let key = (self.target, self.frame, expression.clone());
         let kept =
             self.run.read(|state| state.handles.long_text.clone()).filter(|(kept, _)| *kept == key && offset > 0);
@@ -254,7 +235,7 @@ impl<'a> Reader<'a> {
         } else {
             whole.chars().skip(offset).take(count).collect()
         };
-        Ok((page, Some(whole.chars().count().saturating_sub(offset.saturating_add(count)))))
+        Ok((page, whole.chars().count().saturating_sub(offset.saturating_add(count))))
     }
 
     /// Assigns `value`, an expression, to a local or to anything else that can be assigned to.
@@ -278,8 +259,22 @@ impl<'a> Reader<'a> {
         }
         // Many languages would make a new variable out of a misspelt name.
         self.evaluate(name)?;
-        self.evaluate_in("repl", &dialect.assignment(name, value)).map(drop).map_err(|cause| refusal.unwrap_or(cause))
+        self.evaluate_in("repl", &format!("{name} = {value}")).map(drop).map_err(|cause| refusal.unwrap_or(cause))
     }
+}
+
+/// `[1, 2, …5 more]` for children named by index, else `{x: 1, y: 2}`.
+fn list_children(children: &[Variable], more: Option<u64>) -> String {
+    let indexed = children.iter().all(|child| child.name.trim_matches(['[', ']']).parse::<u64>().is_ok());
+    let item =
+        |child: &Variable| if indexed { child.value.clone() } else { format!("{}: {}", child.name, child.value) };
+    let mut items: Vec<String> = children.iter().map(item).collect();
+    match more {
+        Some(0) => {}
+        Some(count) => items.push(format!("…{count} more")),
+        None => items.push("…more".into()),
+    }
+    if indexed { format!("[{}]", items.join(", ")) } else { format!("{{{}}}", items.join(", ")) }
 }
 
 /// Whether it stands for a call's result rather than for a variable of the program.

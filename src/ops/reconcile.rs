@@ -45,7 +45,7 @@ pub fn core_judges_any(state: &State) -> bool {
 
 fn send_changes(run: &Run, state: &mut State, only: Option<TargetId>) -> Vec<Pending> {
     let Some(planned) = run.planned.get().filter(|_| !run.recipe.no_debug) else { return vec![] };
-    let (mut batches, judges) = wanted_batches(run, state, &*planned.dialect);
+    let (mut batches, judges) = wanted_batches(state, &*planned.dialect);
     let mut pendings = vec![];
     let mut refused = vec![];
     let targets =
@@ -91,21 +91,15 @@ pub fn no_function_breakpoints(adapter: &str) -> String {
     format!("{adapter} has no function breakpoints. Set the breakpoint by `file` and `line` or `statement`.")
 }
 
-fn wanted_batches(run: &Run, state: &State, dialect: &dyn Dialect) -> (BTreeMap<String, Batch>, HashMap<u64, Judge>) {
+fn wanted_batches(state: &State, dialect: &dyn Dialect) -> (BTreeMap<String, Batch>, HashMap<u64, Judge>) {
     // Adapters keep one breakpoint for each place, so those that share one are sent as one.
     let mut places: BTreeMap<(String, i64, String), Vec<&Arc<Breakpoint>>> = BTreeMap::new();
     for breakpoint in state.breakpoints() {
-        match &breakpoint.place {
-            Place::Line(line) => {
-                let place = (line.real.to_string_lossy().into_owned(), line.number, String::new());
-                places.entry(place).or_default().push(breakpoint);
-            }
-            Place::Function(name) => {
-                for name in dialect.function_names(name) {
-                    places.entry((FUNCTIONS.into(), 0, name)).or_default().push(breakpoint);
-                }
-            }
-        }
+        let place = match &breakpoint.place {
+            Place::Line(line) => (line.real.to_string_lossy().into_owned(), line.number, String::new()),
+            Place::Function(name) => (FUNCTIONS.into(), 0, name.clone()),
+        };
+        places.entry(place).or_default().push(breakpoint);
     }
     let (mut batches, mut judges) = (BTreeMap::<String, Batch>::new(), HashMap::new());
     for ((source, line, name), sharers) in places {
@@ -120,20 +114,14 @@ fn wanted_batches(run: &Run, state: &State, dialect: &dyn Dialect) -> (BTreeMap<
         batch.wire.push(wire);
         batch.keys.push(sharers.iter().map(|breakpoint| breakpoint.key).collect());
     }
-    for name in dialect.trap_functions(run.recipe.exceptions) {
-        let batch = batches.entry(FUNCTIONS.into()).or_default();
-        batch.wire.push(json!({"name": name}));
-        batch.keys.push(vec![]);
-    }
     (batches, judges)
 }
 
 /// Leaves to the adapter as much as it does exactly. `None` means that the breakpoint can never fire again.
 fn delegate(dialect: &dyn Dialect, sharers: &[&Arc<Breakpoint>], tally: Option<&Tally>) -> Option<(Judge, Value)> {
-    let by_core = Judge::Core { skipped_to: None };
     let [breakpoint] = sharers else {
         let plain = Rule { key: sharers[0].key, ..Rule::default() };
-        return Some((by_core, dialect.apply_rule(&plain).unwrap_or_else(|| json!({}))));
+        return Some((Judge::Core, dialect.apply_rule(&plain).unwrap_or_else(|| json!({}))));
     };
     let rule = breakpoint.rule();
     if let Some(fields) = dialect.apply_rule(&rule) {
@@ -141,17 +129,11 @@ fn delegate(dialect: &dyn Dialect, sharers: &[&Arc<Breakpoint>], tally: Option<&
     }
     // The first pass always comes to the core. That tells a dead branch from a false or misspelt condition.
     let Some(tally) = tally.filter(|tally| tally.fact == Some(Fact::Reached)) else {
-        return Some((by_core, json!({})));
+        return Some((Judge::Core, json!({})));
     };
-    let next = match rule.hit_condition {
-        Some(hit_condition) => hit_condition.next_after(tally.passes)?,
-        None => 0,
-    };
-    if let Some(condition) = rule.condition {
-        return Some((by_core, json!({"condition": condition})));
+    // Adapters disagree on what a hit count means, so the counting always stays here.
+    if rule.hit_condition.is_some_and(|wanted| wanted.next_after(tally.passes).is_none()) {
+        return None;
     }
-    match dialect.skip_hits(tally.passes, next.max(1)).filter(|_| tally.passes == 1 && next > 2) {
-        Some(skip) => Some((Judge::Core { skipped_to: Some(next) }, json!({"hitCondition": skip}))),
-        None => Some((by_core, json!({}))),
-    }
+    Some((Judge::Core, rule.condition.map_or_else(|| json!({}), |condition| json!({"condition": condition}))))
 }

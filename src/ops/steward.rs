@@ -60,7 +60,6 @@ fn run_program(run: &Arc<Run>, arguments: Value) -> Result<Value> {
         words: args,
         cwd: Some(run.recipe.cwd.join(cwd.unwrap_or_default()).components().collect()),
         env: env.unwrap_or_default().into_iter().collect(),
-        terminal_stdout: run.dialect()?.profile().terminal_stdout,
         ..Command::default()
     };
     Ok(json!({"processId": run.spawn(Role::Program, &command)?}))

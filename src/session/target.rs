@@ -65,10 +65,7 @@ pub struct Binding {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Judge {
     Adapter,
-    /// With `skipped_to`, the adapter's next stop is that pass.
-    Core {
-        skipped_to: Option<u64>,
-    },
+    Core,
 }
 
 pub struct Unanswered {

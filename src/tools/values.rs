@@ -253,8 +253,8 @@ fn text_page(reader: &Reader<'_>, value: &Variable, offset: usize) -> Result<Val
         page = text::head(page, page.len() * 3 / 4);
     }
     let shown = page.chars().count();
-    let omitted = rest.map(|rest| rest + whole[page.len()..].chars().count());
-    let more = omitted != Some(0);
+    let omitted = rest + whole[page.len()..].chars().count();
+    let more = omitted > 0;
     Ok(json!({
         "result": page, "type": value.type_name, "variablesReference": 0, "truncated": unless_empty(more),
         "truncation": more.then(|| json!({"omitted": omitted, "nextOffset": offset + shown})),
