@@ -20,16 +20,18 @@ impl Masking {
 }
 
 /// Decodes a file as editors save it: UTF-8 or UTF-16 with a byte order mark, plain UTF-8, or else Latin-1.
+/// Lines that end in a bare carriage return get a line feed instead.
 pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
     };
-    match bytes {
+    let text = match bytes {
         [0xEF, 0xBB, 0xBF, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
         _ => str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned),
-    }
+    };
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 /// At most `chars` characters, then `…` if there were more.

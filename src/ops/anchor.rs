@@ -85,7 +85,7 @@ mod tests {
         for _ in 0..2000 {
             let lines: Vec<&str> =
                 (0..1 + random.below(8)).map(|_| *random.pick(&["é = 1", "\té = 1 ", "é = 12", "", "other"])).collect();
-            let source = Source::new(lines.join(["\n", "\r\n", "\r"][random.below(3)]));
+            let source = Source::new(lines.join(["\n", "\r\n", "\r"][random.below(3)]).as_bytes());
             let numbers = |test: fn(&str) -> bool| {
                 (1..).zip(&lines).filter(|(_, line)| test(line)).map(|(n, _)| n).collect::<Vec<i64>>()
             };

@@ -24,11 +24,11 @@ impl Source {
         if bytes.len() as u64 > MAX_BYTES {
             bail!("{} is larger than the 16 MiB limit for source files.", path.display());
         }
-        Ok(Self::new(text::decode(&bytes)))
+        Ok(Self::new(&bytes))
     }
 
-    pub fn new(text: String) -> Self {
-        Self { text: if text.contains('\n') { text } else { text.replace('\r', "\n") } }
+    pub fn new(bytes: &[u8]) -> Self {
+        Self { text: text::decode(bytes) }
     }
 
     /// Each line with its number, from 1.

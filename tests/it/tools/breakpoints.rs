@@ -52,6 +52,11 @@ fn files_are_read_as_people_save_them() {
             json!([{"line": 1, "content": "café"}, {"line": 2, "content": "next"}])
         );
         assert!(set["warning"].is_null(), "{set}");
+        let launch =
+            json!({"command": "saved.txt", "language": "mock", "breakpoints": [{"file": "saved.txt", "line": 2}]});
+        let stop = client.call("debug_command", launch);
+        assert_eq!(stop["context"]["lineContent"], "next");
+        client.call("close_debug_session", json!({"sessionId": stop["sessionId"]}));
     }
 }
 
