@@ -40,10 +40,16 @@ fn program_killed(adapter: &'static Adapter, paused: bool) {
     // Some native debuggers only learn of it when they next touch the program.
     let end = eventually("the run to end", || {
         let _ = stage.client.try_call("continue_execution", json!({"waitMs": 1000}));
-        let report = stage.client.call("wait_for_stop", json!({"waitMs": 1000}));
-        (report["state"] == "stopped").then_some(report)
+        Some(stage.client.try_call("wait_for_stop", json!({"waitMs": 1000})))
+            .filter(|report| report.as_ref().map_or(true, |report| report["state"] == "stopped"))
     });
-    assert!(end["signal"] == "SIGKILL" || end["exitCode"] != 0, "{end}");
+    match end {
+        Ok(end) => {
+            assert!(end["signal"] == "SIGKILL" || end["exitCode"].as_i64().is_some_and(|code| code != 0), "{end}")
+        }
+        // Now and then lldb-dap dies with a program that is killed under it, which is then the truth to tell.
+        Err(error) => assert!(error.contains("lldb-dap ended unexpectedly"), "{error}"),
+    }
     assert_gone(&processes);
 }
 
