@@ -27,11 +27,13 @@ demo: build
 bench: setup
 	$(SETUP) jdk21
 	cargo build --locked --release
-	"$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
+	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 
 # Naming the target keeps the static flag away from procedural macros, which cannot take it.
+# The linker flags bring it under 5 MB. They need glibc 2.36 and LLD, which Rust uses by default on x86-64 Linux.
 dist:
-	RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target $(HOST)
+	RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,--icf=all,-z,pack-relative-relocs" \
+		cargo build --locked --release --target $(HOST)
 	mkdir -p "$(TARGET)/dist"
 	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
 	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"
