@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{at, file};
 use crate::support::{
-    Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, require, run, signal, tool,
+    Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, eventually, require, run, signal, tool,
 };
 
 /// A program that prints its debug port, then doubles each number that it reads.
@@ -43,10 +43,20 @@ impl Drop for Doubler {
     }
 }
 
+fn has_unread_bytes_from(port: u32) -> bool {
+    let tables = ["tcp", "tcp6"].map(|table| std::fs::read_to_string(format!("/proc/net/{table}")).unwrap_or_default());
+    tables.concat().lines().any(|row| {
+        let fields: Vec<&str> = row.split_whitespace().collect();
+        fields[2].ends_with(&format!(":{port:04X}")) && !fields[4].ends_with(":00000000")
+    })
+}
+
 fn outlives(command: &mut Command, session: Value, source: &str) {
-    for (ending, paused) in [("KILL", true), ("KILL", false), ("TERM", true)] {
+    for (ending, state) in [("KILL", "paused"), ("KILL", "running"), ("KILL", "unheard"), ("TERM", "paused")] {
         let mut doubler = Doubler::start(command);
-        let target = match doubler.answer() {
+        let port = doubler.answer();
+        let target = match port {
+            0 if state == "unheard" => continue,
             0 => json!({"processId": doubler.child.id(), "stopOnEntry": false}),
             port => json!({"host": "127.0.0.1", "port": port, "stopOnEntry": false}),
         };
@@ -57,16 +67,23 @@ fn outlives(command: &mut Command, session: Value, source: &str) {
         doubler.ask(21);
         assert_has(&client.until_stop("wait_for_stop", json!({})), json!({"state": "paused", "reason": "breakpoint"}));
         assert_eq!(client.eval("answer"), "42");
-        if !paused {
+        if state != "paused" {
             client.call("continue_execution", json!({"waitMs": 0}));
+        }
+        // A server that dies with a message unread resets its connection instead of closing it.
+        if state == "unheard" {
+            assert_eq!(doubler.answer(), 42);
+            signal(client.pid(), "STOP");
+            doubler.ask(21);
+            eventually("the program to announce its stop", || has_unread_bytes_from(port).then_some(()));
         }
 
         let ours = [descendants(client.pid()), vec![client.pid()]].concat();
         signal(client.pid(), ending);
         assert_gone(&ours);
-        assert_eq!(doubler.answer(), 42, "after SIG{ending}, paused: {paused}");
+        assert_eq!(doubler.answer(), 42, "after SIG{ending}, {state}");
         doubler.ask(4);
-        assert_eq!(doubler.answer(), 8, "after SIG{ending}, paused: {paused}");
+        assert_eq!(doubler.answer(), 8, "after SIG{ending}, {state}");
     }
 }
 

@@ -74,7 +74,7 @@ module McpDebugger
 
     def initialize(ui, arguments)
       @ui = ui
-      @socket = ui.instance_variable_get(:@sock)
+      @socket = ui.mcp_socket = ui.instance_variable_get(:@sock)
       @commands = ui.instance_variable_get(:@q_msg)
       @stop_on_entry, @just_my_code = arguments.values_at('stopOnEntry', 'justMyCode')
       @breakpoints = Breakpoints.new(self)

@@ -3,6 +3,9 @@
 module McpDebugger
   # Runs on the gem's reader thread.
   module ProtocolHooks
+    # The socket on which our server is, or was, the client.
+    attr_accessor :mcp_socket
+
     def recv_request
       while (request = super)
         connection = McpDebugger.connection
@@ -18,6 +21,12 @@ module McpDebugger
         end
         connection.handle(request)
       end
+      @sock.close if @sock == mcp_socket
+    rescue SystemCallError
+      raise unless @sock == mcp_socket
+
+      # The gem would print a reset connection, or its failure to say goodbye, in the program's output.
+      request = @sock.close
     ensure
       # A client that is killed sends no `disconnect`. After an attach, a hook around `process` would come too late.
       McpDebugger.connection&.close if $! || !request
