@@ -36,6 +36,7 @@ pub struct Config {
     pub(crate) max_value_chars: usize,
     pub(crate) max_variables: usize,
     pub(crate) max_total_chars: usize,
+    pub(crate) locals_timeout_ms: usize,
     pub(crate) addressing: Addressing,
     pub(crate) dap_trace: Option<DapTrace>,
     pub(crate) added_languages: Vec<Arc<dyn Language>>,
@@ -67,6 +68,7 @@ impl Default for Config {
             max_value_chars: 1024,
             max_variables: 300,
             max_total_chars: usize::MAX,
+            locals_timeout_ms: 1000,
             addressing: Addressing::Content,
             dap_trace: None,
             added_languages: vec![],
@@ -97,6 +99,7 @@ impl Config {
             max_value_chars: cap("DEBUG_MCP_MAX_VARIABLE_VALUE_CHARS", default.max_value_chars),
             max_variables: cap("DEBUG_MCP_MAX_VARIABLES", default.max_variables),
             max_total_chars: cap("DEBUG_MCP_MAX_VARIABLES_TOTAL_CHARS", default.max_total_chars),
+            locals_timeout_ms: cap("DEBUG_MCP_LOCALS_TIMEOUT_MS", default.locals_timeout_ms),
             addressing: match word("DEBUG_MCP_BP_ADDRESSING").as_str() {
                 "line" => Addressing::Line,
                 "assert" => Addressing::Assert,

@@ -21,7 +21,6 @@ use crate::text;
 pub const LAUNCH_WAIT_MS: u64 = 30_000;
 pub const RESUME_WAIT_MS: u64 = 10_000;
 const MAX_WAIT_MS: u64 = 24 * 3_600_000;
-const LOCALS_DEADLINE: Duration = Duration::from_secs(1);
 const STACK_FRAMES: usize = 8;
 const MAX_LOCALS: usize = 40;
 const LOCAL_CHARS: usize = 200;
@@ -218,13 +217,15 @@ fn locals_field(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {
     if run.environment.config.explicit_variables {
         return Ok(json!({}));
     }
-    let deadline = Instant::now() + LOCALS_DEADLINE;
+    let timeout_ms = run.environment.config.locals_timeout_ms as u64;
+    let deadline = deadline(None, timeout_ms);
     let locals = match inspect::snapshot(run, context, stop, deadline) {
         Ok(read) if run.read(|state| state.holds(stop)) => read,
         Ok(_) => return Ok(json!({"warning": "Another call has resumed the program since this stop."})),
         Err(_) if Instant::now() >= deadline => {
+            let advice = "Try get_local_variables, or evaluate one.";
             return Ok(
-                json!({"warning": "The locals timed out after 1 s and are left out. Try get_local_variables, or evaluate one."}),
+                json!({"warning": format!("The locals timed out after {timeout_ms} ms and are left out. {advice}")}),
             );
         }
         Err(cause) => {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, debug, finish};
-use crate::support::{assert_contains, assert_has};
+use crate::support::{Server, assert_contains, assert_has, require};
 
 #[test]
 fn previews_show_fields_and_change_nothing() {
@@ -66,7 +66,7 @@ fn a_deep_stack_is_paged() {
 
 #[test]
 fn a_repr_that_sleeps_costs_only_the_locals() {
-    let Some(client) = client() else { return };
+    let Some(client) = require("python").then(|| Server::new().hasty().start()) else { return };
     let report = debug(&client, "python values.py slow", &[at("values.py", "@slow")]);
     assert_stop(&report, "breakpoint", at("values.py", "@slow"));
     assert_has(&report, json!({"locals": null}));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{SHOP, assert_stop, at, client, go, launch, typed};
-use crate::support::{assert_contains, assert_has, eventually};
+use crate::support::{Server, assert_contains, assert_has, eventually, require};
 
 #[test]
 fn values_are_true_and_large_ones_are_paged() {
@@ -30,7 +30,7 @@ fn values_are_true_and_large_ones_are_paged() {
 
 #[test]
 fn a_slow_inspect_does_not_hold_up_the_stop() {
-    let Some(client) = client() else { return };
+    let Some(client) = require("ruby").then(|| Server::new().hasty().start()) else { return };
     let report = launch(&client, "slow", &[at(SHOP, "@slow")]);
     assert_stop(&report, "breakpoint", SHOP, "@slow");
     assert!(!report["locals"].is_object(), "{report}");

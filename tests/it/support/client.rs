@@ -41,6 +41,12 @@ impl Server {
         self.env("PATH", toolchain::path_with(&[&format!("{name}/bin")]))
     }
 
+    /// Gives a report's locals their usual deadline, which other tests lift.
+    pub fn hasty(mut self) -> Self {
+        self.0.env_remove("DEBUG_MCP_LOCALS_TIMEOUT_MS");
+        self
+    }
+
     /// The plain command, for subcommands and the HTTP modes.
     pub fn command(self) -> Command {
         self.0

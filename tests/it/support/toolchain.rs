@@ -32,6 +32,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         }
     }
     command
+        // A report without its locals would fail a test on a slow machine.
+        .env("DEBUG_MCP_LOCALS_TIMEOUT_MS", super::DEADLINE.as_millis().to_string())
         .env("PATH", path_with(&[]))
         .env("XDG_DATA_HOME", tool("data"))
         .env("JS_DEBUG_PATH", tool("js-debug/vsDebugServer.js"))
