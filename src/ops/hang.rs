@@ -36,8 +36,7 @@ pub struct Diagnosis {
 
 pub fn diagnose(run: &Run, context: &Context) -> Result<Diagnosis> {
     let targets: Vec<_> = run.read(|state| {
-        let ready = state.targets.values().filter(|target| target.configurable);
-        ready.map(|target| (target.id, target.process.as_ref().map(|(pid, _)| *pid as u32))).collect()
+        state.debugged().map(|target| (target.id, target.process.as_ref().map(|(pid, _)| *pid as u32))).collect()
     });
     if targets.is_empty() {
         return Err(run.read(|state| state.not_paused()));

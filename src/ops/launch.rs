@@ -30,7 +30,7 @@ pub fn start(session: &Arc<Session>, recipe: Recipe) -> Result<Arc<Run>> {
     let script = move || {
         let run = &launching;
         if let Err(cause) = sync::contain(|| bring_up(&session, run, chores)) {
-            if run.read(|state| state.owns_program && !state.separate_adapter && state.targets.is_empty()) {
+            if run.read(|state| state.owns_program() && !state.separate_adapter && state.targets.is_empty()) {
                 let ending = |state: &crate::session::State| state.ending.as_ref().map(drop);
                 let _ = run.wait_until(&Context::default(), Instant::now() + EXIT_LAG, ending);
             }
@@ -201,10 +201,14 @@ fn admit(run: &Arc<Run>, stream: os::Stream, request: &Request) {
     if !run.tree.admits(&stream) {
         return log::warn!("refused a debugger connection from a process that is not ours");
     }
+    let is_root = run.read(|state| state.next_target == 0);
+    // A process whose connection is dropped runs on undebugged, and must not pass for one that hit no breakpoint.
     match run.connect_stream(stream) {
-        Ok(TargetId::ROOT) => {}
+        Ok(_) if is_root => {}
         Ok(child) => handshake::greet_child(run, child, request.clone()),
-        Err(cause) => log::debug!("cannot take a connection: {cause}"),
+        Err(_) if run.read(|state| state.phase >= Phase::Ending) => {}
+        Err(cause) if is_root => run.end(Ending::Failed(cause.to_string())),
+        Err(cause) => run.update(|state| state.warn(format!("A child process is not being debugged: {cause}"))),
     }
 }
 

@@ -78,8 +78,7 @@ pub fn pause(run: &Run, context: &Context, thread: Option<(TargetId, i64)>, dead
 
 /// The process that stopped last comes first, then the newest: launchers such as npm are the oldest.
 fn pause_order(state: &State) -> Vec<TargetId> {
-    let mut targets: Vec<_> =
-        state.targets.values().rev().filter(|target| target.configurable).map(|target| target.id).collect();
+    let mut targets: Vec<_> = state.debugged().rev().map(|target| target.id).collect();
     targets.sort_by_key(|target| state.last_stop.as_ref().is_none_or(|stop| stop.target != *target));
     targets
 }

@@ -21,6 +21,24 @@ pub fn threads(run: &Run, context: &Context, target: TargetId) -> Result<Vec<Thr
     Ok(run.ask::<Body>(context, target, "threads", json!({}))?.threads.unwrap_or_default())
 }
 
+/// The threads of every process, each with our id for it.
+pub fn all_threads(run: &Run, context: &Context) -> Result<Vec<(TargetId, Thread, u64)>> {
+    let mut all = vec![];
+    for target in run.read(|state| state.debugged().map(|target| target.id).collect::<Vec<_>>()) {
+        let threads = match threads(run, context, target) {
+            Err(_) if run.read(|state| state.ending.is_none() && !state.targets.contains_key(&target)) => continue,
+            other => other?,
+        };
+        run.update(|state| {
+            for thread in threads {
+                let id = state.handles.thread_id(target, thread.id);
+                all.push((target, thread, id));
+            }
+        });
+    }
+    Ok(all)
+}
+
 /// A thread to address a pause to, unless the target has none. Some adapters list none while the program runs, and
 /// pause it whatever the id.
 pub fn any_thread(run: &Run, context: &Context, target: TargetId) -> Option<i64> {
@@ -60,6 +78,15 @@ pub fn fill(run: &Run, context: &Context, stop: &mut Stop) {
 /// The stop's whole stack.
 pub fn whole(run: &Run, context: &Context, stop: &Stop) -> Result<Vec<StackFrame>> {
     if stop.whole { Ok(stop.frames.clone()) } else { frames(run, context, stop.target, stop.thread, MAX_FRAMES) }
+}
+
+/// The whole stack of any thread that `stop` holds.
+pub fn of_thread(run: &Run, context: &Context, stop: &Stop, thread: i64) -> Result<Vec<StackFrame>> {
+    if thread == stop.thread {
+        whole(run, context, stop)
+    } else {
+        frames(run, context, stop.target, thread, MAX_FRAMES)
+    }
 }
 
 pub fn depth(run: &Run, context: &Context, stop: &Stop) -> usize {

@@ -35,7 +35,7 @@ pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: S
                 recv(nudges) -> _ => {}
             }
         }
-        if run.read(|state| state.ending == Some(Ending::Finished) && state.owns_program) {
+        if run.read(|state| state.ending == Some(Ending::Finished) && state.owns_program()) {
             hear_out(run, inputs, nudges);
         } else {
             disconnect(run, inputs);

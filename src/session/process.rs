@@ -61,11 +61,7 @@ impl Run {
         log::debug!("starting {:?} as {role:?}", command.words.first());
         let child = self.tree.spawn(command)?;
         self.update(|state| {
-            if role == Role::Program {
-                (state.owns_program, state.program_pid) = (true, Some(child.pid))
-            } else {
-                state.separate_adapter = true
-            }
+            if role == Role::Program { state.program_pid = Some(child.pid) } else { state.separate_adapter = true }
         });
         Ok(child)
     }

@@ -92,6 +92,7 @@ impl State {
     }
 
     fn on_event(&mut self, id: TargetId, Event { name, mut body }: Event) -> Option<Chore> {
+        let owns_program = self.owns_program();
         let target = self.targets.get_mut(&id)?;
         match name.as_str() {
             "initialized" => target.initialized = true,
@@ -122,9 +123,7 @@ impl State {
             }
             "output" => self.on_output(body["category"].as_str(), body["output"].as_str()?),
             "exited"
-                if id == TargetId::ROOT
-                    && !self.owns_program
-                    && !matches!(self.ending, Some(Ending::Closed { .. })) =>
+                if id == TargetId::ROOT && !owns_program && !matches!(self.ending, Some(Ending::Closed { .. })) =>
             {
                 let signal = body["mcpSignal"].as_str().map(|name| Status::Signal(name.to_owned()));
                 self.status = signal.or(body["exitCode"].as_i64().map(|code| Status::Code(code as i32)));
@@ -134,7 +133,7 @@ impl State {
                 self.stops.retain(|stop| stop.target != id);
                 if id != TargetId::ROOT {
                     self.dismiss(id);
-                } else if !self.owns_program {
+                } else if !owns_program {
                     self.begin_ending(Ending::Finished);
                 }
             }
@@ -171,7 +170,7 @@ impl State {
     fn on_closed(&mut self, id: TargetId, fault: Option<String>) {
         let Some(target) = self.targets.get(&id) else { return };
         let (name, expected) =
-            (target.name().to_owned(), target.terminated || (self.status.is_some() && !self.owns_program));
+            (target.name().to_owned(), target.terminated || (self.status.is_some() && !self.owns_program()));
         self.remove_target(id);
         let ending = match fault {
             Some(fault) if id != TargetId::ROOT => {
@@ -182,7 +181,7 @@ impl State {
                 Ending::Failed(format!("The adapter {name} sent something that is not DAP: {fault}."))
             }
             // An adapter inside the program closes as the program exits, and the exit says the rest.
-            _ if self.owns_program && (expected || !self.separate_adapter) => return,
+            _ if self.owns_program() && (expected || !self.separate_adapter) => return,
             _ if expected => Ending::Finished,
             _ if self.separate_adapter => Ending::Failed(format!("The adapter {name} ended unexpectedly.")),
             _ => Ending::Failed(format!("The connection to {name} was lost: the program has probably ended.")),
@@ -194,6 +193,11 @@ impl State {
         if role == Role::Program {
             if matches!(self.ending, None | Some(Ending::Finished)) {
                 self.status = Some(status);
+            }
+            if self.next_target == 0 && self.ending.is_none() {
+                self.warn(
+                    "The program ended before a debugger had joined it, so nothing could have stopped it.".into(),
+                );
             }
             return self.begin_ending(Ending::Finished);
         }

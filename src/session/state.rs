@@ -48,8 +48,6 @@ pub struct State {
     pub phase: Phase,
     pub ending: Option<Ending>,
     pub status: Option<Status>,
-    /// We started the program itself, so its exit, not the adapter's word, ends the run.
-    pub owns_program: bool,
     pub program_pid: Option<u32>,
     /// A caller has asked for a pause. No script may resume the program until a caller does.
     pub held: bool,
@@ -96,7 +94,6 @@ impl State {
             phase: Phase::Initializing,
             ending: None,
             status: None,
-            owns_program: false,
             program_pid: None,
             held: false,
             separate_adapter: false,
@@ -134,6 +131,16 @@ impl State {
             (Phase::Initializing, _) => "initializing",
             _ => "running",
         }
+    }
+
+    /// We started the program itself, so its exit, not the adapter's word, ends the run.
+    pub fn owns_program(&self) -> bool {
+        self.program_pid.is_some()
+    }
+
+    /// The targets that can be asked about the program, oldest first.
+    pub fn debugged(&self) -> impl DoubleEndedIterator<Item = &Target> {
+        self.targets.values().filter(|target| target.configurable)
     }
 
     /// The current stop, which the caller thereby knows of, or the reason why there is none.

@@ -71,7 +71,7 @@ fn check_supported(session: &Session, breakpoint: &Breakpoint) -> Result<()> {
     let by_name = session.adapter.clone().filter(|adapter| !session.language.has_function_breakpoints(adapter));
     let by_capability = session.run().and_then(|run| {
         run.read(|state| {
-            let target = state.targets.values().find(|target| target.configurable)?;
+            let target = state.debugged().next()?;
             (!target.supports("supportsFunctionBreakpoints")).then(|| target.name().to_owned())
         })
     });

@@ -9,7 +9,9 @@ use serde_json::json;
 use super::{assert_no_run_processes, entries, status, stop_at, wrapped, zombies_of};
 use crate::scenarios::adapters::{self, Adapter};
 use crate::scenarios::stage::Stage;
-use crate::support::{Client, Project, Server, assert_gone, assert_has, command, descendants, eventually, require};
+use crate::support::{
+    Client, Project, Server, assert_contains, assert_gone, assert_has, command, descendants, eventually, require, run,
+};
 
 const AS_PROCESS_1: [&str; 6] = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"];
 /// The test's files stay ours, but without root's power to ignore their modes.
@@ -96,17 +98,38 @@ fn a_temporary_folder_too_long_for_a_socket_is_passed_over() {
 }
 
 #[test]
+fn a_program_that_was_never_debugged_says_so() {
+    if require("python") {
+        let report = Client::start().until_stop("debug_command", json!({"command": "python --version"}));
+        assert_has(&report, json!({"exitCode": 0}));
+        assert_contains(report["warning"].clone(), "before a debugger had joined");
+    }
+}
+
+/// Each limit makes another step of the launch fail.
+#[test]
 fn running_out_of_descriptors_fails_a_launch_and_no_more() {
     if !require("python") {
         return;
     }
-    let client = Client::spawn(wrapped(&["prlimit", "--nofile=48"])).initialized();
+    let client = Client::start();
+    let limit = |count: usize| {
+        run(command("prlimit").args([format!("--pid={}", client.pid()), format!("--nofile={count}:")]));
+    };
     let launch = json!({"command": super::script("big.py", "deep"), "stopOnEntry": true, "waitMs": 100_000});
-    let error = (0..12).find_map(|_| client.try_call("debug_command", launch.clone()).err()).expect("a refusal");
-    assert!(error.contains("Too many open files"), "{error}");
-    for session in client.call("list_debug_sessions", json!({}))["sessions"].as_array().unwrap() {
-        client.call("close_debug_session", json!({"sessionId": session["id"]}));
+    let mut refusals = 0;
+    for count in entries(&format!("/proc/{}/fd", client.pid())).len() + 1..100 {
+        limit(count);
+        match client.try_call("debug_command", launch.clone()) {
+            Err(error) => assert!(error.contains("Too many open files"), "at {count}: {error}"),
+            Ok(report) => {
+                assert_has(&report, json!({"state": "paused", "reason": "entry"}));
+                break;
+            }
+        }
+        refusals += 1;
+        assert_no_run_processes(&client);
     }
-    assert_no_run_processes(&client);
-    stop_at(&client, "big.py", "deep", "@bottom");
+    assert!(refusals > 5, "{refusals}");
+    assert_has(&client.until_stop("continue_execution", json!({})), json!({"exitCode": 0}));
 }
