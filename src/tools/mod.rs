@@ -11,6 +11,7 @@ mod launch;
 mod mirror;
 mod output;
 mod place;
+mod present;
 mod redefine;
 mod reply;
 mod report;

@@ -93,10 +93,13 @@ fn languages(call: &Call<'_>, _: Nothing) -> Result<Value> {
             "disabled": disabled.then_some(true), "modes": {"launch": mode(true), "attach": mode(about.attaches)},
         }));
         installed.extend(works.then_some(about.id));
-        names.extend((!disabled).then(|| json!({
- "id": about.id, "displayName": about.display_name, "version": env!("CARGO_PKG_VERSION"),
- "requiresExecutable": !works || !probe.found.is_empty(), "defaultExecutable": probe.found.first().map(|(name, _)| name),
- })));
+        names.extend((!disabled).then(|| {
+            json!({
+                "id": about.id, "displayName": about.display_name, "version": env!("CARGO_PKG_VERSION"),
+                "requiresExecutable": !works || !probe.found.is_empty(),
+                "defaultExecutable": probe.found.first().map(|(name, _)| name),
+            })
+        }));
     }
     Ok(json!({"installed": installed, "available": available, "count": names.len(), "languages": names}))
 }

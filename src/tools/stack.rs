@@ -47,10 +47,7 @@ arguments! {
 fn stack_trace(call: &Call<'_>, session: &Arc<Session>, arguments: StackTrace) -> Result<Value> {
     let run = session.started()?;
     let (stop, thread) = run.update(|state| state.stop_of_thread(arguments.thread_id))?;
-    let mut frames = match thread == stop.thread {
-        true => stack::whole(&run, call.context, &stop)?,
-        false => stack::frames(&run, call.context, stop.target, thread, stack::MAX_FRAMES)?,
-    };
+    let mut frames = stack::of_thread(&run, call.context, &stop, thread)?;
     let (dialect, all) = (run.dialect()?, frames.len());
     let internals = arguments.include_internals.unwrap_or(false);
     let selected = (thread == stop.thread).then_some(stop.selected);
@@ -77,25 +74,13 @@ fn stack_trace(call: &Call<'_>, session: &Arc<Session>, arguments: StackTrace) -
 
 fn threads(call: &Call<'_>, session: &Arc<Session>, Page { offset }: Page) -> Result<Value> {
     let run = session.started()?;
-    let targets: Vec<_> =
-        run.read(|state| state.targets.values().filter(|target| target.configurable).map(|target| target.id).collect());
-    if targets.is_empty() {
+    if run.read(|state| state.debugged().next().is_none()) {
         return Err(run.read(|state| state.not_paused()));
     }
-    let mut all = vec![];
-    for target in targets {
-        let threads = match stack::threads(&run, call.context, target) {
-            Err(_) if run.read(|state| state.ending.is_none() && !state.targets.contains_key(&target)) => continue,
-            other => other?,
-        };
-        run.update(|state| {
-            let process = report::process(state, target);
-            let describe = |thread: &crate::dap::Thread| json!({"id": state.handles.thread_id(target, thread.id), "name": thread.name, "process": process});
-            all.extend(threads.iter().map(describe));
-        });
-    }
+    let all = stack::all_threads(&run, call.context)?;
+    let describe = |(target, thread, id): (_, crate::dap::Thread, _)| json!({"id": id, "name": thread.name, "process": run.read(|state| report::process(state, target))});
     let (total, offset) = (all.len(), offset.unwrap_or(0) as usize);
-    let page = reply::take_within(all.into_iter().skip(offset), reply::LIST_BYTES);
+    let page = reply::take_within(all.into_iter().skip(offset).map(describe), reply::LIST_BYTES);
     Ok(json!({"truncation": reply::rest_of(total, offset, &page), "threads": page}))
 }
 

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::dap::{Request, Scope, StackFrame, Variable};
+use crate::dap::{Request, StackFrame, Variable};
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::Exceptions;
 use crate::ops::inspect::{Reader, is_assignment};
 use crate::ops::paths::{self, Spelling};
 use crate::ops::stack;
 use crate::session::{Context, FrameRef, Run, State, Stop};
-use crate::tools::values::Presenter;
+use crate::tools::present::Presenter;
 use crate::tools::{report, tidy};
 
 const MAX_CHILDREN: u64 = 1000;
@@ -65,25 +65,13 @@ fn frame(run: &Run, id: Option<u64>) -> Result<FrameRef> {
 }
 
 fn threads(run: &Run, context: &Context, _: &Arguments) -> Result<Value> {
-    let targets: Vec<_> =
-        run.read(|state| state.targets.values().filter(|target| target.configurable).map(|target| target.id).collect());
-    let mut all = vec![];
-    for target in targets {
-        for thread in stack::threads(run, context, target)? {
-            all.push(
-                json!({"id": run.update(|state| state.handles.thread_id(target, thread.id)), "name": thread.name}),
-            );
-        }
-    }
-    Ok(json!({"threads": all}))
+    let all = stack::all_threads(run, context)?.into_iter();
+    Ok(json!({"threads": all.map(|(_, thread, id)| json!({"id": id, "name": thread.name})).collect::<Value>()}))
 }
 
 fn stack_trace(run: &Run, context: &Context, arguments: &Arguments) -> Result<Value> {
     let (stop, thread) = run.read(|state| stop_of(state, arguments.thread_id))?;
-    let frames = match thread == stop.thread {
-        true => stack::whole(run, context, &stop)?,
-        false => stack::frames(run, context, stop.target, thread, stack::MAX_FRAMES)?,
-    };
+    let frames = stack::of_thread(run, context, &stop, thread)?;
     let rest = frames.get(arguments.start_frame..).unwrap_or_default();
     let wanted = rest.get(..arguments.levels).filter(|some| !some.is_empty()).unwrap_or(rest);
     let dialect = run.dialect()?;
@@ -104,13 +92,7 @@ fn stack_trace(run: &Run, context: &Context, arguments: &Arguments) -> Result<Va
 }
 
 fn scopes(run: &Run, context: &Context, arguments: &Arguments) -> Result<Value> {
-    let presenter = Presenter::new(Reader::new(run, context, &frame(run, arguments.frame_id)?));
-    let describe = |scope: Scope| {
-        let parent = Variable { variables_reference: scope.variables_reference, ..Variable::default() };
-        let id = presenter.id(&parent, true)?;
-        Ok(json!({"name": scope.name, "variablesReference": id, "expensive": scope.expensive}))
-    };
-    Ok(json!({"scopes": presenter.reader.scopes()?.into_iter().map(describe).collect::<Result<Value>>()?}))
+    Presenter::new(Reader::new(run, context, &frame(run, arguments.frame_id)?)).scopes()
 }
 
 fn variables(run: &Run, context: &Context, arguments: &Arguments) -> Result<Value> {
