@@ -2,7 +2,6 @@
 
 use std::env;
 use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::languages::{self, Language};
 use crate::os;
 use crate::text::Masking;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_MIB: u64 = 1;
 
 /// How a [`crate::Debugger`] behaves. Start from [`Config::default`] or [`Config::from_env`], then set fields.
 #[derive(Clone)]
@@ -120,9 +119,7 @@ impl Config {
             adapters: Option<Value>,
         }
         let what = format!("read the configuration file {}", path.display());
-        let mut bytes = Vec::new();
-        os::open_regular(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)).attempt(&what)?;
-        let file: File = serde_json::from_str(&crate::text::decode(&bytes)).attempt(&what)?;
+        let file: File = serde_json::from_str(&os::read_text(path, MAX_FILE_MIB)?).attempt(&what)?;
         if let Some(adapters) = file.adapters {
             self.added_languages.extend(languages::configured(&adapters).attempt(&what)?);
         }

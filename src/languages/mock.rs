@@ -1,6 +1,5 @@
 //! The `mock` language, which needs no toolchain.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,8 +13,6 @@ use crate::dap::Request;
 use crate::dap::extension::Fact;
 use crate::error::{Attempt, Result, bail};
 use crate::{adapters, os};
-
-const MAX_BYTES: u64 = 16 << 20;
 
 pub struct Mock;
 
@@ -49,18 +46,12 @@ impl Language for Mock {
             Program::Command(words) => launch.common.cwd.join(&words[0]),
             Program::Script { path, .. } => path.clone(),
         };
-        let mut bytes = Vec::new();
-        let real = os::open_regular(&path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .and_then(|_| path.canonicalize())
-            .attempt(format_args!("read {}", path.display()))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            bail!("{} is larger than the 16 MiB limit for source files.", path.display());
-        }
+        let lines = os::read_text(&path, os::MAX_SOURCE_MIB)?.lines().count().max(1);
+        let real = path.canonicalize().attempt(format_args!("read {}", path.display()))?;
         let spelled = path.to_string_lossy().to_lowercase();
         let body = json!({
             "path": real.to_string_lossy(),
-            "lines": crate::text::decode(&bytes).lines().count().max(1),
+            "lines": lines,
             "throws": spelled.contains("throws") || spelled.contains("error"),
             "stopOnEntry": launch.common.stop_on_entry,
         });

@@ -1,12 +1,9 @@
 //! Reading source files as people save them.
 
-use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use crate::error::{Attempt, Result, bail};
-use crate::{os, text};
-
-const MAX_BYTES: u64 = 16 << 20;
+use crate::error::{Result, bail};
+use crate::os;
 
 pub struct Source {
     text: String,
@@ -14,21 +11,12 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        match os::open_regular(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {
-                bail!("File not found: {}. Check the path, or give an absolute one.", path.display())
-            }
-            other => other.attempt(format_args!("read {}", path.display()))?,
-        };
-        if bytes.len() as u64 > MAX_BYTES {
-            bail!("{} is larger than the 16 MiB limit for source files.", path.display());
-        }
-        Ok(Self::new(&bytes))
+        Ok(Self { text: os::read_text(path, os::MAX_SOURCE_MIB)? })
     }
 
+    #[cfg(test)]
     pub fn new(bytes: &[u8]) -> Self {
-        Self { text: text::decode(bytes) }
+        Self { text: crate::text::decode(bytes) }
     }
 
     /// Each line with its number, from 1.

@@ -1,13 +1,15 @@
 //! Private folders and files, and opening paths that a client names.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::Read;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use super::random_hex;
-use crate::error::{Result, bail};
+use crate::error::{Attempt, Result, bail};
 
+pub const MAX_SOURCE_MIB: u64 = 16;
 /// A socket's whole path must fit in 104 bytes, which leaves this much for the folder that holds ours.
 const LONGEST_PARENT: usize = 50;
 
@@ -56,6 +58,21 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
     regular(file.metadata()?)?;
     Ok(file)
+}
+
+/// A regular file's text, however it was saved, unless it is larger than `mebibytes`.
+pub fn read_text(path: &Path, mebibytes: u64) -> Result<String> {
+    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
+    match open_regular(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            bail!("File not found: {}. Check the path, or give an absolute one.", path.display())
+        }
+        other => other.attempt(format_args!("read {}", path.display()))?,
+    };
+    if bytes.len() as u64 > limit {
+        bail!("{} is larger than the limit of {mebibytes} MiB.", path.display());
+    }
+    Ok(crate::text::decode(&bytes))
 }
 
 /// Opens a file for appending. If it is new, only this user can read it.

@@ -19,7 +19,7 @@ mod system;
 
 pub use command::Command;
 pub use drain::Drain;
-pub use files::{PrivateDir, create_private, open_regular};
+pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, open_regular, read_text};
 pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use process::{Child, Exit, Status, is_alive, signal_name, signal_usr1, uid};
