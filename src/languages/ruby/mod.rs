@@ -76,7 +76,9 @@ impl Language for Ruby {
         }
         let folder = installed().ok_or_else(|| error!("There is no data folder. Set HOME or XDG_DATA_HOME."))?;
         let gem = Command::new(ruby).args(["-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--"]);
-        Ok(Install::Commands(vec![gem.args(["install", "debug", "--no-document", "--install-dir"]).arg(folder)]))
+        // Its dependencies serve only its console, and several of them need C libraries to build.
+        let install = ["install", "debug", "--no-document", "--ignore-dependencies", "--install-dir"];
+        Ok(Install::Commands(vec![gem.args(install).arg(folder)]))
     }
 
     fn launch(&self, launch: &Launch, _done: &[Finished]) -> Result<Step> {

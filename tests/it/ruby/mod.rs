@@ -1,6 +1,7 @@
 //! Ruby, beyond the scenario table.
 
 mod commands;
+mod install;
 mod running;
 
 use serde_json::{Value, json};
