@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::dap::extension::{RETURNED, RETURNING};
 use crate::dap::{Scope, Variable};
 use crate::error::{Result, bail};
-use crate::session::{Context, FrameRef, Pending, Run, Stop, TargetId, ValueRef};
+use crate::session::{Context, FrameRef, LongText, Pending, Run, Stop, TargetId, ValueRef};
 use crate::text;
 
 /// How many children a built preview shows, at the first level and at each one below it.
@@ -218,24 +218,23 @@ impl<'a> Reader<'a> {
         Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
     }
 
-    /// The masked text of a long value from character `offset`, at most `count` characters, with the count of those
-    /// that follow.
-    pub fn text_page(&self, value: &Variable, offset: usize, count: usize) -> Result<(String, usize)> {
+    /// Fetches the whole of a value's text, and keeps it for [`Self::kept_text`].
+    pub fn whole_text(&self, value: &Variable) -> Result<Arc<LongText>> {
         let (expression, masking) = (&value.name, self.run.environment.config.masking());
-        let key = (self.target, self.frame, expression.clone());
-        let kept =
-            self.run.read(|state| state.handles.long_text.clone()).filter(|(kept, _)| *kept == key && offset > 0);
-        let whole: Arc<str> = match kept {
-            Some((_, whole)) => whole,
-            None => masking.value(expression, &self.evaluate_in("clipboard", expression)?.value).into(),
-        };
-        self.run.update(|state| state.handles.long_text = Some((key, whole.clone())));
-        let page = if whole.is_ascii() {
-            text::head(whole.get(offset..).unwrap_or_default(), count).to_owned()
-        } else {
-            whole.chars().skip(offset).take(count).collect()
-        };
-        Ok((page, whole.chars().count().saturating_sub(offset.saturating_add(count))))
+        let text = masking.value(expression, &self.evaluate_in("clipboard", expression)?.value).into_owned();
+        let whole = Arc::new(LongText {
+            source: (self.target, self.frame, expression.clone()),
+            type_name: value.type_name.clone(),
+            chars: text.chars().count(),
+            text,
+        });
+        self.run.update(|state| state.handles.long_text = Some(whole.clone()));
+        Ok(whole)
+    }
+
+    pub fn kept_text(&self, expression: &str) -> Option<Arc<LongText>> {
+        let source = (self.target, self.frame, expression.to_owned());
+        self.run.read(|state| state.handles.long_text.clone()).filter(|kept| kept.source == source)
     }
 
     /// Assigns `value`, an expression, to a local or to anything else that can be assigned to.

@@ -52,14 +52,22 @@ pub struct ValueRef {
     pub is_scope: bool,
 }
 
+/// The last value that was fetched whole, masked. Its later pages come from here, and run none of the program's code.
+pub struct LongText {
+    /// The adapter's id of the frame, and the expression.
+    pub source: (TargetId, i64, String),
+    pub type_name: Option<String>,
+    pub text: String,
+    pub chars: usize,
+}
+
 pub struct Handles {
     ids: Arc<Ids>,
     threads: HashMap<(TargetId, i64), u64>,
     frame_ids: HashMap<(TargetId, i64), u64>,
     frames: BTreeMap<u64, FrameRef>,
     values: BTreeMap<u64, ValueRef>,
-    /// The last long value fetched whole, by frame and expression, so that paging does not fetch it again.
-    pub long_text: Option<((TargetId, i64, String), Arc<str>)>,
+    pub long_text: Option<Arc<LongText>>,
 }
 
 impl Handles {

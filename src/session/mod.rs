@@ -26,7 +26,7 @@ use serde_json::{Map, Value};
 
 pub use breakpoint::{Action, Breakpoint, Column, Line, Place, Tally};
 pub use context::{Caller, Context, Lane, Turn};
-pub use handles::{FrameRef, Ids, ValueRef};
+pub use handles::{FrameRef, Ids, LongText, ValueRef};
 pub use output::Category;
 pub use run::{Chore, Pending, Planned, Run};
 pub use state::{Ending, Exposure, Phase, State};

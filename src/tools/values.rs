@@ -8,17 +8,16 @@ use super::present::Presenter;
 use super::reply::{self, merge, unless_empty};
 use super::schema::arguments;
 use super::{Call, Effect, Tool, report};
-use crate::dap::Variable;
 use crate::error::{Result, bail};
 use crate::ops::inspect::{self, Reader};
 use crate::ops::paths::Spelling;
 use crate::ops::stack;
-use crate::session::{FrameRef, Run, Session, State};
+use crate::session::{FrameRef, LongText, Run, Session, State};
 use crate::text;
 
 const DEFAULT_EVALUATION_MS: u64 = 30_000;
-/// At six bytes for the worst character, a page of text may need cutting again; most fit at once.
-const TEXT_PAGE_CHARS: usize = 20_000;
+/// JSON may take six bytes for one, so a page of text may need cutting again; most fit at once.
+const TEXT_PAGE_BYTES: usize = 20_000;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -126,10 +125,13 @@ fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Res
     let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_EVALUATION_MS);
     let presenter =
         Presenter::new(Reader { deadline, ..Reader::new(&run, call.context, &frame(&run, arguments.frame_id)?) });
-    let mut value = [presenter.reader.evaluate(&arguments.expression)?];
     let Browse { depth, offset } = arguments.browse;
+    if let (Some(offset @ 1..), Some(kept)) = (offset, presenter.reader.kept_text(&arguments.expression)) {
+        return Ok(text_page(&kept, offset as usize));
+    }
+    let mut value = [presenter.reader.evaluate(&arguments.expression)?];
     if let (Some(offset), 0) = (offset, value[0].variables_reference) {
-        return text_page(&presenter.reader, &value[0], offset as usize);
+        return Ok(text_page(&*presenter.reader.whole_text(&value[0])?, offset as usize));
     }
     presenter.reader.make_readable(&mut value)?;
     let mut reply = presenter.entry(&value[0], 0)?;
@@ -149,19 +151,19 @@ fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Res
     Ok(reply)
 }
 
-fn text_page(reader: &Reader<'_>, value: &Variable, offset: usize) -> Result<Value> {
-    let (whole, rest) = reader.text_page(value, offset, TEXT_PAGE_CHARS)?;
-    let mut page = whole.as_str();
+fn text_page(whole: &LongText, offset: usize) -> Value {
+    let is_ascii = whole.chars == whole.text.len();
+    let start = if is_ascii { Some(offset) } else { whole.text.char_indices().nth(offset).map(|(at, _)| at) };
+    let mut page = text::head(start.and_then(|start| whole.text.get(start..)).unwrap_or_default(), TEXT_PAGE_BYTES);
     while reply::size(&page.into()) > reply::LIST_BYTES {
         page = text::head(page, page.len() * 3 / 4);
     }
-    let shown = page.chars().count();
-    let omitted = rest + whole[page.len()..].chars().count();
-    let more = omitted > 0;
-    Ok(json!({
-        "result": page, "type": value.type_name, "variablesReference": 0, "truncated": unless_empty(more),
-        "truncation": more.then(|| json!({"omitted": omitted, "nextOffset": offset + shown})),
-    }))
+    let next = offset + page.chars().count();
+    let more = next < whole.chars;
+    json!({
+        "result": page, "type": whole.type_name, "variablesReference": 0, "truncated": unless_empty(more),
+        "truncation": more.then(|| json!({"omitted": whole.chars - next, "nextOffset": next})),
+    })
 }
 
 fn set_variable(

@@ -38,23 +38,46 @@ fn a_deep_stack_is_paged_to_its_end(name: &str) {
     assert_eq!(outermost["result"], "900");
 }
 
-fn big_values_can_be_read_anywhere(name: &str) {
+/// Follows `nextOffset` to the end.
+fn pages(client: &Client, tool: &str, mut arguments: Value) -> impl Iterator<Item = Value> {
+    std::iter::from_fn(move || {
+        let page = bounded(client.call(tool, arguments["offset"].is_u64().then(|| arguments.clone())?));
+        arguments["offset"] = page["truncation"]["nextOffset"].clone();
+        Some(page)
+    })
+}
+
+fn big_values_are_paged_to_their_end(name: &str) {
     let client = Client::start();
     bounded(stop_at(&client, name, "values", "@values"));
     assert_contains(bounded(client.call("get_local_variables", json!({}))).to_string(), "000000000,000000001,");
 
-    let piece =
-        |offset: usize| bounded(client.call("evaluate_expression", json!({"expression": "text", "offset": offset})));
-    assert_contains(piece(0)["result"].clone(), "000000000,000000001,");
-    assert_contains(piece(5_000_000)["result"].clone(), "000500001,000500002,");
-    assert_contains(piece(9_999_900)["result"].clone(), "000999998,000999999,");
+    let pieces = pages(&client, "evaluate_expression", json!({"expression": "text", "offset": 0}));
+    let text: String = pieces.map(|piece| piece["result"].as_str().unwrap().to_owned()).collect();
+    let expected: String = (0..1_000_000).map(|number| format!("{number:09},")).collect();
+    assert!(text.trim_matches(['\'', '"']) == expected, "{} characters", text.len());
 
+    assert_numbers_from(&client, 990_000);
+}
+
+fn assert_numbers_from(client: &Client, mut next: u64) {
     let numbers = bounded(client.call("evaluate_expression", json!({"expression": "numbers"})));
-    for offset in [0, 500_000, 999_990] {
-        let page =
-            bounded(client.call("get_variables", json!({"scope": numbers["variablesReference"], "offset": offset})));
-        let values = page["variables"].as_array().unwrap().iter().take(10).map(|item| item["value"].as_str().unwrap());
-        assert!(values.eq((offset..offset + 10).map(|number| number.to_string())), "{page}");
+    for page in pages(client, "get_variables", json!({"scope": numbers["variablesReference"], "offset": next})) {
+        for item in page["variables"].as_array().unwrap() {
+            assert_eq!(item["value"], next.to_string(), "{item}");
+            next += 1;
+        }
+    }
+    assert_eq!(next, 1_000_000);
+}
+
+#[test]
+#[ignore = "takes minutes; `make soak` runs it"]
+fn a_million_elements_are_paged_from_first_to_last() {
+    for (_, name) in [("python", "big.py"), ("node22", "big.js")].into_iter().filter(|(needed, _)| require(needed)) {
+        let client = Client::start();
+        stop_at(&client, name, "values", "@values");
+        assert_numbers_from(&client, 0);
     }
 }
 
@@ -95,7 +118,7 @@ macro_rules! in_python_and_node {
 in_python_and_node!(
     every_line_is_kept,
     a_deep_stack_is_paged_to_its_end,
-    big_values_can_be_read_anywhere,
+    big_values_are_paged_to_their_end,
     an_endless_evaluation_is_named_as_the_cause
 );
 

@@ -51,6 +51,13 @@ fn huge_values_are_paged_to_their_end() {
     assert_has(&tail("table", 99_999), json!([{"name": "'k99999'", "value": "99999"}]));
     let end = client.call("evaluate_expression", json!({"expression": "text", "offset": 9_999_990}));
     assert_contains(end["result"].clone(), "0123456789the end");
+
+    let page = |offset: u64| {
+        let expression = "numbers.append(0) or text";
+        client.call("evaluate_expression", json!({"expression": expression, "offset": offset}));
+        client.eval("len(numbers)")
+    };
+    assert_eq!(page(0), page(50_000), "a later page runs nothing");
 }
 
 #[test]
