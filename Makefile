@@ -5,7 +5,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 HOST = $(shell rustc --print host-tuple)
 SETUP := tests/setup/toolchains.sh
 
-.PHONY: build setup test lint demo bench dist check-install
+.PHONY: build setup test soak lint demo bench dist check-install
 
 build:
 	cargo build --locked
@@ -15,6 +15,9 @@ setup: build
 
 test: setup
 	cargo test --locked --no-fail-fast
+
+soak: setup
+	cargo test --locked --test it faults:: -- --ignored
 
 lint:
 	$(SETUP) venv node22 npm java shellcheck

@@ -1,11 +1,12 @@
-//! Adapters that the config file adds, tried with gdb on stdio and lldb-dap on TCP.
+//! Adapters that the config file adds, tried with gdb on stdio, and lldb-dap and CodeLLDB on TCP.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::native::built;
-use crate::support::{Client, Project, Server, assert_contains, assert_has, line_of, program, require};
+use crate::faults::attached::Doubler;
+use crate::native::{CODELLDB, built};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, command, line_of, program, require, tool};
 
 fn configured(project: &Project, adapters: Value) -> Server {
     Server::new().args(["--config", &project.write("config.json", json!({"adapters": adapters}).to_string())])
@@ -67,6 +68,37 @@ fn an_adapter_may_listen_on_a_port() {
         "launch": {"initCommands": ["settings set symbols.enable-external-lookup false"]},
     });
     assert_debugs(&configured(&project, json!({"listening": entry})).start(), &built("cpp/flow.c"), Some("listening"));
+}
+
+#[test]
+fn an_adapter_may_call_the_server() {
+    if !require("reference") || !require("cc") {
+        return;
+    }
+    let project = Project::new();
+    let entry = json!({"command": [tool(CODELLDB), "--connect", "${port}"], "transport": "tcp-client"});
+    assert_debugs(&configured(&project, json!({"calling": entry})).start(), &built("cpp/flow.c"), Some("calling"));
+}
+
+#[test]
+fn an_added_adapter_attaches_and_lets_go() {
+    if !require("gdb") || !require("cc") {
+        return;
+    }
+    let (project, source) = (Project::new(), program("faults/doubler.c"));
+    let entry = json!({"command": ["gdb", "-q", "-nx", "-i", "dap"], "attach": {}});
+    let client = configured(&project, json!({"plain-gdb": entry})).start();
+    let mut doubler = Doubler::start(&mut command(built("faults/doubler.c")));
+    doubler.answer();
+    client.call("create_debug_session", json!({"language": "plain-gdb"}));
+    let attach = json!({"processId": doubler.pid(), "timeout": 100_000});
+    assert_has(&client.until_stop("attach_to_process", attach), json!({"location": {"file": source}}));
+    client.call("set_breakpoint", json!({"file": source, "line": line_of(&source, "@answer")}));
+    doubler.ask(21);
+    assert_has(&client.until_stop("continue_execution", json!({})), json!({"locals": {"answer": "42"}}));
+    client.call("detach_from_process", json!({}));
+    doubler.ask(4);
+    assert_eq!([doubler.answer(), doubler.answer()], [42, 8]);
 }
 
 #[test]

@@ -69,6 +69,11 @@ fn gdb_dies() {
 }
 
 #[test]
+fn java_dies() {
+    dies(&adapters::JAVA, " Main ");
+}
+
+#[test]
 fn js_debug_dies() {
     dies(&adapters::JS_DEBUG, "DebugServer");
 }

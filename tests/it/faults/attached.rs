@@ -13,25 +13,29 @@ use crate::support::{
 };
 
 /// A program that prints its debug port, then doubles each number that it reads.
-struct Doubler {
+pub struct Doubler {
     child: Child,
     lines: Receiver<String>,
 }
 
 impl Doubler {
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
         thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
         Self { child, lines }
     }
 
-    fn ask(&mut self, number: u32) {
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn ask(&mut self, number: u32) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{number}").unwrap();
     }
 
     #[track_caller]
-    fn answer(&self) -> u32 {
+    pub fn answer(&self) -> u32 {
         self.lines.recv_timeout(DEADLINE).expect("the program runs on").parse().unwrap()
     }
 }
@@ -57,7 +61,7 @@ fn outlives(command: &mut Command, session: Value, source: &str) {
         let port = doubler.answer();
         let target = match port {
             0 if state == "unheard" => continue,
-            0 => json!({"processId": doubler.child.id(), "stopOnEntry": false}),
+            0 => json!({"processId": doubler.pid(), "stopOnEntry": false}),
             port => json!({"host": "127.0.0.1", "port": port, "stopOnEntry": false}),
         };
         let client = Client::start();

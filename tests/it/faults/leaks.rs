@@ -5,6 +5,8 @@ use std::thread;
 use serde_json::json;
 
 use super::{assert_no_run_processes, at, entries, pause_mock, script, status, stop_at, zombies_of};
+use crate::scenarios::adapters::{C, GO, JAVA, JAVASCRIPT, PYTHON, RUBY};
+use crate::scenarios::stage::Stage;
 use crate::support::{Client, Project, Server, assert_has, eventually, require};
 
 fn stays_flat(cycles: usize, cycle: impl Fn(&Client)) {
@@ -50,6 +52,17 @@ fn python_sessions_leave_nothing() {
 fn node_sessions_leave_nothing() {
     if require("node22") {
         stays_flat(8, |client| drop(stop_at(client, "big.js", "deep", "@bottom")));
+    }
+}
+
+#[test]
+#[ignore = "takes minutes; `make soak` runs it"]
+fn two_hundred_sessions_of_each_real_adapter_leave_nothing() {
+    for stage in [&PYTHON, &JAVASCRIPT, &GO, &C, &RUBY, &JAVA].into_iter().filter_map(Stage::new) {
+        let launch = stage.launch_arguments("squares 3", json!({"breakpoints": [stage.at("@call", json!({}))]}));
+        stays_flat(200, |client| {
+            stage.assert_stop(&client.until_stop("debug_command", launch.clone()), "breakpoint", "@call")
+        });
     }
 }
 

@@ -1,7 +1,7 @@
 //! Faults, limits and races: the server survives them, says what happened, and leaves nothing behind.
 
 mod adapters;
-mod attached;
+pub mod attached;
 mod big;
 mod leaks;
 mod limits;

@@ -114,7 +114,7 @@ fn a_cancelled_wait_loses_neither_the_session_nor_the_next_stop() {
     }
 }
 
-/// Starts a trace of a program that never ends, and gives the call and the program's processes.
+/// Starts a trace or launch of a program that never ends, and gives the call and the program's processes.
 fn endless_trace(client: &Client, project: &Project, tool: &str) -> (u64, Vec<u32>) {
     let source =
         "import time\ndef spin():\n    open('started', 'w')\n    while True:\n        time.sleep(0.01)\nspin()\n";
@@ -122,7 +122,9 @@ fn endless_trace(client: &Client, project: &Project, tool: &str) -> (u64, Vec<u3
     let mut arguments = json!({"command": "python spin.py", "cwd": project.root(), "waitMs": 600_000});
     match tool {
         "trace_values" => arguments["probes"] = json!([{"file": path, "line": 5, "expressions": ["1"]}]),
-        _ => arguments["function"] = "spin".into(),
+        "compare_runs" => (arguments["function"], arguments["otherCommand"]) = ("spin".into(), "python spin.py".into()),
+        "trace_function" => arguments["function"] = "spin".into(),
+        _ => {}
     }
     let call = client.begin(tool, arguments);
     eventually("the program to start", || fs::remove_file(project.path("started")).ok());
@@ -130,16 +132,54 @@ fn endless_trace(client: &Client, project: &Project, tool: &str) -> (u64, Vec<u3
 }
 
 #[test]
-fn a_cancelled_trace_leaves_no_session_or_process() {
+fn a_cancelled_trace_or_launch_leaves_no_session_or_process() {
     if !require("python") {
         return;
     }
     let (client, project) = (Client::start(), Project::new());
-    for tool in ["trace_values", "trace_function"] {
+    for tool in ["trace_values", "trace_function", "compare_runs", "debug_command"] {
         let (call, processes) = endless_trace(&client, &project, tool);
         client.cancel(call);
         assert_gone(&processes);
         eventually("no session", || (client.call("list_debug_sessions", json!({}))["count"] == 0).then_some(()));
+    }
+}
+
+#[test]
+fn a_session_goes_on_after_any_other_cancelled_wait() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    let source = "import os, time\ndef wait():\n    open('started', 'w')\n    while not os.path.exists('go'): time.sleep(0.01)\n";
+    let path = project.write("gate.py", format!("{source}n = 1\nwait()\nn = 2\npass\n"));
+    for (tool, arguments) in [
+        ("watch_value", json!({"expression": "n", "waitMs": 600_000})),
+        ("evaluate_expression", json!({"expression": "wait()", "timeout": 600_000})),
+        ("restart_debugging", json!({"waitMs": 600_000})),
+    ] {
+        let first = json!({"file": path, "line": 6});
+        client.until_stop(
+            "debug_command",
+            json!({"command": "python gate.py", "cwd": project.root(), "breakpoints": [first]}),
+        );
+        client.call("clear_breakpoints", json!({}));
+        client.call("set_breakpoint", json!({"file": path, "line": 8}));
+        let call = client.begin(tool, arguments);
+        eventually("the program to wait", || fs::remove_file(project.path("started")).ok());
+        client.cancel(call);
+        client.request("ping", json!({}));
+        project.write("go", "");
+        // The watch may have left the program at one of its steps.
+        eventually("the breakpoint", || {
+            let _ = client.try_call("continue_execution", json!({"waitMs": 0}));
+            (client.until_stop("wait_for_stop", json!({}))["location"]["line"] == 8).then_some(())
+        });
+        assert_eq!(client.eval("n"), "2", "after {tool}");
+        assert!(!client.unread().iter().any(|message| message["id"] == call), "{tool} was answered after its cancel");
+        client.call("close_debug_session", json!({}));
+        fs::remove_file(project.path("go")).unwrap();
+        let _ = fs::remove_file(project.path("started"));
     }
 }
 
