@@ -1,9 +1,11 @@
 //! Scenarios: every kind of breakpoint.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use super::stage::{Stage, names};
-use crate::support::{assert_contains, assert_has, line_of, program};
+use crate::support::{Project, assert_contains, assert_has, command, line_of, program, run};
 
 /// Through the tools of the TypeScript server only.
 pub fn line_breakpoint(stage: &Stage) {
@@ -32,6 +34,36 @@ pub fn line_breakpoint(stage: &Stage) {
 pub fn statement_breakpoint(stage: &Stage) {
     let anchored = json!({"file": stage.adapter.file(), "statement": "total = add(total, square)"});
     stage.assert_stop(&stage.launch("squares 5", &[anchored]), "breakpoint", "@call");
+}
+
+/// The source as a Windows editor saves it, in a folder with an odd name that is also reached through a link.
+pub fn odd_source(stage: &Stage) {
+    let (adapter, project) = (stage.adapter, Project::new());
+    let name = adapter.source.rsplit('/').next().unwrap();
+    // javac refuses a byte order mark, and Java 17 an emoji on the class path.
+    let (mark, folder) = if adapter.language == "java" { ("", "my 店") } else { ("\u{FEFF}", "my 店 🐛") };
+    let text = mark.to_owned() + &fs::read_to_string(adapter.file()).unwrap().replace('\n', "\r\n");
+    let (real, link) = (project.write(&format!("{folder}/{name}"), text), project.path("the link"));
+    std::os::unix::fs::symlink(project.path(folder), &link).unwrap();
+    if adapter.language == "dotnet" {
+        fs::copy(format!("{}/Scenario.csproj", adapter.folder()), format!("{link}/Scenario.csproj")).unwrap();
+    }
+    let linked = format!("{link}/{name}");
+    let expand = |word: &&str| if *word == "SOURCE" { linked.clone() } else { word.replace("OUT", &link) };
+    if let Some((compiler, words)) = adapter.build.split_first() {
+        run(command(compiler).args(words.iter().map(expand)).current_dir(&link));
+    }
+    let start: String = adapter.start.iter().map(|word| format!("'{}' ", expand(word))).collect();
+    let breakpoints = json!([{"file": real, "line": stage.line("@square")}, {"file": linked, "statement": "total = add(total, square)"}]);
+    let launch = json!({"command": start + "squares 1", "cwd": link, "breakpoints": breakpoints});
+    let mut report = stage.client.until_stop("debug_command", stage.launch_arguments("", launch));
+    for marker in ["@square", "@call"] {
+        assert_has(&report, json!({"reason": "breakpoint", "location": {"line": stage.line(marker)}}));
+        assert!(report["location"]["file"] == real || report["location"]["file"] == linked, "{report}");
+        assert!(report["context"]["lineContent"].as_str().unwrap().ends_with(marker), "{report}");
+        report = stage.go("continue_execution");
+    }
+    stage.assert_ended(&report, "total=0\n");
 }
 
 pub fn function_breakpoint(stage: &Stage) {

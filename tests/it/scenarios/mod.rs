@@ -34,6 +34,7 @@ table! {
     scenarios: [
         breakpoints::line_breakpoint = "Line breakpoints",
         breakpoints::statement_breakpoint = "Statement breakpoints",
+        breakpoints::odd_source = "Odd paths, links and CRLF",
         breakpoints::function_breakpoint = "Function breakpoints",
         breakpoints::condition = "A condition, at pass 7,312",
         breakpoints::hit_counts = "Hit counts",
