@@ -106,11 +106,29 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
     pub path_map: Vec<(PathBuf, String)>,
+    /// Decides on the descendants of a program that has [`Command::holds_children`].
+    pub follower: Option<Arc<dyn Follower>>,
+}
+
+/// For adapters that debug one process each.
+pub trait Follower: Send + Sync {
+    /// How to debug a process that has just forked or exec'd, and waits: one adapter, over [`Transport::Stdio`] or
+    /// [`Transport::Accept`]. With `None` it runs on undebugged, and with an error the user is told so.
+    fn plan(&self, pid: u32) -> crate::error::Result<Option<Plan>>;
 }
 
 impl Plan {
     pub fn new(dialect: Arc<dyn Dialect>, transport: Transport, request: crate::dap::Request) -> Self {
-        Self { dialect, processes: vec![], transport, request, runtime: None, warnings: vec![], path_map: vec![] }
+        Self {
+            dialect,
+            processes: vec![],
+            transport,
+            request,
+            runtime: None,
+            warnings: vec![],
+            path_map: vec![],
+            follower: None,
+        }
     }
 
     pub fn with(mut self, role: Role, command: Command) -> Self {
@@ -145,6 +163,8 @@ pub enum Transport {
     Connect { address: Address, ready: Option<String> },
     /// An adapter in this process. The root and each `startDebugging` request get a connection of their own.
     Builtin(Arc<dyn Builtin>),
+    /// None: the program only starts others. The first that [`Plan::follower`] takes is the root target.
+    FirstChild,
 }
 
 pub trait Builtin: Send + Sync {

@@ -111,7 +111,7 @@ impl Follower<'_> {
                     // Without the breakpoint, a recursive call is a callee like any other.
                     self.trial.session.edit_breakpoints(Vec::clear);
                     reconcile::apply(run, self.context)?;
-                    let filters = run.dialect()?.exception_breakpoints(Exceptions::All);
+                    let filters = run.dialect_of(stop.target)?.exception_breakpoints(Exceptions::All);
                     let _ = run.ask::<Value>(self.context, stop.target, "setExceptionBreakpoints", filters);
                     return Ok(Some(stop));
                 }

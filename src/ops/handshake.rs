@@ -11,10 +11,10 @@ use crate::error::{Result, error};
 use crate::session::{Context, Phase, Run, TargetId};
 use crate::sync;
 
-const CHILD_TIMEOUT: Duration = Duration::from_secs(60);
+pub const CHILD_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn greet(run: &Run, context: &Context, target: TargetId, start: Request, deadline: Instant) -> Result<()> {
-    let dialect = run.dialect()?;
+    let dialect = run.dialect_of(target)?;
     let name = &dialect.profile().name;
     let hello = json!({
         "adapterID": name, "clientID": "mcp-debugger", "clientName": "mcp-debugger", "locale": "en",

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, bounded};
 use serde_json::Value;
 
-use super::{handshake, steward};
+use super::{children, handshake, steward};
 use crate::dap::Request;
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::{Attach, Attachee, Builtin, Common, Finished, Launch, Plan, Role, Step, Transport};
@@ -91,9 +91,12 @@ fn bring_up(session: &Session, run: &Arc<Run>, chores: Receiver<Chore>) -> Resul
         }
     };
     let deadline = Instant::now() + timeout;
+    let is_launcher = matches!(plan.transport, Transport::FirstChild);
     for (role, command) in &plan.processes {
         if matches!(plan.transport, Transport::Stdio) && *role == Role::Adapter {
             run.spawn_connected(command)?;
+        } else if let Some(follower) = plan.follower.clone().filter(|_| command.holds_children) {
+            children::spawn_and_follow(run, command, follower, is_launcher)?;
         } else {
             run.spawn(*role, command)?;
         }
@@ -101,7 +104,11 @@ fn bring_up(session: &Session, run: &Arc<Run>, chores: Receiver<Chore>) -> Resul
     let dialer = open_root(run, context, plan.transport, &plan.request, deadline)?;
     let stewarded = run.clone();
     sync::spawn("steward", move || steward::serve(&stewarded, &chores, dialer.as_ref()))?;
-    handshake::greet(run, context, TargetId::ROOT, plan.request, deadline.max(Instant::now() + timeout / 2))?;
+    if is_launcher {
+        children::await_root(run, deadline)?;
+    } else {
+        handshake::greet(run, context, TargetId::ROOT, plan.request, deadline.max(Instant::now() + timeout / 2))?;
+    }
     run.update(|state| state.phase = state.phase.max(Phase::Live));
     Ok(())
 }
@@ -172,7 +179,7 @@ fn open_root(
     let silent =
         || error!("{} did not start in time.", run.dialect().map_or("The adapter", |dialect| &dialect.profile().name));
     let dialer = match transport {
-        Transport::Stdio => return Ok(None),
+        Transport::Stdio | Transport::FirstChild => return Ok(None),
         Transport::Accept(listener) => {
             let (accepting, mut for_children) = (run.clone(), request.clone());
             if let Some(stop_on_entry) = for_children.arguments.get_mut("stopOnEntry") {

@@ -1,6 +1,7 @@
 //! Scripts: straight-line, blocking sequences of requests and waits. They know no MCP and no language.
 
 pub mod anchor;
+mod children;
 pub mod compare;
 pub mod explain;
 pub mod follow;

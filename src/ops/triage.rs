@@ -24,7 +24,7 @@ struct Halt {
 
 /// Judges all the stops of one halt together: some adapters send one for each thread.
 pub fn judge_arrivals(run: &Run, context: &Context, target: TargetId) {
-    let (Ok(dialect), Some(halt)) = (run.dialect(), run.read(|state| halt_of(state, target))) else { return };
+    let (Ok(dialect), Some(halt)) = (&run.dialect_of(target), run.read(|state| halt_of(state, target))) else { return };
     let mut judged: Vec<(Stop, bool)> = vec![];
     loop {
         for event in run.update(|state| take_arrivals(state, &halt)) {

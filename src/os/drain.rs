@@ -49,6 +49,10 @@ impl Drain {
         Ok(Self { shared, flushes, wake })
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.shared.open().0.is_empty()
+    }
+
     /// Returns once all that was written before this call has been through the sink, or after `timeout`.
     pub fn flush(&self, timeout: Duration) {
         let (_, descriptors) = self.shared.open();

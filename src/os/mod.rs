@@ -23,6 +23,6 @@ pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, open_regular, read_t
 pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use process::{Child, Exit, Status, is_alive, signal_name, signal_usr1, uid};
-pub use system::{executable_of, peer_uid, share_heap};
+pub use system::{Newborn, Nursery, executable_of, peer_uid, share_heap};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

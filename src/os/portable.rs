@@ -35,6 +35,37 @@ impl Handle {
     }
 }
 
+/// New processes cannot be held here.
+pub enum Nursery {}
+
+pub struct Newborn {
+    pub pid: u32,
+    pub ticket: u64,
+    pub is_traced: bool,
+}
+
+impl Nursery {
+    pub fn is_possible() -> bool {
+        false
+    }
+
+    pub fn prepare(_: &mut Command) -> io::Result<fn() -> io::Result<Self>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn next(&self) -> Option<Newborn> {
+        match *self {}
+    }
+
+    pub fn release(&self, _ticket: u64) {
+        match *self {}
+    }
+}
+
+impl Newborn {
+    pub fn allow_tracing(&self) {}
+}
+
 fn ps(selection: &[&str], columns: &[&str]) -> String {
     let mut ps = Command::new("/bin/ps");
     ps.args(selection).args(columns).env("LC_ALL", "C").env("TZ", "UTC").stdin(Stdio::null());

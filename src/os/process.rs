@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::{io, mem, process, ptr};
 
 use super::poll::check;
-use super::{Command, system};
+use super::{Command, Nursery, system};
 use crate::error::{Attempt, Result, bail};
 
 pub struct Child {
@@ -17,6 +17,7 @@ pub struct Child {
     pub stdout: OwnedFd,
     pub stderr: OwnedFd,
     pub exit: Exit,
+    pub nursery: Option<Nursery>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -39,6 +40,11 @@ impl Drop for Unreaped {
 pub struct Exit(pub(super) Arc<Unreaped>);
 
 impl Exit {
+    /// Ends the process and its group at once.
+    pub fn kill(&self) {
+        kill_group(&self.0);
+    }
+
     /// Blocks until the process has ended. Killing its tree ends the wait.
     pub fn wait(self) -> Status {
         loop {
@@ -80,18 +86,21 @@ pub(super) fn start(command: &Command, marker: &str) -> Result<Child> {
     if command.traceable {
         system::allow_tracing(&mut builder);
     }
-    start_piped(builder, command.terminal_stdout).attempt(format_args!("start {program}"))
+    start_piped(builder, command).attempt(format_args!("start {program}"))
 }
 
-fn start_piped(mut builder: process::Command, terminal_stdout: bool) -> io::Result<Child> {
+fn start_piped(mut builder: process::Command, command: &Command) -> io::Result<Child> {
     let pipe = || io::pipe().map(|(reader, writer)| (OwnedFd::from(reader), OwnedFd::from(writer)));
     let (their_stdin, stdin) = pipe()?;
     // Some sandboxes have no terminals. A pipe only delays the output.
-    let (stdout, their_stdout) = if terminal_stdout { raw_terminal().or_else(|_| pipe())? } else { pipe()? };
+    let (stdout, their_stdout) = if command.terminal_stdout { raw_terminal().or_else(|_| pipe())? } else { pipe()? };
     let (stderr, their_stderr) = pipe()?;
     builder.stdin(Stdio::from(their_stdin)).stdout(Stdio::from(their_stdout)).stderr(Stdio::from(their_stderr));
+    let nursery = command.holds_children.then(|| Nursery::prepare(&mut builder)).transpose()?;
     let pid = in_new_session(&mut builder).spawn()?.id();
-    Ok(Child { pid, stdin: stdin.into(), stdout, stderr, exit: Exit(Arc::new(Unreaped(pid))) })
+    let exit = Exit(Arc::new(Unreaped(pid)));
+    let nursery = nursery.map(|receive| receive()).transpose().inspect_err(|_| exit.kill())?;
+    Ok(Child { pid, stdin: stdin.into(), stdout, stderr, exit, nursery })
 }
 
 /// A session, unlike a process group, still holds a program that its debugger moves to a group of its own.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{mem, slice};
 
 use super::process::{self, Child, Unreaped};
@@ -107,6 +107,15 @@ impl Tree {
             cpu_ticks,
         };
         self.entries().into_iter().map(describe).collect()
+    }
+
+    /// Waits, for up to `limit`, for the end of one live process that is `wanted` and is one of `pids` or in a session
+    /// that one leads. False if there is none.
+    pub fn await_one(&self, pids: &[u32], limit: Duration, mut wanted: impl FnMut(u32) -> bool) -> bool {
+        let is_near = |entry: &Entry| pids.contains(&entry.id.pid) || pids.contains(&entry.session);
+        let found = self.entries().into_iter().find(|entry| is_near(entry) && wanted(entry.id.pid));
+        sweep::await_end(found.as_slice(), Instant::now() + limit);
+        found.is_some()
     }
 
     /// Whether the other end of `stream` belongs to one of these processes. True where the system cannot tell.

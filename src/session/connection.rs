@@ -1,6 +1,7 @@
 //! The two threads of a DAP connection: one reads into the event loop's inbox, one writes the target's outbox.
 
 use std::io::{BufReader, ErrorKind, Read, Write};
+use std::sync::Arc;
 
 use crossbeam_channel::bounded;
 
@@ -8,6 +9,7 @@ use super::reduce::Input;
 use super::{Phase, Run, Target, TargetId};
 use crate::dap::{self, Message};
 use crate::error::{Attempt, Result, bail};
+use crate::languages::Dialect;
 use crate::os::Stream;
 use crate::sync;
 
@@ -25,19 +27,23 @@ impl Drop for Hangup {
 
 impl Run {
     pub fn connect_stream(&self, stream: Stream) -> Result<TargetId> {
+        self.connect_stream_in(self.dialect()?.clone(), stream)
+    }
+
+    pub fn connect_stream_in(&self, dialect: Arc<dyn Dialect>, stream: Stream) -> Result<TargetId> {
         let copy = || stream.try_clone().attempt("use the adapter's socket");
         let (reader, hangup) = (copy()?, Hangup(copy()?));
-        self.connect(reader, stream, hangup)
+        self.connect(dialect, reader, stream, hangup)
     }
 
     /// Adds a target. `guard` is dropped once the target has gone and all that was queued has been written.
     pub fn connect(
         &self,
+        dialect: Arc<dyn Dialect>,
         reader: impl Read + Send + 'static,
         mut writer: impl Write + Send + 'static,
         guard: impl Send + 'static,
     ) -> Result<TargetId> {
-        let dialect = self.dialect()?.clone();
         let (outbox, outgoing) = bounded::<(i64, Message)>(OUTBOX);
         let id = self.update(|state| {
             if state.phase >= Phase::Ending {

@@ -50,7 +50,9 @@ pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: S
 
 /// Waits for what the adapter still has to say of a program that has exited, unless a caller closes the run.
 fn hear_out(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>) {
-    let behind = |state: &State| state.targets.values().any(|target| target.is_main && !target.terminated);
+    let behind = |state: &State| {
+        state.targets.values().any(|target| (target.is_main || target.has_own_adapter) && !target.terminated)
+    };
     let limit = Instant::now() + MAX_CATCHING_UP;
     while run.read(behind) && Instant::now() < limit {
         select! {

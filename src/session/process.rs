@@ -39,6 +39,16 @@ impl Default for Pipes {
 impl Run {
     /// Starts a process whose stdin and stdout are not a DAP connection, and returns its pid.
     pub fn spawn(self: &Arc<Self>, role: Role, command: &Command) -> Result<u32> {
+        let (pid, exit, _) = self.spawn_unawaited(role, command)?;
+        self.await_exit(role, || exit.wait()).map(|()| pid)
+    }
+
+    /// The caller must see to [`Self::await_exit`].
+    pub fn spawn_unawaited(
+        self: &Arc<Self>,
+        role: Role,
+        command: &Command,
+    ) -> Result<(u32, os::Exit, Option<os::Nursery>)> {
         let child = self.start_process(role, command)?;
         self.drain(role, vec![child.stderr, child.stdout])?;
         if role == Role::Adapter {
@@ -46,15 +56,19 @@ impl Run {
         } else {
             self.feed(child.stdin)?
         }
-        self.await_exit(role, child.exit)?;
-        Ok(child.pid)
+        Ok((child.pid, child.exit, child.nursery))
     }
 
     /// Starts an adapter that speaks DAP on its stdin and stdout.
     pub fn spawn_connected(self: &Arc<Self>, command: &Command) -> Result<()> {
         let child = self.start_process(Role::Adapter, command)?;
-        self.drain(Role::Adapter, vec![child.stderr])?;
-        self.connect(File::from(child.stdout), child.stdin, ()).map(drop)
+        self.take_notes(vec![child.stderr])?;
+        self.connect(self.dialect()?.clone(), File::from(child.stdout), child.stdin, ()).map(drop)
+    }
+
+    /// Keeps what an adapter writes to these pipes, to explain a failure.
+    pub fn take_notes(self: &Arc<Self>, pipes: Vec<std::os::fd::OwnedFd>) -> Result<()> {
+        self.drain(Role::Adapter, pipes)
     }
 
     fn start_process(&self, role: Role, command: &Command) -> Result<os::Child> {
@@ -66,9 +80,10 @@ impl Run {
         Ok(child)
     }
 
-    fn await_exit(&self, role: Role, exit: os::Exit) -> Result<()> {
+    /// Calls `wait` on a thread of its own, and takes its result for the process's exit.
+    pub fn await_exit(&self, role: Role, wait: impl FnOnce() -> os::Status + Send + 'static) -> Result<()> {
         let inbox = self.inbox.clone();
-        sync::spawn("exit", move || inbox.send(Input::Exited(role, exit.wait())).is_ok()).map(drop)
+        sync::spawn("exit", move || inbox.send(Input::Exited(role, wait())).is_ok()).map(drop)
     }
 
     /// `pipes` is stderr, then stdout.
@@ -91,7 +106,9 @@ impl Run {
                 }
             });
         })?;
-        lock(&self.pipes).drains.push(Arc::new(drain));
+        let drains = &mut lock(&self.pipes).drains;
+        drains.retain(|earlier| !earlier.has_ended());
+        drains.push(Arc::new(drain));
         Ok(())
     }
 

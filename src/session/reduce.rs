@@ -131,7 +131,7 @@ impl State {
             "terminated" => {
                 target.terminated = true;
                 self.stops.retain(|stop| stop.target != id);
-                if id != TargetId::ROOT {
+                if id != TargetId::ROOT || (self.owns_program() && body["mcpDismiss"] == true) {
                     self.dismiss(id);
                 } else if !owns_program {
                     self.begin_ending(Ending::Finished);
@@ -171,8 +171,9 @@ impl State {
         let Some(target) = self.targets.get(&id) else { return };
         let (name, expected) =
             (target.name().to_owned(), target.terminated || (self.status.is_some() && !self.owns_program()));
+        let died = target.has_own_adapter && id != TargetId::ROOT && self.phase < Phase::Ending;
         self.remove_target(id);
-        let ending = match fault {
+        let ending = match fault.or_else(|| died.then(|| format!("its {name} ended unexpectedly"))) {
             Some(fault) if id != TargetId::ROOT => {
                 return self.warn(format!("A child process is no longer debugged: {fault}."));
             }

@@ -112,6 +112,11 @@ impl Run {
         self.planned.get().map(|planned| &planned.dialect).ok_or_else(|| self.read(State::not_paused))
     }
 
+    /// A child with an adapter of its own has a dialect of its own too.
+    pub fn dialect_of(&self, target: TargetId) -> Result<Arc<dyn Dialect>> {
+        self.read(|state| state.targets.get(&target).map(|known| known.dialect.clone()).ok_or_else(|| state.gone()))
+    }
+
     pub fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
         look(&lock(&self.state))
     }

@@ -38,6 +38,8 @@ pub struct Target {
     /// Its pid and name.
     pub process: Option<(u64, String)>,
     pub is_main: bool,
+    /// Its adapter serves it alone, so a connection that closes unannounced means that the adapter died.
+    pub has_own_adapter: bool,
     /// The breakpoints last sent and their keys, by file; the empty name stands for functions.
     pub sent: HashMap<String, (Vec<Value>, Vec<Vec<u64>>)>,
     pub bindings: HashMap<u64, Binding>,
@@ -101,6 +103,7 @@ impl Target {
             terminated: false,
             process: None,
             is_main: id == TargetId::ROOT,
+            has_own_adapter: false,
             sent: HashMap::new(),
             bindings: HashMap::new(),
             arrivals: vec![],

@@ -1,7 +1,9 @@
 //! Reads what kind of executable a file is, and whether it has debug information.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -38,6 +40,8 @@ pub struct Binary {
     pub debug_info: DebugInfo,
     pub is_rust: bool,
     pub is_core: bool,
+    /// It imports a function that starts a process, or does not say what it imports.
+    pub may_spawn: bool,
 }
 
 impl Binary {
@@ -50,7 +54,8 @@ impl Binary {
             [b'M', b'Z', ..] => Format::Windows,
             _ => Format::Other,
         };
-        let mut binary = Self { format, debug_info: DebugInfo::Absent, is_rust: false, is_core: false };
+        let mut binary =
+            Self { format, debug_info: DebugInfo::Absent, is_rust: false, is_core: false, may_spawn: true };
         match format {
             Format::Elf => binary.read_elf(&mut file, &head),
             Format::MachO => {
@@ -88,15 +93,16 @@ impl Binary {
     }
 
     fn read_elf(&mut self, file: &mut File, head: &[u8]) {
-        let elf = Elf { wide: head.get(4) == Some(&2), big_endian: head.get(5) == Some(&2) };
+        let elf = Elf::new(head);
         self.is_core = elf.number(head, 16, 2) == 4;
         let sections = elf.sections(file, head);
         let find = |name: &str| sections.iter().find(|section| section.name == name);
-        let mut holds = |name: &str, mark: &[u8]| {
-            find(name).is_some_and(|section| contains(&read_at(file, section.offset, section.size.min(MAX_READ)), mark))
-        };
+        let mut holds = |name: &str, mark: &[u8]| find(name).is_some_and(|section| contains(&section.read(file), mark));
         self.is_rust =
             holds(".comment", b"rustc version") || (find(".comment").is_none() && holds(".rodata", RUST_MARK));
+        let spawners: [&[u8]; 5] = [b"fork\0", b"posix_spawn", b"\0system\0", b"\0popen\0", b"\0daemon\0"];
+        let imports = find(".dynstr").map(|names| names.read(file)).filter(|names| names.len() > 1);
+        self.may_spawn = imports.is_none_or(|names| spawners.iter().any(|name| contains(&names, name)));
         self.debug_info = match find(".debug_info").or(find(".zdebug_info")) {
             // rustc adds this section for a crate that is compiled with debug information. The standard library comes
             // without it, and describes no variables.
@@ -115,8 +121,22 @@ impl Binary {
 /// Whether a type that every Rust program uses is named. A compressed table gets the benefit of the doubt.
 fn describes_variables(file: &mut File, sections: &[Section]) -> bool {
     let names = sections.iter().find(|section| section.name == ".debug_str");
-    names.is_none_or(|names| {
-        names.is_compressed || contains(&read_at(file, names.offset, names.size.min(MAX_READ)), b"\0usize\0")
+    names.is_none_or(|names| names.is_compressed || contains(&names.read(file), b"\0usize\0"))
+}
+
+/// Whether the debug information names a path of this machine's, outside the system's. If in doubt, it does.
+pub fn was_built_here(path: &Path) -> bool {
+    let Ok(mut file) = os::open_regular(path) else { return true };
+    let head = read_at(&mut file, 0, 64);
+    let is_here = |name: &[u8]| {
+        let is_system =
+            ["/usr/include", "/usr/lib", "/usr/local/include"].iter().any(|it| name.starts_with(it.as_bytes()));
+        name.len() > 1 && name[0] == b'/' && !is_system && Path::new(OsStr::from_bytes(name)).exists()
+    };
+    let mut tables = Elf::new(&head).sections(&mut file, &head);
+    tables.retain(|section| [".debug_line_str", ".debug_str"].contains(&section.name.as_str()));
+    tables.iter().any(|table| {
+        table.is_compressed || table.size > MAX_READ || table.read(&mut file).split(|byte| *byte == 0).any(is_here)
     })
 }
 
@@ -132,7 +152,17 @@ struct Section {
     is_compressed: bool,
 }
 
+impl Section {
+    fn read(&self, file: &mut File) -> Vec<u8> {
+        read_at(file, self.offset, self.size.min(MAX_READ))
+    }
+}
+
 impl Elf {
+    fn new(head: &[u8]) -> Self {
+        Self { wide: head.get(4) == Some(&2), big_endian: head.get(5) == Some(&2) }
+    }
+
     /// Zero past the end of `bytes`.
     fn number(&self, bytes: &[u8], at: usize, size: usize) -> u64 {
         let bytes = bytes.get(at..at + size).unwrap_or_default().iter();

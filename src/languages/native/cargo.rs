@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::adapter::file_name;
+use super::children;
 use super::rust::GET_RUST;
 use super::start::{self, Built};
 use crate::error::{Result, bail, error};
@@ -33,6 +34,13 @@ const VALUED: [&str; 19] = [
     "-Z",
     "--message-format",
 ];
+
+/// How the options that choose targets begin.
+const SELECTORS: [&str; 6] = ["--lib", "--bin", "--example", "--test", "--bench", "--all-targets"];
+
+/// As variables, these yield to the user's own flags. A captured panic message would come too late, and the stop has the
+/// stack already.
+const TEST_ENV: [(&str, &str); 3] = [("RUST_TEST_NOCAPTURE", "1"), ("RUST_TEST_THREADS", "1"), ("RUST_BACKTRACE", "0")];
 
 pub struct Cargo {
     program: PathBuf,
@@ -94,7 +102,7 @@ impl Cargo {
                 "--doc" => {
                     bail!("Doctests are built and removed by rustdoc. Copy the example into a #[test] to debug it.")
                 }
-                "--no-fail-fast" | "--no-run" => {}
+                "--no-run" => {}
                 "--message-format" | "--color" => drop(words.next()),
                 _ if word.starts_with("--message-format=") || word.starts_with("--color=") => {}
                 _ if VALUED.contains(&word.as_str()) => options.extend([word].into_iter().chain(words.next())),
@@ -165,7 +173,7 @@ impl Cargo {
             artifacts.iter().filter(|artifact| artifact.profile.test == self.tests).collect();
         let built = |artifact: &Artifact| self.built(artifact, &artifacts, &packages, launch);
         if !self.tests {
-            return start::launch(&launch.common, built(self.choose_program(candidates, &packages)?));
+            return start::launch(launch, built(self.choose_program(candidates, &packages)?));
         }
         if candidates.len() > 1
             && let Some(unlisted) = candidates.get(listings.len())
@@ -182,14 +190,22 @@ impl Cargo {
         if matching.is_empty() {
             bail!("No test matches `{}`. `cargo test -- --list` shows their names.", self.args.join(" "));
         }
+        let obstacle = children::obstacle(launch);
+        if let ([first, _, ..], None) = (matching.as_slice(), obstacle) {
+            let idle = (0..candidates.len()).filter(|index| !has_tests(index));
+            let idle: Vec<_> = idle.map(|index| candidates[index].executable.as_path()).collect();
+            return start::launch_through(&launch.common, self.run_tests(launch), &first.executable, &idle);
+        }
         // The binary whose own source has a breakpoint is the likeliest to be meant.
         matching.sort_by_key(|artifact| !launch.common.breakpoint_files.contains(&artifact.target.src_path));
-        let mut step = start::launch(&launch.common, built(matching[0]))?;
-        if let (Step::Start(plan), [first, others @ ..]) = (&mut step, matching.as_slice())
+        let mut step = start::launch(launch, built(matching[0]))?;
+        if let (Step::Start(plan), [first, others @ ..], Some(obstacle)) = (&mut step, matching.as_slice(), obstacle)
             && !others.is_empty()
         {
             let (first, others) = (selector(first), selectors(others));
-            plan.warnings.push(format!("Only the tests of `{first}` run. For the others, add one of: {others}."));
+            let warning =
+                format!("Only the tests of `{first}` run, because {obstacle}. For the others, add: {others}.");
+            plan.warnings.push(warning);
         }
         Ok(step)
     }
@@ -207,6 +223,15 @@ impl Cargo {
         let verb: &[&str] = if self.tests { &["test", "--no-run"] } else { &["build"] };
         let format = ["--message-format=json-render-diagnostics", "--color=never"];
         self.command(launch).args(verb).args(format).args(&self.options)
+    }
+
+    /// Cargo itself runs several test binaries, so that their order and the exit code are its own.
+    fn run_tests(&self, launch: &Launch) -> Command {
+        let selects = |word: &String| SELECTORS.iter().any(|start| word.starts_with(start));
+        let without_doctests = (!self.options.iter().any(selects)).then_some("--tests");
+        let mut command = self.command(launch).args(["test", "--color=never"]).args(without_doctests);
+        command.env.splice(0..0, TEST_ENV.map(|(name, value)| (name.to_owned(), Some(value.to_owned()))));
+        command.args(&self.options).arg("--").args(&self.args)
     }
 
     fn metadata(&self, launch: &Launch) -> Command {
@@ -252,11 +277,7 @@ impl Cargo {
             for binary in all.iter().filter(|other| !other.profile.test && other.target.kind == ["bin"]) {
                 set(&format!("CARGO_BIN_EXE_{}", binary.target.name), text(&binary.executable));
             }
-            // As variables, these yield to the user's own flags. A captured panic message would come too late.
-            set("RUST_TEST_NOCAPTURE", "1".into());
-            set("RUST_TEST_THREADS", "1".into());
-            // The stop has the stack already.
-            set("RUST_BACKTRACE", "0".into());
+            TEST_ENV.into_iter().for_each(|(name, value)| set(name, value.into()));
             built.cwd = folder.to_owned();
         }
         built

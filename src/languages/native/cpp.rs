@@ -42,12 +42,12 @@ impl Language for Cpp {
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let (path, args) = start::split(launch);
         if !is_source(&path) {
-            return start::launch(&launch.common, Built::new(path, args, launch));
+            return start::launch(launch, Built::new(path, args, launch));
         }
         let output = start::build_folder(&launch.common)?.join(path.file_stem().unwrap_or_default());
         match done.first() {
             None => Ok(Step::Run(compile(&path, &output, launch)?)),
-            Some(build) if build.success => start::launch(&launch.common, Built::new(output, args, launch)),
+            Some(build) if build.success => start::launch(launch, Built::new(output, args, launch)),
             Some(build) => bail!(
                 "{} did not compile:\n{}\nMend it. If it needs other files or flags, build it with `-g` and name the binary.",
                 path.display(),

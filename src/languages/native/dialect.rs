@@ -48,12 +48,23 @@ const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
 /// Starts a printed line that carries an event, where the adapter has no way to send one.
 const EVENT_LINE: &str = "mcp-event ";
 const MAX_LINE: usize = 1 << 20;
+/// The description of the stop at the start of a new image.
+const EXEC: &str = "exec";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Origin {
     Launch,
     Process(u32),
+    /// A descendant of a launched program, held since its fork or exec.
+    Child(u32),
     Core(PathBuf),
+}
+
+impl Origin {
+    /// Whether the debugger gets the process before it has run any code of its own.
+    pub fn is_new(&self) -> bool {
+        matches!(self, Self::Launch | Self::Child(_))
+    }
 }
 
 pub struct Native {
@@ -62,6 +73,8 @@ pub struct Native {
     origin: Origin,
     is_rust: bool,
     stops_at_main: bool,
+    /// The run outlasts this debugger, which is dismissed when its process execs or exits.
+    follows: bool,
     memory: Mutex<Memory>,
 }
 
@@ -101,10 +114,10 @@ impl Memory {
 }
 
 impl Native {
-    pub fn new(kind: Kind, origin: Origin, is_rust: bool, stop_on_entry: bool) -> Self {
+    pub fn new(kind: Kind, origin: Origin, is_rust: bool, stop_on_entry: bool, follows: bool) -> Self {
         let profile = Profile { pages_variables: true, ..Profile::new(kind.name()) };
-        let stops_at_main = stop_on_entry && origin == Origin::Launch;
-        Self { profile, kind, origin, is_rust, stops_at_main, memory: Mutex::default() }
+        let stops_at_main = stop_on_entry && origin.is_new();
+        Self { profile, kind, origin, is_rust, stops_at_main, follows, memory: Mutex::default() }
     }
 
     /// The inspector's name for the request, if it is the inspector's to answer.
@@ -119,13 +132,19 @@ impl Native {
 
     fn stopped(&self, mut body: Value) -> Event {
         let mut memory = lock(&self.memory);
+        // CodeLLDB leaves the program where our start has left it, and reports that like any other stop.
+        let is_start = self.kind == Kind::CodeLldb && memory.stop == 0;
+        if is_start && self.origin.is_new() {
+            body["description"] = EXEC.into();
+        } else if self.follows && body["description"] == EXEC {
+            return dismissal();
+        }
         let raw = body["reason"].as_str().unwrap_or_default().to_owned();
         let hit = body["hitBreakpointIds"].as_array().cloned().unwrap_or_default();
         let trap = memory.traps.iter().find(|(_, id)| hit.contains(&json!(id))).map(|(name, _)| name.as_str());
         let reason = match (raw.as_str(), trap) {
             _ if matches!(self.origin, Origin::Core(_)) => "exception",
-            // CodeLLDB leaves the program where our start has left it, and reports that like any other stop.
-            _ if self.kind == Kind::CodeLldb && memory.stop == 0 && self.origin != Origin::Launch => "entry",
+            _ if is_start => "entry",
             (_, Some("entry")) => "entry",
             (_, Some(_)) => "exception",
             ("exception" | "signal", _)
@@ -245,6 +264,7 @@ impl Dialect for Native {
             // Under gdb the inspector announces the stops.
             "stopped" if self.kind == Kind::Gdb => vec![],
             "stopped" => vec![self.stopped(event.body)],
+            "terminated" if self.follows => vec![dismissal()],
             "mcp" => {
                 let told = lock(&self.memory).receive(event.body["message"].as_str().unwrap_or_default());
                 told.into_iter()
@@ -295,7 +315,7 @@ impl Dialect for Native {
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
         // LLDB finishes a step that a breakpoint has interrupted, however the program was resumed since.
         let is_doubtful = evidence.stopped.reason == "step" && lock(&self.memory).doubts_step;
-        if is_doubtful || evidence.stopped.description.as_deref() == Some("exec") {
+        if is_doubtful || evidence.stopped.description.as_deref() == Some(EXEC) {
             return Verdict::Ignore;
         }
         let Some(info) = evidence.info else {
@@ -346,6 +366,10 @@ impl Dialect for Native {
         };
         format!("{} {fix}", failure.trim_end())
     }
+}
+
+fn dismissal() -> Event {
+    Event::new("terminated", json!({"mcpDismiss": true}))
 }
 
 /// What the debugger prints at every start or command, and which would crowd out its last words after a failure.

@@ -6,8 +6,10 @@
 mod adapter;
 mod binary;
 mod cargo;
+mod children;
 mod cpp;
 mod crash;
+mod debugger;
 mod dialect;
 mod rust;
 mod start;

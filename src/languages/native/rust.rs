@@ -51,7 +51,7 @@ impl Language for Rust {
         } else if is_source {
             lone_file(&path, args, launch, done)
         } else {
-            start::launch(&launch.common, Built::new(path, args, launch))
+            start::launch(launch, Built::new(path, args, launch))
         }
     }
 
@@ -72,7 +72,7 @@ fn lone_file(source: &Path, args: &[String], launch: &Launch, done: &[Finished])
             let command = Command::new(rustc).args(["--edition=2021", "-g", "--crate-name", &name, "-o"]).arg(output);
             Ok(Step::Run(command.arg(source).cwd(cwd).envs(&launch.env)))
         }
-        Some(build) if build.success => start::launch(&launch.common, Built::new(output, args, launch)),
+        Some(build) if build.success => start::launch(launch, Built::new(output, args, launch)),
         Some(build) => bail!("{} did not compile:\n{}", source.display(), build.stderr.trim()),
     }
 }

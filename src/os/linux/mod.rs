@@ -1,5 +1,6 @@
 //! What Linux can tell and do beyond POSIX. `portable.rs` has the same items for other systems.
 
+mod nursery;
 mod sockets;
 mod table;
 mod threads;
@@ -12,6 +13,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{io, ptr};
 
+pub use nursery::{Newborn, Nursery};
 pub use sockets::{acknowledge_now, holds_peer, listening_ports, peer_uid};
 pub use table::{command_line, executable_of, has_variable, process, processes};
 pub use threads::{awaits_pipe, is_runnable};

@@ -52,6 +52,7 @@ fn a_process_runs_on_after_a_detach(bench: &Bench) {
     create(bench);
     let report = client.until_stop("attach_to_process", json!({"processId": served.0.id(), "timeout": 100_000}));
     assert_has(&report, json!({"state": "paused", "location": {"function": "serve"}, "locals": {"served": "1"}}));
+    assert_has(&report, json!({"warning": null}));
     client.call("set_breakpoint", at(C, "@serve"));
     served.ask();
     assert_stop(&bench.go("continue_execution"), "breakpoint", at(C, "@serve"));

@@ -49,12 +49,23 @@ fn cargo_test_stops_once_at_the_failed_assertion() {
         assert_contains(report["exception"]["message"].clone(), "left: 25\n right: 20");
         assert_has(&bench.go("continue_execution"), json!({"state": "stopped", "exitCode": 101}));
     }
-    let till = place(&project, "shop/tests/till.rs", "@till");
-    let report = bench.debug("cargo test", json!({"cwd": project.root(), "breakpoints": [till]}));
-    assert_has(&report, json!({"location": till, "locals": {"found": "true"}}));
-    assert_contains(report["warning"].clone(), "--lib");
-    assert_has(&bench.debug("cargo test --test till", json!({"cwd": project.root()})), json!({"exitCode": 0}));
     assert_contains(refusal(&bench, "cargo test no_such_test", project.root()), "No test matches");
+
+    // The library's tests fail, and come first.
+    let (fails, till) =
+        (place(&project, "prices/src/lib.rs", "@fails"), place(&project, "shop/tests/till.rs", "@till"));
+    let words = place(&project, "shop/src/main.rs", "@words");
+    let launch = json!({"cwd": project.root(), "breakpoints": [till, words]});
+    assert_stop(&bench.debug("cargo test --no-fail-fast", launch.clone()), "exception", fails);
+    assert_has(&bench.go("continue_execution"), json!({"location": till, "locals": {"found": "true"}}));
+    assert_has(&bench.go("continue_execution"), json!({"location": words, "locals": {"words": "[\"tea\"]"}}));
+    assert_has(&bench.go("continue_execution"), json!({"state": "stopped", "exitCode": 101, "warning": null}));
+    assert_contains(bench.output(), "test runs_in_its_package ... ok");
+
+    let report = bench.debug("MCP_DEBUGGER_CHILDREN=0 cargo test", launch);
+    assert_has(&report["location"], till);
+    assert_contains(report["warning"].clone(), "--lib");
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
 }
 
 #[test]

@@ -98,10 +98,3 @@ fn a_source_binds_under_either_spelling_of_its_path() {
         assert_stop(&report, "breakpoint", place);
     }
 }
-
-#[test]
-fn children_run_free_of_breakpoints() {
-    let Some(bench) = Bench::new() else { return };
-    let report = bench.start(C, "fork", json!({"breakpoints": [at(C, "@withdraw")]}));
-    assert_has(&report, json!({"locals": {"amount": "2"}, "output": "child 99, shell 3\n"}));
-}

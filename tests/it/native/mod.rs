@@ -21,6 +21,7 @@ macro_rules! under_each_adapter {
 
 mod attach;
 mod building;
+mod children;
 mod crashes;
 mod flow;
 mod values;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct Mixed {
@@ -67,15 +66,6 @@ int main(int argc, char **argv) {
         raise(SIGINT);
         printf("handled %d\n", signalled);
         raise(SIGTERM);
-    } else if (!strcmp(mode, "fork")) {
-        int status = 0;
-        if (fork() == 0) {
-            withdraw(1);
-            exit(balance);
-        }
-        wait(&status);
-        printf("child %d, shell %d\n", WEXITSTATUS(status), WEXITSTATUS(system("exit 3")));
-        withdraw(2);
     } else {
         serve();
     }

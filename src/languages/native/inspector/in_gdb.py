@@ -136,8 +136,7 @@ class Frame(model.Frame):
         """gdb steps on past the return, to the caller's next line, so the registers are read on the way."""
         if not self.is_innermost:
             return
-        if PROGRAM.awaited and PROGRAM.awaited.is_valid():
-            PROGRAM.awaited.delete()
+        PROGRAM.forget_return()
         function, older = self.enter().function(), self.native.older()
         if not function or not older or self.native.type() != gdb.NORMAL_FRAME or "core" in SETTINGS:
             return
@@ -215,6 +214,10 @@ class Program(model.Program):
         self.is_started = False
         # The breakpoints that have decided on the coming stop.
         self.hits: list[int] = []
+
+    def forget_return(self, _event: object = None) -> None:
+        if self.awaited and self.awaited.is_valid():
+            self.awaited.delete()
 
     def value_of(self, native: Any, rust: bool, declared: Any = None) -> Value:
         # gdb fits a Rust value's type to the variants that it holds, and gets its size wrong in doing so.
@@ -325,6 +328,8 @@ class GdbRequests(Requests):
                 run("tcatch exec")
                 open_gate()
                 run("continue")
+            if SETTINGS["follows"]:
+                run("catch exec")
         except gdb.error as error:
             raise Failure(str(error)) from None
         inferior = gdb.selected_inferior()
@@ -358,9 +363,10 @@ def on_stop(event: Any) -> None:
     reason = "signal" if isinstance(event, gdb.SignalEvent) else "breakpoint" if hits else "step"
     if any(isinstance(each, Watchpoint) for each in getattr(event, "breakpoints", ())):
         reason = "data breakpoint"
-    PROGRAM.send_event(
-        "stopped", {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
-    )
+    stop = {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
+    if any(each.type == gdb.BP_CATCHPOINT for each in getattr(event, "breakpoints", ())):
+        stop["description"] = "exec"
+    PROGRAM.send_event("stopped", stop)
 
 
 def answer(*, message: str, **_: object) -> Json:
@@ -384,6 +390,8 @@ def install() -> None:
         run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
     gdb.events.stop.connect(on_stop)
     gdb.events.new_objfile.connect(load_printers)
+    # After an exec, gdb would fail to plant it, and leave the program halted without a word.
+    gdb.events.free_objfile.connect(PROGRAM.forget_return)
     request("mcp", expect_stopped=False)(answer)
 
 

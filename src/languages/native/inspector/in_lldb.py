@@ -214,7 +214,7 @@ class Program(model.Program):
         self.process = self.target.GetProcess()
         self.pointer_size = self.target.GetAddressByteSize()
         self.is_x86_64 = self.target.GetTriple().startswith("x86_64")
-        debugger.HandleCommand("settings set target.process.stop-on-exec false")
+        debugger.HandleCommand(f"settings set target.process.stop-on-exec {SETTINGS['follows']}")
         signals = self.process.GetUnixSignals()
         for index in range(signals.GetNumSignals()):
             number = signals.GetSignalAtIndex(index)

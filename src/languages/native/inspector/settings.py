@@ -1,4 +1,4 @@
-"""What the server has left in the run's folder: its settings, and the gate behind which a launched program waits."""
+"""The server's settings for this debugger, and the gate behind which a launched program waits."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from .model import Failure
 
 Json = dict[str, Any]
 FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-with open(os.path.join(FOLDER, "settings.json"), encoding="utf-8") as settings_file:
-    SETTINGS: Json = json.load(settings_file)
+SETTINGS: Json = json.loads(os.environ["MCP_INSPECTOR_SETTINGS"])
 
 # The other signals go straight to the program.
 CRASHES = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGSYS")
