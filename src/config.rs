@@ -24,6 +24,9 @@ pub struct Config {
     /// An executable that calls [`crate::watchdog`] when run with the argument `watchdog`. It ends launched programs
     /// if this process is killed outright. Without it they are ended only by an orderly shutdown.
     pub watchdog: Option<PathBuf>,
+    /// An executable that calls [`crate::stand_in`] when its first argument is `stand-in`. Without it, the processes
+    /// that a Go program starts are not debugged.
+    pub stand_in: Option<PathBuf>,
     /// Mask secrets in values and output.
     pub redact: bool,
     /// Show only the variables that a call names.
@@ -60,6 +63,7 @@ impl Default for Config {
         Self {
             compact_tools: false,
             watchdog: None,
+            stand_in: None,
             redact: true,
             explicit_variables: false,
             disabled_languages: vec![],

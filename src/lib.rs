@@ -46,6 +46,12 @@ pub fn watchdog() {
     os::watchdog_main();
 }
 
+/// The body of the process that [`Config::stand_in`] names. It becomes the program that it stands in for, and returns
+/// only if that cannot be started.
+pub fn stand_in() -> std::io::Error {
+    os::stand_in_main(std::env::args_os().skip(2))
+}
+
 #[cfg(test)]
 #[path = "../tests/it/support/random.rs"]
 mod random;

@@ -18,6 +18,11 @@ use self::lifetime::{Ending, Interrupts};
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
 pub fn run() -> ExitCode {
+    // The arguments that follow are another program's.
+    if env::args_os().nth(1).is_some_and(|word| word == "stand-in") {
+        tell(format_args!("mcp-debugger: cannot start the program: {}", mcp_debugger::stand_in()));
+        return ExitCode::from(127);
+    }
     match args::parse(env::args_os().skip(1)) {
         Ok((command, options)) => execute(command, options).unwrap_or_else(|cause| {
             tell(format_args!("mcp-debugger: {cause}"));
@@ -72,6 +77,7 @@ fn with_debugger(
     logging::start(options)?;
     let mut config = Config::from_env();
     config.watchdog = env::current_exe().ok();
+    config.stand_in = config.watchdog.clone();
     if let Some(path) = &options.config {
         config.load(path)?;
     }

@@ -119,6 +119,9 @@ pub struct Strand {
     pub cpu_ms: Option<u64>,
 }
 
+/// The adapter's request for a process that ends with the run but is not the program. It is otherwise `runInTerminal`.
+pub const SPAWN: &str = "mcpSpawn";
+
 /// The local variable that holds what the paused frame is about to return.
 pub const RETURNING: &str = "(return)";
 

@@ -38,6 +38,8 @@ pub struct Common {
     pub breakpoint_files: Vec<PathBuf>,
     /// A private folder (0700) with a short path, removed when the run ends: for sockets, builds and helper scripts.
     pub scratch: PathBuf,
+    /// [`crate::Config::stand_in`].
+    pub stand_in: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -99,7 +101,7 @@ pub struct Plan {
     /// Started in order. The adapter may ask for the program later, with `runInTerminal`.
     pub processes: Vec<(Role, Command)>,
     pub transport: Transport,
-    /// `launch` or `attach`, with its body.
+    /// `launch` or `attach`, with its body. The core adds the `processId` of a process that it starts held.
     pub request: crate::dap::Request,
     /// The interpreter or binary that runs, for the reply.
     pub runtime: Option<String>,

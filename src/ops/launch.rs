@@ -61,6 +61,7 @@ fn next_step(session: &Session, recipe: &Recipe, scratch: &Path, done: &[Finishe
         options: recipe.options.clone(),
         breakpoint_files: session.breakpoints().iter().filter_map(|wanted| Some(wanted.line()?.real.clone())).collect(),
         scratch: scratch.to_owned(),
+        stand_in: session.environment.config.stand_in.clone(),
     };
     match recipe.origin.clone() {
         Origin::Launch { program, env, .. } => session.language.launch(&Launch { common, program, env }, done),
@@ -72,7 +73,7 @@ fn next_step(session: &Session, recipe: &Recipe, scratch: &Path, done: &[Finishe
 
 fn bring_up(session: &Session, run: &Arc<Run>, chores: Receiver<Chore>) -> Result<()> {
     let context = &Context::default();
-    let plan = plan(session, run)?;
+    let mut plan = plan(session, run)?;
     let _ = run.planned.set(Planned { dialect: plan.dialect, path_map: plan.path_map });
     run.update(|state| {
         state.runtime = plan.runtime;
@@ -97,6 +98,8 @@ fn bring_up(session: &Session, run: &Arc<Run>, chores: Receiver<Chore>) -> Resul
             run.spawn_connected(command)?;
         } else if let Some(follower) = plan.follower.clone().filter(|_| command.holds_children) {
             children::spawn_and_follow(run, command, follower, is_launcher)?;
+        } else if command.held {
+            plan.request.arguments["processId"] = run.spawn(*role, command)?.into();
         } else {
             run.spawn(*role, command)?;
         }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::launch::Dialer;
 use super::{handshake, triage};
-use crate::dap::{Request, Response};
+use crate::dap::{Request, Response, extension};
 use crate::error::{Attempt, Result, bail};
 use crate::languages::Role;
 use crate::os::Command;
@@ -35,8 +35,9 @@ pub fn serve(run: &Arc<Run>, chores: &Receiver<Chore>, dialer: Option<&Dialer>) 
 fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: TargetId, seq: i64, request: Request) {
     let result = match request.command.as_str() {
         "runInTerminal" => {
-            run_program(run, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string())))
+            spawn(run, Role::Program, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string())))
         }
+        extension::SPAWN => spawn(run, Role::Adapter, request.arguments),
         "startDebugging" => adopt_child(run, context, dialer, &request.arguments).inspect_err(|cause| {
             run.update(|state| state.warn(format!("A child process is not being debugged: {cause}")))
         }),
@@ -48,7 +49,7 @@ fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: Ta
 }
 
 /// There is no terminal: the program gets our pipes, which makes its output, stdin and exit status exact.
-fn run_program(run: &Arc<Run>, arguments: Value) -> Result<Value> {
+fn spawn(run: &Arc<Run>, role: Role, arguments: Value) -> Result<Value> {
     #[derive(Deserialize)]
     struct Arguments {
         args: Vec<String>,
@@ -62,7 +63,7 @@ fn run_program(run: &Arc<Run>, arguments: Value) -> Result<Value> {
         env: env.unwrap_or_default().into_iter().collect(),
         ..Command::default()
     };
-    Ok(json!({"processId": run.spawn(Role::Program, &command)?}))
+    Ok(json!({"processId": run.spawn(role, &command)?}))
 }
 
 fn adopt_child(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, arguments: &Value) -> Result<Value> {

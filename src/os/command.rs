@@ -16,6 +16,8 @@ pub struct Command {
     pub traceable: bool,
     /// Make it and each of its descendants wait in a [`super::Nursery`] as it starts.
     pub holds_children: bool,
+    /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::CAN_HOLD`].
+    pub held: bool,
 }
 
 impl Command {

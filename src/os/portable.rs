@@ -2,7 +2,7 @@
 
 use std::net::{SocketAddr, TcpStream};
 use std::os::fd::{FromRawFd, OwnedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{io, ptr};
@@ -118,6 +118,26 @@ pub fn executable_of(pid: u32) -> Option<PathBuf> {
 pub fn share_heap() {}
 
 pub fn allow_tracing(_: &mut Command) {}
+
+pub const CAN_HOLD: bool = false;
+
+pub fn trace_to_exec(_: &mut Command) {}
+
+pub fn hold(_pid: u32) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn hold_peer(_: Stream) -> Option<u32> {
+    None
+}
+
+pub fn ask_to_be_held(_socket: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn program_for(_pid: u32, _: &Path) -> Option<PathBuf> {
+    None
+}
 
 pub fn is_runnable(pid: u32) -> bool {
     process(pid).is_some_and(|entry| matches!(entry.state, 'R' | 'D' | 'U'))

@@ -86,7 +86,11 @@ pub(super) fn start(command: &Command, marker: &str) -> Result<Child> {
     if command.traceable {
         system::allow_tracing(&mut builder);
     }
-    start_piped(builder, command).attempt(format_args!("start {program}"))
+    if command.held {
+        system::trace_to_exec(&mut builder);
+    }
+    let hold = |child: Child| if command.held { system::hold(child.pid).map(|()| child) } else { Ok(child) };
+    start_piped(builder, command).and_then(hold).attempt(format_args!("start {program}"))
 }
 
 fn start_piped(mut builder: process::Command, command: &Command) -> io::Result<Child> {
@@ -156,6 +160,16 @@ pub fn uid() -> u32 {
 pub fn is_alive(pid: u32) -> bool {
     let exists = send(pid, 0).map_or_else(|error| error.raw_os_error() == Some(libc::EPERM), |()| true);
     exists && system::process(pid).is_none_or(|entry| entry.live)
+}
+
+/// Lets a held process go on, as far as its debugger allows.
+pub fn release(pid: u32) {
+    let _ = send(pid, libc::SIGCONT);
+}
+
+/// For a process that a debugger of ours traces, whose id therefore cannot have been reused.
+pub fn kill(pid: u32) {
+    let _ = send(pid, libc::SIGKILL);
 }
 
 /// Asks a Node process to open its inspector. The signal ends most other programs.

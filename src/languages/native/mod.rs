@@ -14,6 +14,6 @@ mod dialect;
 mod rust;
 mod start;
 
-pub use binary::check_binary;
+pub use binary::{Binary, DebugInfo, check_binary};
 pub use cpp::Cpp;
 pub use rust::Rust;

@@ -1,5 +1,6 @@
 //! What Linux can tell and do beyond POSIX. `portable.rs` has the same items for other systems.
 
+mod hold;
 mod nursery;
 mod sockets;
 mod table;
@@ -13,6 +14,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{io, ptr};
 
+pub use hold::{CAN_HOLD, ask_to_be_held, hold, hold_peer, program_for, trace_to_exec};
 pub use nursery::{Newborn, Nursery};
 pub use sockets::{acknowledge_now, holds_peer, listening_ports, peer_uid};
 pub use table::{command_line, executable_of, has_variable, process, processes};

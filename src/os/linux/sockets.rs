@@ -68,7 +68,7 @@ fn socket_inodes(pids: &[u32]) -> HashSet<u64> {
     pids.iter().copied().flat_map(of).collect()
 }
 
-fn peer_pid(stream: &UnixStream) -> Option<u32> {
+pub(super) fn peer_pid(stream: &UnixStream) -> Option<u32> {
     let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
     let mut size = size_of_val(&peer) as libc::socklen_t;
     let value = (&raw mut peer).cast();
