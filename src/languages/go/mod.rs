@@ -5,25 +5,21 @@ mod delve;
 mod dialect;
 
 use std::env;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::json;
 
+use super::native::{Binary, DebugInfo};
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
 use crate::dap::Request;
 use crate::error::{Result, error};
-use crate::os::{self, Address, Command};
+use crate::os::{self, Command};
 use build::Progress;
 use delve::{Delve, Origin};
 
 const GET_GO: &str = "Install Go from https://go.dev/dl and put it on PATH.";
-
-/// Delve listens before it reads the binary, so this covers only the start of its process.
-const DELVE_STARTS_WITHIN: Duration = Duration::from_secs(30);
 
 pub struct Go;
 
@@ -74,11 +70,16 @@ impl Language for Go {
             Progress::Run(command) => return Ok(Step::Run(command)),
             Progress::Built(built) => built,
         };
-        let (command, address) = headless(&dlv, common, "exec");
-        let command = command.arg(&built.binary).arg("--").args(&built.args);
-        let command = command.cwd(&built.cwd).env("PWD", &built.cwd).envs(&launch.env);
-        let delve = Delve::new(address, DELVE_STARTS_WITHIN, Origin::Launched, common, &[]);
-        let mut plan = plan(delve, common, "launch", &["mode", "buildFlags"])?.with(Role::Host, command);
+        // Attaching to a held program spares the 200 ms that Delve often sleeps after it starts one. Delve's words
+        // for a binary that it cannot read come only from the other way, in which that binary never runs.
+        let held = os::CAN_HOLD && is_debuggable(&built.binary);
+        let delve = Delve::new(dlv, if held { Origin::Held } else { Origin::Hosted }, common, &[]);
+        let (role, command) = match held {
+            true => (Role::Program, Command { held, traceable: true, ..Command::new(&built.binary) }),
+            false => (Role::Host, delve.command("exec", None).arg(&built.binary).arg("--")),
+        };
+        let command = command.args(&built.args).cwd(&built.cwd).env("PWD", &built.cwd).envs(&launch.env);
+        let mut plan = plan(delve, common, "launch", &["mode", "buildFlags"])?.with(role, command);
         plan.warnings.extend(built.warnings);
         plan.runtime = Some(built.runtime.display().to_string());
         Ok(plan.into())
@@ -86,27 +87,16 @@ impl Language for Go {
 
     fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
         let common = &attach.common;
-        let ours = |verb| -> Result<_> {
-            Ok(headless(&find_delve(common.executable.as_deref(), &common.cwd, &[])?, common, verb))
-        };
-        let (command, address, patience, origin) = match &attach.to {
+        let ours = || find_delve(common.executable.as_deref(), &common.cwd, &[]);
+        let (dlv, origin) = match attach.to.clone() {
+            // Our words for a refused port say more than the core's for a silent adapter, so we give up first.
             Attachee::Port { host, port } => {
-                // Our words for a refused port say more than the core's for a silent adapter, so we give up first.
-                (None, Address::Tcp(host.clone(), *port), attach.timeout.mul_f32(0.9), Origin::Attached)
+                (PathBuf::new(), Origin::Port { host, port, patience: attach.timeout.mul_f32(0.9) })
             }
-            Attachee::Process(pid) => {
-                let (command, address) = ours("attach")?;
-                (Some(command.arg(pid.to_string())), address, DELVE_STARTS_WITHIN, Origin::Attached)
-            }
-            Attachee::Core { core, program } => {
-                let (command, address) = ours("core")?;
-                (Some(command.arg(program).arg(core)), address, DELVE_STARTS_WITHIN, Origin::Core)
-            }
+            Attachee::Process(pid) => (ours()?, Origin::Process(pid)),
+            Attachee::Core { core, program } => (ours()?, Origin::Core { core, program }),
         };
-        let delve = Delve::new(address, patience, origin, common, &attach.source_paths);
-        let mut plan = plan(delve, common, "attach", &["mode"])?;
-        plan.processes.extend(command.map(|command| (Role::Adapter, command)));
-        Ok(plan.into())
+        Ok(plan(Delve::new(dlv, origin, common, &attach.source_paths), common, "attach", &["mode"])?.into())
     }
 }
 
@@ -129,13 +119,6 @@ fn plan(delve: Delve, common: &Common, request: &str, honoured: &[&str]) -> Resu
         }
     }
     Ok(plan)
-}
-
-fn headless(dlv: &Path, common: &Common, verb: &str) -> (Command, Address) {
-    let socket = common.scratch.join("delve.sock");
-    // Delve's stdout is the program's, so its greeting and logs must go elsewhere.
-    let command = Command::new(dlv).args([verb, "--headless", "--api-version=2", "--log-dest=/dev/null"]);
-    (command.arg(format!("--listen=unix:{}", socket.display())), Address::Unix(socket))
 }
 
 fn installed() -> Option<PathBuf> {
@@ -166,10 +149,14 @@ fn is_named(path: &str, name: &str) -> bool {
     Path::new(path).file_name().is_some_and(|found| found == name)
 }
 
+fn is_debuggable(path: &Path) -> bool {
+    is_go_binary(path) && Binary::read(path).is_ok_and(|binary| binary.debug_info == DebugInfo::Inside)
+}
+
 /// Go's linker puts the build ID near the start: as a note in ELF, and as text in other formats.
 fn is_go_binary(path: &Path) -> bool {
     let mut head = vec![];
-    let read = File::open(path).and_then(|file| file.take(32 << 10).read_to_end(&mut head));
+    let read = os::open_regular(path).and_then(|file| file.take(32 << 10).read_to_end(&mut head));
     let marks: [&[u8]; 2] = [b"\x04\0\0\0Go\0\0", b"\xff Go build ID: \""];
     read.is_ok() && marks.iter().any(|mark| head.windows(mark.len()).any(|window| window == *mark))
 }

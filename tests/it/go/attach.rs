@@ -32,11 +32,25 @@ fn a_process_runs_on_after_a_detach_and_after_the_servers_end() {
 }
 
 #[test]
+fn a_process_that_cannot_be_traced_says_why() {
+    let Some(first) = client() else { return };
+    let program = Beating::start(command(binary()).arg("beat"));
+    program.assert_running();
+    attach_and_break(&first, json!({"processId": program.pid()}));
+    let second = Client::start();
+    second.call("create_debug_session", json!({"language": "go"}));
+    let failure = second.fail("attach_to_process", json!({"processId": program.pid(), "timeout": 100_000}));
+    assert_contains(failure, "no other debugger on it; the same user and kernel.yama.ptrace_scope=0");
+    // A traced process cannot be collected.
+    first.call("detach_from_process", json!({}));
+}
+
+#[test]
 fn a_headless_delve_is_reached_by_port_with_sources_elsewhere() {
     let Some(client) = client() else { return };
     let (sources, out) = (Project::copy_of("go/shop"), Project::new());
     let built_in = sources.root().to_owned();
-    build(&built_in, &out.path("shop"), &[]);
+    build(&sources.path("cmd/shop"), &out.path("shop"), &[]);
     drop(sources);
     for (flags, mapping) in [
         (&["--accept-multiclient", "--continue"][..], json!({"sourcePaths": [shop("")]})),

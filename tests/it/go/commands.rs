@@ -76,7 +76,7 @@ fn bad_commands_get_their_cause_and_fix() {
     project.write("main.go", "package main\n\nfunc main() { missing() }\n");
     let broken = json!({"command": "go run main.go", "cwd": project.root(), "waitMs": 110_000});
     assert_contains(client.fail("debug_command", broken), "main.go:3:15: undefined: missing");
-    build(&shop(""), &project.path("stripped"), &["-ldflags=-s -w"]);
+    build(&shop("cmd/shop"), &project.path("stripped"), &["-ldflags=-s -w"]);
     let stripped = json!({"command": "./stripped steps", "cwd": project.root()});
     assert_contains(client.fail("debug_command", stripped), "-gcflags='all=-N -l'");
 }

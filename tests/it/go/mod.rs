@@ -2,7 +2,9 @@
 
 mod attach;
 pub mod beat;
+mod children;
 mod commands;
+mod install;
 mod running;
 
 use std::sync::OnceLock;
@@ -27,14 +29,14 @@ fn client() -> Option<Client> {
 
 fn build(folder: &str, binary: &str, flags: &[&str]) {
     let mut go = command("go");
-    run(go.args(["build", "-gcflags=all=-N -l", "-o", binary]).args(flags).arg("./cmd/shop").current_dir(folder));
+    run(go.args(["build", "-gcflags=all=-N -l", "-o", binary]).args(flags).current_dir(folder));
 }
 
 fn binary() -> &'static str {
     static BUILT: OnceLock<String> = OnceLock::new();
     BUILT.get_or_init(|| {
         let binary = format!("{}/go-shop", env!("CARGO_TARGET_TMPDIR"));
-        build(&shop(""), &binary, &[]);
+        build(&shop("cmd/shop"), &binary, &[]);
         binary
     })
 }

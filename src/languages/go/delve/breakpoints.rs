@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::Session;
 use super::api::{Breakpoint, PREVIEW, Scope};
 use super::preview::preview;
 use super::running::Stop;
 use super::sources::quote_pattern;
-use super::{Origin, Session};
 use crate::dap::extension::{FACT, Fact, FactEvent, RECORD, Reading, Record, Rule};
 use crate::error::{Error, Result, bail};
 
@@ -21,6 +21,10 @@ pub enum Group {
     /// Ours, to notice panics and failed tests.
     Failures,
     Entry,
+    /// Ours, to notice a child that is about to start.
+    Forks,
+    /// Ours, to notice that the process is about to become another program.
+    Execs,
 }
 
 struct Wanted {
@@ -203,7 +207,7 @@ impl Session<'_> {
     }
 
     fn plant(&mut self, mut place: Value) -> Result<Breakpoint> {
-        if self.settings.origin == Origin::Core {
+        if self.settings.is_core() {
             bail!("A core file does not run, so it has no breakpoints.");
         }
         // A tracepoint leaves a step in progress, to be finished if the rule lets the program go on.
@@ -265,6 +269,14 @@ impl Session<'_> {
                 Group::Watches => "data breakpoint",
                 Group::Failures => {
                     stop = self.failure(goroutine)?.or(stop);
+                    continue;
+                }
+                Group::Forks => {
+                    self.divert_child(goroutine);
+                    continue;
+                }
+                Group::Execs => {
+                    self.replacing = true;
                     continue;
                 }
                 Group::Entry => {

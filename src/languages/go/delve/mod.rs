@@ -3,164 +3,50 @@
 //! Delve's own DAP server has no return values, reports only one of the goroutines that hit a breakpoint together, and
 //! cannot read a failed test's message without a stop. Its JSON-RPC API has all three.
 //!
-//! One thread owns the [`Session`]. It waits for the core's next request, or for Delve to say that the program stopped.
+//! Each process has a Delve of its own, and a thread that owns its [`Session`]. The thread waits for the core's next
+//! request, or for Delve to say that the process has stopped.
 
 mod api;
 mod breakpoints;
+mod children;
+mod client;
 mod failures;
 mod inspect;
 mod preview;
 mod rpc;
 mod running;
 mod sources;
+mod start;
 
 use std::collections::VecDeque;
-use std::io::BufReader;
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, never, select, unbounded};
+use crossbeam_channel::{never, select};
 use serde_json::{Value, json};
 
+use crate::dap::Request;
 use crate::dap::extension::DUMP;
-use crate::dap::{Event, Message, Request, Response, read_message, write_message};
-use crate::error::{Result, bail, error};
-use crate::languages::{Builtin, Common};
-use crate::os::Address;
-use crate::sync;
+use crate::error::{Result, bail};
+use crate::os;
 use api::State;
 use breakpoints::Breakpoints;
+use children::Children;
+use client::Client;
 use inspect::Handles;
 use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
+pub use start::{Delve, Origin};
 
 const CONTINUE_LAG: Duration = Duration::from_millis(500);
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Origin {
-    Launched,
-    Attached,
-    Core,
-}
-
-pub struct Delve {
-    address: Address,
-    patience: Duration,
-    origin: Origin,
-    stop_on_entry: bool,
-    just_my_code: bool,
-    /// Where to look for a source file that is not where the binary says.
-    source_roots: Vec<PathBuf>,
-}
-
-impl Delve {
-    pub fn new(address: Address, patience: Duration, origin: Origin, common: &Common, roots: &[PathBuf]) -> Self {
-        let source_roots = if roots.is_empty() { vec![common.cwd.clone()] } else { roots.to_vec() };
-        let Common { stop_on_entry, just_my_code, .. } = *common;
-        Self { address, patience, origin, stop_on_entry, just_my_code, source_roots }
-    }
-
-    /// What it takes for Delve to start. Its own words, on stderr, tell which part is missing.
-    fn needs(&self) -> String {
-        let binary = "a Go binary with debug information: build with `go build -gcflags='all=-N -l'`, without -s or -w";
-        match (&self.address, self.origin) {
-            (Address::Tcp(..), _) => "The port must be that of `dlv --headless`, not of `dlv dap`.".into(),
-            (_, Origin::Attached) => format!(
-                "It needs leave to trace the process (the same user and kernel.yama.ptrace_scope=0, or SYS_PTRACE), \
-                 and {binary}."
-            ),
-            _ => format!("It needs {binary}."),
-        }
-    }
-}
-
-impl Builtin for Delve {
-    fn serve(self: Arc<Self>, stream: UnixStream) {
-        let Some(client) = Client::new(stream) else { return };
-        while let Ok((seq, request)) = client.requests.recv() {
-            if request.command == "initialize" {
-                let supported = json!({
-                    "supportsConfigurationDoneRequest": true,
-                    "supportsConditionalBreakpoints": true,
-                    "supportsFunctionBreakpoints": true,
-                    "supportsDataBreakpoints": true,
-                    "supportsExceptionInfoRequest": true,
-                    "supportsClipboardContext": true,
-                    "exceptionBreakpointFilters": [{"filter": "uncaught"}, {"filter": "all"}],
-                });
-                client.respond(seq, &request, Ok(supported));
-                continue;
-            }
-            // Nothing is asked before `initialized`, so any request means that the core has given up.
-            let wanted = || client.requests.try_recv().is_err_and(|nothing| nothing.is_empty());
-            let mut untold = matches!(self.address, Address::Tcp(..));
-            let session = Rpc::connect(&self.address, self.patience, |failure| {
-                // If the core's time runs out before ours, these are the last words that it quotes.
-                if std::mem::take(&mut untold) {
-                    client.emit("output", json!({"category": "console", "output": format!("{failure}\n")}));
-                }
-                wanted()
-            });
-            match session.and_then(|rpc| Session::open(&self, rpc, &client)) {
-                Ok(session) => {
-                    client.respond(seq, &request, Ok(json!({})));
-                    client.emit("initialized", json!({}));
-                    return session.serve();
-                }
-                Err(failure) => client.respond(seq, &request, Err(failure)),
-            }
-        }
-    }
-}
-
-/// The connection to the core.
-struct Client {
-    stream: UnixStream,
-    requests: Receiver<(i64, Request)>,
-}
-
-impl Client {
-    fn new(stream: UnixStream) -> Option<Self> {
-        let (sender, requests) = unbounded();
-        let mut reader = BufReader::new(stream.try_clone().ok()?);
-        let read = move || {
-            while let Ok(Some(Message::Request(seq, request))) = read_message(&mut reader)
-                && sender.send((seq, request)).is_ok()
-            {}
-        };
-        sync::spawn("delve-requests", read).ok()?;
-        Some(Self { stream, requests })
-    }
-
-    /// A failure to write shows as the end of the requests.
-    fn send(&self, message: Message) {
-        let _ = write_message(&mut &self.stream, 0, message);
-    }
-
-    fn emit(&self, name: &str, body: Value) {
-        self.send(Message::Event(Event::new(name, body)));
-    }
-
-    fn respond(&self, request_seq: i64, request: &Request, result: Result<Value>) {
-        let result = result.map_err(|failure| failure.to_string());
-        self.send(Message::Response(Response { request_seq, command: request.command.clone(), result }));
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        let _ = self.stream.shutdown(Shutdown::Both);
-    }
-}
 
 struct Session<'a> {
     settings: &'a Delve,
     client: &'a Client,
     rpc: Rpc,
+    pid: u32,
+    is_child: bool,
+    children: Option<Children>,
     sources: Sources,
     breakpoints: Breakpoints,
     handles: Handles,
@@ -173,13 +59,13 @@ struct Session<'a> {
     stop: Option<Stop>,
     /// Stops not yet reported: several goroutines can hit breakpoints at once.
     queued: VecDeque<Stop>,
+    /// The process is about to replace its program, where Delve cannot follow.
+    replacing: bool,
     exited: bool,
 }
 
 impl<'a> Session<'a> {
-    fn open(settings: &'a Delve, rpc: Rpc, client: &'a Client) -> Result<Self> {
-        // Delve takes the connection at once, and hangs up if it then fails to load the program.
-        rpc.call("SetApiVersion", json!({"APIVersion": 2})).map_err(|cause| error!("{cause} {}", settings.needs()))?;
+    fn open(settings: &'a Delve, rpc: Rpc, client: &'a Client, is_child: bool) -> Result<Self> {
         let mut state: State = rpc.get("State", json!({"NonBlocking": true}), "State")?;
         // With `--continue`, a Delve that has only just started is about to resume the program through another client.
         if !state.running
@@ -193,14 +79,19 @@ impl<'a> Session<'a> {
             state = rpc.get("Command", json!({"name": "halt"}), "State")?;
         }
         // A process behind a port may be on another machine, and a core file has none.
-        if matches!(settings.address, Address::Unix(_)) && settings.origin != Origin::Core {
-            client.emit("process", json!({"name": "go", "systemProcessId": state.pid, "isLocalProcess": true}));
+        if !matches!(settings.origin, Origin::Port { .. } | Origin::Core { .. }) {
+            let program = os::executable_of(state.pid).unwrap_or_default();
+            let name = program.file_name().unwrap_or_default().to_string_lossy();
+            client.emit("process", json!({"name": name, "systemProcessId": state.pid, "isLocalProcess": true}));
         }
         Ok(Self {
             sources: Sources::new(&rpc, settings.source_roots.clone())?,
             settings,
             client,
             rpc,
+            pid: state.pid,
+            is_child,
+            children: None,
             breakpoints: Breakpoints::default(),
             handles: Handles::default(),
             running: None,
@@ -208,6 +99,7 @@ impl<'a> Session<'a> {
             selected: state.selected.id,
             stop: None,
             queued: VecDeque::new(),
+            replacing: false,
             exited: false,
         })
     }
@@ -215,7 +107,12 @@ impl<'a> Session<'a> {
     fn serve(mut self) {
         loop {
             let replies = if self.exited { never() } else { self.rpc.replies.clone() };
+            let held = self.children.as_ref().map_or_else(never, |children| children.held.clone());
             let outcome = select! {
+                recv(held) -> child => {
+                    child.into_iter().for_each(|child| self.announce(child));
+                    Ok(())
+                }
                 recv(self.client.requests) -> asked => match asked {
                     Ok((seq, request)) if request.command == "disconnect" => {
                         let left = self.leave(request.arguments["terminateDebuggee"] == true);
@@ -258,7 +155,7 @@ impl<'a> Session<'a> {
         let done = |()| json!({});
         match request.command.as_str() {
             _ if self.exited => bail!("The program has ended."),
-            "continue" | "next" | "stepIn" | "stepOut" if self.settings.origin == Origin::Core => {
+            "continue" | "next" | "stepIn" | "stepOut" if self.settings.is_core() => {
                 bail!("A core file cannot run. Inspect it, then close the session.")
             }
             "setBreakpoints" => self.set_line_breakpoints(arguments),
@@ -284,8 +181,12 @@ impl<'a> Session<'a> {
     /// Ends a program that we launched; any other runs on without our breakpoints. `true` asks for [`Self::linger`].
     fn leave(&mut self, terminate: bool) -> Result<bool> {
         self.halt()?;
-        let kill = terminate || self.settings.origin == Origin::Launched;
-        if !kill && !self.exited && self.settings.origin == Origin::Attached {
+        let kill = terminate || (matches!(self.settings.origin, Origin::Held | Origin::Hosted) && !self.is_child);
+        if kill && !self.exited && self.settings.origin == Origin::Held {
+            // Delve would let it run on, and only then interrupt it.
+            os::kill(self.pid);
+        }
+        if !kill && !self.exited && !self.settings.is_core() {
             self.clear_breakpoints()?;
             self.rpc.call("CancelNext", json!({}))?;
             let shared = self.rpc.get("IsMulticlient", json!({}), "IsMulticlient")?;
@@ -303,7 +204,7 @@ impl<'a> Session<'a> {
 
     /// A Delve without `--accept-multiclient` kills the program that it started when its client leaves, so we stay.
     fn linger(self, needed: Result<bool>) {
-        let _ = self.client.stream.shutdown(Shutdown::Both);
+        self.client.hang_up();
         if needed == Ok(true) {
             let _ = self.rpc.replies.recv();
         }

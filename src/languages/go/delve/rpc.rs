@@ -3,8 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpStream, ToSocketAddrs};
-use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
@@ -13,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::api::{Frame, Load, Scope, Variable};
 use crate::error::{Attempt, Error, Result, bail, error};
-use crate::os::Address;
+use crate::os::{Address, Stream};
 use crate::sync;
 
 /// For anything but running the program. Reading a large binary's debug information takes the longest.
@@ -21,8 +19,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 const MAX_REPLY: u64 = 64 << 20;
 
 pub struct Rpc {
-    writer: RefCell<Box<dyn Write + Send>>,
-    close: Box<dyn Fn() + Send>,
+    stream: RefCell<Stream>,
     /// Disconnects when Delve does.
     pub replies: Receiver<Value>,
     /// Replies that came while another was awaited.
@@ -39,9 +36,7 @@ impl Rpc {
         loop {
             let failure = match (Self::open(address, patience), address) {
                 (Ok(rpc), _) => return Ok(rpc),
-                (Err(cause), Address::Unix(_)) => {
-                    error!("Delve did not start ({cause}). Check that `dlv version` runs, and update it if it is old.")
-                }
+                (Err(_), Address::Unix(_)) => error!("Delve did not start."),
                 (Err(cause), Address::Tcp(host, port)) => error!(
                     "Cannot connect to {host}:{port}: {cause}. Start the program there with \
                      `dlv exec --headless --accept-multiclient --continue --listen={host}:{port} BINARY`."
@@ -56,30 +51,8 @@ impl Rpc {
     }
 
     fn open(address: &Address, patience: Duration) -> io::Result<Self> {
-        match address {
-            Address::Unix(path) => {
-                let stream = UnixStream::connect(path)?;
-                let (reader, writer) = (stream.try_clone()?, stream.try_clone()?);
-                Self::over(reader, writer, move || drop(stream.shutdown(Shutdown::Both)))
-            }
-            Address::Tcp(host, port) => {
-                let mut outcome = Err(io::ErrorKind::NotFound.into());
-                for address in (host.as_str(), *port).to_socket_addrs()? {
-                    outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, patience));
-                }
-                let stream: TcpStream = outcome?;
-                stream.set_nodelay(true)?;
-                let (reader, writer) = (stream.try_clone()?, stream.try_clone()?);
-                Self::over(reader, writer, move || drop(stream.shutdown(Shutdown::Both)))
-            }
-        }
-    }
-
-    fn over(
-        reader: impl Read + Send + 'static,
-        writer: impl Write + Send + 'static,
-        close: impl Fn() + Send + 'static,
-    ) -> io::Result<Self> {
+        let stream = address.connect(patience)?;
+        let reader = stream.try_clone()?;
         let (sender, replies) = unbounded();
         let read = move || {
             let (mut reader, mut line) = (BufReader::new(reader), vec![]);
@@ -91,10 +64,8 @@ impl Rpc {
             }
         };
         sync::spawn("delve-reader", read).map_err(io::Error::other)?;
-        let writer: RefCell<Box<dyn Write + Send>> = RefCell::new(Box::new(writer));
         Ok(Self {
-            writer,
-            close: Box::new(close),
+            stream: RefCell::new(stream),
             replies,
             early: RefCell::default(),
             last_id: Cell::new(0),
@@ -110,7 +81,7 @@ impl Rpc {
             self.stacks.borrow_mut().clear();
         }
         let request = json!({"method": format!("RPCServer.{method}"), "params": [arguments], "id": id});
-        self.writer.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
+        self.stream.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
         Ok(id)
     }
 
@@ -159,11 +130,16 @@ impl Rpc {
         }
         Ok(frames)
     }
+
+    /// A Delve without `--accept-multiclient` then exits.
+    pub fn hang_up(&self) {
+        self.stream.borrow().shutdown();
+    }
 }
 
 impl Drop for Rpc {
     fn drop(&mut self) {
-        (self.close)();
+        self.hang_up();
     }
 }
 

@@ -48,12 +48,13 @@ pub struct Stepping {
 
 impl Session<'_> {
     pub(super) fn begin(&mut self) -> Result<()> {
-        if self.settings.origin == Origin::Core {
+        self.watch_for_children()?;
+        if self.settings.is_core() {
             let goroutines = self.goroutines()?;
             let crash = goroutines.iter().find_map(|goroutine| self.failure(goroutine.id).ok()?);
             let stop = crash.map_or_else(|| self.telling_goroutine(0).map(|id| Stop::new("pause", id)), Ok)?;
             self.queued.push_back(stop);
-        } else if self.settings.stop_on_entry {
+        } else if self.settings.stop_on_entry && !self.is_child {
             // Before the runtime has started there is no stack to look at.
             if self.goroutines()?.is_empty() { self.plant_ours(Group::Entry, &["main.main"])? } else { self.pause()? }
         }
@@ -117,6 +118,11 @@ impl Session<'_> {
             self.report(stop);
             return Ok(());
         }
+        if self.replacing {
+            self.client.warn(&format!("Process {} called syscall.Exec, and is no longer being debugged.", self.pid));
+            self.give_up();
+            return Ok(());
+        }
         let name = self.stepping.as_ref().map_or("continue", |step| step.next);
         if let Some(step) = self.stepping.as_ref().filter(|step| name != "continue" && step.goroutine != self.selected)
         {
@@ -147,9 +153,22 @@ impl Session<'_> {
 
     /// Delve could not run the program, which is therefore halted. Saying so beats a wait that never ends.
     pub(super) fn report_fault(&mut self, words: &str) {
+        // It was killed while it was halted. Its parent learns of that only once Delve has gone.
+        if words.contains("no such process") && self.settings.origin == Origin::Held {
+            return self.give_up();
+        }
         let goroutine = self.stepping.take().map_or(1, |step| step.goroutine);
         let exception = Some(("Delve error".to_owned(), words.to_owned()));
         self.report(Stop { exception, ..Stop::new("exception", goroutine) });
+    }
+
+    /// Ends this target, and leaves the process to itself.
+    fn give_up(&mut self) {
+        self.exited = true;
+        // Delve may exit before it answers.
+        let _ = self.rpc.call("Detach", json!({"Kill": false}));
+        self.rpc.hang_up();
+        self.client.emit("terminated", json!({"mcpDismiss": true}));
     }
 
     pub(super) fn halt(&mut self) -> Result<()> {
