@@ -122,6 +122,10 @@ pub struct Strand {
 /// The adapter's request for a process that ends with the run but is not the program. It is otherwise `runInTerminal`.
 pub const SPAWN: &str = "mcpSpawn";
 
+/// The adapter's question about a connection that it has accepted, from `peer` to `local`. It fails unless that comes
+/// from one of the run's processes, and gives the `processId` where the system can tell.
+pub const CALLER: &str = "mcpCaller";
+
 /// The local variable that holds what the paused frame is about to return.
 pub const RETURNING: &str = "(return)";
 

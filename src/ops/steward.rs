@@ -38,6 +38,7 @@ fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: Ta
             spawn(run, Role::Program, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string())))
         }
         extension::SPAWN => spawn(run, Role::Adapter, request.arguments),
+        extension::CALLER => name_caller(run, &request.arguments),
         "startDebugging" => adopt_child(run, context, dialer, &request.arguments).inspect_err(|cause| {
             run.update(|state| state.warn(format!("A child process is not being debugged: {cause}")))
         }),
@@ -64,6 +65,11 @@ fn spawn(run: &Arc<Run>, role: Role, arguments: Value) -> Result<Value> {
         ..Command::default()
     };
     Ok(json!({"processId": run.spawn(role, &command)?}))
+}
+
+fn name_caller(run: &Run, arguments: &Value) -> Result<Value> {
+    let address = |end: &str| arguments[end].as_str().unwrap_or_default().parse().attempt("read the address");
+    Ok(json!({"processId": run.tree.caller(address("local")?, address("peer")?)?}))
 }
 
 fn adopt_child(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, arguments: &Value) -> Result<Value> {

@@ -155,6 +155,10 @@ pub fn holds_peer(_pids: &[u32], _: &Stream) -> Option<bool> {
     None
 }
 
+pub fn holds_end(_pids: &[u32], _local: SocketAddr, _peer: SocketAddr) -> Option<bool> {
+    None
+}
+
 pub fn peer_uid(_local: SocketAddr, _peer: SocketAddr) -> Option<u32> {
     None
 }

@@ -1,5 +1,6 @@
 //! All the processes of one run: starting them, looking at them, ending them.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -124,6 +125,17 @@ impl Tree {
         // Most connections come from a process that we started ourselves, which saves reading the process table.
         let children = lock(&self.state).children.iter().map(|child| child.0).collect();
         held_by(children) || held_by(self.entries().iter().map(|entry| entry.id.pid).collect())
+    }
+
+    /// Which of these processes has connected from `peer` to `local`. `None` where the system cannot tell.
+    pub fn caller(&self, local: SocketAddr, peer: SocketAddr) -> Result<Option<u32>> {
+        for pid in self.entries().iter().map(|entry| entry.id.pid) {
+            match system::holds_end(&[pid], local, peer) {
+                Some(false) => {}
+                known => return Ok(known.map(|_| pid)),
+            }
+        }
+        if system::holds_end(&[], local, peer).is_some() { bail!("The connection is not the run's.") } else { Ok(None) }
     }
 
     /// `stdin_inode` is the inode number of the program's [`Child::stdin`].

@@ -38,12 +38,17 @@ pub fn peer_uid(local: SocketAddr, peer: SocketAddr) -> Option<u32> {
 
 /// Whether one of these processes holds the other end. `None` if there is no telling.
 pub fn holds_peer(pids: &[u32], stream: &Stream) -> Option<bool> {
-    ids_are_ours().then_some(())?;
     let stream = match stream {
-        Stream::Unix(stream) => return Some(pids.contains(&peer_pid(stream)?)),
+        Stream::Unix(stream) => return Some(pids.contains(&peer_pid(stream).filter(|_| ids_are_ours())?)),
         Stream::Tcp(stream) => stream,
     };
     let (Ok(local), Ok(peer)) = (stream.local_addr(), stream.peer_addr()) else { return Some(false) };
+    holds_end(pids, local, peer)
+}
+
+/// [`holds_peer`] for any process's connection from `local` to `peer`.
+pub fn holds_end(pids: &[u32], local: SocketAddr, peer: SocketAddr) -> Option<bool> {
+    ids_are_ours().then_some(())?;
     let Some(socket) = other_end(local, peer).ok()? else { return Some(false) };
     // A program with file capabilities hides its descriptors even from its own user.
     let hidden = |pid: &u32| {
