@@ -115,46 +115,47 @@ final class Operators {
         Number a = (Number) cast(left, type);
         Number b = (Number) cast(right, type);
         // Done in the widest type and then narrowed, which gives the same bits as the narrow operation.
-        Object result = isReal
-                ? real(operator, a.doubleValue(), b.doubleValue())
-                : whole(operator, a.longValue(), b.longValue(), type.equals("int") ? Integer.SIZE : Long.SIZE);
+        Object result = compute(operator, a, b, isReal);
+        if (result == null && isReal) throw new Failure("Bitwise operators need whole numbers.");
+        if (result == null) result = bitwise(operator, a.longValue(), b.longValue(), type.equals("int") ? 32 : 64);
         return result instanceof Boolean ? result : cast(result, type);
     }
 
-    private static Object real(String operator, double a, double b) {
+    /** Null for a bitwise operator. */
+    private static Object compute(String operator, Number left, Number right, boolean isReal) {
+        long a = left.longValue();
+        long b = right.longValue();
+        if (!isReal && b == 0 && (operator.equals("DIVIDE") || operator.equals("REMAINDER"))) {
+            throw new Failure("java.lang.ArithmeticException: / by zero");
+        }
+        // A double cannot hold every long, so whole numbers are compared by their order.
+        double x = isReal ? left.doubleValue() : Long.compare(a, b);
+        double y = isReal ? right.doubleValue() : 0;
+        // Without the casts, Java would make both results doubles.
         return switch (operator) {
-            case "PLUS" -> a + b;
-            case "MINUS" -> a - b;
-            case "MULTIPLY" -> a * b;
-            case "DIVIDE" -> a / b;
-            case "REMAINDER" -> a % b;
-            case "LESS_THAN" -> a < b;
-            case "LESS_THAN_EQUAL" -> a <= b;
-            case "GREATER_THAN" -> a > b;
-            case "GREATER_THAN_EQUAL" -> a >= b;
-            case "EQUAL_TO" -> a == b;
-            default -> throw new Failure("Bitwise operators need whole numbers.");
+            case "PLUS" -> isReal ? x + y : (Object) (a + b);
+            case "MINUS" -> isReal ? x - y : (Object) (a - b);
+            case "MULTIPLY" -> isReal ? x * y : (Object) (a * b);
+            case "DIVIDE" -> isReal ? x / y : (Object) (a / b);
+            case "REMAINDER" -> isReal ? x % y : (Object) (a % b);
+            case "LESS_THAN" -> x < y;
+            case "LESS_THAN_EQUAL" -> x <= y;
+            case "GREATER_THAN" -> x > y;
+            case "GREATER_THAN_EQUAL" -> x >= y;
+            case "EQUAL_TO" -> x == y;
+            default -> null;
         };
     }
 
-    private static Object whole(String operator, long a, long b, int bits) {
-        if (b == 0 && (operator.equals("DIVIDE") || operator.equals("REMAINDER"))) {
-            throw new Failure("java.lang.ArithmeticException: / by zero");
-        }
+    private static long bitwise(String operator, long a, long b, int bits) {
         long distance = b & bits - 1;
         return switch (operator) {
-            case "PLUS" -> a + b;
-            case "MINUS" -> a - b;
-            case "MULTIPLY" -> a * b;
-            case "DIVIDE" -> a / b;
-            case "REMAINDER" -> a % b;
             case "AND" -> a & b;
             case "OR" -> a | b;
             case "XOR" -> a ^ b;
             case "LEFT_SHIFT" -> a << distance;
             case "RIGHT_SHIFT" -> a >> distance;
-            case "UNSIGNED_RIGHT_SHIFT" -> (a & -1L >>> Long.SIZE - bits) >>> distance;
-            default -> real(operator, Long.compare(a, b), 0);
+            default -> (a & -1L >>> Long.SIZE - bits) >>> distance;
         };
     }
 }
