@@ -63,6 +63,7 @@ final class Control {
         try {
             session.breakpoints.prepared(event.referenceType());
             session.exceptions.prepared(event.referenceType());
+            session.children.prepared(event.referenceType());
         } finally {
             events.resume();
         }
@@ -121,7 +122,8 @@ final class Control {
         boolean moved = stepping && step.observe(events);
         Stop verdict = null;
         for (Event event : events) {
-            if (event instanceof BreakpointEvent hit) verdict = session.breakpoints.judge(hit, verdict);
+            if (event instanceof BreakpointEvent hit && session.children.owns(hit)) session.children.starting(hit);
+            else if (event instanceof BreakpointEvent hit) verdict = session.breakpoints.judge(hit, verdict);
             else if (event instanceof ExceptionEvent thrown) verdict = session.exceptions.judge(thrown);
             else if (event instanceof ModificationWatchpointEvent write) verdict = session.watchpoints.judge(write);
         }

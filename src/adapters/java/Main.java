@@ -1,10 +1,9 @@
-// A debug adapter for the JVM: DAP on stdio, JDI towards the program.
+// A debug adapter for the JVM: DAP towards the server, JDI towards the program. Each JVM has an instance of this.
 //
-// One thread owns all state and takes requests and JDI events from one inbox. The reader and the event pump only
+// One thread owns all of its state and takes requests and JDI events from one inbox. The reader and the event pump only
 // fill that inbox, except that the reader itself disconnects, so that a stuck evaluation cannot prevent it.
 
 import com.sun.jdi.VMDisconnectedException;
-import com.sun.jdi.VirtualMachine;
 import com.sun.jdi.event.EventSet;
 import java.io.IOException;
 import java.util.List;
@@ -17,18 +16,35 @@ final class Main {
     /** As a shell reports a process that was told to terminate. */
     private static final int TERMINATED = 143;
 
-    private final Wire wire = new Wire();
+    private static String socket;
+    /** The first JVM's connection, which lasts as long as the run. */
+    static Wire root;
+
+    private final Wire wire = new Wire(socket);
     /** Requests, event sets and tasks. Each event set holds a thread suspended, which bounds their number. */
     private final BlockingDeque<Object> inbox = new LinkedBlockingDeque<>();
-    private volatile VirtualMachine vm;
+    private volatile Listener.Jvm jvm;
     private volatile boolean launched;
+    private volatile boolean released;
     private Session session;
 
-    public static void main(String[] arguments) throws InterruptedException {
-        Main main = new Main();
-        new Thread(main::read, "reader").start();
-        try {
-            main.serve();
+    /** {@code jvm} is null for the first, which the server has yet to name. */
+    Main(Listener.Jvm jvm) throws IOException {
+        this.jvm = jvm;
+    }
+
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        socket = arguments[0];
+        Main main = new Main(null);
+        root = main.wire;
+        main.run();
+    }
+
+    /** Serves the JVM until the server lets go of it. */
+    void run() throws IOException, InterruptedException {
+        new Thread(this::read, "reader").start();
+        try (wire.channel) {
+            serve();
         } catch (Error fatal) {
             fatal.printStackTrace();
             Runtime.getRuntime().halt(1);
@@ -38,7 +54,6 @@ final class Main {
     private void read() {
         try {
             for (Json message = wire.read(); message != null; message = wire.read()) {
-                if (!message.get("type").text("").equals("request")) continue;
                 if (message.get("command").text("").equals("disconnect")) {
                     release(message.get("arguments").get("terminateDebuggee").flag(launched));
                     wire.respond(message, null, null);
@@ -51,15 +66,17 @@ final class Main {
             broken.printStackTrace();
             release(launched);
         } finally {
-            Runtime.getRuntime().halt(0);
+            if (wire == root) Runtime.getRuntime().halt(0);
+            released = true;
+            inbox.add(this);
         }
     }
 
     private void release(boolean terminate) {
         try {
-            if (vm == null) return;
-            if (terminate) vm.exit(TERMINATED);
-            else vm.dispose();
+            if (jvm == null) return;
+            if (terminate) jvm.vm().exit(TERMINATED);
+            else jvm.vm().dispose();
         } catch (VMDisconnectedException ended) {
             // Nothing is left to release.
         }
@@ -67,14 +84,14 @@ final class Main {
 
     private void pump() {
         try {
-            while (true) inbox.add(vm.eventQueue().remove());
+            while (true) inbox.add(jvm.vm().eventQueue().remove());
         } catch (VMDisconnectedException | InterruptedException ended) {
             inbox.add((Runnable) () -> wire.event("terminated"));
         }
     }
 
     private void serve() throws InterruptedException {
-        while (true) {
+        while (!released) {
             try {
                 long patience = session == null ? Long.MAX_VALUE : session.control.advance();
                 Object message = inbox.poll(patience, TimeUnit.MILLISECONDS);
@@ -102,8 +119,9 @@ final class Main {
         if (session != null) return session.answer(command, arguments);
         launched = command.equals("launch");
         if (!launched && !command.equals("attach")) throw new Failure("Launch or attach before " + command + ".");
-        vm = launched ? Connection.launch(arguments, wire) : Connection.attach(arguments);
-        session = new Session(vm, wire, inbox, arguments);
+        if (jvm == null) jvm = launched ? Connection.launch(arguments) : Connection.attach(arguments);
+        if (jvm.pid() > 0) wire.event("process", "name", "java", "systemProcessId", jvm.pid());
+        session = new Session(jvm.vm(), wire, inbox, arguments);
         new Thread(this::pump, "events").start();
         wire.event("initialized");
         return null;

@@ -18,6 +18,7 @@ final class Session {
     final Watchpoints watchpoints;
     final Stacks stacks;
     final Variables variables;
+    final Children children;
     final Control control;
 
     Session(VirtualMachine vm, Wire wire, BlockingDeque<Object> inbox, Json settings) {
@@ -31,6 +32,7 @@ final class Session {
         watchpoints = new Watchpoints(this);
         stacks = new Stacks(this);
         variables = new Variables(this);
+        children = new Children(this, settings);
         control = new Control(this, settings.get("justMyCode").flag(true));
     }
 

@@ -1,4 +1,5 @@
 // Parses expressions and source files with the JDK's compiler. It loads slowly, so nothing touches it before need.
+// Every JVM's thread shares its file manager, which is not thread-safe.
 
 import com.sun.source.tree.BlockTree;
 import com.sun.source.tree.ClassTree;
@@ -52,7 +53,7 @@ final class Syntax {
         };
     }
 
-    static ExpressionTree expression(String text) throws IOException {
+    static synchronized ExpressionTree expression(String text) throws IOException {
         if (EXPRESSIONS.containsKey(text)) return EXPRESSIONS.get(text);
         DiagnosticCollector<JavaFileObject> diagnostics = new DiagnosticCollector<>();
         String source = "class E { Object e = (" + text.replaceFirst(";\\s*$", "") + "\n); }";
@@ -75,7 +76,7 @@ final class Syntax {
     }
 
     /** The last line of the innermost method or initializer that spans {@code line}; 0 if none does. */
-    static int endOfCodeAround(Path file, int line) throws IOException {
+    static synchronized int endOfCodeAround(Path file, int line) throws IOException {
         JavacTask task = task(SourceFile.text(file), new DiagnosticCollector<>());
         CompilationUnitTree unit = task.parse().iterator().next();
         SourcePositions positions = Trees.instance(task).getSourcePositions();

@@ -19,20 +19,14 @@ macro_rules! embed {
 }
 
 const SOURCES: &[(&str, &str)] = embed!(
-    Breakpoint Breakpoints Bytecode Calls Connection Container Containers Control Evaluator Exceptions Failure Frame
-    FunctionBreakpoint Heap HotSwap Invoker Json LineBreakpoint Main Names Operators Place Preview Session
-    SourceFile SourceProgram Sources Stacks Step Stop Syntax Types Variables Watchpoints Wire
+    Breakpoint Breakpoints Bytecode Calls Children Connection Container Containers Control Evaluator Exceptions Failure
+    Frame FunctionBreakpoint Heap HotSwap Invoker Json LineBreakpoint Listener Main Names Operators Place Preview
+    Session SourceFile SourceProgram Sources Stacks Step Stop Syntax Types Variables Watchpoints Wire
 );
 
-/// The adapter mostly waits, so it is tuned to start quickly. Its stdout must carry nothing but DAP.
-const JVM_FLAGS: [&str; 6] = [
-    "-XX:TieredStopAtLevel=1",
-    "-XX:+UseSerialGC",
-    "-XX:-UsePerfData",
-    "-Xlog:disable",
-    "-XX:+DisplayVMOutputToStderr",
-    "-Djava.awt.headless=true",
-];
+/// The adapter mostly waits, so it is tuned to start quickly.
+const JVM_FLAGS: [&str; 4] =
+    ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.awt.headless=true"];
 
 pub enum Next {
     Compile(Command),

@@ -18,6 +18,7 @@ use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch
 use super::{Role, Step, Transport};
 use crate::dap::Request;
 use crate::error::{Result, bail};
+use crate::os::Listener;
 
 pub struct Java;
 
@@ -97,7 +98,9 @@ fn start(jdk: &Jdk, common: &Common, done: &[Finished], request: Request, known:
         adapter::Next::Compile(command) => return Ok(Step::Run(command)),
         adapter::Next::Start(command) => command,
     };
-    let mut plan = Plan::new(Arc::new(Jdi::new()), Transport::Stdio, request).with(Role::Adapter, command);
+    let socket = common.scratch.join("adapter.sock");
+    let transport = Transport::Accept(Listener::unix(&socket)?);
+    let mut plan = Plan::new(Arc::new(Jdi::new()), transport, request).with(Role::Adapter, command.arg(socket));
     let unknown = common.options.keys().filter(|key| !known.iter().chain(&sources::OPTIONS).any(|name| name == key));
     plan.warnings.extend(unknown.map(|key| format!("The option {key} means nothing to Java here, and was ignored.")));
     Ok(plan.into())
