@@ -20,7 +20,7 @@ soak: setup
 	cargo test --locked --test it faults:: -- --ignored
 
 lint:
-	$(SETUP) venv node22 npm java shellcheck
+	$(SETUP) venv node22 npm java rubocop shellcheck
 	tests/setup/lint.sh
 
 demo: build

@@ -34,6 +34,7 @@ NODE_PATH=$modules check_files "src tests" 'js|cjs|mjs' eslint --config tests/se
 check_files src 'js|cjs|mjs' tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --target es2023 --lib es2023 \
     --module nodenext --typeRoots "$modules/@types" --types node
 check_files src java javac -Xlint:all -Werror -encoding UTF-8 -d "$scratch"
+check_files src rb rubocop --cache false --config tests/setup/rubocop.yml --format quiet
 check_files "src tests" sh shellcheck .ci/run
 
 if ((${#failed[@]})); then

@@ -128,9 +128,10 @@ setup_go() {
         { from_apt golang-go delve && adopt go go && adopt dlv dlv; }
 }
 
+# The tests expect values as Ruby 4 prints them.
 setup_ruby() {
     local bin=$tools/conda/ruby/bin
-    { adopt ruby ruby && adopt rdbg rdbg && adopt bundle bundle; } ||
+    { (($(major ruby)+0 >= 4)) && adopt ruby ruby && adopt rdbg rdbg && adopt bundle bundle; } ||
         { from_conda ruby ruby=4 && adopt ruby "$bin/ruby" && adopt rdbg "$bin/rdbg" && adopt bundle "$bin/bundle"; } ||
         { from_apt ruby ruby-bundler && adopt ruby ruby && adopt rdbg rdbg /usr/bin/rdbg[0-9]* && adopt bundle bundle; }
 }
@@ -173,6 +174,10 @@ setup_junit() {
         opentest4j apiguardian-api picocli univocity-parsers open-test-reporting-{events,schema}; do
         [[ ! -e $jars/$name.jar ]] || ln -sfn "$jars/$name.jar" "$tools/junit/"
     done
+}
+
+setup_rubocop() {
+    command -v rubocop >/dev/null || from_apt rubocop
 }
 
 setup_shellcheck() {

@@ -25,14 +25,14 @@ end
 unneeded = %w[irb/color.rb irb/color_printer.rb irb/completion.rb] - $LOADED_FEATURES
 activated = defined?(Gem) ? Gem.loaded_specs.keys : []
 $LOADED_FEATURES.concat(unneeded)
-verbose, $VERBOSE = $VERBOSE, nil
+verbose = $VERBOSE
+$VERBOSE = nil
 %w[session server server_dap].each { |part| require "debug/#{part}" }
 $VERBOSE = verbose
 unneeded.each { |feature| $LOADED_FEATURES.delete(feature) }
-unless $LOADED_FEATURES.any? { |feature| feature.end_with?('/irb/color.rb') }
-  # Programs take a defined IRB to mean that they run in a console.
-  Object.send(:remove_const, :IRB) if defined?(IRB) && IRB.constants == [:Color]
-end
+# Programs take a defined IRB to mean that they run in a console.
+has_irb = $LOADED_FEATURES.any? { |feature| feature.end_with?('/irb/color.rb') }
+Object.send(:remove_const, :IRB) if !has_irb && defined?(IRB) && IRB.constants == [:Color]
 # Otherwise a later `Bundler.setup` refuses the default gems that the debugger has loaded.
 Gem.loaded_specs.keep_if { |name, _| activated.include?(name) } if defined?(Gem)
 

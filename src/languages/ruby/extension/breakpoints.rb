@@ -1,4 +1,3 @@
-
 module McpDebugger
   # Line and function breakpoints, each with the rule that decides its hits.
   class Breakpoints
@@ -21,7 +20,7 @@ module McpDebugger
       unbind([*@files.values.flatten(1), *@functions])
     end
 
-    def set_lines(path, asked)
+    def replace_lines(path, asked)
       unbind(@files.fetch(path, []))
       @files[path] = asked.map { |fields| create(fields, fields['line']) }
       code = []
@@ -30,7 +29,7 @@ module McpDebugger
       { breakpoints: @files[path].map { |breakpoint| describe(breakpoint, code.any?) } }
     end
 
-    def set_functions(asked)
+    def replace_functions(asked)
       unbind(@functions)
       @functions = asked.map { |fields| create(fields, fields['name']) }
       code = []

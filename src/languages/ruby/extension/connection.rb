@@ -143,8 +143,8 @@ module McpDebugger
     def answer(command, arguments)
       case command
       when 'mcpExtended' then {}
-      when 'setBreakpoints' then @breakpoints.set_lines(arguments.dig('source', 'path'), arguments['breakpoints'])
-      when 'setFunctionBreakpoints' then @breakpoints.set_functions(arguments['breakpoints'])
+      when 'setBreakpoints' then @breakpoints.replace_lines(arguments.dig('source', 'path'), arguments['breakpoints'])
+      when 'setFunctionBreakpoints' then @breakpoints.replace_functions(arguments['breakpoints'])
       when 'setExceptionBreakpoints' then @failures.watch(arguments['filters'])
       when 'configurationDone' then begin_running
       when 'pause' then @ui.pause && {}
@@ -195,7 +195,7 @@ module McpDebugger
     def respond(request)
       outcome = begin
         { success: true, body: yield }
-      rescue Exception => e # An evaluation may raise anything, even SystemExit.
+      rescue Exception => e # rubocop:disable Lint/RescueException -- An evaluation may raise even SystemExit.
         raise if e.is_a?(DEBUGGER__::UI_ServerBase::Terminate)
 
         { success: false, message: Preview.failure(e) }

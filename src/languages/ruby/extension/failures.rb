@@ -1,4 +1,3 @@
-
 module McpDebugger
   # Stops for exceptions. Whether one is rescued shows only later, so its frames are kept from when it was raised.
   class Failures

@@ -1,4 +1,3 @@
-
 # Where the extension enters the gem. Each hook passes straight through unless our server is the client.
 module McpDebugger
   # Runs on the gem's reader thread.
@@ -52,6 +51,7 @@ module McpDebugger
     DEBUGGER__::Session.prepend(self)
   end
 
+  # Holds a thread for our stops, and runs jobs on it.
   module ThreadHooks
     # Why the thread is about to stop, and the place whose breakpoints it has already been through.
     attr_accessor :mcp_stop, :mcp_judged
@@ -88,6 +88,7 @@ module McpDebugger
     DEBUGGER__::ThreadClient.prepend(self)
   end
 
+  # Keeps the extension off the stack.
   module FrameHooks
     def capture_frames(*) = super.reject { |frame| frame.path == OWN_PATH }
 
@@ -96,7 +97,9 @@ module McpDebugger
 
   # The gem makes a child share its parent's connection. A launched one gets its own; an attached one runs free.
   module ForkHooks
-    private def __fork_setup_for_debugger(*)
+    private
+
+    def __fork_setup_for_debugger(*)
       connection = McpDebugger.connection or return super
       in_child = lambda do
         connection.disown

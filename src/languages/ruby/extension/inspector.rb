@@ -1,4 +1,3 @@
-
 module McpDebugger
   # Threads, stacks, variables and expressions. Ids are indexes plus one, and last until the next stop.
   class Inspector

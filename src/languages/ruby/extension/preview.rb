@@ -1,4 +1,3 @@
-
 module McpDebugger
   # Values as short text, and their children. The work is bounded, whatever the value's size.
   module Preview
@@ -31,7 +30,7 @@ module McpDebugger
         return quoted if Encoding.default_external == Encoding::UTF_8
 
         quoted.gsub(/\\\\|\\u(\h{4})|\\u\{(\h+)\}/) do |escape|
-          character = ($1 || $2)&.hex&.chr('UTF-8')
+          character = Regexp.last_match.captures.compact.first&.hex&.chr('UTF-8')
           character&.match?(/[[:print:]]/) ? character : escape
         end
       end

@@ -1,8 +1,7 @@
-
 module McpDebugger
   # One step of one thread. It counts calls and returns from where it began, and passes over libraries.
   class Step
-    EVENTS = [*%i[line call b_call class return b_return end raise], *(:rescue if RUBY_VERSION >= '3.3')].freeze
+    EVENTS = (%i[line call b_call class return b_return end raise] + (RUBY_VERSION >= '3.3' ? [:rescue] : [])).freeze
 
     # `kind` is the request, or 'entry'. Without frames, the step ends at the next line of the user's.
     def initialize(connection, kind, thread, frames = [])
