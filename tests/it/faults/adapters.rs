@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{command_line, pause_mock, status};
 use crate::scenarios::adapters::{self, Adapter};
 use crate::scenarios::stage::Stage;
-use crate::support::{assert_contains, assert_gone, assert_has, descendants, eventually, signal};
+use crate::support::{assert_contains, assert_gone, assert_has, descendants, eventually, freeze, signal};
 
 /// The outermost process of the run, other than the program, whose command holds `name`.
 fn adapter_pid(stage: &Stage, name: &str, program: u32) -> u32 {
@@ -84,7 +84,7 @@ fn hangs(adapter: &'static Adapter) {
     let client = &stage.client;
     stage.launch("squares 3", &[stage.at("@call", json!({}))]);
     let processes = descendants(client.pid());
-    processes.iter().filter(|pid| status(**pid, "TracerPid") == 0).for_each(|pid| signal(*pid, "STOP"));
+    processes.iter().filter(|pid| status(**pid, "TracerPid") == 0).for_each(|pid| freeze(*pid));
     let error = client.fail("evaluate_expression", json!({"expression": "total + 1", "timeout": 500}));
     assert_contains(error, "answer");
     stage.assert_stop(&stage.go("restart_debugging"), "breakpoint", "@call");

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::{at, file};
 use crate::support::{
-    Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, eventually, require, run, signal, tool,
+    Client, DEADLINE, Project, assert_gone, assert_has, command, descendants, eventually, freeze, require, run, signal,
+    tool,
 };
 
 /// A program that prints its debug port, then doubles each number that it reads.
@@ -77,7 +78,7 @@ fn outlives(command: &mut Command, session: Value, source: &str) {
         // A server that dies with a message unread resets its connection instead of closing it.
         if state == "unheard" {
             assert_eq!(doubler.answer(), 42);
-            signal(client.pid(), "STOP");
+            freeze(client.pid());
             doubler.ask(21);
             eventually("the program to announce its stop", || has_unread_bytes_from(port).then_some(()));
         }

@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Server};
-pub use process::{assert_gone, descendants, is_alive, signal, watchdog_of};
+pub use process::{assert_gone, descendants, freeze, is_alive, signal, watchdog_of};
 pub use project::{Project, line_of, program};
 pub use random::Random;
 pub use toolchain::{command, require, run, tool};

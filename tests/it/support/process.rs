@@ -49,6 +49,17 @@ pub fn assert_gone(pids: &[u32]) {
     eventually(&format!("{pids:?} to end"), || (!pids.iter().any(|&pid| is_alive(pid))).then_some(()));
 }
 
+/// Stops a process that the test started, and waits until none of its threads runs.
+#[track_caller]
+pub fn freeze(pid: u32) {
+    signal(pid, "STOP");
+    eventually("every thread to stop", || {
+        let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        let mut states = threads.filter_map(|thread| stat(thread.file_name().to_str()?.parse().ok()?));
+        states.all(|(state, _)| matches!(state, 'T' | 'Z')).then_some(())
+    });
+}
+
 /// Sends a signal, named as in `TERM`, to a process that the test started.
 #[track_caller]
 pub fn signal(pid: u32, name: &str) {
