@@ -1,16 +1,15 @@
-//! Planting breakpoints in Delve, and applying each one's rule when it is hit.
+//! Planting breakpoints in Delve.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
 use super::Session;
-use super::api::{Breakpoint, PREVIEW, Scope};
-use super::preview::preview;
-use super::running::Stop;
+use super::api::Breakpoint;
+use super::hits::Tally;
 use super::sources::quote_pattern;
-use crate::dap::extension::{FACT, Fact, FactEvent, RECORD, Reading, Record, Rule};
-use crate::error::{Error, Result, bail};
+use crate::dap::extension::{FACT, Fact, FactEvent, Rule};
+use crate::error::{Result, bail};
 
 /// The breakpoints that one request replaces.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,20 +42,21 @@ struct Site {
 }
 
 #[derive(Default)]
-struct Tally {
-    passes: u64,
-    reached: bool,
-    failed: bool,
-}
-
-#[derive(Default)]
 pub struct Breakpoints {
     wanted: Vec<Wanted>,
     sites: HashMap<i64, Site>,
     /// By the rule's key.
-    tallies: HashMap<u64, Tally>,
+    pub tallies: HashMap<u64, Tally>,
     last_id: i64,
     pub stop_on_failure: bool,
+}
+
+impl Breakpoints {
+    /// The id, group and rule of each breakpoint at a site.
+    pub fn at(&self, site: i64) -> Vec<(i64, Group, Option<Rule>)> {
+        let here = self.wanted.iter().filter(|wanted| wanted.sites.contains(&site));
+        here.map(|wanted| (wanted.id, wanted.group.clone(), wanted.rule.clone())).collect()
+    }
 }
 
 fn listed(arguments: &Value) -> impl Iterator<Item = &Value> {
@@ -238,7 +238,7 @@ impl Session<'_> {
                     continue;
                 }
                 [Wanted { rule: Some(rule), .. }] => {
-                    let sound = tallies.get(&rule.key).is_some_and(|tally| tally.reached && !tally.failed);
+                    let sound = tallies.get(&rule.key).is_some_and(Tally::is_sound);
                     rule.condition.clone().filter(|_| sound)
                 }
                 _ => None,
@@ -255,75 +255,6 @@ impl Session<'_> {
             let _ = self.rpc.call("ClearBreakpoint", json!({"Id": id}));
         }
         Ok(())
-    }
-
-    /// Judges one goroutine's arrival at a site.
-    pub(super) fn judge_hit(&mut self, site: i64, goroutine: i64) -> Result<Option<Stop>> {
-        let here = self.breakpoints.wanted.iter().filter(|wanted| wanted.sites.contains(&site));
-        let here: Vec<_> = here.map(|wanted| (wanted.id, wanted.group.clone(), wanted.rule.clone())).collect();
-        let mut stop = None;
-        for (id, group, rule) in here {
-            let reason = match group {
-                Group::File(_) => "breakpoint",
-                Group::Functions => "function breakpoint",
-                Group::Watches => "data breakpoint",
-                Group::Failures => {
-                    stop = self.failure(goroutine)?.or(stop);
-                    continue;
-                }
-                Group::Forks => {
-                    self.divert_child(goroutine);
-                    continue;
-                }
-                Group::Execs => {
-                    self.replacing = true;
-                    continue;
-                }
-                Group::Entry => {
-                    self.unplant(&Group::Entry)?;
-                    stop = stop.or(Some(Stop::new("entry", goroutine)));
-                    continue;
-                }
-            };
-            if rule.is_some_and(|rule| self.apply(&rule, Scope::top(goroutine))) {
-                stop.get_or_insert(Stop::new(reason, goroutine)).hit.push(id);
-            }
-        }
-        Ok(stop)
-    }
-
-    /// Whether this pass stops the program.
-    fn apply(&mut self, rule: &Rule, scope: Scope) -> bool {
-        let tally = self.breakpoints.tallies.entry(rule.key).or_default();
-        let tell = |fact, error| self.client.emit(FACT, json!(FactEvent { key: rule.key, fact, error }));
-        if !std::mem::replace(&mut tally.reached, true) {
-            tell(Fact::Reached, None);
-        }
-        // Delve also stops where it fails to evaluate the condition, so its word is not enough.
-        let truth = rule.condition.as_ref().map(|condition| match self.rpc.eval(scope, condition, PREVIEW)? {
-            value if matches!(value.value.as_str(), "true" | "false") => Ok(value.value == "true"),
-            value => Err(Error::new(format!("the condition is {}, not true or false", preview(&value)))),
-        });
-        match truth {
-            None | Some(Ok(true)) => tally.passes += 1,
-            Some(Ok(false)) => return false,
-            Some(Err(failure)) => {
-                if !std::mem::replace(&mut tally.failed, true) {
-                    tell(Fact::ConditionError, Some(failure.to_string()));
-                }
-                return false;
-            }
-        }
-        if rule.hit_condition.is_some_and(|wanted| !wanted.admits(tally.passes)) {
-            return false;
-        }
-        let Some(expressions) = &rule.record else { return true };
-        let read = |expression: &String| match self.rpc.eval(scope, expression, PREVIEW) {
-            Ok(value) => Reading::Value(preview(&value)),
-            Err(failure) => Reading::Error(failure.to_string()),
-        };
-        self.client.emit(RECORD, json!(Record { key: rule.key, values: expressions.iter().map(read).collect() }));
-        false
     }
 
     fn tell(&self, rule: &Value, fact: Fact) {

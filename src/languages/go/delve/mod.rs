@@ -11,6 +11,7 @@ mod breakpoints;
 mod children;
 mod client;
 mod failures;
+mod hits;
 mod inspect;
 mod preview;
 mod rpc;
@@ -110,7 +111,10 @@ impl<'a> Session<'a> {
             let held = self.children.as_ref().map_or_else(never, |children| children.held.clone());
             let outcome = select! {
                 recv(held) -> child => {
-                    child.into_iter().for_each(|child| self.announce(child));
+                    match child {
+                        Ok(child) => self.announce(child),
+                        Err(_) => self.children = None,
+                    }
                     Ok(())
                 }
                 recv(self.client.requests) -> asked => match asked {
@@ -130,6 +134,9 @@ impl<'a> Session<'a> {
                         self.absorb(reply, false).and_then(|()| self.proceed())
                     }
                     Ok(_) => Ok(()),
+                    Err(_) if self.is_child => {
+                        return self.client.warn("A child process is no longer debugged: its Delve ended unexpectedly.");
+                    }
                     Err(_) => return,
                 },
             };
