@@ -189,7 +189,7 @@ impl Target {
         if expressions.is_empty() {
             return;
         }
-        let errors = self.ask_runtime("check", json!([expressions])).unwrap_or_default();
+        let errors = self.ask_runtime("rules.check", json!([expressions])).unwrap_or_default();
         for (at, expression) in expressions.into_iter().enumerate() {
             if let Some(message) = errors[at].as_str() {
                 self.syntax_errors.insert(expression, message.to_owned());

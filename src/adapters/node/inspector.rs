@@ -16,6 +16,9 @@ use crate::sync::lock;
 const MAX_MESSAGE: u64 = 256 << 20;
 /// Past this many unread messages the wire is not read, which in turn slows the program.
 const BACKLOG: usize = 4096;
+/// After this many records in a row they are left to gather, since waking this thread for each slows the program.
+const FLOOD: u32 = 100;
+const GATHERING: Duration = Duration::from_millis(4);
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// The adapter's words for a failure, as they go into a DAP response.
@@ -74,8 +77,12 @@ impl Wire {
         main: &Sender<Value>,
         mut on_worker: impl FnMut(Inspector, &str),
     ) {
-        let mut workers = HashMap::new();
+        let (mut workers, mut notices) = (HashMap::new(), 0_u32);
         while let Some(message) = self.read(&mut reader) {
+            notices = if message["method"] == "Runtime.bindingCalled" { notices.saturating_add(1) } else { 0 };
+            if notices > FLOOD && reader.buffer().is_empty() {
+                std::thread::sleep(GATHERING);
+            }
             let params = &message["params"];
             let session = params["sessionId"].as_str().unwrap_or_default();
             match message["method"].as_str() {

@@ -16,16 +16,26 @@ pub const OWN_URL: &str = "mcp-debugger:";
 pub const MAIN_URL: &str = "node:internal/main/";
 const BOOTSTRAP_TRIES: u32 = 400;
 
+/// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
+const MODULES: [(&str, &str); 3] = [
+    ("values", include_str!("js/values.cjs")),
+    ("rules", include_str!("js/rules.cjs")),
+    ("runtime", include_str!("js/runtime.cjs")),
+];
+
 impl Target {
     pub fn install_runtime(&mut self) -> Answer<()> {
-        let module = |source: &str| format!("((require, module) => {{{source}\nreturn module.exports}})");
-        let (values, runtime) = (module(include_str!("js/values.cjs")), module(include_str!("js/runtime.cjs")));
+        let module = |(name, source)| {
+            format!("modules['./{name}.cjs'] = ((require, module) => {{{source}\nreturn module.exports}})(find, {{}});")
+        };
+        let modules: String = MODULES.into_iter().map(module).collect();
         // `require` does not work yet in a worker that waits to start. Other contexts find the runtime on `process`.
         let expression = format!(
             "((load) => {{
                 globalThis.{RUNTIME}?.dispose();
-                const values = {values}(load, {{}});
-                const value = {runtime}((name) => name.startsWith('node:') ? load(name) : values, {{}});
+                const modules = {{}}, find = (name) => modules[name] ?? load(name);
+                {modules}
+                const value = find('./runtime.cjs');
                 for (const holder of [globalThis, process]) {{
                     Object.defineProperty(holder, '{RUNTIME}', {{value, configurable: true}});
                 }}

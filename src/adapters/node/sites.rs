@@ -124,26 +124,33 @@ impl Target {
         if all().all(|(_, duty, wanted)| duty == Duty::EachPass && is_plain(&wanted.rule)) {
             return String::new();
         }
-        let thunk = |expression: &String| match self.syntax_errors.get(expression) {
-            Some(message) => format!("() => {{ throw SyntaxError({}) }}", json!(message)),
-            None => format!("() => ({expression}\n)"),
+        // V8 compiles this anew on every pass, so it is short, makes no closures and looks up one global.
+        let compiled = |expression: &String| match self.syntax_errors.get(expression) {
+            Some(message) => format!("__mcp.raise({})", json!(message)),
+            None => format!("({expression}\n)"),
         };
-        let arguments = all().map(|(id, duty, Wanted { key, rule, .. })| {
-            let mut head = json!({"id": id, "hitCondition": rule.hit_condition});
-            if let Some(key) = key {
-                head["key"] = json!(key);
-            }
-            let condition = rule.condition.as_ref().map_or("null".into(), thunk);
-            let record = rule.record.as_ref().map(|all| all.iter().map(thunk).collect::<Vec<_>>().join(", "));
-            let rule =
-                format!("[{head}, {condition}, {}]", record.map_or("null".into(), |thunks| format!("[{thunks}]")));
+        let cell =
+            |expression| format!("try{{__mcp.read({})}}catch(__mcpE){{__mcp.misread(__mcpE)}}", compiled(expression));
+        let statements = all().map(|(id, duty, Wanted { key, rule, .. })| {
+            let mut tests = vec![format!("__mcp.reach({id},{})", json!(key))];
             match duty {
-                Duty::EachPass => rule,
-                Duty::FirstPass => format!("{RUNTIME}.enters({id}) && {rule}"),
-                Duty::Exit => format!("{RUNTIME}.leaves({id})"),
+                Duty::EachPass => {}
+                Duty::FirstPass => tests.insert(0, format!("__mcp.enters({id})")),
+                Duty::Exit => return format!("__mcp.leaves({id});"),
+            }
+            tests.extend(rule.condition.iter().map(compiled));
+            tests.push(format!("__mcp.count({})", json!(rule.hit_condition)));
+            let action = match &rule.record {
+                Some(expressions) => expressions.iter().map(cell).collect::<String>() + "__mcp.record()",
+                None => format!("__mcp.stop({id})"),
+            };
+            let statement = format!("if({}){{{action}}}", tests.join("&&"));
+            match rule.condition {
+                Some(_) => format!("try{{{statement}}}catch(__mcpE){{__mcp.misjudge(__mcpE)}}"),
+                None => statement,
             }
         });
-        format!("{RUNTIME}.judge({})", arguments.collect::<Vec<_>>().join(", "))
+        format!("const __mcp={RUNTIME}.rules;{}__mcp.verdict()", statements.collect::<String>())
     }
 
     /// The reason and the ids of the breakpoints that caused the pause, if any did.
@@ -156,7 +163,7 @@ impl Target {
             self.sites.by_spot.iter().find(|(spot, site)| hit(&site.v8_id) && !is_passed(spot)).map(|(_, site)| site);
         let mut ids: Vec<i64> = site.iter().flat_map(|site| site.duties.keys().copied()).collect();
         if ids.len() > 1 && site.is_some_and(|site| !self.condition(&site.duties).is_empty()) {
-            ids = Vec::deserialize(self.ask_runtime("stoppers", json!([])).unwrap_or_default()).unwrap_or(ids);
+            ids = Vec::deserialize(self.ask_runtime("rules.stoppers", json!([])).unwrap_or_default()).unwrap_or(ids);
         }
         let is_line = |id: &i64| matches!(self.breakpoints.get(*id), Some(Wanted { place: Place::Line(..), .. }));
         let reason = if ids.iter().any(is_line) { "breakpoint" } else { "function breakpoint" };

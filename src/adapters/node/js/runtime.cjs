@@ -1,106 +1,15 @@
-// The adapter's foothold in each debugged thread, `__mcpDebugger`: it judges breakpoint rules, holds scripts back
-// until their breakpoints are planted, and hands out variables.
-// The adapter evaluates this file as the body of a function, with `require` and `module` as its parameters.
+// The adapter's foothold in each debugged thread, `__mcpDebugger`: it holds scripts back until their breakpoints are
+// planted, keeps track of exceptions, and hands out variables.
 'use strict';
 
+const rules = require('./rules.cjs');
 const values = require('./values.cjs');
 
 const { process } = globalThis;
 
-/** @typedef {import('./values.cjs').Child} Child */
 /** @typedef {import('./values.cjs').Children} Children */
-/** @typedef {{only?: number, from?: number, every?: number}} HitCondition */
-/** @typedef {{id: number, key?: number, hitCondition?: HitCondition}} Rule */
-/** @typedef {() => unknown} Thunk */
 
 const STRING_CHARS = 16384;
-const RECORDED_STRING_CHARS = 1024;
-const { stringify } = JSON;
-
-/** @type {(name: string) => ((text: string) => void) | undefined} */
-function takeGlobal(name) {
-  const found = Reflect.get(globalThis, name);
-  Reflect.deleteProperty(globalThis, name);
-  return found;
-}
-
-/** Sends a notice in order with the inspector's own events. */
-const notify = takeGlobal('__mcpDebuggerNotify') ?? (() => {});
-const write = takeGlobal('__mcpDebuggerWrite');
-
-/** @type {(event: string, body: object) => void} */
-function emit(event, body) {
-  const payload = stringify({ event, body });
-  if (write) write(stringify({ method: 'Runtime.bindingCalled', params: { payload } }));
-  else notify(payload);
-}
-
-/** @type {(thrown: unknown) => string} */
-function failure(thrown) {
-  const { type, message } = values.describeThrown(thrown);
-  return `${type}: ${message}`;
-}
-
-// Rules
-
-/** @type {Map<number | string, {count: number, failed: boolean}>} */
-const tallies = new Map();
-/** @type {number[]} */
-let stoppers = [];
-
-/**
- * One pass of one breakpoint. Returns whether it stops the program.
- * @type {(rule: Rule, condition: Thunk | null, record: Thunk[] | null) => boolean}
- */
-function pass({ id, key, hitCondition }, condition, record) {
-  let tally = tallies.get(key ?? `#${id}`);
-  if (!tally) {
-    tallies.set(key ?? `#${id}`, (tally = { count: 0, failed: false }));
-    if (key !== undefined) emit('mcpFact', { key, fact: 'reached' });
-  }
-  try {
-    if (condition && !condition()) return false;
-  } catch (thrown) {
-    if (!tally.failed && key !== undefined) emit('mcpFact', { key, fact: 'conditionError', error: failure(thrown) });
-    tally.failed = true;
-    return false;
-  }
-  const count = (tally.count += 1);
-  const { only = count, from = count, every = 1 } = hitCondition ?? {};
-  if (count !== only || count < from || count % every !== 0) return false;
-  if (!record) return true;
-  const read = (/** @type {Thunk} */ thunk) => {
-    try {
-      return { value: values.preview(thunk(), 0, RECORDED_STRING_CHARS) };
-    } catch (thrown) {
-      return { error: failure(thrown) };
-    }
-  };
-  emit('mcpRecord', { key, values: record.map(read) });
-  return false;
-}
-
-/**
- * The calls under way of functions that open with a loop, where V8 has no place that runs only once.
- * @type {Set<string>}
- */
-const calls = new Set();
-
-/**
- * Tells a call from the others under way by the places of its callers.
- * @param {number} id
- */
-function callKey(id) {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  try {
-    Error.stackTraceLimit = Infinity;
-    // The first four frames are this function, its caller, the breakpoint's condition and the call itself.
-    Error.prepareStackTrace = (_, sites) => sites.slice(4).map((site) => site.getPosition());
-    return `${id}:${new Error().stack}`;
-  } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  }
-}
 
 // Holding scripts
 
@@ -120,7 +29,7 @@ function holdScripts() {
   session.post('Debugger.setSkipAllPauses', { skip: true });
   session.on('Debugger.scriptParsed', ({ params: { url } }) => {
     if (!/^(file:|\/)/.test(url) || (!holdsLibraries && url.includes('/node_modules/'))) return;
-    notify(stringify({ event: 'held' }));
+    rules.notify('{"event":"held"}');
     inspector.waitForDebugger();
   });
   watcher = session;
@@ -181,7 +90,7 @@ function variable(name, value, stringChars = STRING_CHARS) {
     const variablesReference = refer(() => values.childrenOf(value));
     return { ...described, variablesReference, [indexed ? 'indexedVariables' : 'namedVariables']: total };
   } catch (thrown) {
-    return { name, value: `<cannot be read: ${failure(thrown)}>`, variablesReference: 0 };
+    return { name, value: `<cannot be read: ${values.failure(thrown)}>`, variablesReference: 0 };
   }
 }
 
@@ -223,6 +132,7 @@ function scope({ start, count, extras, outer, mentioned, isAsync }, read, ...obj
 
 module.exports = Object.freeze({
   probe: values.probe,
+  rules,
   holdScripts,
   scope,
 
@@ -235,47 +145,11 @@ module.exports = Object.freeze({
    */
   skip: (patterns) => watcher?.post('Debugger.setBlackboxPatterns', { patterns }),
 
-  /**
-   * The condition of a place with breakpoints.
-   * @param {(Parameters<typeof pass> | false | undefined)[]} rules
-   */
-  judge(...rules) {
-    stoppers = rules.flatMap((rule) => (rule && pass(...rule) ? [rule[0].id] : []));
-    return stoppers.length > 0;
-  },
-  stoppers: () => stoppers,
-
-  /**
-   * Whether this pass of a function's opening loop is the first of its call.
-   * @param {number} id
-   */
-  enters(id) {
-    const call = callKey(id);
-    return !calls.has(call) && calls.add(call);
-  },
-  /** @param {number} id */
-  leaves: (id) => void calls.delete(callKey(id)),
-
   /** @param {() => void} task */
   soon: (task) => void require('node:timers').setImmediate(task),
 
   /** Whether Node is still starting, or is known to pause by itself when it has. */
   mayBreakOnStart: () => !process.execArgv || /--inspect-brk/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`),
-
-  /**
-   * The syntax error in each expression, if any. One would silence the whole condition that held it.
-   * @param {string[]} expressions
-   */
-  check: (expressions) =>
-    expressions.map((expression) => {
-      try {
-        // A private name is valid only inside its class.
-        new Function(`return (${expression.replace(/#(?=[\w$])/g, '_')}\n)`);
-        return null;
-      } catch (thrown) {
-        return values.describeThrown(thrown).message;
-      }
-    }),
 
   /** @type {(thrown: unknown) => object} */
   thrown: (thrown) => ({ ...values.describeThrown(thrown), mark: markOf(thrown) }),

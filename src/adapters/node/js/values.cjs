@@ -1,5 +1,4 @@
 // Describes values inside the debugged program, within bounds and without running its getters or proxy traps.
-// The adapter evaluates this file as the body of a function, with `require` and `module` as its parameters.
 'use strict';
 
 // Node may be half started, so nothing larger is loaded until it is needed.
@@ -256,6 +255,12 @@ function describeThrown(thrown) {
   return { type: typeName(thrown), message: types.isNativeError(thrown) ? '' : preview(thrown) };
 }
 
+/** @type {(thrown: unknown) => string} */
+function failure(thrown) {
+  const { type, message } = describeThrown(thrown);
+  return `${type}: ${message}`;
+}
+
 /**
  * Whether a value is a function or an imported module, and so not data.
  * @type {(value: unknown) => boolean}
@@ -284,4 +289,4 @@ function fulfilment(value) {
   return state === 'fulfilled' ? result : value;
 }
 
-module.exports = { childrenOf, describeThrown, fulfilment, isCode, isExpandable, isObject, listed, note, own, preview, probe, typeName };
+module.exports = { childrenOf, describeThrown, failure, fulfilment, isCode, isExpandable, isObject, listed, note, own, preview, probe, typeName };
