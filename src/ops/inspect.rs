@@ -7,6 +7,7 @@ use std::time::Instant;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::dap::extension::TIMEOUT;
 use crate::dap::extension::{RETURNED, RETURNING};
 use crate::dap::{Scope, Variable};
 use crate::error::{Result, bail};
@@ -213,8 +214,9 @@ impl<'a> Reader<'a> {
     }
 
     fn evaluate_in(&self, context: &str, expression: &str) -> Result<Variable> {
-        let value: Variable =
-            self.ask("evaluate", json!({"expression": expression, "frameId": self.frame, "context": context}))?;
+        let mut arguments = json!({"expression": expression, "frameId": self.frame, "context": context});
+        arguments[TIMEOUT] = (self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64).into();
+        let value: Variable = self.ask("evaluate", arguments)?;
         Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
     }
 
