@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbounded};
 use serde_json::{Value, json};
@@ -35,11 +35,15 @@ pub struct Wire {
     /// A second handle, which works while a write is blocked.
     closer: Stream,
     framing: Framing,
+    /// Each worker's inspector holds a clone of the sender, so that the end of the last can be awaited.
+    workers: (Mutex<Option<Sender<()>>>, Receiver<()>),
 }
 
 impl Wire {
     pub fn new(stream: &Stream, framing: Framing) -> io::Result<Arc<Self>> {
-        Ok(Arc::new(Self { writer: Mutex::new(stream.try_clone()?), closer: stream.try_clone()?, framing }))
+        let (present, gone) = bounded(0);
+        let workers = (Mutex::new(Some(present)), gone);
+        Ok(Arc::new(Self { writer: Mutex::new(stream.try_clone()?), closer: stream.try_clone()?, framing, workers }))
     }
 
     pub fn close(&self) {
@@ -108,6 +112,7 @@ impl Wire {
 pub struct Inspector {
     wire: Arc<Wire>,
     worker_session: Option<String>,
+    _presence: Option<Sender<()>>,
     pub inbox: Receiver<Value>,
     /// Events that came while an answer was awaited.
     pub events: VecDeque<Event>,
@@ -125,6 +130,7 @@ impl Inspector {
         (
             sender,
             Self {
+                _presence: worker_session.as_ref().and_then(|_| lock(&wire.workers.0).clone()),
                 wire,
                 worker_session,
                 inbox,
@@ -190,7 +196,19 @@ impl Inspector {
         }
     }
 
-    pub fn close(&mut self) {
+    /// Waits until the inspector has answered everything so far.
+    pub fn settle(&mut self, deadline: Instant) {
+        self.call_within(deadline.saturating_duration_since(Instant::now()), "Runtime.getIsolateId", json!({})).ok();
+    }
+
+    pub fn outlast_workers(&self, deadline: Instant) {
+        lock(&self.wire.workers.0).take();
+        self.wire.workers.1.recv_deadline(deadline).ok();
+    }
+}
+
+impl Drop for Inspector {
+    fn drop(&mut self) {
         match &self.worker_session {
             Some(session) => {
                 self.wire.write(&json!({"id": 0, "method": "NodeWorker.detach", "params": {"sessionId": session}}));

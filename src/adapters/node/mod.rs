@@ -210,7 +210,9 @@ impl Builtin for Adapter {
             }
         };
         match arrival {
-            Ok(arrival) => Target::new(Arc::clone(&self.settings), client, arrival).serve(seq, &opening, &tickets),
+            Ok(arrival) => {
+                Target::new(Arc::clone(&self.settings), client, arrival).serve(seq, &opening, &tickets, &self.lobby)
+            }
             Err(cause) => client.refuse(seq, &opening, cause),
         }
         if self.settings.attach.is_none() {
@@ -223,7 +225,7 @@ impl Drop for Adapter {
     fn drop(&mut self) {
         self.acceptor = None;
         lock(&self.lobby.wires).iter().filter_map(Weak::upgrade).for_each(|wire| wire.close());
-        lock(&self.lobby.waiting).clear();
+        self.lobby.evacuate();
     }
 }
 
@@ -254,6 +256,10 @@ impl Lobby {
         wire.route(reader, main, |inspector, id| {
             self.admit(Arrival { inspector, thread: format!("worker {id}"), process: process.clone() });
         });
+    }
+
+    fn evacuate(&self) -> Vec<Arrival> {
+        lock(&self.waiting).drain().map(|(_, arrival)| arrival).collect()
     }
 
     fn admit(&self, arrival: Arrival) {

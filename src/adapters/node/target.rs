@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, after, never, select};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::breakpoints::Breakpoints;
 use super::client::Client;
@@ -17,12 +17,13 @@ use super::runtime::{RUNTIME, quiet};
 use super::scripts::Script;
 use super::sites::Sites;
 use super::variables::Stop;
-use super::{Arrival, Settings};
+use super::{Arrival, Lobby, Settings};
 use crate::dap::{Event, Request, parse_body};
 
 const ASYNC_STACK_DEPTH: u32 = 8;
 const STARTING: Duration = Duration::from_secs(3);
-const FAREWELL: Duration = Duration::from_millis(500);
+/// A little less than the core waits for an answer to `disconnect`.
+const FAREWELL: Duration = Duration::from_millis(1100);
 
 pub struct Target {
     pub settings: Arc<Settings>,
@@ -43,8 +44,6 @@ pub struct Target {
     pub idle_timer: Receiver<Instant>,
     pub holds_libraries: bool,
     pub skips_libraries: bool,
-    /// An evaluation was given up on, and may be running still.
-    pub is_evaluating: bool,
     is_configured: bool,
 }
 
@@ -67,7 +66,6 @@ impl Target {
             idle_timer: never(),
             holds_libraries: false,
             skips_libraries: false,
-            is_evaluating: false,
             is_configured: false,
         };
         target.inspector.abandoned = target.client.leaving.clone();
@@ -77,20 +75,29 @@ impl Target {
 
     /// Answers the request that opened the connection, then serves it until either side ends.
     /// `tickets` names the workers to announce, if this is the root connection.
-    pub fn serve(mut self, seq: i64, opening: &Request, tickets: &Receiver<u64>) {
+    pub fn serve(mut self, seq: i64, opening: &Request, tickets: &Receiver<u64>, lobby: &Lobby) {
+        let mut goodbye = None;
         match self.prepare() {
             Ok(()) => {
                 self.client.event("initialized", json!({}));
                 self.client.respond(seq, opening, Ok(json!({})));
-                self.run(tickets);
+                goodbye = self.run(tickets);
             }
             // A thread that ends this early is no fault.
-            Err(_) if self.inspector.has_ended && opening.arguments["ticket"].is_u64() => {
-                self.client.event("terminated", json!({}));
+            Err(_) if self.inspector.has_ended && opening.arguments["ticket"].is_u64() => {}
+            Err(cause) => {
+                self.leave(lobby);
+                return self.client.refuse(seq, opening, cause);
             }
-            Err(cause) => self.client.refuse(seq, opening, cause),
         }
-        self.leave();
+        if goodbye.as_ref().is_some_and(|(_, request)| request.arguments["terminateDebuggee"] == true) {
+            self.terminate();
+        }
+        self.leave(lobby);
+        match goodbye {
+            Some((seq, request)) => self.client.respond(seq, &request, Ok(json!({}))),
+            None => self.client.event("terminated", json!({})),
+        }
     }
 
     fn prepare(&mut self) -> Answer<()> {
@@ -107,26 +114,26 @@ impl Target {
         Ok(())
     }
 
-    fn run(&mut self, tickets: &Receiver<u64>) {
+    /// Returns the `disconnect` request, if that is what ended it.
+    fn run(&mut self, tickets: &Receiver<u64>) -> Option<(i64, Request)> {
         let (requests, inbox, quiet) = (self.client.requests.clone(), self.inspector.inbox.clone(), never());
         loop {
             while let Some(event) = self.next_event() {
+                if event.name == "NodeRuntime.waitingForDisconnect" {
+                    return None;
+                }
                 self.on_event(event);
             }
             select! {
                 recv(requests) -> request => {
-                    let Ok((seq, request)) = request else { return };
+                    let (seq, request) = request.ok()?;
                     if request.command == "disconnect" {
-                        self.disconnect(&request.arguments);
-                        return self.client.respond(seq, &request, Ok(json!({})));
+                        return Some((seq, request));
                     }
                     let answer = self.on_request(&request);
                     self.client.respond(seq, &request, answer);
                 }
-                recv(inbox) -> message => match message {
-                    Ok(message) => self.inspector.keep(message),
-                    Err(_) => return self.client.event("terminated", json!({})),
-                },
+                recv(inbox) -> message => self.inspector.keep(message.ok()?),
                 recv(if self.is_configured { tickets } else { &quiet }) -> ticket => {
                     ticket.into_iter().for_each(|ticket| self.client.announce(ticket));
                 }
@@ -192,7 +199,6 @@ impl Target {
             "Debugger.resumed" if self.stop.take().is_some() => {
                 self.client.event("continued", json!({"threadId": 1, "allThreadsContinued": true}));
             }
-            "NodeRuntime.waitingForDisconnect" => self.inspector.close(),
             "Runtime.bindingCalled" => {
                 let Some(mut notice) = body["payload"].as_str().and_then(|text| parse_body(text.as_bytes()).ok())
                 else {
@@ -209,22 +215,51 @@ impl Target {
         }
     }
 
-    fn disconnect(&mut self, arguments: &Value) {
-        if arguments["terminateDebuggee"] == true && self.settings.attach.is_some() && !self.inspector.is_worker() {
-            self.inspector.abandoned = never();
-            let exit = quiet("process.kill(process.pid, 'SIGKILL')".into());
-            self.inspector.call_within(FAREWELL, "Runtime.evaluate", exit).ok();
+    /// A launch's processes are the core's to end.
+    fn terminate(&mut self) {
+        if self.settings.attach.is_some() && !self.inspector.is_worker() {
+            self.inspector.send("Runtime.evaluate", quiet("process.kill(process.pid, 'SIGKILL')".into()));
         }
     }
 
     /// Leaves the program running, with nothing of ours in it.
-    fn leave(&mut self) {
-        if self.is_evaluating {
-            self.inspector.send("Runtime.terminateExecution", json!({}));
-        }
-        self.inspector.send("Runtime.evaluate", quiet(format!("globalThis.{RUNTIME}?.dispose()")));
+    fn leave(&mut self, lobby: &Lobby) {
+        // Disabling the debugger runs JavaScript of Node's. A pause that is still pending would hold it there for good.
+        self.inspector.send("Debugger.setSkipAllPauses", json!({"skip": true}));
         self.inspector.send("Debugger.disable", json!({}));
         self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}));
-        self.inspector.close();
+        let (deadline, is_attached) = (Instant::now() + FAREWELL, self.settings.attach.is_some());
+        self.inspector.abandoned = never();
+        if is_attached && !self.inspector.is_worker() {
+            self.release_workers(lobby, deadline);
+        }
+        self.inspector.send("Runtime.evaluate", quiet(format!("globalThis.{RUNTIME}?.dispose()")));
+        // Node crashes if its WebSocket closes while it has something to write.
+        if is_attached {
+            self.inspector.settle(deadline);
+        }
+    }
+
+    /// A worker that was created while we were here waits for a debugger, even if it starts after we have gone.
+    fn release_workers(&mut self, lobby: &Lobby, deadline: Instant) {
+        self.inspector.send("NodeWorker.enable", json!({"waitForDebuggerOnStart": false}));
+        loop {
+            let ask = quiet(format!("{RUNTIME}.starting.size"));
+            let left = deadline.saturating_duration_since(Instant::now());
+            let starting = self.inspector.call_within(left, "Runtime.evaluate", ask).unwrap_or_default();
+            let is_done = starting["result"]["value"].as_u64().unwrap_or(0) == 0;
+            if is_done {
+                self.inspector.send("NodeWorker.disable", json!({}));
+                self.inspector.settle(deadline);
+            }
+            for mut arrival in lobby.evacuate() {
+                arrival.inspector.send("Runtime.runIfWaitingForDebugger", json!({}));
+                arrival.inspector.settle(deadline);
+            }
+            if is_done {
+                return self.inspector.outlast_workers(deadline);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 }

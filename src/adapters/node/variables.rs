@@ -9,7 +9,7 @@ use super::inspector::{Answer, outcome};
 use super::protocol::{CallFrame, Paused, Scope};
 use super::runtime::{OWN_URL, RUNTIME, quiet};
 use super::target::Target;
-use crate::dap::extension::RETURNING;
+use crate::dap::extension::{RETURNING, TIMEOUT};
 
 /// References from here on are a frame's scopes; the runtime hands out those below.
 const FIRST_SCOPE: u64 = 1 << 30;
@@ -17,6 +17,8 @@ const SCOPES: [&str; 3] = ["Local", "Module", "Global"];
 const MAX_PAGE: u64 = 5000;
 /// The client has its own, shorter timeout, and closing the session ends the wait too.
 const EVALUATION_LIMIT: Duration = Duration::from_secs(3600);
+/// How long an evaluation goes on after the client has stopped waiting for it.
+const GRACE_MS: u64 = 500;
 
 pub struct Frame {
     pub call: CallFrame,
@@ -199,9 +201,11 @@ impl Target {
         if let Some(stop) = &mut self.stop {
             stop.is_touched = true;
         }
-        let answer = self.inspector.call_within(EVALUATION_LIMIT, method, params);
-        self.is_evaluating = answer.is_err();
-        let mut variable = outcome(answer?)?["value"].take();
+        // Node reads no message during an evaluation, so nothing else could end an endless one.
+        if let Some(limit) = arguments[TIMEOUT].as_u64() {
+            params["timeout"] = limit.saturating_add(GRACE_MS).into();
+        }
+        let mut variable = outcome(self.inspector.call_within(EVALUATION_LIMIT, method, params)?)?["value"].take();
         let value = variable.as_object_mut().and_then(|fields| fields.remove("value"));
         variable["result"] = value.ok_or("The expression gave no result.")?;
         Ok(variable)

@@ -40,6 +40,15 @@ function holdScripts() {
   }
 }
 
+/** The workers that have not begun to run their code. */
+const starting = new Set();
+
+/** @param {import('node:worker_threads').Worker} worker */
+function onWorker(worker) {
+  const started = () => starting.delete(worker);
+  starting.add(worker.once('online', started).once('exit', started));
+}
+
 // Exceptions
 
 /**
@@ -133,6 +142,7 @@ function scope({ start, count, extras, outer, mentioned, isAsync }, read, ...obj
 module.exports = Object.freeze({
   probe: values.probe,
   rules,
+  starting,
   holdScripts,
   scope,
 
@@ -184,7 +194,7 @@ module.exports = Object.freeze({
   },
 
   dispose() {
-    process.off('uncaughtExceptionMonitor', dying);
+    process.off('uncaughtExceptionMonitor', dying).off('worker', onWorker);
     watcher?.disconnect();
     values.probe.session?.disconnect();
     watcher = values.probe.session = undefined;
@@ -193,4 +203,4 @@ module.exports = Object.freeze({
   },
 });
 
-process.on('uncaughtExceptionMonitor', dying);
+process.on('uncaughtExceptionMonitor', dying).on('worker', onWorker);
