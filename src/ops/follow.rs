@@ -230,7 +230,10 @@ impl Follower<'_> {
         // Native code and JavaScript list locals that have no value yet, so the header says which are arguments.
         let header = self.source(&frame).and_then(|source| header(source, &frame));
         let is_argument = |name: &str| {
-            header.as_ref().is_none_or(|header| ["self", "this"].contains(&name) || has_word(header, name))
+            // A closure may see itself, and the header names it too.
+            let is_itself = |header: &str| name == stack::bare_name(&frame.name) && header.matches(name).count() == 1;
+            let is_listed = |header| has_word(header, name) && !is_itself(header);
+            header.as_deref().is_none_or(|header| ["self", "this"].contains(&name) || is_listed(header))
         };
         let args = locals.iter().filter(|(name, _)| is_argument(name)).cloned().collect();
         let open = self.begin_step(&frame, self.levels.len());
@@ -293,22 +296,25 @@ fn suspends(line: &str) -> bool {
 /// The text from the line that names the function to the end of its parameter list.
 fn header(source: &Source, frame: &StackFrame) -> Option<String> {
     let name = stack::bare_name(&frame.name);
-    let near: Vec<_> = source
-        .lines()
-        .skip_while(|(n, _)| *n < frame.line - HEADER_LINES)
-        .take_while(|(n, _)| *n <= frame.line + HEADER_LINES)
-        .collect();
+    let near: Vec<_> = source.lines().take_while(|(n, _)| *n <= frame.line + HEADER_LINES).collect();
     // The first statement may itself call the function, so a line with a keyword or a brace of a definition wins.
     let names = |(number, line): &(i64, &str)| *number <= frame.line && has_word(line, name);
     let defines = |entry: &(i64, &str)| {
         names(entry)
+            && entry.0 >= frame.line - HEADER_LINES
+            && !["//", "/*", "* "].iter().any(|comment| entry.1.trim_start().starts_with(comment))
             && (entry.0 < frame.line
                 || ["def", "fn", "func", "function"].iter().any(|word| has_word(entry.1, word))
                 || entry.1.contains("=>")
                 || !entry.1.contains("return"))
     };
+    // A docstring, of any length, may show calls of the function between its `def` and its first statement.
+    let is_def = |entry: &(i64, &str)| {
+        let def = entry.1.trim_start().trim_start_matches("async ").strip_prefix("def ");
+        names(entry) && def.and_then(|rest| rest.split('(').next()).is_some_and(|head| has_word(head, name))
+    };
     let mut header = String::new();
-    for (_, line) in &near[near.iter().rposition(defines)?..] {
+    for (_, line) in &near[near.iter().rposition(is_def).or_else(|| near.iter().rposition(defines))?..] {
         header += line;
         header.push(' ');
         if header.matches('(').count() <= header.matches(')').count() {

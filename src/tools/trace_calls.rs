@@ -79,6 +79,8 @@ fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(
     let file = file.map(|file| {
         Some(paths::absolute(&recipe.cwd, &file)).filter(|path| path.exists()).map_or(file.into(), paths::real)
     });
+    let is_package = |part: &std::ffi::OsStr| part == "node_modules" || part == "site-packages";
+    recipe.just_my_code &= !file.as_ref().is_some_and(|file: &std::path::PathBuf| file.iter().any(is_package));
     let subject = Subject { call: counted_here, file, depth: arguments.depth.unwrap_or(0).min(MAX_DEPTH) as usize };
     let trial = Trial::start(call.debugger.register(session, false)?, recipe, deadline)?;
     let trace = follow::follow(&trial, call.context, &subject)?;
@@ -92,7 +94,7 @@ fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(
         }
         (Some("condition-never-true"), _) if breakpoint.condition.is_none() => "it was called fewer times".into(),
         (Some("condition-never-true"), _) => "too few calls met the condition".into(),
-        _ => "no function of that name was called".into(),
+        _ => "no function of that name was called (one in an installed package needs its `file`)".into(),
     });
     let ending = reply::tidy(report::of_trial(&trial, None));
     Err(error!(
