@@ -14,11 +14,12 @@ fn a_statement_counts_once_however_often_python_reports_its_line() {
     let Some(client) = client() else { return };
     let probe = |marker| {
         let mut place = flow(marker);
-        place["expressions"] = json!(["n"]);
+        place["expressions"] = json!(["n", "__import__('sys').exit()"]);
         place
     };
     let probes = ["@call", "@with", "@comprehension"].map(probe);
-    let launch = json!({"command": "python flow.py statements", "cwd": program("python"), "probes": probes});
+    let launch =
+        json!({"command": "python flow.py statements", "cwd": program("python"), "probes": probes, "waitMs": 100_000});
     for probe in client.call("trace_values", launch)["probes"].as_array().unwrap() {
         let passes: Vec<_> = probe["rows"].as_array().unwrap().iter().map(|row| row[1].clone()).collect();
         assert_eq!(passes, ["0", "1", "2"], "{probe}");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, debug, finish};
-use crate::support::{Server, assert_contains, assert_has, require};
+use crate::support::{Server, assert_contains, assert_has, eventually, program, require};
 
 #[test]
 fn previews_show_fields_and_change_nothing() {
@@ -11,7 +11,8 @@ fn previews_show_fields_and_change_nothing() {
     let report = debug(&client, "python values.py shapes", &[at("values.py", "@shapes")]);
     let expected = json!({
         "pair": "Pair(a=1, b=Slotted(left=2))",
-        "box": "Box(content=Slotted(left=[1, (2,)]))",
+        "box": "Box(content=Slotted(left=[1, (2,)]), sealed=False)",
+        "shy": "Shy({'note': '<byte at 0x1f>'})",
         "counts": "defaultdict({'a': 1})",
         "loop": "[[…]]",
         "broken": "<Broken: its repr raised RuntimeError: no repr>",
@@ -35,6 +36,10 @@ fn evaluation_reads_and_writes_the_frame() {
     assert_contains(failure("missing + 1"), "NameError: name 'missing' is not defined");
     assert_contains(failure("1 +"), "SyntaxError");
     assert_contains(failure("sys.exit(3)"), "SystemExit");
+    assert_contains(failure("del pair"), "cannot delete pair");
+    let endless = json!({"expression": "while True: pass", "timeout": 100});
+    assert_contains(client.fail("evaluate_expression", endless), "timed out");
+    eventually("an answer", || client.try_call("evaluate_expression", json!({"expression": "limit"})).ok());
     assert_eq!(finish(&client, 0)["output"], "['a', 'b'] 7 [5, (2,)]\n");
 }
 
@@ -69,6 +74,14 @@ fn a_deep_stack_is_paged() {
     assert_has(outermost, json!([{"name": "deep"}, {"name": "<module>"}]));
     let depth = client.call("evaluate_expression", json!({"expression": "depth", "frameId": outermost[0]["id"]}));
     assert_eq!(depth["result"], "900");
+}
+
+#[test]
+fn an_example_in_a_docstring_is_not_taken_for_the_functions_head() {
+    let Some(client) = client() else { return };
+    let mut trace = json!({"command": "python values.py deep", "cwd": program("python"), "waitMs": 100_000});
+    (trace["function"], trace["call"]) = ("deep".into(), 901.into());
+    assert_has(&client.call("trace_function", trace), json!({"args": {"depth": "0"}, "returned": "0"}));
 }
 
 #[test]

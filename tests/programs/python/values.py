@@ -16,6 +16,12 @@ class Slotted:
 @dataclasses.dataclass
 class Box:
     content: object
+    sealed: bool = dataclasses.field(default=False, init=False)
+
+
+class Shy(dict):
+    def items(self):
+        return []
 
 
 class Broken:
@@ -32,6 +38,7 @@ def shapes():
     pair = collections.namedtuple("Pair", "a b")(1, Slotted(2))
     box = Box(Slotted([1, (2,)]))
     counts = collections.defaultdict(int, a=1)
+    shy = Shy(note=collections.UserString("<byte at 0x1f>"))
     loop = []
     loop.append(loop)
     broken = Broken()
@@ -48,6 +55,10 @@ def huge():
 
 
 def deep(depth=900):
+    """
+    >>> deep(0)
+    0
+    """
     if depth == 0:
         return 0  # @deep
     return deep(depth - 1)

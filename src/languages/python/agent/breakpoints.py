@@ -177,7 +177,7 @@ class Breakpoints:
         try:
             if rule.get("condition") and not evaluate(rule["condition"], frame):
                 return False
-        except Exception as error:  # The user's condition may raise anything.
+        except (Exception, SystemExit) as error:  # The user's condition may raise anything.
             self._tell(point, "conditionError", describe(error))
             return False
         if not admits(rule.get("hitCondition"), next(self._passes.setdefault(point.key, itertools.count(1)))):
@@ -202,5 +202,5 @@ def admits(wanted: dict[str, int] | None, count: int) -> bool:
 def read(text: str, frame: FrameType) -> Json:
     try:
         return {"value": preview(evaluate(text, frame))}
-    except Exception as error:  # The user's expression may raise anything.
+    except (Exception, SystemExit) as error:  # The user's expression may raise anything.
         return {"error": describe(error)}

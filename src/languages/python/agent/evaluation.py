@@ -7,8 +7,12 @@ import ctypes
 import functools
 import sys
 import textwrap
+import threading
+from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
+
+from .engine import Json
 
 FILENAME = "<expression>"
 NO_VALUE = object()
@@ -57,6 +61,8 @@ def evaluate(text: str, frame: FrameType) -> object:
     try:
         if statements:
             exec(statements, names)
+        if lost := [name for name in before if name not in names and not shared]:
+            raise NameError(f"the debugger cannot delete {lost[0]} from a function; assign to it instead")
         return eval(result, names) if result else NO_VALUE
     finally:
         if not shared:
@@ -80,3 +86,40 @@ def store(frame: FrameType, changed: dict[str, Any]) -> None:
         (frame.f_globals if name in frame.f_globals and name not in own else local)[name] = value
     if changed and sys.version_info < (3, 13):
         ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+
+
+class Interrupted(BaseException):
+    """Ends an evaluation that nobody waits for any more."""
+
+
+class Evaluations:
+    """Those under way. An endless one would keep its thread from the program for good, even after a detach."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # A request's thread is None until it has begun.
+        self._threads: dict[int, int | None] = {}
+
+    def guard(self, request: int, work: Callable[[Json], Json]) -> Callable[[Json], Json]:
+        def run(arguments: Json) -> Json:
+            try:
+                with self._lock:
+                    if request not in self._threads:
+                        raise Interrupted
+                    self._threads[request] = threading.get_ident()
+                return work(arguments)
+            finally:
+                # An interruption that comes this late is raised at the call below, and so never reaches the program.
+                with self._lock:
+                    self._threads.pop(request, None)
+
+        self._threads[request] = None
+        return run
+
+    def interrupt(self, request: int | None) -> Json:
+        """Without a request, all of them."""
+        with self._lock:
+            for key in [key for key in list(self._threads) if request in (key, None)]:
+                if thread := self._threads.pop(key):
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Interrupted))
+        return {}

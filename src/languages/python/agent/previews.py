@@ -5,14 +5,16 @@ from __future__ import annotations
 import collections
 import contextlib
 import re
+import sys
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=[>,;:])")
-VIEWS = tuple(type(view) for view in (vars().keys(), vars().values(), vars().items()))
+ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}(?=[>,;:])")
+VIEWS = tuple(type(view) for it in (vars(), collections.OrderedDict()) for view in (it.keys(), it.values(), it.items()))
 SEQUENCES: tuple[type, ...] = (list, tuple, set, frozenset, collections.deque, *VIEWS)
 MAPPINGS = (dict, types.MappingProxyType)
+COLLECTIONS = (*SEQUENCES, *MAPPINGS, collections.OrderedDict)
 BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), dict: ("{", "}")}
 WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 DEPTH = 6
@@ -66,15 +68,41 @@ def structure(value: Any) -> tuple[str, Iterable[tuple[str, object]], int, str] 
     if is_generated(vars(author)["__repr__"]):
         if issubclass(kind, tuple):
             return record(name, list(zip(value._fields, value, strict=False)))
-        declared = value.__dataclass_fields__
-        return record(name, [field for field in fields(value) if field[0] in declared and declared[field[0]].repr])
-    if author.__module__ not in ("builtins", "collections") or not issubclass(kind, SEQUENCES + MAPPINGS) or not value:
+        return record(name, declared_fields(value))
+    count = size(value) if author.__module__ in ("builtins", "collections") else 0
+    if not count:
         return None
     if issubclass(kind, MAPPINGS):
         opening, closing = BRACKETS.get(kind) or (f"{name}({{", "})")
-        return opening, ((f"{preview(key, 80)}: ", item) for key, item in value.items()), len(value), closing
+        return opening, ((f"{preview(key, 80)}: ", item) for key, item in contents(value)), count, closing
     opening, closing = BRACKETS.get(kind) or (f"{name}([", "])")
-    return opening, (("", item) for item in value), len(value), ",)" if kind is tuple and len(value) == 1 else closing
+    return opening, (("", item) for item in contents(value)), count, ",)" if kind is tuple and count == 1 else closing
+
+
+def collection_of(value: object) -> Any:
+    """The built-in class that holds the value's items. A subclass's own methods may hide them, or do anything."""
+    return next((base for base in type(value).__mro__ if base in COLLECTIONS), None)
+
+
+def size(value: object) -> int:
+    """How many items a collection has. Other iterables have none here, since reading them could use them up."""
+    base = collection_of(value)
+    return int(base.__len__(value)) if base else 0
+
+
+def contents(value: object) -> Iterable[Any]:
+    base = collection_of(value)
+    items: Iterable[Any] = base.items(value) if issubclass(base, MAPPINGS) else base.__iter__(value)
+    return items
+
+
+def declared_fields(value: Any) -> list[tuple[str, object]]:
+    """A dataclass keeps the default of a field without `init` on the class."""
+    module = sys.modules["dataclasses"]
+    shown = [it for it in module.fields(value) if it.repr]
+    held = {it.name: it.default for it in shown if not it.init and it.default is not module.MISSING}
+    held.update(stored(value))
+    return [(it.name, held[it.name]) for it in shown if it.name in held]
 
 
 def record(name: str, named: list[tuple[str, object]]) -> tuple[str, Iterable[tuple[str, object]], int, str]:

@@ -14,6 +14,7 @@ from typing import Any
 from . import engine, stacks, watch
 from .breakpoints import Breakpoint, Breakpoints
 from .engine import Engine, Json
+from .evaluation import Evaluations
 from .failures import Failures
 from .files import Files, is_debugger, real
 from .previews import describe, message
@@ -40,6 +41,7 @@ class Agent:
         self._stops = Stops(self._engine, self._breakpoints)
         self._steps = Steps(self._engine, self._files, self._breakpoints, self._hold)
         self._variables = Variables()
+        self._evaluations = Evaluations()
         self._failures = Failures(self)
         self._thread = ThreadState()
         self._filters: list[str] = []
@@ -52,6 +54,7 @@ class Agent:
             "threads": self._threads,
             "stackTrace": self._stack,
             "scopes": self._scopes,
+            "cancel": lambda asked: self._evaluations.interrupt(asked.get("requestId")),
             "mcpDump": lambda _: stacks.dump(self._stops, self._files),
         }
         # These run the program's own code, which may never return, so the reader must not do them.
@@ -93,7 +96,10 @@ class Agent:
             thread = self._variables.recall(number)[0] if number else self._find_thread(arguments)
         except LookupError:
             thread = None
-        self._stops.run_on(thread, lambda: self._answer(request, self._jobs[request["command"]]))
+        job = self._jobs[request["command"]]
+        if request["command"] == "evaluate":
+            job = self._evaluations.guard(request["seq"], job)
+        self._stops.run_on(thread, lambda: self._answer(request, job))
 
     def _control(self, request: Json, arguments: Json) -> None:
         command = request["command"]
@@ -177,6 +183,7 @@ class Agent:
         self._filters = []
         self._steps.cancel()
         self._failures.undo()
+        self._evaluations.interrupt(None)
         self._engine.disconnect()
         self._variables.forget()
         self._stops.close()

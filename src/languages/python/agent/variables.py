@@ -11,7 +11,7 @@ from typing import Any
 
 from .engine import Json
 from .evaluation import NO_VALUE, evaluate
-from .previews import MAPPINGS, SEQUENCES, fields, preview
+from .previews import MAPPINGS, contents, fields, preview, size
 
 # The most that one reply carries of a value that is asked for whole.
 WHOLE = 1 << 24
@@ -64,7 +64,7 @@ class Variables:
 
     def _describe(self, thread: threading.Thread, value: Any) -> Json:
         body: Json = {"value": preview(value), "type": type(value).__name__, "variablesReference": 0}
-        named, indexed = len(attributes(value)), size(value)
+        named, indexed = len(attributes(value)), length(value)
         if named or indexed:
             body["variablesReference"] = self.remember(thread, value)
             body["namedVariables"], body["indexedVariables"] = named, indexed
@@ -75,24 +75,20 @@ def attributes(value: object) -> list[tuple[str, object]]:
     return value.items() if type(value) is Scope else fields(value)
 
 
-def size(value: Any) -> int:
-    """How many items a collection has. Other iterables have none here, since reading them could use them up."""
-    kind = type(value)
-    if kind.__name__ == "ndarray":
-        return len(value) if value.ndim else 0
-    base: Any = next((base for base in (*SEQUENCES, *MAPPINGS) if issubclass(kind, base)), None)
-    return int(base.__len__(value)) if base else 0
+def length(value: Any) -> int:
+    return (len(value) if value.ndim else 0) if type(value).__name__ == "ndarray" else size(value)
 
 
 def members(value: Any, start: int, stop: int) -> Iterable[tuple[str, object]]:
     """A page of a value's attributes, followed by its items."""
     named = attributes(value)
     yield from named[start:stop]
-    start, stop = max(start - len(named), 0), min(max(stop - len(named), 0), size(value))
+    start, stop = max(start - len(named), 0), min(max(stop - len(named), 0), length(value))
     if start >= stop:
         return
     if issubclass(type(value), MAPPINGS):
-        yield from [(preview(key, 200), item) for key, item in itertools.islice(value.items(), start, stop)]
+        yield from [(preview(key, 200), item) for key, item in itertools.islice(contents(value), start, stop)]
     else:
-        items = value[start:stop] if type(value) in (list, tuple) else list(itertools.islice(value, start, stop))
+        sliced = type(value) in (list, tuple) or not size(value)
+        items = value[start:stop] if sliced else list(itertools.islice(contents(value), start, stop))
         yield from ((str(index), item) for index, item in enumerate(items, start))
