@@ -122,7 +122,7 @@ impl Target {
     pub fn bind_overdue(&mut self) -> Vec<i64> {
         let overdue = std::mem::take(&mut self.breakpoints.overdue);
         for &id in &overdue {
-            self.defuse(id);
+            self.vet(id);
             let scripts = self.scripts.keys().filter(|script_id| self.concerns(id, script_id));
             let script_ids: Vec<String> = scripts.cloned().collect();
             if script_ids.is_empty() && self.settings.attach.is_some() {
@@ -182,19 +182,15 @@ impl Target {
         }
     }
 
-    /// Notes which of the rule's expressions do not compile.
-    fn defuse(&mut self, id: i64) {
+    /// An expression that does not compile would silence the whole condition that held it.
+    fn vet(&mut self, id: i64) {
         let Some(Wanted { rule, .. }) = self.breakpoints.wanted.get(&id) else { return };
         let expressions: Vec<String> = rule.condition.iter().chain(rule.record.iter().flatten()).cloned().collect();
         if expressions.is_empty() {
             return;
         }
-        let errors = self.ask_runtime("rules.check", json!([expressions])).unwrap_or_default();
-        for (at, expression) in expressions.into_iter().enumerate() {
-            if let Some(message) = errors[at].as_str() {
-                self.syntax_errors.insert(expression, message.to_owned());
-            }
-        }
+        let sound = self.ask_runtime("rules.compileAnywhere", json!([expressions])).unwrap_or_default();
+        self.inlined.extend(Vec::<String>::deserialize(sound).unwrap_or_default());
     }
 
     fn state_fact(&mut self, id: i64, fact: Fact) {

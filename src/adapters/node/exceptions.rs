@@ -131,7 +131,9 @@ impl Target {
             self.watch.has_tests && thrown.type_name.ends_with("AssertionError") && !self.is_probed(paused);
         let is_repeat =
             thrown.mark == Some(SHOWN) && !(wants_all && self.is_user_code(&paused.call_frames[0].location));
-        if is_repeat {
+        // Mocha and Vitest skip a test by throwing these.
+        let is_skip = self.watch.has_tests && ["Pending", "PendingError"].contains(&thrown.type_name.as_str());
+        if is_repeat || is_skip {
             return None;
         }
         if stops || is_failure {

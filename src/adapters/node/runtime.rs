@@ -45,8 +45,13 @@ impl Target {
             self.await_bootstrap()?;
         }
         self.inspector.send("Runtime.addBinding", json!({"name": format!("{RUNTIME}Notify")}));
-        let params = json!({"expression": expression, "includeCommandLineAPI": true, "disableBreaks": true});
-        outcome(self.inspector.call("Runtime.evaluate", params)?).map(drop)
+        let mut install = |with_console: bool| {
+            let params =
+                json!({"expression": expression, "includeCommandLineAPI": with_console, "disableBreaks": true});
+            outcome(self.inspector.call("Runtime.evaluate", params)?).map(drop)
+        };
+        // An older Node has only the console's `require`. Asking for that crashes a worker that is just ending.
+        install(false).or_else(|cause| if cause.starts_with("ReferenceError") { install(true) } else { Err(cause) })
     }
 
     /// Node opens its port before it can load modules, and under `--inspect-brk` it waits for us there. It is let run
@@ -113,4 +118,10 @@ impl Target {
 /// The parameters of an evaluation that nothing can pause.
 pub fn quiet(expression: String) -> Value {
     json!({"expression": expression, "returnByValue": true, "silent": true, "disableBreaks": true})
+}
+
+/// The user's text as an argument of `eval`, which would take an object for a block.
+pub fn for_eval(text: &str) -> Value {
+    let text = text.trim();
+    if text.starts_with('{') && text.ends_with('}') { format!("({text})").into() } else { text.into() }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::breakpoints::{Place, Wanted};
 use super::encoding::url_pattern;
 use super::protocol::{Location, Paused};
-use super::runtime::RUNTIME;
+use super::runtime::{RUNTIME, for_eval};
 use super::target::Target;
 use crate::dap::extension::Rule;
 
@@ -125,9 +125,9 @@ impl Target {
             return String::new();
         }
         // V8 compiles this anew on every pass, so it is short, makes no closures and looks up one global.
-        let compiled = |expression: &String| match self.syntax_errors.get(expression) {
-            Some(message) => format!("__mcp.raise({})", json!(message)),
-            None => format!("({expression}\n)"),
+        let compiled = |expression: &String| match self.inlined.contains(expression) {
+            true => format!("({expression}\n)"),
+            false => format!("eval({})", for_eval(expression)),
         };
         let cell =
             |expression| format!("try{{__mcp.read({})}}catch(__mcpE){{__mcp.misread(__mcpE)}}", compiled(expression));

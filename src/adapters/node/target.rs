@@ -35,8 +35,8 @@ pub struct Target {
     pub contexts: HashSet<i64>,
     pub breakpoints: Breakpoints,
     pub sites: Sites,
-    /// The message for each expression of a rule that does not compile.
-    pub syntax_errors: HashMap<String, String>,
+    /// The expressions of rules that are sure to compile as a part of a condition.
+    pub inlined: HashSet<String>,
     pub watch: Watch,
     pub stop: Option<Stop>,
     pub step: Option<Step>,
@@ -58,7 +58,7 @@ impl Target {
             contexts: HashSet::new(),
             breakpoints: Breakpoints::default(),
             sites: Sites::default(),
-            syntax_errors: HashMap::new(),
+            inlined: HashSet::new(),
             watch: Watch::default(),
             stop: None,
             step: None,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::exceptions::Thrown;
 use super::inspector::{Answer, outcome};
 use super::protocol::{CallFrame, Paused, Scope};
-use super::runtime::{OWN_URL, RUNTIME, quiet};
+use super::runtime::{OWN_URL, RUNTIME, for_eval, quiet};
 use super::target::Target;
 use crate::dap::extension::{RETURNING, TIMEOUT};
 
@@ -171,9 +171,7 @@ impl Target {
     }
 
     pub fn evaluate(&mut self, arguments: &Value) -> Answer {
-        let text = arguments["expression"].as_str().unwrap_or_default().trim();
-        let is_object = text.starts_with('{') && text.ends_with('}');
-        let text = Value::from(if is_object { format!("({text})") } else { text.to_owned() });
+        let text = for_eval(arguments["expression"].as_str().unwrap_or_default());
         let whole = arguments["context"] == "clipboard";
         let expression = format!("{RUNTIME}.result({whole}, eval({text}))");
         let frame = arguments["frameId"].as_u64().map(|id| self.frame(Some(id))).transpose()?;

@@ -7,7 +7,7 @@ use crate::dap::{Scope, Variable};
 use crate::languages::{Dialect, Exceptions, Profile};
 
 /// What Node and the usual compilers declare in every file.
-const BOILERPLATE: [&str; 6] = ["exports", "require", "module", "__filename", "__dirname", "jest"];
+const BOILERPLATE: [&str; 5] = ["exports", "require", "__filename", "__dirname", "jest"];
 
 pub struct Node(Profile);
 
@@ -39,7 +39,12 @@ impl Dialect for Node {
         scope.name == "Local"
     }
 
-    fn is_special(&self, Variable { name, .. }: &Variable) -> bool {
-        BOILERPLATE.contains(&name.as_str()) || name.starts_with("__")
+    /// A program's own variables may have these names too, so the value is looked at as well.
+    fn is_special(&self, Variable { name, value, type_name, .. }: &Variable) -> bool {
+        let is_code = type_name.as_deref() == Some("function") || value.contains("[Getter]");
+        match name.as_str() {
+            "module" => type_name.as_deref() == Some("Module") || value.contains("exports: "),
+            name => BOILERPLATE.contains(&name) || (name.starts_with("__") && (is_code || name.ends_with("__"))),
+        }
     }
 }

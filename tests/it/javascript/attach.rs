@@ -11,7 +11,7 @@ use super::{Bench, on_each_node};
 use crate::support::{Client, assert_contains, assert_has, command, eventually, is_alive, signal, tool};
 
 /// A program that the test started, and ends.
-struct Running(Child);
+pub struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -21,23 +21,16 @@ impl Drop for Running {
 }
 
 impl Running {
-    fn start(bench: &Bench, words: &[&str]) -> Self {
-        let mut node = command(tool(&format!("{}/bin/node", bench.node)));
-        Self(
-            node.args(words)
-                .current_dir(bench.project.root())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        )
+    pub fn start(node: &str, folder: &str, words: &[&str]) -> Self {
+        let mut node = command(tool(&format!("{node}/bin/node")));
+        Self(node.args(words).current_dir(folder).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
-    fn own_port(&mut self) -> u16 {
+    pub fn own_port(&mut self) -> u16 {
         first_line(self.0.stdout.as_mut().unwrap()).trim().parse().unwrap()
     }
 
-    fn inspector_port(&mut self) -> u16 {
+    pub fn inspector_port(&mut self) -> u16 {
         let banner = first_line(self.0.stderr.as_mut().unwrap());
         banner.split("127.0.0.1:").nth(1).and_then(|rest| rest.split('/').next()?.parse().ok()).expect(&banner)
     }
@@ -63,7 +56,7 @@ fn stop_in_request(bench: &Bench, port: u16, path: &str) -> (Value, impl FnOnce(
 #[test]
 fn attach_by_port_then_detach_leaves_the_program_running() {
     on_each_node("plain", |bench| {
-        let mut server = Running::start(bench, &["--inspect=127.0.0.1:0", "server.js"]);
+        let mut server = Running::start(bench.node, bench.project.root(), &["--inspect=127.0.0.1:0", "server.js"]);
         let (inspector, port) = (server.inspector_port(), server.own_port());
         assert_has(&attach(&bench.client, json!({"port": inspector})), json!({"state": "paused"}));
         assert_has(&bench.client.call("set_breakpoint", bench.at("server.js", "@respond")), json!({"verified": true}));
@@ -78,9 +71,30 @@ fn attach_by_port_then_detach_leaves_the_program_running() {
 }
 
 #[test]
+fn a_detach_in_the_middle_of_a_pause_or_an_evaluation_does_no_harm() {
+    on_each_node("plain", |bench| {
+        let client = &bench.client;
+        let mut server = Running::start(bench.node, bench.project.root(), &["--inspect=127.0.0.1:0", "server.js"]);
+        let (inspector, port) = (server.inspector_port(), server.own_port());
+        for served in 1..=5 {
+            client.call("create_debug_session", json!({"language": "javascript"}));
+            client.call("attach_to_process", json!({"port": inspector, "stopOnEntry": false}));
+            if served < 5 {
+                client.call("pause_execution", json!({"waitMs": 0}));
+            } else {
+                bench.go("pause_execution");
+                client.fail("evaluate_expression", json!({"expression": "for (;;) {}", "timeout": 100}));
+            }
+            client.call("close_debug_session", json!({}));
+            assert_contains(request(port, "/alive")(), &format!("/alive {served}"));
+        }
+    });
+}
+
+#[test]
 fn a_program_attached_by_pid_outlives_a_killed_server() {
     on_each_node("plain", |bench| {
-        let mut server = Running::start(bench, &["--inspect-port=127.0.0.1:0", "server.js"]);
+        let mut server = Running::start(bench.node, bench.project.root(), &["--inspect-port=127.0.0.1:0", "server.js"]);
         let port = server.own_port();
         assert_has(&attach(&bench.client, json!({"processId": server.0.id()})), json!({"state": "paused"}));
         bench.client.call("set_breakpoint", bench.at("server.js", "@respond"));
@@ -95,7 +109,8 @@ fn a_program_attached_by_pid_outlives_a_killed_server() {
 #[test]
 fn a_program_that_waits_for_a_debugger_runs_to_its_end() {
     on_each_node("plain", |bench| {
-        let mut program = Running::start(bench, &["--inspect-brk=127.0.0.1:0", "functions.js"]);
+        let mut program =
+            Running::start(bench.node, bench.project.root(), &["--inspect-brk=127.0.0.1:0", "functions.js"]);
         let report = attach(&bench.client, json!({"port": program.inspector_port()}));
         assert_has(&report["location"], json!({"file": bench.project.path("functions.js")}));
         bench.client.call("set_breakpoint", json!({"function": "shelf.total"}));

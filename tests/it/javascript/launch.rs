@@ -34,6 +34,32 @@ fn no_record_is_lost_and_no_banner_printed_however_the_program_ends() {
 }
 
 #[test]
+fn an_expression_that_does_not_compile_costs_only_its_own_cell() {
+    on_each_node("plain", |bench| {
+        let mut probe = bench.at("scopes.js", "@method");
+        probe["expressions"] =
+            json!(["this.#balanse", "1); (2", "this.#balance", "{of: this.owner} // note", "no.thing"]);
+        let trace =
+            json!({"command": "node scopes.js", "cwd": bench.project.root(), "probes": [probe], "waitMs": 100_000});
+        let reply = bench.client.call("trace_values", trace);
+        let row = &reply["probes"][0]["rows"][0];
+        let cells = ["SyntaxError: Private field '#balanse'", "SyntaxError", "250", "{of: 'Ada'}", "no is not defined"];
+        (1..).zip(cells).for_each(|(at, cell)| assert_contains(row[at].clone(), cell));
+    });
+}
+
+#[test]
+fn npm_run_debugs_a_script_with_its_arguments() {
+    on_each_node("plain", |bench| {
+        bench.project.write("package.json", r#"{"scripts": {"count": "node endings.js exit"}}"#);
+        let report = bench.debug_to("npm run count -- 1", "endings.js", "@pass");
+        assert_has(&report, json!({"locals": {"pass": "1", "passes": "'1'"}, "process": {"name": "endings.js"}}));
+        assert_has(&bench.go("continue_execution"), json!({"state": "stopped", "exitCode": 7}));
+        assert_contains(bench.output("stdout"), "handler\n");
+    });
+}
+
+#[test]
 fn breakpoints_bind_through_links_odd_names_and_crlf() {
     on_each_node("plain", |bench| {
         for name in ["a #1 100%.cjs", "b (1).mjs"] {

@@ -1,9 +1,9 @@
 //! The built-in Node adapter, beyond the scenario table. Each test runs on Node 20 and on Node 22.
 
-mod attach;
+pub mod attach;
 mod exceptions;
 mod launch;
-mod running;
+pub mod running;
 mod typescript;
 mod values;
 

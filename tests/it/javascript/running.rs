@@ -82,6 +82,19 @@ fn steps_enter_a_package_only_when_asked() {
 }
 
 #[test]
+fn a_function_in_a_package_is_traced_by_its_file() {
+    on_each_node("plain", |bench| {
+        let source = "function down(n) {\n  // As in down(3).\n  return n ? down(n - 1) : 'end';\n}\n";
+        let file =
+            bench.project.write("node_modules/down/index.js", format!("{{\n{source}module.exports = down;\n}}\n"));
+        bench.project.write("app.js", "require('down')(2);\n");
+        let trace = json!({"command": "node app.js", "cwd": bench.project.root(), "function": "down", "file": file, "waitMs": 100_000});
+        let reply = bench.client.call("trace_function", trace);
+        assert_eq!((&reply["args"], &reply["returned"]), (&json!({"n": "2"}), &json!("'end'")), "{reply}");
+    });
+}
+
+#[test]
 fn children_and_workers_stop_at_the_same_breakpoint() {
     on_each_node("plain", |bench| {
         let report = bench.debug_to("node family.js", "family.js", "@work");
@@ -109,7 +122,16 @@ fn an_idle_server_pauses_and_opens_no_port_but_its_own() {
             eventually("the server to listen", || client.call("wait_for_stop", json!({})).get("listening").cloned());
         let port: u16 = eventually("its port", || bench.output("stdout").trim().parse().ok());
         assert_eq!(ports, json!([port]));
-        assert_has(&bench.go("pause_execution"), json!({"reason": "pause", "location": {"function": "(idle)"}}));
+        // The program may still be in the call that printed its port.
+        eventually("a pause while idle", || {
+            let report = bench.go("pause_execution");
+            assert_has(&report, json!({"reason": "pause"}));
+            if report["location"]["function"] == "(idle)" {
+                return Some(());
+            }
+            client.call("continue_execution", json!({"waitMs": 0}));
+            None
+        });
         assert_eq!(client.eval("require('node:path').sep"), "'/'");
         assert_eq!(client.eval("process.argv.length"), "2");
         client.call("continue_execution", json!({"waitMs": 0}));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::on_each_node;
-use crate::support::{assert_contains, assert_has};
+use crate::support::{assert_contains, assert_has, eventually};
 
 #[test]
 fn locals_merge_loop_catch_argument_and_closure_scopes() {
@@ -32,6 +32,9 @@ fn previews_show_contents_and_run_no_getters() {
             "lazy": "{costly: [Getter]}",
             "proxy": "Proxy({x: 1})",
             "account": "Account {#balance: 250, owner: 'Ada'}",
+            "match": "['b', 'b', index: 1, input: 'ab', groups: {last: 'b'}]",
+            "module": "Map(0) {max: 3}",
+            "__keys": "Map Iterator {<contents unknown>}",
             "odd": r"[-0, 10n, NaN, Symbol(s), 1970-01-01T00:00:00.000Z, Buffer(2) [1, 2], '\ud800']",
         });
         assert_has(&report["locals"], expected);
@@ -65,12 +68,16 @@ fn large_values_under_a_deep_stack_are_paged() {
 }
 
 #[test]
-fn an_endless_evaluation_times_out_and_close_still_works() {
+fn an_endless_evaluation_is_ended_and_close_does_not_wait_for_one() {
     on_each_node("plain", |bench| {
         bench.debug_to("node scopes.js", "scopes.js", "@catch");
         let processes = crate::support::descendants(bench.client.pid());
         let error = bench.client.fail("evaluate_expression", json!({"expression": "for (;;) {}", "timeout": 300}));
         assert_contains(error, "evaluat");
+        let factor = json!({"expression": "factor"});
+        let answer = eventually("an answer", || bench.client.try_call("evaluate_expression", factor.clone()).ok());
+        assert_has(&answer, json!({"result": "3"}));
+        bench.client.begin("evaluate_expression", json!({"expression": "for (;;) {}", "timeout": 600_000}));
         bench.client.call("close_debug_session", json!({}));
         crate::support::assert_gone(&processes);
     });

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::go::beat::{Beating, free_port};
-use crate::support::{Client, Server, assert_contains, assert_has, command, eventually, line_of, program, require};
+use crate::javascript::attach::Running;
+use crate::javascript::running::request;
+use crate::support::{Client, Server, assert_contains, assert_has, eventually, line_of, program, require};
 
 fn client() -> Option<Client> {
     (require("node22") && require("js-debug")).then(Client::start)
@@ -50,16 +51,15 @@ fn values_are_readable_and_large_ones_are_paged() {
 #[test]
 fn an_attached_program_runs_on() {
     let Some(client) = client() else { return };
-    let port = free_port();
-    let beating =
-        Beating::start(command("node").arg(format!("--inspect=127.0.0.1:{port}")).arg(program("js_debug/beat.js")));
+    let mut beating = Running::start("node22", &program("js_debug"), &["--inspect=127.0.0.1:0", "beat.js"]);
+    let (inspector, port) = (beating.inspector_port(), beating.own_port());
     client.call("create_debug_session", json!({"language": "javascript", "adapter": "js-debug"}));
     client.call("set_breakpoint", at("beat.js", "@beat"));
     let report =
-        client.until_stop("attach_to_process", json!({"port": port, "timeout": 100_000, "stopOnEntry": false}));
+        client.until_stop("attach_to_process", json!({"port": inspector, "timeout": 100_000, "stopOnEntry": false}));
     assert_has(&report, json!({"reason": "breakpoint", "location": at("beat.js", "@beat"), "process": null}));
     client.call("detach_from_process", json!({}));
-    beating.assert_running();
+    assert_contains(request(port, "/")(), "beating");
 }
 
 #[test]

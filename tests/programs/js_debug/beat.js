@@ -1,4 +1,6 @@
-let beat = 0;
+const waiting = [];
 setInterval(() => {
-  require("node:fs").writeFileSync(process.argv[2], String(beat++)); // @beat
+  waiting.pop()?.end("beating"); // @beat
 }, 20);
+const server = require("node:http").createServer((request, response) => waiting.push(response));
+server.listen(0, "127.0.0.1", () => console.log(server.address().port));

@@ -1,7 +1,7 @@
 // Applies breakpoints' rules inside the program. The conditions that `sites.rs` writes call it, step by step.
 'use strict';
 
-const { describeThrown, failure, preview } = require('./values.cjs');
+const { failure, preview } = require('./values.cjs');
 
 const RECORDED_STRING_CHARS = 1024;
 const SWEEP_EVERY = 250;
@@ -88,26 +88,18 @@ module.exports = Object.freeze({
   notify,
 
   /**
-   * The syntax error in each expression, if any. One would silence the whole condition that held it.
+   * The expressions that compile wherever they are put. A private name, for one, does so only inside its class.
    * @param {string[]} expressions
    */
-  check: (expressions) =>
-    expressions.map((expression) => {
-      // A private name is valid only inside its class.
-      const text = `${expression.replace(/#(?=[\w$])/g, '_')}\n`;
+  compileAnywhere: (expressions) =>
+    expressions.filter((text) => {
       try {
         // Text that closes one kind of bracket and opens it again does not get past the other.
-        new Function(`(${text})`);
-        new Function(`[${text}]`);
-        return null;
-      } catch (thrown) {
-        return describeThrown(thrown).message;
+        return new Function(`(${text}\n)`) && new Function(`[${text}\n]`) && !/\b(new\s*\.|arguments\b)/.test(text);
+      } catch {
+        return false;
       }
     }),
-  /** @param {string} message */
-  raise(message) {
-    throw new SyntaxError(message);
-  },
 
   /**
    * Whether this pass of a function's opening loop is the first of its call.

@@ -94,10 +94,10 @@ function variable(name, value, stringChars = STRING_CHARS) {
   try {
     const described = { name, value: values.preview(value, 0, stringChars), type: values.typeName(value), variablesReference: 0 };
     if (!values.isExpandable(value)) return described;
-    const { total, indexed } = values.childrenOf(value);
+    const { total, items } = values.childrenOf(value);
     if (total === 0) return described;
     const variablesReference = refer(() => values.childrenOf(value));
-    return { ...described, variablesReference, [indexed ? 'indexedVariables' : 'namedVariables']: total };
+    return { ...described, variablesReference, indexedVariables: items, namedVariables: total - (items ?? 0) };
   } catch (thrown) {
     return { name, value: `<cannot be read: ${values.failure(thrown)}>`, variablesReference: 0 };
   }

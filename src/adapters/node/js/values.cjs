@@ -5,10 +5,12 @@
 const types = require('node:util/types');
 
 /** @typedef {[name: string, value: unknown]} Child */
-/** @typedef {{total: number, indexed: boolean, page: (start: number, count: number) => Child[]}} Children */
+/** A collection's `items` come first, then the properties. */
+/** @typedef {{total: number, items?: number, page: (start: number, count: number) => Child[]}} Children */
 
 const PREVIEW_CHARS = 240;
 const NESTED_STRING_CHARS = 160;
+const LISTED_ITEMS = 200;
 const IDENTIFIER = /^(#?[\p{ID_Start}$_][\p{ID_Continue}$]*|\d+|\[.*\])$/u;
 
 // Taken now, since programs and test runners replace globals.
@@ -54,7 +56,7 @@ function own(object, key) {
   }
 }
 
-/** @type {(object: object | null, key: string) => any} */
+/** @type {(object: object | null, key: PropertyKey) => any} */
 function inherited(object, key) {
   for (; object && !types.isProxy(object); object = getPrototypeOf(object)) {
     const found = getOwnPropertyDescriptor(object, key);
@@ -123,7 +125,7 @@ function concealed(value) {
 }
 
 /** @type {(list: Child[]) => Children} */
-const listed = (list) => ({ total: list.length, indexed: false, page: (start, count) => list.slice(start, start + count) });
+const listed = (list) => ({ total: list.length, page: (start, count) => list.slice(start, start + count) });
 
 /** @type {(total: number, open: () => Iterable<any>, child: (item: any, at: number) => Child) => Children} */
 function iterated(total, open, child) {
@@ -138,17 +140,16 @@ function iterated(total, open, child) {
     }
     return found;
   };
-  return { total, indexed: true, page };
+  return { total, page };
 }
 
-/** @type {(value: object) => Children} */
-function childrenOf(value) {
-  if (types.isProxy(value)) return listed(concealed(value));
+/** @type {(value: object) => Children | undefined} */
+function itemsOf(value) {
   if (Array.isArray(value) || types.isTypedArray(value)) {
     const total = Array.isArray(value) ? value.length : builtin(TypedArray.prototype, 'length', value);
     /** @type {Children['page']} */
     const page = (start, count) => Array.from({ length: Math.min(count, total - start) }, (_, at) => [`${start + at}`, own(value, start + at)]);
-    return { total, indexed: true, page };
+    return { total, page };
   }
   if (types.isMap(value)) {
     return iterated(builtin(Map.prototype, 'size', value), () => Map.prototype.entries.call(value), ([key, item]) => [preview(key, 1), item]);
@@ -156,21 +157,41 @@ function childrenOf(value) {
   if (types.isSet(value)) {
     return iterated(builtin(Set.prototype, 'size', value), () => Set.prototype.values.call(value), (item, at) => [`${at}`, item]);
   }
+  return undefined;
+}
+
+/** @type {(first: Children, second: Children) => Children} */
+const joined = (first, second) => ({
+  total: first.total + second.total,
+  page: (start, count) => [
+    ...first.page(start, count),
+    ...second.page(Math.max(0, start - first.total), Math.max(0, count - Math.max(0, first.total - start))),
+  ],
+});
+
+/** @type {(value: object) => Children} */
+function childrenOf(value) {
+  if (types.isProxy(value)) return listed(concealed(value));
+  const items = itemsOf(value);
+  if (!items) return propertiesOf(value, false);
+  // An array's properties can be listed only together with all of its indices.
+  const isList = !types.isMap(value) && !types.isSet(value);
+  return { ...(isList && items.total > LISTED_ITEMS ? items : joined(items, propertiesOf(value, isList))), items: items.total };
+}
+
+/** @type {(value: object, isList: boolean) => Children} */
+function propertiesOf(value, isList) {
   const fixed = concealed(value);
   if (types.isNativeError(value)) {
     const hidden = ['message', 'cause', 'errors'].filter((name) => getOwnPropertyDescriptor(value, name)?.enumerable === false);
     fixed.push(...hidden.map((name) => /** @type {Child} */ ([name, own(value, name)])));
   }
   const symbols = getOwnPropertySymbols(value).filter((symbol) => getOwnPropertyDescriptor(value, symbol)?.enumerable);
-  const names = [...(types.isModuleNamespaceObject(value) ? Object.getOwnPropertyNames(value) : keys(value)), ...symbols];
+  const strings = types.isModuleNamespaceObject(value) ? Object.getOwnPropertyNames(value) : keys(value);
+  const names = [...(isList ? strings.filter((name) => !/^(0|[1-9]\d*)$/.test(name)) : strings), ...symbols];
   /** @type {(key: string | symbol) => Child} */
   const child = (key) => [typeof key === 'symbol' ? `[${String(key)}]` : key, own(value, key)];
-  /** @type {Children['page']} */
-  const page = (start, count) => [
-    ...fixed.slice(start, start + count),
-    ...names.slice(Math.max(0, start - fixed.length), Math.max(0, start + count - fixed.length)).map(child),
-  ];
-  return { total: fixed.length + names.length, indexed: false, page };
+  return joined(listed(fixed), { total: names.length, page: (start, count) => names.slice(start, start + count).map(child) });
 }
 
 /** @type {(text: string, limit: number) => string} */
@@ -198,6 +219,9 @@ function atom(value, depth) {
     return message ? `${type}: ${message.length > PREVIEW_CHARS ? `${message.slice(0, PREVIEW_CHARS)}…` : message}` : type;
   }
   if (types.isArrayBuffer(value)) return `ArrayBuffer(${builtin(ArrayBuffer.prototype, 'byteLength', value)})`;
+  if (types.isDataView(value)) return `DataView(${builtin(DataView.prototype, 'byteLength', value)})`;
+  const tag = inherited(value, Symbol.toStringTag);
+  if (typeof tag === 'string' && /^WeakRef$| Iterator$/.test(tag)) return `${tag} {<contents unknown>}`;
   if (types.isWeakMap(value) || types.isWeakSet(value)) return `${className(value)} {<entries unknown>}`;
   if (types.isPromise(value)) {
     const [state, result] = concealed(value).map(([, item]) => item);
@@ -218,15 +242,18 @@ function preview(value, depth = 0, stringChars = NESTED_STRING_CHARS) {
   if (whole !== undefined) return whole;
 
   const name = className(value);
-  const { total, indexed, page } = childrenOf(value);
+  const { total, items: size, page } = childrenOf(value);
+  const indexed = size !== undefined;
   const collection = types.isMap(value) || types.isSet(value);
   const [open, close] = indexed && !collection ? '[]' : '{}';
-  const prefix = name === 'Object' || name === 'Array' ? '' : indexed ? `${name}(${total}) ` : `${name} `;
+  const prefix = name === 'Object' || name === 'Array' ? '' : indexed ? `${name}(${size}) ` : `${name} `;
+  /** @type {string[]} */
   const items = [];
   let room = PREVIEW_CHARS >> depth;
   for (const [key, item] of page(0, depth > 2 ? 0 : 40)) {
     if (room <= 0) break;
-    const label = types.isMap(value) ? `${key} => ` : indexed ? '' : `${IDENTIFIER.test(key) ? key : quote(key, 60)}: `;
+    let label = types.isMap(value) ? `${key} => ` : '';
+    if (items.length >= (size ?? 0)) label = `${IDENTIFIER.test(key) ? key : quote(key, 60)}: `;
     const text = label + preview(item, depth + 1);
     items.push(text);
     room -= text.length + 2;
@@ -268,8 +295,8 @@ function failure(thrown) {
 function isCode(value) {
   if (!isObject(value) || types.isProxy(value) || notes.has(value)) return false;
   if (typeof value === 'function' || types.isModuleNamespaceObject(value)) return true;
-  const { indexed, page } = childrenOf(value);
-  const first = indexed ? [] : page(0, 12);
+  const { items, page } = childrenOf(value);
+  const first = items === undefined ? page(0, 12) : [];
   const code = first.filter(([, item]) => typeof item === 'function' || notes.has(/** @type {object} */ (item)));
   return code.length * 2 > first.length;
 }

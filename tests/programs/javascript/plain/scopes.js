@@ -20,6 +20,9 @@ function previews() {
   const proxy = new Proxy({ x: 1 }, { get: () => ++reads, ownKeys: () => [`${++reads}`] });
   const account = new Account();
   const odd = [-0, 10n, NaN, Symbol("s"), new Date(0), Buffer.from([1, 2]), "\ud800"];
+  const match = /(?<last>b)/.exec("ab");
+  const module = Object.assign(new Map(), { max: 3 });
+  const __keys = map.keys();
   const loop = { name: "loop" };
   loop.self = loop;
   account.show(); // @previews

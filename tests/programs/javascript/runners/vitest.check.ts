@@ -19,3 +19,7 @@ test("escaping error", async () => {
   await null;
   total([1], 9);
 });
+
+test("is skipped", (context) => {
+  context.skip();
+});
