@@ -126,8 +126,8 @@ pub const SPAWN: &str = "mcpSpawn";
 /// from one of the run's processes, and gives the `processId` where the system can tell.
 pub const CALLER: &str = "mcpCaller";
 
-/// The field of an `evaluate` request with the milliseconds for which its answer is awaited. It is for an adapter that
-/// can end an evaluation only by a limit set beforehand.
+/// The field of an `evaluate` request with the milliseconds for which its answer is awaited. An adapter may end the
+/// evaluation after that.
 pub const TIMEOUT: &str = "mcpTimeoutMs";
 
 /// The local variable that holds what the paused frame is about to return.

@@ -38,7 +38,6 @@ impl Dialect for Debugpy {
         let mut body = result?;
         if asked.command == "initialize" {
             body["supportsDataBreakpoints"] = true.into();
-            body["supportsCancelRequest"] = true.into();
             // The agent owns the ids that these would take. It assigns through `evaluate`.
             body["supportsSetVariable"] = false.into();
             body["supportsSetExpression"] = false.into();

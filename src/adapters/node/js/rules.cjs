@@ -95,7 +95,9 @@ module.exports = Object.freeze({
     expressions.filter((text) => {
       try {
         // Text that closes one kind of bracket and opens it again does not get past the other.
-        return new Function(`(${text}\n)`) && new Function(`[${text}\n]`) && !/\b(new\s*\.|arguments\b)/.test(text);
+        new Function(`(${text}\n)`);
+        new Function(`[${text}\n]`);
+        return !/\b(new\s*\.|arguments\b)/.test(text);
       } catch {
         return false;
       }

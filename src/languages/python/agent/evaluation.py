@@ -16,6 +16,8 @@ from .engine import Json
 
 FILENAME = "<expression>"
 NO_VALUE = object()
+# How long an evaluation goes on after the server has stopped waiting for it.
+GRACE_SECONDS = 0.5
 
 
 class Compiled(NamedTuple):
@@ -95,31 +97,30 @@ class Interrupted(BaseException):
 class Evaluations:
     """Those under way. An endless one would keep its thread from the program for good, even after a detach."""
 
-    def __init__(self) -> None:
+    def __init__(self, spawn: Callable[[Callable[[], None]], None]) -> None:
+        self._spawn = spawn
         self._lock = threading.Lock()
-        # A request's thread is None until it has begun.
-        self._threads: dict[int, int | None] = {}
+        self._running: dict[threading.Event, int] = {}
 
-    def guard(self, request: int, work: Callable[[Json], Json]) -> Callable[[Json], Json]:
-        def run(arguments: Json) -> Json:
-            try:
-                with self._lock:
-                    if request not in self._threads:
-                        raise Interrupted
-                    self._threads[request] = threading.get_ident()
-                return work(arguments)
-            finally:
-                # An interruption that comes this late is raised at the call below, and so never reaches the program.
-                with self._lock:
-                    self._threads.pop(request, None)
+    def run(self, work: Callable[[], Json], milliseconds: int | None) -> Json:
+        done = threading.Event()
 
-        self._threads[request] = None
-        return run
+        def watch() -> None:
+            if milliseconds is not None and not done.wait(milliseconds / 1000 + GRACE_SECONDS):
+                self.interrupt(done)
 
-    def interrupt(self, request: int | None) -> Json:
-        """Without a request, all of them."""
+        self._spawn(watch)
+        try:
+            self._running[done] = threading.get_ident()
+            return work()
+        finally:
+            # An interruption that comes this late is raised at the call below, and so never reaches the program.
+            with self._lock:
+                self._running.pop(done, None)
+            done.set()
+
+    def interrupt(self, only: threading.Event | None = None) -> None:
         with self._lock:
-            for key in [key for key in list(self._threads) if request in (key, None)]:
-                if thread := self._threads.pop(key):
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Interrupted))
-        return {}
+            for done in [it for it in list(self._running) if only in (it, None)]:
+                thread = ctypes.c_ulong(self._running.pop(done))
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Interrupted))

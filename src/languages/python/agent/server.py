@@ -41,7 +41,7 @@ class Agent:
         self._stops = Stops(self._engine, self._breakpoints)
         self._steps = Steps(self._engine, self._files, self._breakpoints, self._hold)
         self._variables = Variables()
-        self._evaluations = Evaluations()
+        self._evaluations = Evaluations(self._engine.spawn)
         self._failures = Failures(self)
         self._thread = ThreadState()
         self._filters: list[str] = []
@@ -54,7 +54,6 @@ class Agent:
             "threads": self._threads,
             "stackTrace": self._stack,
             "scopes": self._scopes,
-            "cancel": lambda asked: self._evaluations.interrupt(asked.get("requestId")),
             "mcpDump": lambda _: stacks.dump(self._stops, self._files),
         }
         # These run the program's own code, which may never return, so the reader must not do them.
@@ -96,10 +95,7 @@ class Agent:
             thread = self._variables.recall(number)[0] if number else self._find_thread(arguments)
         except LookupError:
             thread = None
-        job = self._jobs[request["command"]]
-        if request["command"] == "evaluate":
-            job = self._evaluations.guard(request["seq"], job)
-        self._stops.run_on(thread, lambda: self._answer(request, job))
+        self._stops.run_on(thread, lambda: self._answer(request, self._jobs[request["command"]]))
 
     def _control(self, request: Json, arguments: Json) -> None:
         command = request["command"]
@@ -162,7 +158,7 @@ class Agent:
         if not arguments.get("frameId"):
             frame = eval("__import__('sys')._getframe()", vars(sys.modules["__main__"]))
             arguments["frameId"] = self._variables.remember(threading.main_thread(), frame)
-        return self._variables.evaluate(arguments)
+        return self._evaluations.run(lambda: self._variables.evaluate(arguments), arguments.get("mcpTimeoutMs"))
 
     def _exception(self, arguments: Json) -> Json:
         stop = self._stops.held(self._find_thread(arguments))
@@ -183,7 +179,7 @@ class Agent:
         self._filters = []
         self._steps.cancel()
         self._failures.undo()
-        self._evaluations.interrupt(None)
+        self._evaluations.interrupt()
         self._engine.disconnect()
         self._variables.forget()
         self._stops.close()
