@@ -299,10 +299,16 @@ fn header(source: &Source, frame: &StackFrame) -> Option<String> {
     let near: Vec<_> = source.lines().take_while(|(n, _)| *n <= frame.line + HEADER_LINES).collect();
     // The first statement may itself call the function, so a line with a keyword or a brace of a definition wins.
     let names = |(number, line): &(i64, &str)| *number <= frame.line && has_word(line, name);
+    // Neither a comment nor a call of a namesake on another object is a head.
+    let is_code_for_itself = |line: &str| {
+        let code = line.split("//").next().unwrap_or(line).trim_start();
+        let own = code.replace(&format!(".{name}("), "(").replace(&format!("->{name}("), "(");
+        !code.starts_with("/*") && !code.starts_with("* ") && has_word(&own, name)
+    };
     let defines = |entry: &(i64, &str)| {
         names(entry)
             && entry.0 >= frame.line - HEADER_LINES
-            && !["//", "/*", "* "].iter().any(|comment| entry.1.trim_start().starts_with(comment))
+            && is_code_for_itself(entry.1)
             && (entry.0 < frame.line
                 || ["def", "fn", "func", "function"].iter().any(|word| has_word(entry.1, word))
                 || entry.1.contains("=>")

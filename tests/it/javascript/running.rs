@@ -84,7 +84,8 @@ fn steps_enter_a_package_only_when_asked() {
 #[test]
 fn a_function_in_a_package_is_traced_by_its_file() {
     on_each_node("plain", |bench| {
-        let source = "function down(n) {\n  // As in down(3).\n  return n ? down(n - 1) : 'end';\n}\n";
+        let source =
+            "function down(n) {\n  // As in down(3).\n  module.other?.down(3);\n  return n ? down(n - 1) : 'end';\n}\n";
         let file =
             bench.project.write("node_modules/down/index.js", format!("{{\n{source}module.exports = down;\n}}\n"));
         bench.project.write("app.js", "require('down')(2);\n");
