@@ -11,9 +11,9 @@ use super::launch::Dialer;
 use super::{handshake, triage};
 use crate::dap::{Request, Response, extension};
 use crate::error::{Attempt, Result, bail};
-use crate::languages::Role;
+use crate::languages::{Attachee, Role};
 use crate::os::Command;
-use crate::session::{Chore, Context, Ending, Run, TargetId};
+use crate::session::{Chore, Context, Ending, Origin, Run, TargetId};
 use crate::sync;
 
 pub fn serve(run: &Arc<Run>, chores: &Receiver<Chore>, dialer: Option<&Dialer>) {
@@ -33,7 +33,12 @@ pub fn serve(run: &Arc<Run>, chores: &Receiver<Chore>, dialer: Option<&Dialer>) 
 }
 
 fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: TargetId, seq: i64, request: Request) {
+    let is_remote = matches!(run.recipe.origin, Origin::Attach { to: Attachee::Port { .. }, .. });
     let result = match request.command.as_str() {
+        // Whatever answers on a port must not be able to run commands on this machine.
+        "runInTerminal" | extension::SPAWN if is_remote => {
+            Err(crate::Error::new("An attach by port starts no process."))
+        }
         "runInTerminal" => {
             spawn(run, Role::Program, request.arguments).inspect_err(|cause| run.end(Ending::Failed(cause.to_string())))
         }

@@ -46,6 +46,8 @@ class Connection:
             message = json.loads(self.reader.read(int(header.split(b":")[1])))
             if message["type"] == "request":
                 getattr(self, "on_" + message["command"], self.reply)(message)
+            elif message["command"] == "runInTerminal":
+                self.name = message.get("message", "it ran")
 
     def on_initialize(self, request):
         if QUIRK == "early-initialized":
@@ -62,6 +64,11 @@ class Connection:
             self.reply(request)
         if QUIRK != "early-initialized":
             self.event("initialized")
+
+    def on_attach(self, request):
+        self.send(type="request", command="runInTerminal", arguments={"args": ["sleep", "600"]})
+        self.reply(request)
+        self.event("initialized")
 
     def on_setBreakpoints(self, request):
         wanted = request["arguments"]["breakpoints"]

@@ -16,8 +16,7 @@ impl Scripted {
         let project = require("python").then(Project::new)?;
         let command =
             [&tool("venv/bin/python"), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/scripted/adapter.py"), quirk];
-        let config =
-            json!({"adapters": {"scripted": {"command": command, "transport": "stdio", "extensions": ["txt"]}}});
+        let config = json!({"adapters": {"scripted": {"command": command, "transport": "stdio", "extensions": ["txt"], "attach": {}}}});
         let client = Server::new()
             .cwd(project.root())
             .args(["--config", &project.write("config.json", config.to_string())])
@@ -55,6 +54,13 @@ fn a_refused_launch_carries_the_adapters_words() {
     let Some(scripted) = Scripted::new("refuses-launch") else { return };
     assert_contains(scripted.start().unwrap_err(), "no such runtime");
     assert_eq!(scripted.call("list_debug_sessions")["sessions"][0]["state"], "error");
+}
+
+#[test]
+fn what_is_attached_by_port_cannot_start_a_process_here() {
+    let Some(scripted) = Scripted::new("plain") else { return };
+    let report = scripted.client.until_stop("attach_to_process", json!({"port": 1}));
+    assert_eq!(report["locals"]["who"], "An attach by port starts no process.");
 }
 
 #[test]
