@@ -37,6 +37,7 @@ use serde_json::{Value, json};
 pub use self::attach::{Attachment, Endpoint};
 use self::client::Client;
 use self::inspector::{Answer, Framing, Inspector, Wire};
+pub use self::runtime::for_eval;
 use self::target::Target;
 use crate::dap::Request;
 use crate::dap::extension::{FACT, Fact};

@@ -120,8 +120,8 @@ pub fn quiet(expression: String) -> Value {
     json!({"expression": expression, "returnByValue": true, "silent": true, "disableBreaks": true})
 }
 
-/// The user's text as an argument of `eval`, which would take an object for a block.
-pub fn for_eval(text: &str) -> Value {
+/// The user's text as `eval` needs it, which would take an object for a block.
+pub fn for_eval(text: &str) -> String {
     let text = text.trim();
-    if text.starts_with('{') && text.ends_with('}') { format!("({text})").into() } else { text.into() }
+    if text.starts_with('{') && text.ends_with('}') { format!("({text})") } else { text.to_owned() }
 }

@@ -127,7 +127,7 @@ impl Target {
         // V8 compiles this anew on every pass, so it is short, makes no closures and looks up one global.
         let compiled = |expression: &String| match self.inlined.contains(expression) {
             true => format!("({expression}\n)"),
-            false => format!("eval({})", for_eval(expression)),
+            false => format!("eval({})", json!(for_eval(expression))),
         };
         let cell =
             |expression| format!("try{{__mcp.read({})}}catch(__mcpE){{__mcp.misread(__mcpE)}}", compiled(expression));

@@ -171,7 +171,7 @@ impl Target {
     }
 
     pub fn evaluate(&mut self, arguments: &Value) -> Answer {
-        let text = for_eval(arguments["expression"].as_str().unwrap_or_default());
+        let text = json!(for_eval(arguments["expression"].as_str().unwrap_or_default()));
         let whole = arguments["context"] == "clipboard";
         let expression = format!("{RUNTIME}.result({whole}, eval({text}))");
         let frame = arguments["frameId"].as_u64().map(|id| self.frame(Some(id))).transpose()?;

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
+use crate::adapters::node::for_eval;
 use crate::dap::extension::{FACT, Fact, RECORD, RETURNING, Rule};
 use crate::dap::{Event, Request, Scope, StackFrame, Variable};
 use crate::languages::{Dialect, Exceptions, Profile, is_plain_frame};
@@ -92,8 +93,13 @@ impl Dialect for JsDebug {
             "launch" | "attach" if arguments["__pendingTargetId"].is_string() => {
                 lock(&self.arrivals).names.push(arguments["name"].as_str().unwrap_or_default().to_owned());
             }
-            // In `clipboard`, js-debug's own short names hide the program's. `repl` gives whole strings too.
-            "evaluate" if arguments["context"] == "clipboard" => arguments["context"] = "repl".into(),
+            "evaluate" => {
+                arguments["expression"] = for_eval(arguments["expression"].as_str().unwrap_or_default()).into();
+                // In `clipboard`, js-debug's own short names hide the program's. `repl` gives whole strings too.
+                if arguments["context"] == "clipboard" {
+                    arguments["context"] = "repl".into();
+                }
+            }
             "variables"
                 if arguments["variablesReference"].as_i64().is_some_and(|id| lock(&self.arrays).contains(&id)) =>
             {
@@ -181,7 +187,8 @@ impl Dialect for JsDebug {
     }
 
     fn apply_rule(&self, rule: &Rule) -> Option<Value> {
-        let (rule, session) = (json!(rule), json!(self.session));
+        let record = rule.record.as_ref().map(|all| all.iter().map(|text| for_eval(text)).collect());
+        let (rule, session) = (json!(Rule { record, ..rule.clone() }), json!(self.session));
         Some(json!({"condition": format!("({APPLY_RULE})({rule}, {session}, (__source) => eval(__source))")}))
     }
 

@@ -39,6 +39,7 @@ fn values_are_readable_and_large_ones_are_paged() {
     // On a slow machine, js-debug is still reading the locals that the report gave up on.
     let small = eventually("an answer", || client.try_call("evaluate_expression", json!({"expression": "o"})).ok());
     assert_has(&small, json!({"result": "{inner: {depth: 2}, list: [1, 2]}"}));
+    assert_eq!(client.eval("{depth: o.inner.depth}"), "{depth: 2}");
     for (expression, offset, name, value) in [("big", 99_999, "99999", "199998"), ("wide", 499, "key1499", "499")] {
         let parent = client.call("evaluate_expression", json!({"expression": expression}));
         let page = client.call("get_variables", json!({"scope": parent["variablesReference"], "offset": offset}));
