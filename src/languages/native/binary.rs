@@ -42,6 +42,8 @@ pub struct Binary {
     pub is_core: bool,
     /// It imports a function that starts a process, or does not say what it imports.
     pub may_spawn: bool,
+    /// It was built with a sanitizer that looks for leaks at the exit.
+    pub checks_leaks: bool,
 }
 
 impl Binary {
@@ -54,8 +56,14 @@ impl Binary {
             [b'M', b'Z', ..] => Format::Windows,
             _ => Format::Other,
         };
-        let mut binary =
-            Self { format, debug_info: DebugInfo::Absent, is_rust: false, is_core: false, may_spawn: true };
+        let mut binary = Self {
+            format,
+            debug_info: DebugInfo::Absent,
+            is_rust: false,
+            is_core: false,
+            may_spawn: true,
+            checks_leaks: false,
+        };
         match format {
             Format::Elf => binary.read_elf(&mut file, &head),
             Format::MachO => {
@@ -102,6 +110,8 @@ impl Binary {
             holds(".comment", b"rustc version") || (find(".comment").is_none() && holds(".rodata", RUST_MARK));
         let spawners: [&[u8]; 5] = [b"fork\0", b"posix_spawn", b"\0system\0", b"\0popen\0", b"\0daemon\0"];
         let imports = find(".dynstr").map(|names| names.read(file)).filter(|names| names.len() > 1);
+        self.checks_leaks =
+            imports.iter().any(|names| contains(names, b"__asan_init") || contains(names, b"__lsan_init"));
         self.may_spawn = imports.is_none_or(|names| spawners.iter().any(|name| contains(&names, name)));
         self.debug_info = match find(".debug_info").or(find(".zdebug_info")) {
             // rustc adds this section for a crate that is compiled with debug information. The standard library comes

@@ -68,6 +68,12 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     (program.traceable, program.holds_children) = (true, obstacle.is_none());
     let debugger = Debugger::new(common, &[], obstacle.is_none())?;
     let mut plan = plan(&debugger, common, &built.path, binary, Origin::Launch, obstacle)?;
+    if binary.checks_leaks {
+        // It would fail the program, since it cannot trace a process that a debugger does.
+        let theirs = built.env.iter().rfind(|(name, _)| name == "LSAN_OPTIONS").map_or("", |(_, value)| value);
+        program = program.env("LSAN_OPTIONS", format!("{theirs}:detect_leaks=0"));
+        plan.warnings.push("LeakSanitizer cannot work under a debugger, and is turned off.".into());
+    }
     plan.processes.insert(0, (Role::Program, program));
     plan.follower = Some(Arc::new(Children::new(debugger, &built.path, &[], false)));
     Ok(plan.into())

@@ -17,6 +17,8 @@ from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
 CALL_SECONDS = 25
 HITS: dict[int, Hit] = {}
+# By breakpoint and location.
+PLAIN_NAMES: dict[int, dict[int, dict[str, Type]]] = {}
 # A breakpoint, a thread and an address.
 Arrival = tuple[int, int, int]
 
@@ -55,11 +57,29 @@ class Frame(model.Frame):
         self.program = PROGRAM
         self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
         self.is_innermost = is_innermost
+        # What earlier passes of this breakpoint have learnt: the names that mean one initialized variable, by type.
+        self.plain_names: dict[str, Type] = {}
 
     def level(self) -> int:
         return int(self.native.GetFrameID())
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
+        """Listing a block costs as much as the rest of a condition, so a name is sought that way only once."""
+        if only in self.plain_names and (address := self.address_of(only)) != lldb.LLDB_INVALID_ADDRESS:
+            return iter([[Variable(only, Value(PROGRAM, self.plain_names[only], address))]])
+        blocks = list(self.blocks(only))
+        found = [each for block in blocks for each in block]
+        if only and len(found) == 1 and found[0].is_ready:
+            value = found[0].value
+            # An array's length may differ from pass to pass.
+            if value.type.kind != "array" and value.address == self.address_of(only):
+                self.plain_names[only] = value.type
+        return iter(blocks)
+
+    def address_of(self, name: str) -> int:
+        return int(self.native.FindVariable(name, lldb.eNoDynamicValues).GetLoadAddress())
+
+    def blocks(self, only: str | None) -> Iterator[list[Variable]]:
         block = self.native.GetBlock()
         while block.IsValid():
             found = block.GetVariables(self.native, True, True, True, lldb.eNoDynamicValues)
@@ -175,6 +195,7 @@ class Breakpoint(model.Breakpoint):
     def delete(self) -> None:
         PROGRAM.target.BreakpointDelete(self.number)
         HITS.pop(self.number, None)
+        PLAIN_NAMES.pop(self.number, None)
 
     def enabled(self) -> Iterator[tuple[Any, Location]]:
         return ((native, location_of(native.GetAddress())) for native in self.native if native.IsEnabled())
@@ -195,7 +216,6 @@ class Program(model.Program):
         self.process: Any = None
         # The address and the stack pointer that the innermost function will return with.
         self.awaited: tuple[int, int, Callable[[model.Frame], None]] | None = None
-
         self.landings: set[Arrival] = set()
         self.last_hits: dict[int, tuple[Arrival, int]] = {}
 
@@ -350,7 +370,9 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
     is_shown = arrival in PROGRAM.landings
     PROGRAM.landings.discard(arrival)
     PROGRAM.last_hits[number] = arrival, PROGRAM.process.GetStopID()
-    return number in HITS and HITS[number](innermost(frame)) and not is_shown
+    top = innermost(frame)
+    top.plain_names = PLAIN_NAMES.setdefault(number, {}).setdefault(location.GetID(), {})
+    return number in HITS and HITS[number](top) and not is_shown
 
 
 def on_write(frame: Any, _watchpoint: object, _session: object) -> None:
