@@ -83,6 +83,8 @@ struct Memory {
     /// Counts the stops, so that the inspector knows when its frames and values are stale.
     stop: u64,
     resumed: bool,
+    /// The adapter has not yet said that the last resume has taken effect.
+    resuming: bool,
     /// The last resume was no step.
     continued: bool,
     stepped: bool,
@@ -124,6 +126,7 @@ impl Native {
     fn inspected<'a>(&self, command: &'a str) -> Option<&'a str> {
         match command {
             "start" | "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
+            "pause" if self.kind == Kind::LldbDap => Some(command),
             "threads" if self.kind != Kind::Gdb => Some(command),
             _ if RESUMES.contains(&command) && matches!(self.origin, Origin::Core(_)) => Some("resume_core"),
             _ => INSPECTED.contains(&command).then_some(command),
@@ -142,16 +145,15 @@ impl Native {
         let raw = body["reason"].as_str().unwrap_or_default().to_owned();
         let hit = body["hitBreakpointIds"].as_array().cloned().unwrap_or_default();
         let trap = memory.traps.iter().find(|(_, id)| hit.contains(&json!(id))).map(|(name, _)| name.as_str());
+        let description = body["description"].as_str().unwrap_or_default();
         let reason = match (raw.as_str(), trap) {
             _ if matches!(self.origin, Origin::Core(_)) => "exception",
             _ if is_start => "entry",
             (_, Some("entry")) => "entry",
             (_, Some(_)) => "exception",
-            ("exception" | "signal", _)
-                if body["description"].as_str().is_some_and(|text| text.contains("SIGSTOP")) =>
-            {
-                "pause"
-            }
+            ("exception" | "signal", _) if description.contains("SIGSTOP") => "pause",
+            // So says lldb-dap 19.
+            ("breakpoint", _) if description.starts_with("watchpoint") => "data breakpoint",
             (other, _) => other,
         };
         if reason != raw {
@@ -196,7 +198,7 @@ impl Dialect for Native {
         let mut memory = lock(&self.memory);
         let Some(command) = self.inspected(&request.command) else {
             if RESUMES.contains(&request.command.as_str()) {
-                (memory.resumed, memory.continued) = (true, request.command == "continue");
+                (memory.resumed, memory.resuming, memory.continued) = (true, true, request.command == "continue");
                 memory.doubts_step = std::mem::take(&mut memory.hides_inlined) || memory.continued;
             }
             return Some(match (request.command.as_str(), self.kind) {
@@ -207,8 +209,7 @@ impl Dialect for Native {
                 _ => request,
             });
         };
-        let message =
-            json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped});
+        let message = json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped, "resuming": memory.resuming});
         // In hexadecimal, nothing in it means anything to the debugger's command line.
         let message: String = message
             .to_string()
@@ -264,6 +265,10 @@ impl Dialect for Native {
             // Under gdb the inspector announces the stops.
             "stopped" if self.kind == Kind::Gdb => vec![],
             "stopped" => vec![self.stopped(event.body)],
+            "continued" => {
+                lock(&self.memory).resuming = false;
+                vec![event]
+            }
             "terminated" if self.follows => vec![dismissal()],
             "mcp" => {
                 let told = lock(&self.memory).receive(event.body["message"].as_str().unwrap_or_default());
@@ -355,7 +360,7 @@ impl Dialect for Native {
             words if words.contains("already traced") || words.contains("already being") => {
                 "Detach the other debugger first."
             }
-            words if ["not permitted", "ptrace", "error: lost connection"].iter().any(|sign| words.contains(sign)) => {
+            words if ["not permitted", "ptrace", "lost connection"].iter().any(|sign| words.contains(sign)) => {
                 "The system refused ptrace. If no other debugger holds the process, run as the user who owns it, with \
                  `sudo sysctl kernel.yama.ptrace_scope=0`; a container needs `--cap-add SYS_PTRACE`."
             }

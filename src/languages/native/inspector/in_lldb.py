@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator
 from typing import Any, Callable
 
@@ -16,6 +17,7 @@ from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
 CALL_SECONDS = 25
+RESUME_SECONDS = 2
 HITS: dict[int, Hit] = {}
 # By breakpoint and location.
 PLAIN_NAMES: dict[int, dict[int, dict[str, Type]]] = {}
@@ -350,6 +352,14 @@ class LldbRequests(Requests):
         if self.stepped and not self.frames:
             PROGRAM.note_landing(arguments["threadId"])
         return super().on_stackTrace(arguments)
+
+    def on_pause(self, _: Json) -> Json:
+        """LLDB drops a pause that comes before it has noticed the last resume."""
+        deadline = time.monotonic() + RESUME_SECONDS
+        while self.resuming and PROGRAM.process.GetState() == lldb.eStateStopped and time.monotonic() < deadline:
+            time.sleep(0.002)
+        PROGRAM.process.Stop()
+        return {}
 
     def on_threads(self, _: Json) -> Json:
         """lldb-dap lists none while the program runs. These are then the ones of the last stop."""
