@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use serde_json::{Value, json};
 
 use super::adapter::Kind;
-use super::crash;
+use super::{crash, tunnel};
 use crate::dap::extension::{Fact, Rule};
 use crate::dap::{Event, Request, StackFrame, Variable};
 use crate::languages::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
@@ -45,9 +45,6 @@ const INSPECTED: [&str; 10] = [
 
 const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
 
-/// Starts a printed line that carries an event, where the adapter has no way to send one.
-const EVENT_LINE: &str = "mcp-event ";
-const MAX_LINE: usize = 1 << 20;
 /// The description of the stop at the start of a new image.
 const EXEC: &str = "exec";
 
@@ -98,21 +95,7 @@ struct Memory {
     crash: Option<(Option<i64>, Option<String>)>,
     /// The line of the instruction that has set off a watchpoint.
     write_line: Option<i64>,
-    console_line: String,
-}
-
-impl Memory {
-    /// Decodes an event of the inspector. One that describes the coming stop is kept for it.
-    fn receive(&mut self, hex: &str) -> Option<Event> {
-        let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
-        let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
-        let body = message.get_mut("body")?.take();
-        match message["event"].as_str()? {
-            "mcpWrite" => self.write_line = body["line"].as_i64(),
-            name => return Some(Event::new(name, body)),
-        }
-        None
-    }
+    console: tunnel::Console,
 }
 
 impl Native {
@@ -169,23 +152,14 @@ impl Native {
         Event::new("stopped", body)
     }
 
-    /// Picks the inspector's events out of the debugger's console, which may cut a line anywhere.
-    fn console(&self, text: &str) -> Vec<Event> {
-        let mut memory = lock(&self.memory);
-        let mut events = vec![];
-        for piece in text.split_inclusive('\n') {
-            let line = &mut memory.console_line;
-            line.push_str(piece);
-            if line.ends_with('\n') || line.len() > MAX_LINE {
-                let whole = std::mem::take(line);
-                match whole.strip_prefix(EVENT_LINE) {
-                    Some(message) => events.extend(memory.receive(message.trim())),
-                    None if is_chatter(&whole) => {}
-                    None => events.push(Event::new("output", json!({"category": "console", "output": whole}))),
-                }
-            }
+    /// An event from the inspector, or from the console that may carry its events.
+    fn told(&self, event: Event) -> Option<Event> {
+        match event.name.as_str() {
+            "stopped" => return Some(self.stopped(event.body)),
+            "mcpWrite" => lock(&self.memory).write_line = event.body["line"].as_i64(),
+            _ => return Some(event),
         }
-        events
+        None
     }
 }
 
@@ -210,22 +184,7 @@ impl Dialect for Native {
             });
         };
         let message = json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped, "resuming": memory.resuming});
-        // In hexadecimal, nothing in it means anything to the debugger's command line.
-        let message: String = message
-            .to_string()
-            .bytes()
-            .flat_map(|byte| [byte >> 4, byte & 15])
-            .filter_map(|digit| char::from_digit(digit.into(), 16))
-            .collect();
-        Some(match self.kind {
-            Kind::LldbDap => {
-                Request::new("evaluate", json!({"expression": format!("`mcp {message}"), "context": "repl"}))
-            }
-            Kind::CodeLldb => {
-                Request::new("evaluate", json!({"expression": format!("mcp {message}"), "context": "_command"}))
-            }
-            Kind::Gdb => Request::new("mcp", json!({"message": message})),
-        })
+        Some(tunnel::request(self.kind, &message))
     }
 
     fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
@@ -243,21 +202,12 @@ impl Dialect for Native {
         if self.inspected(&asked.command).is_none() {
             return Ok(body);
         }
-        let printed = body["result"].as_str().unwrap_or_default();
-        let answer =
-            printed.lines().rfind(|line| line.starts_with('{')).and_then(|line| serde_json::from_str(line).ok());
-        let mut answer: Value = answer.ok_or_else(|| {
-            let words = printed.lines().filter(|line| !line.starts_with("(lldb)")).collect::<Vec<_>>().join(" ");
-            format!("The debugger did not run the inspector, which needs its Python scripting: {words:.400}")
-        })?;
-        if let Some(failure) = answer["error"].as_str() {
-            return Err(failure.to_owned());
-        }
-        lock(&self.memory).hides_inlined |= answer["body"]["hidesInlined"] == true;
+        let mut answer = tunnel::answer(&body)?;
+        lock(&self.memory).hides_inlined |= answer["hidesInlined"] == true;
         if asked.command == "setExceptionBreakpoints" {
-            lock(&self.memory).traps = serde_json::from_value(answer["body"]["traps"].take()).unwrap_or_default();
+            lock(&self.memory).traps = serde_json::from_value(answer["traps"].take()).unwrap_or_default();
         }
-        Ok(answer["body"].take())
+        Ok(answer)
     }
 
     fn event(&self, event: Event) -> Vec<Event> {
@@ -271,13 +221,13 @@ impl Dialect for Native {
             }
             "terminated" if self.follows => vec![dismissal()],
             "mcp" => {
-                let told = lock(&self.memory).receive(event.body["message"].as_str().unwrap_or_default());
-                told.into_iter()
-                    .map(|told| if told.name == "stopped" { self.stopped(told.body) } else { told })
-                    .collect()
+                Vec::from_iter(event.body["message"].as_str().and_then(tunnel::event).and_then(|told| self.told(told)))
             }
             // The program never writes through the adapter, whatever category the adapter gives its own words.
-            "output" => self.console(event.body["output"].as_str().unwrap_or_default()),
+            "output" => {
+                let events = lock(&self.memory).console.read(event.body["output"].as_str().unwrap_or_default());
+                events.into_iter().filter_map(|told| self.told(told)).collect()
+            }
             "breakpoint" => {
                 // The adapter's line is that of its first location, which the inspector may have disabled.
                 let (id, verified) = (&event.body["breakpoint"]["id"], &event.body["breakpoint"]["verified"]);
@@ -375,12 +325,4 @@ impl Dialect for Native {
 
 fn dismissal() -> Event {
     Event::new("terminated", json!({"mcpDismiss": true}))
-}
-
-/// What the debugger prints at every start or command, and which would crowd out its last words after a failure.
-fn is_chatter(line: &str) -> bool {
-    line.trim().is_empty()
-        || ["(lldb) ", "Running ", "Executing script", "Console is in", "{\"", "To get started", "For more information"]
-            .iter()
-            .any(|start| line.starts_with(start))
 }

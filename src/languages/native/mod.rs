@@ -11,8 +11,10 @@ mod cpp;
 mod crash;
 mod debugger;
 mod dialect;
+mod elf;
 mod rust;
 mod start;
+mod tunnel;
 
 pub use binary::{Binary, DebugInfo, check_binary};
 pub use cpp::Cpp;

@@ -90,7 +90,8 @@ pub const C: Adapter = Adapter {
     ..PYTHON
 };
 
-pub const GDB: Adapter = Adapter { title: "C (gdb)", toolchains: &["cc", "gdb"], choice: Some("gdb"), ..C };
+pub const GDB: Adapter =
+    Adapter { title: "C (gdb)", toolchains: &["cc", "gdb"], choice: Some("gdb"), flood: 10_000, ..C };
 
 pub const CPP: Adapter = Adapter {
     title: "C++",
