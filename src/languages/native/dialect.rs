@@ -87,6 +87,8 @@ struct Memory {
     stepped: bool,
     /// The stack of this stop leaves out an inlined frame, which the adapter would step in or out of instead.
     hides_inlined: bool,
+    /// No breakpoint wants this halt. The inspector has made it only because it may be the end of a step.
+    unwanted: bool,
     /// If the coming stop is called a step, the core must check it.
     doubts_step: bool,
     /// The ids of the inspector's own breakpoints, by name.
@@ -183,7 +185,10 @@ impl Dialect for Native {
                 _ => request,
             });
         };
-        let message = json!({"command": command, "arguments": request.arguments, "stop": memory.stop, "stepped": memory.stepped, "resuming": memory.resuming});
+        let message = json!({
+            "command": command, "arguments": request.arguments, "stop": memory.stop,
+            "stepped": memory.stepped, "resuming": memory.resuming, "continued": memory.continued,
+        });
         Some(tunnel::request(self.kind, &message))
     }
 
@@ -204,6 +209,9 @@ impl Dialect for Native {
         }
         let mut answer = tunnel::answer(&body)?;
         lock(&self.memory).hides_inlined |= answer["hidesInlined"] == true;
+        if asked.command == "stackTrace" {
+            lock(&self.memory).unwanted = answer["unwanted"] == true;
+        }
         if asked.command == "setExceptionBreakpoints" {
             lock(&self.memory).traps = serde_json::from_value(answer["traps"].take()).unwrap_or_default();
         }
@@ -270,7 +278,8 @@ impl Dialect for Native {
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
         // LLDB finishes a step that a breakpoint has interrupted, however the program was resumed since.
         let is_doubtful = evidence.stopped.reason == "step" && lock(&self.memory).doubts_step;
-        if is_doubtful || evidence.stopped.description.as_deref() == Some(EXEC) {
+        let is_unwanted = lock(&self.memory).unwanted && evidence.stopped.reason != "step";
+        if is_doubtful || is_unwanted || evidence.stopped.description.as_deref() == Some(EXEC) {
             return Verdict::Ignore;
         }
         let Some(info) = evidence.info else {

@@ -14,7 +14,8 @@ under_each_adapter!(
     bare_names_mean_the_users_functions,
     a_watchpoint_finds_the_write,
     a_macro_line_logs_once_a_pass,
-    steps_and_breakpoints_never_stop_twice
+    steps_and_breakpoints_never_stop_twice,
+    a_step_ends_on_a_breakpoint_that_does_not_stop
 );
 
 fn bare_names_mean_the_users_functions(bench: &Bench) {
@@ -45,6 +46,18 @@ fn steps_and_breakpoints_never_stop_twice(bench: &Bench) {
     assert_has(&bench.go("step_over")["location"], at(C, "@nothing"));
     assert_stop(&bench.go("step_over"), "breakpoint", at(C, "@withdraw"));
     assert_has(&bench.go("continue_execution"), json!({"reason": "breakpoint", "location": at(C, "@withdraw")}));
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
+}
+
+fn a_step_ends_on_a_breakpoint_that_does_not_stop(bench: &Bench) {
+    let source = "scenario/c/scenario.c";
+    let (mut square, mut call) = (at(source, "@square"), at(source, "@call"));
+    (square["hitCondition"], call["hitCondition"]) = ("5".into(), "9".into());
+    assert_has(&bench.start(source, "squares 12", json!({"breakpoints": [square, call]}))["locals"], json!({"i": "4"}));
+    let lines: Vec<_> = (0..4).map(|_| bench.go("step_over")["location"]["line"].take()).collect();
+    assert_eq!((&lines[0], &lines[3]), (&call["line"], &square["line"]));
+    assert_eq!(bench.client.eval("i"), "5");
+    assert_has(&bench.go("continue_execution"), json!({"location": at(source, "@call"), "locals": {"i": "8"}}));
     assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
 }
 

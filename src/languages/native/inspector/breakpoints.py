@@ -15,6 +15,7 @@ from .settings import SETTINGS, Json
 
 PREVIEW = 200
 LONGEST_RECORD = 4096
+MOST_SKIPPED = 1 << 30
 PANIC = "rust_panic"
 THROW = "__cxa_throw"
 ENTRY = "entry"
@@ -34,6 +35,10 @@ class Rule:
             self.owner.told.add((self.key, fact))
             self.owner.program.send_event("mcpFact", {"key": self.key, "fact": fact, "error": error})
 
+    def count(self, passes: int) -> int:
+        count = self.owner.counts[self.key] = self.owner.counts.get(self.key, 0) + passes
+        return count
+
     def hit(self, frame: Frame) -> bool:
         self.tell("reached")
         try:
@@ -42,8 +47,11 @@ class Rule:
         except Failure as failure:
             self.tell("conditionError", str(failure))
             return False
-        count = self.owner.counts[self.key] = self.owner.counts.get(self.key, 0) + 1
-        wanted = self.rule.get("hitCondition") or {}
+        count, wanted = self.count(1), self.rule.get("hitCondition") or {}
+        # The passes up to the next that the hit condition admits.
+        idle = (wanted.get("only") or wanted.get("from", 0)) - count - 1
+        if idle > 0 and not self.rule.get("condition"):
+            frame.skip(min(idle, MOST_SKIPPED), self.count)
         if count != wanted.get("only", count) or count < wanted.get("from", 0) or count % (wanted.get("every") or 1):
             return False
         if self.rule.get("record") is None:

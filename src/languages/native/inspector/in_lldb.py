@@ -18,9 +18,9 @@ from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
 
 CALL_SECONDS = 25
 RESUME_SECONDS = 2
-HITS: dict[int, Hit] = {}
-# By breakpoint and location.
-PLAIN_NAMES: dict[int, dict[int, dict[str, Type]]] = {}
+# Before version 21, a step that ends on a breakpoint which chooses not to stop may run on for good.
+LOSES_STEPS = not re.search(r"version (2[1-9]|[3-9]\d)\.", lldb.SBDebugger.GetVersionString())
+BREAKPOINTS: dict[int, Breakpoint] = {}
 # A breakpoint, a thread and an address.
 Arrival = tuple[int, int, int]
 
@@ -59,6 +59,7 @@ class Frame(model.Frame):
         self.program = PROGRAM
         self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
         self.is_innermost = is_innermost
+        self.breakpoint: Breakpoint | None = None
         # What earlier passes of this breakpoint have learnt: the names that mean one initialized variable, by type.
         self.plain_names: dict[str, Type] = {}
 
@@ -153,6 +154,12 @@ class Frame(model.Frame):
         parent = self.native.GetThread().GetFrameAtIndex(self.level() + 1)
         return Frame(parent) if parent.IsValid() else None
 
+    def skip(self, passes: int, count: Callable[[int], object]) -> None:
+        if self.breakpoint and not LOSES_STEPS:
+            self.breakpoint.native.SetIgnoreCount(passes)
+            self.breakpoint.count = count
+            count(passes)
+
     def await_return(self, then: Callable[[Type, model.Frame], None]) -> None:
         """LLDB ends a step at the very address that a function returns to, so the next stop is soon enough to look."""
         if not self.is_innermost:
@@ -189,15 +196,20 @@ class Breakpoint(model.Breakpoint):
     def __init__(self, native: Any, hit: Hit) -> None:
         self.native = native
         self.number = native.GetID()
-        HITS[self.number] = hit
+        self.hit = hit
+        # By location.
+        self.plain_names: dict[int, dict[str, Type]] = {}
+        # Skipped passes are counted beforehand, so those that never come must be taken back.
+        self.count: Callable[[int], object] = lambda _: None
+        BREAKPOINTS[self.number] = self
         native.SetScriptCallbackFunction(f"{__name__}.on_hit")
         # lldb-dap tells of a breakpoint that binds later only if it has this name.
         native.AddName("dap")
 
     def delete(self) -> None:
+        self.count(-self.native.GetIgnoreCount())
         PROGRAM.target.BreakpointDelete(self.number)
-        HITS.pop(self.number, None)
-        PLAIN_NAMES.pop(self.number, None)
+        BREAKPOINTS.pop(self.number, None)
 
     def enabled(self) -> Iterator[tuple[Any, Location]]:
         return ((native, location_of(native.GetAddress())) for native in self.native if native.IsEnabled())
@@ -220,13 +232,24 @@ class Program(model.Program):
         self.awaited: tuple[int, int, Callable[[model.Frame], None]] | None = None
         self.landings: set[Arrival] = set()
         self.last_hits: dict[int, tuple[Arrival, int]] = {}
+        # The thread and frame that a step would begin in, and the last halts that a breakpoint did and did not want.
+        self.step_origin: tuple[int, int] | None = None
+        self.wanted_halt = self.unwanted_halt = -1
+
+    def may_end_step(self, frame: Any) -> bool:
+        """Whether to halt all the same, and let the server decide. Once after each stop is enough."""
+        origin = self.step_origin
+        if not origin or origin[0] != frame.GetThread().GetThreadID() or frame.GetCFA() < origin[1]:
+            return False
+        self.step_origin, self.unwanted_halt = None, self.process.GetStopID()
+        return True
 
     def note_landing(self, thread_id: int) -> None:
         """Since version 21, a step that ends on a breakpoint hits it only as the thread moves on."""
         pc, stop = self.process.GetThreadByID(thread_id).GetFrameAtIndex(0).GetPC(), self.process.GetStopID()
-        for number in list(HITS):
+        for number, planted in list(BREAKPOINTS.items()):
             arrival = number, thread_id, pc
-            location = self.target.FindBreakpointByID(number).FindLocationByAddress(pc)
+            location = not planted.native.GetIgnoreCount() and planted.native.FindLocationByAddress(pc)
             if location and location.IsEnabled() and self.last_hits.get(number) != (arrival, stop):
                 self.landings.add(arrival)
 
@@ -351,7 +374,11 @@ class LldbRequests(Requests):
     def on_stackTrace(self, arguments: Json) -> Json:
         if self.stepped and not self.frames:
             PROGRAM.note_landing(arguments["threadId"])
-        return super().on_stackTrace(arguments)
+        is_unwanted = PROGRAM.wanted_halt != PROGRAM.unwanted_halt == PROGRAM.process.GetStopID()
+        if LOSES_STEPS and not self.frames and not (is_unwanted and self.continued):
+            top = PROGRAM.process.GetThreadByID(arguments["threadId"]).GetFrameAtIndex(0)
+            PROGRAM.step_origin = arguments["threadId"], top.GetCFA()
+        return {**super().on_stackTrace(arguments), "unwanted": is_unwanted}
 
     def on_pause(self, _: Json) -> Json:
         """LLDB drops a pause that comes before it has noticed the last resume."""
@@ -381,8 +408,14 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
     PROGRAM.landings.discard(arrival)
     PROGRAM.last_hits[number] = arrival, PROGRAM.process.GetStopID()
     top = innermost(frame)
-    top.plain_names = PLAIN_NAMES.setdefault(number, {}).setdefault(location.GetID(), {})
-    return number in HITS and HITS[number](top) and not is_shown
+    planted = top.breakpoint = BREAKPOINTS.get(number)
+    if not planted:
+        return False
+    top.plain_names = planted.plain_names.setdefault(location.GetID(), {})
+    if not planted.hit(top) or is_shown:
+        return PROGRAM.may_end_step(frame)
+    PROGRAM.wanted_halt = PROGRAM.process.GetStopID()
+    return True
 
 
 def on_write(frame: Any, _watchpoint: object, _session: object) -> None:

@@ -275,6 +275,10 @@ class Frame(ABC):
     @abstractmethod
     def caller(self) -> Frame | None: ...
 
+    def skip(self, passes: int, count: Callable[[int], object]) -> None:
+        """At a hit, lets the breakpoint's next passes go by unjudged, if that is quicker. `count` is told how many."""
+        return
+
     @abstractmethod
     def await_return(self, then: Callable[[Type, Frame], None]) -> None:
         """Calls `then` with the result's type and the caller's frame, if a step sees this function return."""

@@ -41,7 +41,7 @@ class Requests:
         self.first_reference = self.first_frame = 1
         self.frames: list[Frame] = []
         self.stop = -1
-        self.stepped = self.resuming = False
+        self.stepped = self.resuming = self.continued = False
         self.returned: Json | None = None
         self.just_returned: Json | None = None
 
@@ -53,7 +53,7 @@ class Requests:
             self.first_frame += len(self.frames)
             self.references, self.frames, self.returned = [], [], None
             self.stepped = request["stepped"]
-        self.resuming = request["resuming"]
+        self.resuming, self.continued = request["resuming"], request["continued"]
         try:
             return json.dumps({"body": getattr(self, "on_" + request["command"])(request["arguments"])})
         except Failure as failure:
