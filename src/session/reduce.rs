@@ -131,6 +131,7 @@ impl State {
             "terminated" => {
                 target.terminated = true;
                 self.stops.retain(|stop| stop.target != id);
+                // With `mcpDismiss` the root goes as a child would, since the run may outlast it.
                 if id != TargetId::ROOT || (self.owns_program() && body["mcpDismiss"] == true) {
                     self.dismiss(id);
                 } else if !owns_program {
