@@ -11,7 +11,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Starts a named thread. Running out of threads is an error, not a panic.
-pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<T>> {
+pub fn spawn<T>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<()>> {
+    // Boxed, so that the binary holds one copy of the code that starts a thread.
+    let body: Box<dyn FnOnce() + Send> = Box::new(|| drop(body()));
     thread::Builder::new().name(name.to_owned()).spawn(body).attempt(format_args!("start the {name} thread"))
 }
 

@@ -1,7 +1,9 @@
-//! Small operations on text: decoding, cutting, masking and near misses.
+//! Small operations on text: decoding, cutting, masking, near misses, times and JSON.
 
 use std::borrow::Cow;
 use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Map, Value};
 
 use crate::redact;
 
@@ -94,6 +96,13 @@ fn edits(from: &str, to: &str) -> usize {
         }
     }
     row[row.len() - 1]
+}
+
+/// A JSON object of these fields. `collect` would put a copy of the sorting code in the binary for each caller.
+pub fn object<V: Into<Value>>(fields: impl IntoIterator<Item = (String, V)>) -> Map<String, Value> {
+    let mut object = Map::new();
+    object.extend(fields.into_iter().map(|(name, value)| (name, value.into())));
+    object
 }
 
 /// Milliseconds since 1970.

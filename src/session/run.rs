@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
@@ -126,6 +126,12 @@ impl Run {
         let mut state = lock(&self.state);
         let printed = state.output.total;
         let result = change(&mut state);
+        self.announce(state, printed);
+        result
+    }
+
+    /// `printed` is how long the transcript was before the change.
+    fn announce(&self, mut state: MutexGuard<'_, State>, printed: u64) {
         let (wakers, grew) = (std::mem::take(&mut state.wakers), state.output.total > printed);
         drop(state);
         for waker in wakers {
@@ -134,7 +140,6 @@ impl Run {
         if grew {
             (self.environment.on_output)(&self.session_id);
         }
-        result
     }
 
     /// The one way to wait. The test and the waker's registration share a lock, so no change can fall between them.
@@ -145,13 +150,21 @@ impl Run {
         deadline: Instant,
         mut test: impl FnMut(&State) -> Option<T>,
     ) -> Result<Option<T>> {
+        let mut found = None;
+        self.wait_while(context, deadline, &mut |state| {
+            found = test(state);
+            found.is_none()
+        })?;
+        Ok(found)
+    }
+
+    fn wait_while(&self, context: &Context, deadline: Instant, waits: &mut dyn FnMut(&State) -> bool) -> Result<()> {
         let (waker, woken) = bounded(1);
         loop {
             let mut state = lock(&self.state);
             state.wakers.retain(|other| !other.same_channel(&waker));
-            let found = test(&state);
-            if found.is_some() || state.phase == Phase::Ended || Instant::now() >= deadline {
-                return Ok(found);
+            if !waits(&state) || state.phase == Phase::Ended || Instant::now() >= deadline {
+                return Ok(());
             }
             state.wakers.push(waker.clone());
             drop(state);
@@ -179,10 +192,14 @@ impl Run {
 
     /// Waits for the response to a request. A refusal is an error in the adapter's own words.
     pub fn answer<T: DeserializeOwned>(&self, context: &Context, pending: Pending, deadline: Instant) -> Result<T> {
+        serde_json::from_value(self.body(context, pending, deadline)?).attempt("understand the adapter's answer")
+    }
+
+    fn body(&self, context: &Context, pending: Pending, deadline: Instant) -> Result<Value> {
         let began = Instant::now();
         let deadline = if pending.hindered { deadline.min(began + HINDERED_PATIENCE) } else { deadline };
         match context.receive(&pending.answer, deadline)? {
-            Some(Ok(body)) => serde_json::from_value(body).attempt("understand the adapter's answer"),
+            Some(Ok(body)) => Ok(body),
             Some(Err(words)) => Err(error!("{}", words.trim())),
             None => Err(self.give_up(&pending, began.elapsed())),
         }

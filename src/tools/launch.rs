@@ -206,7 +206,7 @@ pub fn announce(report: Value, what: &str, data: Value) -> Value {
 pub fn take_options(options: &mut Map<String, Value>) -> Result<Options> {
     let schema = Options::schema();
     let known = schema["properties"].as_object().into_iter().flatten();
-    let taken = known.filter_map(|(name, _)| options.remove_entry(name)).collect();
+    let taken = text::object(known.filter_map(|(name, _)| options.remove_entry(name)));
     super::parse(super::coerce::coerce(Value::Object(taken), &schema, "")?)
 }
 

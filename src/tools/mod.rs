@@ -86,8 +86,7 @@ impl Tool {
         let mut schema = A::schema();
         schema["properties"]["sessionId"] = String::schema();
         let body = Box::new(move |call: &Call<'_>, arguments: Value| {
-            let session = call.debugger.session(arguments["sessionId"].as_str())?;
-            session.attend(|| body(call, &session, parse(arguments)?))
+            in_session(call, arguments, &|session, arguments| body(call, session, parse(arguments)?))
         });
         Self { name, description, effect, main: false, schema, body }
     }
@@ -104,6 +103,15 @@ impl Tool {
     pub fn main(self) -> Self {
         Self { main: true, ..self }
     }
+}
+
+fn in_session(
+    call: &Call<'_>,
+    arguments: Value,
+    body: &dyn Fn(&Arc<Session>, Value) -> Result<Value>,
+) -> Result<Value> {
+    let session = call.debugger.session(arguments["sessionId"].as_str())?;
+    session.attend(|| body(&session, arguments))
 }
 
 fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {

@@ -204,13 +204,10 @@ pub fn render_locals(run: &Run, locals: &[(String, String)]) -> Map<String, Valu
     let config = &run.environment.config;
     let chars = LOCAL_CHARS.min(config.max_value_chars);
     let render = |(name, value): &(String, String)| {
-        (text::clip(name, 80), text::clip(&config.masking().value(name, value), chars).into())
+        (text::clip(name, 80), text::clip(&config.masking().value(name, value), chars))
     };
-    locals
-        .iter()
-        .take(if config.explicit_variables { 0 } else { MAX_LOCALS.min(config.max_variables) })
-        .map(render)
-        .collect()
+    let count = if config.explicit_variables { 0 } else { MAX_LOCALS.min(config.max_variables) };
+    text::object(locals.iter().take(count).map(render))
 }
 
 fn locals_field(run: &Run, context: &Context, stop: &Stop) -> Result<Value> {

@@ -96,6 +96,8 @@ fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(
         (Some("condition-never-true"), _) => "too few calls met the condition".into(),
         _ => "no function of that name was called (one in an installed package needs its `file`)".into(),
     });
+    let counted_apart = breakpoint.hit_condition.is_some() && trial.run.read(|state| state.next_target > 1);
+    let cause = if counted_apart { format!("{cause}, counting each process by itself") } else { cause };
     let ending = reply::tidy(report::of_trial(&trial, None));
     Err(error!(
         "`{}` never reached call {number} of `{function}`: {cause}. Check the name and the command. The run: {ending}",
@@ -218,7 +220,7 @@ fn by_side(run: &Run, differences: &Differences) -> Value {
             shown(run, name, value.as_ref())
                 .unwrap_or_else(|| if value.is_some() { "(hidden)" } else { "(not set)" }.into())
         };
-        differences.iter().map(|(name, values)| (name.clone(), value(name, &values[index]))).collect::<Value>()
+        text::object(differences.iter().map(|(name, values)| (name.clone(), value(name, &values[index]))))
     };
     json!({"a": side(0), "b": side(1)})
 }

@@ -94,7 +94,7 @@ fn table(state: &State, probe: &Breakpoint, bytes: usize) -> Value {
     table["id"] = Value::Null;
     merge(
         table,
-        json!({"columns": columns, "rows": rows, "omitted": omitted, "summary": (omitted > 0).then(|| summary.collect::<Value>())}),
+        json!({"columns": columns, "rows": rows, "omitted": omitted, "summary": (omitted > 0).then(|| crate::text::object(summary))}),
     )
 }
 

@@ -133,7 +133,7 @@ impl Custom {
                 _ => drop(body.insert(name.clone(), value.clone())),
             }
         }
-        let mut body: Map<_, _> = body.into_iter().map(|(name, value)| (name, fill(value, &called))).collect();
+        body.values_mut().for_each(|value| fill(value, &called));
         body.extend(common.options.clone());
 
         let (transport, port) = match (self.entry.transport, self.entry.port) {
@@ -157,15 +157,13 @@ impl Custom {
 }
 
 /// Replaces a value such as `"${processId}"`, for an adapter that has another name for it.
-fn fill(value: Value, called: &Value) -> Value {
+fn fill(value: &mut Value, called: &Value) {
     let name = value.as_str().and_then(|text| text.strip_prefix("${")?.strip_suffix('}'));
-    if let Some(known) = name.and_then(|name| called.get(name)) {
-        return known.clone();
-    }
-    match value {
-        Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, fill(value, called))).collect(),
-        Value::Array(items) => items.into_iter().map(|item| fill(item, called)).collect(),
-        other => other,
+    match (name.and_then(|name| called.get(name)), value) {
+        (Some(known), value) => *value = known.clone(),
+        (None, Value::Object(fields)) => fields.values_mut().for_each(|field| fill(field, called)),
+        (None, Value::Array(items)) => items.iter_mut().for_each(|item| fill(item, called)),
+        _ => {}
     }
 }
 
@@ -215,7 +213,7 @@ impl Language for Custom {
         let mut called = json!({"program": program, "args": args, "cwd": cwd, "stopOnEntry": common.stop_on_entry});
         // Some adapters take `env` for the whole environment, even when it is empty.
         if !launch.env.is_empty() {
-            called["env"] = launch.env.iter().cloned().collect();
+            called["env"] = crate::text::object(launch.env.clone()).into();
         }
         self.plan(common, "launch", &self.entry.launch, called)
     }

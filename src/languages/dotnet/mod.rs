@@ -6,7 +6,7 @@ mod program;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use self::dialect::NetCoreDbg;
 use self::program::{Next, Target};
@@ -62,7 +62,7 @@ impl Language for DotNet {
             Next::Build(command) => return Ok(Step::Run(command)),
             Next::Run(target) => target,
         };
-        let env: Map<String, Value> = launch.env.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
+        let env = crate::text::object(launch.env.clone());
         let body = json!({
             "program": assembly.to_string_lossy(), "args": args, "cwd": common.cwd.to_string_lossy(), "env": env,
             "stopAtEntry": common.stop_on_entry,

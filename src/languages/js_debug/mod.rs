@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Attach, Attachee, Common, Finished, Launch, Plan, Program, Role, Step, Transport};
 use crate::dap::Request;
@@ -49,7 +49,7 @@ pub fn launch(launch: &Launch, _done: &[Finished]) -> Result<Step> {
     let mut body = json!({
         "runtimeExecutable": runtime,
         "args": arguments,
-        "env": env.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<Map<_, _>>(),
+        "env": crate::text::object(env.iter().cloned()),
         // The only mode in which the program's stdin, whole output and exit status are ours.
         "console": "integratedTerminal",
     });
