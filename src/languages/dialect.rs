@@ -20,6 +20,10 @@ pub struct Profile {
     pub verified_means_loaded: bool,
     /// The debugger keeps a TCP port open among our processes, which must not be reported as the program's.
     pub program_listens: bool,
+    /// The adapter is ours, or has our code in it: it applies a [`Rule`], and its previews need no building.
+    pub is_extended: bool,
+    /// The exception filters for [`Exceptions::Uncaught`], then those for [`Exceptions::All`].
+    pub filters: [Vec<String>; 2],
 }
 
 impl Profile {
@@ -31,7 +35,25 @@ impl Profile {
             dumps: false,
             verified_means_loaded: true,
             program_listens: false,
+            is_extended: false,
+            filters: Default::default(),
         }
+    }
+
+    /// An adapter with all of our extensions.
+    pub fn extended(name: &str) -> Self {
+        Self { pages_variables: true, steps_over_libraries: true, dumps: true, is_extended: true, ..Self::new(name) }
+    }
+
+    pub fn with_filters(self, uncaught: &[&str], all: &[&str]) -> Self {
+        Self { filters: [uncaught, all].map(|names| names.iter().map(ToString::to_string).collect()), ..self }
+    }
+}
+
+/// Plain DAP.
+impl Dialect for Profile {
+    fn profile(&self) -> &Profile {
+        self
     }
 }
 
@@ -81,14 +103,18 @@ pub trait Dialect: Send + Sync {
     }
 
     /// The arguments of `setExceptionBreakpoints`.
-    fn exception_breakpoints(&self, _mode: Exceptions) -> Value {
-        json!({"filters": []})
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        let filters = match (mode, &self.profile().filters) {
+            (Exceptions::Uncaught, [filters, _]) | (Exceptions::All, [_, filters]) => &filters[..],
+            (Exceptions::None, _) => &[],
+        };
+        json!({"filters": filters})
     }
 
     /// The fields with which the adapter applies all of `rule` exactly, merged into the breakpoint. With `None` the
     /// core judges each hit, leaving to the adapter only a plain `condition`.
-    fn apply_rule(&self, _rule: &Rule) -> Option<Value> {
-        None
+    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
+        self.profile().is_extended.then(|| json!({"mcp": rule}))
     }
 
     /// What the adapter's message on an unverified breakpoint proves.
@@ -123,7 +149,7 @@ pub trait Dialect: Send + Sync {
 
     /// Whether the value says too little (an address, `size=3`), so that the core should build one from its children.
     fn is_opaque(&self, variable: &Variable) -> bool {
-        variable.value.is_empty()
+        !self.profile().is_extended && variable.value.is_empty()
     }
 
     /// Whether a line of the program's output is the debugger's own chatter, to be dropped.

@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
-    About, Attach, Dialect, Exceptions, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Step,
-    Transport,
+    About, Attach, Dialect, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Step, Transport,
 };
 use crate::dap::Request;
 use crate::dap::extension::Fact;
@@ -55,7 +54,8 @@ impl Language for Mock {
             "throws": spelled.contains("throws") || spelled.contains("error"),
             "stopOnEntry": launch.common.stop_on_entry,
         });
-        let dialect = MockDialect(Profile { steps_over_libraries: true, ..Profile::new("mock") });
+        let plain = Profile::new("mock").with_filters(&["uncaught"], &["uncaught"]);
+        let dialect = MockDialect(Profile { steps_over_libraries: true, ..plain });
         Ok(Plan::new(
             Arc::new(dialect),
             Transport::Builtin(Arc::new(adapters::mock::Mock)),
@@ -74,10 +74,6 @@ struct MockDialect(Profile);
 impl Dialect for MockDialect {
     fn profile(&self) -> &Profile {
         &self.0
-    }
-
-    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        json!({"filters": if mode == Exceptions::None { vec![] } else { vec!["uncaught"] }})
     }
 
     fn unbound(&self, message: &str) -> Option<Fact> {

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    About, Attach, Attachee, Common, Dialect, Exceptions, Finished, Install, Language, Launch, Plan, Probe, Profile,
-    Program, Role, Step, Transport,
+    About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Role, Step,
+    Transport,
 };
 use crate::dap::Request;
 use crate::error::{Result, bail, error};
@@ -145,7 +145,9 @@ impl Custom {
                 (Transport::Connect { address, ready: None }, port)
             }
         };
-        let dialect = Plain { profile: Profile::new(&self.id), filters: self.entry.exception_filters.clone() };
+        let Filters { uncaught, all } = self.entry.exception_filters.clone();
+        let all = if all.is_empty() { uncaught.clone() } else { all };
+        let dialect = Profile { filters: [uncaught, all], ..Profile::new(&self.id) };
         let mut plan = Plan::new(Arc::new(dialect), transport, Request::new(verb, body.into()));
         if let Some(program) = self.program(common.executable.as_deref())? {
             let args = self.words[1..].iter().map(|word| word.replace(PORT, &port.to_string()));
@@ -231,26 +233,5 @@ impl Language for Custom {
         };
         called["stopOnEntry"] = attach.common.stop_on_entry.into();
         self.plan(&attach.common, "attach", defaults, called)
-    }
-}
-
-/// Plain DAP, with the exception filters that the config file names.
-struct Plain {
-    profile: Profile,
-    filters: Filters,
-}
-
-impl Dialect for Plain {
-    fn profile(&self) -> &Profile {
-        &self.profile
-    }
-
-    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        let filters: &[String] = match mode {
-            Exceptions::All if !self.filters.all.is_empty() => &self.filters.all,
-            Exceptions::All | Exceptions::Uncaught => &self.filters.uncaught,
-            Exceptions::None => &[],
-        };
-        json!({"filters": filters})
     }
 }

@@ -12,7 +12,8 @@ pub struct NetCoreDbg {
 
 impl NetCoreDbg {
     pub fn new(common: &Common) -> Self {
-        let profile = Profile { pages_variables: true, steps_over_libraries: true, ..Profile::new("coreclr") };
+        let plain = Profile::new("coreclr").with_filters(&["user-unhandled"], &["all"]);
+        let profile = Profile { pages_variables: true, steps_over_libraries: true, ..plain };
         Self { profile, exceptions: common.exceptions }
     }
 }
@@ -32,15 +33,6 @@ impl Dialect for NetCoreDbg {
             }
         }
         result
-    }
-
-    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        let filters: &[&str] = match mode {
-            Exceptions::Uncaught => &["user-unhandled"],
-            Exceptions::All => &["all"],
-            Exceptions::None => &[],
-        };
-        json!({"filters": filters})
     }
 
     /// No filter turns off the stop for an unhandled exception.

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::dap::extension::Rule;
 use crate::dap::{Scope, Variable};
 use crate::languages::{Dialect, Exceptions, Profile};
 
@@ -13,7 +12,7 @@ pub struct Node(Profile);
 
 impl Node {
     pub fn new() -> Self {
-        Self(Profile { pages_variables: true, steps_over_libraries: true, ..Profile::new("node") })
+        Self(Profile { dumps: false, ..Profile::extended("node") })
     }
 }
 
@@ -29,10 +28,6 @@ impl Dialect for Node {
             Exceptions::None => "none",
         };
         json!({"filters": [filter]})
-    }
-
-    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
-        Some(json!({"mcp": rule}))
     }
 
     fn is_local_scope(&self, scope: &Scope) -> bool {

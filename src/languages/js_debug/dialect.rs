@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::adapters::node::for_eval;
 use crate::dap::extension::{FACT, Fact, RECORD, RETURNING, Rule};
 use crate::dap::{Event, Request, Scope, StackFrame, Variable};
-use crate::languages::{Dialect, Exceptions, Profile, is_plain_frame};
+use crate::languages::{Dialect, Profile, is_plain_frame};
 use crate::sync::lock;
 
 /// What Node's module wrapper gives every CommonJS file.
@@ -65,7 +65,7 @@ impl JsDebug {
             pages_variables: true,
             steps_over_libraries: true,
             program_listens: true,
-            ..Profile::new("js-debug")
+            ..Profile::new("js-debug").with_filters(&["uncaught"], &["all", "uncaught"])
         };
         Self { profile, owns_output, arrivals: Mutex::default(), arrays: Mutex::default(), session }
     }
@@ -175,14 +175,6 @@ impl Dialect for JsDebug {
             "output" if self.owns_output => vec![],
             "thread" if event.body["reason"] == "started" => vec![lock(&self.arrivals).start(), event],
             _ => vec![event],
-        }
-    }
-
-    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        match mode {
-            Exceptions::Uncaught => json!({"filters": ["uncaught"]}),
-            Exceptions::All => json!({"filters": ["all", "uncaught"]}),
-            Exceptions::None => json!({"filters": []}),
         }
     }
 

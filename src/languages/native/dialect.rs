@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::adapter::Kind;
 use super::{crash, tunnel};
-use crate::dap::extension::{Fact, Rule};
+use crate::dap::extension::Fact;
 use crate::dap::{Event, Request, StackFrame, Variable};
 use crate::languages::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::sync::lock;
@@ -102,7 +102,7 @@ struct Memory {
 
 impl Native {
     pub fn new(kind: Kind, origin: Origin, is_rust: bool, stop_on_entry: bool, follows: bool) -> Self {
-        let profile = Profile { pages_variables: true, ..Profile::new(kind.name()) };
+        let profile = Profile { pages_variables: true, is_extended: true, ..Profile::new(kind.name()) };
         let stops_at_main = stop_on_entry && origin.is_new();
         Self { profile, kind, origin, is_rust, stops_at_main, follows, memory: Mutex::default() }
     }
@@ -203,6 +203,10 @@ impl Dialect for Native {
             ];
             ours.into_iter().for_each(|name| body[name] = true.into());
             body["supportsSetVariable"] = false.into();
+            // gdb cancels with a SIGINT, which would reach the program and end it.
+            if self.kind == Kind::Gdb {
+                body["supportsCancelRequest"] = false.into();
+            }
         }
         if self.inspected(&asked.command).is_none() {
             return Ok(body);
@@ -263,10 +267,6 @@ impl Dialect for Native {
         json!({"filters": filters, "caught": mode == Exceptions::All})
     }
 
-    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
-        Some(json!({"mcp": rule}))
-    }
-
     fn unbound(&self, message: &str) -> Option<Fact> {
         match message {
             _ if message.starts_with("No code of this file") => Some(Fact::NotLoaded),
@@ -308,10 +308,6 @@ impl Dialect for Native {
             || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
                 .iter()
                 .any(|start| variable.name.starts_with(start))
-    }
-
-    fn is_opaque(&self, _variable: &Variable) -> bool {
-        false
     }
 
     fn explain(&self, failure: String) -> String {

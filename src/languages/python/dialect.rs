@@ -2,12 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::boot::{self, Settings};
-use crate::dap::extension::Rule;
 use crate::dap::{Request, Variable};
-use crate::languages::{Dialect, Exceptions, Profile};
+use crate::languages::{Dialect, Profile};
 
 pub struct Debugpy {
     profile: Profile,
@@ -19,11 +18,8 @@ pub struct Debugpy {
 impl Debugpy {
     pub fn new(settings: Settings) -> Self {
         let profile = Profile {
-            pages_variables: true,
-            steps_over_libraries: true,
-            dumps: true,
             verified_means_loaded: false,
-            ..Profile::new("debugpy")
+            ..Profile::extended("debugpy").with_filters(&["uncaught"], &["raised", "uncaught"])
         };
         Self { profile, settings, entered: AtomicBool::new(false) }
     }
@@ -50,19 +46,6 @@ impl Dialect for Debugpy {
         vec![boot::load_agent(&Settings { stop_on_entry, ..self.settings.clone() })]
     }
 
-    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        let filters: &[&str] = match mode {
-            Exceptions::Uncaught => &["uncaught"],
-            Exceptions::All => &["raised", "uncaught"],
-            Exceptions::None => &[],
-        };
-        json!({"filters": filters})
-    }
-
-    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
-        Some(json!({"mcp": rule}))
-    }
-
     /// Dunder names, and what `import`, `def` and `class` have bound.
     fn is_special(&self, variable: &Variable) -> bool {
         let Variable { name, value, .. } = variable;
@@ -72,9 +55,5 @@ impl Dialect for Debugpy {
         (name.starts_with("__") && name.ends_with("__"))
             || variable.type_name.as_deref() == Some("module")
             || own_name == Some(name)
-    }
-
-    fn is_opaque(&self, _variable: &Variable) -> bool {
-        false
     }
 }

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::dap::extension::Rule;
-use crate::dap::{Event, Request, StackFrame, Variable};
-use crate::languages::{Dialect, Exceptions, Profile};
+use crate::dap::{Event, Request, StackFrame};
+use crate::languages::{Dialect, Profile};
 
 pub struct Rdbg {
     profile: Profile,
@@ -13,8 +12,7 @@ pub struct Rdbg {
 
 impl Rdbg {
     pub fn new(attached: bool) -> Self {
-        let profile =
-            Profile { pages_variables: true, steps_over_libraries: true, dumps: true, ..Profile::new("rdbg") };
+        let profile = Profile::extended("rdbg").with_filters(&["uncaught"], &["uncaught", "all"]);
         Self { profile, attached }
     }
 }
@@ -45,26 +43,10 @@ impl Dialect for Rdbg {
         if self.attached { vec![Request::new("mcpExtended", json!({}))] } else { vec![] }
     }
 
-    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        match mode {
-            Exceptions::Uncaught => json!({"filters": ["uncaught"]}),
-            Exceptions::All => json!({"filters": ["uncaught", "all"]}),
-            Exceptions::None => json!({"filters": []}),
-        }
-    }
-
-    fn apply_rule(&self, rule: &Rule) -> Option<Value> {
-        Some(json!({"mcp": rule}))
-    }
-
     /// Blocks are named `block in Cart#total`, or `block (2 levels) in Cart#total`.
     fn is_block_of(&self, frame: &StackFrame, owner: &StackFrame) -> bool {
         let method = frame.name.strip_prefix("block ").and_then(|rest| rest.rsplit(' ').next());
         frame.path() == owner.path() && method == owner.name.rsplit(' ').next()
-    }
-
-    fn is_opaque(&self, _variable: &Variable) -> bool {
-        false
     }
 
     fn explain(&self, failure: String) -> String {

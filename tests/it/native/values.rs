@@ -8,7 +8,11 @@ use crate::support::{assert_contains, assert_has};
 const RUST: &str = "rust/values.rs";
 const CPP: &str = "cpp/values.cpp";
 
-under_each_adapter!(rust_values_read_as_rust_prints_them, cpp_values_show_their_contents);
+under_each_adapter!(
+    rust_values_read_as_rust_prints_them,
+    cpp_values_show_their_contents,
+    a_call_that_times_out_spares_the_program
+);
 
 fn rust_values_read_as_rust_prints_them(bench: &Bench) {
     bench.start(RUST, "", json!({"breakpoints": [at(RUST, "@shown")]}));
@@ -128,4 +132,14 @@ fn large_values_and_deep_stacks_are_paged() {
         &client.call("evaluate_expression", json!({"expression": "depth", "frameId": frames[0]["id"]})),
         json!({"result": "900"}),
     );
+}
+
+fn a_call_that_times_out_spares_the_program(bench: &Bench) {
+    const C: &str = "scenario/c/scenario.c";
+    bench.start(C, "values", json!({"breakpoints": [at(C, "@values")]}));
+    let slow = json!({"expression": "(int) sleep(2)", "timeout": 500});
+    assert_contains(bench.client.fail("evaluate_expression", slow), "timed out");
+    let count = || bench.client.try_call("evaluate_expression", json!({"expression": "count"})).ok();
+    assert_eq!(crate::support::eventually("the call to end", count)["result"], "42");
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
 }
