@@ -15,6 +15,7 @@ use super::jsonrpc::{self, Failure, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQU
 use super::outbox::{Outbox, Outgoing, reply};
 use super::resources::{self, Listener, Notifier};
 use super::revision::{self, Era};
+use super::workers::Workers;
 use crate::debugger::Debugger;
 use crate::error::Error;
 use crate::session::Caller;
@@ -27,6 +28,7 @@ const PROMPT_DESCRIPTION: &str = "How to find the cause of a fault with this deb
 pub struct Dispatcher {
     pub debugger: Debugger,
     slots: Slots,
+    workers: Workers,
     notifier: Notifier,
 }
 
@@ -61,7 +63,12 @@ type Outcome = Result<Option<Value>, Failure>;
 
 impl Dispatcher {
     pub fn new(debugger: &Debugger) -> Result<Self, Error> {
-        Ok(Self { debugger: debugger.clone(), slots: Slots::default(), notifier: Notifier::start(debugger)? })
+        Ok(Self {
+            debugger: debugger.clone(),
+            slots: Slots::default(),
+            workers: Workers::new(),
+            notifier: Notifier::start(debugger)?,
+        })
     }
 
     /// `stream` takes the notifications that belong to no request.
@@ -230,7 +237,7 @@ impl Dispatcher {
                 reply(&outbox, jsonrpc::success(&reply_id, era.complete(tool_result(text, success))));
             }
         };
-        spawn("mcp-call", run).inspect_err(|_| client.calls.cancel(id)).map_err(internal)?;
+        self.workers.run(Box::new(run)).inspect_err(|_| client.calls.cancel(id)).map_err(internal)?;
         Ok(None)
     }
 

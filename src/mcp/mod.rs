@@ -8,6 +8,7 @@ mod outbox;
 mod resources;
 mod revision;
 mod stdio;
+mod workers;
 
 pub use http::{HttpOptions, HttpServer};
 pub use stdio::serve;

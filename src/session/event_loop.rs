@@ -12,6 +12,7 @@ use super::{Category, Chore, Ending, Phase, Purpose, Run, State};
 use crate::dap::Request;
 use crate::text;
 
+const BATCH: usize = 64;
 /// How long a silence ends a wait for the last messages.
 const QUIET: Duration = Duration::from_millis(300);
 /// An attached program must be let go properly, or it may die of a breakpoint left behind.
@@ -27,7 +28,7 @@ pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: S
     let served = catch_unwind(AssertUnwindSafe(|| {
         while run.read(|state| state.phase < Phase::Ending) {
             select! {
-                recv(inputs) -> input => for chore in input.map(|input| run.update(|state| state.reduce(input))).unwrap_or_default() {
+                recv(inputs) -> input => for chore in reduce_batch(run, input.into_iter().chain(inputs.try_iter())) {
                     if chores.try_send(chore).is_err() {
                         run.end(Ending::Failed("The adapter sent requests faster than they could be answered.".into()));
                     }
@@ -46,6 +47,20 @@ pub fn run(run: &Run, inputs: &Receiver<Input>, nudges: &Receiver<()>, chores: S
     }
     drop(chores);
     finish(run, inputs);
+}
+
+/// Waiters wake once for all the inputs that are already there. It stops where the run begins to end.
+fn reduce_batch(run: &Run, inputs: impl Iterator<Item = Input>) -> Vec<Chore> {
+    run.update(|state| {
+        let mut chores = vec![];
+        for input in inputs.take(BATCH) {
+            chores.extend(state.reduce(input));
+            if state.phase >= Phase::Ending {
+                break;
+            }
+        }
+        chores
+    })
 }
 
 /// Waits for what the adapter still has to say of a program that has exited, unless a caller closes the run.

@@ -156,9 +156,11 @@ impl Output {
         self.kept += piece.len();
         let last = self.newest.back_mut().or(self.head.last_mut());
         let seq = last.as_ref().map_or(0, |last| last.seq);
-        let open = |last: &&mut Entry| last.category == category && last.output.len() + piece.len() <= ENTRY_BYTES;
-        if let Some(last) = last.filter(|_| seq > self.sealed).filter(open) {
-            return last.output.push_str(piece);
+        if let Some(last) = last {
+            if seq > self.sealed && last.category == category && last.output.len() + piece.len() <= ENTRY_BYTES {
+                return last.output.push_str(piece);
+            }
+            last.output.shrink_to_fit();
         }
         let entry = Entry { seq: seq + 1, category, output: piece.to_owned(), timestamp: text::now_ms(), start };
         self.kept += ENTRY_COST;
