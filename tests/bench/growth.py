@@ -103,6 +103,7 @@ def growth(bench: Bench) -> Iterator[Row]:
             for side, amount in enumerate([size, size * 10]):
                 with Server(bench.ours) as server:
                     work = prepare(server, bench.scratch, amount)
+                    server.forget_peak()
                     before = server.mebibytes("VmHWM")
                     with timed(times[side]):
                         work()

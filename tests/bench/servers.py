@@ -133,6 +133,11 @@ class Server:
     def mebibytes(self, field: str = "VmRSS") -> float:
         return sum(status(folder, field) for folder in self.own_processes()) / 1024
 
+    def forget_peak(self) -> None:
+        """An earlier peak would hide the first part of any growth."""
+        for folder in self.own_processes():
+            (folder / "clear_refs").write_text("5")
+
     def activity(self) -> tuple[int, float]:
         """How often its threads have gone to sleep, and the milliseconds of CPU that it has used."""
         processes = self.own_processes()
