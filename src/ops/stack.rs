@@ -77,7 +77,11 @@ pub fn fill(run: &Run, context: &Context, stop: &mut Stop) {
 
 /// The stop's whole stack.
 pub fn whole(run: &Run, context: &Context, stop: &Stop) -> Result<Vec<StackFrame>> {
-    if stop.whole { Ok(stop.frames.clone()) } else { frames(run, context, stop.target, stop.thread, MAX_FRAMES) }
+    if let Some(known) = stop.whole.then_some(&stop.frames).or(stop.all_frames.get()) {
+        return Ok(known.clone());
+    }
+    let all = frames(run, context, stop.target, stop.thread, MAX_FRAMES)?;
+    Ok(stop.all_frames.get_or_init(|| all).clone())
 }
 
 /// The whole stack of any thread that `stop` holds.

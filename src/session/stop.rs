@@ -1,6 +1,6 @@
 //! Stops, and the ways of leaving one.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::TargetId;
 use crate::dap::{ExceptionInfo, StackFrame, Stopped};
@@ -54,6 +54,8 @@ pub struct Stop {
     pub frames: Vec<StackFrame>,
     /// `frames` is the whole stack.
     pub whole: bool,
+    /// Otherwise the whole stack, once something has needed it.
+    pub all_frames: OnceLock<Vec<StackFrame>>,
     /// The index in `frames` of the frame that reports show and evaluations use.
     pub selected: usize,
     /// The keys of the breakpoints that caused it.
@@ -78,6 +80,7 @@ impl Stop {
             info: None,
             frames: vec![],
             whole: false,
+            all_frames: OnceLock::new(),
             selected: 0,
             fired: vec![],
             same_call_as: None,
