@@ -77,9 +77,11 @@ impl Bench {
         self.client.until_stop(tool, json!({}))
     }
 
+    /// Stdout alone, since the order between two streams is not certain.
     fn output(&self) -> String {
         let entries = self.client.call("get_output", json!({"limit": 1000}))["entries"].take();
-        entries.as_array().unwrap().iter().map(|entry| entry["output"].as_str().unwrap()).collect()
+        let printed = entries.as_array().unwrap().iter().filter(|entry| entry["category"] == "stdout");
+        printed.map(|entry| entry["output"].as_str().unwrap()).collect()
     }
 
     #[track_caller]
