@@ -42,10 +42,17 @@ impl PrivateDir {
 
 impl Drop for PrivateDir {
     fn drop(&mut self) {
-        if let Err(error) = fs::remove_dir_all(&self.0) {
+        // A launch that is being closed may still be writing in it.
+        let remove = || fs::remove_dir_all(&self.0);
+        if let Err(error) = (0..8).fold(remove(), |outcome, _| outcome.or_else(|_| remove())) {
             log::warn!("cannot remove {}: {error}", self.0.display());
         }
     }
+}
+
+/// Makes a folder in a [`PrivateDir`]. Unlike `create_dir_all`, it does not bring that back once it has been removed.
+pub fn make_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir(path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
 }
 
 /// Opens a regular file for reading. Anything else is refused at once, where a FIFO or a device would block.

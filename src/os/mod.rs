@@ -20,7 +20,7 @@ mod system;
 
 pub use command::Command;
 pub use drain::Drain;
-pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, open_regular, read_text};
+pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
 pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use process::{Child, Exit, Status, is_alive, kill, release, signal_name, signal_usr1, uid};

@@ -146,7 +146,7 @@ impl Debugger {
 
 fn write_inspector(folder: &Path) -> std::io::Result<()> {
     let package = folder.join("mcp_inspector");
-    fs::create_dir_all(&package)?;
+    crate::os::make_folder(&package)?;
     INSPECTOR.iter().try_for_each(|(name, code)| fs::write(package.join(format!("{name}.py")), code))
 }
 

@@ -1,6 +1,5 @@
 //! Plans the start on a built program, a running one or a core file.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,7 +46,7 @@ pub fn split(launch: &Launch) -> (PathBuf, &[String]) {
 /// Where a lone source file is compiled to, outside the user's tree.
 pub fn build_folder(common: &Common) -> Result<PathBuf> {
     let folder = common.scratch.join("build");
-    fs::create_dir_all(&folder).attempt("make a folder to build in")?;
+    os::make_folder(&folder).attempt("make a folder to build in")?;
     Ok(folder)
 }
 

@@ -32,7 +32,7 @@ impl Boot {
         let (folder, socket) = (scratch.join("_mcp_debugger"), scratch.join("python.sock"));
         let settings =
             json!({"debugpy": debugpy.to_string_lossy(), "socket": socket.to_string_lossy(), "children": children});
-        fs::create_dir_all(&folder)
+        crate::os::make_folder(&folder)
             .and_then(|()| BOOT.iter().try_for_each(|(name, text)| fs::write(folder.join(format!("{name}.py")), text)))
             .and_then(|()| fs::write(folder.join("settings.json"), settings.to_string()))
             .attempt(format_args!("write the debugger's start-up files to {}", folder.display()))?;

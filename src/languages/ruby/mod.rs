@@ -97,7 +97,7 @@ impl Language for Ruby {
         };
 
         let folder = common.scratch.join("ruby");
-        fs::create_dir_all(&folder).attempt("make a folder for the Ruby extension")?;
+        os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
         fs::write(folder.join("mcp_debugger.rb"), PRELOAD).attempt("write the Ruby extension")?;
         fs::write(folder.join("mcp_debugger_extension.rb"), EXTENSION).attempt("write the Ruby extension")?;
         let listener = Listener::unix(&folder.join("dap.sock"))?;

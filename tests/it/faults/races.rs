@@ -4,18 +4,20 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{assert_no_run_processes, at, file, script};
-use crate::support::{Client, Project, assert_gone, assert_has, descendants, eventually, is_alive, require};
+use super::{assert_no_run_processes, at, entries, file, script};
+use crate::support::{Client, Project, Server, assert_gone, assert_has, descendants, eventually, is_alive, require};
 
 /// A session for a program that notes each of its starts in a file.
 struct Counted {
     client: Client,
     project: Project,
+    temporary: Project,
 }
 
 impl Counted {
     fn new() -> Option<Self> {
-        require("python").then(|| Self { client: Client::start(), project: Project::new() })
+        let temporary = require("python").then(Project::new)?;
+        Some(Self { client: Server::new().env("TMPDIR", temporary.root()).start(), project: Project::new(), temporary })
     }
 
     fn create(&self) {
@@ -63,7 +65,7 @@ fn racing_restarts_leave_one_program() {
 fn close_during_a_launch_answers_both_and_leaves_nothing() {
     let Some(counted) = Counted::new() else { return };
     let client = &counted.client;
-    for once_started in [false, true, false, true] {
+    for once_started in [true, false, false, false, false].repeat(10) {
         counted.create();
         let launch = client.begin("start_debugging", counted.launch());
         if once_started {
@@ -75,6 +77,7 @@ fn close_during_a_launch_answers_both_and_leaves_nothing() {
         assert_no_run_processes(client);
         assert_has(&client.call("list_debug_sessions", json!({})), json!({"count": 0}));
     }
+    assert_eq!(entries(counted.temporary.root()), [""; 0]);
 }
 
 #[test]
