@@ -12,7 +12,12 @@ const MAX_HEAD: u64 = 4096;
 
 /// Reads one message. `None` is a clean end of stream; anything that is not DAP is `InvalidData`.
 pub fn read_message(reader: &mut impl BufRead) -> io::Result<Option<Message>> {
-    let Some(length) = read_head(reader)? else { return Ok(None) };
+    read_message_past(reader, &|_| false)
+}
+
+/// [`read_message`] for an adapter that may write lines of its own between messages.
+pub fn read_message_past(reader: &mut impl BufRead, is_banner: &dyn Fn(&str) -> bool) -> io::Result<Option<Message>> {
+    let Some(length) = read_head(reader, is_banner)? else { return Ok(None) };
     let mut body = Vec::new();
     if (reader.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::Error::new(ErrorKind::UnexpectedEof, "the stream ended inside a message"));
@@ -28,7 +33,7 @@ pub fn write_message(writer: &mut impl Write, seq: i64, message: Message) -> io:
     writer.flush()
 }
 
-fn read_head(reader: &mut impl BufRead) -> io::Result<Option<u64>> {
+fn read_head(reader: &mut impl BufRead, is_banner: &dyn Fn(&str) -> bool) -> io::Result<Option<u64>> {
     let mut head = reader.take(MAX_HEAD);
     let mut length = None;
     loop {
@@ -42,6 +47,7 @@ fn read_head(reader: &mut impl BufRead) -> io::Result<Option<u64>> {
         }
         let line = String::from_utf8_lossy(&line);
         match line.trim().split_once(':') {
+            _ if length.is_none() && line.ends_with('\n') && is_banner(line.trim_end()) => head.set_limit(MAX_HEAD),
             None if line.trim().is_empty() && length.is_some() => return Ok(length),
             None if line.trim().is_empty() => {}
             Some((name, value)) if name.eq_ignore_ascii_case("content-length") => match value.trim().parse() {

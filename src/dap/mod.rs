@@ -5,6 +5,6 @@ mod framing;
 mod message;
 mod types;
 
-pub use framing::{parse_body, read_message, write_message};
+pub use framing::{parse_body, read_message, read_message_past, write_message};
 pub use message::{Event, Message, Request, Response};
 pub use types::*;

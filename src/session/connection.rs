@@ -54,7 +54,7 @@ impl Run {
             }
             let id = TargetId(state.next_target);
             state.next_target += 1;
-            state.targets.insert(id, Target::new(id, dialect, outbox));
+            state.targets.insert(id, Target::new(id, dialect.clone(), outbox));
             Ok(id)
         })?;
 
@@ -76,7 +76,7 @@ impl Run {
         sync::spawn("dap-reader", move || {
             let mut reader = BufReader::with_capacity(32 << 10, reader);
             let fault = loop {
-                let message = match dap::read_message(&mut reader) {
+                let message = match dap::read_message_past(&mut reader, &|line| dialect.is_banner(line)) {
                     Ok(Some(message)) => message,
                     Err(cause) if cause.kind() == ErrorKind::InvalidData => break Some(cause.to_string()),
                     _ => break None,

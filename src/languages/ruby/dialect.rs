@@ -49,6 +49,11 @@ impl Dialect for Rdbg {
         frame.path() == owner.path() && method == owner.name.rsplit(' ').next()
     }
 
+    /// A program that is just then stopping writes to its new client as to a console, until rdbg has seen it speak DAP.
+    fn is_banner(&self, line: &str) -> bool {
+        self.attached && matches!(line.split(' ').next(), Some("out" | "input"))
+    }
+
     fn explain(&self, failure: String) -> String {
         if !self.attached {
             return failure;

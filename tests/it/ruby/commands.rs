@@ -1,10 +1,14 @@
 //! Test runners, Bundler, child processes, attaching and bad input.
 
+use std::io::{self, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
+
 use serde_json::json;
 
 use super::{SHOP, assert_stop, at, client, go, launch, typed};
 use crate::go::beat::{Beating, free_port};
-use crate::support::{Project, assert_contains, assert_has, command, line_of, program};
+use crate::support::{Project, assert_contains, assert_has, command, eventually, line_of, program};
 
 #[test]
 fn a_failed_minitest_assertion_stops_once_in_the_test() {
@@ -79,6 +83,24 @@ fn a_syntax_error_or_a_missing_script_comes_back_in_rubys_words() {
         let outcome = client.try_call("debug_command", json!({"command": typed, "cwd": project.root()}));
         assert_contains(outcome.map_or_else(|failure| failure, |end| end["output"].to_string()), words);
     }
+}
+
+/// A relay forces the race in which rdbg takes its new client for a console.
+#[test]
+fn console_lines_before_the_first_message_are_passed_over() {
+    let Some(client) = client() else { return };
+    let (relay, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), free_port());
+    let _beating = Beating::start(command("rdbg").args(["--open", &format!("--port={port}"), &program(SHOP), "beat"]));
+    client.call("create_debug_session", json!({"language": "ruby"}));
+    let mut rdbg = eventually("rdbg to listen", || TcpStream::connect(("127.0.0.1", port)).ok());
+    let attach = json!({"port": relay.local_addr().unwrap().port(), "timeout": 100_000, "verifyTimeout": 100_000});
+    let call = client.begin("attach_to_process", attach);
+    let mut server = relay.accept().unwrap().0;
+    server.write_all(b"out [1, 10] in shop.rb\nout \nout =>#0\t<main> at shop.rb:1\ninput 7\n").unwrap();
+    let (mut from_rdbg, mut to_server) = (rdbg.try_clone().unwrap(), server.try_clone().unwrap());
+    thread::spawn(move || io::copy(&mut from_rdbg, &mut to_server));
+    thread::spawn(move || io::copy(&mut server, &mut rdbg));
+    assert_has(&client.outcome(call).unwrap(), json!({"state": "paused", "location": {"file": program(SHOP)}}));
 }
 
 #[test]
