@@ -15,6 +15,7 @@ mod native;
 mod one_call;
 mod packaging;
 mod python;
+mod released;
 mod ruby;
 mod scenarios;
 mod scripted;

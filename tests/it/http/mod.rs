@@ -5,4 +5,4 @@ mod gate;
 mod official;
 mod sessions;
 mod transports;
-mod wire;
+pub mod wire;

@@ -57,6 +57,7 @@ class Connection:
     def on_launch(self, request):
         self.program = request["arguments"]["program"]
         if QUIRK == "refuses-launch":
+            self.event("output", category="stdout", output="starting\n")
             return self.refuse(request, "no such runtime")
         if QUIRK == "held-launch":
             self.held = request
@@ -66,6 +67,7 @@ class Connection:
             self.event("initialized")
 
     def on_attach(self, request):
+        self.program = request["arguments"].get("program", "")
         self.send(type="request", command="runInTerminal", arguments={"args": ["sleep", "600"]})
         self.reply(request)
         self.event("initialized")
@@ -87,7 +89,7 @@ class Connection:
             self.event("terminated")
         else:
             self.event("process", name=self.name, systemProcessId=os.getpid())
-            self.stop("breakpoint")
+            self.stop("signal" if QUIRK == "overflows" else "breakpoint")
 
     def start_children(self):
         for name in ("left", "right"):
@@ -109,7 +111,7 @@ class Connection:
             self.write(b"Content-Length: 99999999999\r\n\r\n")
         elif QUIRK == "refuses-resume":
             self.refuse(request, "a core file cannot run")
-        elif QUIRK == "children":
+        elif QUIRK in ("children", "overflows"):
             self.reply(request)
             self.event("terminated")
         elif QUIRK == "stop-first":
@@ -128,7 +130,8 @@ class Connection:
 
     def on_stackTrace(self, request):
         frame = {"id": 1, "name": self.name, "line": self.line, "source": {"path": self.program}}
-        self.reply(request, stackFrames=[frame])
+        depth = min(request["arguments"].get("levels") or 20_000, 20_000) if QUIRK == "overflows" else 1
+        self.reply(request, stackFrames=[{**frame, "id": 1 + level} for level in range(depth)])
 
     def on_scopes(self, request):
         self.reply(request, scopes=[{"name": "Locals", "variablesReference": 1}])
