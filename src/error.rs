@@ -1,35 +1,63 @@
-//! The one error type: a sentence for the reader that gives the cause, then the next step.
+//! The one error type: a kind for code to act on, and a sentence for the reader that gives the cause, then the next step.
 
 use std::fmt;
 
 /// A failure, worded for the agent or person who has to act on it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Error(String);
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ErrorKind {
+    /// The adapter answered, and said no.
+    Refused,
+    /// No answer came in time.
+    Timeout,
+    /// The caller has cancelled the call, or has gone.
+    Cancelled,
+    /// The process or the run has ended.
+    Ended,
+    /// The program is not at the stop that the call needs: it is running, or another call has moved it.
+    NotPaused,
+    /// Anything that code does not tell apart, such as a bad argument or a missing file.
+    Other,
+}
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self::of_kind(ErrorKind::Other, message)
+    }
+
+    pub(crate) fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn kind(&self) -> ErrorKind {
+        self.kind
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
+        formatter.write_str(&self.message)
     }
 }
 
 impl std::error::Error for Error {}
 
-/// Builds an [`Error`] from format arguments.
+/// Builds an [`Error`] from format arguments, which may follow an [`ErrorKind`] and a colon.
 macro_rules! error {
+    ($kind:ident: $($text:tt)*) => { $crate::error::Error::of_kind($crate::error::ErrorKind::$kind, format!($($text)*)) };
     ($($text:tt)*) => { $crate::error::Error::new(format!($($text)*)) };
 }
 
-/// Returns early with an [`Error`] built from format arguments.
+/// Returns early with an [`error!`].
 macro_rules! bail {
-    ($($text:tt)*) => { return Err($crate::error::Error::new(format!($($text)*))) };
+    ($($text:tt)*) => { return Err($crate::error::error!($($text)*)) };
 }
 
 pub(crate) use {bail, error};

@@ -54,27 +54,6 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     (text.len().saturating_sub(bytes)..=text.len()).find_map(|start| text.get(start..)).unwrap_or_default()
 }
 
-/// The text of a string literal as debuggers print it. Anything else comes back unchanged.
-pub fn unquote(value: &str) -> Cow<'_, str> {
-    let inside = |quote: char| Some((quote, value.strip_prefix(quote)?.strip_suffix(quote)?));
-    let Some((quote, inside)) = inside('"').or_else(|| inside('\'')) else { return value.into() };
-    let mut text = String::new();
-    let mut chars = inside.chars();
-    while let Some(next) = chars.next() {
-        match next {
-            '\\' => match chars.next() {
-                Some('n') => text.push('\n'),
-                Some('t') => text.push('\t'),
-                Some(plain @ ('\\' | '"' | '\'')) => text.push(plain),
-                other => text.extend(['\\'].into_iter().chain(other)),
-            },
-            _ if next == quote => return value.into(),
-            _ => text.push(next),
-        }
-    }
-    text.into()
-}
-
 /// The candidate with the fewest edits from `word`, ignoring case.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = clip(word, 64).to_lowercase();
@@ -140,12 +119,5 @@ mod tests {
         assert_eq!(iso_time(0), "1970-01-01T00:00:00.000Z");
         assert_eq!(iso_time(1_709_251_199_999), "2024-02-29T23:59:59.999Z");
         assert_eq!(iso_time(1_798_203_441_990), "2026-12-25T12:57:21.990Z");
-    }
-
-    #[test]
-    fn only_whole_literals_are_unquoted() {
-        assert_eq!(unquote(r#""a\"b\n""#), "a\"b\n");
-        assert_eq!(unquote("'a', 'b'"), "'a', 'b'");
-        assert_eq!(unquote("\""), "\"");
     }
 }

@@ -1,14 +1,12 @@
 //! The `mock` adapter: it walks the lines of a text file, so that a client can be tried without any toolchain.
 
-use std::io::BufReader;
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::dap::{self, Event, Message, Request, Response};
-use crate::languages::Builtin;
+use crate::dap::server::{Builtin, Client};
+use crate::dap::{RawEvent, RawRequest};
 
 const LOCALS: i64 = 1;
 const GLOBALS: i64 = 2;
@@ -16,19 +14,15 @@ const GLOBALS: i64 = 2;
 pub struct Mock;
 
 impl Builtin for Mock {
-    fn serve(self: Arc<Self>, stream: UnixStream) {
-        let (mut reader, mut seq) = (BufReader::new(&stream), 0);
+    fn serve(self: Arc<Self>, client: Client) {
         let mut walk = Walk {
             locals: [("x", 10), ("y", 20), ("result", 30)].map(|(name, n)| (name, n.to_string())).into(),
             ..Walk::default()
         };
-        while let Ok(Some(Message::Request(request_seq, request))) = dap::read_message(&mut reader) {
-            let response = Response { request_seq, result: walk.answer(&request), command: request.command };
-            for message in [Message::Response(response)].into_iter().chain(walk.events.drain(..).map(Message::Event)) {
-                seq += 1;
-                if dap::write_message(&mut &stream, seq, message).is_err() {
-                    return;
-                }
+        for (seq, request) in &client.requests {
+            client.respond(seq, &request, walk.answer(&request));
+            for event in walk.events.drain(..) {
+                client.event(&event.name, event.body);
             }
         }
     }
@@ -52,11 +46,11 @@ struct Walk {
     breaks_on_exceptions: bool,
     thrown: bool,
     locals: Vec<(&'static str, String)>,
-    events: Vec<Event>,
+    events: Vec<RawEvent>,
 }
 
 impl Walk {
-    fn answer(&mut self, Request { command, arguments }: &Request) -> Result<Value, String> {
+    fn answer(&mut self, RawRequest { command, arguments }: &RawRequest) -> Result<Value, String> {
         let listed = || arguments["breakpoints"].as_array().into_iter().flatten();
         Ok(match command.as_str() {
             "initialize" => json!({
@@ -65,7 +59,7 @@ impl Walk {
             }),
             "launch" => {
                 self.program = serde_json::from_value(arguments.clone()).map_err(|cause| cause.to_string())?;
-                self.events.push(Event::new("initialized", json!({})));
+                self.events.push(RawEvent::new("initialized", json!({})));
                 json!({})
             }
             "setBreakpoints" => {
@@ -74,7 +68,8 @@ impl Walk {
                     self.breakpoints = listed().filter_map(|wanted| wanted["line"].as_i64()).collect();
                 }
                 let message = (!loaded).then_some("The file is not loaded.");
-                json!({"breakpoints": listed().map(|wanted| json!({"verified": loaded, "line": wanted["line"], "message": message})).collect::<Value>()})
+                let fact = (!loaded).then_some(crate::dap::extension::Fact::NotLoaded);
+                json!({"breakpoints": listed().map(|wanted| json!({"verified": loaded, "line": wanted["line"], "message": message, "mcpFact": fact})).collect::<Value>()})
             }
             "setFunctionBreakpoints" => {
                 self.breaks_on_main = listed().any(|wanted| wanted["name"] == "main");
@@ -125,10 +120,10 @@ impl Walk {
             None => None,
         };
         self.events.extend(match reason {
-            Some(reason) => vec![Event::new("stopped", json!({"reason": reason, "threadId": 1}))],
+            Some(reason) => vec![RawEvent::new("stopped", json!({"reason": reason, "threadId": 1}))],
             None => vec![
-                Event::new("exited", json!({"exitCode": i32::from(self.program.throws)})),
-                Event::new("terminated", json!({})),
+                RawEvent::new("exited", json!({"exitCode": i32::from(self.program.throws)})),
+                RawEvent::new("terminated", json!({})),
             ],
         });
         json!({})

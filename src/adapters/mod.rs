@@ -1,4 +1,8 @@
 //! Adapters of our own. Each speaks DAP like any other, so the core has no second path.
 
+mod dialect;
 pub mod mock;
 pub mod node;
+pub mod syntax;
+
+pub use dialect::*;

@@ -102,14 +102,14 @@ pub const DUMP: &str = "mcpDump";
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Dump {
-    pub threads: Vec<Strand>,
+    pub threads: Vec<ThreadDump>,
     /// Coroutines that no thread is running, such as asyncio's tasks.
-    pub tasks: Vec<Strand>,
+    pub tasks: Vec<ThreadDump>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Strand {
+pub struct ThreadDump {
     pub name: String,
     /// Innermost first.
     pub frames: Vec<StackFrame>,
@@ -129,6 +129,10 @@ pub const CALLER: &str = "mcpCaller";
 /// The field of an `evaluate` request with the milliseconds for which its answer is awaited. An adapter may end the
 /// evaluation after that.
 pub const TIMEOUT: &str = "mcpTimeoutMs";
+
+/// The request, without arguments, for the `keys` of the rules that let the current stop through. It is sent only where
+/// the adapter gave several of them one id, so that `hitBreakpointIds` cannot tell.
+pub const FIRED: &str = "mcpFired";
 
 /// The local variable that holds what the paused frame is about to return.
 pub const RETURNING: &str = "(return)";

@@ -94,7 +94,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::dap::Event;
+    use crate::dap::RawEvent;
     use crate::random::Random;
 
     fn read_all(bytes: &[u8], capacity: usize) -> (Vec<Message>, io::Result<()>) {
@@ -117,7 +117,7 @@ mod tests {
                     .collect::<String>()
             };
             let sent: Vec<_> =
-                (0..3).map(|_| Message::Event(Event::new("output", json!({"output": text()})))).collect();
+                (0..3).map(|_| Message::Event(RawEvent::new("output", json!({"output": text()})))).collect();
             let (mut bytes, mut ends) = (vec![], vec![]);
             for message in &sent {
                 write_message(&mut bytes, 1, message.clone()).unwrap();

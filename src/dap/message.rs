@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     /// A request, with the sender's sequence number. [`super::write_message`] supplies the number when sending.
-    Request(i64, Request),
-    Response(Response),
-    Event(Event),
+    Request(i64, RawRequest),
+    Response(RawResponse),
+    Event(RawEvent),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Request {
+pub struct RawRequest {
     pub command: String,
     pub arguments: Value,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Response {
+pub struct RawResponse {
     /// The only thing to match on: some adapters send `seq: 0` throughout, or an empty `command`.
     pub request_seq: i64,
     pub command: String,
@@ -26,18 +26,18 @@ pub struct Response {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Event {
+pub struct RawEvent {
     pub name: String,
     pub body: Value,
 }
 
-impl Request {
+impl RawRequest {
     pub fn new(command: &str, arguments: Value) -> Self {
         Self { command: command.to_owned(), arguments }
     }
 }
 
-impl Event {
+impl RawEvent {
     pub fn new(name: &str, body: Value) -> Self {
         Self { name: name.to_owned(), body }
     }
@@ -53,14 +53,14 @@ impl Message {
         Some(match take("type").as_str()? {
             "request" => Self::Request(
                 take("seq").as_i64()?,
-                Request { command: text(take("command"))?, arguments: object(take("arguments")) },
+                RawRequest { command: text(take("command"))?, arguments: object(take("arguments")) },
             ),
-            "event" => Self::Event(Event { name: text(take("event"))?, body: object(take("body")) }),
+            "event" => Self::Event(RawEvent { name: text(take("event"))?, body: object(take("body")) }),
             "response" => {
                 let body = object(take("body"));
                 let result = if take("success") == true { Ok(body) } else { Err(failure(&body, &take("message"))) };
                 let command = text(take("command")).unwrap_or_default();
-                Self::Response(Response { request_seq: take("request_seq").as_i64()?, command, result })
+                Self::Response(RawResponse { request_seq: take("request_seq").as_i64()?, command, result })
             }
             _ => return None,
         })
@@ -68,11 +68,11 @@ impl Message {
 
     pub fn into_json(self, seq: i64) -> Value {
         let (mut message, field, payload) = match self {
-            Self::Request(_, Request { command, arguments }) => {
+            Self::Request(_, RawRequest { command, arguments }) => {
                 (json!({"type": "request", "command": command}), "arguments", arguments)
             }
-            Self::Event(Event { name, body }) => (json!({"type": "event", "event": name}), "body", body),
-            Self::Response(Response { request_seq, command, result }) => {
+            Self::Event(RawEvent { name, body }) => (json!({"type": "event", "event": name}), "body", body),
+            Self::Response(RawResponse { request_seq, command, result }) => {
                 let success = result.is_ok();
                 let head =
                     json!({"type": "response", "request_seq": request_seq, "command": command, "success": success});

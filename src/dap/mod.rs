@@ -3,8 +3,10 @@
 pub mod extension;
 mod framing;
 mod message;
+pub mod preview;
+pub mod server;
 mod types;
 
 pub use framing::{parse_body, read_message, read_message_past, write_message};
-pub use message::{Event, Message, Request, Response};
+pub use message::{Message, RawEvent, RawRequest, RawResponse};
 pub use types::*;

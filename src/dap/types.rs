@@ -47,6 +47,9 @@ pub struct Variable {
     pub evaluate_name: Option<String>,
     pub indexed_variables: Option<u64>,
     pub named_variables: Option<u64>,
+    /// Our addition: it is an argument of the frame's function, or its receiver.
+    #[serde(rename = "mcpParameter")]
+    pub is_parameter: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -65,6 +68,9 @@ pub struct Breakpoint {
     pub line: Option<i64>,
     pub source: Option<Source>,
     pub message: Option<String>,
+    /// Our addition: why it is not verified.
+    #[serde(rename = "mcpFact")]
+    pub fact: Option<super::extension::Fact>,
 }
 
 /// The body of a `stopped` event.

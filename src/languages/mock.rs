@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{
-    About, Attach, Dialect, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Step, Transport,
-};
-use crate::dap::Request;
-use crate::dap::extension::Fact;
+use super::{About, Attach, Finished, Install, Language, Launch, Plan, Probe, Program, Step, Transport};
+use crate::adapters::Profile;
+use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail};
 use crate::{adapters, os};
 
@@ -24,7 +22,6 @@ impl Language for Mock {
             extensions: vec!["mock"],
             adapters: &[],
             attaches: false,
-            class_names: false,
         }
     }
 
@@ -55,28 +52,16 @@ impl Language for Mock {
             "stopOnEntry": launch.common.stop_on_entry,
         });
         let plain = Profile::new("mock").with_filters(&["uncaught"], &["uncaught"]);
-        let dialect = MockDialect(Profile { steps_over_libraries: true, ..plain });
+        let dialect = Profile { steps_over_libraries: true, ..plain };
         Ok(Plan::new(
             Arc::new(dialect),
             Transport::Builtin(Arc::new(adapters::mock::Mock)),
-            Request::new("launch", body),
+            RawRequest::new("launch", body),
         )
         .into())
     }
 
     fn attach(&self, _attach: &Attach, _done: &[Finished]) -> Result<Step> {
         bail!("The mock language cannot attach. Use start_debugging.")
-    }
-}
-
-struct MockDialect(Profile);
-
-impl Dialect for MockDialect {
-    fn profile(&self) -> &Profile {
-        &self.0
-    }
-
-    fn unbound(&self, message: &str) -> Option<Fact> {
-        message.contains("not loaded").then_some(Fact::NotLoaded)
     }
 }

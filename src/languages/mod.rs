@@ -1,7 +1,6 @@
 //! One policy for each language. Nothing outside this folder names a language.
 
 mod custom;
-mod dialect;
 mod dotnet;
 mod go;
 mod java;
@@ -14,7 +13,6 @@ mod policy;
 mod python;
 mod ruby;
 
-pub use dialect::*;
 pub use plan::*;
 pub use policy::*;
 

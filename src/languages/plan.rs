@@ -1,23 +1,14 @@
 //! What a language is asked for, and the plain data that it answers with.
 
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::Dialect;
-use crate::os::{Address, Command, Listener};
-
-/// When an exception stops the program.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Exceptions {
-    /// Includes whatever escapes a test under a test runner. An exit with a non-zero code is not an exception.
-    Uncaught,
-    All,
-    None,
-}
+use crate::adapters::Dialect;
+use crate::adapters::Exceptions;
+use crate::dap::server::Builtin;
+use crate::os::{Address, Command, Listener, PathMap};
 
 /// What launches and attaches have in common.
 #[derive(Debug, Clone)]
@@ -40,6 +31,18 @@ pub struct Common {
     pub scratch: PathBuf,
     /// [`crate::Config::stand_in`].
     pub stand_in: Option<PathBuf>,
+}
+
+impl Common {
+    /// A warning for each of the caller's options that is not among `known`.
+    pub fn ignored_options(&self, known: &[&str], debugger: &str) -> Vec<String> {
+        let ignored = self.options.keys().filter(|name| !known.contains(&name.as_str()));
+        ignored.map(|name| ignored_option(name, debugger)).collect()
+    }
+}
+
+pub fn ignored_option(name: &str, debugger: &str) -> String {
+    format!("The option {name} means nothing for {debugger}, and was ignored.")
 }
 
 #[derive(Debug, Clone)]
@@ -102,12 +105,12 @@ pub struct Plan {
     pub processes: Vec<(Role, Command)>,
     pub transport: Transport,
     /// `launch` or `attach`, with its body. The core adds the `processId` of a process that it starts held.
-    pub request: crate::dap::Request,
+    pub request: crate::dap::RawRequest,
     /// The interpreter or binary that runs, for the reply.
     pub runtime: Option<String>,
     pub warnings: Vec<String>,
     /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
-    pub path_map: Vec<(PathBuf, String)>,
+    pub path_map: PathMap,
     /// Decides on the descendants of a program that has [`Command::holds_children`].
     pub follower: Option<Arc<dyn Follower>>,
 }
@@ -120,7 +123,7 @@ pub trait Follower: Send + Sync {
 }
 
 impl Plan {
-    pub fn new(dialect: Arc<dyn Dialect>, transport: Transport, request: crate::dap::Request) -> Self {
+    pub fn new(dialect: Arc<dyn Dialect>, transport: Transport, request: crate::dap::RawRequest) -> Self {
         Self {
             dialect,
             processes: vec![],
@@ -128,7 +131,7 @@ impl Plan {
             request,
             runtime: None,
             warnings: vec![],
-            path_map: vec![],
+            path_map: PathMap::default(),
             follower: None,
         }
     }
@@ -167,9 +170,4 @@ pub enum Transport {
     Builtin(Arc<dyn Builtin>),
     /// None: the program only starts others. The first that [`Plan::follower`] takes is the root target.
     FirstChild,
-}
-
-pub trait Builtin: Send + Sync {
-    /// Speaks DAP on `stream` until it closes. Called on a new thread. The core drops the adapter when the run ends.
-    fn serve(self: Arc<Self>, stream: UnixStream);
 }

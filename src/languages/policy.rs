@@ -18,6 +18,16 @@ pub trait Language: Send + Sync {
         true
     }
 
+    /// Whether a breakpoint's `file`, which does not exist, is a class name. The adapter gets it as the source's path.
+    fn is_class_name(&self, _file: &str) -> bool {
+        false
+    }
+
+    /// Whether the file belongs to an installed package, so that debugging it needs `justMyCode` off.
+    fn is_installed_file(&self, _file: &Path) -> bool {
+        false
+    }
+
     /// Looks for the toolchain. It must be quick: find files, and run a program only where nothing else can tell.
     fn probe(&self) -> Probe;
 
@@ -39,8 +49,6 @@ pub struct About<'a> {
     /// The values that a session's `adapter` may take.
     pub adapters: &'a [&'a str],
     pub attaches: bool,
-    /// A breakpoint's `file` may be a class name, which is passed to the adapter as the source's path.
-    pub class_names: bool,
 }
 
 #[derive(Debug, Clone, Default)]

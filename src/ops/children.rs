@@ -10,7 +10,7 @@ use crossbeam_channel::bounded;
 use super::handshake;
 use crate::error::{Attempt, Error, Result, bail};
 use crate::languages::{Follower, Plan, Role, Transport};
-use crate::os::{self, Acceptor, Command, Newborn, Nursery, Status};
+use crate::os::{self, Acceptor, Command, HeldProcess, SpawnGate, Status};
 use crate::session::{Context, Ending, Phase, Run, State, TargetId};
 use crate::sync::{self, lock};
 
@@ -24,7 +24,7 @@ const SECOND_LOOK: Duration = Duration::from_secs(1);
 const UNSEEN: &str = "it was killed or woken by a signal before its debugger had attached.";
 
 struct Keeper {
-    nursery: Nursery,
+    nursery: SpawnGate,
     follower: Arc<dyn Follower>,
     program: u32,
     /// The program has no adapter of its own, so the launch stands or falls with the first child's.
@@ -70,7 +70,7 @@ pub fn spawn_and_follow(
 
 impl Keeper {
     /// Whether the process must go on waiting.
-    fn keeps(self: &Arc<Self>, run: &Arc<Run>, newborn: &Newborn) -> bool {
+    fn keeps(self: &Arc<Self>, run: &Arc<Run>, newborn: &HeldProcess) -> bool {
         let (mut children, waiting) = (lock(&self.children), Stage::Waiting { ticket: newborn.ticket });
         match (children.iter_mut().rfind(|(pid, _)| *pid == newborn.pid), newborn.is_traced) {
             (Some((_, Stage::Abandoned)), _) | (None, true) => false,
@@ -91,7 +91,7 @@ impl Keeper {
         }
     }
 
-    fn begin(self: &Arc<Self>, run: &Arc<Run>, newborn: &Newborn, earlier: &[(u32, Stage)]) -> Result<bool> {
+    fn begin(self: &Arc<Self>, run: &Arc<Run>, newborn: &HeldProcess, earlier: &[(u32, Stage)]) -> Result<bool> {
         let (pid, index) = (newborn.pid, earlier.len());
         if run.recipe.no_debug && !(self.gives_root && index == 0) {
             return Ok(false);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::follow::{Step, Trace};
 use super::inspect::Locals;
+use crate::adapters::syntax::without_addresses;
 
 /// Each side's value, by name. A side without the variable has `None`.
 pub type Differences = BTreeMap<String, [Option<String>; 2]>;
@@ -65,36 +66,4 @@ fn differences(sides: &[HashMap<String, String>; 2], touched: [&Locals; 2]) -> D
     let values =
         names.into_iter().map(|name| (name.clone(), [sides[0].get(name).cloned(), sides[1].get(name).cloned()]));
     values.filter(|(_, [a, b])| a.as_deref().map(without_addresses) != b.as_deref().map(without_addresses)).collect()
-}
-
-/// Blanks `0x7ffd5c1a` and Java's `@1b6d3586`. A short hexadecimal number is a value, and so is an e-mail's `@`.
-fn without_addresses(value: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), value);
-    while let Some(next) = rest.chars().next() {
-        let digits = |after: &str| after.find(|letter: char| !letter.is_ascii_alphanumeric()).unwrap_or(after.len());
-        let address = [("0x", 6), ("@", 1)].into_iter().find_map(|(mark, least)| {
-            let after = rest.strip_prefix(mark)?;
-            let (word, following) = after.split_at(digits(after));
-            let is_address = word.len() >= least
-                && word.bytes().all(|digit| digit.is_ascii_hexdigit())
-                && !following.starts_with('.');
-            (is_address && word.bytes().any(|digit| digit != b'0')).then_some(following)
-        });
-        plain.push(if address.is_some() { '@' } else { next });
-        rest = address.unwrap_or(&rest[next.len_utf8()..]);
-    }
-    plain
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_addresses;
-
-    #[test]
-    fn only_addresses_are_ignored() {
-        assert_eq!(without_addresses("<A at 0x7f3a9c1e2d10> Cart@1b6d"), "<A at @> Cart@");
-        for kept in ["0xff", "0x0000000000000000", "ann@abc.de", "é@"] {
-            assert_eq!(without_addresses(kept), kept);
-        }
-    }
 }

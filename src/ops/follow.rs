@@ -7,15 +7,14 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::inspect::{self, Locals};
-use super::reading::{has_word, header, suspends};
 use super::source::Source;
 use super::trial::Trial;
 use super::wait::{Idle, Outcome};
 use super::{paths, reconcile, resume, stack};
+use crate::adapters::Exceptions;
 use crate::dap::StackFrame;
 use crate::dap::extension::{RETURNED, RETURNING, UNSET};
 use crate::error::Result;
-use crate::languages::Exceptions;
 use crate::session::{Context, Exception, Reason, Resume, Run, Stop};
 use crate::text;
 
@@ -184,7 +183,7 @@ impl Follower<'_> {
         // A call that has been suspended goes on at whatever depth it is resumed from.
         if let Some(level) = self.levels.last_mut()
             && stack::same_function(top, &level.frame)
-            && suspends(&self.trace.steps[level.open].source)
+            && run.dialect()?.may_suspend(&self.trace.steps[level.open].source)
         {
             level.depth = depth;
         }
@@ -226,13 +225,11 @@ impl Follower<'_> {
     fn enter(&mut self, stop: &Stop, depth: usize) -> Result<()> {
         let frame = stack::selected_frame(stop)?.frame;
         let (locals, returning) = self.read(stop)?;
-        // Native code and JavaScript list locals that have no value yet, so the header says which are arguments.
-        let header = self.source(&frame).and_then(|source| header(source, &frame));
+        let (run, dialect) = (&self.trial.run, self.trial.run.dialect()?.clone());
+        let (variables, _) = inspect::Reader::new(run, self.context, &stack::selected_frame(stop)?).locals(false)?;
+        let source = self.source(&frame).map(Source::text);
         let is_argument = |name: &str| {
-            // A closure may see itself, and the header names it too.
-            let is_itself = |header: &str| name == stack::bare_name(&frame.name) && header.matches(name).count() == 1;
-            let is_listed = |header| has_word(header, name) && !is_itself(header);
-            header.as_deref().is_none_or(|header| ["self", "this"].contains(&name) || is_listed(header))
+            variables.iter().any(|local| local.name == name && dialect.is_parameter(local, &frame, source))
         };
         let args = locals.iter().filter(|(name, _)| is_argument(name)).cloned().collect();
         let open = self.begin_step(&frame, self.levels.len());

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::reconcile;
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, error};
 use crate::session::{Context, Phase, Run, TargetId};
 use crate::sync;
 
 pub const CHILD_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn greet(run: &Run, context: &Context, target: TargetId, start: Request, deadline: Instant) -> Result<()> {
+pub fn greet(run: &Run, context: &Context, target: TargetId, start: RawRequest, deadline: Instant) -> Result<()> {
     let dialect = run.dialect_of(target)?;
     let name = &dialect.profile().name;
     let hello = json!({
@@ -66,7 +66,7 @@ pub fn greet(run: &Run, context: &Context, target: TargetId, start: Request, dea
 }
 
 /// Greets a child on a thread of its own. A child that cannot be greeted is let go, so that it never hangs on us.
-pub fn greet_child(run: &Arc<Run>, child: TargetId, start: Request) {
+pub fn greet_child(run: &Arc<Run>, child: TargetId, start: RawRequest) {
     let greeting = run.clone();
     let script = move || {
         let deadline = Instant::now() + CHILD_TIMEOUT;

@@ -6,8 +6,8 @@ use crossbeam_channel::bounded;
 use serde_json::json;
 
 use super::stack;
-use crate::dap::Request;
-use crate::dap::extension::{DUMP, Dump, Strand};
+use crate::dap::RawRequest;
+use crate::dap::extension::{DUMP, Dump, ThreadDump};
 use crate::error::{Result, error};
 use crate::os::Process;
 use crate::session::{Context, Run, TargetId};
@@ -22,8 +22,8 @@ const BUSY_TICKS: u64 = 3;
 pub struct Sampled {
     pub target: TargetId,
     /// Each with whether it is moving, where that can be told.
-    pub threads: Vec<(Strand, Option<bool>)>,
-    pub tasks: Vec<(Strand, Option<bool>)>,
+    pub threads: Vec<(ThreadDump, Option<bool>)>,
+    pub tasks: Vec<(ThreadDump, Option<bool>)>,
     pub is_busy: bool,
 }
 
@@ -77,10 +77,14 @@ pub fn diagnose(run: &Run, context: &Context) -> Result<Diagnosis> {
     Ok(diagnosis)
 }
 
-fn compare(first: &[Strand], second: Vec<Strand>, process_is_busy: Option<bool>) -> Vec<(Strand, Option<bool>)> {
+fn compare(
+    first: &[ThreadDump],
+    second: Vec<ThreadDump>,
+    process_is_busy: Option<bool>,
+) -> Vec<(ThreadDump, Option<bool>)> {
     let place =
-        |strand: &Strand| strand.frames.iter().map(|frame| (frame.name.clone(), frame.line)).collect::<Vec<_>>();
-    let evidence = |now: &Strand| {
+        |strand: &ThreadDump| strand.frames.iter().map(|frame| (frame.name.clone(), frame.line)).collect::<Vec<_>>();
+    let evidence = |now: &ThreadDump| {
         let Some(then) = first.iter().find(|then| then.name == now.name && place(then) == place(now)) else {
             return Some(true);
         };
@@ -114,7 +118,7 @@ fn sample(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
         if let Some(known) = state.targets.get_mut(&target).filter(|_| !halted)
             && known.sampler.replace(sampler).is_none()
         {
-            state.send(target, Request::new("pause", json!({"threadId": thread})));
+            state.send(target, RawRequest::new("pause", json!({"threadId": thread})));
         }
         halted
     });
@@ -133,7 +137,7 @@ fn sample(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
 pub(super) fn read_stacks(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
     let read = |thread: crate::dap::Thread| {
         let frames = stack::frames(run, context, target, thread.id, FRAMES).unwrap_or_default();
-        Strand { name: thread.name, frames, ..Strand::default() }
+        ThreadDump { name: thread.name, frames, ..ThreadDump::default() }
     };
     Ok(Dump {
         threads: stack::threads(run, context, target)?.into_iter().take(MAX_THREADS).map(read).collect(),

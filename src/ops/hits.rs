@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::stack::bare_name;
 use super::{inspect, paths, reconcile};
+use crate::adapters::syntax::{bare_name, truth};
 use crate::dap::extension::{Fact, Reading};
 use crate::session::{Binding, Breakpoint, Context, FrameRef, Judge, Place, Reason, Run, State, Stop};
 
@@ -13,7 +13,22 @@ pub fn judge(run: &Run, context: &Context, stop: &mut Stop) -> bool {
         return true;
     };
     let file = frame.frame.path().map(paths::real);
-    let causes = run.read(|state| causes(state, stop, file.as_deref()));
+    let mut causes = run.read(|state| causes(state, stop, file.as_deref()));
+    if causes.len() > 1
+        && causes.iter().all(|(_, judge)| *judge == Judge::Adapter)
+        && run.read(|state| {
+            state.targets.get(&stop.target).is_some_and(|target| {
+                let ids = |index: usize| target.bindings.get(&causes[index].0.key).map(|binding| &binding.ids);
+                ids(0) == ids(1)
+            })
+        })
+        && let Ok(answer) =
+            run.ask::<serde_json::Value>(context, stop.target, crate::dap::extension::FIRED, serde_json::json!({}))
+    {
+        causes.retain(|(breakpoint, _)| {
+            answer["keys"].as_array().is_some_and(|keys| keys.contains(&breakpoint.key.into()))
+        });
+    }
     // A `debugger` statement or its like, which is the program's own wish to stop.
     if causes.is_empty() {
         return true;
@@ -67,7 +82,7 @@ fn fires(run: &Run, context: &Context, frame: &FrameRef, breakpoint: &Breakpoint
     if judge == Judge::Core {
         if let Some(condition) = &breakpoint.condition {
             match inspect::evaluate(run, context, frame, condition, Run::usual_deadline()) {
-                Ok(value) if is_true(value.value.trim()) => {}
+                Ok(value) if truth(value.value.trim()).unwrap_or(true) => {}
                 Ok(_) => return false,
                 Err(cause) => {
                     run.update(|state| state.condition_failed(key, &cause.to_string()));
@@ -97,13 +112,4 @@ fn fires(run: &Run, context: &Context, frame: &FrameRef, breakpoint: &Breakpoint
     run.settle_output();
     run.update(|state| state.record(key, readings));
     false
-}
-
-/// Whether a condition's value, as a debugger prints it, counts as true.
-fn is_true(value: &str) -> bool {
-    let is_zero =
-        value.parse() == Ok(0.0) || value.strip_prefix("0x").is_some_and(|hex| hex.bytes().all(|digit| digit == b'0'));
-    !is_zero
-        && !["false", "False", "nil", "null", "nullptr", "NULL", "None", "undefined", "NaN", "''", "\"\""]
-            .contains(&value)
 }

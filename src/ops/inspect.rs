@@ -7,6 +7,7 @@ use std::time::Instant;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::adapters::syntax::is_assignment;
 use crate::dap::extension::TIMEOUT;
 use crate::dap::extension::{RETURNED, RETURNING};
 use crate::dap::{Scope, Variable};
@@ -281,40 +282,4 @@ fn list_children(children: &[Variable], more: Option<u64>) -> String {
 /// Whether it stands for a call's result rather than for a variable of the program.
 pub fn is_result(variable: &Variable) -> bool {
     variable.name == RETURNED || variable.name == RETURNING
-}
-
-/// Whether there is a lone `=` outside all quotes and brackets.
-pub fn is_assignment(expression: &str) -> bool {
-    let bytes = expression.as_bytes();
-    let (mut depth, mut quote, mut escaped) = (0_i64, None, false);
-    bytes.iter().enumerate().any(|(at, &byte)| {
-        match (quote, byte) {
-            _ if escaped => escaped = false,
-            (Some(_), b'\\') => escaped = true,
-            (Some(open), _) => quote = (open != byte).then_some(open),
-            (None, b'"' | b'\'' | b'`') => quote = Some(byte),
-            (None, b'(' | b'[' | b'{') => depth += 1,
-            (None, b')' | b']' | b'}') => depth -= 1,
-            (None, b'=') if depth == 0 && at > 0 => {
-                return !b"=!<>".contains(&bytes[at - 1]) && !matches!(bytes.get(at + 1), Some(b'=' | b'>' | b'~'));
-            }
-            _ => {}
-        }
-        false
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_assignment;
-
-    #[test]
-    fn assignments_are_told_from_comparisons() {
-        for assignment in ["x = 1", "a.b[0]=f(k=2)", "n += 1"] {
-            assert!(is_assignment(assignment), "{assignment}");
-        }
-        for other in ["x == 1", "x != 1", "a <= b", "f(k=2)", "'a=b'", r#""\"=""#, "x => x", "s =~ /a/"] {
-            assert!(!is_assignment(other), "{other}");
-        }
-    }
 }

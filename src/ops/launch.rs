@@ -1,6 +1,5 @@
 //! From a recipe to a debugged program: builds, processes, the transport and the root's handshake.
 
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,9 +8,10 @@ use crossbeam_channel::{Receiver, bounded};
 use serde_json::Value;
 
 use super::{children, handshake, steward};
-use crate::dap::Request;
+use crate::dap::RawRequest;
+use crate::dap::server::Builtin;
 use crate::error::{Attempt, Result, bail, error};
-use crate::languages::{Attach, Attachee, Builtin, Common, Finished, Launch, Plan, Role, Step, Transport};
+use crate::languages::{Attach, Attachee, Common, Finished, Launch, Plan, Role, Step, Transport};
 use crate::os::{self, Acceptor, Address, Command, Drain};
 use crate::session::{Chore, Context, Ending, Origin, Phase, Planned, Recipe, Run, Session, TargetId};
 use crate::sync::{self, lock};
@@ -163,10 +163,10 @@ impl Dialer {
         match self {
             Self::Socket(address) => run.connect_stream(keep_trying(run, context, address, deadline)?),
             Self::Builtin(adapter) => {
-                let (ours, theirs) = UnixStream::pair().attempt("make a socket pair")?;
-                let adapter = adapter.clone();
+                let (ours, theirs) = crate::os::Stream::pair().attempt("make a socket pair")?;
+                let (adapter, theirs) = (adapter.clone(), crate::dap::server::Client::new(theirs)?);
                 sync::spawn("adapter", move || adapter.serve(theirs))?;
-                run.connect_stream(ours.into())
+                run.connect_stream(ours)
             }
         }
     }
@@ -176,7 +176,7 @@ fn open_root(
     run: &Arc<Run>,
     context: &Context,
     transport: Transport,
-    request: &Request,
+    request: &RawRequest,
     deadline: Instant,
 ) -> Result<Option<Dialer>> {
     let silent =
@@ -207,7 +207,7 @@ fn open_root(
     Ok(Some(dialer))
 }
 
-fn admit(run: &Arc<Run>, stream: os::Stream, request: &Request) {
+fn admit(run: &Arc<Run>, stream: os::Stream, request: &RawRequest) {
     if !run.tree.admits(&stream) {
         return log::warn!("refused a debugger connection from a process that is not ours");
     }
@@ -235,7 +235,7 @@ fn keep_trying(run: &Run, context: &Context, address: &Address, deadline: Instan
         if ending.is_some() || Instant::now() >= deadline {
             let place = match address {
                 Address::Tcp(host, port) => format!("{host}:{port}"),
-                Address::Unix(path) => path.display().to_string(),
+                Address::Local(path) => path.display().to_string(),
             };
             bail!(
                 "Cannot connect to {place}: {cause}. Check that the program runs with its debugger listening there, or raise `timeout`."

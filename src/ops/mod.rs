@@ -12,7 +12,6 @@ pub mod inspect;
 pub mod launch;
 pub mod mirror;
 pub mod paths;
-mod reading;
 pub mod reconcile;
 pub mod resume;
 pub mod source;

@@ -15,14 +15,6 @@ pub fn real(path: impl AsRef<Path>) -> PathBuf {
     path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or_else(|| path.to_owned())
 }
 
-pub fn to_program(map: &[(PathBuf, String)], path: &str) -> String {
-    rebase(map.iter().map(|(here, there)| (here.as_path(), Path::new(there))), Path::new(path))
-}
-
-pub fn from_program(map: &[(PathBuf, String)], path: &str) -> String {
-    rebase(map.iter().map(|(here, there)| (Path::new(there), here.as_path())), Path::new(path))
-}
-
 /// Moves `path` by the pair with the longest matching start.
 fn rebase<'a>(pairs: impl Iterator<Item = (&'a Path, &'a Path)>, path: &Path) -> String {
     let matches = pairs.filter_map(|(from, to)| Some((path.strip_prefix(from).ok()?, to)));

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::paths;
-use crate::dap::Request;
+use crate::adapters::Dialect;
+use crate::dap::RawRequest;
 use crate::dap::extension::{Fact, Rule};
 use crate::error::Result;
-use crate::languages::Dialect;
 use crate::session::{Binding, Breakpoint, Context, Judge, Pending, Place, Purpose, Run, State, Tally, TargetId};
 
 /// The name under which function breakpoints are filed among the sources.
@@ -62,14 +61,14 @@ fn send_changes(run: &Run, state: &mut State, only: Option<TargetId>) -> Vec<Pen
                 continue;
             }
             let request = if source != FUNCTIONS {
-                let path = paths::to_program(&planned.path_map, source);
+                let path = planned.path_map.to_other(source.as_ref());
                 let name = path.rsplit('/').next();
-                Request::new(
+                RawRequest::new(
                     "setBreakpoints",
                     json!({"source": {"path": path, "name": name}, "breakpoints": batch.wire}),
                 )
             } else if target.supports("supportsFunctionBreakpoints") {
-                Request::new("setFunctionBreakpoints", json!({"breakpoints": batch.wire}))
+                RawRequest::new("setFunctionBreakpoints", json!({"breakpoints": batch.wire}))
             } else {
                 refused.extend(batch.keys.iter().flatten().copied());
                 continue;
@@ -102,6 +101,13 @@ fn wanted_batches(state: &State, dialect: &dyn Dialect) -> (BTreeMap<String, Bat
         places.entry(place).or_default().push(breakpoint);
     }
     let (mut batches, mut judges) = (BTreeMap::<String, Batch>::new(), HashMap::new());
+    let apart = dialect.apply_rule(&Rule::default()).is_some();
+    let places = places.into_iter().flat_map(|(place, sharers)| {
+        sharers
+            .chunks(if apart { 1 } else { sharers.len() })
+            .map(|some| (place.clone(), some.to_vec()))
+            .collect::<Vec<_>>()
+    });
     for ((source, line, name), sharers) in places {
         let Some((judge, mut wire)) = delegate(dialect, &sharers, state.tallies.get(&sharers[0].key)) else { continue };
         if source == FUNCTIONS {

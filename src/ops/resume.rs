@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::{reconcile, stack};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail};
 use crate::session::{Context, Motion, Resume, Run, State, Stop, TargetId};
 
@@ -98,7 +98,7 @@ pub fn halt(
         let known = state.targets.get_mut(&target)?;
         // A halt that is being judged needs no second one: the flag alone keeps it.
         let needless = std::mem::replace(&mut known.pausing, true) || !known.arrivals.is_empty();
-        (!needless).then(|| state.send(target, Request::new("pause", json!({"threadId": thread}))))
+        (!needless).then(|| state.send(target, RawRequest::new("pause", json!({"threadId": thread}))))
     });
     context.yield_turn();
     loop {

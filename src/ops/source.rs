@@ -19,6 +19,10 @@ impl Source {
         Self { text: crate::text::decode(bytes) }
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Each line with its number, from 1.
     pub fn lines(&self) -> impl Iterator<Item = (i64, &str)> {
         (1..).zip(self.text.lines())

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::paths;
 use crate::dap::{StackFrame, Thread};
 use crate::error::{Result, error};
 use crate::session::{Context, FrameRef, Run, Stop, TargetId};
@@ -61,9 +60,9 @@ pub fn frames(run: &Run, context: &Context, target: TargetId, thread: i64, level
 }
 
 pub fn localize(run: &Run, frames: &mut [StackFrame]) {
-    let Some(planned) = run.planned.get().filter(|planned| !planned.path_map.is_empty()) else { return };
+    let Some(planned) = run.planned.get() else { return };
     for path in frames.iter_mut().filter_map(|frame| frame.source.as_mut()?.path.as_mut()) {
-        *path = paths::from_program(&planned.path_map, path);
+        *path = planned.path_map.to_local(path.as_ref());
     }
 }
 
@@ -118,10 +117,4 @@ pub fn selected_frame(stop: &Stop) -> Result<FrameRef> {
 
 pub fn same_function(one: &StackFrame, other: &StackFrame) -> bool {
     one.name == other.name && one.path() == other.path()
-}
-
-/// `add` from `main.add`, `Calc#add`, `calc::add` or `add(int, int)`.
-pub fn bare_name(function: &str) -> &str {
-    let end = function.rfind('(').filter(|_| function.ends_with(')')).unwrap_or(function.len());
-    function[..end].rsplit(['.', ':', '#', ' ']).next().unwrap_or(function)
 }

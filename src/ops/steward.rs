@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::launch::Dialer;
 use super::{handshake, triage};
-use crate::dap::{Request, Response, extension};
+use crate::dap::{RawRequest, RawResponse, extension};
 use crate::error::{Attempt, Result, bail};
 use crate::languages::{Attachee, Role};
 use crate::os::Command;
@@ -32,7 +32,7 @@ pub fn serve(run: &Arc<Run>, chores: &Receiver<Chore>, dialer: Option<&Dialer>) 
     }
 }
 
-fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: TargetId, seq: i64, request: Request) {
+fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: TargetId, seq: i64, request: RawRequest) {
     let is_remote = matches!(run.recipe.origin, Origin::Attach { to: Attachee::Port { .. }, .. });
     let result = match request.command.as_str() {
         // Whatever answers on a port must not be able to run commands on this machine.
@@ -50,7 +50,7 @@ fn answer(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, target: Ta
         other => Err(crate::Error::new(format!("`{other}` is not supported."))),
     };
     let response =
-        Response { request_seq: seq, command: request.command, result: result.map_err(|cause| cause.to_string()) };
+        RawResponse { request_seq: seq, command: request.command, result: result.map_err(|cause| cause.to_string()) };
     run.update(|state| state.targets.get_mut(&target).map(|target| target.respond(response)));
 }
 
@@ -83,6 +83,6 @@ fn adopt_child(run: &Arc<Run>, context: &Context, dialer: Option<&Dialer>, argum
     let Some(dialer) = own.as_ref().or(dialer) else { bail!("the adapter takes no second connection.") };
     let child = dialer.dial(run, context, Run::usual_deadline())?;
     let command = if arguments["request"] == "launch" { "launch" } else { "attach" };
-    handshake::greet_child(run, child, Request::new(command, configuration.clone()));
+    handshake::greet_child(run, child, RawRequest::new(command, configuration.clone()));
     Ok(json!({}))
 }

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::steer::{self, Course};
 use super::{hang, hits, reconcile, stack};
+use crate::adapters::{Dialect, Evidence, Verdict};
 use crate::dap::{ExceptionInfo, Stopped};
-use crate::languages::{Dialect, Evidence, Verdict};
 use crate::session::{Context, Exception, Motion, Purpose, Reason, Resume, Run, State, Stop, TargetId};
 use crate::text;
 

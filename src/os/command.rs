@@ -14,7 +14,7 @@ pub struct Command {
     pub terminal_stdout: bool,
     /// Let a debugger that the server starts attach to it, where the system would allow only its ancestors.
     pub traceable: bool,
-    /// Make it and each of its descendants wait in a [`super::Nursery`] as it starts.
+    /// Make it and each of its descendants wait in a [`super::SpawnGate`] as it starts.
     pub holds_children: bool,
     /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::CAN_HOLD`].
     pub held: bool,

@@ -2,9 +2,11 @@
 
 mod command;
 mod drain;
+mod environment;
 mod files;
 mod find;
 mod net;
+mod paths;
 mod poll;
 mod process;
 mod stand_in;
@@ -20,11 +22,16 @@ mod system;
 
 pub use command::Command;
 pub use drain::Drain;
+pub use environment::{given_variable, variable};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
 pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
 pub use net::{Acceptor, Address, Listener, Stream};
-pub use process::{Child, Exit, Status, is_alive, kill, release, signal_name, signal_usr1, uid};
-pub use stand_in::{StandIn, stand_in_main};
-pub use system::{CAN_HOLD, Newborn, Nursery, executable_of, hold_peer, peer_uid, program_for, share_heap};
+pub use paths::{PathMap, file_name, has_folder, is_inside, join_path_list, root_folder, split_path_list};
+pub use process::{
+    Child, Exit, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill, pipe_id, release,
+    signal_name, signal_usr1, uid,
+};
+pub use stand_in::{ExecShim, stand_in_main};
+pub use system::{CAN_HOLD, HeldProcess, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

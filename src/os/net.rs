@@ -16,13 +16,23 @@ use crate::sync::spawn;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Address {
     Tcp(String, u16),
-    Unix(PathBuf),
+    /// A socket that only processes on this machine, with access to its folder, can reach.
+    Local(PathBuf),
+}
+
+impl std::fmt::Display for Address {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Tcp(host, port) => write!(formatter, "{host}:{port}"),
+            Self::Local(path) => path.display().fmt(formatter),
+        }
+    }
 }
 
 impl Address {
     pub fn connect(&self, timeout: Duration) -> io::Result<Stream> {
         let (host, port) = match self {
-            Self::Unix(path) => return UnixStream::connect(path).map(Stream::Unix),
+            Self::Local(path) => return UnixStream::connect(path).map(Stream::Unix),
             Self::Tcp(host, port) => (host, *port),
         };
         let deadline = Instant::now() + timeout;
@@ -62,6 +72,11 @@ pub enum Stream {
 }
 
 impl Stream {
+    /// The two ends of a connection inside this process.
+    pub fn pair() -> io::Result<(Self, Self)> {
+        UnixStream::pair().map(|(one, other)| (one.into(), other.into()))
+    }
+
     pub fn try_clone(&self) -> io::Result<Self> {
         match self {
             Self::Tcp(stream) => stream.try_clone().map(Self::Tcp),
@@ -107,12 +122,22 @@ impl Read for Stream {
     }
 }
 
-impl Write for Stream {
+impl Write for &Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Self::Tcp(stream) => stream.write(bytes),
-            Self::Unix(stream) => stream.write(bytes),
+            Stream::Tcp(stream) => (&*stream).write(bytes),
+            Stream::Unix(stream) => (&*stream).write(bytes),
         }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -133,7 +158,7 @@ impl Listener {
         Ok((Self::Tcp(listener), port))
     }
 
-    pub fn unix(path: &Path) -> Result<Self> {
+    pub fn local(path: &Path) -> Result<Self> {
         UnixListener::bind(path).map(Self::Unix).attempt(format_args!("listen on {}", path.display()))
     }
 

@@ -36,15 +36,15 @@ impl Handle {
 }
 
 /// New processes cannot be held here.
-pub enum Nursery {}
+pub enum SpawnGate {}
 
-pub struct Newborn {
+pub struct HeldProcess {
     pub pid: u32,
     pub ticket: u64,
     pub is_traced: bool,
 }
 
-impl Nursery {
+impl SpawnGate {
     pub fn is_possible() -> bool {
         false
     }
@@ -53,7 +53,7 @@ impl Nursery {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn next(&self) -> Option<Newborn> {
+    pub fn next(&self) -> Option<HeldProcess> {
         match *self {}
     }
 
@@ -62,7 +62,7 @@ impl Nursery {
     }
 }
 
-impl Newborn {
+impl HeldProcess {
     pub fn allow_tracing(&self) {}
 }
 

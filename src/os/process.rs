@@ -2,22 +2,38 @@
 
 use std::fs::File;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::{io, mem, process, ptr};
 
 use super::poll::check;
-use super::{Command, Nursery, system};
+use super::{Command, SpawnGate, system};
 use crate::error::{Attempt, Result, bail};
+
+/// How many of a program's children are debugged at once. Each is a debugger's worth of memory.
+pub const MAX_CHILDREN_AT_ONCE: usize = 32;
+/// How many are debugged in one run. Each is a debugger's start, so a program that forks without end would hardly move.
+pub const MAX_CHILDREN_IN_ALL: usize = 256;
+
+/// Our end of a child's stdout or stderr.
+pub type Pipe = OwnedFd;
+
+/// The same for both ends of a pipe, in any process.
+pub type PipeId = u64;
+
+pub fn pipe_id(end: &File) -> Option<PipeId> {
+    end.metadata().ok().map(|meta| meta.ino())
+}
 
 pub struct Child {
     pub pid: u32,
     pub stdin: File,
-    pub stdout: OwnedFd,
-    pub stderr: OwnedFd,
+    pub stdout: Pipe,
+    pub stderr: Pipe,
     pub exit: Exit,
-    pub nursery: Option<Nursery>,
+    pub spawn_gate: Option<SpawnGate>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -100,11 +116,11 @@ fn start_piped(mut builder: process::Command, command: &Command) -> io::Result<C
     let (stdout, their_stdout) = if command.terminal_stdout { raw_terminal().or_else(|_| pipe())? } else { pipe()? };
     let (stderr, their_stderr) = pipe()?;
     builder.stdin(Stdio::from(their_stdin)).stdout(Stdio::from(their_stdout)).stderr(Stdio::from(their_stderr));
-    let nursery = command.holds_children.then(|| Nursery::prepare(&mut builder)).transpose()?;
+    let spawn_gate = command.holds_children.then(|| SpawnGate::prepare(&mut builder)).transpose()?;
     let pid = in_new_session(&mut builder).spawn()?.id();
     let exit = Exit(Arc::new(Unreaped(pid)));
-    let nursery = nursery.map(|receive| receive()).transpose().inspect_err(|_| exit.kill())?;
-    Ok(Child { pid, stdin: stdin.into(), stdout, stderr, exit, nursery })
+    let spawn_gate = spawn_gate.map(|receive| receive()).transpose().inspect_err(|_| exit.kill())?;
+    Ok(Child { pid, stdin: stdin.into(), stdout, stderr, exit, spawn_gate })
 }
 
 /// A session, unlike a process group, still holds a program that its debugger moves to a group of its own.

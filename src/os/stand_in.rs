@@ -14,13 +14,13 @@ use std::{fs, io};
 
 use super::system;
 
-pub struct StandIn {
+pub struct ExecShim {
     script: PathBuf,
     executable: PathBuf,
     orders: AtomicUsize,
 }
 
-impl StandIn {
+impl ExecShim {
     pub const MAX_ORDERS: usize = 256;
 
     /// `executable` must call [`stand_in_main`] when its first argument is `stand-in`.

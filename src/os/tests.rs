@@ -98,8 +98,8 @@ fn an_acceptor_serves_until_it_is_dropped() {
     let folder = PrivateDir::new().unwrap();
     let socket = folder.path().join("socket");
     let (tcp, port) = Listener::loopback().unwrap();
-    let unix = Listener::unix(&socket).unwrap();
-    for (listener, address) in [(tcp, Address::Tcp("127.0.0.1".into(), port)), (unix, Address::Unix(socket))] {
+    let unix = Listener::local(&socket).unwrap();
+    for (listener, address) in [(tcp, Address::Tcp("127.0.0.1".into(), port)), (unix, Address::Local(socket))] {
         let (accepted, streams) = crossbeam_channel::unbounded();
         let acceptor = Acceptor::start(listener, move |stream| accepted.send(stream).unwrap()).unwrap();
         let mut client = address.connect(DEADLINE).unwrap();

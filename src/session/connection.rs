@@ -7,9 +7,9 @@ use crossbeam_channel::bounded;
 
 use super::reduce::Input;
 use super::{Phase, Run, Target, TargetId};
+use crate::adapters::Dialect;
 use crate::dap::{self, Message};
 use crate::error::{Attempt, Result, bail};
-use crate::languages::Dialect;
 use crate::os::Stream;
 use crate::sync;
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::reduce::Input;
 use super::{Category, Chore, Ending, Phase, Purpose, Run, State};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::text;
 
 const BATCH: usize = 64;
@@ -85,7 +85,7 @@ fn disconnect(run: &Run, inputs: &Receiver<Input>) {
             Some(Ending::Closed { terminate }) => terminate,
             _ => !run.recipe.attaches(),
         };
-        let request = Request::new("disconnect", json!({"terminateDebuggee": terminate}));
+        let request = RawRequest::new("disconnect", json!({"terminateDebuggee": terminate}));
         // Children first: js-debug's root does not answer while one is connected.
         state
             .targets

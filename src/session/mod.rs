@@ -33,9 +33,10 @@ pub use state::{Ending, Exposure, Phase, State};
 pub use stop::{Exception, Motion, Reason, Resume, Stop};
 pub use target::{Binding, Judge, Purpose, Target, TargetId};
 
+use crate::adapters::Exceptions;
 use crate::config::Config;
 use crate::error::{Result, bail, error};
-use crate::languages::{Attachee, Exceptions, Language, Program};
+use crate::languages::{Attachee, Language, Program};
 use crate::sync::lock;
 use crate::{os, text};
 

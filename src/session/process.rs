@@ -48,7 +48,7 @@ impl Run {
         self: &Arc<Self>,
         role: Role,
         command: &Command,
-    ) -> Result<(u32, os::Exit, Option<os::Nursery>)> {
+    ) -> Result<(u32, os::Exit, Option<os::SpawnGate>)> {
         let child = self.start_process(role, command)?;
         self.drain(role, vec![child.stderr, child.stdout])?;
         if role == Role::Adapter {
@@ -56,7 +56,7 @@ impl Run {
         } else {
             self.feed(child.stdin)?
         }
-        Ok((child.pid, child.exit, child.nursery))
+        Ok((child.pid, child.exit, child.spawn_gate))
     }
 
     /// Starts an adapter that speaks DAP on its stdin and stdout.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Category, Chore, Ending, Phase, Purpose, State, TargetId};
 use crate::dap::extension::{self, Fact, FactEvent, Record};
-use crate::dap::{self, Event, Message, Response};
+use crate::dap::{self, Message, RawEvent, RawResponse};
 use crate::languages::Role;
 use crate::os::Status;
 
@@ -37,7 +37,7 @@ impl State {
         vec![]
     }
 
-    fn on_response(&mut self, id: TargetId, response: Response) {
+    fn on_response(&mut self, id: TargetId, response: RawResponse) {
         let Some(target) = self.targets.get_mut(&id) else { return };
         let Some(asked) = target.unanswered.remove(&response.request_seq) else { return };
         let result = target.dialect.response(&asked.request, response.result);
@@ -85,13 +85,15 @@ impl State {
             }
         } else if !tally.verified {
             tally.message = answer.message.clone();
-            if let Some(fact) = target.dialect.unbound(answer.message.as_deref().unwrap_or_default()) {
+            if let Some(fact) =
+                answer.fact.or_else(|| target.dialect.unbound(answer.message.as_deref().unwrap_or_default()))
+            {
                 tally.learn(fact);
             }
         }
     }
 
-    fn on_event(&mut self, id: TargetId, Event { name, mut body }: Event) -> Option<Chore> {
+    fn on_event(&mut self, id: TargetId, RawEvent { name, mut body }: RawEvent) -> Option<Chore> {
         let owns_program = self.owns_program();
         let target = self.targets.get_mut(&id)?;
         match name.as_str() {

@@ -13,9 +13,9 @@ use super::process::Pipes;
 use super::reduce::Input;
 use super::wire_log::WireLog;
 use super::{Context, Ending, Environment, Phase, Purpose, Recipe, Session, State, TargetId, event_loop};
-use crate::dap::Request;
+use crate::adapters::Dialect;
+use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, error};
-use crate::languages::Dialect;
 use crate::sync::{self, lock};
 use crate::{os, text};
 
@@ -30,7 +30,7 @@ pub enum Chore {
     /// Judge the target's new stops.
     Triage(TargetId),
     /// Answer the adapter's request.
-    Answer(TargetId, i64, Request),
+    Answer(TargetId, i64, RawRequest),
 }
 
 pub struct Run {
@@ -56,7 +56,7 @@ pub struct Run {
 
 pub struct Planned {
     pub dialect: Arc<dyn Dialect>,
-    pub path_map: Vec<(PathBuf, String)>,
+    pub path_map: os::PathMap,
 }
 
 /// The answer to a request, to come.
@@ -173,7 +173,7 @@ impl Run {
     }
 
     pub fn send(&self, target: TargetId, command: &str, arguments: Value) -> Pending {
-        lock(&self.state).send(target, Request::new(command, arguments))
+        lock(&self.state).send(target, RawRequest::new(command, arguments))
     }
 
     pub fn ask<T: DeserializeOwned>(
@@ -206,7 +206,7 @@ impl Run {
     }
 
     fn give_up(&self, pending: &Pending, waited: Duration) -> crate::Error {
-        let describe = |request: &Request| match request.arguments["expression"].as_str() {
+        let describe = |request: &RawRequest| match request.arguments["expression"].as_str() {
             Some(expression) => format!("the evaluation of `{}`", text::clip(expression, 80)),
             None => format!("a `{}` request", request.command),
         };
@@ -220,7 +220,7 @@ impl Run {
         unanswered.overdue = true;
         let what = describe(&unanswered.request);
         if target.supports("supportsCancelRequest") {
-            target.send(Request::new("cancel", json!({"requestId": seq})), Purpose::Plain);
+            target.send(RawRequest::new("cancel", json!({"requestId": seq})), Purpose::Plain);
         }
         let advice = "Try again later, or use restart_debugging or close_debug_session.";
         match earlier {

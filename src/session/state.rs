@@ -10,7 +10,7 @@ use super::cleaner::Cleaner;
 use super::handles::Handles;
 use super::output::{Output, Tail};
 use super::{Action, Breakpoint, Ids, Motion, Pending, Purpose, Resume, Stop, Tally, Target, TargetId};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::dap::extension::{Fact, Reading};
 use crate::error::{Result, error};
 use crate::os::Status;
@@ -192,7 +192,7 @@ impl State {
         self.stops.iter().any(|held| held.number == stop.number)
     }
 
-    pub fn send(&mut self, target: TargetId, request: Request) -> Pending {
+    pub fn send(&mut self, target: TargetId, request: RawRequest) -> Pending {
         match self.targets.get_mut(&target) {
             Some(target) => target.send(request, Purpose::Plain),
             None => Pending::settled(Err(self.gone().to_string())),
@@ -235,7 +235,7 @@ impl State {
             target.epoch += 1;
             target.arrivals.clear();
             target.motion = motion;
-            target.send(Request::new(kind.command(), json!({"threadId": thread})), purpose);
+            target.send(RawRequest::new(kind.command(), json!({"threadId": thread})), purpose);
         }
     }
 
@@ -269,7 +269,7 @@ impl State {
             Action::Stop => {}
             Action::Log { texts, .. } => {
                 let values = readings.map(|reading| match reading {
-                    Reading::Value(value) => text::unquote(&value).into_owned(),
+                    Reading::Value(value) => crate::dap::preview::unquote(&value).into_owned(),
                     Reading::Error(error) => format!("<error: {error}>"),
                 });
                 let line: String =
@@ -316,7 +316,7 @@ impl State {
 
     /// Lets a child go its way.
     pub fn dismiss(&mut self, child: TargetId) {
-        self.send(child, Request::new("disconnect", json!({"terminateDebuggee": false})));
+        self.send(child, RawRequest::new("disconnect", json!({"terminateDebuggee": false})));
         self.remove_target(child);
     }
 

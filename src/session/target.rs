@@ -7,8 +7,8 @@ use crossbeam_channel::{Sender, bounded};
 use serde_json::Value;
 
 use super::{Motion, Pending, Stop};
-use crate::dap::{Message, Request, Response, Stopped};
-use crate::languages::Dialect;
+use crate::adapters::Dialect;
+use crate::dap::{Message, RawRequest, RawResponse, Stopped};
 
 /// A silent adapter cannot make us remember more requests than this.
 const MAX_UNANSWERED: usize = 4096;
@@ -71,7 +71,7 @@ pub enum Judge {
 }
 
 pub struct Unanswered {
-    pub request: Request,
+    pub request: RawRequest,
     pub purpose: Purpose,
     pub reply: Sender<Result<Value, String>>,
     /// Its sender has given up on it.
@@ -120,7 +120,7 @@ impl Target {
     }
 
     /// Queues a request. It never blocks, so it is safe under the state lock.
-    pub fn send(&mut self, request: Request, purpose: Purpose) -> Pending {
+    pub fn send(&mut self, request: RawRequest, purpose: Purpose) -> Pending {
         let Some(outgoing) = self.dialect.request(request.clone()) else {
             return Pending::settled(Ok(serde_json::json!({})));
         };
@@ -133,7 +133,7 @@ impl Target {
         Pending { answer, sent: Some((self.id, self.seq)), hindered }
     }
 
-    pub fn respond(&mut self, response: Response) {
+    pub fn respond(&mut self, response: RawResponse) {
         self.post(Message::Response(response));
     }
 
@@ -151,7 +151,7 @@ impl Target {
     }
 
     /// The oldest request that timed out and is still unanswered: the likely cause of any later silence.
-    pub fn hindrance(&self) -> Option<&Request> {
+    pub fn hindrance(&self) -> Option<&RawRequest> {
         let overdue = self.unanswered.iter().filter(|(_, unanswered)| unanswered.overdue);
         overdue.min_by_key(|(seq, _)| **seq).map(|(_, unanswered)| &unanswered.request)
     }

@@ -9,7 +9,7 @@ use super::reply::{self, merge, unless_empty};
 use super::schema::Nothing;
 use super::{Call, Effect, Tool, report};
 use crate::dap::StackFrame;
-use crate::dap::extension::Strand;
+use crate::dap::extension::ThreadDump;
 use crate::error::{Result, bail};
 use crate::ops::hang::{self, Diagnosis};
 use crate::ops::paths::Spelling;
@@ -75,7 +75,7 @@ fn diagnose(call: &Call<'_>, session: &Arc<Session>, _: Nothing) -> Result<Value
 
 fn group(
     run: &Run,
-    strands: &[(Strand, Option<bool>)],
+    strands: &[(ThreadDump, Option<bool>)],
     process: Option<&Value>,
     groups: &mut Vec<Group>,
 ) -> Result<()> {

@@ -108,7 +108,7 @@ impl Where {
         if let Some(line) =
             self.line.filter(|line| *line > 0 && expected.is_none() && self.statement.is_none() && !path.exists())
         {
-            if is_class_name(session, file) {
+            if session.language.is_class_name(file) {
                 return Ok((at(Path::new(file), line as i64), None));
             }
             if session.run().is_some_and(|run| run.recipe.attaches() && !run.has_ended()) {
@@ -148,13 +148,6 @@ impl Where {
         }
         Ok((at(&path, number), warning))
     }
-}
-
-fn is_class_name(session: &Session, file: &str) -> bool {
-    let about = session.language.about();
-    about.class_names
-        && !file.contains('/')
-        && !about.extensions.iter().any(|extension| file.ends_with(&format!(".{extension}")))
 }
 
 fn parse_hit_condition(written: &str) -> Result<HitCondition> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::languages::Exceptions;
+use crate::adapters::Exceptions;
 
 pub trait Schema {
     const OPTIONAL: bool = false;

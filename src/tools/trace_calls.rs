@@ -10,9 +10,9 @@ use super::place::Where;
 use super::reply::{self, merge, unless_empty};
 use super::schema::arguments;
 use super::{Call, Effect, Tool, breakpoints, report};
+use crate::adapters::Exceptions;
 use crate::dap::extension::HitCondition;
 use crate::error::{Result, bail, error};
-use crate::languages::Exceptions;
 use crate::ops::compare::{self, Differences, Divergence};
 use crate::ops::explain;
 use crate::ops::follow::{self, Step, Subject, Trace};
@@ -79,8 +79,8 @@ fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(
     let file = file.map(|file| {
         Some(paths::absolute(&recipe.cwd, &file)).filter(|path| path.exists()).map_or(file.into(), paths::real)
     });
-    let is_package = |part: &std::ffi::OsStr| part == "node_modules" || part == "site-packages";
-    recipe.just_my_code &= !file.as_ref().is_some_and(|file: &std::path::PathBuf| file.iter().any(is_package));
+    recipe.just_my_code &=
+        !file.as_ref().is_some_and(|file: &std::path::PathBuf| session.language.is_installed_file(file));
     let subject = Subject { call: counted_here, file, depth: arguments.depth.unwrap_or(0).min(MAX_DEPTH) as usize };
     let trial = Trial::start(call.debugger.register(session, false)?, recipe, deadline)?;
     let trace = follow::follow(&trial, call.context, &subject)?;

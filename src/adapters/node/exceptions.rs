@@ -16,7 +16,7 @@ use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject, Stack
 use super::runtime::OWN_URL;
 use super::scripts::Script;
 use super::target::Target;
-use crate::languages::Exceptions;
+use crate::adapters::Exceptions;
 
 const TEST_RUNNERS: [&str; 5] = [
     "node:internal/test_runner/",

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbound
 use serde_json::{Value, json};
 
 use super::websocket;
-use crate::dap::{Event, parse_body};
+use crate::dap::{RawEvent, parse_body};
 use crate::os::Stream;
 use crate::sync::lock;
 
@@ -115,7 +115,7 @@ pub struct Inspector {
     _presence: Option<Sender<()>>,
     pub inbox: Receiver<Value>,
     /// Events that came while an answer was awaited.
-    pub events: VecDeque<Event>,
+    pub events: VecDeque<RawEvent>,
     /// Disconnects when the client has gone, which ends any wait.
     pub abandoned: Receiver<()>,
     pub has_ended: bool,
@@ -192,7 +192,7 @@ impl Inspector {
     /// Queues the message if it is an event. Nobody waits for any other.
     pub fn keep(&mut self, mut message: Value) {
         if let Some(name) = message["method"].as_str().map(str::to_owned) {
-            self.events.push_back(Event { name, body: message["params"].take() });
+            self.events.push_back(RawEvent { name, body: message["params"].take() });
         }
     }
 

@@ -6,7 +6,6 @@
 
 mod attach;
 mod breakpoints;
-mod client;
 mod encoding;
 mod exceptions;
 mod inspector;
@@ -26,7 +25,6 @@ mod websocket;
 use std::collections::HashMap;
 use std::fs;
 use std::io::BufReader;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -35,14 +33,15 @@ use crossbeam_channel::{Receiver, Sender, never, select, unbounded};
 use serde_json::{Value, json};
 
 pub use self::attach::{Attachment, Endpoint};
-use self::client::Client;
 use self::inspector::{Answer, Framing, Inspector, Wire};
 pub use self::runtime::for_eval;
 use self::target::Target;
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::dap::extension::{FACT, Fact};
+use crate::dap::server::Builtin;
+use crate::dap::server::Client;
 use crate::error::{Attempt, Result};
-use crate::languages::{Builtin, Common};
+use crate::languages::Common;
 use crate::os::{Acceptor, Listener, Stream};
 use crate::sync::{lock, spawn};
 
@@ -108,7 +107,7 @@ impl Adapter {
         let preload = adapter.settings.preload();
         fs::write(&preload, include_str!("js/preload.cjs")).attempt(format_args!("write {}", preload.display()))?;
         let lobby = Arc::clone(&adapter.lobby);
-        let listener = Listener::unix(&common.scratch.join("node.sock"))?;
+        let listener = Listener::local(&common.scratch.join("node.sock"))?;
         adapter.acceptor = Some(Acceptor::start(listener, move |stream| {
             let lobby = Arc::clone(&lobby);
             spawn("node process", move || lobby.receive(stream)).ok();
@@ -135,13 +134,13 @@ impl Adapter {
     }
 
     /// Serves the root connection of a launch, where no script ever loads.
-    fn coordinate(&self, mut client: Client) {
+    fn coordinate(&self, client: Client) {
         let (mut tickets, mut present) = (&never(), 0_usize);
         loop {
             select! {
                 recv(tickets) -> ticket => {
                     present += 1;
-                    ticket.into_iter().for_each(|ticket| client.announce(ticket));
+                    ticket.into_iter().for_each(|ticket| announce(&client, ticket));
                 }
                 // The command may yet start another process. This tells the client only that nothing is left unsent.
                 recv(self.departures.1) -> _ => {
@@ -155,7 +154,7 @@ impl Adapter {
                     if request.command == "configurationDone" {
                         tickets = &self.tickets;
                     }
-                    let answer = answer_without_thread(&mut client, &request);
+                    let answer = answer_without_thread(&client, &request);
                     client.respond(seq, &request, answer);
                 }
             }
@@ -163,7 +162,7 @@ impl Adapter {
     }
 }
 
-fn answer_without_thread(client: &mut Client, Request { command, arguments }: &Request) -> Answer {
+fn answer_without_thread(client: &Client, RawRequest { command, arguments }: &RawRequest) -> Answer {
     match command.as_str() {
         "setBreakpoints" | "setFunctionBreakpoints" => {
             let wanted = arguments["breakpoints"].as_array().map(Vec::as_slice).unwrap_or_default();
@@ -179,8 +178,7 @@ fn answer_without_thread(client: &mut Client, Request { command, arguments }: &R
 }
 
 impl Builtin for Adapter {
-    fn serve(self: Arc<Self>, stream: UnixStream) {
-        let Some(mut client) = Client::new(stream) else { return };
+    fn serve(self: Arc<Self>, client: Client) {
         let (seq, opening) = loop {
             let Ok((seq, request)) = client.requests.recv() else { return };
             if request.command != "initialize" {
@@ -268,4 +266,9 @@ impl Lobby {
         lock(&self.waiting).insert(ticket, arrival);
         self.tickets.send(ticket).ok();
     }
+}
+
+/// Asks the core to open a connection for a process or worker.
+fn announce(client: &Client, ticket: u64) {
+    client.tell("startDebugging", json!({"request": "attach", "configuration": {"ticket": ticket}}));
 }

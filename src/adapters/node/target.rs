@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::breakpoints::Breakpoints;
-use super::client::Client;
 use super::exceptions::Watch;
 use super::inspector::{Answer, Inspector};
 use super::pauses::{Step, Stride};
@@ -18,7 +17,8 @@ use super::scripts::Script;
 use super::sites::Sites;
 use super::variables::Stop;
 use super::{Arrival, Lobby, Settings};
-use crate::dap::{Event, Request, parse_body};
+use crate::dap::server::Client;
+use crate::dap::{RawEvent, RawRequest, parse_body};
 
 const ASYNC_STACK_DEPTH: u32 = 8;
 const STARTING: Duration = Duration::from_secs(3);
@@ -75,7 +75,7 @@ impl Target {
 
     /// Answers the request that opened the connection, then serves it until either side ends.
     /// `tickets` names the workers to announce, if this is the root connection.
-    pub fn serve(mut self, seq: i64, opening: &Request, tickets: &Receiver<u64>, lobby: &Lobby) {
+    pub fn serve(mut self, seq: i64, opening: &RawRequest, tickets: &Receiver<u64>, lobby: &Lobby) {
         let mut goodbye = None;
         match self.prepare() {
             Ok(()) => {
@@ -115,7 +115,7 @@ impl Target {
     }
 
     /// Returns the `disconnect` request, if that is what ended it.
-    fn run(&mut self, tickets: &Receiver<u64>) -> Option<(i64, Request)> {
+    fn run(&mut self, tickets: &Receiver<u64>) -> Option<(i64, RawRequest)> {
         let (requests, inbox, quiet) = (self.client.requests.clone(), self.inspector.inbox.clone(), never());
         loop {
             while let Some(event) = self.next_event() {
@@ -135,7 +135,7 @@ impl Target {
                 }
                 recv(inbox) -> message => self.inspector.keep(message.ok()?),
                 recv(if self.is_configured { tickets } else { &quiet }) -> ticket => {
-                    ticket.into_iter().for_each(|ticket| self.client.announce(ticket));
+                    ticket.into_iter().for_each(|ticket| super::announce(&self.client, ticket));
                 }
                 recv(self.idle_timer) -> _ => self.wake(),
             }
@@ -143,12 +143,12 @@ impl Target {
     }
 
     /// A thread that is paused when we arrive is judged once the breakpoints are known.
-    fn next_event(&mut self) -> Option<Event> {
-        let is_due = |event: &Event| self.is_configured || event.name != "Debugger.paused";
+    fn next_event(&mut self) -> Option<RawEvent> {
+        let is_due = |event: &RawEvent| self.is_configured || event.name != "Debugger.paused";
         self.inspector.events.remove(self.inspector.events.iter().position(is_due)?)
     }
 
-    fn on_request(&mut self, Request { command, arguments }: &Request) -> Answer {
+    fn on_request(&mut self, RawRequest { command, arguments }: &RawRequest) -> Answer {
         match command.as_str() {
             "setBreakpoints" | "setFunctionBreakpoints" => self.set_breakpoints(arguments),
             "setExceptionBreakpoints" => self.set_exception_filters(arguments),
@@ -191,7 +191,7 @@ impl Target {
         self.is_configured && self.stop.is_none()
     }
 
-    fn on_event(&mut self, Event { name, body }: Event) {
+    fn on_event(&mut self, RawEvent { name, body }: RawEvent) {
         match name.as_str() {
             "Debugger.scriptParsed" => self.on_script(Deserialize::deserialize(body).unwrap_or_default()),
             "Debugger.paused" => self.on_pause(Deserialize::deserialize(body).unwrap_or_default()),

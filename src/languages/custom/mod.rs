@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Profile, Program, Role, Step,
-    Transport,
+    About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step, Transport,
 };
-use crate::dap::Request;
+use crate::adapters::Profile;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::os::{self, Address, Command, Listener};
 
@@ -148,7 +148,7 @@ impl Custom {
         let Filters { uncaught, all } = self.entry.exception_filters.clone();
         let all = if all.is_empty() { uncaught.clone() } else { all };
         let dialect = Profile { filters: [uncaught, all], ..Profile::new(&self.id) };
-        let mut plan = Plan::new(Arc::new(dialect), transport, Request::new(verb, body.into()));
+        let mut plan = Plan::new(Arc::new(dialect), transport, RawRequest::new(verb, body.into()));
         if let Some(program) = self.program(common.executable.as_deref())? {
             let args = self.words[1..].iter().map(|word| word.replace(PORT, &port.to_string()));
             let env: Vec<_> = self.entry.env.clone().into_iter().collect();
@@ -178,7 +178,6 @@ impl Language for Custom {
             extensions: self.entry.extensions.iter().map(String::as_str).collect(),
             adapters: &[],
             attaches: self.entry.attach.is_some(),
-            class_names: false,
         }
     }
 

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::dap::{Request, StackFrame, Variable};
-use crate::languages::{Common, Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use crate::dap::{RawRequest, StackFrame, Variable};
+use crate::languages::Common;
 
 pub struct NetCoreDbg {
     profile: Profile,
@@ -24,7 +25,7 @@ impl Dialect for NetCoreDbg {
     }
 
     /// The exception's own type and message are in the details; the outer fields dress them up for an editor.
-    fn response(&self, asked: &Request, mut result: Result<Value, String>) -> Result<Value, String> {
+    fn response(&self, asked: &RawRequest, mut result: Result<Value, String>) -> Result<Value, String> {
         if let (Ok(body), "exceptionInfo") = (&mut result, asked.command.as_str()) {
             for (outer, inner) in [("exceptionId", "fullTypeName"), ("description", "message")] {
                 if let Some(text) = body["details"][inner].as_str().filter(|text| !text.is_empty()) {

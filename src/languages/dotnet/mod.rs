@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use self::dialect::NetCoreDbg;
 use self::program::{Next, Target};
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::os::{self, Command};
 
@@ -29,7 +29,6 @@ impl Language for DotNet {
             extensions: vec!["dll", "cs", "csproj", "fs", "fsproj", "vb", "vbproj"],
             adapters: &["netcoredbg"],
             attaches: true,
-            class_names: false,
         }
     }
 
@@ -95,7 +94,7 @@ fn plan(adapter: Command, request: &str, mut body: Value, common: &Common) -> Pl
         body[key] = value.clone();
     }
     let dialect = Arc::new(NetCoreDbg::new(common));
-    Plan::new(dialect, Transport::Stdio, Request::new(request, body)).with(Role::Adapter, adapter)
+    Plan::new(dialect, Transport::Stdio, RawRequest::new(request, body)).with(Role::Adapter, adapter)
 }
 
 fn adapter(common: &Common) -> Result<Command> {

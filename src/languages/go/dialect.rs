@@ -1,7 +1,7 @@
 //! What the core may leave to our bridge to Delve.
 
+use crate::adapters::{Dialect, Profile};
 use crate::dap::StackFrame;
-use crate::languages::{Dialect, Profile};
 
 pub struct Bridge(Profile);
 

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::native::{Binary, DebugInfo};
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, error};
 use crate::os::{self, Command};
 use build::Progress;
@@ -32,7 +32,6 @@ impl Language for Go {
             extensions: vec!["go"],
             adapters: &["delve"],
             attaches: true,
-            class_names: false,
         }
     }
 
@@ -103,7 +102,7 @@ impl Language for Go {
 /// `honoured` names the options that the caller has dealt with.
 fn plan(delve: Delve, common: &Common, request: &str, honoured: &[&str]) -> Result<Plan> {
     let transport = Transport::Builtin(Arc::new(delve));
-    let mut plan = Plan::new(Arc::new(dialect::Bridge::new()), transport, Request::new(request, json!({})));
+    let mut plan = Plan::new(Arc::new(dialect::Bridge::new()), transport, RawRequest::new(request, json!({})));
     for (name, value) in &common.options {
         match name.as_str() {
             "substitutePath" => {

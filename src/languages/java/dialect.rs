@@ -1,7 +1,7 @@
 //! Our Java adapter speaks the core's DAP and all of its extensions, so there is little to translate.
 
+use crate::adapters::{Dialect, Profile};
 use crate::dap::StackFrame;
-use crate::languages::{Dialect, Profile};
 
 pub struct Jdi(Profile);
 

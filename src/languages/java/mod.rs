@@ -16,7 +16,7 @@ use self::dialect::Jdi;
 use self::jdk::Jdk;
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program};
 use super::{Role, Step, Transport};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail};
 use crate::os::Listener;
 
@@ -31,12 +31,16 @@ impl Language for Java {
             extensions: vec!["java", "jar"],
             adapters: &["jdi"],
             attaches: true,
-            class_names: true,
         }
     }
 
     fn claims(&self, words: &[String], _cwd: &Path) -> bool {
         command::is_java(&words[0]) || command::advice_for_build_tool(&words[0]).is_some()
+    }
+
+    fn is_class_name(&self, file: &str) -> bool {
+        let is_source = self.about().extensions.iter().any(|extension| file.ends_with(&format!(".{extension}")));
+        !crate::os::has_folder(file) && !is_source
     }
 
     fn probe(&self) -> Probe {
@@ -70,7 +74,7 @@ impl Language for Java {
             Program::Command(_) => &["vmArgs"],
             Program::Script { .. } => &["vmArgs", "mainClass", "classpath", "classPaths"],
         };
-        let mut step = start(&jdk, common, done, Request::new("launch", body), known)?;
+        let mut step = start(&jdk, common, done, RawRequest::new("launch", body), known)?;
         if let Step::Start(plan) = &mut step {
             plan.runtime = Some(invocation.java.display().to_string());
             plan.warnings.extend(invocation.warnings);
@@ -88,18 +92,18 @@ impl Language for Java {
             Attachee::Core { .. } => bail!("Java cannot open a core dump. Use `jhsdb jstack --core` for its stacks."),
         }
         let java = common.executable.as_deref().map(|name| jdk::program(name, &common.cwd, &[])).transpose()?;
-        start(&Jdk::find(java.as_deref(), &[])?, common, done, Request::new("attach", body), &[])
+        start(&Jdk::find(java.as_deref(), &[])?, common, done, RawRequest::new("attach", body), &[])
     }
 }
 
 /// Compiles the adapter if it must be, and otherwise starts it. Options that are not `known` get a warning.
-fn start(jdk: &Jdk, common: &Common, done: &[Finished], request: Request, known: &[&str]) -> Result<Step> {
+fn start(jdk: &Jdk, common: &Common, done: &[Finished], request: RawRequest, known: &[&str]) -> Result<Step> {
     let command = match adapter::prepare(jdk, &common.scratch, done)? {
         adapter::Next::Compile(command) => return Ok(Step::Run(command)),
         adapter::Next::Start(command) => command,
     };
     let socket = common.scratch.join("adapter.sock");
-    let transport = Transport::Accept(Listener::unix(&socket)?);
+    let transport = Transport::Accept(Listener::local(&socket)?);
     let mut plan = Plan::new(Arc::new(Jdi::new()), transport, request).with(Role::Adapter, command.arg(socket));
     let unknown = common.options.keys().filter(|key| !known.iter().chain(&sources::OPTIONS).any(|name| name == key));
     plan.warnings.extend(unknown.map(|key| format!("The option {key} means nothing to Java here, and was ignored.")));

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::adapters::{Dialect, Exceptions, Profile};
 use crate::dap::{Scope, Variable};
-use crate::languages::{Dialect, Exceptions, Profile};
 
 /// What Node and the usual compilers declare in every file.
 const BOILERPLATE: [&str; 5] = ["exports", "require", "__filename", "__dirname", "jest"];

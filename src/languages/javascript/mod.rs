@@ -12,7 +12,7 @@ use self::dialect::Node;
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step};
 use super::{Transport, js_debug};
 use crate::adapters::node::{Adapter, Attachment, Endpoint};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail};
 use crate::os::{self, Command};
 
@@ -32,7 +32,6 @@ impl Language for JavaScript {
             extensions: EXTENSIONS.to_vec(),
             adapters: &["builtin", "js-debug"],
             attaches: true,
-            class_names: false,
         }
     }
 
@@ -45,6 +44,10 @@ impl Language for JavaScript {
 
     fn has_function_breakpoints(&self, adapter: &str) -> bool {
         adapter != "js-debug"
+    }
+
+    fn is_installed_file(&self, file: &Path) -> bool {
+        file.iter().any(|part| part == "node_modules")
     }
 
     fn probe(&self) -> Probe {
@@ -97,7 +100,7 @@ impl Language for JavaScript {
         let root = |name: &str| common.options.get(name).and_then(|root| root.as_str());
         if let Some(remote) = root("remoteRoot") {
             let local = root("localRoot").map(|local| common.cwd.join(local)).or(attach.source_paths.first().cloned());
-            plan.path_map.push((local.unwrap_or_else(|| common.cwd.clone()), remote.to_owned()));
+            plan.path_map.add(local.unwrap_or_else(|| common.cwd.clone()), remote);
         }
         Ok(plan.into())
     }
@@ -123,6 +126,6 @@ fn plan(adapter: Adapter, request: &str, common: &Common, honoured: &[&str]) -> 
     let ignored = common.options.keys().filter(|key| !honoured.iter().chain(&needless).any(|known| known == key));
     let warn = |key| format!("The option {key} was ignored: the built-in Node adapter does not have it.");
     let plan =
-        Plan::new(Arc::new(Node::new()), Transport::Builtin(Arc::new(adapter)), Request::new(request, json!({})));
+        Plan::new(Arc::new(Node::new()), Transport::Builtin(Arc::new(adapter)), RawRequest::new(request, json!({})));
     Plan { warnings: ignored.map(warn).collect(), ..plan }
 }

@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use serde_json::{Value, json};
 
 use crate::adapters::node::for_eval;
+use crate::adapters::{Dialect, Profile, is_plain_frame};
 use crate::dap::extension::{FACT, Fact, RECORD, RETURNING, Rule};
-use crate::dap::{Event, Request, Scope, StackFrame, Variable};
-use crate::languages::{Dialect, Profile, is_plain_frame};
+use crate::dap::{RawEvent, RawRequest, Scope, StackFrame, Variable};
 use crate::sync::lock;
 
 /// What Node's module wrapper gives every CommonJS file.
@@ -40,7 +40,7 @@ struct Arrivals {
 
 impl Arrivals {
     /// The `process` event for a target whose thread has just started.
-    fn start(&mut self) -> Event {
+    fn start(&mut self) -> RawEvent {
         let mut body = json!({"name": "child process", "mcpMain": !self.main_has_started});
         // Where several start at once, nothing tells which this is.
         if let [name] = &self.names[..] {
@@ -55,7 +55,7 @@ impl Arrivals {
         if self.started >= self.names.len() {
             (self.names, self.started) = (vec![], 0);
         }
-        Event::new("process", body)
+        RawEvent::new("process", body)
     }
 }
 
@@ -87,7 +87,7 @@ impl Dialect for JsDebug {
         &self.profile
     }
 
-    fn request(&self, mut request: Request) -> Option<Request> {
+    fn request(&self, mut request: RawRequest) -> Option<RawRequest> {
         let arguments = &mut request.arguments;
         match request.command.as_str() {
             "launch" | "attach" if arguments["__pendingTargetId"].is_string() => {
@@ -110,7 +110,7 @@ impl Dialect for JsDebug {
         Some(request)
     }
 
-    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+    fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
         let mut body = result.map_err(|words| thrown(&words))?;
         match asked.command.as_str() {
             "exceptionInfo" => {
@@ -161,10 +161,10 @@ impl Dialect for JsDebug {
         Ok(body)
     }
 
-    fn event(&self, event: Event) -> Vec<Event> {
+    fn event(&self, event: RawEvent) -> Vec<RawEvent> {
         let told = event.body["output"].as_str().and_then(|text| text.strip_prefix(RULE_MARK));
         if let Some((name, body)) = told.and_then(|told| serde_json::from_str::<(String, Value)>(told).ok()) {
-            return if [FACT, RECORD].contains(&name.as_str()) { vec![Event { name, body }] } else { vec![] };
+            return if [FACT, RECORD].contains(&name.as_str()) { vec![RawEvent { name, body }] } else { vec![] };
         }
         match event.name.as_str() {
             "stopped" => {

@@ -9,7 +9,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use super::{Attach, Attachee, Common, Finished, Launch, Plan, Program, Role, Step, Transport};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::os::{self, Address, Command};
 use dialect::JsDebug;
@@ -60,7 +60,7 @@ pub fn launch(launch: &Launch, _done: &[Finished]) -> Result<Step> {
             None => warnings.push("stopOnEntry was ignored: js-debug needs a command that names its script.".into()),
         }
     }
-    let plan = plan(common, &node, Request::new("launch", body))?;
+    let plan = plan(common, &node, RawRequest::new("launch", body))?;
     Ok(Plan { runtime: Some(runtime.display().to_string()), warnings, ..plan }.into())
 }
 
@@ -76,7 +76,7 @@ pub fn attach(attach: &Attach, _done: &[Finished]) -> Result<Step> {
         // It would leave js-debug's bootloader in the environment of a program that outlives the session.
         "autoAttachChildProcesses": false,
     });
-    let mut plan = plan(&attach.common, &node(&attach.common, &[])?, Request::new("attach", body))?;
+    let mut plan = plan(&attach.common, &node(&attach.common, &[])?, RawRequest::new("attach", body))?;
     if !attach.source_paths.is_empty() {
         plan.warnings.push("sourcePaths was ignored. Give localRoot and remoteRoot in adapterConfig.".into());
     }
@@ -93,7 +93,7 @@ fn main_script(arguments: &[String], cwd: &Path) -> Option<PathBuf> {
     arguments.iter().find_map(|word| fs::canonicalize(cwd.join(word)).ok().filter(|path| path.is_file()))
 }
 
-fn plan(common: &Common, node: &Path, mut request: Request) -> Result<Plan> {
+fn plan(common: &Common, node: &Path, mut request: RawRequest) -> Result<Plan> {
     let server = find().ok_or_else(|| match override_path() {
         Some(path) => error!("JS_DEBUG_PATH is {}, where there is no dapDebugServer.js. Correct it.", path.display()),
         None => error!(
@@ -118,7 +118,7 @@ fn plan(common: &Common, node: &Path, mut request: Request) -> Result<Plan> {
     let socket = common.scratch.join("js-debug.sock");
     // Its own sockets go to TMPDIR, and it does not remove them when it is killed.
     let adapter = Command::new(node).arg(server).arg(&socket).env("TMPDIR", &common.scratch);
-    let transport = Transport::Connect { address: Address::Unix(socket), ready: Some("listening at".into()) };
+    let transport = Transport::Connect { address: Address::Local(socket), ready: Some("listening at".into()) };
     let dialect = JsDebug::new(request.command == "launch", os::random_hex(4)?);
     Ok(Plan::new(Arc::new(dialect), transport, request).with(Role::Adapter, adapter))
 }

@@ -9,7 +9,7 @@ use super::debugger::Debugger;
 use super::dialect::Origin;
 use crate::error::{Result, bail};
 use crate::languages::{Follower, Launch, Plan};
-use crate::os::{self, Nursery};
+use crate::os::{self, SpawnGate};
 
 /// Set to `0` in a launch's `env`, it leaves the children alone.
 const SWITCH: &str = "MCP_DEBUGGER_CHILDREN";
@@ -31,7 +31,7 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
     if launch.env.iter().rfind(|(name, _)| name == SWITCH).is_some_and(|(_, value)| value == "0") {
         return Some("MCP_DEBUGGER_CHILDREN is 0");
     }
-    (!Nursery::is_possible()).then_some("this system does not offer seccomp's notifications")
+    (!SpawnGate::is_possible()).then_some("this system does not offer seccomp's notifications")
 }
 
 impl Children {

@@ -23,7 +23,6 @@ impl Language for Cpp {
             extensions: SOURCES.into_iter().chain(["h", "hh", "hpp"]).collect(),
             adapters: adapter::NAMES,
             attaches: true,
-            class_names: false,
         }
     }
 

@@ -9,9 +9,10 @@ use serde_json::{Map, Value, json};
 use super::adapter::{self, Adapter, Kind};
 use super::binary::{Binary, DebugInfo};
 use super::dialect::{LIBRARIES, Native, Origin};
-use crate::dap::Request;
+use crate::adapters::Exceptions;
+use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
-use crate::languages::{Common, Exceptions, Plan, Role, Transport};
+use crate::languages::{Common, Plan, Role, Transport};
 use crate::os::{Command, Listener};
 
 macro_rules! modules {
@@ -80,7 +81,7 @@ impl Debugger {
     /// The plan of a run whose processes all come as children.
     pub fn plan_nothing(&self) -> Plan {
         let dialect = Native::new(self.adapter.kind, Origin::Launch, false, false, true);
-        Plan::new(Arc::new(dialect), Transport::FirstChild, Request::new("launch", Value::Null))
+        Plan::new(Arc::new(dialect), Transport::FirstChild, RawRequest::new("launch", Value::Null))
     }
 
     pub fn plan(&self, path: &Path, binary: Binary, origin: Origin, stop_on_entry: bool) -> Result<Plan> {
@@ -111,7 +112,7 @@ impl Debugger {
         // Either debugger would download symbols, and the user's Python is not the debugger's.
         command.env.extend(["DEBUGINFOD_URLS", "PYTHONHOME", "PYTHONPATH"].map(|name| (name.to_owned(), None)));
         let body = if kind == Kind::Gdb { json!({}) } else { self.lldb_body(binary, &origin, &settings) };
-        let request = Request::new(if origin == Origin::Launch { "launch" } else { "attach" }, body);
+        let request = RawRequest::new(if origin == Origin::Launch { "launch" } else { "attach" }, body);
         let dialect = Native::new(kind, origin, binary.is_rust, stop_on_entry, settings["follows"] == true);
         Ok(Plan::new(Arc::new(dialect), transport, request).with(Role::Adapter, command))
     }

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::adapter::Kind;
 use super::{crash, tunnel};
+use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::Fact;
-use crate::dap::{Event, Request, StackFrame, Variable};
-use crate::languages::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
 use crate::sync::lock;
 
 /// A source whose path holds one of these is a library's.
@@ -118,7 +118,7 @@ impl Native {
         }
     }
 
-    fn stopped(&self, mut body: Value) -> Event {
+    fn stopped(&self, mut body: Value) -> RawEvent {
         let mut memory = lock(&self.memory);
         // CodeLLDB leaves the program where our start has left it, and reports that like any other stop.
         let is_start = self.kind == Kind::CodeLldb && memory.stop == 0;
@@ -151,11 +151,11 @@ impl Native {
             memory.stop += 1;
         }
         memory.stepped = reason == "step" && !memory.continued;
-        Event::new("stopped", body)
+        RawEvent::new("stopped", body)
     }
 
     /// An event from the inspector, or from the console that may carry its events.
-    fn told(&self, event: Event) -> Option<Event> {
+    fn told(&self, event: RawEvent) -> Option<RawEvent> {
         match event.name.as_str() {
             "stopped" => return Some(self.stopped(event.body)),
             "mcpWrite" => lock(&self.memory).write_line = event.body["line"].as_i64(),
@@ -170,7 +170,7 @@ impl Dialect for Native {
         &self.profile
     }
 
-    fn request(&self, request: Request) -> Option<Request> {
+    fn request(&self, request: RawRequest) -> Option<RawRequest> {
         let mut memory = lock(&self.memory);
         let Some(command) = self.inspected(&request.command) else {
             if RESUMES.contains(&request.command.as_str()) {
@@ -179,9 +179,9 @@ impl Dialect for Native {
             }
             return Some(match (request.command.as_str(), self.kind) {
                 // CodeLLDB's `attach` is the start that leaves the process to our commands.
-                ("launch", Kind::CodeLldb) => Request::new("attach", request.arguments),
+                ("launch", Kind::CodeLldb) => RawRequest::new("attach", request.arguments),
                 // The start comes in `setup`. This is answered only once gdb has loaded the inspector.
-                ("launch" | "attach", Kind::Gdb) => Request::new("threads", json!({})),
+                ("launch" | "attach", Kind::Gdb) => RawRequest::new("threads", json!({})),
                 _ => request,
             });
         };
@@ -192,7 +192,7 @@ impl Dialect for Native {
         Some(tunnel::request(self.kind, &message))
     }
 
-    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+    fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
         let mut body = result?;
         if asked.command == "initialize" {
             let ours = [
@@ -222,7 +222,7 @@ impl Dialect for Native {
         Ok(answer)
     }
 
-    fn event(&self, event: Event) -> Vec<Event> {
+    fn event(&self, event: RawEvent) -> Vec<RawEvent> {
         match event.name.as_str() {
             // Under gdb the inspector announces the stops.
             "stopped" if self.kind == Kind::Gdb => vec![],
@@ -243,7 +243,7 @@ impl Dialect for Native {
             "breakpoint" => {
                 // The adapter's line is that of its first location, which the inspector may have disabled.
                 let (id, verified) = (&event.body["breakpoint"]["id"], &event.body["breakpoint"]["verified"]);
-                vec![Event::new(
+                vec![RawEvent::new(
                     "breakpoint",
                     json!({"reason": event.body["reason"], "breakpoint": {"id": id, "verified": verified}}),
                 )]
@@ -252,8 +252,8 @@ impl Dialect for Native {
         }
     }
 
-    fn setup(&self) -> Vec<Request> {
-        if self.kind == Kind::Gdb { vec![Request::new("start", json!({}))] } else { vec![] }
+    fn setup(&self) -> Vec<RawRequest> {
+        if self.kind == Kind::Gdb { vec![RawRequest::new("start", json!({}))] } else { vec![] }
     }
 
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
@@ -328,6 +328,6 @@ impl Dialect for Native {
     }
 }
 
-fn dismissal() -> Event {
-    Event::new("terminated", json!({"mcpDismiss": true}))
+fn dismissal() -> RawEvent {
+    RawEvent::new("terminated", json!({"mcpDismiss": true}))
 }

@@ -23,7 +23,6 @@ impl Language for Rust {
             extensions: vec!["rs"],
             adapters: adapter::NAMES,
             attaches: true,
-            class_names: false,
         }
     }
 

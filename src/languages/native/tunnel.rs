@@ -4,13 +4,13 @@
 use serde_json::{Value, json};
 
 use super::adapter::Kind;
-use crate::dap::{Event, Request};
+use crate::dap::{RawEvent, RawRequest};
 
 /// Starts a printed line that carries an event, where the adapter has no way to send one.
 const EVENT_LINE: &str = "mcp-event ";
 const MAX_LINE: usize = 1 << 20;
 
-pub fn request(kind: Kind, message: &Value) -> Request {
+pub fn request(kind: Kind, message: &Value) -> RawRequest {
     let message: String = message
         .to_string()
         .bytes()
@@ -18,11 +18,13 @@ pub fn request(kind: Kind, message: &Value) -> Request {
         .filter_map(|digit| char::from_digit(digit.into(), 16))
         .collect();
     match kind {
-        Kind::LldbDap => Request::new("evaluate", json!({"expression": format!("`mcp {message}"), "context": "repl"})),
-        Kind::CodeLldb => {
-            Request::new("evaluate", json!({"expression": format!("mcp {message}"), "context": "_command"}))
+        Kind::LldbDap => {
+            RawRequest::new("evaluate", json!({"expression": format!("`mcp {message}"), "context": "repl"}))
         }
-        Kind::Gdb => Request::new("mcp", json!({"message": message})),
+        Kind::CodeLldb => {
+            RawRequest::new("evaluate", json!({"expression": format!("mcp {message}"), "context": "_command"}))
+        }
+        Kind::Gdb => RawRequest::new("mcp", json!({"message": message})),
     }
 }
 
@@ -40,11 +42,11 @@ pub fn answer(body: &Value) -> Result<Value, String> {
     Ok(answer["body"].take())
 }
 
-pub fn event(hex: &str) -> Option<Event> {
+pub fn event(hex: &str) -> Option<RawEvent> {
     let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
     let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
     let body = message.get_mut("body")?.take();
-    Some(Event::new(message["event"].as_str()?, body))
+    Some(RawEvent::new(message["event"].as_str()?, body))
 }
 
 /// The debugger's console, which may cut a line anywhere.
@@ -55,7 +57,7 @@ pub struct Console {
 
 impl Console {
     /// The inspector's events, and an `output` for each other line that is worth keeping.
-    pub fn read(&mut self, text: &str) -> Vec<Event> {
+    pub fn read(&mut self, text: &str) -> Vec<RawEvent> {
         let mut events = vec![];
         for piece in text.split_inclusive('\n') {
             self.line.push_str(piece);
@@ -64,7 +66,7 @@ impl Console {
                 match whole.strip_prefix(EVENT_LINE) {
                     Some(message) => events.extend(event(message.trim())),
                     None if is_chatter(&whole) => {}
-                    None => events.push(Event::new("output", json!({"category": "console", "output": whole}))),
+                    None => events.push(RawEvent::new("output", json!({"category": "console", "output": whole}))),
                 }
             }
         }

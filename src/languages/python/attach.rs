@@ -12,7 +12,7 @@ use super::debugpy::{self, Search};
 use super::dialect::Debugpy;
 use super::interpreter::Interpreter;
 use super::launch::unused;
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::languages::{Attach, Attachee, Finished, Plan, Role, Step, Transport};
 use crate::os::{Address, Command, find_program};
@@ -33,7 +33,7 @@ pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
             let transport = Transport::Connect { address: Address::Tcp(host.clone(), *port), ready: None };
             let children = common.options.get("subProcess") != Some(&false.into());
             let body = json!({"connect": {"host": host, "port": port}, "subProcess": children});
-            Plan::new(dialect, transport, Request::new("attach", body))
+            Plan::new(dialect, transport, RawRequest::new("attach", body))
         }
         Attachee::Process(pid) => {
             if find_program("gdb", &common.cwd, &[]).is_none() {
@@ -48,7 +48,7 @@ pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
                 Search::Ask(command) => return Ok(Step::Run(command)),
             };
             let injector = Command::new(python).arg(boot.folder.join("inject.py")).arg(pid.to_string());
-            Plan::new(dialect, Transport::Stdio, Request::new("attach", json!({}))).with(Role::Adapter, injector)
+            Plan::new(dialect, Transport::Stdio, RawRequest::new("attach", json!({}))).with(Role::Adapter, injector)
         }
         Attachee::Core { .. } => {
             bail!("debugpy cannot read a core file. Open it in a cpp session to see the C frames.")

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
 
 macro_rules! embed {
@@ -58,12 +58,12 @@ pub struct Root {
 }
 
 /// JSON's strings and arrays are Python's too, so nothing here needs quoting of its own.
-pub fn load_agent(settings: &Settings) -> Request {
+pub fn load_agent(settings: &Settings) -> RawRequest {
     // A program that another release of the server once attached to still has that release's modules.
     let mut hasher = DefaultHasher::new();
     AGENT.hash(&mut hasher);
     let arguments = json!([format!("_mcp_debugger_{:x}", hasher.finish()), AGENT, json!(settings).to_string()]);
     let loader = json!(include_str!("boot/load_agent.py"));
     let run = format!("exec(compile({loader}, '<mcp-debugger loader>', 'exec'), names) or names['load'](*{arguments})");
-    Request::new("evaluate", json!({"expression": format!("(lambda names: {run})(dict())"), "context": "watch"}))
+    RawRequest::new("evaluate", json!({"expression": format!("(lambda names: {run})(dict())"), "context": "watch"}))
 }

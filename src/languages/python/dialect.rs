@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::Value;
 
 use super::boot::{self, Settings};
-use crate::dap::{Request, Variable};
-use crate::languages::{Dialect, Profile};
+use crate::adapters::{Dialect, Profile};
+use crate::dap::{RawRequest, Variable};
 
 pub struct Debugpy {
     profile: Profile,
@@ -30,7 +30,7 @@ impl Dialect for Debugpy {
         &self.profile
     }
 
-    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+    fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
         let mut body = result?;
         if asked.command == "initialize" {
             body["supportsDataBreakpoints"] = true.into();
@@ -41,7 +41,7 @@ impl Dialect for Debugpy {
         Ok(body)
     }
 
-    fn setup(&self) -> Vec<Request> {
+    fn setup(&self) -> Vec<RawRequest> {
         let stop_on_entry = self.settings.stop_on_entry && !self.entered.swap(true, Ordering::Relaxed);
         vec![boot::load_agent(&Settings { stop_on_entry, ..self.settings.clone() })]
     }

@@ -11,7 +11,7 @@ use super::command::{self, Resolved};
 use super::debugpy::{self, Search};
 use super::dialect::Debugpy;
 use super::interpreter::{Interpreter, venv_of};
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::Result;
 use crate::languages::{Finished, Launch, Plan, Program, Role, Step, Transport};
 use crate::os::{Command, Listener};
@@ -39,8 +39,8 @@ pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
     }
 
     let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, roots: vec![] };
-    let transport = Transport::Accept(Listener::unix(&boot.socket)?);
-    let mut plan = Plan::new(Arc::new(Debugpy::new(settings)), transport, Request::new("launch", json!({})));
+    let transport = Transport::Accept(Listener::local(&boot.socket)?);
+    let mut plan = Plan::new(Arc::new(Debugpy::new(settings)), transport, RawRequest::new("launch", json!({})));
     plan.runtime = interpreter.map(|path| path.to_string_lossy().into_owned());
     plan.warnings = unused(&common.options, &["module", "python", "pythonPath", "subProcess"]);
     Ok(plan.with(Role::Program, command).into())

@@ -24,12 +24,15 @@ impl Language for Python {
             extensions: vec!["py", "pyw"],
             adapters: &["debugpy"],
             attaches: true,
-            class_names: false,
         }
     }
 
     fn claims(&self, words: &[String], cwd: &Path) -> bool {
         command::is_python(words, cwd)
+    }
+
+    fn is_installed_file(&self, file: &Path) -> bool {
+        file.iter().any(|part| part == "site-packages")
     }
 
     fn probe(&self) -> Probe {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::dap::{Event, Request, StackFrame};
-use crate::languages::{Dialect, Profile};
+use crate::adapters::{Dialect, Profile};
+use crate::dap::{RawEvent, RawRequest, StackFrame};
 
 pub struct Rdbg {
     profile: Profile,
@@ -23,7 +23,7 @@ impl Dialect for Rdbg {
     }
 
     /// rdbg answers `initialize` before the extension is in it.
-    fn response(&self, asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+    fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
         let mut body = result?;
         if asked.command == "initialize" {
             body["supportsExceptionInfoRequest"] = true.into();
@@ -34,13 +34,13 @@ impl Dialect for Rdbg {
     }
 
     /// rdbg may announce its first stop before the extension is in. The extension, which lists the hits, repeats it.
-    fn event(&self, event: Event) -> Vec<Event> {
+    fn event(&self, event: RawEvent) -> Vec<RawEvent> {
         if event.name == "stopped" && event.body["hitBreakpointIds"].is_null() { vec![] } else { vec![event] }
     }
 
     /// An rdbg too old to load the extension hangs up on this, which is better than ignoring half of each breakpoint.
-    fn setup(&self) -> Vec<Request> {
-        if self.attached { vec![Request::new("mcpExtended", json!({}))] } else { vec![] }
+    fn setup(&self) -> Vec<RawRequest> {
+        if self.attached { vec![RawRequest::new("mcpExtended", json!({}))] } else { vec![] }
     }
 
     /// Blocks are named `block in Cart#total`, or `block (2 levels) in Cart#total`.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{
     About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step, Transport,
 };
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail, error};
 use crate::os::{self, Address, Command, Listener};
 use dialect::Rdbg;
@@ -48,7 +48,6 @@ impl Language for Ruby {
             extensions: vec!["rb", "rake", "ru"],
             adapters: &["rdbg"],
             attaches: true,
-            class_names: false,
         }
     }
 
@@ -100,7 +99,7 @@ impl Language for Ruby {
         os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
         fs::write(folder.join("mcp_debugger.rb"), PRELOAD).attempt("write the Ruby extension")?;
         fs::write(folder.join("mcp_debugger_extension.rb"), EXTENSION).attempt("write the Ruby extension")?;
-        let listener = Listener::unix(&folder.join("dap.sock"))?;
+        let listener = Listener::local(&folder.join("dap.sock"))?;
         let added = |name: &str, separator: &str, ours: &str| {
             let given = env.iter().rev().find(|(key, _)| key == name).map(|(_, value)| value.clone());
             let theirs = given.or_else(|| env::var(name).ok()).filter(|theirs| !theirs.is_empty());
@@ -116,7 +115,7 @@ impl Language for Ruby {
             .env("MCP_DEBUGGER_GEMS", installed().unwrap_or_default())
             // Bundler itself runs undebugged, so it must start the command afresh rather than load it.
             .env("BUNDLE_DISABLE_EXEC_LOAD", "true");
-        let plan = plan(common, Transport::Accept(listener), Request::new("launch", json!({})), &["useBundler"]);
+        let plan = plan(common, Transport::Accept(listener), RawRequest::new("launch", json!({})), &["useBundler"]);
         Ok(Plan { runtime: Some(runtime), ..plan }.with(Role::Program, command).into())
     }
 
@@ -126,9 +125,9 @@ impl Language for Ruby {
         };
         let scripts = json!({"rdbgInitialScripts": [LOADER], "mcpExtension": EXTENSION});
         let transport = Transport::Connect { address: Address::Tcp(host.clone(), *port), ready: None };
-        let mut plan = plan(&attach.common, transport, Request::new("attach", scripts), &["localfs", "localfsMap"]);
+        let mut plan = plan(&attach.common, transport, RawRequest::new("attach", scripts), &["localfs", "localfsMap"]);
         if let Some(pairs) = attach.common.options.get("localfsMap") {
-            let pair = |pair: &str| pair.split_once(':').map(|(remote, local)| (local.into(), remote.to_owned()));
+            let pair = |pair: &str| pair.split_once(':').map(|(remote, local)| (local.into(), remote.into()));
             let pairs = pairs.as_str().and_then(|pairs| pairs.split(',').map(pair).collect());
             plan.path_map = pairs.ok_or_else(|| error!(r#"localfsMap must be like "/app:/home/me/project"."#))?;
         } else if !attach.source_paths.is_empty() {
@@ -139,7 +138,7 @@ impl Language for Ruby {
 }
 
 /// `honoured` names the options that the caller has dealt with.
-fn plan(common: &Common, transport: Transport, mut request: Request, honoured: &[&str]) -> Plan {
+fn plan(common: &Common, transport: Transport, mut request: RawRequest, honoured: &[&str]) -> Plan {
     request.arguments["stopOnEntry"] = common.stop_on_entry.into();
     request.arguments["justMyCode"] = common.just_my_code.into();
     let ignored = common.options.keys().filter(|name| !honoured.contains(&name.as_str()));

@@ -11,7 +11,7 @@ use crossbeam_channel::bounded;
 use serde_json::{Value, json};
 
 use super::{Mirror, events};
-use crate::dap::{Event, Message, Request, Response, read_message, write_message};
+use crate::dap::{Message, RawEvent, RawRequest, RawResponse, read_message, write_message};
 use crate::error::{Result, bail, error};
 use crate::session::{Caller, Context, Run, Turn};
 use crate::sync::{self, lock};
@@ -58,7 +58,7 @@ impl Guest<'_> {
     }
 
     pub fn event(&self, name: &str, body: Value) -> io::Result<()> {
-        self.send(Message::Event(Event::new(name, body)))
+        self.send(Message::Event(RawEvent::new(name, body)))
     }
 
     fn send(&self, message: Message) -> io::Result<()> {
@@ -79,7 +79,7 @@ impl Guest<'_> {
             let result = sync::contain(|| self.answer(&request));
             let (succeeded, command) = (result.is_ok(), request.command.clone());
             let result = result.map_err(|cause| masking.text(&cause.to_string()).into_owned());
-            self.send(Message::Response(Response { request_seq, command, result }))?;
+            self.send(Message::Response(RawResponse { request_seq, command, result }))?;
             match request.command.as_str() {
                 "initialize" => self.event("initialized", json!({}))?,
                 "attach" | "launch" if succeeded => self.run.update(|_| self.admitted.store(true, Ordering::SeqCst)),
@@ -93,7 +93,7 @@ impl Guest<'_> {
         Ok(())
     }
 
-    fn answer(&self, request: &Request) -> Result<Value> {
+    fn answer(&self, request: &RawRequest) -> Result<Value> {
         let arguments = &request.arguments;
         Ok(match request.command.as_str() {
             "initialize" => json!({

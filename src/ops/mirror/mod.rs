@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 
 use serde_json::Value;
 
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::error::{Result, bail};
 use crate::os::{self, Acceptor, Listener, Stream};
 use crate::session::{Context, Exposure, Phase, Run, Session, State};
@@ -19,7 +19,7 @@ use crate::sync;
 const MAX_GUESTS: usize = 16;
 
 /// Answers a request that looks at the program; `None` for any other.
-pub type Inspector = fn(&Run, &Context, &Request) -> Option<Result<Value>>;
+pub type Inspector = fn(&Run, &Context, &RawRequest) -> Option<Result<Value>>;
 
 /// One opening of the mirror. Exposing the run again later makes another, with another token.
 #[derive(Clone)]

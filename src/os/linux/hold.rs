@@ -1,7 +1,7 @@
 //! Holding a new program before its first instruction, so that a debugger can attach to it without a race.
 //!
 //! The calling thread traces the process through its `exec`, then lets go of it with SIGSTOP pending. Unlike a
-//! [`super::Nursery`], this needs no C library in the program, and leaves every other process as it is.
+//! [`super::SpawnGate`], this needs no C library in the program, and leaves every other process as it is.
 
 use std::ffi::CString;
 use std::io::{Read, Write};

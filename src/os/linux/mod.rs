@@ -15,7 +15,7 @@ use std::time::Duration;
 use std::{io, ptr};
 
 pub use hold::{CAN_HOLD, ask_to_be_held, hold, hold_peer, program_for, trace_to_exec};
-pub use nursery::{Newborn, Nursery};
+pub use nursery::{HeldProcess, SpawnGate};
 pub use sockets::{acknowledge_now, holds_end, holds_peer, listening_ports, peer_uid};
 pub use table::{command_line, executable_of, has_variable, process, processes};
 pub use threads::{awaits_pipe, is_runnable};

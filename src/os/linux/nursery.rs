@@ -17,16 +17,16 @@ use crate::os::poll::check;
 /// glibc makes the first after a fork, and both after an exec. musl makes the second.
 const HELD_CALLS: [c_long; 2] = [libc::SYS_set_robust_list, libc::SYS_set_tid_address];
 
-pub struct Nursery(OwnedFd);
+pub struct SpawnGate(OwnedFd);
 
 /// A process that waits. A signal, or a debugger that attaches, voids the ticket; the process then comes again.
-pub struct Newborn {
+pub struct HeldProcess {
     pub pid: u32,
     pub ticket: u64,
     pub is_traced: bool,
 }
 
-impl Nursery {
+impl SpawnGate {
     /// It takes Linux 5.7, and no such filter above us. A filter belongs to a thread, so the trial leaves nothing.
     pub fn is_possible() -> bool {
         static POSSIBLE: OnceLock<bool> = OnceLock::new();
@@ -45,7 +45,7 @@ impl Nursery {
     }
 
     /// Blocks until a process waits. `None` once the program and all its descendants have gone.
-    pub fn next(&self) -> Option<Newborn> {
+    pub fn next(&self) -> Option<HeldProcess> {
         loop {
             let mut entry = libc::pollfd { fd: self.0.as_raw_fd(), events: libc::POLLIN, revents: 0 };
             // SAFETY: the pointers are to one `pollfd` and to one `seccomp_notif`, which must be all zeroes.
@@ -64,7 +64,7 @@ impl Nursery {
             let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok());
             // A new thread makes the same call.
             if super::table::ids_are_ours() && field("Tgid:") == Some(call.pid) {
-                return Some(Newborn { pid: call.pid, ticket: call.id, is_traced: field("TracerPid:") != Some(0) });
+                return Some(HeldProcess { pid: call.pid, ticket: call.id, is_traced: field("TracerPid:") != Some(0) });
             }
             self.release(call.id);
         }
@@ -81,7 +81,7 @@ impl Nursery {
     }
 }
 
-impl Newborn {
+impl HeldProcess {
     /// Under Yama only an ancestor may trace a process, unless the process names another. We are its ancestor and its
     /// debugger is not, so we have it name us in place of the call that it waits in, and then make that call again.
     ///

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::dap::{Request, StackFrame, Variable};
+use crate::adapters::Exceptions;
+use crate::adapters::syntax::is_assignment;
+use crate::dap::{RawRequest, StackFrame, Variable};
 use crate::error::{Attempt, Result, bail, error};
-use crate::languages::Exceptions;
-use crate::ops::inspect::{Reader, is_assignment};
+use crate::ops::inspect::Reader;
 use crate::ops::paths::{self, Spelling};
 use crate::ops::stack;
 use crate::session::{Context, FrameRef, Run, State, Stop};
@@ -33,7 +34,7 @@ struct Arguments {
     expression: String,
 }
 
-pub fn inspect(run: &Run, context: &Context, request: &Request) -> Option<Result<Value>> {
+pub fn inspect(run: &Run, context: &Context, request: &RawRequest) -> Option<Result<Value>> {
     let answer = match request.command.as_str() {
         "threads" => threads,
         "stackTrace" => stack_trace,

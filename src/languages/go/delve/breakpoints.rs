@@ -259,7 +259,7 @@ impl Session<'_> {
 
     fn tell(&self, rule: &Value, fact: Fact) {
         if let Some(key) = rule["key"].as_u64() {
-            self.client.emit(FACT, json!(FactEvent { key, fact, error: None }));
+            self.client.event(FACT, json!(FactEvent { key, fact, error: None }));
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Delve's follow-exec mode loses the first process's exit code, stalls everything for each child that is not Go, and
 //! hangs when a child calls `exec`. Instead, a breakpoint where Go starts any process swaps the path of a Go binary for
-//! that of a [`StandIn`], which leaves the child held at its first instruction. Other children are not touched.
+//! that of a [`ExecShim`], which leaves the child held at its first instruction. Other children are not touched.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use super::breakpoints::Group;
 use super::{Origin, Session};
 use crate::error::{Attempt, Result, bail};
 use crate::languages::go::is_debuggable;
-use crate::os::{self, Acceptor, Listener, StandIn};
+use crate::os::{self, Acceptor, ExecShim, Listener};
 
 /// Only code can be written without running the program. This function is a self-test that has run once and for all.
 const SPARE_CODE: &str = "runtime.check";
@@ -24,7 +24,7 @@ const IS_PLAIN: &str = r#"attr.Sys == nil || (attr.Sys.Chroot == "" && attr.Sys.
     !attr.Sys.Ptrace && attr.Sys.Cloneflags == 0 && attr.Sys.Unshareflags == 0)"#;
 
 pub struct Children {
-    /// The address in the process of a Go string with [`StandIn::paths`].
+    /// The address in the process of a Go string with [`ExecShim::paths`].
     paths: u64,
     socket: PathBuf,
     pub held: Receiver<Held>,
@@ -74,7 +74,7 @@ impl Session<'_> {
         }
     }
 
-    fn divert(&mut self, scope: Scope, stand_in: &StandIn, program: &Path) -> Result<()> {
+    fn divert(&mut self, scope: Scope, stand_in: &ExecShim, program: &Path) -> Result<()> {
         if self.rpc.eval(scope, IS_PLAIN, PREVIEW)?.value != "true" {
             bail!("it gets a user, root, namespace or tracer of its own.");
         }
@@ -89,7 +89,7 @@ impl Session<'_> {
         self.rpc.call("Set", json!({"Scope": scope, "Symbol": "argv0", "Value": path}))
     }
 
-    fn prepare(&self, scope: Scope, stand_in: &StandIn) -> Result<Children> {
+    fn prepare(&self, scope: Scope, stand_in: &ExecShim) -> Result<Children> {
         let find = |place: &str| -> Result<Frame> {
             let found: Vec<Frame> = self.rpc.get("FindLocation", json!({"Scope": scope, "Loc": place}), "Locations")?;
             Ok(found.into_iter().next().unwrap_or_default())
@@ -110,15 +110,15 @@ impl Session<'_> {
         }
 
         let socket = self.settings.scratch.join(format!("children-{}", self.pid));
-        let (sender, held) = bounded(StandIn::MAX_ORDERS);
+        let (sender, held) = bounded(ExecShim::MAX_ORDERS);
         let hold = move |stream| drop(sender.send(Held(os::hold_peer(stream))));
-        Ok(Children { paths, _acceptor: Acceptor::start(Listener::unix(&socket)?, hold)?, socket, held })
+        Ok(Children { paths, _acceptor: Acceptor::start(Listener::local(&socket)?, hold)?, socket, held })
     }
 
     pub(super) fn announce(&self, mut child: Held) {
         if let Some(pid) = child.0.take() {
             let configuration = json!({"processId": pid, "child": true});
-            self.client.ask("startDebugging", json!({"request": "attach", "configuration": configuration}));
+            self.client.tell("startDebugging", json!({"request": "attach", "configuration": configuration}));
         }
     }
 }

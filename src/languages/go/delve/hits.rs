@@ -61,7 +61,7 @@ impl Session<'_> {
     /// Whether this pass stops the program.
     fn apply(&mut self, rule: &Rule, scope: Scope) -> bool {
         let tally = self.breakpoints.tallies.entry(rule.key).or_default();
-        let tell = |fact, error| self.client.emit(FACT, json!(FactEvent { key: rule.key, fact, error }));
+        let tell = |fact, error| self.client.event(FACT, json!(FactEvent { key: rule.key, fact, error }));
         if !std::mem::replace(&mut tally.reached, true) {
             tell(Fact::Reached, None);
         }
@@ -88,7 +88,7 @@ impl Session<'_> {
             Ok(value) => Reading::Value(preview(&value)),
             Err(failure) => Reading::Error(failure.to_string()),
         };
-        self.client.emit(RECORD, json!(Record { key: rule.key, values: expressions.iter().map(read).collect() }));
+        self.client.event(RECORD, json!(Record { key: rule.key, values: expressions.iter().map(read).collect() }));
         false
     }
 }

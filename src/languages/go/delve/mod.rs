@@ -9,7 +9,6 @@
 mod api;
 mod breakpoints;
 mod children;
-mod client;
 mod failures;
 mod hits;
 mod inspect;
@@ -25,14 +24,14 @@ use std::time::Duration;
 use crossbeam_channel::{never, select};
 use serde_json::{Value, json};
 
-use crate::dap::Request;
+use crate::dap::RawRequest;
 use crate::dap::extension::DUMP;
+use crate::dap::server::Client;
 use crate::error::{Result, bail};
 use crate::os;
 use api::State;
 use breakpoints::Breakpoints;
 use children::Children;
-use client::Client;
 use inspect::Handles;
 use rpc::Rpc;
 use running::{Stepping, Stop};
@@ -83,7 +82,7 @@ impl<'a> Session<'a> {
         if !matches!(settings.origin, Origin::Port { .. } | Origin::Core { .. }) {
             let program = os::executable_of(state.pid).unwrap_or_default();
             let name = program.file_name().unwrap_or_default().to_string_lossy();
-            client.emit("process", json!({"name": name, "systemProcessId": state.pid, "isLocalProcess": true}));
+            client.event("process", json!({"name": name, "systemProcessId": state.pid, "isLocalProcess": true}));
         }
         Ok(Self {
             sources: Sources::new(&rpc, settings.source_roots.clone())?,
@@ -120,7 +119,7 @@ impl<'a> Session<'a> {
                 recv(self.client.requests) -> asked => match asked {
                     Ok((seq, request)) if request.command == "disconnect" => {
                         let left = self.leave(request.arguments["terminateDebuggee"] == true);
-                        self.client.respond(seq, &request, left.clone().map(|_| json!({})));
+                        self.client.respond(seq, &request, left.clone().map(|_| json!({})).map_err(|cause| cause.to_string()));
                         return self.linger(left);
                     }
                     Ok((seq, request)) => self.answer(seq, &request),
@@ -147,16 +146,16 @@ impl<'a> Session<'a> {
     }
 
     /// Delve answers only while the program is halted, so a running one is halted for the request and then goes on.
-    fn answer(&mut self, seq: i64, request: &Request) -> Result<()> {
+    fn answer(&mut self, seq: i64, request: &RawRequest) -> Result<()> {
         let was_running = self.running.is_some();
         let result = self.halt().and_then(|()| self.handle(request));
         let resumes = matches!(&*request.command, "configurationDone" | "continue" | "next" | "stepIn" | "stepOut");
         let goes_on = was_running || (resumes && result.is_ok());
-        self.client.respond(seq, request, result);
+        self.client.respond(seq, request, result.map_err(|cause| cause.to_string()));
         if goes_on { self.proceed() } else { Ok(()) }
     }
 
-    fn handle(&mut self, request: &Request) -> Result<Value> {
+    fn handle(&mut self, request: &RawRequest) -> Result<Value> {
         let arguments = &request.arguments;
         let goroutine = arguments["threadId"].as_i64().unwrap_or(1);
         let done = |()| json!({});

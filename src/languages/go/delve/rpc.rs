@@ -36,7 +36,7 @@ impl Rpc {
         loop {
             let failure = match (Self::open(address, patience), address) {
                 (Ok(rpc), _) => return Ok(rpc),
-                (Err(_), Address::Unix(_)) => error!("Delve did not start."),
+                (Err(_), Address::Local(_)) => error!("Delve did not start."),
                 (Err(cause), Address::Tcp(host, port)) => error!(
                     "Cannot connect to {host}:{port}: {cause}. Start the program there with \
                      `dlv exec --headless --accept-multiclient --continue --listen={host}:{port} BINARY`."

@@ -140,7 +140,7 @@ impl Session<'_> {
             "writeLine": (stop.reason == "data breakpoint").then(|| self.writing_line(stop.goroutine)),
             "allThreadsStopped": true,
         });
-        self.client.emit("stopped", body);
+        self.client.event("stopped", body);
         self.stop = Some(stop);
     }
 
@@ -168,7 +168,7 @@ impl Session<'_> {
         // Delve may exit before it answers.
         let _ = self.rpc.call("Detach", json!({"Kill": false}));
         self.rpc.hang_up();
-        self.client.emit("terminated", json!({"mcpDismiss": true}));
+        self.client.event("terminated", json!({"mcpDismiss": true}));
     }
 
     pub(super) fn halt(&mut self) -> Result<()> {
@@ -209,8 +209,8 @@ impl Session<'_> {
         }
         self.exited = true;
         let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
-        self.client.emit("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
-        self.client.emit("terminated", json!({}));
+        self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
+        self.client.event("terminated", json!({}));
         Ok(None)
     }
 

@@ -1,6 +1,5 @@
 //! Starting or reaching a headless Delve, up to the point where it has loaded the program.
 
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,11 +8,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Session;
-use super::client::Client;
 use super::rpc::Rpc;
+use crate::dap::server::Builtin;
+use crate::dap::server::Client;
 use crate::error::{Result, error};
-use crate::languages::{Builtin, Common};
-use crate::os::{self, Address, Command, StandIn};
+use crate::languages::Common;
+use crate::os::{self, Address, Command, ExecShim};
 
 /// Delve listens before it reads the binary, so this covers only the start of its process.
 const STARTS_WITHIN: Duration = Duration::from_secs(30);
@@ -42,7 +42,7 @@ pub struct Delve {
     dlv: PathBuf,
     pub(super) origin: Origin,
     pub(super) scratch: PathBuf,
-    pub(super) stand_in: Option<StandIn>,
+    pub(super) stand_in: Option<ExecShim>,
     pub(super) stop_on_entry: bool,
     pub(super) just_my_code: bool,
     /// Where to look for a source file that is not where the binary says.
@@ -57,7 +57,7 @@ impl Delve {
             dlv,
             origin,
             scratch: common.scratch.clone(),
-            stand_in: stand_in.and_then(|executable| StandIn::new(executable, &common.scratch)),
+            stand_in: stand_in.and_then(|executable| ExecShim::new(executable, &common.scratch)),
             stop_on_entry: common.stop_on_entry,
             just_my_code: common.just_my_code,
             source_roots: if roots.is_empty() { vec![common.cwd.clone()] } else { roots.to_vec() },
@@ -80,7 +80,7 @@ impl Delve {
     }
 
     fn connect(&self, client: &Client, held: Option<u32>) -> Result<Rpc> {
-        let (mut address, mut patience) = (Address::Unix(self.socket(held)), STARTS_WITHIN);
+        let (mut address, mut patience) = (Address::Local(self.socket(held)), STARTS_WITHIN);
         let command = match &self.origin {
             Origin::Held => held.map(|pid| self.command("attach", held).arg(pid.to_string())),
             Origin::Hosted => None,
@@ -91,13 +91,16 @@ impl Delve {
                 None
             }
         };
-        let delve = command.map(|command| client.spawn(&command)).transpose()?;
+        let spawn = |command: Command| {
+            client.ask(crate::dap::extension::SPAWN, json!({"args": command.words}), super::rpc::PATIENCE)
+        };
+        let delve = command.map(spawn).transpose()?.map(|answer| answer["processId"].as_u64().unwrap_or(0) as u32);
         let remote = matches!(address, Address::Tcp(..));
         let mut untold = remote;
         let rpc = Rpc::connect(&address, patience, |failure| {
             // If the core's time runs out before ours, these are the last words that it quotes.
             if std::mem::take(&mut untold) {
-                client.emit("output", json!({"category": "console", "output": format!("{failure}\n")}));
+                client.event("output", json!({"category": "console", "output": format!("{failure}\n")}));
             }
             // Nothing is asked before `initialized`, so any request means that the core has given up.
             delve.is_none_or(os::is_alive) && client.requests.try_recv().is_err_and(|nothing| nothing.is_empty())
@@ -130,7 +133,7 @@ impl Delve {
             _ => Err(error!("{MAX_PROCESSES} processes are being debugged already.")),
         };
         if is_child && rpc.is_err() && !held.is_some_and(os::is_alive) {
-            client.emit("terminated", json!({}));
+            client.event("terminated", json!({}));
         }
         // A child runs whether or not it can be debugged.
         held.into_iter().filter(|_| is_child || rpc.is_ok()).for_each(os::release);
@@ -152,21 +155,20 @@ impl Delve {
                 "launch" | "attach" => match self.open(client, &request.arguments) {
                     Ok(session) => {
                         client.respond(seq, &request, Ok(json!({})));
-                        client.emit("initialized", json!({}));
+                        client.event("initialized", json!({}));
                         return session.serve();
                     }
                     Err(failure) => Err(failure),
                 },
                 _ => Ok(json!({})),
             };
-            client.respond(seq, &request, outcome);
+            client.respond(seq, &request, outcome.map_err(|cause| cause.to_string()));
         }
     }
 }
 
 impl Builtin for Delve {
-    fn serve(self: Arc<Self>, stream: UnixStream) {
-        let Some(client) = Client::new(stream) else { return };
+    fn serve(self: Arc<Self>, client: Client) {
         self.connections.fetch_add(1, Ordering::Relaxed);
         self.greet(&client);
         self.connections.fetch_sub(1, Ordering::Relaxed);

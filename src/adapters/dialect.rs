@@ -1,10 +1,22 @@
 //! How one adapter differs from the DAP that the core expects. Hooks are quick, do not block and get no connection.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use super::Exceptions;
+use super::syntax;
 use crate::dap::extension::{Fact, Rule};
-use crate::dap::{Event, ExceptionInfo, Request, Scope, StackFrame, Stopped, Variable};
+use crate::dap::{ExceptionInfo, RawEvent, RawRequest, Scope, StackFrame, Stopped, Variable};
+
+/// When an exception stops the program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exceptions {
+    /// Includes whatever escapes a test under a test runner. An exit with a non-zero code is not an exception.
+    Uncaught,
+    All,
+    None,
+}
 
 #[derive(Debug, Clone)]
 pub struct Profile {
@@ -22,6 +34,8 @@ pub struct Profile {
     pub program_listens: bool,
     /// The adapter is ours, or has our code in it: it applies a [`Rule`], and its previews need no building.
     pub is_extended: bool,
+    /// The adapter sets [`Variable::is_parameter`]. Otherwise the function's header is read from its source.
+    pub marks_parameters: bool,
     /// The exception filters for [`Exceptions::Uncaught`], then those for [`Exceptions::All`].
     pub filters: [Vec<String>; 2],
 }
@@ -36,6 +50,7 @@ impl Profile {
             verified_means_loaded: true,
             program_listens: false,
             is_extended: false,
+            marks_parameters: false,
             filters: Default::default(),
         }
     }
@@ -81,24 +96,24 @@ pub trait Dialect: Send + Sync {
     fn profile(&self) -> &Profile;
 
     /// Rewrites any request on its way out. `None` sends nothing and counts as an empty success.
-    fn request(&self, request: Request) -> Option<Request> {
+    fn request(&self, request: RawRequest) -> Option<RawRequest> {
         Some(request)
     }
 
     /// Rewrites the answer to `asked`, which is the request as it was before [`Self::request`].
     /// Capabilities are corrected here too, in the answer to `initialize`.
-    fn response(&self, _asked: &Request, result: Result<Value, String>) -> Result<Value, String> {
+    fn response(&self, _asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
         result
     }
 
     /// Rewrites an event into any number of others. `output` reaches the transcript only as `stdout` or `stderr`;
     /// as `important` it becomes a warning.
-    fn event(&self, event: Event) -> Vec<Event> {
+    fn event(&self, event: RawEvent) -> Vec<RawEvent> {
         vec![event]
     }
 
     /// Requests for each new target, sent after `initialized` and before any breakpoint. A failure drops the target.
-    fn setup(&self) -> Vec<Request> {
+    fn setup(&self) -> Vec<RawRequest> {
         vec![]
     }
 
@@ -152,6 +167,54 @@ pub trait Dialect: Send + Sync {
         !self.profile().is_extended && variable.value.is_empty()
     }
 
+    /// Whether a local of `frame`, which has just been entered, is one of its arguments. `source` is its file's text.
+    fn is_parameter(&self, variable: &Variable, frame: &StackFrame, source: Option<&str>) -> bool {
+        if self.profile().marks_parameters {
+            return variable.is_parameter;
+        }
+        syntax::is_in_header(&variable.name, frame, source)
+    }
+
+    /// Whether a call may be suspended on this line of source, and later go on at another depth of the stack.
+    fn may_suspend(&self, line: &str) -> bool {
+        syntax::may_suspend(line)
+    }
+
+    /// Whether `wanted`, as a user names a function, can mean the function of `frame`.
+    fn names_function(&self, wanted: &str, frame: &StackFrame) -> bool {
+        syntax::bare_name(wanted) == syntax::bare_name(&frame.name)
+    }
+
+    /// Whether evaluating the text assigns to something.
+    fn is_assignment(&self, expression: &str) -> bool {
+        syntax::is_assignment(expression)
+    }
+
+    /// The text that gives `place` the value of `expression`.
+    fn assignment(&self, place: &str, expression: &str) -> String {
+        format!("{place} = {expression}")
+    }
+
+    /// The variable that an expression such as `cart.items[0]` starts from.
+    fn root_variable<'a>(&self, expression: &'a str) -> Option<&'a str> {
+        syntax::words(expression).next()
+    }
+
+    /// Whether a condition with this value holds, where the core judges it. With `None` the program is asked.
+    fn truth(&self, value: &str) -> Option<bool> {
+        syntax::truth(value)
+    }
+
+    /// Ways to have the program turn a condition into a boolean. The first that it can evaluate counts.
+    fn as_boolean(&self, condition: &str) -> Vec<String> {
+        vec![format!("!!({condition})"), format!("not not ({condition})")]
+    }
+
+    /// The preview without the addresses in it, which differ from run to run.
+    fn without_addresses(&self, preview: &str) -> String {
+        syntax::without_addresses(preview)
+    }
+
     /// Whether a line of the program's output is the debugger's own chatter, to be dropped.
     fn is_banner(&self, _line: &str) -> bool {
         false
@@ -166,7 +229,7 @@ pub trait Dialect: Send + Sync {
 /// Whether the frame has a source file, and the adapter does not play it down.
 pub fn is_plain_frame(frame: &StackFrame) -> bool {
     let source_hint = frame.source.as_ref().and_then(|source| source.presentation_hint.as_deref());
-    frame.path().is_some_and(|path| path.starts_with('/'))
+    frame.path().is_some_and(|path| Path::new(path).is_absolute())
         && !matches!(frame.presentation_hint.as_deref(), Some("subtle" | "label" | "deemphasize"))
         && source_hint != Some("deemphasize")
 }

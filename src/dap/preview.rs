@@ -1,0 +1,58 @@
+//! The one grammar of previews, as docs/protocol.md gives it. Adapters write it, and the core reads it.
+
+use std::borrow::Cow;
+
+/// How much of a string's text a preview holds, in the units of the language's own length.
+pub const MAX_TEXT: usize = 8192;
+
+/// What follows a string's closing quote, or ends a container's items, when `omitted` of them are left out.
+pub fn more(omitted: u64) -> String {
+    format!("…{omitted} more")
+}
+
+/// Whether the preview is of a string that is longer than it shows.
+pub fn is_cut_text(preview: &str) -> bool {
+    let Some((_, mark)) = preview.rsplit_once('…') else { return false };
+    mark.is_empty() || mark.strip_suffix(" more").is_some_and(|count| count.parse::<u64>().is_ok())
+}
+
+/// The text of a preview that is one whole string literal. Any other preview comes back unchanged.
+pub fn unquote(preview: &str) -> Cow<'_, str> {
+    let Some(quote @ ('"' | '\'')) = preview.chars().next() else { return preview.into() };
+    let Some(inside) = preview[1..].strip_suffix(quote) else { return preview.into() };
+    let mut text = String::new();
+    let mut chars = inside.chars();
+    while let Some(next) = chars.next() {
+        match next {
+            '\\' => match chars.next() {
+                Some('n') => text.push('\n'),
+                Some('t') => text.push('\t'),
+                Some(plain @ ('\\' | '"' | '\'')) => text.push(plain),
+                other => text.extend(['\\'].into_iter().chain(other)),
+            },
+            _ if next == quote => return preview.into(),
+            _ => text.push(next),
+        }
+    }
+    text.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_literals_are_unquoted() {
+        assert_eq!(unquote(r#""a\"b\n""#), "a\"b\n");
+        assert_eq!(unquote("'a', 'b'"), "'a', 'b'");
+        assert_eq!(unquote("\""), "\"");
+    }
+
+    #[test]
+    fn a_cut_is_told_from_a_string_that_holds_the_mark() {
+        assert!(is_cut_text(&format!("\"abc\"{}", more(12))));
+        assert!(is_cut_text("<Report 1, 2, 3…"));
+        assert!(!is_cut_text("\"abc…12 more\""));
+        assert!(!is_cut_text("'wait…'"));
+    }
+}
