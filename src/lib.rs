@@ -33,7 +33,10 @@ pub use debugger::{Debugger, Reply};
 pub use error::Error;
 pub use mcp::{HttpOptions, HttpServer, serve};
 #[doc(hidden)]
-pub use os::share_heap;
+pub use {
+    mcp::StreamServer,
+    os::{create_private, on_end_signal, share_heap},
+};
 
 /// Tells whether a native binary can be debugged: its `format`, `debugInfo`, `usable` and a `message`.
 pub fn check_rust_binary(path: &std::path::Path) -> Result<serde_json::Value, Error> {

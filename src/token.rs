@@ -4,7 +4,9 @@ use std::hint::black_box;
 
 /// Takes the same time wherever the two differ, so that timing tells nothing of `expected`'s content.
 pub fn same_token(offered: &str, expected: &str) -> bool {
-    let pairs = offered.bytes().zip(expected.bytes().cycle());
-    let difference = pairs.fold(0, |difference, (a, b)| black_box(difference | (a ^ b)));
+    let mut difference = 0;
+    for (offered_byte, expected_byte) in offered.bytes().zip(expected.bytes().cycle()) {
+        difference = black_box(difference | (offered_byte ^ expected_byte));
+    }
     (difference == 0) & (offered.len() == expected.len())
 }

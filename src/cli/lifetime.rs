@@ -5,8 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{process, thread};
 
 use crossbeam_channel::{Receiver, Sender, bounded, select};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::Fallible;
 
@@ -21,11 +19,7 @@ pub enum Ending<T> {
 impl Interrupts {
     pub fn catch() -> Fallible<Self> {
         let (sender, receiver) = bounded(1);
-        let on_signal = handler(sender);
-        let on_interrupt = on_signal.clone();
-        ctrlc::set_handler(move || on_interrupt(SIGINT))?;
-        let mut signals = Signals::new([SIGTERM, SIGHUP])?;
-        thread::Builder::new().name("signals".to_owned()).spawn(move || signals.forever().for_each(on_signal))?;
+        mcp_debugger::on_end_signal(handler(sender))?;
         Ok(Self(receiver))
     }
 
@@ -34,7 +28,7 @@ impl Interrupts {
     }
 
     /// After a signal the job's thread is left behind: it may be blocked on stdin.
-    pub fn race<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Fallible<Ending<T>> {
+    pub fn run_until_signal<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Fallible<Ending<T>> {
         let (sender, finished) = bounded(1);
         thread::Builder::new().name("job".to_owned()).spawn(move || drop(sender.send(job())))?;
         select! {

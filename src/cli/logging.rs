@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use env_logger::{Builder, Target};
@@ -29,5 +28,5 @@ pub fn start(options: &Options) -> Fallible<()> {
 
 fn open(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::options().create(true).append(true).mode(0o600).open(path)
+    mcp_debugger::create_private(path)
 }

@@ -6,10 +6,11 @@ mod logging;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fmt};
 
-use mcp_debugger::{Config, Debugger, HttpOptions, HttpServer};
+use mcp_debugger::{Config, Debugger, HttpOptions, HttpServer, StreamServer};
 use serde_json::Value;
 
 use self::args::{Command, Options, USAGE};
@@ -20,16 +21,16 @@ type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 pub fn run() -> ExitCode {
     // The arguments that follow are another program's.
     if env::args_os().nth(1).is_some_and(|word| word == "stand-in") {
-        tell(format_args!("mcp-debugger: cannot start the program: {}", mcp_debugger::stand_in()));
+        print_to_stderr(format_args!("mcp-debugger: cannot start the program: {}", mcp_debugger::stand_in()));
         return ExitCode::from(127);
     }
     match args::parse(env::args_os().skip(1)) {
         Ok((command, options)) => execute(command, options).unwrap_or_else(|cause| {
-            tell(format_args!("mcp-debugger: {cause}"));
+            print_to_stderr(format_args!("mcp-debugger: {cause}"));
             ExitCode::FAILURE
         }),
         Err(mistake) => {
-            tell(format_args!("mcp-debugger: {mistake}\n\n{}", USAGE.trim_end()));
+            print_to_stderr(format_args!("mcp-debugger: {mistake}\n\n{}", USAGE.trim_end()));
             ExitCode::from(2)
         }
     }
@@ -48,18 +49,18 @@ fn execute(command: Command, options: Options) -> Fallible<ExitCode> {
         Command::Call { tool, arguments } => {
             let arguments = read_arguments(arguments)?;
             with_debugger(&options, |debugger, interrupts| {
-                once(debugger, interrupts, move |debugger| {
+                run_and_print(debugger, interrupts, move |debugger| {
                     let reply = debugger.call(&tool, arguments);
                     Ok((reply.to_string(), reply.success))
                 })
             })
         }
         Command::Install { language } => with_debugger(&options, |debugger, interrupts| {
-            once(debugger, interrupts, move |debugger| Ok((debugger.install(&language)?, true)))
+            run_and_print(debugger, interrupts, move |debugger| Ok((debugger.install(&language)?, true)))
         }),
         Command::Doctor => with_debugger(&options, |debugger, interrupts| {
             let render = if options.json { Value::to_string } else { doctor_text };
-            once(debugger, interrupts, move |debugger| Ok((render(&debugger.doctor()), true)))
+            run_and_print(debugger, interrupts, move |debugger| Ok((render(&debugger.doctor()), true)))
         }),
         Command::CheckRustBinary { path } => {
             logging::start(&options)?;
@@ -91,13 +92,19 @@ fn with_debugger(
 
 fn stdio(debugger: &Debugger, interrupts: &Interrupts) -> Fallible<ExitCode> {
     if io::stdin().is_terminal() {
-        tell("mcp-debugger: waiting for an MCP client on stdin. Press Ctrl-C to stop; --help lists the commands.");
+        print_to_stderr(
+            "mcp-debugger: waiting for an MCP client on stdin. Press Ctrl-C to stop; --help lists the commands.",
+        );
     }
     log::info!("serving MCP on stdio");
-    let debugger = debugger.clone();
-    match interrupts.race(move || mcp_debugger::serve(&debugger, io::stdin(), io::stdout()))? {
+    let server = Arc::new(StreamServer::new(debugger)?);
+    let serving = server.clone();
+    match interrupts.run_until_signal(move || serving.serve(io::stdin(), io::stdout()))? {
         Ending::Finished(outcome) => outcome?,
-        Ending::Signal(signal) => log::info!("stopping on signal {signal}"),
+        Ending::Signal(signal) => {
+            log::info!("stopping on signal {signal}");
+            server.close_subscriptions();
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -111,9 +118,11 @@ fn http(debugger: &Debugger, interrupts: &Interrupts, options: &HttpOptions) -> 
     }
     let server = HttpServer::start(debugger, &options)?;
     let address = server.address();
-    tell(format_args!("mcp-debugger: listening on http://{address}/mcp (Streamable HTTP) and http://{address}/sse"));
+    print_to_stderr(format_args!(
+        "mcp-debugger: listening on http://{address}/mcp (Streamable HTTP) and http://{address}/sse"
+    ));
     if variable("MCP_EXIT_ON_STDIN_CLOSE").is_some_and(|value| value == "1" || value == "true") {
-        interrupts.race(|| io::copy(&mut io::stdin(), &mut io::sink()))?;
+        interrupts.run_until_signal(|| io::copy(&mut io::stdin(), &mut io::sink()))?;
     } else {
         interrupts.wait();
     }
@@ -121,13 +130,13 @@ fn http(debugger: &Debugger, interrupts: &Interrupts, options: &HttpOptions) -> 
 }
 
 /// Runs a job that yields its output and whether it succeeded.
-fn once(
+fn run_and_print(
     debugger: &Debugger,
     interrupts: &Interrupts,
     job: impl FnOnce(&Debugger) -> Result<(String, bool), mcp_debugger::Error> + Send + 'static,
 ) -> Fallible<ExitCode> {
     let debugger = debugger.clone();
-    match interrupts.race(move || job(&debugger))? {
+    match interrupts.run_until_signal(move || job(&debugger))? {
         Ending::Finished(outcome) => outcome.map(|(text, success)| print(text, success))?,
         Ending::Signal(signal) => Ok(ExitCode::from(128 + u8::try_from(signal)?)),
     }
@@ -187,6 +196,6 @@ fn print(output: impl fmt::Display, success: bool) -> Fallible<ExitCode> {
 }
 
 /// Writes a line for the person at the terminal, in one piece.
-fn tell(message: impl fmt::Display) {
+fn print_to_stderr(message: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }

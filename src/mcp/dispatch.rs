@@ -7,12 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use crossbeam_channel::unbounded;
 use serde_json::{Value, json};
 
 use super::calls::{Calls, MAX_IN_FLIGHT, Slot, Slots};
 use super::jsonrpc::{self, Failure, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Request};
-use super::outbox::{Outbox, Outgoing, reply};
+use super::outbox::{Kind, MAX_UNREAD_MIB, Outbox};
 use super::resources::{self, Listener, Notifier};
 use super::revision::{self, Era};
 use super::workers::Workers;
@@ -20,7 +19,7 @@ use crate::debugger::Debugger;
 use crate::error::Error;
 use crate::session::Caller;
 use crate::sync::{contain, lock, spawn};
-use crate::tools::{INSTRUCTIONS, WORKFLOW};
+use crate::tools::{INSTRUCTIONS, WORKFLOW, takes_session};
 
 const PROMPT: &str = "debugging-workflow";
 const PROMPT_DESCRIPTION: &str = "How to find the cause of a fault with this debugger, in few calls.";
@@ -41,9 +40,10 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn end_subscriptions(&self) {
+    /// Cancels its calls and subscriptions, without a word to it.
+    pub fn disconnect(&self) {
         *lock(&self.listener) = None;
-        self.calls.end_subscriptions();
+        self.calls.cancel_all();
     }
 
     fn listener(&self) -> Result<Arc<Listener>, Failure> {
@@ -78,18 +78,23 @@ impl Dispatcher {
         Client { calls: Calls::default(), batches: AtomicBool::new(true), listener: Mutex::new(listener) }
     }
 
+    /// Tells every subscriber that the server is ending.
+    pub fn close_subscriptions(&self) {
+        self.notifier.close_all();
+    }
+
     /// Takes a message or a batch. Clones of `outbox` live until everything in it is answered or cancelled.
     pub fn receive(&self, client: &Client, message: Value, outbox: &Outbox) {
         match message {
             Value::Array(batch) => {
                 if let Err(failure) = self.batch(client, batch, outbox) {
-                    reply(outbox, failure.reply(&Value::Null));
+                    outbox.reply(failure.reply(&Value::Null));
                 }
             }
             message => match Request::read(message) {
                 Ok(Some(request)) => self.request(client, request, outbox),
                 Ok(None) => {}
-                Err(refusal) => reply(outbox, refusal),
+                Err(refusal) => outbox.reply(refusal),
             },
         }
     }
@@ -103,20 +108,20 @@ impl Dispatcher {
         if batch.is_empty() || batch.len() > MAX_IN_FLIGHT {
             return Err(invalid(format!("A batch must hold 1 to {MAX_IN_FLIGHT} messages.")));
         }
-        let slot = self.slot(outbox).map_err(|busy| Failure::new(INTERNAL_ERROR, busy))?;
-        let (parts, collected) = unbounded();
+        let slot = self.slot().map_err(internal)?;
+        let (parts, collected) = outbox.branch();
         let outbox = outbox.clone();
         let collect = move || {
             let mut replies = Vec::new();
             for part in collected {
-                match part {
-                    Outgoing::Reply(message) => replies.push(message),
-                    notification => drop(outbox.send(notification)),
+                match part.kind {
+                    Kind::Notification => outbox.pass_on(part),
+                    Kind::Reply | Kind::Error { .. } => replies.push(part),
                 }
             }
             drop(slot);
             if !replies.is_empty() {
-                reply(&outbox, replies.into());
+                outbox.reply_to_batch(replies);
             }
         };
         spawn("mcp-batch", collect).map_err(internal)?;
@@ -124,12 +129,18 @@ impl Dispatcher {
             match Request::read(message) {
                 Ok(Some(request)) if request.method == "initialize" || Era::of(&request) == Era::Modern => {
                     if let Some(id) = request.id {
-                        reply(&parts, invalid("This request cannot be in a batch. Send it alone.".into()).reply(&id));
+                        parts.reply(invalid("This request cannot be in a batch. Send it alone.".into()).reply(&id));
                     }
+                }
+                Ok(Some(Request { id: Some(id), .. })) if parts.backlog().is_full() => {
+                    let advice = "Send this request again, in a smaller batch.";
+                    parts.reply(
+                        internal(format!("Replies are at their limit of {MAX_UNREAD_MIB} MiB. {advice}")).reply(&id),
+                    );
                 }
                 Ok(Some(request)) => self.request(client, request, &parts),
                 Ok(None) => {}
-                Err(refusal) => reply(&parts, refusal),
+                Err(refusal) => parts.reply(refusal),
             }
         }
         Ok(())
@@ -146,9 +157,9 @@ impl Dispatcher {
         let era = Era::of(&request);
         let outcome = contain(|| Ok(self.answer(client, &id, request, era, outbox)));
         match outcome.unwrap_or_else(|fault| Err(internal(fault))) {
-            Ok(Some(result)) => reply(outbox, jsonrpc::success(&id, era.complete(result))),
+            Ok(Some(result)) => outbox.reply(jsonrpc::success(&id, era.complete(result))),
             Ok(None) => {}
-            Err(failure) => reply(outbox, failure.reply(&id)),
+            Err(failure) => outbox.reply(failure.reply(&id)),
         }
     }
 
@@ -162,6 +173,11 @@ impl Dispatcher {
         let debugger = &self.debugger;
         Ok(Some(match (request.method.as_str(), era) {
             ("tools/call", _) => return self.call(client, id, request, era, outbox),
+            ("tools/list" | "prompts/list" | "resources/list" | "resources/templates/list", _)
+                if has_cursor(&request) =>
+            {
+                return Err(Failure::new(INVALID_PARAMS, "Unknown cursor. Every list is one page, so send none."));
+            }
             ("tools/list", _) => era.cacheable(json!({"tools": debugger.tools()})),
             ("prompts/list", _) => {
                 era.cacheable(json!({"prompts": [{"name": PROMPT, "description": PROMPT_DESCRIPTION}]}))
@@ -196,11 +212,7 @@ impl Dispatcher {
         }))
     }
 
-    /// A client that does not read its replies gets no more threads either.
-    fn slot(&self, outbox: &Outbox) -> Result<Slot, String> {
-        if outbox.is_full() {
-            return Err("Too many replies are unread. Read them, then try again.".to_owned());
-        }
+    fn slot(&self) -> Result<Slot, String> {
         self.slots.take().ok_or_else(|| {
             format!("{MAX_IN_FLIGHT} calls are in flight, which is the limit. Wait for one or cancel one, then retry.")
         })
@@ -216,13 +228,16 @@ impl Dispatcher {
             arguments @ Value::Object(_) => arguments,
             _ => return Err(Failure::new(INVALID_PARAMS, "params.arguments must be an object.")),
         };
-        let slot = match self.slot(outbox) {
+        let slot = match self.slot() {
             Ok(slot) => slot,
             Err(busy) => return Ok(Some(tool_result(failure_text(busy), false))),
         };
-        let (ticket, cancelled) = client.calls.begin(id)?;
+        // Cancelling a call that makes a session would end its program. A client that has lost that reply finds the
+        // session, and its stop, with list_debug_sessions.
+        let destination = takes_session(&tool).then(|| outbox.backlog().clone());
+        let (handle, cancelled) = client.calls.begin(id, destination)?;
         let token = request.params["_meta"].get("progressToken").filter(|token| jsonrpc::is_id(token));
-        let progress = token.map(|token| ticket.progress(token.clone(), outbox.clone()));
+        let progress = token.map(|token| handle.progress(token.clone(), outbox.clone()));
         let call = self.debugger.admit(&tool, arguments, Caller { cancelled, progress });
 
         let (reply_id, outbox, started) = (id.clone(), outbox.clone(), Instant::now());
@@ -233,8 +248,8 @@ impl Dispatcher {
             };
             drop(slot);
             log::info!("{tool} {} in {:.1?}", if success { "succeeded" } else { "failed" }, started.elapsed());
-            if ticket.finish() {
-                reply(&outbox, jsonrpc::success(&reply_id, era.complete(tool_result(text, success))));
+            if handle.finish() {
+                outbox.reply(jsonrpc::success(&reply_id, era.complete(tool_result(text, success))));
             }
         };
         self.workers.run(Box::new(run)).inspect_err(|_| client.calls.cancel(id)).map_err(internal)?;
@@ -247,7 +262,7 @@ impl Dispatcher {
             return Err(Failure::new(INVALID_PARAMS, "subscriptions/listen needs params.notifications, as an object."));
         }
         let listener = Listener::new(outbox.clone(), Some(id.clone()));
-        client.calls.hold(id, listener.clone(), self.slot(outbox).map_err(internal)?)?;
+        client.calls.keep_subscription(id, listener.clone(), self.slot().map_err(internal)?)?;
         let mut honoured = json!({});
         if filter["resourcesListChanged"] == true {
             listener.follow_list();
@@ -262,6 +277,12 @@ impl Dispatcher {
         self.notifier.add(&listener);
         Ok(None)
     }
+}
+
+/// Some clients ask for the first page with an empty cursor.
+fn has_cursor(request: &Request) -> bool {
+    let cursor = &request.params["cursor"];
+    !cursor.is_null() && cursor != ""
 }
 
 fn initialize(client: &Client, request: &Request) -> Value {
@@ -298,8 +319,9 @@ fn tool_result(text: String, success: bool) -> Value {
     result
 }
 
+/// A tool's reply for a call that never ran, with its fields in the usual order.
 fn failure_text(cause: impl ToString) -> String {
-    json!({"success": false, "error": cause.to_string()}).to_string()
+    format!(r#"{{"success":false,"error":{}}}"#, Value::from(cause.to_string()))
 }
 
 fn internal(cause: impl ToString) -> Failure {

@@ -35,12 +35,17 @@ impl Failure {
         Self { data: Some(data), ..self }
     }
 
+    /// With a null `id` the reply has none: MCP, unlike plain JSON-RPC, allows no null there.
     pub fn reply(self, id: &Value) -> Value {
         let mut error = json!({"code": self.code, "message": self.message});
         if let Some(data) = self.data {
             error["data"] = data;
         }
-        json!({"jsonrpc": "2.0", "id": id, "error": error})
+        let mut reply = json!({"jsonrpc": "2.0", "error": error});
+        if !id.is_null() {
+            reply["id"] = id.clone();
+        }
+        reply
     }
 }
 
@@ -57,14 +62,14 @@ pub fn notification(method: &str, params: Value) -> Value {
 /// Parses a message or a batch. The error is the reply to send.
 pub fn parse(bytes: &[u8]) -> Result<Value, Value> {
     serde_json::from_slice(bytes).map_err(|cause| {
-        let mut outline = Outline::default();
-        outline.feed(bytes);
+        let mut scanner = IdScanner::default();
+        scanner.feed(bytes);
         let message = if cause.to_string().starts_with("recursion limit") {
             "The request reaches the nesting limit of 128 levels. Send flatter arguments.".to_owned()
         } else {
             format!("The request is not valid JSON: {cause}.")
         };
-        Failure::new(PARSE_ERROR, message).reply(&outline.id())
+        Failure::new(PARSE_ERROR, message).reply(&scanner.id())
     })
 }
 
@@ -107,19 +112,18 @@ pub fn is_id(value: &Value) -> bool {
     value.is_string() || value.is_i64() || value.is_u64()
 }
 
-/// The top level of a message, with everything nested left out.
+/// Finds the id of a request that is too large or too deep to parse, by keeping only its top level.
 ///
-/// It finds the id of a request that is too large or too deep to parse. A refusal without the id would leave the
-/// client waiting for its own timeout.
+/// A refusal without the id would leave the client waiting for its own timeout.
 #[derive(Default)]
-pub struct Outline {
+pub struct IdScanner {
     kept: Vec<u8>,
     depth: usize,
     in_string: bool,
     escaped: bool,
 }
 
-impl Outline {
+impl IdScanner {
     const MAX_KEPT: usize = 4096;
 
     pub fn feed(&mut self, bytes: &[u8]) {

@@ -11,4 +11,4 @@ mod stdio;
 mod workers;
 
 pub use http::{HttpOptions, HttpServer};
-pub use stdio::serve;
+pub use stdio::{StreamServer, serve};

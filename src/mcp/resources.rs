@@ -7,8 +7,8 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, after, bounded, select};
 use serde_json::{Value, json};
 
-use super::jsonrpc::{Failure, INVALID_PARAMS, notification};
-use super::outbox::{Outbox, Topic};
+use super::jsonrpc::{Failure, INVALID_PARAMS, notification, success};
+use super::outbox::{Coalescer, Outbox};
 use super::revision::Era;
 use crate::debugger::{Change, Debugger};
 use crate::error::Error;
@@ -54,7 +54,8 @@ pub fn not_found(uri: &str, era: Era) -> Failure {
 
 /// The changes that a legacy client, or one `subscriptions/listen` request, wants to hear of.
 pub struct Listener {
-    outbox: Outbox,
+    /// `None` once closed.
+    outbox: Mutex<Option<Outbox>>,
     /// The id of the `subscriptions/listen` request.
     subscription: Option<Value>,
     topics: Mutex<Topics>,
@@ -62,13 +63,13 @@ pub struct Listener {
 
 #[derive(Default)]
 struct Topics {
-    list: Option<Topic>,
-    outputs: HashMap<String, Topic>,
+    list: Option<Coalescer>,
+    outputs: HashMap<String, Coalescer>,
 }
 
 impl Listener {
     pub fn new(outbox: Outbox, subscription: Option<Value>) -> Arc<Self> {
-        Arc::new(Self { outbox, subscription, topics: Mutex::default() })
+        Arc::new(Self { outbox: Mutex::new(Some(outbox)), subscription, topics: Mutex::default() })
     }
 
     pub fn follow_list(&self) {
@@ -94,7 +95,18 @@ impl Listener {
     /// Opens a `subscriptions/listen` stream with the part of its filter that is honoured.
     pub fn acknowledge(&self, honoured: Value) {
         let message = self.message("notifications/subscriptions/acknowledged", json!({"notifications": honoured}));
-        Topic::default().notify(&self.outbox, message);
+        if let Some(outbox) = &*lock(&self.outbox) {
+            outbox.notify(message);
+        }
+    }
+
+    /// Ends the notifications from the server's side. The specification wants both a cancellation, which must name a
+    /// request that is still open, and then that request's result.
+    fn close(&self) {
+        let (Some(outbox), Some(id)) = (lock(&self.outbox).take(), &self.subscription) else { return };
+        let params = json!({"requestId": id, "reason": "The server is shutting down."});
+        outbox.notify(self.message("notifications/cancelled", params));
+        outbox.reply(success(id, Era::Modern.complete(json!({"_meta": {SUBSCRIPTION_KEY: id}}))));
     }
 
     fn message(&self, method: &str, mut params: Value) -> Value {
@@ -105,13 +117,14 @@ impl Listener {
     }
 
     fn announce(&self, changed: &Changed) {
+        let Some(outbox) = &*lock(&self.outbox) else { return };
         let mut topics = lock(&self.topics);
         if let Some(topic) = topics.list.as_mut().filter(|_| changed.list) {
-            topic.notify(&self.outbox, self.message("notifications/resources/list_changed", json!({})));
+            topic.notify(outbox, self.message("notifications/resources/list_changed", json!({})));
         }
         for uri in changed.sessions.iter().map(|id| uri(id)) {
             if let Some(topic) = topics.outputs.get_mut(&uri) {
-                topic.notify(&self.outbox, self.message("notifications/resources/updated", json!({"uri": uri})));
+                topic.notify(outbox, self.message("notifications/resources/updated", json!({"uri": uri})));
             }
         }
     }
@@ -157,6 +170,13 @@ impl Notifier {
         let mut listeners = lock(&self.listeners);
         listeners.retain(|listener| listener.strong_count() > 0);
         listeners.push(Arc::downgrade(listener));
+    }
+
+    pub fn close_all(&self) {
+        let listeners = std::mem::take(&mut *lock(&self.listeners));
+        for listener in listeners.iter().filter_map(Weak::upgrade) {
+            listener.close();
+        }
     }
 }
 

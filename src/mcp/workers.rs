@@ -15,21 +15,22 @@ type Job = Box<dyn FnOnce() + Send>;
 
 /// Dropping it ends the idle threads.
 pub struct Workers {
-    hand: Sender<Job>,
+    to_idle: Sender<Job>,
     jobs: Receiver<Job>,
     idle: Arc<AtomicUsize>,
 }
 
 impl Workers {
     pub fn new() -> Self {
-        let (hand, jobs) = bounded(0);
-        Self { hand, jobs, idle: Arc::default() }
+        let (to_idle, jobs) = bounded(0);
+        Self { to_idle, jobs, idle: Arc::default() }
     }
 
     /// Starts `job` at once: it never queues behind another.
     pub fn run(&self, job: Job) -> Result<()> {
-        let Err(unsent) = self.hand.try_send(job) else { return Ok(()) };
-        let (jobs, idle, mut next) = (self.jobs.clone(), self.idle.clone(), Some(unsent.into_inner()));
+        let Err(unsent) = self.to_idle.try_send(job) else { return Ok(()) };
+        let (jobs, idle) = (self.jobs.clone(), self.idle.clone());
+        let mut next = Some(unsent.into_inner());
         let work = move || {
             while let Some(job) = next {
                 job();

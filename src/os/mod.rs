@@ -9,6 +9,7 @@ mod net;
 mod paths;
 mod poll;
 mod process;
+mod serving;
 mod stand_in;
 mod sweep;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub use process::{
     Child, Exit, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill, pipe_id, release,
     signal_name, signal_usr1, uid,
 };
+pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use stand_in::{ExecShim, stand_in_main};
 pub use system::{CAN_HOLD, HeldProcess, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};
 pub use tree::{Process, Tree, listening_ports};

@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, unbounded};
+use crossbeam_channel::Receiver;
+use serde_json::Value;
 
 use crate::error::Error;
 use crate::mcp::dispatch::{Client, Dispatcher};
@@ -13,31 +14,42 @@ use crate::mcp::outbox::{Outbox, Outgoing};
 use crate::os::random_hex;
 use crate::sync::lock;
 
-/// Many clients never say goodbye. Past this number, the one unused for longest makes room.
+/// Many clients never end their session. Past this number, the one unused for longest makes room.
 const MAX_CLIENTS: usize = 1024;
+/// How long a client whose outbox is full has to read some of it.
+const TIME_TO_READ: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Clients(Mutex<HashMap<String, Arc<Remote>>>);
+pub struct Clients(Mutex<HashMap<String, Arc<HttpClient>>>);
 
-pub struct Remote {
+pub struct HttpClient {
     pub id: String,
     pub client: Client,
     /// What waits to be sent on the client's standing stream.
     pub stream: Receiver<Outgoing>,
-    /// With HTTP+SSE, replies go on that stream too.
-    pub replies: Option<Outbox>,
+    /// With HTTP+SSE, replies go on that stream too, until the client is closed.
+    replies: Mutex<Option<Outbox>>,
+    /// Held from the check for room until the message is dispatched, so that two cannot take the same room.
+    intake: Mutex<()>,
     used: Mutex<Instant>,
 }
 
 /// A client in use by a request or stream. It cannot expire meanwhile.
-pub struct InUse(Arc<Remote>);
+pub struct InUse(Arc<HttpClient>);
 
 impl Clients {
     pub fn open(&self, dispatcher: &Dispatcher, replies_on_stream: bool) -> Result<InUse, Error> {
-        let (outbox, stream) = unbounded();
-        let replies = replies_on_stream.then(|| outbox.clone());
+        let (outbox, stream) = Outbox::new();
+        let replies = Mutex::new(replies_on_stream.then(|| outbox.clone()));
         let client = dispatcher.client(Some(outbox));
-        let remote = Arc::new(Remote { id: random_hex(16)?, client, stream, replies, used: Instant::now().into() });
+        let remote = Arc::new(HttpClient {
+            id: random_hex(16)?,
+            client,
+            stream,
+            replies,
+            intake: Mutex::default(),
+            used: Instant::now().into(),
+        });
         let mut clients = lock(&self.0);
         if clients.len() >= MAX_CLIENTS {
             let unused = clients.values().filter_map(|remote| Some((unused_for(remote)?, remote.id.clone())));
@@ -57,7 +69,7 @@ impl Clients {
         lock(&self.0).len()
     }
 
-    pub fn close(&self, remote: &Remote) {
+    pub fn close(&self, remote: &HttpClient) {
         lock(&self.0).remove(&remote.id);
         remote.end();
     }
@@ -75,21 +87,42 @@ impl Clients {
     }
 }
 
-fn unused_for(remote: &Arc<Remote>) -> Option<Duration> {
+fn unused_for(remote: &Arc<HttpClient>) -> Option<Duration> {
     (Arc::strong_count(remote) == 1).then(|| lock(&remote.used).elapsed())
 }
 
-impl Remote {
+/// Why a message of the HTTP+SSE transport was not taken.
+pub enum NotTaken {
+    NoStream,
+    NotReading,
+}
+
+impl HttpClient {
+    /// Dispatches a message whose reply goes on the client's stream, once there is room for that.
+    pub fn receive(&self, dispatcher: &Dispatcher, message: Value) -> Result<(), NotTaken> {
+        let deadline = Instant::now() + TIME_TO_READ;
+        let _intake = lock(&self.intake);
+        let replies = lock(&self.replies).clone().ok_or(NotTaken::NoStream)?;
+        if !replies.backlog().wait_for_room(deadline) {
+            self.end();
+            self.stream.try_iter().for_each(drop);
+            return Err(NotTaken::NotReading);
+        }
+        dispatcher.receive(&self.client, message, &replies);
+        Ok(())
+    }
+
+    /// Its stream ends after the messages that are queued already.
     fn end(&self) {
-        self.client.end_subscriptions();
-        self.client.calls.cancel_all();
+        *lock(&self.replies) = None;
+        self.client.disconnect();
     }
 }
 
 impl Deref for InUse {
-    type Target = Remote;
+    type Target = HttpClient;
 
-    fn deref(&self) -> &Remote {
+    fn deref(&self) -> &HttpClient {
         &self.0
     }
 }

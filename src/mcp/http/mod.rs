@@ -1,11 +1,11 @@
 //! MCP over HTTP: the Streamable HTTP and HTTP+SSE transports, on one port.
 //!
-//! A request passes the [`gate`], which bounds and [`guard`]s it, is [`relay`]ed to tiny_http, and is answered by
-//! [`routes`].
+//! [`connections`] reads a request within bounds, [`access`] checks it, [`relay`] passes it to tiny_http, and
+//! [`routes`] answers it.
 
+mod access;
 mod clients;
-mod gate;
-mod guard;
+mod connections;
 mod head;
 mod relay;
 mod respond;
@@ -19,8 +19,8 @@ use std::time::Duration;
 
 use crossbeam_channel::{RecvTimeoutError, Sender, bounded};
 
-use self::gate::Gate;
-use self::guard::Guard;
+use self::access::AccessRules;
+use self::connections::Connections;
 use self::routes::Routes;
 use crate::debugger::Debugger;
 use crate::error::{Attempt, Error, bail, error};
@@ -67,7 +67,7 @@ impl Default for HttpOptions {
 pub struct HttpServer {
     address: SocketAddr,
     acceptor: Option<Acceptor>,
-    gate: Arc<Gate>,
+    connections: Arc<Connections>,
     routes: Arc<Routes>,
     _expiring: Sender<()>,
 }
@@ -79,7 +79,7 @@ impl HttpServer {
     ///
     /// If the address cannot be used, or the options would let other machines in without a token.
     pub fn start(debugger: &Debugger, options: &HttpOptions) -> Result<Self, Error> {
-        let guard = Guard::new(options)?;
+        let access = AccessRules::new(options)?;
         let listener = listen(options)?;
         let address = listener.local_addr().attempt("listen")?;
         let routes = Arc::new(Routes::new(debugger, options.mode.clone())?);
@@ -93,8 +93,14 @@ impl HttpServer {
                 }
             })?;
         }
-        let gate = Gate::new(guard, routes.clone())?;
-        Ok(Self { address, acceptor: Some(gate.clone().open(listener)?), gate, routes, _expiring: expiring })
+        let connections = Connections::new(access, routes.clone())?;
+        Ok(Self {
+            address,
+            acceptor: Some(connections.clone().accept(listener)?),
+            connections,
+            routes,
+            _expiring: expiring,
+        })
     }
 
     /// The address in use, with the port that was picked for port 0.
@@ -106,8 +112,9 @@ impl HttpServer {
 impl Drop for HttpServer {
     fn drop(&mut self) {
         self.acceptor = None;
+        self.routes.dispatcher.close_subscriptions();
         self.routes.clients.close_all();
-        self.gate.close();
+        self.connections.close();
     }
 }
 

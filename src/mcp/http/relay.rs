@@ -1,21 +1,19 @@
-//! Passes each request from the gate to tiny_http, which listens on a private Unix socket, and its answer back.
+//! Passes each request from its connection to tiny_http, which listens on a private socket, and its answer back.
 
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpStream};
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded};
-use tiny_http::{Request, Server};
+use tiny_http::Request;
 
 use super::head::Head;
 use super::respond::Exchange;
 use super::routes::Routes;
-use crate::error::{Attempt, Error, error};
-use crate::os::{PrivateDir, Tree};
+use crate::error::{Attempt, Error};
+use crate::os::{LocalHttp, PrivateDir, Stream, Tree};
 use crate::sync::{lock, spawn};
 
 /// The headers that routes read. Those about framing are left behind: tiny_http mishandles several.
@@ -25,7 +23,7 @@ const FORWARDED: [&str; 6] =
 const EAGER_BODY: usize = 1024;
 /// Our end of the inner connection, two for tiny_http's end, and one for its next `accept`.
 const SPARE_DESCRIPTORS: usize = 4;
-const HANDOVER: Duration = Duration::from_secs(5);
+const SUBMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Relay {
     routes: Arc<Routes>,
@@ -49,7 +47,7 @@ impl Answer {
     }
 
     /// Tells the route that the client has stopped sending, which nearly always means that it has gone.
-    pub fn abandon(self) {
+    pub fn finish_after_disconnect(self) {
         drop(self.connected);
         let _ = self.copier.join();
     }
@@ -78,7 +76,7 @@ impl Relay {
         }
         text += &format!("Content-Length: {}\r\n\r\n", body.len());
         let (early, late) = body.split_at(body.len().min(EAGER_BODY));
-        let (mut inner, request) = self.hand_over(&[text.as_bytes(), early].concat(), &client)?;
+        let (mut inner, request) = self.submit(&[text.as_bytes(), early].concat(), &client)?;
 
         let (late, keep_alive) = (late.to_vec(), head.keeps_alive());
         let copier = spawn("http-answer", move || {
@@ -97,41 +95,39 @@ impl Relay {
     }
 
     /// One at a time: of connections that arrive together, tiny_http's thread pool leaves some unserved.
-    fn hand_over(&self, bytes: &[u8], client: &TcpStream) -> Result<(UnixStream, Request), Error> {
+    fn submit(&self, bytes: &[u8], client: &TcpStream) -> Result<(Stream, Request), Error> {
         let mut slot = lock(&self.backend);
         // Short of descriptors, tiny_http panics, and we would learn of it only by a timeout.
         let spare: io::Result<Vec<_>> = (0..SPARE_DESCRIPTORS).map(|_| client.try_clone()).collect();
         drop(spare.attempt("pass on the request")?);
         // tiny_http stops accepting for good after one failure, so a backend that failed is not put back.
-        // And a cleaner of old temporary files may have removed the socket.
-        let usable = slot.take().filter(|backend| backend.path.exists());
+        let usable = slot.take().filter(|backend| backend.http.is_reachable());
         let backend = usable.map_or_else(|| Backend::start(&self.routes), Ok)?;
-        let pair = backend.hand_over(bytes).attempt("pass on the request")?;
+        let pair = backend.submit(bytes).attempt("pass on the request")?;
         *slot = Some(backend);
         Ok(pair)
     }
 }
 
 struct Backend {
-    server: Server,
-    path: PathBuf,
+    http: LocalHttp,
     _folder: PrivateDir,
-    _guard: Tree,
+    _removed_if_killed: Tree,
 }
 
 impl Backend {
     fn start(routes: &Routes) -> Result<Self, Error> {
         let folder = PrivateDir::new()?;
-        let path = folder.path().join("http");
-        let server =
-            Server::http_unix(&path).map_err(|cause| error!("Cannot listen on {}: {cause}", path.display()))?;
-        Ok(Self { server, path, _guard: routes.dispatcher.debugger.guard(&folder), _folder: folder })
+        Ok(Self {
+            http: LocalHttp::start(folder.path())?,
+            _removed_if_killed: routes.dispatcher.debugger.guard(&folder),
+            _folder: folder,
+        })
     }
 
-    fn hand_over(&self, bytes: &[u8]) -> io::Result<(UnixStream, Request)> {
-        let mut inner = UnixStream::connect(&self.path)?;
-        inner.set_write_timeout(Some(HANDOVER))?;
+    fn submit(&self, bytes: &[u8]) -> io::Result<(Stream, Request)> {
+        let mut inner = self.http.connect(SUBMIT_TIMEOUT)?;
         inner.write_all(bytes)?;
-        Ok((inner, self.server.recv_timeout(HANDOVER)?.ok_or(io::ErrorKind::TimedOut)?))
+        Ok((inner, self.http.server.recv_timeout(SUBMIT_TIMEOUT)?.ok_or(io::ErrorKind::TimedOut)?))
     }
 }

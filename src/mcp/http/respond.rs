@@ -1,5 +1,6 @@
 //! Writes answers: whole ones, and event streams.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
@@ -48,13 +49,13 @@ impl Exchange {
         self.send(status, Vec::new());
     }
 
-    pub fn json(mut self, status: u16, body: &Value) {
+    pub fn json(mut self, status: u16, body: impl Display) {
         self.set("Content-Type", "application/json");
         self.send(status, body.to_string().into_bytes());
     }
 
     pub fn refuse(self, status: u16, reason: &str) {
-        self.json(status, &refusal_body(reason));
+        self.json(status, refusal_body(reason));
     }
 
     fn send(self, status: u16, body: Vec<u8>) {
@@ -93,19 +94,20 @@ impl Events {
         self.write(&format!("event: {name}\ndata: {data}\n\n"))
     }
 
-    pub fn message(&mut self, outgoing: Outgoing) -> io::Result<()> {
-        self.event("message", &outgoing.into_message().to_string())
+    pub fn message(&mut self, mut outgoing: Outgoing) -> io::Result<()> {
+        self.event("message", outgoing.start_writing())
     }
 
-    /// Sends messages until no more can come, or the client has gone.
+    /// Sends messages until no more can come, or the client has gone. Queued messages come first, because a server
+    /// that is ending closes its reading side, which looks the same as a client that has gone.
     pub fn forward(mut self, messages: &Receiver<Outgoing>) -> io::Result<()> {
         loop {
             select_biased! {
-                recv(self.gone) -> _ => return Ok(()),
                 recv(messages) -> outgoing => match outgoing {
                     Ok(outgoing) => self.message(outgoing)?,
                     Err(_) => return Ok(()),
                 },
+                recv(self.gone) -> _ => return Ok(()),
                 default(HEARTBEAT) => self.write(":\n\n")?,
             }
         }
@@ -125,7 +127,7 @@ impl Drop for Events {
     }
 }
 
-/// Turns a request away at the gate, and ends the connection's output.
+/// Refuses a request that has not reached tiny_http, and ends the connection's output.
 pub fn refuse(mut socket: &TcpStream, Refusal(status, reason): &Refusal) -> io::Result<()> {
     let body = refusal_body(reason).to_string();
     let challenge = if *status == 401 { "WWW-Authenticate: Bearer\r\n" } else { "" };

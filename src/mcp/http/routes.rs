@@ -2,16 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::clients::Clients;
+use super::clients::{Clients, NotTaken};
 use super::respond::Exchange;
 use super::streamable;
 use crate::debugger::Debugger;
 use crate::error::Error;
 use crate::mcp::dispatch::Dispatcher;
 use crate::mcp::jsonrpc;
+use crate::mcp::outbox::MAX_UNREAD_MIB;
 
-/// Replies that may wait on an HTTP+SSE stream before its client's requests are refused.
-const MAX_UNREAD: usize = 1024;
 const CLIENT_HEADERS: &str =
     "Authorization, Content-Type, Last-Event-ID, Mcp-Method, Mcp-Name, MCP-Protocol-Version, Mcp-Session-Id";
 
@@ -38,7 +37,7 @@ impl Routes {
             ("GET" | "HEAD", "/health", _) => {
                 let (version, clients) = (env!("CARGO_PKG_VERSION"), self.clients.count());
                 exchange
-                    .json(200, &json!({"status": "ok", "mode": self.mode, "version": version, "connections": clients}));
+                    .json(200, json!({"status": "ok", "mode": self.mode, "version": version, "connections": clients}));
             }
             ("POST", "/mcp", _) => with_message(exchange, &body, |exchange, message| {
                 streamable::post(self, exchange, message);
@@ -75,15 +74,19 @@ impl Routes {
     }
 
     fn sse_post(&self, exchange: Exchange, id: &str, message: Value) {
-        let remote = self.clients.get(id);
-        match remote.as_ref().and_then(|remote| Some((&remote.client, remote.replies.as_ref()?))) {
-            None => exchange.refuse(404, "This stream has ended. GET /sse again: debug sessions are still there."),
-            Some((_, replies)) if replies.len() >= MAX_UNREAD => {
-                exchange.refuse(429, "Too many replies are unread. Read the stream, then try again.");
-            }
-            Some((client, replies)) => {
-                self.dispatcher.receive(client, message, replies);
-                exchange.empty(202);
+        let advice = "GET /sse again: debug sessions are still there.";
+        let Some(remote) = self.clients.get(id) else {
+            return exchange.refuse(404, &format!("This stream has ended. {advice}"));
+        };
+        match remote.receive(&self.dispatcher, message) {
+            Ok(()) => exchange.empty(202),
+            Err(NotTaken::NoStream) => exchange.refuse(404, &format!("This client has no open stream. {advice}")),
+            Err(NotTaken::NotReading) => {
+                self.clients.close(&remote);
+                exchange.refuse(
+                    429,
+                    &format!("{MAX_UNREAD_MIB} MiB of replies were unread, so the stream was ended. {advice}"),
+                );
             }
         }
     }

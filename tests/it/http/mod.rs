@@ -1,7 +1,8 @@
-//! MCP over HTTP: both transports, the gate in front of tiny_http, and who gets in.
+//! MCP over HTTP: both transports, the limits on connections, and who may connect.
 
 mod access;
-mod gate;
+mod connections;
+mod disconnects;
 mod official;
 mod sessions;
 mod transports;

@@ -82,6 +82,26 @@ fn each_bad_request_gets_its_status() {
 }
 
 #[test]
+fn an_unsupported_version_header_is_refused_on_every_kind_of_message() {
+    let http = Http::start();
+    let session = &http.initialize("2025-03-26");
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let response = json!({"jsonrpc": "2.0", "id": 1, "result": {}});
+    for version in ["1999-01-01", "2099-01-01", "junk"] {
+        let headers = [session.as_str(), &format!("MCP-Protocol-Version: {version}")];
+        let posts = [&notification, &response, &json!([notification])].map(|body| http.post(&headers, body));
+        let others = ["GET /mcp", "DELETE /mcp"].map(|route| http.request(route, &headers, ""));
+        for refusal in posts.iter().chain(&others) {
+            assert_eq!((refusal.status, refusal.json().get("id")), (400, None), "{version}: {refusal:?}");
+            assert_has(&refusal.json()["error"], json!({"code": -32022, "data": {"requested": version}}));
+        }
+    }
+    for version in ["2025-03-26", "2026-07-28"] {
+        assert_eq!(http.post(&[session, &format!("MCP-Protocol-Version: {version}")], &notification).status, 202);
+    }
+}
+
+#[test]
 fn a_modern_request_must_agree_with_its_headers() {
     let http = Http::start();
     let call = message(1, "tools/call", modern(json!({"name": "list_debug_sessions"})));

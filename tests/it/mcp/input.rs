@@ -48,6 +48,16 @@ fn each_mistake_gets_its_error_code() {
     assert_unharmed(&client);
 }
 
+/// MCP's schema allows an error without an id, but no id that is null.
+#[test]
+fn an_error_for_an_unreadable_id_has_none() {
+    let client = with_session();
+    for line in ["{not json", "42", "[]", r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#] {
+        let refusal = answer(&client, line);
+        assert!(refusal["error"].is_object() && refusal.get("id").is_none(), "{line}: {refusal}");
+    }
+}
+
 #[test]
 fn notifications_responses_and_blank_lines_get_no_answer() {
     let client = with_session();

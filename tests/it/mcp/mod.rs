@@ -8,7 +8,7 @@ mod revisions;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Project};
+use crate::support::{Client, Project, assert_has};
 
 pub const MODERN: &str = "2026-07-28";
 
@@ -32,6 +32,14 @@ pub fn message(id: impl Into<Value>, method: &str, params: Value) -> Value {
 pub fn reply_in(response: &Value) -> Value {
     let text = response["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no reply: {response}"));
     serde_json::from_str(text).unwrap()
+}
+
+/// Checks the two messages with which the server ends the subscription `id`.
+#[track_caller]
+pub fn assert_closes_subscription(id: u64, mut next: impl FnMut() -> Value) {
+    let meta = json!({"io.modelcontextprotocol/subscriptionId": id});
+    assert_has(&next(), json!({"method": "notifications/cancelled", "params": {"requestId": id, "_meta": meta}}));
+    assert_has(&next(), json!({"id": id, "result": {"resultType": "complete", "_meta": meta}}));
 }
 
 /// Arguments for `debug_command`: a Python program that prints "up", then sleeps for longer than any test.

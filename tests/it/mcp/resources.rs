@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::modern;
-use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, require};
+use super::{assert_closes_subscription, modern};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, require, signal};
 
 const UPDATED: &str = "notifications/resources/updated";
 const LIST_CHANGED: &str = "notifications/resources/list_changed";
@@ -79,6 +79,42 @@ fn a_modern_listener_hears_only_what_it_asked_for_until_it_cancels() {
     assert_eq!(next(list)["method"], LIST_CHANGED);
     client.request("ping", json!({}));
     assert_eq!(count(&client, UPDATED), updates);
+}
+
+#[test]
+fn a_server_that_ends_closes_the_subscriptions_that_were_not_cancelled() {
+    for by_signal in [false, true] {
+        let client = Server::new().spawn();
+        let listen = || client.send_request("subscriptions/listen", modern(json!({"notifications": {}})));
+        let (cancelled, kept) = (listen(), listen());
+        client.cancel(cancelled);
+        client.request("ping", json!({}));
+        assert_eq!(
+            [client.receive(), client.receive()].map(|ack| ack["params"]["_meta"][SUBSCRIPTION] == kept),
+            [false, true]
+        );
+        if by_signal {
+            signal(client.pid(), "TERM")
+        } else {
+            client.close_stdin()
+        }
+        assert_closes_subscription(kept, || client.receive());
+        assert!(client.wait_for_exit().success());
+        assert_eq!(client.unread(), [] as [Value; 0]);
+    }
+}
+
+#[test]
+fn a_list_refuses_a_cursor_that_it_never_gave() {
+    let client = Client::start();
+    for method in ["tools/list", "prompts/list", "resources/list", "resources/templates/list"] {
+        for params in [json!({"cursor": "page-2"}), json!({"cursor": 2}), modern(json!({"cursor": "page-2"}))] {
+            assert_eq!(client.request(method, params)["error"]["code"], -32602, "{method}");
+        }
+        for none in [json!(null), json!("")] {
+            assert!(client.request(method, json!({"cursor": none}))["result"].is_object(), "{method}");
+        }
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Decides who gets in. Whoever does can run any program as this user.
+//! Decides who may connect. Whoever may can run any program as this user.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -8,13 +8,13 @@ use crate::error::{Error, bail};
 use crate::os;
 use crate::token::same_token;
 
-pub struct Guard {
+pub struct AccessRules {
     token: Option<String>,
     hosts: Vec<String>,
     origins: Vec<String>,
 }
 
-impl Guard {
+impl AccessRules {
     pub fn new(options: &HttpOptions) -> Result<Self, Error> {
         if options.token.as_deref().is_some_and(|token| !is_visible(token)) {
             bail!("The token must be printable ASCII without spaces, and not empty.");
@@ -33,8 +33,7 @@ impl Guard {
 
     /// Without a token, loopback alone would admit every user of the machine.
     pub fn check_peer(&self, local: SocketAddr, peer: SocketAddr) -> Result<(), Refusal> {
-        // Only Linux can tell whose a socket is. There, an owner that cannot be found is a stranger.
-        if self.token.is_some() || std::env::consts::OS != "linux" || os::peer_uid(local, peer) == Some(os::uid()) {
+        if self.token.is_some() || !os::is_from_another_user(local, peer) {
             return Ok(());
         }
         Err(Refusal::new(403, "Only the user who started this server may use it. Start it with --token to share it."))

@@ -9,7 +9,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use super::guard::Guard;
+use super::access::AccessRules;
 use super::head::{Head, Refusal};
 use super::relay::{Answer, Relay};
 use super::respond;
@@ -20,64 +20,66 @@ use crate::sync::{lock, spawn};
 
 const MAX_CONNECTIONS: usize = 256;
 /// For a whole request to arrive, and for a client to take any of a pending write.
-const PATIENCE: Duration = Duration::from_secs(10);
+const IO_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than clients keep an unused connection, so that they close first and lose no request.
 const KEEP_ALIVE: Duration = Duration::from_secs(120);
+/// How long input is still read after a refusal.
 const LINGER: Duration = Duration::from_secs(1);
+/// How long streams have to send their last messages when the server ends.
 const CLOSING: Duration = Duration::from_millis(200);
 
-pub struct Gate {
-    guard: Guard,
+pub struct Connections {
+    access: AccessRules,
     relay: Relay,
-    connections: Mutex<HashMap<u64, Arc<TcpStream>>>,
+    open: Mutex<HashMap<u64, Arc<TcpStream>>>,
     connection_ended: Condvar,
 }
 
-impl Gate {
-    pub fn new(guard: Guard, routes: Arc<Routes>) -> Result<Arc<Self>, Error> {
+impl Connections {
+    pub fn new(access: AccessRules, routes: Arc<Routes>) -> Result<Arc<Self>, Error> {
         let relay = Relay::start(routes)?;
-        Ok(Arc::new(Self { guard, relay, connections: Mutex::default(), connection_ended: Condvar::new() }))
+        Ok(Arc::new(Self { access, relay, open: Mutex::default(), connection_ended: Condvar::new() }))
     }
 
-    /// Lets connections in until the result is dropped.
-    pub fn open(self: Arc<Self>, listener: TcpListener) -> Result<Acceptor, Error> {
+    /// Accepts connections until the result is dropped.
+    pub fn accept(self: Arc<Self>, listener: TcpListener) -> Result<Acceptor, Error> {
         let mut number = 0;
         Acceptor::start(Listener::Tcp(listener), move |stream| {
             if let Stream::Tcp(socket) = stream {
                 number += 1;
-                self.admit(number, Arc::new(socket));
+                self.start_thread(number, Arc::new(socket));
             }
         })
     }
 
     /// Ends every connection, after a moment for streams to end properly.
     pub fn close(&self) {
-        let shut = |how| lock(&self.connections).values().for_each(|socket| drop(socket.shutdown(how)));
+        let shut = |how| lock(&self.open).values().for_each(|socket| drop(socket.shutdown(how)));
         shut(Shutdown::Read);
-        drop(self.connection_ended.wait_timeout_while(lock(&self.connections), CLOSING, |open| !open.is_empty()));
+        drop(self.connection_ended.wait_timeout_while(lock(&self.open), CLOSING, |open| !open.is_empty()));
         shut(Shutdown::Both);
         self.relay.stop();
     }
 
-    fn admit(self: &Arc<Self>, number: u64, socket: Arc<TcpStream>) {
-        if lock(&self.connections).len() >= MAX_CONNECTIONS {
+    fn start_thread(self: &Arc<Self>, number: u64, socket: Arc<TcpStream>) {
+        if lock(&self.open).len() >= MAX_CONNECTIONS {
             let reason = format!("{MAX_CONNECTIONS} connections are open, which is the limit. Close one and retry.");
             let _ = respond::refuse(&socket, &Refusal(503, reason));
             return;
         }
-        lock(&self.connections).insert(number, socket.clone());
-        let entry = Entry(self.clone(), number);
-        if let Err(cause) = spawn("http-connection", move || entry.gate().serve(&socket)) {
+        lock(&self.open).insert(number, socket.clone());
+        let registration = Registration { connections: self.clone(), number };
+        if let Err(cause) = spawn("http-connection", move || registration.serve(&socket)) {
             log::warn!("{cause}");
         }
     }
 
     fn serve(&self, socket: &Arc<TcpStream>) {
-        let mut reader = BufReader::new(Timed { socket, deadline: Instant::now() + PATIENCE });
+        let mut reader = BufReader::new(DeadlineReader { socket, deadline: Instant::now() + IO_TIMEOUT });
         let mut answer = None;
-        let outcome = self.converse(socket, &mut reader, &mut answer);
+        let outcome = self.relay_requests(socket, &mut reader, &mut answer);
         if let Some(answer) = answer {
-            if outcome.is_ok() { answer.abandon() } else { answer.finish() }
+            if outcome.is_ok() { answer.finish_after_disconnect() } else { answer.finish() }
         }
         if let Err(refusal) = outcome {
             log::info!("refused a request with status {}: {}", refusal.0, refusal.1);
@@ -90,23 +92,23 @@ impl Gate {
     }
 
     /// Relays requests until the client leaves or one is refused. `answer` holds the latest.
-    fn converse(
+    fn relay_requests(
         &self,
         socket: &Arc<TcpStream>,
-        reader: &mut BufReader<Timed>,
+        reader: &mut BufReader<DeadlineReader>,
         answer: &mut Option<Answer>,
     ) -> Result<(), Refusal> {
         socket.set_nodelay(true)?;
-        socket.set_write_timeout(Some(PATIENCE))?;
+        socket.set_write_timeout(Some(IO_TIMEOUT))?;
         let local = socket.local_addr()?;
-        self.guard.check_peer(local, socket.peer_addr()?)?;
+        self.access.check_peer(local, socket.peer_addr()?)?;
         while next_request(reader, answer.as_ref()) {
             if let Some(previous) = answer.take() {
                 previous.finish();
             }
-            reader.get_mut().deadline = Instant::now() + PATIENCE;
+            reader.get_mut().deadline = Instant::now() + IO_TIMEOUT;
             let head = Head::read(reader)?;
-            let origin = self.guard.check(&head, local)?;
+            let origin = self.access.check(&head, local)?;
             let body = head.body()?;
             if head.header("expect").is_some_and(|value| value.eq_ignore_ascii_case("100-continue")) {
                 (&**socket).write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
@@ -122,8 +124,8 @@ impl Gate {
     }
 }
 
-/// Waits for the first byte of a request. Silence does not count against a client that awaits an answer.
-fn next_request(reader: &mut BufReader<Timed>, answer: Option<&Answer>) -> bool {
+/// Waits for the first byte of a request. A client that awaits an answer may stay silent for any time.
+fn next_request(reader: &mut BufReader<DeadlineReader>, answer: Option<&Answer>) -> bool {
     loop {
         let awaiting = answer.is_some_and(Answer::is_under_way);
         match reader.fill_buf().map(|bytes| !bytes.is_empty()).map_err(|cause| cause.kind()) {
@@ -138,28 +140,31 @@ fn next_request(reader: &mut BufReader<Timed>, answer: Option<&Answer>) -> bool 
 }
 
 /// Frees a connection's place, however its thread ends.
-struct Entry(Arc<Gate>, u64);
+struct Registration {
+    connections: Arc<Connections>,
+    number: u64,
+}
 
-impl Entry {
-    fn gate(&self) -> &Gate {
-        &self.0
+impl Registration {
+    fn serve(self, socket: &Arc<TcpStream>) {
+        self.connections.serve(socket);
     }
 }
 
-impl Drop for Entry {
+impl Drop for Registration {
     fn drop(&mut self) {
-        lock(&self.0.connections).remove(&self.1);
-        self.0.connection_ended.notify_all();
+        lock(&self.connections.open).remove(&self.number);
+        self.connections.connection_ended.notify_all();
     }
 }
 
-/// Reads against a deadline. A timeout for each read would let a client drip bytes for ever.
-struct Timed<'a> {
+/// Reads against a deadline. A timeout for each read would let a client send single bytes for ever.
+struct DeadlineReader<'a> {
     socket: &'a TcpStream,
     deadline: Instant,
 }
 
-impl Read for Timed<'_> {
+impl Read for DeadlineReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.deadline.saturating_duration_since(Instant::now());
         if left.is_zero() {

@@ -1,4 +1,4 @@
-//! Each weakness of tiny_http that the gate covers, and the limits of the HTTP layer.
+//! Each weakness of tiny_http that the server makes up for, and the limits of the HTTP layer.
 
 use std::fs;
 use std::io::{Read, Write};
