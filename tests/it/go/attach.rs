@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::beat::{Beating, free_port};
 use super::{MAIN, assert_stop, at, binary, build, client, shop};
-use crate::support::{Client, Project, assert_contains, assert_has, command};
+use crate::support::{Client, Project, assert_contains, assert_has, command, require_that};
 
 fn attach_and_break(client: &Client, arguments: Value) {
     client.call("create_debug_session", json!({"language": "go"}));
@@ -84,9 +84,10 @@ fn a_core_file_shows_the_panic() {
     let mut crash = command("sh");
     crash.args(["-c", r#"ulimit -c unlimited; exec "$0" index"#, binary()]).env("GOTRACEBACK", "crash");
     crash.current_dir(folder.root()).output().unwrap();
-    let Some(core) = fs::read_dir(folder.root()).unwrap().next() else {
-        return eprintln!("SKIPPED: this system does not write core files to the working directory");
-    };
+    let core = fs::read_dir(folder.root()).unwrap().next().transpose().unwrap();
+    if !require_that(core.is_some(), "this system does not write core files to the working directory") {
+        return;
+    }
     client.call("create_debug_session", json!({"language": "go"}));
     let report = client.until_stop("attach_to_process", json!({"coreFile": core.unwrap().path(), "program": binary()}));
     assert_stop(&report, "exception", MAIN, "@index");

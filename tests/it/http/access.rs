@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::wire::Http;
-use crate::support::{Server, assert_contains, run};
+use crate::support::{Server, assert_contains, require_that, run};
 
 const ROUTES: [&str; 4] = ["GET /health", "GET /sse", "POST /mcp", "OPTIONS /mcp"];
 
@@ -78,8 +78,9 @@ fn unsafe_or_unusable_options_stop_the_start() {
 
 #[test]
 fn another_user_gets_in_only_with_a_token() {
-    if !std::fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0) {
-        return eprintln!("SKIPPED: only root can run a client as another user");
+    let is_root = std::fs::metadata("/proc/self").unwrap().uid() == 0;
+    if !require_that(is_root, "only root can run a client as another user") {
+        return;
     }
     let as_nobody = |http: &Http| {
         let request = r"GET /health HTTP/1.0\r\nHost: localhost\r\nAuthorization: Bearer t\r\n\r\n";

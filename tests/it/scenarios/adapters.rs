@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::sync::{Mutex, PoisonError};
 
-use crate::support::{command, program, run};
+use crate::support::{command, is_optional, program, run};
 
 pub struct Adapter {
     /// The column's heading in docs/languages.md.
@@ -145,6 +145,10 @@ pub const DOTNET: Adapter = Adapter {
 };
 
 impl Adapter {
+    pub fn runs_in_ci(&self) -> bool {
+        !self.toolchains.iter().any(|name| is_optional(name))
+    }
+
     pub fn file(&self) -> String {
         program(&format!("scenario/{}", self.source))
     }

@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
+use super::cell::Cell;
 use super::stage::{Stage, names};
 use crate::support::{assert_contains, assert_gone, assert_has, descendants, eventually};
 
-pub fn stop_on_entry(stage: &Stage) {
+pub fn stop_on_entry(stage: &Stage) -> Cell {
     let arguments = stage.launch_arguments("squares 3", json!({"stopOnEntry": true}));
     let entry = json!({"state": "paused", "reason": "entry", "location": {"file": stage.adapter.file()}});
     assert_has(&stage.client.until_stop("debug_command", arguments), entry);
@@ -14,9 +15,10 @@ pub fn stop_on_entry(stage: &Stage) {
     let report = stage.client.until_stop("continue_execution", there);
     assert_has(&report, json!({"location": {"line": stage.line("@after")}, "locals": {"i": "0"}}));
     stage.assert_ended(&stage.go("continue_execution"), "total=5\n");
+    Cell::Yes
 }
 
-pub fn steps(stage: &Stage) {
+pub fn steps(stage: &Stage) -> Cell {
     stage.launch("squares 6", &[stage.at("@square", json!({"condition": "i >= 3"}))]);
     let report = stage.go("step_over");
     stage.assert_stop(&report, "step", "@call");
@@ -46,9 +48,10 @@ pub fn steps(stage: &Stage) {
     stage.assert_stop(&report, "step", "@after");
     assert_eq!(stage.client.eval("total"), "30");
     stage.assert_ended(&stage.go("continue_execution"), "total=55\n");
+    Cell::Yes
 }
 
-pub fn pause(stage: &Stage) {
+pub fn pause(stage: &Stage) -> Cell {
     let pid = stage.spin();
     for _ in 0..2 {
         let report = stage.go("pause_execution");
@@ -61,9 +64,10 @@ pub fn pause(stage: &Stage) {
     }
     stage.go("pause_execution");
     close_and_check(stage, pid);
+    Cell::Yes
 }
 
-pub fn stdin(stage: &Stage) {
+pub fn stdin(stage: &Stage) -> Cell {
     let client = &stage.client;
     let given = client.until_stop("debug_command", stage.launch_arguments("greet", json!({"stdin": "Ada\n"})));
     stage.assert_ended(&given, "hello Ada\n");
@@ -76,18 +80,21 @@ pub fn stdin(stage: &Stage) {
         (report["waitingFor"] == "stdin").then_some(())
     });
     stage.assert_ended(&client.until_stop("write_stdin", json!({"text": "Grace\n"})), "hello Grace\n");
+    Cell::Yes
 }
 
-pub fn exact_output(stage: &Stage) {
+pub fn exact_output(stage: &Stage) -> Cell {
     stage.assert_ended(&stage.launch("output", &[]), "one\nhéllo 世界\nno newline");
     assert_eq!(stage.output(Some("stderr")), "two\n");
+    Cell::Yes
 }
 
-pub fn exit_code(stage: &Stage) {
+pub fn exit_code(stage: &Stage) -> Cell {
     assert_has(&stage.launch("exit", &[]), json!({"state": "stopped", "exitCode": 7, "exception": null}));
+    Cell::Yes
 }
 
-pub fn crash(stage: &Stage) {
+pub fn crash(stage: &Stage) -> Cell {
     let report = stage.launch("crash", &[]);
     stage.assert_stop(&report, "exception", "@crash");
     assert_contains(report["exception"].to_string(), stage.adapter.crash);
@@ -96,9 +103,10 @@ pub fn crash(stage: &Stage) {
     let end = stage.go("continue_execution");
     assert_has(&end, json!({"state": "stopped"}));
     assert!(end["signal"].is_string() || end["exitCode"].as_i64().is_some_and(|code| code != 0), "{end}");
+    Cell::Yes
 }
 
-pub fn restart(stage: &Stage) {
+pub fn restart(stage: &Stage) -> Cell {
     let assert_third_pass = |report| {
         stage.assert_stop(&report, "breakpoint", "@call");
         assert_has(&report["locals"], json!({"i": "2", "total": "1"}));
@@ -110,10 +118,12 @@ pub fn restart(stage: &Stage) {
     stage.assert_ended(&stage.go("continue_execution"), "total=30\n");
     assert_third_pass(stage.go("restart_debugging"));
     assert_eq!(stage.output(Some("stdout")), "");
+    Cell::Yes
 }
 
-pub fn close(stage: &Stage) {
+pub fn close(stage: &Stage) -> Cell {
     close_and_check(stage, stage.spin());
+    Cell::Yes
 }
 
 fn close_and_check(stage: &Stage, pid: u32) {

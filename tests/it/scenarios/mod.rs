@@ -2,25 +2,26 @@
 
 pub mod adapters;
 mod breakpoints;
+mod cell;
 mod control;
 pub mod stage;
 mod values;
 
 use adapters::Adapter;
 
-/// Makes a test `ADAPTER::SCENARIO` for every pair, and lists both for the manual's table.
+/// Makes a test `ADAPTER::SCENARIO` for every pair, which also checks that pair's cell in the manual.
 macro_rules! table {
     (adapters: [$($module:ident = $adapter:ident),* $(,)?], scenarios: $scenarios:tt) => {
         const ADAPTERS: &[&Adapter] = &[$(&adapters::$adapter),*];
-        const SCENARIOS: &[(&str, &str)] = table!(@titles $scenarios);
+        const TITLES: &[&str] = table!(@titles $scenarios);
         $(mod $module { table!(@tests $adapter $scenarios); })*
     };
-    (@titles [$($file:ident::$name:ident = $title:literal),* $(,)?]) => { &[$((stringify!($name), $title)),*] };
+    (@titles [$($file:ident::$name:ident = $title:literal),* $(,)?]) => { &[$($title),*] };
     (@tests $adapter:ident [$($file:ident::$name:ident = $title:literal),* $(,)?]) => {$(
         #[test]
         fn $name() {
             if let Some(stage) = super::stage::Stage::new(&super::adapters::$adapter) {
-                super::$file::$name(&stage);
+                super::cell::assert_in_manual($title, stage.adapter, super::$file::$name(&stage));
             }
         }
     )*};
@@ -57,25 +58,4 @@ table! {
         control::restart = "Restart",
         control::close = "Close leaves no process",
     ]
-}
-
-fn cell(adapter: &Adapter, scenario: &str) -> String {
-    match scenario {
-        _ if adapter.language == "dotnet" => "untested".into(),
-        "function_breakpoint" | "trace_function" if !adapter.function_breakpoints => "refused".into(),
-        "missed_breakpoints" if !adapter.cannot_tell.is_empty() => format!("{} of 4", 4 - adapter.cannot_tell.len()),
-        "logpoints" => adapter.flood.to_string(),
-        _ => "yes".into(),
-    }
-}
-
-#[test]
-fn the_manual_shows_this_table() {
-    let row = |first: &str, cell: &dyn Fn(&Adapter) -> String| {
-        format!("| {first} | {} |\n", ADAPTERS.iter().map(|adapter| cell(adapter)).collect::<Vec<_>>().join(" | "))
-    };
-    let mut table = row("Feature", &|adapter| adapter.title.into()) + &row("---", &|_| "---".into());
-    table.extend(SCENARIOS.iter().map(|(name, title)| row(title, &|adapter| cell(adapter, name))));
-    let manual = include_str!("../../../docs/languages.md");
-    assert!(manual.contains(&format!("\n\n{table}\n")), "docs/languages.md should have this table:\n\n{table}");
 }

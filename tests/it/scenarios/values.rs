@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::cell::Cell;
 use super::stage::Stage;
 use crate::support::{assert_contains, assert_has, descendants, eventually};
 
@@ -19,7 +20,7 @@ fn named<'a>(reply: &'a Value, name: &str) -> &'a Value {
     found.unwrap_or_else(|| panic!("no {name} in {reply}"))
 }
 
-pub fn locals(stage: &Stage) {
+pub fn locals(stage: &Stage) -> Cell {
     let report = stage.launch("values", &[stage.at("@values", json!({}))]);
     let locals = &report["locals"];
     assert_has(locals, json!({"count": "42", "ratio": "2.5"}));
@@ -35,9 +36,10 @@ pub fn locals(stage: &Stage) {
         let values = children["variables"].as_array().unwrap().iter().map(|child| child["value"].as_str().unwrap());
         assert_eq!(values.filter(|value| expected.contains(value)).collect::<Vec<_>>(), expected, "{children}");
     }
+    Cell::Yes
 }
 
-pub fn evaluate(stage: &Stage) {
+pub fn evaluate(stage: &Stage) -> Cell {
     let client = &stage.client;
     stage.launch("values", &[stage.at("@values", json!({}))]);
     for (expression, result) in [("count * 2 + 1", "85"), ("numbers[1]", "20"), ("point.x + point.y", "78")] {
@@ -48,9 +50,10 @@ pub fn evaluate(stage: &Stage) {
     assert_in_order(&client.eval("point").into(), &["31", "47"]);
     assert_contains(client.fail("evaluate_expression", json!({"expression": "no_such_name"})), "no_such_name");
     stage.assert_ended(&stage.go("continue_execution"), "count=42\n");
+    Cell::Yes
 }
 
-pub fn caller_frame(stage: &Stage) {
+pub fn caller_frame(stage: &Stage) -> Cell {
     let report = stage.launch("squares 5", &[stage.at("@add", json!({"condition": "b == 9"}))]);
     assert_has(&report["stack"][1], json!({"line": stage.line("@call")}));
     let caller = &report["stack"][1]["id"];
@@ -60,14 +63,16 @@ pub fn caller_frame(stage: &Stage) {
     assert_has(named(&listed, "total"), json!({"value": "5"}));
     stage.go("step_over");
     stage.client.fail("evaluate_expression", json!({"expression": "i", "frameId": caller}));
+    Cell::Yes
 }
 
-pub fn set_variable(stage: &Stage) {
+pub fn set_variable(stage: &Stage) -> Cell {
     stage.launch("values", &[stage.at("@values", json!({}))]);
     assert_has(&stage.client.call("set_variable", json!({"name": "count", "value": "100"})), json!({"value": "100"}));
     stage.client.eval("count = count + 1");
     assert_eq!(stage.client.eval("count"), "101");
     stage.assert_ended(&stage.go("continue_execution"), "count=101\n");
+    Cell::Yes
 }
 
 fn one_call(stage: &Stage, tool: &str, more: Value) -> Result<Value, String> {
@@ -79,22 +84,25 @@ fn one_call(stage: &Stage, tool: &str, more: Value) -> Result<Value, String> {
     reply
 }
 
-pub fn trace_values(stage: &Stage) {
+pub fn trace_values(stage: &Stage) -> Cell {
     let probe = stage.at("@after", json!({"expressions": ["i", "total"], "condition": "i > 0"}));
     let reply = one_call(stage, "trace_values", json!({"probes": [probe]})).unwrap();
     assert_has(&reply, json!({"probes": [{"hits": 3}], "exitCode": 0, "output": "total=14\n"}));
     let rows = reply["probes"][0]["rows"].as_array().unwrap().iter();
     let values: Value = rows.map(|row| json!([row[1], row[2]])).collect();
     assert_eq!(values, json!([["1", "1"], ["2", "5"], ["3", "14"]]));
+    Cell::Yes
 }
 
-pub fn trace_function(stage: &Stage) {
+pub fn trace_function(stage: &Stage) -> Cell {
     let outcome = one_call(stage, "trace_function", json!({"function": "add", "call": 3}));
     if !stage.adapter.function_breakpoints {
-        return assert_contains(outcome.unwrap_err().to_lowercase(), "function breakpoint");
+        assert_contains(outcome.unwrap_err().to_lowercase(), "function breakpoint");
+        return Cell::Refused;
     }
     let reply = outcome.unwrap();
     assert_has(&reply, json!({"args": {"a": "1", "b": "4"}, "returned": "5"}));
     let step = reply["steps"].as_array().unwrap().iter().find(|step| step["line"] == stage.line("@add"));
     assert_has(step.unwrap_or(&reply), json!({"changed": {"result": "5"}}));
+    Cell::Yes
 }

@@ -13,7 +13,7 @@ pub use client::{Client, Server};
 pub use process::{assert_gone, descendants, freeze, is_alive, signal, watchdog_of};
 pub use project::{Project, line_of, program};
 pub use random::Random;
-pub use toolchain::{command, require, run, tool};
+pub use toolchain::{command, is_optional, require, require_that, run, tool};
 
 /// How long anything may take before a test gives up. Tests never assert speed, so it is generous.
 pub const DEADLINE: Duration = Duration::from_secs(120);

@@ -51,20 +51,38 @@ pub fn run(command: &mut Command) -> String {
 }
 
 /// Whether a toolchain is ready: `if !require("go") { return; }`. A missing one is named on stderr, and fails the test
-/// when `CI=true`. No package manager offers .NET's debugger, so that one is optional even then.
+/// when `CI=true`, unless it is optional.
 #[track_caller]
 pub fn require(name: &str) -> bool {
     const NAMES: &str = "python node20 node22 npm js-debug reference go ruby lldb gdb cc java junit dotnet";
     assert!(NAMES.split(' ').any(|known| known == name), "{name} is not one of {NAMES}");
-    let (ready, fix) = match name {
-        "dotnet" => (env::var_os("NETCOREDBG_PATH").is_some(), "set NETCOREDBG_PATH"),
-        _ => (root().join("ready").join(name).exists(), "run `make setup`"),
-    };
+    if !is_optional(name) {
+        return require_that(root().join("ready").join(name).exists(), &format!("{name} is missing; run `make setup`"));
+    }
+    let ready = env::var_os("NETCOREDBG_PATH").is_some();
     if !ready {
-        assert!(name == "dotnet" || env::var("CI").as_deref() != Ok("true"), "{name} is missing: {fix}");
-        // Unlike `eprintln!`, this is shown for a test that passes.
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        let _ = writeln!(io::stderr(), "SKIPPED {test}: {name} is missing; {fix}");
+        say_skipped(&format!("{name} is missing; set NETCOREDBG_PATH"));
     }
     ready
+}
+
+/// No package manager offers .NET's debugger, so CI goes without it.
+pub fn is_optional(name: &str) -> bool {
+    name == "dotnet"
+}
+
+/// Like [`require`], for anything else that a test needs of the machine.
+#[track_caller]
+pub fn require_that(available: bool, otherwise: &str) -> bool {
+    if !available {
+        assert!(env::var("CI").as_deref() != Ok("true"), "{otherwise}");
+        say_skipped(otherwise);
+    }
+    available
+}
+
+/// Unlike `eprintln!`, this is shown for a test that passes.
+fn say_skipped(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let _ = writeln!(io::stderr(), "SKIPPED {test}: {reason}");
 }
