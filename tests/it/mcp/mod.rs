@@ -1,5 +1,6 @@
 //! MCP over stdio: revisions, bad input, calls in flight, resources and the official clients.
 
+mod backlog;
 mod calls;
 pub mod clients;
 mod input;
