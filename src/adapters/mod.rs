@@ -2,6 +2,7 @@
 
 mod dialect;
 pub mod mock;
+pub mod native;
 pub mod node;
 pub mod syntax;
 

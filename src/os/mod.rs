@@ -12,6 +12,7 @@ mod process;
 mod serving;
 mod stand_in;
 mod sweep;
+mod system_programs;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -35,5 +36,6 @@ pub use process::{
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use stand_in::{ExecShim, stand_in_main};
 pub use system::{CAN_HOLD, HeldProcess, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};
+pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

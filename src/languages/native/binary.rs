@@ -1,8 +1,6 @@
 //! Reads what kind of executable a file is, and whether it has debug information.
 
-use std::ffi::OsStr;
 use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -137,9 +135,8 @@ pub fn was_built_here(path: &Path) -> bool {
     let Ok(mut file) = os::open_regular(path) else { return true };
     let head = read_at(&mut file, 0, 64);
     let is_here = |name: &[u8]| {
-        let is_system =
-            ["/usr/include", "/usr/lib", "/usr/local/include"].iter().any(|it| name.starts_with(it.as_bytes()));
-        name.len() > 1 && name[0] == b'/' && !is_system && Path::new(OsStr::from_bytes(name)).exists()
+        let Ok(path) = str::from_utf8(name).map(Path::new) else { return false };
+        path.is_absolute() && path != os::root_folder() && !os::is_system_source(path) && path.exists()
     };
     let mut tables = Elf::new(&head).sections(&mut file, &head);
     tables.retain(|section| [".debug_line_str", ".debug_str"].contains(&section.name.as_str()));

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::adapter::file_name;
 use super::children;
 use super::rust::GET_RUST;
 use super::start::{self, Built};
@@ -127,7 +126,7 @@ impl Cargo {
     /// For a manifest, a package's folder, or a source file in one of the folders that Cargo builds.
     pub fn for_path(path: &Path, args: &[String], launch: &Launch) -> Result<Option<Self>> {
         let is_source = path.extension().is_some_and(|extension| extension == "rs");
-        if !is_source && !path.is_dir() && file_name(path) != "Cargo.toml" {
+        if !is_source && !path.is_dir() && !path.ends_with("Cargo.toml") {
             return Ok(None);
         }
         let Some(package) = path.ancestors().find(|folder| folder.join("Cargo.toml").is_file()) else {
@@ -143,7 +142,7 @@ impl Cargo {
             ["src", ..] | [_] => vec![],
             _ => return Ok(None),
         };
-        let given = launch.common.executable.as_deref().filter(|given| file_name(given) == "cargo");
+        let given = launch.common.executable.as_deref().filter(|given| os::file_name(given) == "cargo");
         let program = os::find_program(given.unwrap_or("cargo"), package, &launch.env);
         Ok(Some(Self {
             program: program.ok_or_else(|| error!("cargo was not found. {GET_RUST}"))?,

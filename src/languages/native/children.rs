@@ -1,20 +1,17 @@
 //! Decides which descendants of a launched program are the user's own, and plans a debugger for each.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::binary::{self, Binary, DebugInfo};
-use super::debugger::Debugger;
-use super::dialect::Origin;
+use super::debugger;
+use crate::adapters::native::{Debugger, Origin};
 use crate::error::{Result, bail};
 use crate::languages::{Follower, Launch, Plan};
 use crate::os::{self, SpawnGate};
 
 /// Set to `0` in a launch's `env`, it leaves the children alone.
 const SWITCH: &str = "MCP_DEBUGGER_CHILDREN";
-const SYSTEM_FOLDERS: [&str; 9] =
-    ["/bin", "/sbin", "/lib", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/nix/store", "/snap"];
 
 pub struct Children {
     debugger: Debugger,
@@ -22,13 +19,13 @@ pub struct Children {
     home: PathBuf,
     /// Binaries that are known to run nothing of interest.
     idle: Vec<PathBuf>,
-    /// The next child stands for the program, in that `stopOnEntry` is meant for it.
+    /// `stopOnEntry` is meant for the next child, because the program itself is not debugged.
     stops_on_entry: AtomicBool,
 }
 
 /// Why the children of this launch cannot be debugged, if they cannot.
 pub fn obstacle(launch: &Launch) -> Option<&'static str> {
-    if launch.env.iter().rfind(|(name, _)| name == SWITCH).is_some_and(|(_, value)| value == "0") {
+    if os::given_variable(&launch.env, SWITCH) == Some("0") {
         return Some("MCP_DEBUGGER_CHILDREN is 0");
     }
     (!SpawnGate::is_possible()).then_some("this system does not offer seccomp's notifications")
@@ -47,10 +44,10 @@ impl Follower for Children {
     fn plan(&self, pid: u32) -> Result<Option<Plan>> {
         let Some(path) = os::executable_of(pid).filter(|path| !self.idle.contains(path)) else { return Ok(None) };
         let shown = path.display();
-        if os::uid() != 0 && path.metadata().is_ok_and(|meta| meta.mode() & 0o4000 != 0 && meta.uid() != os::uid()) {
+        if os::gains_privileges(&path) {
             bail!("{shown} is set-user-ID, and runs without its privileges unless `env` has {SWITCH}=0.");
         }
-        if SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) {
+        if os::is_system_program(&path) {
             return Ok(None);
         }
         let (binary, is_home) = (Binary::read(&path)?, path.parent() == Some(&self.home));
@@ -62,6 +59,6 @@ impl Follower for Children {
             _ => return Ok(None),
         }
         let stop_on_entry = self.stops_on_entry.swap(false, Ordering::SeqCst);
-        self.debugger.plan(&path, binary, Origin::Child(pid), stop_on_entry).map(Some)
+        debugger::plan(&self.debugger, &path, binary, Origin::Child(pid), stop_on_entry).map(Some)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::adapter;
 use super::binary::Binary;
+use super::find;
 use super::start::{self, Built};
+use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
 use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
 use crate::os::{self, Command};
@@ -21,7 +22,7 @@ impl Language for Cpp {
             display_name: "C/C++",
             description: "C and C++ binaries and lone source files, under lldb-dap, CodeLLDB or gdb",
             extensions: SOURCES.into_iter().chain(["h", "hh", "hpp"]).collect(),
-            adapters: adapter::NAMES,
+            adapters: Kind::NAMES,
             attaches: true,
         }
     }
@@ -31,11 +32,11 @@ impl Language for Cpp {
     }
 
     fn probe(&self) -> Probe {
-        adapter::probe("cc", &format!("Without a compiler, source files cannot be started. {GET_COMPILER}"))
+        find::probe("cc", &format!("Without a compiler, source files cannot be started. {GET_COMPILER}"))
     }
 
     fn install(&self) -> Result<Install> {
-        adapter::install()
+        find::install()
     }
 
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
@@ -67,7 +68,7 @@ fn is_source(path: &Path) -> bool {
 fn compile(source: &Path, output: &Path, launch: &Launch) -> Result<Command> {
     let is_c = source.extension().is_some_and(|extension| extension == "c");
     let (variable, names) = if is_c { ("CC", ["cc", "gcc", "clang"]) } else { ("CXX", ["c++", "g++", "clang++"]) };
-    let given = launch.env.iter().rev().find(|(name, _)| name == variable).map(|(_, value)| value.as_str());
+    let given = os::given_variable(&launch.env, variable);
     let cwd = &launch.common.cwd;
     let candidates = given.map_or(names.to_vec(), |name| vec![name]);
     let compiler = candidates.iter().find_map(|name| os::find_program(name, cwd, &launch.env));

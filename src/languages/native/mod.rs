@@ -1,20 +1,14 @@
-//! Rust, C and C++, under lldb-dap, CodeLLDB or gdb.
-//!
-//! The adapter runs, steps and stops the program. Values and breakpoints come from our own inspector, a Python package
-//! that the debugger loads, so they are the same under all three.
+//! Rust, C and C++: what to build, which debugger to use, and which children are the user's.
 
-mod adapter;
 mod binary;
 mod cargo;
 mod children;
 mod cpp;
-mod crash;
 mod debugger;
-mod dialect;
 mod elf;
+mod find;
 mod rust;
 mod start;
-mod tunnel;
 
 pub use binary::{Binary, DebugInfo, check_binary};
 pub use cpp::Cpp;

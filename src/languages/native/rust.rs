@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::adapter::{self, file_name};
 use super::binary::Binary;
 use super::cargo::Cargo;
+use super::find;
 use super::start::{self, Built};
+use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
 use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
 use crate::os::{self, Command};
@@ -21,29 +22,29 @@ impl Language for Rust {
             display_name: "Rust",
             description: "Cargo programs and tests, and Rust binaries, under lldb-dap, CodeLLDB or gdb",
             extensions: vec!["rs"],
-            adapters: adapter::NAMES,
+            adapters: Kind::NAMES,
             attaches: true,
         }
     }
 
     fn claims(&self, words: &[String], cwd: &Path) -> bool {
-        file_name(&words[0]) == "cargo"
+        os::file_name(&words[0]) == "cargo"
             || words[0].ends_with(".rs")
             || Binary::of_command(&words[0], cwd).is_some_and(|binary| binary.is_rust)
     }
 
     fn probe(&self) -> Probe {
-        adapter::probe("cargo", &format!("Without Cargo, only built binaries can be debugged. {GET_RUST}"))
+        find::probe("cargo", &format!("Without Cargo, only built binaries can be debugged. {GET_RUST}"))
     }
 
     fn install(&self) -> Result<Install> {
-        adapter::install()
+        find::install()
     }
 
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let (path, args) = start::split(launch);
         let is_source = path.extension().is_some_and(|extension| extension == "rs");
-        if file_name(&path) == "cargo" {
+        if path.ends_with("cargo") {
             Cargo::typed(path, args, launch)?.next(launch, done)
         } else if let Some(cargo) = Cargo::for_path(&path, args, launch)? {
             cargo.next(launch, done)

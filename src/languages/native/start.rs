@@ -7,15 +7,11 @@ use serde_json::Value;
 
 use super::binary::{Binary, Format};
 use super::children::{self, Children};
-use super::debugger::Debugger;
-use super::dialect::Origin;
+use super::debugger;
+use crate::adapters::native::{self, Debugger, Origin};
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Step};
 use crate::os::{self, Command};
-
-/// The program waits in this script until the debugger has attached. That makes it our child, with our pipes and its
-/// true exit status, under any adapter. lldb-dap's `runInTerminal` does the same but takes a second or more.
-const GATE: &str = r#"command -p mkfifo "$0" && echo $$ >"$0.pid" && read -r _ <"$0" && exec "$@""#;
 
 /// A built program and how to run it.
 pub struct Built {
@@ -59,17 +55,20 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     if !os::is_executable(&built.path) {
         bail!("{shown} is not executable. Run `chmod +x` on it.");
     }
-    let gate = Command::new("/bin/sh").args(["-c", GATE]).arg(common.scratch.join("gate"));
-    let mut program = gate.arg(&built.path).args(&built.args).cwd(&built.cwd).envs(&built.env);
+    // The program waits until the debugger has attached. That makes it our child, with our pipes and its true exit
+    // status, under any adapter. lldb-dap's `runInTerminal` does the same but takes a second or more.
+    let gated = os::behind_gate(&native::gate_path(&common.scratch), &built.path);
+    let mut program = gated.args(&built.args).cwd(&built.cwd).envs(&built.env);
     // Rust flushes each line wherever it goes.
     program.terminal_stdout = !binary.is_rust;
     let obstacle = children::obstacle(launch);
-    (program.traceable, program.holds_children) = (true, obstacle.is_none());
-    let debugger = Debugger::new(common, &[], obstacle.is_none())?;
+    program.traceable = true;
+    program.holds_children = obstacle.is_none();
+    let debugger = debugger::prepare(common, &[], obstacle.is_none())?;
     let mut plan = plan(&debugger, common, &built.path, binary, Origin::Launch, obstacle)?;
     if binary.checks_leaks {
         // It would fail the program, since it cannot trace a process that a debugger does.
-        let theirs = built.env.iter().rfind(|(name, _)| name == "LSAN_OPTIONS").map_or("", |(_, value)| value);
+        let theirs = os::variable(&built.env, "LSAN_OPTIONS").unwrap_or_default();
         program = program.env("LSAN_OPTIONS", format!("{theirs}:detect_leaks=0"));
         plan.warnings.push("LeakSanitizer cannot work under a debugger, and is turned off.".into());
     }
@@ -80,10 +79,10 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
 
 /// Runs `launcher` undebugged, and debugs what it starts, such as `first`, but for the `idle` binaries.
 pub fn launch_through(common: &Common, mut launcher: Command, first: &Path, idle: &[&Path]) -> Result<Step> {
-    let debugger = Debugger::new(common, &[], true)?;
+    let debugger = debugger::prepare(common, &[], true)?;
     launcher.holds_children = true;
-    let mut plan = debugger.plan_nothing().with(Role::Program, launcher);
-    plan.warnings.clone_from(&debugger.warnings);
+    let mut plan = debugger::plan_for_children_only(&debugger).with(Role::Program, launcher);
+    plan.warnings = debugger::ignored_options(&debugger, common);
     plan.follower = Some(Arc::new(Children::new(debugger, first, idle, common.stop_on_entry)));
     Ok(plan.into())
 }
@@ -109,7 +108,7 @@ pub fn attach(attach: &Attach) -> Result<Step> {
             (program.clone(), Origin::Core(core.clone()))
         }
     };
-    let (binary, debugger) = (Binary::read(&path)?, Debugger::new(&attach.common, &attach.source_paths, false)?);
+    let (binary, debugger) = (Binary::read(&path)?, debugger::prepare(&attach.common, &attach.source_paths, false)?);
     let obstacle = matches!(origin, Origin::Process(_)).then_some("only a launched program's are followed");
     Ok(plan(&debugger, &attach.common, &path, binary, origin, obstacle)?.into())
 }
@@ -123,7 +122,7 @@ fn plan(
     origin: Origin,
     obstacle: Option<&str>,
 ) -> Result<Plan> {
-    let mut plan = debugger.plan(path, binary, origin, common.stop_on_entry)?;
+    let mut plan = debugger::plan(debugger, path, binary, origin, common.stop_on_entry)?;
     let (shown, fix) = (path.display(), binary.how_to_add_debug_info());
     if !binary.has_debug_info() {
         let warning = format!("{shown} has no debug information, so its lines and variables cannot be found. {fix}");
@@ -132,7 +131,7 @@ fn plan(
     if let Some(obstacle) = obstacle.filter(|_| binary.may_spawn) {
         plan.warnings.push(format!("Any child process will run without stopping, because {obstacle}."));
     }
-    plan.warnings.extend_from_slice(&debugger.warnings);
+    plan.warnings.extend(debugger::ignored_options(debugger, common));
     plan.runtime = Some(shown.to_string());
     Ok(plan)
 }

@@ -126,6 +126,18 @@ fn check_rust_binary_tells_whether_it_can_be_debugged() {
 }
 
 #[test]
+fn an_old_gdb_is_called_too_old() {
+    let project = Project::new();
+    project.write("share/gdb/python/gdb/__init__.py", "");
+    run(command("chmod").args(["+x", &project.write("bin/gdb", "")]));
+    for (name, value) in [("adapter", "gdb"), ("language", "cpp")] {
+        let client = Server::new().env("PATH", project.path("bin")).env("HOME", project.root()).start();
+        let failure = client.fail("debug_command", json!({"command": "/bin/true", name: value}));
+        assert_contains(failure, &format!("{} is too old:", project.path("bin/gdb")));
+    }
+}
+
+#[test]
 fn gdb_stands_in_for_a_missing_lldb() {
     if !require("gdb") || !require("cc") {
         return;

@@ -15,8 +15,27 @@ under_each_adapter!(
     a_watchpoint_finds_the_write,
     a_macro_line_logs_once_a_pass,
     steps_and_breakpoints_never_stop_twice,
-    a_step_ends_on_a_breakpoint_that_does_not_stop
+    a_step_ends_on_a_breakpoint_that_does_not_stop,
+    breakpoints_on_one_line_are_judged_apart
 );
+
+fn breakpoints_on_one_line_are_judged_apart(bench: &Bench) {
+    let source = "scenario/c/scenario.c";
+    let on_square = |field: &str, value: &str| {
+        let mut place = at(source, "@square");
+        place[field] = value.into();
+        place
+    };
+    let breakpoints =
+        [on_square("hitCondition", "2"), on_square("hitCondition", "5"), on_square("logMessage", "at {i}")];
+    assert_has(&bench.start(source, "squares 8", json!({"breakpoints": breakpoints}))["locals"], json!({"i": "1"}));
+    bench.client.call("set_breakpoint", on_square("condition", "i == 3"));
+    assert_has(&bench.go("continue_execution")["locals"], json!({"i": "3"}));
+    assert_has(&bench.go("continue_execution")["locals"], json!({"i": "4"}));
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
+    let listed = bench.client.call("list_breakpoints", json!({}));
+    assert_has(&listed["breakpoints"], json!([{"hits": 1}, {"hits": 1}, {"hits": 8}, {"hits": 1}]));
+}
 
 fn bare_names_mean_the_users_functions(bench: &Bench) {
     let names = ["main", "largest", "bump", "Meter::fmt", "Other::bump"].map(|name| json!({"function": name}));

@@ -12,10 +12,10 @@ from .breakpoints import PANIC, THROW, Breakpoints
 from .evaluate import evaluate
 from .model import NUMBERS, Failure, Frame, Program, Type, Value, Variable, View
 from .places import function_name, local_path
-from .settings import Json
+from .settings import MAX_TEXT, Json
 
 LISTED_ROOM, EVALUATED_ROOM = 160, 600
-LONG_STRING, WHOLE_STRING = 1 << 14, 1 << 24
+WHOLE_STRING = 1 << 24
 MOST_CHILDREN = 5000
 MOST_FRAMES = 20_000
 
@@ -131,28 +131,31 @@ class Requests:
         """Read at once, since the program may run on before the step ends."""
         with suppress(Failure):
             if value := returns.returned(type_, caller):
-                text = show.preview_view(show.view_of(value), EVALUATED_ROOM, LONG_STRING)
+                text = show.preview_view(show.view_of(value), EVALUATED_ROOM, MAX_TEXT)
                 self.just_returned = {"name": "(returned)", "value": text, "type": show.type_name(type_)}
 
     def on_variables(self, arguments: Json) -> Json:
         owner = self.referred(arguments)
         start, count = arguments.get("start") or 0, min(arguments.get("count") or MOST_CHILDREN, MOST_CHILDREN)
-        result = []
         if isinstance(owner, View):
             children = enumerate(islice(owner.children(start), count), start)
-            named = [(child_name(key, index), value) for index, (key, value) in children]
-        else:
-            variables = owner.frame.statics() if owner.is_global else in_scope(owner.frame)
-            named = [(each.name, each.value) for each in variables[start : start + count]]
-            ends_here = start <= len(variables) < start + count
-            if self.returned and owner.frame.is_innermost and not owner.is_global and ends_here:
-                result.append(self.returned)
-        listed = [{"name": name, **self.describe(value, LISTED_ROOM, LONG_STRING)} for name, value in named]
-        return {"variables": listed + result}
+            return {"variables": [self.listed(child_name(key, index), value) for index, (key, value) in children]}
+        variables = owner.frame.statics() if owner.is_global else in_scope(owner.frame)
+        listed = [
+            {**self.listed(each.name, each.value), "mcpParameter": each.is_parameter}
+            for each in variables[start : start + count]
+        ]
+        ends_here = start <= len(variables) < start + count
+        if self.returned and owner.frame.is_innermost and not owner.is_global and ends_here:
+            listed.append(self.returned)
+        return {"variables": listed}
+
+    def listed(self, name: str, value: Value) -> Json:
+        return {"name": name, **self.describe(value, LISTED_ROOM, MAX_TEXT)}
 
     def on_evaluate(self, arguments: Json) -> Json:
         value = evaluate(self.frame(arguments), arguments["expression"])
-        longest = WHOLE_STRING if arguments.get("context") == "clipboard" else LONG_STRING
+        longest = WHOLE_STRING if arguments.get("context") == "clipboard" else MAX_TEXT
         described = self.describe(value, EVALUATED_ROOM, longest, strict=True)
         described["result"] = described.pop("value")
         return described

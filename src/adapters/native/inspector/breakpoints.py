@@ -11,15 +11,21 @@ from . import show
 from .evaluate import evaluate, is_true
 from .model import Breakpoint, Failure, Frame, Hit, Location, Program
 from .places import function_name, is_library, is_users, local_path, mangled_names
-from .settings import SETTINGS, Json
+from .settings import MAX_TEXT, SETTINGS, Json
 
 PREVIEW = 200
-LONGEST_RECORD = 4096
 MOST_SKIPPED = 1 << 30
 PANIC = "rust_panic"
 THROW = "__cxa_throw"
 ENTRY = "entry"
 SPELLINGS = {PANIC: [PANIC, f"__rustc::{PANIC}"]}
+# Why a breakpoint is not verified.
+NO_CODE = {"mcpFact": "noCode", "message": "No code was compiled from this line or any below it"}
+NOT_LOADED = {
+    "mcpFact": "notLoaded",
+    "message": "No code of this file is in the program, or in a library that it has loaded so far",
+}
+NO_FUNCTION = {"message": "No function has this name, or its library is not loaded yet"}
 
 
 class Rule:
@@ -64,7 +70,7 @@ class Rule:
 
 def read(frame: Frame, expression: str) -> Json:
     try:
-        return {"value": show.preview_view(show.view_of(evaluate(frame, expression)), PREVIEW, LONGEST_RECORD)}
+        return {"value": show.preview_view(show.view_of(evaluate(frame, expression)), PREVIEW, MAX_TEXT)}
     except Failure as failure:
         return {"error": str(failure)}
 
@@ -92,9 +98,9 @@ class Breakpoints:
 
     def set_lines(self, file: str, wanted: list[Json]) -> list[Json]:
         planted = self.replace(file, wanted, lambda each: self.plant_line(file, each["line"], Rule(self, each).hit))
-        unbound = "No code was compiled from this line or any below it"
+        unbound = NO_CODE
         if not all(each.locations() for each in planted) and not self.spelling(file, 1):
-            unbound = "No code of this file is in the program, or in a library that it has loaded so far"
+            unbound = NOT_LOADED
         answers = [describe(each, unbound) for each in planted]
         for answer in answers:
             answer.pop("source", None)
@@ -126,7 +132,7 @@ class Breakpoints:
         planted = self.replace(
             "functions", wanted, lambda each: self.plant_function(each["name"], Rule(self, each).hit)
         )
-        return [describe(each, "No function has this name, or its library is not loaded yet") for each in planted]
+        return [describe(each, NO_FUNCTION) for each in planted]
 
     def plant_function(self, name: str, hit: Hit) -> Breakpoint:
         """The user's functions of that name, or a library's if the user has none."""
@@ -195,10 +201,10 @@ def expects_panic(file: str, line: int) -> bool:
     return False
 
 
-def describe(planted: Breakpoint, unbound: str) -> Json:
+def describe(planted: Breakpoint, unbound: Json) -> Json:
     locations: list[Location] = planted.locations()
     if not locations:
-        return {"id": planted.number, "verified": False, "message": unbound}
+        return {"id": planted.number, "verified": False, **unbound}
     first = min(locations, key=lambda location: location.line)
     place = {"line": first.line, "source": {"path": local_path(first.file)}} if first.line else {}
     return {"id": planted.number, "verified": True, **place}

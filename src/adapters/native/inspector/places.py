@@ -50,16 +50,16 @@ def is_library(file: str) -> bool:
 
 
 def is_users(file: str) -> bool:
-    return local_path(file).startswith("/") and not is_library(file)
+    return os.path.isabs(local_path(file)) and not is_library(file)
 
 
 @cache
 def local_path(file: str) -> str:
     """A file that was compiled elsewhere is sought in the source folders, by the longest tail of its path."""
-    if not file or is_library(file) or (file.startswith("/") and os.path.exists(file)):
+    if not file or is_library(file) or (os.path.isabs(file) and os.path.exists(file)):
         return file
     parts = [part for part in file.split("/") if part not in ("", ".")]
     # The C library's paths are relative, and their last part alone may well be the name of a user's file.
-    cuts = range(len(parts) if file.startswith("/") else 1)
+    cuts = range(len(parts) if os.path.isabs(file) else 1)
     tails = (os.path.join(folder, *parts[cut:]) for cut in cuts for folder in SETTINGS["sources"])
     return next((os.path.normpath(path) for path in tails if os.path.isfile(path)), file)

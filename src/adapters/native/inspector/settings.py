@@ -12,12 +12,14 @@ from .model import Failure
 Json = dict[str, Any]
 FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 SETTINGS: Json = json.loads(os.environ["MCP_INSPECTOR_SETTINGS"])
+# How many bytes of a string a preview shows.
+MAX_TEXT: int = SETTINGS["max_text"]
 
 # The other signals go straight to the program.
 CRASHES = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGSYS")
 
 
-def held_pid() -> int:
+def gated_pid() -> int:
     """The shell that will become the program. It was started before the debugger, so this seldom waits."""
     deadline = time.monotonic() + 20
     while time.monotonic() < deadline:

@@ -224,6 +224,7 @@ class Variable(NamedTuple):
     value: Value
     # False until the program has passed the declaration, while the value is whatever the stack held before.
     is_ready: bool = True
+    is_parameter: bool = False
 
 
 def is_set(declared: int, line: int, block_opens: int, past_opening: bool) -> bool:
@@ -360,4 +361,8 @@ class Program(ABC):
         """Passes an encoded event through the adapter."""
 
     def send_event(self, name: str, body: Mapping[str, object]) -> None:
-        self.send(json.dumps({"event": name, "body": body}).encode().hex())
+        self.send(encode_event(name, body))
+
+
+def encode_event(name: str, body: Mapping[str, object]) -> str:
+    return json.dumps({"event": name, "body": body}).encode().hex()

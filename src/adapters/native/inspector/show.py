@@ -245,4 +245,5 @@ def string_text(data: bytes, length: int) -> str:
     if len(data) == length:
         return quote(text)
     # The cut may have fallen inside a character.
-    return quote(re.sub("[\udc80-\udcff]{1,3}$", "", text)) + f"… ({length} bytes)"
+    text = re.sub("[\udc80-\udcff]{1,3}$", "", text)
+    return quote(text) + f"…{length - len(text.encode('utf-8', 'surrogateescape'))} more"

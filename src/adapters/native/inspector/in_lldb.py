@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 import time
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from .lldb_types import LldbType, type_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
 from .places import is_library
 from .requests import Requests
-from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
+from .settings import CRASHES, SETTINGS, Json, gated_pid, open_gate
 
 CALL_SECONDS = 25
 RESUME_SECONDS = 2
@@ -87,14 +88,15 @@ class Frame(model.Frame):
         while block.IsValid():
             found = block.GetVariables(self.native, True, True, True, lldb.eNoDynamicValues)
             natives = (found.GetValueAtIndex(index) for index in range(found.GetSize()))
-            yield [
-                Variable(each.GetName() or "", PROGRAM.value_of(each, self.rust), self.is_ready(each, block))
-                for each in natives
-                if only is None or each.GetName() == only
-            ]
+            yield [self.variable(each, block) for each in natives if only is None or each.GetName() == only]
             if block.IsInlined():
                 break
             block = block.GetParent()
+
+    def variable(self, native: Any, block: Any) -> Variable:
+        value = PROGRAM.value_of(native, self.rust)
+        is_parameter = native.GetValueType() == lldb.eValueTypeVariableArgument
+        return Variable(native.GetName() or "", value, self.is_ready(native, block), is_parameter)
 
     def is_ready(self, variable: Any, block: Any) -> bool:
         if self.rust or variable.GetValueType() != lldb.eValueTypeVariableLocal:
@@ -369,6 +371,13 @@ class Program(model.Program):
             # CodeLLDB and lldb-dap 19 have no such command, but pass on what is printed.
             print(f"\nmcp-event {text}", flush=True)
 
+    def announce(self, name: str, body: Json) -> None:
+        """Sends an event that must arrive before the coming stop. What is printed under CodeLLDB may come after it."""
+        if SETTINGS["adapter"] != "codelldb":
+            return self.send_event(name, body)
+        interface = importlib.import_module("codelldb.interface")
+        interface.send_message(self.debugger.GetID(), {"message": model.encode_event(name, body)})
+
 
 class LldbRequests(Requests):
     def on_stackTrace(self, arguments: Json) -> Json:
@@ -415,11 +424,12 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
     if not planted.hit(top) or is_shown:
         return PROGRAM.may_end_step(frame)
     PROGRAM.wanted_halt = PROGRAM.process.GetStopID()
+    PROGRAM.announce("mcpHit", {"id": number, "threadId": frame.GetThread().GetThreadID()})
     return True
 
 
 def on_write(frame: Any, _watchpoint: object, _session: object) -> None:
-    PROGRAM.send_event(
+    PROGRAM.announce(
         "mcpWrite", {"line": PROGRAM.target.ResolveLoadAddress(frame.GetPC() - 1).GetLineEntry().GetLine()}
     )
 
@@ -441,7 +451,7 @@ def on_start(debugger: Any, _command: str, _context: Any, result: Any, _session:
     debugger.SetAsync(False)
     try:
         error = lldb.SBError()
-        process = debugger.GetSelectedTarget().Attach(lldb.SBAttachInfo(SETTINGS.get("pid") or held_pid()), error)
+        process = debugger.GetSelectedTarget().Attach(lldb.SBAttachInfo(SETTINGS.get("pid") or gated_pid()), error)
         checked(error)
         if "pid" not in SETTINGS:
             open_gate()

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::adapter::Kind;
+use super::Kind;
 use crate::dap::{RawEvent, RawRequest};
 
 /// Starts a printed line that carries an event, where the adapter has no way to send one.
@@ -34,7 +34,7 @@ pub fn answer(body: &Value) -> Result<Value, String> {
     let answer = printed.lines().rfind(|line| line.starts_with('{')).and_then(|line| serde_json::from_str(line).ok());
     let mut answer: Value = answer.ok_or_else(|| {
         let words = printed.lines().filter(|line| !line.starts_with("(lldb)")).collect::<Vec<_>>().join(" ");
-        format!("The debugger did not run the inspector, which needs its Python scripting: {words:.400}")
+        format!("The debugger did not run the inspector: {words:.400}")
     })?;
     if let Some(failure) = answer["error"].as_str() {
         return Err(failure.to_owned());

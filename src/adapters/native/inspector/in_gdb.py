@@ -20,7 +20,7 @@ from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
 from .places import is_library
 from .requests import Requests
-from .settings import CRASHES, SETTINGS, Json, held_pid, open_gate
+from .settings import CRASHES, SETTINGS, Json, gated_pid, open_gate
 
 # gdb's printers for C++ give their children one after another, and no count.
 MOST_COUNTED = 200_000
@@ -72,13 +72,15 @@ class Frame(model.Frame):
     def variable(self, symbol: Any, block: Any) -> Variable:
         if self.rust and has_wide_tag(symbol.type):
             unread = Type(str(symbol.type.name), "other", 0, rust=True)
-            return Variable(symbol.name, Value(PROGRAM, unread, None, f"<{WIDE_TAG}>".encode()))
+            return Variable(
+                symbol.name, Value(PROGRAM, unread, None, f"<{WIDE_TAG}>".encode()), True, symbol.is_argument
+            )
         try:
             value = PROGRAM.value_of(symbol.value(self.enter()), self.rust, symbol.type)
         except gdb.error:
             value = Value(PROGRAM, GdbType(symbol.type, self.rust), None)
         if self.rust or symbol.is_argument or not symbol.needs_frame:
-            return Variable(symbol.name, value)
+            return Variable(symbol.name, value, is_parameter=symbol.is_argument)
         opening = gdb.find_pc_line(block.start)
         passed = self.native.pc() > (opening.last or block.start)
         return Variable(
@@ -323,7 +325,7 @@ class GdbRequests(Requests):
             if "core" in SETTINGS:
                 run("core-file " + re.sub(r"""([\s\\'"])""", r"\\\1", SETTINGS["core"]))
             else:
-                run(f"attach {SETTINGS.get('pid') or held_pid()}")
+                run(f"attach {SETTINGS.get('pid') or gated_pid()}")
             if "core" not in SETTINGS and "pid" not in SETTINGS:
                 run("tcatch exec")
                 open_gate()
@@ -365,7 +367,7 @@ def on_stop(event: Any) -> None:
         reason = "data breakpoint"
     stop = {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
     if any(each.type == gdb.BP_CATCHPOINT for each in getattr(event, "breakpoints", ())):
-        stop["description"] = "exec"
+        stop["reason"] = "exec"
     PROGRAM.send_event("stopped", stop)
 
 

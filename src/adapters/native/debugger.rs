@@ -1,0 +1,203 @@
+//! How each of the three debuggers is started, with the inspector loaded into it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::dialect::{LIBRARIES, Native};
+use super::{Kind, Origin};
+use crate::adapters::Dialect;
+use crate::dap::{RawRequest, preview};
+use crate::error::Result;
+use crate::os::{self, Command, Listener};
+
+macro_rules! modules {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("inspector/", $name, ".py")))),*] };
+}
+
+const INSPECTOR: &[(&str, &str)] = modules!(
+    "__init__",
+    "arithmetic",
+    "breakpoints",
+    "evaluate",
+    "gdb_types",
+    "in_gdb",
+    "in_lldb",
+    "lldb_types",
+    "model",
+    "parse",
+    "places",
+    "requests",
+    "returns",
+    "rust",
+    "settings",
+    "show",
+);
+
+/// Steps do not enter these functions. LLDB may show Rust's `<T as core::…>` as `_$LT$T$u20$as$u20$core..`.
+const STANDARD_FUNCTIONS: &str = "^(std|core|alloc|hashbrown|__gnu_cxx)::|^(<|_[$]LT[$])([A-Za-z0-9]+.as.|[A-Za-z0-9]+[$]u20[$]as[$]u20[$])?(std|core|alloc)(::|[.][.])";
+
+/// Options that LLDB's adapters take as they are.
+pub const LLDB_OPTIONS: &[&str] =
+    &["initCommands", "preRunCommands", "postRunCommands", "stopCommands", "exitCommands", "sourceMap"];
+
+/// What all the debuggers of one run have in common.
+pub struct Debugger {
+    pub kind: Kind,
+    pub path: PathBuf,
+    /// The folder that [`write_inspector`] was given.
+    pub scratch: PathBuf,
+    /// Those of [`LLDB_OPTIONS`] that the caller gave.
+    pub options: Map<String, Value>,
+    /// Where to look for sources that were compiled elsewhere.
+    pub source_folders: Vec<PathBuf>,
+    pub stops_at_crashes: bool,
+    pub just_my_code: bool,
+    /// The run outlasts each debugger, which is dismissed when its process exits or execs. A new image gets another.
+    pub follows_children: bool,
+}
+
+/// What one debugger works on.
+#[derive(Debug, Clone, Default)]
+pub struct Debuggee {
+    pub program: PathBuf,
+    pub origin: Origin,
+    pub is_rust: bool,
+    pub has_separate_debug_file: bool,
+    pub stop_on_entry: bool,
+}
+
+pub struct Start {
+    pub command: Command,
+    /// Where the adapter will connect. Without one it speaks on its stdin and stdout.
+    pub listener: Option<Listener>,
+    pub request: RawRequest,
+}
+
+/// What the inspector knows as `SETTINGS`.
+#[derive(Serialize)]
+struct Settings {
+    adapter: &'static str,
+    program: String,
+    rust: bool,
+    /// Without this and `core`, the process is the one at the gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pid: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    core: Option<String>,
+    /// Leave the process paused once it is configured.
+    paused: bool,
+    crashes: bool,
+    follows: bool,
+    /// A pattern for the functions that steps do not enter, or empty.
+    avoid: &'static str,
+    libraries: &'static [&'static str],
+    sources: Vec<String>,
+    max_text: usize,
+}
+
+pub fn write_inspector(scratch: &Path) -> io::Result<()> {
+    let package = scratch.join("mcp_inspector");
+    os::make_folder(&package)?;
+    for (name, code) in INSPECTOR {
+        fs::write(package.join(format!("{name}.py")), code)?;
+    }
+    Ok(())
+}
+
+/// Where the inspector expects a launched program to wait, as [`os::behind_gate`] makes it.
+pub fn gate_path(scratch: &Path) -> PathBuf {
+    scratch.join("gate")
+}
+
+impl Debugger {
+    pub fn dialect(&self, debuggee: Debuggee) -> Arc<dyn Dialect> {
+        Arc::new(Native::new(self.kind, debuggee, self.follows_children))
+    }
+
+    pub fn start(&self, debuggee: &Debuggee) -> Result<Start> {
+        let settings = self.settings(debuggee);
+        let mut command = Command::new(&self.path).cwd(&self.scratch);
+        command = command.env("MCP_INSPECTOR", &self.scratch);
+        command = command.env("MCP_INSPECTOR_SETTINGS", json!(settings).to_string());
+        // Either debugger would download symbols, and the user's Python is not the debugger's.
+        command.env.extend(["DEBUGINFOD_URLS", "PYTHONHOME", "PYTHONPATH"].map(|name| (name.to_owned(), None)));
+        let mut listener = None;
+        match self.kind {
+            Kind::Gdb => {
+                let load = format!("python {}.install()", import("in_gdb"));
+                command = command.args(["-q", "-nx", "-i", "dap", "-iex", "set debuginfod enabled off", "-iex", &load]);
+                command = command.arg(&debuggee.program);
+            }
+            Kind::LldbDap => {}
+            Kind::CodeLldb => {
+                let (socket, port) = Listener::loopback()?;
+                command = command.args(["--connect", &port.to_string()]);
+                listener = Some(socket);
+            }
+        }
+        let body = if self.kind == Kind::Gdb { json!({}) } else { self.lldb_body(debuggee, &settings) };
+        let request = RawRequest::new(if debuggee.origin == Origin::Launch { "launch" } else { "attach" }, body);
+        Ok(Start { command, listener, request })
+    }
+
+    fn settings(&self, debuggee: &Debuggee) -> Settings {
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let (pid, core) = match &debuggee.origin {
+            Origin::Launch => (None, None),
+            Origin::Process(pid) | Origin::Child(pid) => (Some(*pid), None),
+            Origin::Core(core) => (None, Some(text(core))),
+        };
+        Settings {
+            adapter: self.kind.name(),
+            program: text(&debuggee.program),
+            rust: debuggee.is_rust,
+            pid,
+            core,
+            paused: debuggee.origin.is_core() || (debuggee.stop_on_entry && !debuggee.origin.is_new()),
+            crashes: self.stops_at_crashes,
+            follows: self.follows_children,
+            avoid: if self.just_my_code { STANDARD_FUNCTIONS } else { "" },
+            libraries: LIBRARIES,
+            sources: self.source_folders.iter().map(text).collect(),
+            max_text: preview::MAX_TEXT,
+        }
+    }
+
+    fn lldb_body(&self, debuggee: &Debuggee, settings: &Settings) -> Value {
+        let avoid = if settings.avoid.is_empty() { "^$" } else { settings.avoid };
+        let mut commands = vec![
+            format!("script {}.install(lldb.debugger)", import("in_lldb")),
+            "settings set target.preload-symbols false".into(),
+            "settings set plugin.jit-loader.gdb.enable off".into(),
+            // Reading the C library's own debug information would double the time of a launch.
+            format!("settings set symbols.enable-external-lookup {}", debuggee.has_separate_debug_file),
+            format!("settings set target.process.thread.step-avoid-regexp {avoid}"),
+        ];
+        let mut body = Value::Object(self.options.clone());
+        commands.extend(serde_json::from_value::<Vec<String>>(body["initCommands"].take()).unwrap_or_default());
+        body["initCommands"] = json!(commands);
+        body["program"] = json!(settings.program);
+        body["stopOnEntry"] = json!(settings.paused);
+        match (self.kind, &debuggee.origin) {
+            (Kind::CodeLldb, _) => {
+                body["targetCreateCommands"] = json!(["mcp-open"]);
+                body["processCreateCommands"] = json!([]);
+            }
+            (_, Origin::Launch) => body["launchCommands"] = json!(["mcp-start"]),
+            (_, Origin::Process(pid) | Origin::Child(pid)) => body["pid"] = json!(pid),
+            (_, Origin::Core(_)) => body["coreFile"] = json!(settings.core),
+        }
+        body
+    }
+}
+
+/// The folder comes through the environment, so that no path needs quoting for a debugger's command line.
+fn import(module: &str) -> String {
+    format!(
+        "import os, sys; sys.path.append(os.environ['MCP_INSPECTOR']); import mcp_inspector.{module}; mcp_inspector.{module}"
+    )
+}

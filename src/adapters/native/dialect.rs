@@ -1,0 +1,244 @@
+//! Sends the requests about values, stacks and breakpoints to the inspector, and the rest to the debugger's own adapter.
+
+use std::sync::Mutex;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::stops::{ENTRY_TRAP, Hit, StackNotes, Stops, dismissal};
+use super::{Debuggee, Kind, syntax, tunnel};
+use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
+use crate::sync::lock;
+
+/// A source is a library's if its name in the debug information holds one of these.
+pub const LIBRARIES: &[&str] = &[
+    "/rustc/",
+    "/rust/deps/",
+    "/lib/rustlib/",
+    "/.cargo/registry/",
+    "/cargo/registry/",
+    "/.cargo/git/",
+    "/include/c++/",
+    "/usr/include/",
+    "/usr/lib/",
+    "/usr/src/debug/",
+    "/libstdc++-v3/",
+    "/libgcc/",
+    "/sysdeps/",
+];
+
+const INSPECTED: [&str; 10] = [
+    "dataBreakpointInfo",
+    "evaluate",
+    "exceptionInfo",
+    "scopes",
+    "setBreakpoints",
+    "setDataBreakpoints",
+    "setExceptionBreakpoints",
+    "setFunctionBreakpoints",
+    "stackTrace",
+    "variables",
+];
+
+const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
+
+pub struct Native {
+    profile: Profile,
+    kind: Kind,
+    debuggee: Debuggee,
+    follows_children: bool,
+    stops: Mutex<Stops>,
+    console: Mutex<tunnel::Console>,
+}
+
+impl Native {
+    pub fn new(kind: Kind, debuggee: Debuggee, follows_children: bool) -> Self {
+        let profile =
+            Profile { pages_variables: true, is_extended: true, marks_parameters: true, ..Profile::new(kind.name()) };
+        let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
+        Self { profile, kind, debuggee, follows_children, stops, console: Mutex::default() }
+    }
+
+    /// The inspector's name for the request, if it is the inspector's to answer.
+    fn inspected<'a>(&self, command: &'a str) -> Option<&'a str> {
+        match command {
+            "start" | "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
+            "pause" if self.kind == Kind::LldbDap => Some(command),
+            "threads" if self.kind != Kind::Gdb => Some(command),
+            _ if RESUMES.contains(&command) && self.debuggee.origin.is_core() => Some("resume_core"),
+            _ => INSPECTED.contains(&command).then_some(command),
+        }
+    }
+
+    /// What the core gets of an event from the inspector, or from the console that may carry its events.
+    fn pass_on(&self, event: RawEvent) -> Option<RawEvent> {
+        let mut stops = lock(&self.stops);
+        match event.name.as_str() {
+            "stopped" => return Some(stops.translate(event.body)),
+            "mcpHit" => stops.note_hit(Hit::deserialize(&event.body).ok()?),
+            "mcpWrite" => stops.note_write(event.body["line"].as_i64()),
+            _ => return Some(event),
+        }
+        None
+    }
+
+    fn correct_capabilities(&self, capabilities: &mut Value) {
+        for provided_by_inspector in [
+            "supportsFunctionBreakpoints",
+            "supportsConditionalBreakpoints",
+            "supportsDataBreakpoints",
+            "supportsExceptionInfoRequest",
+        ] {
+            capabilities[provided_by_inspector] = true.into();
+        }
+        capabilities["supportsSetVariable"] = false.into();
+        // gdb cancels with a SIGINT, which would reach the program and end it.
+        if self.kind == Kind::Gdb {
+            capabilities["supportsCancelRequest"] = false.into();
+        }
+    }
+}
+
+impl Dialect for Native {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn request(&self, request: RawRequest) -> Option<RawRequest> {
+        let mut stops = lock(&self.stops);
+        let Some(command) = self.inspected(&request.command) else {
+            if RESUMES.contains(&request.command.as_str()) {
+                stops.note_resume(request.command != "continue");
+            }
+            return Some(match (request.command.as_str(), self.kind) {
+                // CodeLLDB's `attach` is the start that leaves the process to our commands.
+                ("launch", Kind::CodeLldb) => RawRequest::new("attach", request.arguments),
+                // The start comes in `setup`. This is answered only once gdb has loaded the inspector.
+                ("launch" | "attach", Kind::Gdb) => RawRequest::new("threads", json!({})),
+                _ => request,
+            });
+        };
+        let mut message = json!(stops.progress());
+        message["command"] = command.into();
+        message["arguments"] = request.arguments;
+        Some(tunnel::request(self.kind, &message))
+    }
+
+    fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
+        let mut body = result?;
+        if asked.command == "initialize" {
+            self.correct_capabilities(&mut body);
+        }
+        if self.inspected(&asked.command).is_none() {
+            return Ok(body);
+        }
+        let mut answer = tunnel::answer(&body)?;
+        match asked.command.as_str() {
+            "stackTrace" => lock(&self.stops).note_stack(StackNotes::deserialize(&answer).unwrap_or_default()),
+            "setExceptionBreakpoints" => {
+                lock(&self.stops).note_traps(serde_json::from_value(answer["traps"].take()).unwrap_or_default());
+            }
+            _ => {}
+        }
+        Ok(answer)
+    }
+
+    fn event(&self, event: RawEvent) -> Vec<RawEvent> {
+        match event.name.as_str() {
+            // Under gdb the inspector announces the stops.
+            "stopped" if self.kind == Kind::Gdb => vec![],
+            "stopped" => vec![lock(&self.stops).translate(event.body)],
+            "continued" => {
+                lock(&self.stops).note_running();
+                vec![event]
+            }
+            "terminated" if self.follows_children => vec![dismissal()],
+            // The second is CodeLLDB's name for any event that a script sends.
+            "mcp" | "_pythonMessage" => {
+                let carried = tunnel::event(event.body["message"].as_str().unwrap_or_default());
+                carried.into_iter().filter_map(|event| self.pass_on(event)).collect()
+            }
+            // The program never writes through the adapter, whatever category the adapter gives its own words.
+            "output" => {
+                let carried = lock(&self.console).read(event.body["output"].as_str().unwrap_or_default());
+                carried.into_iter().filter_map(|event| self.pass_on(event)).collect()
+            }
+            "breakpoint" => {
+                // The adapter's line is that of its first location, which the inspector may have disabled.
+                let (id, verified) = (&event.body["breakpoint"]["id"], &event.body["breakpoint"]["verified"]);
+                vec![RawEvent::new(
+                    "breakpoint",
+                    json!({"reason": event.body["reason"], "breakpoint": {"id": id, "verified": verified}}),
+                )]
+            }
+            _ => vec![event],
+        }
+    }
+
+    fn setup(&self) -> Vec<RawRequest> {
+        if self.kind == Kind::Gdb { vec![RawRequest::new("start", json!({}))] } else { vec![] }
+    }
+
+    fn exception_breakpoints(&self, mode: Exceptions) -> Value {
+        let mut traps = vec![];
+        if self.debuggee.stop_on_entry && self.debuggee.origin.is_new() {
+            traps.push(ENTRY_TRAP);
+        }
+        if self.debuggee.is_rust && mode != Exceptions::None {
+            traps.push("rust_panic");
+        }
+        if mode == Exceptions::All {
+            traps.push("__cxa_throw");
+        }
+        if self.debuggee.origin.is_core() {
+            traps.clear();
+        }
+        json!({"filters": traps, "caught": mode == Exceptions::All})
+    }
+
+    fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
+        lock(&self.stops).judge(evidence)
+    }
+
+    fn is_user_frame(&self, frame: &StackFrame) -> bool {
+        is_plain_frame(frame) && frame.path().is_some_and(|path| !LIBRARIES.iter().any(|marker| path.contains(marker)))
+    }
+
+    fn is_special(&self, variable: &Variable) -> bool {
+        ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
+            || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
+                .iter()
+                .any(|start| variable.name.starts_with(start))
+    }
+
+    fn may_suspend(&self, line: &str) -> bool {
+        syntax::may_suspend(line)
+    }
+
+    fn names_function(&self, wanted: &str, frame: &StackFrame) -> bool {
+        syntax::bare_name(wanted) == syntax::bare_name(&frame.name)
+    }
+
+    fn is_assignment(&self, expression: &str) -> bool {
+        syntax::is_assignment(expression)
+    }
+
+    /// The signs are the debuggers' own words.
+    fn explain(&self, failure: String) -> String {
+        let fix = match failure.to_lowercase() {
+            words if words.contains("already traced") || words.contains("already being") => {
+                "Detach the other debugger first."
+            }
+            words if ["not permitted", "ptrace", "lost connection"].iter().any(|sign| words.contains(sign)) => {
+                "The system refused ptrace. If no other debugger holds the process, run as the user who owns it, with \
+                 `sudo sysctl kernel.yama.ptrace_scope=0`; a container needs `--cap-add SYS_PTRACE`."
+            }
+            words if words.contains("'mcp") || words.contains("script interpreter") || words.contains("python") => {
+                "The debugger needs its Python scripting, version 3.9 or later. On Debian, install python3-lldb-VERSION."
+            }
+            _ => return failure,
+        };
+        format!("{} {fix}", failure.trim_end())
+    }
+}

@@ -1,0 +1,78 @@
+//! Rust, C and C++, under lldb-dap, CodeLLDB or gdb.
+//!
+//! The debugger's own adapter runs and stops the program. Values, stacks and breakpoints come from our inspector, a
+//! Python package that the debugger loads, so they are the same under all three.
+//!
+//! # Between the dialect and the inspector
+//!
+//! The inspector reads its settings (`debugger::Settings`) from the debugger's environment. `tunnel` carries the rest.
+//!
+//! A request is `{command, arguments}` as in DAP, with the fields of `stops::Progress`. Its answer is `{body}` or
+//! `{error}`. Beyond DAP:
+//!
+//! | Request | Addition |
+//! |---|---|
+//! | `start` | gdb only: attaches, or opens the core file |
+//! | `resume_core` | Stands for any resume of a core file, and fails |
+//! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. The answer's `traps` has their ids by name. |
+//! | `stackTrace` | The answer has the fields of `stops::StackNotes` |
+//!
+//! An event is `{event, body}`. Those of docs/protocol.md pass through. These describe the stop that follows them:
+//!
+//! | Event | Body | Meaning |
+//! |---|---|---|
+//! | `mcpHit` | `{id, threadId}` | This breakpoint wants the stop. LLDB would name every breakpoint at the address. |
+//! | `mcpWrite` | `{line}` | The line that has tripped a watchpoint |
+//!
+//! Under gdb the inspector also sends `stopped`, with the reason `exec` at the start of a new image.
+
+mod crash;
+mod debugger;
+mod dialect;
+mod stops;
+mod syntax;
+mod tunnel;
+
+use std::path::PathBuf;
+
+pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, Start, gate_path, write_inspector};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    LldbDap,
+    CodeLldb,
+    Gdb,
+}
+
+impl Kind {
+    /// In order of preference.
+    pub const ALL: [Self; 3] = [Self::LldbDap, Self::CodeLldb, Self::Gdb];
+    pub const NAMES: &[&str] = &["lldb-dap", "codelldb", "gdb"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// Where the debugger gets its process from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Origin {
+    /// The program waits at [`gate_path`].
+    #[default]
+    Launch,
+    Process(u32),
+    /// A descendant of a launched program, which waits at its fork or exec.
+    Child(u32),
+    Core(PathBuf),
+}
+
+impl Origin {
+    /// Whether the debugger gets the process before it has run any code of its own.
+    fn is_new(&self) -> bool {
+        matches!(self, Self::Launch | Self::Child(_))
+    }
+
+    fn is_core(&self) -> bool {
+        matches!(self, Self::Core(_))
+    }
+}

@@ -1,0 +1,209 @@
+//! Puts the three adapters' stops in the core's words, and weeds out those that nobody asked for.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Debuggee, Kind, crash};
+use crate::adapters::{Evidence, Verdict};
+use crate::dap::{ExceptionInfo, RawEvent};
+
+/// The trap in `main` that `stopOnEntry` asks for.
+pub const ENTRY_TRAP: &str = "entry";
+/// The stop at the start of a new image: its description in LLDB, and its reason in the inspector under gdb.
+const EXEC: &str = "exec";
+
+/// What the inspector is told with each request, since it does not see the adapter's resumes and stops.
+#[derive(Default, Serialize)]
+pub struct Progress {
+    /// Counts the stops, so that the inspector knows when its frames and values are stale.
+    stop: u64,
+    /// This stop is the end of a step.
+    stepped: bool,
+    /// The adapter has not yet said that the last resume has taken effect.
+    resuming: bool,
+    /// The last resume was no step.
+    continued: bool,
+}
+
+/// What the inspector adds to a stack.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StackNotes {
+    /// The stack leaves out an inlined frame, which the adapter would step in or out of instead.
+    hides_inlined: bool,
+    /// No breakpoint wants this halt. The inspector has made it only because it may be the end of a step.
+    unwanted: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hit {
+    id: i64,
+    thread_id: i64,
+}
+
+#[derive(PartialEq)]
+struct Crash {
+    thread: Option<i64>,
+    description: Option<String>,
+}
+
+/// What one debugger's dialect remembers from one stop to the next.
+pub struct Stops {
+    kind: Kind,
+    debuggee: Debuggee,
+    follows_children: bool,
+    progress: Progress,
+    /// There has been a resume since the last stop.
+    resumed: bool,
+    /// If the coming stop is called a step, the core must check it.
+    doubts_step: bool,
+    stack: StackNotes,
+    /// The ids of the inspector's own breakpoints, by name.
+    traps: BTreeMap<String, i64>,
+    /// The breakpoints that want the current halt.
+    hits: Vec<Hit>,
+    /// The line of the instruction that has set off a watchpoint.
+    write_line: Option<i64>,
+    /// The last stop, if that was a crash.
+    crash: Option<Crash>,
+}
+
+impl Stops {
+    pub fn new(kind: Kind, debuggee: Debuggee, follows_children: bool) -> Self {
+        Self {
+            kind,
+            debuggee,
+            follows_children,
+            progress: Progress::default(),
+            resumed: false,
+            doubts_step: false,
+            stack: StackNotes::default(),
+            traps: BTreeMap::new(),
+            hits: vec![],
+            write_line: None,
+            crash: None,
+        }
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    pub fn note_resume(&mut self, is_step: bool) {
+        self.resumed = true;
+        self.progress.resuming = true;
+        self.progress.continued = !is_step;
+        self.doubts_step = mem::take(&mut self.stack.hides_inlined) || !is_step;
+        self.hits.clear();
+    }
+
+    pub fn note_running(&mut self) {
+        self.progress.resuming = false;
+    }
+
+    pub fn note_stack(&mut self, notes: StackNotes) {
+        self.stack.hides_inlined |= notes.hides_inlined;
+        self.stack.unwanted = notes.unwanted;
+    }
+
+    pub fn note_traps(&mut self, traps: BTreeMap<String, i64>) {
+        self.traps = traps;
+    }
+
+    pub fn note_hit(&mut self, hit: Hit) {
+        self.hits.push(hit);
+    }
+
+    pub fn note_write(&mut self, line: Option<i64>) {
+        self.write_line = line;
+    }
+
+    /// The event for the core, from the body of a `stopped`.
+    pub fn translate(&mut self, mut body: Value) -> RawEvent {
+        // CodeLLDB leaves the program where our start has left it, and reports that like any other stop.
+        let is_start = self.kind == Kind::CodeLldb && self.progress.stop == 0;
+        let is_exec = body["description"] == EXEC || body["reason"] == EXEC;
+        if is_exec && !is_start && self.follows_children {
+            return dismissal();
+        }
+        if is_exec || (is_start && self.debuggee.origin.is_new()) {
+            body["description"] = EXEC.into();
+        }
+        self.keep_wanted_hits(&mut body);
+        let reason = self.reason(&body, is_start).to_owned();
+        if body["reason"] != reason {
+            body["rawReason"] = body["reason"].take();
+            body["reason"] = json!(reason);
+        }
+        body["writeLine"] = self.write_line.take().into();
+        // One halt may be told more than once, and its frames must outlive that.
+        if mem::take(&mut self.resumed) || self.progress.stop == 0 {
+            self.progress.stop += 1;
+        }
+        self.progress.stepped = reason == "step" && !self.progress.continued;
+        RawEvent::new("stopped", body)
+    }
+
+    fn keep_wanted_hits(&self, body: &mut Value) {
+        let of_thread = self.hits.iter().filter(|hit| body["threadId"] == hit.thread_id);
+        let wanted: Vec<i64> = of_thread.map(|hit| hit.id).collect();
+        if !wanted.is_empty() {
+            body["hitBreakpointIds"] = json!(wanted);
+        }
+    }
+
+    fn reason<'a>(&self, body: &'a Value, is_start: bool) -> &'a str {
+        if self.debuggee.origin.is_core() {
+            return "exception";
+        }
+        if is_start {
+            return "entry";
+        }
+        let hit_ids = body["hitBreakpointIds"].as_array().map(Vec::as_slice).unwrap_or_default();
+        if let Some((trap, _)) = self.traps.iter().find(|(_, id)| hit_ids.contains(&json!(id))) {
+            return if trap == ENTRY_TRAP { "entry" } else { "exception" };
+        }
+        let description = body["description"].as_str().unwrap_or_default();
+        match body["reason"].as_str().unwrap_or_default() {
+            "exception" | "signal" if description.contains("SIGSTOP") => "pause",
+            // lldb-dap 19 has no reason of its own for a watchpoint.
+            "breakpoint" if description.starts_with("watchpoint") => "data breakpoint",
+            other => other,
+        }
+    }
+
+    pub fn judge(&mut self, evidence: &Evidence<'_>) -> Verdict {
+        // LLDB finishes a step that a breakpoint has interrupted, however the program was resumed since.
+        let is_unasked = if evidence.stopped.reason == "step" { self.doubts_step } else { self.stack.unwanted };
+        if is_unasked || evidence.stopped.description.as_deref() == Some(EXEC) {
+            return Verdict::Ignore;
+        }
+        let Some(info) = evidence.info else {
+            self.crash = None;
+            return Verdict::Usual;
+        };
+        if info.exception_id == "SIGSTOP" && !self.debuggee.origin.is_core() {
+            return Verdict::Ignore;
+        }
+        if self.is_repeated_fault(evidence.stopped.thread_id, info) {
+            return Verdict::Ignore;
+        }
+        let (type_name, message) = crash::describe(info, evidence.stderr);
+        Verdict::Exception { type_name, message }
+    }
+
+    /// Rust's handler for stack overflows lets any other bad access happen a second time.
+    fn is_repeated_fault(&mut self, thread: Option<i64>, info: &ExceptionInfo) -> bool {
+        let earlier = self.crash.replace(Crash { thread, description: info.description.clone() });
+        self.debuggee.is_rust && earlier == self.crash && matches!(info.exception_id.as_str(), "SIGSEGV" | "SIGBUS")
+    }
+}
+
+/// Tells the core that this debugger is done, and the run is not.
+pub fn dismissal() -> RawEvent {
+    RawEvent::new("terminated", json!({"mcpDismiss": true}))
+}

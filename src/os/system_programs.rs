@@ -1,0 +1,32 @@
+//! What tells the system's programs from the user's, and starting a program so that it waits for a debugger.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::{Command, uid};
+
+const PROGRAM_FOLDERS: [&str; 9] =
+    ["/bin", "/sbin", "/lib", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/nix/store", "/snap"];
+const SOURCE_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/include"];
+const SET_USER_ID: u32 = 0o4000;
+
+pub fn is_system_program(path: &Path) -> bool {
+    PROGRAM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+/// Whether the path is among the system's headers and libraries.
+pub fn is_system_source(path: &Path) -> bool {
+    SOURCE_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+/// Whether the program would run with more rights than this server has.
+pub fn gains_privileges(program: &Path) -> bool {
+    uid() != 0 && program.metadata().is_ok_and(|meta| meta.mode() & SET_USER_ID != 0 && meta.uid() != uid())
+}
+
+/// A process that makes the FIFO `gate`, writes its own id to `gate.pid`, waits for a line on the FIFO, and then becomes
+/// `program`. Arguments that are added to the command are the program's.
+pub fn behind_gate(gate: &Path, program: &Path) -> Command {
+    let script = r#"command -p mkfifo "$0" && echo $$ >"$0.pid" && read -r _ <"$0" && exec "$@""#;
+    Command::new("/bin/sh").args(["-c", script]).arg(gate).arg(program)
+}
