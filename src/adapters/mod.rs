@@ -4,6 +4,8 @@ mod dialect;
 pub mod mock;
 pub mod native;
 pub mod node;
+pub mod python;
+pub mod rdbg;
 pub mod syntax;
 
 pub use dialect::*;

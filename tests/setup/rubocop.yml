@@ -16,7 +16,7 @@ Style/SpecialGlobalVars:
 
 # The extension's files are joined into one, whose first line has the comment.
 Style/FrozenStringLiteralComment:
-  Include: ['**/connection.rb', '**/preload.rb']
+  Include: ['**/process.rb', '**/preload.rb']
 
 Naming/MethodParameterName:
   AllowedNames: [id, ui]

@@ -7,15 +7,14 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::boot::{Boot, Root, Settings};
 use super::debugpy::{self, Search};
-use super::dialect::Debugpy;
 use super::interpreter::Interpreter;
-use super::launch::unused;
+use super::{follows_children, ignored_options};
+use crate::adapters::python::{Boot, Debugpy, Root, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::languages::{Attach, Attachee, Finished, Plan, Role, Step, Transport};
-use crate::os::{Address, Command, find_program};
+use crate::os::{Address, find_program};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,8 +30,7 @@ pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
     let mut plan = match &attach.to {
         Attachee::Port { host, port } => {
             let transport = Transport::Connect { address: Address::Tcp(host.clone(), *port), ready: None };
-            let children = common.options.get("subProcess") != Some(&false.into());
-            let body = json!({"connect": {"host": host, "port": port}, "subProcess": children});
+            let body = json!({"connect": {"host": host, "port": port}, "subProcess": follows_children(common)});
             Plan::new(dialect, transport, RawRequest::new("attach", body))
         }
         Attachee::Process(pid) => {
@@ -47,14 +45,14 @@ pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
                 Search::Found(folder) => Boot::write(&common.scratch, &folder, false)?,
                 Search::Ask(command) => return Ok(Step::Run(command)),
             };
-            let injector = Command::new(python).arg(boot.folder.join("inject.py")).arg(pid.to_string());
+            let injector = boot.injector(&python, *pid);
             Plan::new(dialect, Transport::Stdio, RawRequest::new("attach", json!({}))).with(Role::Adapter, injector)
         }
         Attachee::Core { .. } => {
             bail!("debugpy cannot read a core file. Open it in a cpp session to see the C frames.")
         }
     };
-    plan.warnings = unused(&common.options, &["pathMappings", "localRoot", "remoteRoot", "subProcess"]);
+    plan.warnings = ignored_options(common, &["pathMappings", "localRoot", "remoteRoot", "subProcess"]);
     Ok(plan.into())
 }
 
@@ -74,11 +72,10 @@ fn roots(attach: &Attach) -> Result<Vec<Root>> {
         let folder = attach.common.cwd.join(folder);
         Root { local: folder.canonicalize().unwrap_or(folder).to_string_lossy().into_owned(), remote, names }
     };
-    Ok(if mappings.is_empty() {
-        attach.source_paths.iter().map(|folder| root(folder, None, modules(folder))).collect()
-    } else {
-        mappings.into_iter().map(|it| root(Path::new(&it.local_root), Some(it.remote_root), vec![])).collect()
-    })
+    if mappings.is_empty() {
+        return Ok(attach.source_paths.iter().map(|folder| root(folder, None, modules(folder))).collect());
+    }
+    Ok(mappings.into_iter().map(|it| root(Path::new(&it.local_root), Some(it.remote_root), vec![])).collect())
 }
 
 /// The modules and packages directly in a folder, by which the agent recognises its copy.

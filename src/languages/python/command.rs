@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::interpreter::{Interpreter, venv_python};
+use super::interpreter::{Interpreter, beside, in_venv};
 use crate::error::{Result, bail, error};
-use crate::os::{find_program, is_executable};
+use crate::os::{file_name, find_program, is_executable};
 
 /// Scripts that are known by name, since a version manager's shim hides what they are, with the module of each.
 const TOOLS: &[(&str, &str)] = &[
@@ -39,7 +39,7 @@ impl Resolved {
 pub fn is_python(words: &[String], cwd: &Path) -> bool {
     let first = words[0].as_str();
     let name = file_name(first);
-    let script = || beside(venv_python(cwd).as_deref(), first).or_else(|| find_program(first, cwd, &[]));
+    let script = || in_venv(first, cwd).or_else(|| find_program(first, cwd, &[]));
     is_interpreter(name)
         || is_source(name)
         || module_of(name).is_some()
@@ -61,19 +61,23 @@ pub fn resolve(words: &[String], named: Option<&str>, cwd: &Path, env: &[(String
         return Ok(Resolved::run_by(Interpreter::find(named, &cwd.join(first), cwd, env)?.path, &[], words));
     }
     let interpreter = Interpreter::find(named, cwd, cwd, env)?;
-    let own = beside(interpreter.chosen.then_some(interpreter.path.as_path()), first);
+    let own = if interpreter.chosen { beside(&interpreter.path, first) } else { None };
     let script = own.clone().or_else(|| find_program(first, cwd, env));
     // A script from another installation would not see the project's packages.
-    if let Some(module) = module_of(first).filter(|_| own.is_none() && (interpreter.chosen || script.is_none())) {
+    if let Some(module) = module_of(first)
+        && own.is_none()
+        && (interpreter.chosen || script.is_none())
+    {
         return Ok(Resolved::run_by(interpreter.path, &["-m", module], rest));
     }
     let script = script.ok_or_else(|| {
         error!("{first} is not in {}, the project's venv or PATH. Install it, or give its path.", cwd.display())
     })?;
     let path = script.to_string_lossy().into_owned();
+    let wanted = if is_runner(words) { None } else { shebang(&script) };
     // Running the interpreter ourselves drops any `-E` or `-I` on the script's first line.
-    Ok(match shebang(&script).filter(|_| !is_runner(words)) {
-        Some(python) if python.starts_with('/') && named.is_none() && is_executable(Path::new(&python)) => {
+    Ok(match wanted {
+        Some(python) if Path::new(&python).is_absolute() && named.is_none() && is_executable(Path::new(&python)) => {
             Resolved::run_by(python.into(), &[&path], rest)
         }
         Some(_) => Resolved::run_by(interpreter.path, &[&path], rest),
@@ -99,10 +103,6 @@ fn refuse_isolation(arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn file_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
-}
-
 fn is_interpreter(name: &str) -> bool {
     let version = name.strip_prefix("python").map(|version| version.trim_end_matches(['t', 'd']));
     version.is_some_and(|version| version.chars().all(|letter| letter.is_ascii_digit() || letter == '.'))
@@ -118,10 +118,6 @@ fn is_runner(words: &[String]) -> bool {
 
 fn module_of(name: &str) -> Option<&'static str> {
     TOOLS.iter().find(|(tool, _)| *tool == name).map(|(_, module)| *module)
-}
-
-fn beside(interpreter: Option<&Path>, name: &str) -> Option<PathBuf> {
-    Some(interpreter?.with_file_name(name)).filter(|script| !name.contains('/') && is_executable(script))
 }
 
 /// The Python that a script names on its first line, or on its second where pip had to go through `sh` for a long path.

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::interpreter::Interpreter;
+use crate::adapters::python::REQUIREMENT;
 use crate::error::{Error, Result, error};
 use crate::languages::{Finished, Install, Probe};
-use crate::os::{Command, data_dir};
-
-/// The agent reaches into this release's internals, and is tested against it.
-const REQUIREMENT: &str = "debugpy==1.8.23";
+use crate::os::{Command, data_dir, root_folder};
 
 const LOCATE: &str = "import importlib.util as u; print(u.find_spec('debugpy').submodule_search_locations[0])";
 
@@ -22,15 +20,23 @@ pub enum Search {
 
 /// Looks in the user's data folder, then among the packages of `interpreter` and of the server's usual one.
 pub fn find(interpreter: &Path, done: &[Finished]) -> Result<Search> {
-    let mut interpreters = vec![interpreter.to_owned()];
-    interpreters.extend(Interpreter::usual().ok().map(|usual| usual.path).filter(|usual| usual != interpreter));
-    let answered = || done.iter().find(|answer| answer.success).map(|answer| answer.stdout.trim().into());
-    let found = installed().or_else(|| interpreters.iter().find_map(|path| among_packages(path))).or_else(answered);
-    match (found, interpreters.get(done.len())) {
-        (Some(folder), _) => Ok(Search::Found(folder)),
-        (None, Some(next)) => Ok(Search::Ask(Command::new(next).args(["-c", LOCATE]))),
-        (None, None) => Err(missing()),
+    if let Some(folder) = installed() {
+        return Ok(Search::Found(folder));
     }
+    let mut interpreters = vec![interpreter.to_owned()];
+    if let Ok(usual) = Interpreter::usual()
+        && usual.path != interpreter
+    {
+        interpreters.push(usual.path);
+    }
+    if let Some(folder) = interpreters.iter().find_map(|path| among_packages(path)) {
+        return Ok(Search::Found(folder));
+    }
+    if let Some(answer) = done.iter().find(|answer| answer.success) {
+        return Ok(Search::Found(answer.stdout.trim().into()));
+    }
+    let next = interpreters.get(done.len()).ok_or_else(missing)?;
+    Ok(Search::Ask(Command::new(next).args(["-c", LOCATE])))
 }
 
 pub fn probe() -> Probe {
@@ -39,16 +45,19 @@ pub fn probe() -> Probe {
         Err(cause) => return Probe { missing: Some(cause.to_string()), ..Probe::default() },
     };
     let debugpy = installed().or_else(|| among_packages(&python)).or_else(|| ask(&python));
-    let missing = debugpy.is_none().then(|| missing().to_string());
-    let found = [("python".to_owned(), python)].into_iter().chain(debugpy.map(|path| ("debugpy".to_owned(), path)));
-    Probe { found: found.collect(), missing, note: None }
+    let mut probe = Probe { found: vec![("python".to_owned(), python)], ..Probe::default() };
+    match debugpy {
+        Some(folder) => probe.found.push(("debugpy".to_owned(), folder)),
+        None => probe.missing = Some(missing().to_string()),
+    }
+    probe
 }
 
 pub fn install() -> Result<Install> {
     let folder = folder().ok_or_else(|| error!("There is no data folder for debugpy. Set HOME or XDG_DATA_HOME."))?;
     let pip = ["-m", "pip", "install", "--disable-pip-version-check", "--upgrade", REQUIREMENT, "--target"];
     // A project's venv often has no pip, so look from outside any project.
-    let python = Interpreter::find(None, Path::new("/"), Path::new("/"), &[])?.path;
+    let python = Interpreter::find(None, root_folder(), root_folder(), &[])?.path;
     Ok(Install::Commands(vec![Command::new(python).args(pip).arg(folder)]))
 }
 
@@ -72,7 +81,7 @@ fn among_packages(interpreter: &Path) -> Option<PathBuf> {
 }
 
 fn debugpy_in(packages: &Path) -> Option<PathBuf> {
-    Some(packages.join("debugpy")).filter(|folder| folder.join("_vendored/pydevd/pydevd.py").is_file())
+    Some(packages.join("debugpy")).filter(|folder| folder.join("_vendored").join("pydevd").join("pydevd.py").is_file())
 }
 
 fn ask(python: &Path) -> Option<PathBuf> {

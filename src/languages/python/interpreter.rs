@@ -3,8 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Result, error};
-use crate::os::{find_program, is_executable, program_from_env};
+use crate::error::{Result, bail};
+use crate::os::{find_program, given_variable, has_folder, is_executable, program_from_env};
 
 pub struct Interpreter {
     pub path: PathBuf,
@@ -16,22 +16,22 @@ impl Interpreter {
     /// In order: `named`, `PYTHON_PATH`, the venv that `env` activates, the one at or above `near` or `cwd`, `PATH`.
     pub fn find(named: Option<&str>, near: &Path, cwd: &Path, env: &[(String, String)]) -> Result<Self> {
         if let Some(name) = named {
-            let in_venv = || Some(venv_python(near)?.with_file_name(name)).filter(|path| is_executable(path));
-            let found = if name.contains('/') { None } else { in_venv() }.or_else(|| find_program(name, cwd, env));
-            return found.map(|path| Self { path, chosen: true }).ok_or_else(|| {
-                error!("The Python interpreter {name} is not an executable file. Give the path of one that is.")
-            });
+            let Some(path) = in_venv(name, near).or_else(|| find_program(name, cwd, env)) else {
+                bail!("The Python interpreter {name} is not an executable file. Give the path of one that is.");
+            };
+            return Ok(Self { path, chosen: true });
         }
-        let activated = env.iter().rev().find(|(name, _)| name == "VIRTUAL_ENV");
         let chosen = program_from_env("PYTHON_PATH")?
-            .or_else(|| python_of(&cwd.join(&activated?.1)))
+            .or_else(|| python_of(&cwd.join(given_variable(env, "VIRTUAL_ENV")?)))
             .or_else(|| venv_python(near))
             .or_else(|| venv_python(cwd));
-        let on_path = || ["python3", "python"].iter().find_map(|name| find_program(name, cwd, env));
-        let (is_chosen, found) = (chosen.is_some(), chosen.or_else(on_path));
-        found.map(|path| Self { path, chosen: is_chosen }).ok_or_else(|| {
-            error!("No python3 is on PATH. Install Python 3.10 or later, or set PYTHON_PATH to an interpreter.")
-        })
+        if let Some(path) = chosen {
+            return Ok(Self { path, chosen: true });
+        }
+        let Some(path) = find_program("python3", cwd, env).or_else(|| find_program("python", cwd, env)) else {
+            bail!("No python3 is on PATH. Install Python 3.10 or later, or set PYTHON_PATH to an interpreter.");
+        };
+        Ok(Self { path, chosen: false })
     }
 
     /// The one for the server's own folder.
@@ -46,10 +46,21 @@ pub fn venv_of(program: &Path) -> Option<&Path> {
     program.parent()?.parent().filter(|root| root.join("pyvenv.cfg").is_file())
 }
 
-pub fn venv_python(folder: &Path) -> Option<PathBuf> {
+fn venv_python(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().find_map(|folder| [".venv", "venv", "env"].iter().find_map(|name| python_of(&folder.join(name))))
 }
 
+/// The program of this name in the venv at or above `folder`.
+pub fn in_venv(name: &str, folder: &Path) -> Option<PathBuf> {
+    beside(&venv_python(folder)?, name)
+}
+
+/// The program of this name in the interpreter's own folder.
+pub fn beside(interpreter: &Path, name: &str) -> Option<PathBuf> {
+    let program = interpreter.with_file_name(name);
+    (!has_folder(name) && is_executable(&program)).then_some(program)
+}
+
 fn python_of(venv: &Path) -> Option<PathBuf> {
-    Some(venv.join("bin/python")).filter(|python| venv_of(python).is_some() && is_executable(python))
+    Some(venv.join("bin").join("python")).filter(|python| venv_of(python).is_some() && is_executable(python))
 }

@@ -1,17 +1,18 @@
-//! Python, through debugpy's engine running inside the program and speaking DAP straight to us.
+//! Python: which commands are its, which interpreter and debugpy there are, and how a program starts under them.
 
 mod attach;
-mod boot;
 mod command;
 mod debugpy;
-mod dialect;
 mod interpreter;
 mod launch;
 
 use std::path::Path;
 
-use super::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
+use super::{About, Attach, Common, Finished, Install, Language, Launch, Probe, Step};
 use crate::error::Result;
+
+/// Keys of an editor's configuration that ask for nothing, or for what always happens here.
+const HARMLESS_OPTIONS: &[&str] = &["name", "type", "request", "console", "redirectOutput", "showReturnValue"];
 
 pub struct Python;
 
@@ -50,4 +51,12 @@ impl Language for Python {
     fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {
         attach::plan(attach, done)
     }
+}
+
+fn ignored_options(common: &Common, honoured: &[&str]) -> Vec<String> {
+    common.ignored_options(&[honoured, HARMLESS_OPTIONS].concat(), "Python")
+}
+
+fn follows_children(common: &Common) -> bool {
+    common.options.get("subProcess") != Some(&false.into())
 }

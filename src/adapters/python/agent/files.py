@@ -1,0 +1,99 @@
+"""Whose a source file is, and what the server calls it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+
+from . import engine
+from .protocol import Json
+
+# The folder or file of one installed package.
+PACKAGE = re.compile(r".*{0}(?:site|dist)-packages{0}[^{0}]+".format(re.escape(os.sep)))
+STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
+SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "bin")) + os.sep
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def real(filename: str) -> str:
+    """The one spelling of a file. Names such as `<string>` stay as they are."""
+    return filename if filename.startswith("<") else os.path.realpath(filename)
+
+
+def is_debugger(path: str) -> bool:
+    # pydevd's compiled parts name their sources by relative paths.
+    if f"{os.sep}_pydevd_" in path or f"{os.sep}_mcp_debugger{os.sep}" in path:
+        return True
+    return path.startswith((engine.FOLDER + os.sep, "<mcp-debugger "))
+
+
+def loaded() -> set[str]:
+    # Attribute access would set off lazy modules.
+    spaces = [object.__getattribute__(module, "__dict__") for module in list(sys.modules.values()) if is_module(module)]
+    return {real(space["__file__"]) for space in spaces if isinstance(space.get("__file__"), str)}
+
+
+def is_module(value: object) -> bool:
+    return issubclass(type(value), type(sys))
+
+
+class Files:
+    def __init__(self, settings: Json) -> None:
+        self.just_my_code: bool = settings["justMyCode"]
+        self._adopted: set[str] = set()
+        # Pairs of a folder on the server's machine and the same folder here.
+        self._roots: list[tuple[str, str]] = []
+        for root in settings["roots"]:
+            if remote := root["remote"] or find_root(root["local"], root["names"]):
+                self._roots.append((as_prefix(root["local"]), as_prefix(real(remote))))
+
+    def is_library(self, path: str) -> bool:
+        if path.startswith("<"):
+            return path != "<string>"
+        package = PACKAGE.match(path)
+        if (package.group() if package else path) in self._adopted:
+            return False
+        return bool(package) or path.startswith((STANDARD_LIBRARY, SCRIPTS)) or is_debugger(path)
+
+    def is_users(self, path: str) -> bool:
+        return not self.is_library(path) if self.just_my_code else not path.startswith("<") and not is_debugger(path)
+
+    def adopt(self, path: str) -> None:
+        """Count an installed package as the user's own, now that they have shown an interest in it."""
+        package = PACKAGE.match(path)
+        self._adopted.add(package.group() if package else path)
+
+    def from_server(self, path: str) -> str:
+        return real(swap_root(path, self._roots))
+
+    def to_server(self, path: str) -> str:
+        return swap_root(path, [(remote, local) for local, remote in self._roots])
+
+
+def swap_root(path: str, roots: list[tuple[str, str]]) -> str:
+    """Move a path by the pair with the longest matching start."""
+    for old, new in sorted(roots, key=lambda pair: -len(pair[0])):
+        if path.startswith(old):
+            return new + path[len(old) :]
+    return path
+
+
+def as_prefix(folder: str) -> str:
+    """The folder with one separator at its end, as the paths inside it begin."""
+    return os.path.join(folder, "")
+
+
+def find_root(local: str, names: list[str]) -> str | None:
+    """The folder that the program imports from which has the most of the modules in the server's folder `local`."""
+    main = getattr(sys.modules["__main__"], "__file__", None) or sys.argv[0]
+    folders = [real(folder or ".") for folder in (os.path.dirname(main), *sys.path, ".")]
+    if any(as_prefix(folder).startswith(as_prefix(real(local))) for folder in folders):
+        return None
+
+    def shared(folder: str) -> int:
+        return sum(os.path.exists(os.path.join(folder, name)) for name in names)
+
+    best = max((folder for folder in folders if not as_prefix(folder).startswith(STANDARD_LIBRARY)), key=shared)
+    return best if shared(best) else None

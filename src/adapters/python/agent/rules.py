@@ -1,0 +1,61 @@
+"""The rule that decides each pass of a breakpoint, and the facts that explain one that never stops."""
+
+from __future__ import annotations
+
+import itertools
+from types import FrameType
+
+from .evaluation import evaluate
+from .previews import describe, preview
+from .protocol import Json, SendEvent
+
+
+class Rules:
+    """Counts and facts belong to a rule's key, so they outlast the breakpoint that carried the rule."""
+
+    def __init__(self, send_event: SendEvent) -> None:
+        self._send_event = send_event
+        # Threads share these. Taking the next number of a count needs no lock.
+        self._passes: dict[int | None, itertools.count[int]] = {}
+        self._sent_facts: set[tuple[int, str]] = set()
+
+    def stops(self, rule: Json, frame: FrameType) -> bool:
+        """Judge one pass, and send its record if the rule asks for one."""
+        self.send_fact(rule, "reached")
+        try:
+            if rule.get("condition") and not evaluate(rule["condition"], frame):
+                return False
+        except (Exception, SystemExit) as error:  # The user's condition may raise anything.
+            self.send_fact(rule, "conditionError", describe(error))
+            return False
+        key = rule.get("key")
+        count = next(self._passes.setdefault(key, itertools.count(1)))
+        if not admits(rule.get("hitCondition"), count):
+            return False
+        if "record" not in rule:
+            return True
+        self._send_event("mcpRecord", {"key": key, "values": [read(text, frame) for text in rule["record"]]})
+        return False
+
+    def send_fact(self, rule: Json, fact: str, error: str | None = None) -> None:
+        key = rule.get("key")
+        if key is not None and (key, fact) not in self._sent_facts:
+            self._sent_facts.add((key, fact))
+            self._send_event("mcpFact", {"key": key, "fact": fact, "error": error})
+
+
+def admits(wanted: dict[str, int] | None, count: int) -> bool:
+    if wanted is None:
+        return True
+    if "only" in wanted:
+        return count == wanted["only"]
+    if "from" in wanted:
+        return count >= wanted["from"]
+    return count % wanted["every"] == 0
+
+
+def read(text: str, frame: FrameType) -> Json:
+    try:
+        return {"value": preview(evaluate(text, frame))}
+    except (Exception, SystemExit) as error:  # The user's expression may raise anything.
+        return {"error": describe(error)}

@@ -1,0 +1,109 @@
+"""Frames and values under the numbers by which the server asks for them. All are forgotten when the program resumes."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import sys
+import threading
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from .evaluation import NO_VALUE, evaluate
+from .objects import MAPPINGS, fields, items_of, size
+from .previews import preview
+from .protocol import Json
+
+# The most that one reply carries of a value that is asked for whole.
+WHOLE = 1 << 24
+
+
+class Scope:
+    def __init__(self, frame: FrameType, *, local: bool, extra: list[tuple[str, object]]) -> None:
+        self.frame = frame
+        self._local = local
+        self._extra = extra
+
+    def items(self) -> list[tuple[str, object]]:
+        names = self.frame.f_locals if self._local else self.frame.f_globals
+        # pytest's rewritten assertions keep their parts under names such as `@py_assert1`.
+        return self._extra + [(name, value) for name, value in list(names.items()) if str(name).isidentifier()]
+
+    def parameters(self) -> tuple[str, ...]:
+        if not self._local:
+            return ()
+        code = self.frame.f_code
+        starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+
+
+class Variables:
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+        self._known: dict[int, tuple[threading.Thread, Any]] = {}
+
+    def forget(self) -> None:
+        self._known = {}
+
+    def remember(self, thread: threading.Thread, value: object) -> int:
+        number = next(self._numbers)
+        self._known[number] = (thread, value)
+        return number
+
+    def recall(self, number: int) -> tuple[threading.Thread, Any]:
+        if number not in self._known:
+            raise LookupError("the program has moved on since that frame or value was read")
+        return self._known[number]
+
+    def children(self, arguments: Json) -> Json:
+        thread, parent = self.recall(arguments["variablesReference"])
+        start, count = arguments.get("start") or 0, arguments.get("count")
+        parameters = parent.parameters() if type(parent) is Scope else ()
+        variables = []
+        for name, value in members(parent, start, start + count if count else sys.maxsize):
+            variable = {"name": name, **self._describe(thread, value)}
+            if name in parameters:
+                variable["mcpParameter"] = True
+            variables.append(variable)
+        return {"variables": variables}
+
+    def evaluate(self, arguments: Json) -> Json:
+        thread, frame = self.recall(arguments["frameId"])
+        value = evaluate(arguments["expression"], frame)
+        if value is NO_VALUE:
+            return {"result": "None", "variablesReference": 0}
+        body = self._describe(thread, value)
+        shown = body.pop("value")
+        return {**body, "result": preview(value, WHOLE) if arguments.get("context") == "clipboard" else shown}
+
+    def _describe(self, thread: threading.Thread, value: Any) -> Json:
+        body: Json = {"value": preview(value), "type": type(value).__name__, "variablesReference": 0}
+        named, indexed = len(attributes(value)), length(value)
+        if named or indexed:
+            body["variablesReference"] = self.remember(thread, value)
+            body["namedVariables"], body["indexedVariables"] = named, indexed
+        return body
+
+
+def attributes(value: object) -> list[tuple[str, object]]:
+    return value.items() if type(value) is Scope else fields(value)
+
+
+def length(value: Any) -> int:
+    return (len(value) if value.ndim else 0) if type(value).__name__ == "ndarray" else size(value)
+
+
+def members(value: Any, start: int, stop: int) -> Iterable[tuple[str, object]]:
+    """A page of a value's attributes, followed by its items."""
+    named = attributes(value)
+    yield from named[start:stop]
+    start, stop = max(start - len(named), 0), min(max(stop - len(named), 0), length(value))
+    if start >= stop:
+        return
+    if issubclass(type(value), MAPPINGS):
+        yield from [(preview(key, 200), item) for key, item in itertools.islice(items_of(value), start, stop)]
+    else:
+        sliced = type(value) in (list, tuple) or not size(value)
+        items = value[start:stop] if sliced else list(itertools.islice(items_of(value), start, stop))
+        yield from ((str(index), item) for index, item in enumerate(items, start))

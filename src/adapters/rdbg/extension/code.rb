@@ -1,0 +1,33 @@
+module McpDebugger
+  # What Ruby's compiled code (an "iseq": a file, method, block or rescue clause) says about lines and names.
+  module Code
+    class << self
+      def loaded
+        all = []
+        ObjectSpace.each_iseq { |iseq| all << iseq }
+        all
+      end
+
+      # Code from `eval` may claim a file's name.
+      def from_file?(iseq) = iseq.type != :eval
+
+      def with_children(iseq)
+        all = [iseq]
+        iseq.each_child { |child| all.concat(with_children(child)) }
+        all
+      end
+
+      def lines_of(iseq, event = :line) = iseq.trace_points.filter_map { |line, kind| line if kind == event }
+
+      def method?(iseq) = lines_of(iseq, :call).any?
+
+      # The line itself if it has code, else the next one of the same body.
+      def line_with_code(asked, code)
+        return asked if code.any? { |iseq| lines_of(iseq).include?(asked) }
+
+        around = code.select { |iseq| iseq.first_lineno <= asked && asked <= iseq.last_line }.max_by(&:first_lineno)
+        around && lines_of(around).select { |line| line > asked }.min
+      end
+    end
+  end
+end

@@ -1,0 +1,145 @@
+module McpDebugger
+  # One client's requests. They arrive on the gem's reader thread, which must never run the program's code.
+  class Connection
+    attr_reader :breakpoints, :inspector
+
+    def initialize(ui, arguments)
+      @ui = ui
+      @socket = ui.mcp_socket = ui.instance_variable_get(:@sock)
+      @commands = ui.instance_variable_get(:@q_msg)
+      @stop_on_entry, @just_my_code = arguments.values_at('stopOnEntry', 'justMyCode')
+      @breakpoints = Breakpoints.new(self)
+      @failures = Failures.new(self)
+      @inspector = Inspector.new
+      # The gem loses track when two threads stop at once. A queue, unlike a mutex, works in a signal handler.
+      @turn = Queue.new << true
+    end
+
+    def emit(event, **body) = transmit(type: 'event', event:, body:)
+
+    def stops_in?(path) = @just_my_code ? McpDebugger.user_path?(path) : !path.start_with?('<', GEM_PATH)
+
+    def handle(request)
+      arguments = request['arguments'] || {}
+      case request['command']
+      when 'scopes', 'variables', 'evaluate' then on_stopped_thread(request, arguments)
+      when 'continue', 'next', 'stepIn', 'stepOut' then resume(request, arguments)
+      else respond(request) { answer(request['command'], arguments) }
+      end
+    end
+
+    # Stops the program in the calling thread, until the client lets it go on.
+    def stop(reason, event: :line, trace: nil, frames: nil, **details)
+      client = DEBUGGER__::ThreadClient.current
+      client.mcp_stop = { reason:, **details }
+      client.suspend(event, trace, postmortem_frames: frames)
+    end
+
+    def in_turn(event)
+      return if event == :trap && @turn.empty?
+
+      @turn.pop
+      begin
+        # The client may have left while this thread waited.
+        yield if McpDebugger.connection == self
+      ensure
+        @turn << true
+      end
+    end
+
+    # Called by the gem once a thread is held.
+    def report(client, reason)
+      return unless @configured # `begin_running` deals with a stop that comes earlier.
+
+      @step&.cancel
+      @stop = client.mcp_stop || { reason: }
+      client.mcp_stop = nil
+      @inspector.reset(client, @stop[:returned])
+      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids] || [])
+    end
+
+    def close
+      McpDebugger.connection = nil
+      [@step, @breakpoints, @failures].each { |part| part&.cancel }
+    end
+
+    # In a forked child, the connection is the parent's.
+    def disown
+      close
+      @socket.close
+    end
+
+    private
+
+    def answer(command, arguments)
+      case command
+      when 'mcpExtended' then {}
+      when 'setBreakpoints' then @breakpoints.replace_lines(arguments.dig('source', 'path'), arguments['breakpoints'])
+      when 'setFunctionBreakpoints' then @breakpoints.replace_functions(arguments['breakpoints'])
+      when 'setExceptionBreakpoints' then @failures.watch(arguments['filters'])
+      when 'configurationDone' then begin_running
+      when 'pause' then @ui.pause && {}
+      when 'threads' then @inspector.threads
+      when 'stackTrace' then @inspector.stack_trace(arguments)
+      when 'mcpDump' then @inspector.dump
+      when 'exceptionInfo' then @stop&.[](:exception) or raise 'The program has not stopped at an exception.'
+      else raise "Ruby has no #{command} request."
+      end
+    end
+
+    def begin_running
+      @configured = true
+      session = DEBUGGER__::SESSION
+      if @ui.is_a?(CallingServer)
+        @step = Step.new(self, 'entry', Thread.main) if @stop_on_entry
+        @ui.configured.close
+      elsif session.in_subsession?
+        @stop_on_entry ? report(session.instance_variable_get(:@tc), 'pause') : @commands << 'continue'
+      elsif @stop_on_entry
+        @ui.pause
+      end
+      {}
+    end
+
+    def resume(request, arguments)
+      respond(request) do
+        raise 'The program is not stopped.' unless @stop
+
+        kind = request['command']
+        client = Inspector.client(arguments['threadId']) unless kind == 'continue'
+        # The frames of an exception that nothing rescued are gone, so a step from there goes to the next line run.
+        frames = @stop[:unwound] ? [] : client&.mcp_frames
+        @step = client && Step.new(self, kind, client.thread, frames || [])
+        { allThreadsContinued: true }
+      end
+      @commands << 'continue' if @stop
+      @stop = nil
+    end
+
+    def on_stopped_thread(request, arguments)
+      return respond(request) { raise 'The program is not stopped.' } unless @stop
+
+      job = -> { respond(request) { @inspector.public_send(request['command'], arguments) } }
+      @commands << { 'command' => 'mcpJob', 'client' => @inspector.client_for(arguments), 'job' => job }
+    end
+
+    def respond(request)
+      outcome = begin
+        { success: true, body: yield }
+      rescue Exception => e # rubocop:disable Lint/RescueException -- An evaluation may raise even SystemExit.
+        raise if e.is_a?(DEBUGGER__::UI_ServerBase::Terminate)
+
+        { success: false, message: Preview.failure(e) }
+      end
+      transmit(type: 'response', request_seq: request['seq'], command: request['command'], **outcome)
+    end
+
+    # Not the gem's `send`, whose mutex fails in the signal handler where a paused program waits.
+    def transmit(**message)
+      text = JSON::State.new.generate(message.merge(seq: 0))
+      @socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
+    rescue IOError, SystemCallError
+      nil # The reader thread notices that the client has gone.
+    end
+  end
+end

@@ -1,0 +1,114 @@
+# Where the extension enters the gem. Each hook passes straight through unless our server is the client.
+# The gem has no interface for this, so these override its private methods, and a release that renames one breaks them.
+module McpDebugger
+  # Runs on the gem's reader thread.
+  module ProtocolHooks
+    # The socket on which our server is, or was, the client.
+    attr_accessor :mcp_socket
+
+    def recv_request
+      while (request = super)
+        connection = McpDebugger.connection
+        if request['command'] == 'launch' && is_a?(CallingServer)
+          name = Preview.text(File.basename($PROGRAM_NAME))
+          McpDebugger.take_over(self, request['arguments']).emit('process', name:, systemProcessId: Process.pid)
+        end
+        return request unless connection
+
+        if request['command'] == 'disconnect'
+          connection.close
+          return request
+        end
+        connection.handle(request)
+      end
+      @sock.close if @sock == mcp_socket
+    rescue SystemCallError
+      raise unless @sock == mcp_socket
+
+      # The gem would print a reset connection, or its failure to say goodbye, in the program's output.
+      request = @sock.close
+    ensure
+      # A client that is killed sends no `disconnect`. After an attach, a hook around `process` would come too late.
+      McpDebugger.connection&.close if $! || !request
+    end
+
+    def event(type, *details)
+      connection = McpDebugger.connection or return super
+      reason = { suspend_bp: 'breakpoint', suspend_trap: 'pause', suspended: 'step' }[type]
+      connection.report(Inspector.client(details.last), reason) if reason
+    end
+
+    DEBUGGER__::UI_DAP.prepend(self)
+  end
+
+  # Hands a job to a held thread.
+  module SessionHooks
+    def process_protocol_request(request)
+      return super unless request['command'] == 'mcpJob'
+
+      (@tc = request['client']) << [:dap, request['job']]
+    end
+
+    DEBUGGER__::Session.prepend(self)
+  end
+
+  # Holds a thread for our stops, and runs jobs on it.
+  module ThreadHooks
+    # Why the thread is about to stop, and the place whose breakpoints a step has just judged.
+    attr_accessor :mcp_stop, :mcp_judged
+
+    def mcp_frames = (@target_frames if @mcp_held || waiting?)
+
+    # Whether the thread is running the program, rather than the debugger or an evaluation.
+    def mcp_free? = !management? && !@mcp_held
+
+    def suspend(event, *, **)
+      connection = McpDebugger.connection or return super
+      return unless mcp_free?
+
+      begin
+        @mcp_held = true
+        event == :pause ? super : connection.in_turn(event) { super }
+      ensure
+        @mcp_held = false
+      end
+    end
+
+    def process_dap(arguments)
+      return super unless arguments.first.is_a?(Proc)
+
+      arguments.first.call
+      event!(:result, nil)
+    end
+
+    # These serve the gem's own breakpoints and console, and would call the program's `inspect` at every stop.
+    def on_load(...) = (super unless McpDebugger.connection)
+    def show_src(...) = (super unless McpDebugger.connection)
+    def show_frames(...) = (super unless McpDebugger.connection)
+
+    DEBUGGER__::ThreadClient.prepend(self)
+  end
+
+  # Keeps the extension off the stack.
+  module FrameHooks
+    def capture_frames(*) = super.reject { |frame| frame.path == OWN_PATH }
+
+    DEBUGGER__.singleton_class.prepend(self)
+  end
+
+  # The gem makes a child share its parent's connection. A launched one gets its own; an attached one runs free.
+  module ForkHooks
+    private
+
+    def __fork_setup_for_debugger(*)
+      connection = McpDebugger.connection or return super
+      in_child = lambda do
+        connection.disown
+        McpDebugger.launch(McpDebugger.socket_path) if McpDebugger.socket_path
+      end
+      [->(_pid) {}, in_child]
+    end
+
+    DEBUGGER__::ForkInterceptor.prepend(self)
+  end
+end

@@ -1,0 +1,113 @@
+module McpDebugger
+  # Values as short text, and their children. The work is bounded, whatever the value's size.
+  module Preview
+    ITEMS = 20
+    ROOM = 600
+    # The protocol's limit.
+    MAX_TEXT = 8192
+    DEPTH = 2
+
+    # A program may redefine any of these, and a BasicObject has none.
+    KERNEL = %i[class method instance_variables instance_variable_get].to_h { [_1, Kernel.instance_method(_1)] }.freeze
+    NAME = Module.instance_method(:name)
+
+    class << self
+      def class_of(value) = KERNEL[:class].bind_call(value)
+
+      def name_of(owner) = NAME.bind_call(owner) || '(anonymous class)'
+
+      def set?(value) = name_of(class_of(value)) == 'Set'
+
+      def text(string)
+        string = string.dup.force_encoding('UTF-8') if [Encoding::BINARY, Encoding::US_ASCII].include?(string.encoding)
+        string.encode('UTF-8', invalid: :replace, undef: :replace).scrub
+      end
+
+      def failure(error) = text(error.instance_of?(RuntimeError) ? error.message : "#{error.class}: #{error.message}")
+
+      # `inspect` escapes all but ASCII when the locale is C.
+      def quote(string)
+        quoted = text(string.inspect)
+        return quoted if Encoding.default_external == Encoding::UTF_8
+
+        quoted.gsub(/\\\\|\\u(\h{4})|\\u\{(\h+)\}/) do |escape|
+          character = Regexp.last_match.captures.compact.first&.hex&.chr('UTF-8')
+          character&.match?(/[[:print:]]/) ? character : escape
+        end
+      end
+
+      def of(value, depth = 0)
+        case value
+        when Integer, Float, Symbol, nil, true, false then text(value.inspect)
+        when String then cut_string(value, depth.zero? ? MAX_TEXT : ROOM)
+        when Array then list(value, '[', ']', depth) { |_, item| item }
+        when Hash then list(value, '{', '}', depth) { |key, item| entry(key, item) }
+        else object(value, depth)
+        end
+      rescue StandardError, ScriptError, SystemStackError => e
+        "(inspect failed: #{failure(e)})"
+      end
+
+      def count(value) = Array === value || Hash === value || set?(value) ? value.size : fields(value).size
+
+      # Pairs of a name and a value.
+      def children(value, start, count)
+        if Hash === value
+          value.first(start + count).drop(start).map { |key, item| [of(key, 1), item] }
+        elsif Array === value || set?(value)
+          value.first(start + count).drop(start).each_with_index.map { |item, index| ["[#{start + index}]", item] }
+        else
+          fields(value).drop(start).first(count)
+        end
+      end
+
+      private
+
+      def entry(key, item) = key.match?(/\A:\w+\z/) ? "#{key[1..]}: #{item}" : "#{key} => #{item}"
+
+      def record?(value) = Struct === value || (RUBY_VERSION >= '3.2' && Data === value)
+
+      def fields(value)
+        return value.members.zip(value.deconstruct) if Struct === value
+        return value.to_h.to_a if record?(value)
+
+        KERNEL[:instance_variables].bind_call(value).map { [_1, KERNEL[:instance_variable_get].bind_call(value, _1)] }
+      end
+
+      # A class's own `inspect` says it best. Ruby's would add an address, and walk the whole graph.
+      def object(value, depth)
+        name = name_of(class_of(value))
+        return list(value, 'Set[', ']', depth) { |_, item| item } if set?(value)
+
+        owner = KERNEL[:method].bind_call(value, :inspect).owner if Kernel === value
+        return cut_text(text(value.inspect.to_s)) if owner && owner != Kernel && !record?(value)
+        return "#<#{name}>" if count(value).zero?
+
+        list(value, "#<#{name} ", '>', depth) { |field, item| "#{field}=#{item}" }
+      end
+
+      def list(value, open, close, depth)
+        items = []
+        children(value, 0, depth < DEPTH ? ITEMS : 0).each do |name, item|
+          break if items.sum(&:size) > ROOM
+
+          items << yield(name, of(item, depth + 1))
+        end
+        rest = count(value) - items.size
+        items << "…#{rest} more" if rest.positive?
+        "#{open}#{items.join(', ')}#{close}"
+      end
+
+      def cut_string(string, length)
+        return quote(string) if string.size <= length
+
+        "#{quote(string[0, length])}…#{string.size - length} more"
+      end
+
+      def cut_text(text)
+        line = text[0, MAX_TEXT].gsub(/[\r\n]\s*/, ' ')
+        text.size > MAX_TEXT ? "#{line}…" : line
+      end
+    end
+  end
+end

@@ -1,0 +1,89 @@
+//! The embedded Ruby, and how it gets into a program: through `RUBYOPT` in a launch, or in the `attach` request.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::dap::RawRequest;
+use crate::error::{Attempt, Result};
+use crate::os::{self, Command};
+
+const EXTENSION: &str = concat!(
+    include_str!("extension/process.rb"),
+    include_str!("extension/connection.rb"),
+    include_str!("extension/hooks.rb"),
+    include_str!("extension/code.rb"),
+    include_str!("extension/rules.rb"),
+    include_str!("extension/breakpoints.rb"),
+    include_str!("extension/step.rb"),
+    include_str!("extension/failures.rb"),
+    include_str!("extension/inspector.rb"),
+    include_str!("extension/preview.rb"),
+);
+/// Loads the extension into a program that we launch.
+const PRELOAD: &str = include_str!("preload.rb");
+/// Loads it into one that we attach to. rdbg runs this with `req` as the attach request, and `self` as the connection.
+const LOADER: &str = "
+    source = req['arguments']['mcpExtension']
+    eval(source, TOPLEVEL_BINDING.dup, '<internal:mcp_debugger>') unless defined?(::McpDebugger)
+    ::McpDebugger.take_over(self, req['arguments'])
+";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    pub stop_on_entry: bool,
+    pub just_my_code: bool,
+}
+
+pub fn launch_request(settings: Settings) -> RawRequest {
+    RawRequest::new("launch", json!(settings))
+}
+
+pub fn attach_request(settings: Settings) -> RawRequest {
+    let mut arguments = json!(settings);
+    arguments["rdbgInitialScripts"] = json!([LOADER]);
+    arguments["mcpExtension"] = EXTENSION.into();
+    RawRequest::new("attach", arguments)
+}
+
+/// The extension on disk, for the processes of one launch.
+pub struct Preload {
+    folder: PathBuf,
+    /// Where each Ruby process connects.
+    pub socket: PathBuf,
+}
+
+impl Preload {
+    pub fn write(scratch: &Path) -> Result<Self> {
+        let folder = scratch.join("ruby");
+        os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
+        fs::write(folder.join("mcp_debugger.rb"), PRELOAD).attempt("write the Ruby extension")?;
+        fs::write(folder.join("mcp_debugger_extension.rb"), EXTENSION).attempt("write the Ruby extension")?;
+        Ok(Self { socket: folder.join("dap.sock"), folder })
+    }
+
+    /// Has each Ruby process that `command` starts load the extension. `env` is what the launch adds. `rdbg` is the
+    /// executable of a copy of the gem to prefer, and `gems` is a gem home to try last.
+    pub fn apply(
+        &self,
+        command: Command,
+        env: &[(String, String)],
+        rdbg: Option<PathBuf>,
+        gems: Option<PathBuf>,
+    ) -> Command {
+        // RUBYOPT has no quoting, so the folder goes in RUBYLIB.
+        let inherited = os::variable(env, "RUBYLIB").unwrap_or_default();
+        let folders = os::join_path_list([&inherited, &*self.folder.to_string_lossy()]);
+        let options = format!("{} -rmcp_debugger", os::variable(env, "RUBYOPT").unwrap_or_default());
+        command
+            .env("RUBYLIB", folders)
+            .env("RUBYOPT", options.trim_start())
+            .env("MCP_DEBUGGER_RDBG", rdbg.unwrap_or_default())
+            .env("MCP_DEBUGGER_GEMS", gems.unwrap_or_default())
+            // Bundler itself runs undebugged, so it must start the command afresh rather than load it.
+            .env("BUNDLE_DISABLE_EXEC_LOAD", "true")
+    }
+}

@@ -1,0 +1,12 @@
+//! Ruby: the debug gem (rdbg), with an extension of ours that runs inside the program and answers the requests.
+//!
+//! Private to this adapter:
+//! - `launch` and `attach` carry the [`Settings`]. `attach` also carries the extension's text, as `mcpExtension`.
+//! - The request `mcpExtended` does nothing. It fails where the extension is not in.
+//! - `MCP_DEBUGGER_RDBG` and `MCP_DEBUGGER_GEMS` tell `preload.rb` where else to look for the gem.
+
+mod dialect;
+mod loading;
+
+pub use dialect::Rdbg;
+pub use loading::{Preload, Settings, attach_request, launch_request};

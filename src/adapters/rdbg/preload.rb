@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+# Required through RUBYOPT by each Ruby process of a launch: loads the debug gem and the extension, and calls us.
+
+return if File.basename($PROGRAM_NAME).match?(/\Abundler?[\d.]*\z/)
+
+socket_path = File.join(__dir__, 'dap.sock')
+return unless File.socket?(socket_path)
+
+# A bundle need not list the debug gem, so it is found on disk, and never activated.
+unless $LOAD_PATH.resolve_feature_path('debug/session')
+  require 'rubygems'
+  named = ENV.fetch('MCP_DEBUGGER_RDBG', '').then { |rdbg| rdbg.empty? ? [] : [File.dirname(File.realpath(rdbg), 2)] }
+  outside = defined?(Bundler) ? Bundler.original_env.values_at('GEM_HOME', 'GEM_PATH').compact : []
+  homes = named + Gem.path + outside.flat_map { |list| list.split(File::PATH_SEPARATOR) }
+  homes += Gem.default_path + [ENV.fetch('MCP_DEBUGGER_GEMS', '')]
+  found = homes.reject(&:empty?).lazy.filter_map do |home|
+    names = Dir.glob('debug-[0-9]*/lib/debug/session.rb', base: "#{home}/gems").map { |path| path[%r{[^/]+}] }
+    name = names.max_by { |versioned| versioned.scan(/\d+/).map(&:to_i) }
+    ["#{home}/gems/#{name}/lib", *Dir.glob("extensions/*/*/#{name}", base: home).map { "#{home}/#{_1}" }] if name
+  end
+  $LOAD_PATH.concat(found.first || abort('The debug gem (rdbg) is not installed. Run `mcp-debugger install ruby`.'))
+end
+
+# The gem's console needs IRB, which is slow to load and which a bundle may lack. We need neither.
+unneeded = %w[irb/color.rb irb/color_printer.rb irb/completion.rb] - $LOADED_FEATURES
+activated = defined?(Gem) ? Gem.loaded_specs.keys : []
+$LOADED_FEATURES.concat(unneeded)
+verbose = $VERBOSE
+$VERBOSE = nil
+%w[session server server_dap].each { |part| require "debug/#{part}" }
+$VERBOSE = verbose
+unneeded.each { |feature| $LOADED_FEATURES.delete(feature) }
+# Programs take a defined IRB to mean that they run in a console.
+has_irb = $LOADED_FEATURES.any? { |feature| feature.end_with?('/irb/color.rb') }
+Object.send(:remove_const, :IRB) if !has_irb && defined?(IRB) && IRB.constants == [:Color]
+# Otherwise a later `Bundler.setup` refuses the default gems that the debugger has loaded.
+Gem.loaded_specs.keep_if { |name, _| activated.include?(name) } if defined?(Gem)
+
+extension = File.read(File.join(__dir__, 'mcp_debugger_extension.rb'), encoding: 'UTF-8')
+RubyVM::InstructionSequence.compile(extension, '<internal:mcp_debugger>').eval
+McpDebugger.launch(socket_path)
