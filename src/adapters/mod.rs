@@ -3,6 +3,7 @@
 mod dialect;
 pub mod mock;
 pub mod native;
+pub mod netcoredbg;
 pub mod node;
 pub mod python;
 pub mod rdbg;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{About, Attach, Finished, Install, Language, Launch, Plan, Probe, Program, Step, Transport};
-use crate::adapters::Profile;
+use crate::adapters::mock;
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail};
-use crate::{adapters, os};
+use crate::os;
 
 pub struct Mock;
 
@@ -44,21 +44,15 @@ impl Language for Mock {
         };
         let lines = os::read_text(&path, os::MAX_SOURCE_MIB)?.lines().count().max(1);
         let real = path.canonicalize().attempt(format_args!("read {}", path.display()))?;
-        let spelled = path.to_string_lossy().to_lowercase();
-        let body = json!({
-            "path": real.to_string_lossy(),
-            "lines": lines,
-            "throws": spelled.contains("throws") || spelled.contains("error"),
-            "stopOnEntry": launch.common.stop_on_entry,
-        });
-        let plain = Profile::new("mock").with_filters(&["uncaught"], &["uncaught"]);
-        let dialect = Profile { steps_over_libraries: true, ..plain };
-        Ok(Plan::new(
-            Arc::new(dialect),
-            Transport::Builtin(Arc::new(adapters::mock::Mock)),
-            RawRequest::new("launch", body),
-        )
-        .into())
+        let lowercase = path.to_string_lossy().to_lowercase();
+        let program = mock::Program {
+            path: real.to_string_lossy().into_owned(),
+            lines: lines as i64,
+            throws: lowercase.contains("throws") || lowercase.contains("error"),
+            stop_on_entry: launch.common.stop_on_entry,
+        };
+        let request = RawRequest::new("launch", json!(program));
+        Ok(Plan::new(Arc::new(mock::Mock::dialect()), Transport::Builtin(Arc::new(mock::Mock)), request).into())
     }
 
     fn attach(&self, _attach: &Attach, _done: &[Finished]) -> Result<Step> {

@@ -63,7 +63,7 @@ impl Drain {
         }
         let (done, finished) = bounded(0);
         if self.flushes.send(done).is_ok() {
-            // If the pipe is full, the thread has wake-ups enough.
+            // If the pipe is full, the thread will wake anyway.
             let _ = (&self.wake).write(&[0]);
             let _ = finished.recv_timeout(timeout);
         }
@@ -106,7 +106,7 @@ impl<Sink: FnMut(usize, &[u8])> Reader<Sink> {
         }
     }
 
-    /// Reads at least what the pipe holds now, but does not chase a program that never stops writing.
+    /// Reads at least what the pipe holds now, but returns even if the program never stops writing.
     fn catch_up(&mut self, index: usize) {
         let mut held: libc::c_int = 0;
         // SAFETY: FIONREAD writes one int.

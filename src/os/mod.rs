@@ -30,12 +30,12 @@ pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_en
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use paths::{PathMap, file_name, has_folder, is_inside, join_path_list, root_folder, split_path_list};
 pub use process::{
-    Child, Exit, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill, pipe_id, release,
-    signal_name, signal_usr1, uid,
+    Child, Exit, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill, pipe_id,
+    release, signal_name, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use stand_in::{ExecShim, stand_in_main};
-pub use system::{CAN_HOLD, HeldProcess, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};
+pub use system::{CAN_HOLD, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};
 pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{io, ptr};
 
-use super::Stream;
 use super::poll::check;
 use super::sweep::{Entry, Identity};
+use super::{HeldProcess, Stream};
 
 /// Whether a debugger that attaches to a program becomes its parent.
 pub const ATTACHING_REPARENTS: bool = true;
@@ -18,7 +18,7 @@ const COLUMNS: [&str; 12] =
     ["-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "time=", "-o", "lstart=", "-o", "ucomm="];
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
-/// There is no hold on a process here, so callers check its start time and then use its id.
+/// There is no handle to a process here, so callers check its start time and then use its id.
 pub enum Handle {}
 
 impl Handle {
@@ -37,12 +37,6 @@ impl Handle {
 
 /// New processes cannot be held here.
 pub enum SpawnGate {}
-
-pub struct HeldProcess {
-    pub pid: u32,
-    pub ticket: u64,
-    pub is_traced: bool,
-}
 
 impl SpawnGate {
     pub fn is_possible() -> bool {

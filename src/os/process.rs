@@ -12,9 +12,9 @@ use super::poll::check;
 use super::{Command, SpawnGate, system};
 use crate::error::{Attempt, Result, bail};
 
-/// How many of a program's children are debugged at once. Each is a debugger's worth of memory.
+/// How many of a program's children are debugged at once. Each takes the memory of one more debugger.
 pub const MAX_CHILDREN_AT_ONCE: usize = 32;
-/// How many are debugged in one run. Each is a debugger's start, so a program that forks without end would hardly move.
+/// How many are debugged in one run. Each waits for a debugger to start, which would stall a program that keeps forking.
 pub const MAX_CHILDREN_IN_ALL: usize = 256;
 
 /// Our end of a child's stdout or stderr.
@@ -34,6 +34,16 @@ pub struct Child {
     pub stderr: Pipe,
     pub exit: Exit,
     pub spawn_gate: Option<SpawnGate>,
+}
+
+/// A new process that waits in a [`SpawnGate`].
+pub struct HeldProcess {
+    pub pid: u32,
+    /// What [`SpawnGate::release`] takes. A signal, or a debugger that attaches, interrupts the wait and makes this
+    /// invalid. The gate then reports the process again, with a new ticket.
+    pub ticket: u64,
+    /// A debugger is attached to it.
+    pub is_traced: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -144,24 +154,24 @@ fn raw_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
 
 /// Collects a child if it has ended.
 pub(super) fn reap(pid: u32) {
-    if let Ok(pid) = single(pid) {
+    if let Ok(pid) = single_pid(pid) {
         // SAFETY: the status pointer may be null.
         unsafe { libc::waitpid(pid, ptr::null_mut(), libc::WNOHANG) };
     }
 }
 
 /// To the system, zero and negative ids mean whole groups of processes.
-fn single(pid: u32) -> io::Result<libc::pid_t> {
+fn single_pid(pid: u32) -> io::Result<libc::pid_t> {
     libc::pid_t::try_from(pid).ok().filter(|pid| *pid > 0).ok_or_else(|| io::Error::from_raw_os_error(libc::ESRCH))
 }
 
 pub(super) fn send(pid: u32, signal: libc::c_int) -> io::Result<()> {
     // SAFETY: `kill` takes no pointers.
-    check(unsafe { libc::kill(single(pid)?, signal) }).map(drop)
+    check(unsafe { libc::kill(single_pid(pid)?, signal) }).map(drop)
 }
 
 pub(super) fn kill_group(leader: &Unreaped) {
-    if let Ok(group) = single(leader.0) {
+    if let Ok(group) = single_pid(leader.0) {
         // SAFETY: `killpg` takes no pointers.
         unsafe { libc::killpg(group, libc::SIGKILL) };
     }
@@ -183,7 +193,7 @@ pub fn release(pid: u32) {
     let _ = send(pid, libc::SIGCONT);
 }
 
-/// For a process that a debugger of ours traces, whose id therefore cannot have been reused.
+/// Kills a process that a debugger of ours traces. Its id cannot have been reused while it is traced.
 pub fn kill(pid: u32) {
     let _ = send(pid, libc::SIGKILL);
 }

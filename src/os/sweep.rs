@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::{process, system};
 
 /// How long processes get to act on SIGTERM.
-const GRACE: Duration = Duration::from_millis(200);
+const TERM_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long to keep trying after that. A process stuck in the kernel cannot be ended at all.
-const PATIENCE: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// One process for all time: the system reuses ids, but not with the same start time.
+/// Names one process for good: the system reuses ids, but not with the same start time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: u32,
@@ -32,7 +32,7 @@ pub struct Entry {
     pub cpu_ticks: u64,
 }
 
-/// The marks by which a run's processes are known.
+/// What tells a run's processes from all others.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Family {
     /// The name of an environment variable that they inherit, even through `setsid` and a double fork.
@@ -71,10 +71,11 @@ impl Family {
 
 /// Ends every member of these families, and returns those that it found.
 pub fn sweep(families: &[Family]) -> HashSet<Identity> {
-    // Remembered between rounds, because ending a parent cuts the only link to a child that shed the other marks.
+    // Remembered between rounds, because ending a parent cuts the only link to a child that has left the session
+    // and cleared its environment.
     let mut known = HashSet::new();
-    let (mut signals, mut wait): (&[libc::c_int], _) = (&[libc::SIGTERM, libc::SIGCONT], GRACE);
-    let give_up = Instant::now() + PATIENCE;
+    let (mut signals, mut wait): (&[libc::c_int], _) = (&[libc::SIGTERM, libc::SIGCONT], TERM_TIMEOUT);
+    let give_up = Instant::now() + KILL_TIMEOUT;
     loop {
         let table = system::processes();
         let members: Vec<Entry> = families.iter().flat_map(|family| family.select(&table, &known)).collect();
@@ -90,7 +91,7 @@ pub fn sweep(families: &[Family]) -> HashSet<Identity> {
             return known;
         }
         await_end(&members, Instant::now() + wait);
-        (signals, wait) = (&[libc::SIGKILL], GRACE / 2);
+        (signals, wait) = (&[libc::SIGKILL], TERM_TIMEOUT / 2);
     }
 }
 

@@ -8,7 +8,7 @@ use std::{mem, slice};
 
 use super::process::{self, Child, Unreaped};
 use super::sweep::{self, Entry, Family};
-use super::watchdog::Ward;
+use super::watchdog::WatchedRun;
 use super::{Command, Stream, Watchdog, random_hex, system};
 use crate::error::{Result, bail};
 use crate::sync::lock;
@@ -54,7 +54,7 @@ impl Tree {
             let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
             format!("{}_{}", std::process::id(), now.as_nanos())
         });
-        // The name is unique, not the value, so that a server run under another keeps the outer one's mark too.
+        // The name is unique, not the value, so that a server run under another keeps the outer one's marker too.
         let family = Family { marker: format!("MCP_DEBUGGER_RUN_{unique}"), ..Family::default() };
         let tree = Self { watchdog, scratch: scratch.to_owned(), state: Mutex::default() };
         tree.register(&family);
@@ -63,7 +63,7 @@ impl Tree {
     }
 
     pub fn spawn(&self, command: &Command) -> Result<Child> {
-        // Held throughout, so that `kill` cannot miss a process that is being started.
+        // The lock is kept throughout, so that `kill` cannot miss a process that is being started.
         let mut state = lock(&self.state);
         if state.killed {
             bail!("The run has ended, so nothing more is started for it.");
@@ -156,7 +156,7 @@ impl Tree {
     }
 
     fn register(&self, family: &Family) {
-        self.watchdog.watch(Ward { family: family.clone(), scratch: self.scratch.clone() });
+        self.watchdog.watch(WatchedRun { family: family.clone(), scratch: self.scratch.clone() });
     }
 }
 

@@ -22,31 +22,31 @@ const TIME_TO_DETACH: Duration = Duration::from_secs(1);
 
 /// What one run would leave behind.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Ward {
+pub(super) struct WatchedRun {
     pub family: Family,
     pub scratch: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
-enum Order {
-    Watch(Ward),
+enum Message {
+    Watch(WatchedRun),
     Forget(String),
 }
 
-type Wards = HashMap<String, Ward>;
+type WatchedRuns = HashMap<String, WatchedRun>;
 
-impl Order {
-    fn apply(self, wards: &mut Wards) {
+impl Message {
+    fn apply(self, runs: &mut WatchedRuns) {
         match self {
-            Self::Watch(ward) => wards.insert(ward.family.marker.clone(), ward),
-            Self::Forget(marker) => wards.remove(&marker),
+            Self::Watch(run) => runs.insert(run.family.marker.clone(), run),
+            Self::Forget(marker) => runs.remove(&marker),
         };
     }
 }
 
 pub struct Watchdog {
     executable: Option<PathBuf>,
-    state: Mutex<(Wards, Option<Running>)>,
+    state: Mutex<(WatchedRuns, Option<WatchdogProcess>)>,
 }
 
 impl Watchdog {
@@ -55,47 +55,47 @@ impl Watchdog {
         Self { executable, state: Mutex::default() }
     }
 
-    pub(super) fn watch(&self, ward: Ward) {
-        self.tell(Order::Watch(ward));
+    pub(super) fn watch(&self, run: WatchedRun) {
+        self.send(Message::Watch(run));
     }
 
     pub(super) fn forget(&self, marker: &str) {
-        self.tell(Order::Forget(marker.to_owned()));
+        self.send(Message::Forget(marker.to_owned()));
     }
 
-    fn tell(&self, order: Order) {
+    fn send(&self, message: Message) {
         let Some(executable) = &self.executable else { return };
-        let (wards, running) = &mut *lock(&self.state);
-        let delivered = running.as_mut().is_some_and(|running| running.send(&order).is_ok());
-        order.apply(wards);
+        let (runs, process) = &mut *lock(&self.state);
+        let delivered = process.as_mut().is_some_and(|process| process.send(&message).is_ok());
+        message.apply(runs);
         if !delivered {
-            *running = Running::start(executable, wards)
+            *process = WatchdogProcess::start(executable, runs)
                 .inspect_err(|error| log::warn!("cannot start the watchdog {}: {error}", executable.display()))
                 .ok();
         }
     }
 }
 
-struct Running(Child);
+struct WatchdogProcess(Child);
 
-impl Running {
-    fn start(executable: &Path, wards: &Wards) -> io::Result<Self> {
+impl WatchdogProcess {
+    fn start(executable: &Path, runs: &WatchedRuns) -> io::Result<Self> {
         let mut builder = Command::new(executable);
         builder.arg("watchdog").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut running = Self(in_new_session(&mut builder).spawn()?);
+        let mut process = Self(in_new_session(&mut builder).spawn()?);
         // A watchdog that has stopped reading is replaced, not waited for.
-        running.0.stdin.as_ref().map(set_nonblocking).transpose()?;
-        wards.values().try_for_each(|ward| running.send(&Order::Watch(ward.clone())))?;
-        Ok(running)
+        process.0.stdin.as_ref().map(set_nonblocking).transpose()?;
+        runs.values().try_for_each(|run| process.send(&Message::Watch(run.clone())))?;
+        Ok(process)
     }
 
-    fn send(&mut self, order: &Order) -> io::Result<()> {
-        let line = serde_json::to_string(order)? + "\n";
+    fn send(&mut self, message: &Message) -> io::Result<()> {
+        let line = serde_json::to_string(message)? + "\n";
         self.0.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())
     }
 }
 
-impl Drop for Running {
+impl Drop for WatchdogProcess {
     /// Kills it before its pipe closes, which it would take for the server's death.
     fn drop(&mut self) {
         if self.0.kill().is_ok() {
@@ -106,20 +106,20 @@ impl Drop for Running {
 
 /// The body of the watchdog process. It returns once the server is gone and all that it left is cleaned up.
 pub fn watchdog_main() {
-    let mut wards = Wards::new();
+    let mut runs = WatchedRuns::new();
     for line in io::stdin().lock().lines().map_while(Result::ok) {
-        if let Ok(order) = serde_json::from_str::<Order>(&line) {
-            order.apply(&mut wards);
+        if let Ok(message) = serde_json::from_str::<Message>(&line) {
+            message.apply(&mut runs);
         }
     }
     let deadline = Instant::now() + TIME_TO_DETACH;
     let (attached, launched): (Vec<_>, Vec<_>) =
-        wards.values().map(|ward| ward.family.clone()).partition(|family| family.attached);
+        runs.values().map(|run| run.family.clone()).partition(|family| family.attached);
     sweep::sweep(&launched);
     attached.iter().for_each(|family| sweep::await_end(&family.members(), deadline));
     sweep::sweep(&attached);
-    for ward in wards.values() {
+    for run in runs.values() {
         // There is nobody left to tell of a failure.
-        let _ = fs::remove_dir_all(&ward.scratch);
+        let _ = fs::remove_dir_all(&run.scratch);
     }
 }

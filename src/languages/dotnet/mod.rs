@@ -1,6 +1,5 @@
 //! .NET, through Samsung's netcoredbg. Written from its source and tested against a script, never the real one.
 
-mod dialect;
 mod program;
 
 use std::path::{Path, PathBuf};
@@ -8,9 +7,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use self::dialect::NetCoreDbg;
 use self::program::{Next, Target};
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
+use crate::adapters::netcoredbg::NetCoreDbg;
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::os::{self, Command};
@@ -39,8 +38,8 @@ impl Language for DotNet {
     fn probe(&self) -> Probe {
         let note = "Untested: .NET support has only run against a scripted stand-in for netcoredbg.";
         let mut probe = Probe { note: Some(note.into()), ..Probe::default() };
-        let here = Path::new("/");
-        for (name, found) in [("netcoredbg", debugger(None, here)), ("dotnet", program::host("dotnet", here, &[]))] {
+        let root = os::root_folder();
+        for (name, found) in [("netcoredbg", debugger(None, root)), ("dotnet", program::host("dotnet", root, &[]))] {
             match found {
                 Ok(path) => probe.found.push((name.into(), path)),
                 Err(missing) => probe.missing = probe.missing.or(Some(missing.to_string())),
@@ -50,7 +49,7 @@ impl Language for DotNet {
     }
 
     fn install(&self) -> Result<Install> {
-        let path = debugger(None, Path::new("/"))?;
+        let path = debugger(None, os::root_folder())?;
         Ok(Install::Needless(format!("netcoredbg is at {}.", path.display())))
     }
 
@@ -93,7 +92,7 @@ fn plan(adapter: Command, request: &str, mut body: Value, common: &Common) -> Pl
     for (key, value) in &common.options {
         body[key] = value.clone();
     }
-    let dialect = Arc::new(NetCoreDbg::new(common));
+    let dialect = Arc::new(NetCoreDbg::new(common.exceptions));
     Plan::new(dialect, Transport::Stdio, RawRequest::new(request, body)).with(Role::Adapter, adapter)
 }
 

@@ -31,7 +31,7 @@ struct Named {
 }
 
 pub fn is_host(word: &str) -> bool {
-    Path::new(word).ends_with("dotnet")
+    os::file_name(word) == "dotnet"
 }
 
 pub fn host(name: &str, cwd: &Path, env: &[(String, String)]) -> Result<PathBuf> {
@@ -42,10 +42,10 @@ pub fn host(name: &str, cwd: &Path, env: &[(String, String)]) -> Result<PathBuf>
 pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
     let cwd = &launch.common.cwd;
     let (name, named) = match &launch.program {
-        Program::Command(words) if is_host(&words[0]) => (words[0].as_str(), typed(&words[1..])?),
-        Program::Command(words) => ("dotnet", typed(words)?),
+        Program::Command(words) if is_host(&words[0]) => (words[0].as_str(), parse_command(&words[1..])?),
+        Program::Command(words) => ("dotnet", parse_command(words)?),
         Program::Script { path, args } => {
-            ("dotnet", Named { path: built_from(path)?, args: args.clone(), build: vec![] })
+            ("dotnet", Named { path: assembly_or_project(path)?, args: args.clone(), build: vec![] })
         }
     };
     let host =
@@ -59,7 +59,7 @@ pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
             let build = Command::new(host).arg("build").arg(path).args(flags).args(named.build);
             return Ok(Next::Build(build.cwd(cwd).envs(&launch.env)));
         }
-        Some(build) => output_of(build)?,
+        Some(build) => built_assembly(build)?,
     };
     if !assembly.is_file() {
         bail!("{} does not exist. Build it with `dotnet build`.", assembly.display());
@@ -68,11 +68,11 @@ pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
 }
 
 /// `words` are those after `dotnet`.
-fn typed(words: &[String]) -> Result<Named> {
+fn parse_command(words: &[String]) -> Result<Named> {
     let mut named = Named::default();
     let mut words = words.iter().cloned();
     match words.next().as_deref() {
-        Some("exec") => return typed(&words.collect::<Vec<_>>()),
+        Some("exec") => return parse_command(&words.collect::<Vec<_>>()),
         Some(assembly) if assembly.ends_with(".dll") => named.path = assembly.into(),
         Some("run") => {
             while let Some(word) = words.next().filter(|word| word != "--") {
@@ -103,7 +103,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 /// An assembly or a project as it is; for a native launcher, its assembly; for a source file, the nearest project.
-fn built_from(path: &Path) -> Result<PathBuf> {
+fn assembly_or_project(path: &Path) -> Result<PathBuf> {
     if has_extension(path, &["dll"]) || has_extension(path, &PROJECTS) {
         return Ok(path.to_owned());
     }
@@ -116,13 +116,14 @@ fn built_from(path: &Path) -> Result<PathBuf> {
 }
 
 /// MSBuild prints `Name -> path` for each project, and the one that was asked for comes last.
-fn output_of(build: &Finished) -> Result<PathBuf> {
-    let said = format!("{}{}", build.stdout, build.stderr);
+fn built_assembly(build: &Finished) -> Result<PathBuf> {
+    let output = format!("{}{}", build.stdout, build.stderr);
     if !build.success {
-        let advice = if said.contains("NETSDK1004") { "\nRun `dotnet restore` first." } else { "" };
-        bail!("The build failed:\n{}{advice}", said.trim());
+        let advice = if output.contains("NETSDK1004") { "\nRun `dotnet restore` first." } else { "" };
+        bail!("The build failed:\n{}{advice}", output.trim());
     }
     let mut outputs = build.stdout.lines().filter_map(|line| Some(line.split_once(" -> ")?.1.trim()));
     let last = outputs.rfind(|path| path.ends_with(".dll"));
-    last.map(PathBuf::from).ok_or_else(|| error!("The build names no assembly. Give the .dll itself.\n{}", said.trim()))
+    last.map(PathBuf::from)
+        .ok_or_else(|| error!("The build names no assembly. Give the .dll itself.\n{}", output.trim()))
 }

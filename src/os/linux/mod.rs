@@ -1,24 +1,24 @@
 //! What Linux can tell and do beyond POSIX. `portable.rs` has the same items for other systems.
 
 mod hold;
-mod nursery;
 mod sockets;
+mod spawn_gate;
 mod table;
 mod threads;
+mod yama;
 
 use std::fs::OpenOptions;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 use std::time::Duration;
 use std::{io, ptr};
 
 pub use hold::{CAN_HOLD, ask_to_be_held, hold, hold_peer, program_for, trace_to_exec};
-pub use nursery::{HeldProcess, SpawnGate};
 pub use sockets::{acknowledge_now, holds_end, holds_peer, listening_ports, peer_uid};
+pub use spawn_gate::SpawnGate;
 pub use table::{command_line, executable_of, has_variable, process, processes};
 pub use threads::{awaits_pipe, is_runnable};
+pub use yama::allow_tracing;
 
 use super::poll::{check, readable};
 use super::sweep::{Identity, is_live};
@@ -26,7 +26,7 @@ use super::sweep::{Identity, is_live};
 /// Whether a debugger that attaches to a program becomes its parent.
 pub const ATTACHING_REPARENTS: bool = false;
 
-/// A hold on one process that can never come to mean another.
+/// A pidfd. Unlike a process id, it never comes to mean another process.
 pub struct Handle(OwnedFd);
 
 impl Handle {
@@ -46,7 +46,7 @@ impl Handle {
     }
 
     pub fn await_end(&self, timeout: Duration) {
-        // The caller looks again at what is left.
+        // The caller reads the process table again afterwards, so a failure here costs nothing.
         let _ = readable(&[self.0.as_fd()], Some(timeout));
     }
 }
@@ -59,18 +59,6 @@ pub fn share_heap() {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
-}
-
-/// Under Yama, lets the server's descendants attach to the new process.
-pub fn allow_tracing(builder: &mut Command) {
-    let server = libc::c_ulong::from(std::process::id());
-    // SAFETY: `prctl` is async-signal-safe. Without Yama it fails, and is not needed.
-    unsafe {
-        builder.pre_exec(move || {
-            libc::prctl(libc::PR_SET_PTRACER, server, 0, 0, 0);
-            Ok(())
-        })
-    };
 }
 
 /// Both ends of a new terminal. Unlike those of `openpty`, they cannot leak into a process that another thread starts.

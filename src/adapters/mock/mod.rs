@@ -1,10 +1,15 @@
 //! The `mock` adapter: it walks the lines of a text file, so that a client can be tried without any toolchain.
 
+mod values;
+
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::values::Locals;
+use super::Profile;
+use crate::dap::extension::Fact;
 use crate::dap::server::{Builtin, Client};
 use crate::dap::{RawEvent, RawRequest};
 
@@ -13,12 +18,16 @@ const GLOBALS: i64 = 2;
 
 pub struct Mock;
 
+impl Mock {
+    /// It applies no rules, so the core judges every hit.
+    pub fn dialect() -> Profile {
+        Profile { steps_over_libraries: true, ..Profile::new("mock").with_filters(&["uncaught"], &["uncaught"]) }
+    }
+}
+
 impl Builtin for Mock {
     fn serve(self: Arc<Self>, client: Client) {
-        let mut walk = Walk {
-            locals: [("x", 10), ("y", 20), ("result", 30)].map(|(name, n)| (name, n.to_string())).into(),
-            ..Walk::default()
-        };
+        let mut walk = Walk::default();
         for (seq, request) in &client.requests {
             client.respond(seq, &request, walk.answer(&request));
             for event in walk.events.drain(..) {
@@ -28,13 +37,15 @@ impl Builtin for Mock {
     }
 }
 
-#[derive(Default, Deserialize)]
+/// The arguments of `launch`.
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Program {
-    path: String,
-    lines: i64,
-    throws: bool,
-    stop_on_entry: bool,
+pub struct Program {
+    pub path: String,
+    pub lines: i64,
+    /// It ends in an exception.
+    pub throws: bool,
+    pub stop_on_entry: bool,
 }
 
 #[derive(Default)]
@@ -45,7 +56,7 @@ struct Walk {
     breaks_on_main: bool,
     breaks_on_exceptions: bool,
     thrown: bool,
-    locals: Vec<(&'static str, String)>,
+    locals: Locals,
     events: Vec<RawEvent>,
 }
 
@@ -55,7 +66,8 @@ impl Walk {
         Ok(match command.as_str() {
             "initialize" => json!({
                 "supportsConfigurationDoneRequest": true, "supportsFunctionBreakpoints": true,
-                "supportsExceptionInfoRequest": true, "exceptionBreakpointFilters": [{"filter": "uncaught", "label": "Uncaught"}],
+                "supportsExceptionInfoRequest": true,
+                "exceptionBreakpointFilters": [{"filter": "uncaught", "label": "Uncaught"}],
             }),
             "launch" => {
                 self.program = serde_json::from_value(arguments.clone()).map_err(|cause| cause.to_string())?;
@@ -68,12 +80,14 @@ impl Walk {
                     self.breakpoints = listed().filter_map(|wanted| wanted["line"].as_i64()).collect();
                 }
                 let message = (!loaded).then_some("The file is not loaded.");
-                let fact = (!loaded).then_some(crate::dap::extension::Fact::NotLoaded);
-                json!({"breakpoints": listed().map(|wanted| json!({"verified": loaded, "line": wanted["line"], "message": message, "mcpFact": fact})).collect::<Value>()})
+                let fact = (!loaded).then_some(Fact::NotLoaded);
+                let answer = |wanted: &Value| json!({"verified": loaded, "line": wanted["line"], "message": message, "mcpFact": fact});
+                json!({"breakpoints": listed().map(answer).collect::<Value>()})
             }
             "setFunctionBreakpoints" => {
                 self.breaks_on_main = listed().any(|wanted| wanted["name"] == "main");
-                json!({"breakpoints": listed().map(|wanted| json!({"verified": wanted["name"] == "main"})).collect::<Value>()})
+                let answer = |wanted: &Value| json!({"verified": wanted["name"] == "main"});
+                json!({"breakpoints": listed().map(answer).collect::<Value>()})
             }
             "setExceptionBreakpoints" => {
                 self.breaks_on_exceptions = arguments["filters"][0].is_string();
@@ -96,7 +110,10 @@ impl Walk {
                 json!({"variables": self.locals.iter().map(|(name, value)| variable(name, value)).collect::<Value>()})
             }
             "variables" => json!({"variables": [variable("line", &self.line.to_string())]}),
-            "evaluate" => variable("", &self.evaluate(arguments["expression"].as_str().unwrap_or_default())),
+            "evaluate" => {
+                let expression = arguments["expression"].as_str().unwrap_or_default();
+                variable("", &self.locals.evaluate(expression, self.line))
+            }
             "exceptionInfo" => {
                 json!({"exceptionId": "MockError", "description": "Mock uncaught exception", "breakMode": "unhandled"})
             }
@@ -128,47 +145,6 @@ impl Walk {
         });
         json!({})
     }
-
-    /// Knows variables, integers, one operator between spaces, and assignment. Anything else is `mock_value`.
-    fn evaluate(&mut self, expression: &str) -> String {
-        if let Some((name, value)) = expression.split_once(" = ") {
-            let value = self.evaluate(&value.replace(" = ", " "));
-            self.locals
-                .iter_mut()
-                .filter(|(local, _)| *local == name.trim())
-                .for_each(|(_, held)| held.clone_from(&value));
-            return value;
-        }
-        let term = |word: &str| match self.locals.iter().find(|(name, _)| *name == word) {
-            Some((_, value)) => Some(value.clone()),
-            None if word == "line" => Some(self.line.to_string()),
-            None => (word.parse::<i64>().is_ok() || word == "true" || word == "false").then(|| word.to_owned()),
-        };
-        let number = |word: &str| term(word)?.parse::<i64>().ok();
-        let value = match expression.split_whitespace().collect::<Vec<_>>()[..] {
-            [word] => term(word),
-            [left, operator, right] => {
-                number(left).zip(number(right)).and_then(|(left, right)| apply(left, operator, right))
-            }
-            _ => None,
-        };
-        value.unwrap_or_else(|| "mock_value".into())
-    }
-}
-
-fn apply(left: i64, operator: &str, right: i64) -> Option<String> {
-    Some(match operator {
-        "+" => left.checked_add(right)?.to_string(),
-        "-" => left.checked_sub(right)?.to_string(),
-        "*" => left.checked_mul(right)?.to_string(),
-        "==" => (left == right).to_string(),
-        "!=" => (left != right).to_string(),
-        "<" => (left < right).to_string(),
-        ">" => (left > right).to_string(),
-        "<=" => (left <= right).to_string(),
-        ">=" => (left >= right).to_string(),
-        _ => return None,
-    })
 }
 
 fn variable(name: &str, value: &str) -> Value {

@@ -1,4 +1,6 @@
 //! Any other DAP adapter, as the `adapters` object of the config file describes it.
+//!
+//! It is taken to speak plain DAP, so its dialect is a bare [`Profile`] and it has no folder under `adapters`.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -36,7 +38,7 @@ struct Entry {
     #[serde(default)]
     env: BTreeMap<String, String>,
     #[serde(default)]
-    transport: Wire,
+    transport: TransportKind,
     host: Option<String>,
     port: Option<u16>,
     display_name: Option<String>,
@@ -58,7 +60,7 @@ enum Words {
 
 #[derive(Default, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Wire {
+enum TransportKind {
     #[default]
     Stdio,
     /// The adapter listens.
@@ -92,21 +94,23 @@ impl Custom {
             Some(Words::Many(words)) => words,
             None => vec![],
         };
-        if words.is_empty() && (entry.transport != Wire::Tcp || entry.port.is_none()) {
+        if words.is_empty() && (entry.transport != TransportKind::Tcp || entry.port.is_none()) {
             return Err(wrong(&"give it a `command`, or the `port` of a running adapter with transport \"tcp\""));
         }
         if !words.is_empty() {
             words.append(&mut entry.args);
         }
-        let is_told_port = words.iter().any(|word| word.contains(PORT));
+        let has_port_placeholder = words.iter().any(|word| word.contains(PORT));
         match entry.transport {
-            Wire::Stdio if is_told_port || entry.port.is_some() => {
+            TransportKind::Stdio if has_port_placeholder || entry.port.is_some() => {
                 return Err(wrong(&"a port needs transport \"tcp\""));
             }
-            Wire::Tcp if !is_told_port && entry.port.is_none() => {
+            TransportKind::Tcp if !has_port_placeholder && entry.port.is_none() => {
                 return Err(wrong(&format_args!("put {PORT} in its command, or give its fixed `port`")));
             }
-            Wire::TcpClient if !is_told_port => return Err(wrong(&format_args!("put {PORT} in its command"))),
+            TransportKind::TcpClient if !has_port_placeholder => {
+                return Err(wrong(&format_args!("put {PORT} in its command")));
+            }
             _ => {}
         }
         entry.extensions.iter_mut().for_each(|extension| *extension = extension.trim_start_matches('.').to_owned());
@@ -123,23 +127,27 @@ impl Custom {
     }
 
     /// The body is the config file's, then what the call says, then the caller's own options.
-    fn plan(&self, common: &Common, verb: &str, defaults: &Map<String, Value>, called: Value) -> Result<Step> {
+    fn plan(&self, common: &Common, verb: &str, defaults: &Map<String, Value>, from_call: Value) -> Result<Step> {
         let mut body = defaults.clone();
-        for (name, value) in called.as_object().into_iter().flatten() {
-            let says_nothing = [json!(false), json!([]), json!({})].contains(value);
+        for (name, value) in from_call.as_object().into_iter().flatten() {
+            let is_empty = [json!(false), json!([]), json!({})].contains(value);
             match (body.get_mut(name), value) {
-                (Some(Value::Object(theirs)), Value::Object(ours)) => theirs.extend(ours.clone()),
-                (Some(_), _) if says_nothing => {}
-                _ => drop(body.insert(name.clone(), value.clone())),
+                (Some(Value::Object(configured)), Value::Object(given)) => configured.extend(given.clone()),
+                (Some(_), _) if is_empty => {}
+                _ => {
+                    body.insert(name.clone(), value.clone());
+                }
             }
         }
-        body.values_mut().for_each(|value| fill(value, &called));
+        body.values_mut().for_each(|value| fill_placeholders(value, &from_call));
         body.extend(common.options.clone());
 
         let (transport, port) = match (self.entry.transport, self.entry.port) {
-            (Wire::Stdio, _) => (Transport::Stdio, 0),
-            (Wire::TcpClient, _) => Listener::loopback().map(|(listener, port)| (Transport::Accept(listener), port))?,
-            (Wire::Tcp, fixed) => {
+            (TransportKind::Stdio, _) => (Transport::Stdio, 0),
+            (TransportKind::TcpClient, _) => {
+                Listener::loopback().map(|(listener, port)| (Transport::Accept(listener), port))?
+            }
+            (TransportKind::Tcp, fixed) => {
                 let port = fixed.map_or_else(|| Listener::loopback().map(|(_, free)| free), Ok)?;
                 let address = Address::Tcp(self.entry.host.clone().unwrap_or("127.0.0.1".into()), port);
                 (Transport::Connect { address, ready: None }, port)
@@ -159,12 +167,12 @@ impl Custom {
 }
 
 /// Replaces a value such as `"${processId}"`, for an adapter that has another name for it.
-fn fill(value: &mut Value, called: &Value) {
+fn fill_placeholders(value: &mut Value, from_call: &Value) {
     let name = value.as_str().and_then(|text| text.strip_prefix("${")?.strip_suffix('}'));
-    match (name.and_then(|name| called.get(name)), value) {
+    match (name.and_then(|name| from_call.get(name)), value) {
         (Some(known), value) => *value = known.clone(),
-        (None, Value::Object(fields)) => fields.values_mut().for_each(|field| fill(field, called)),
-        (None, Value::Array(items)) => items.iter_mut().for_each(|item| fill(item, called)),
+        (None, Value::Object(fields)) => fields.values_mut().for_each(|field| fill_placeholders(field, from_call)),
+        (None, Value::Array(items)) => items.iter_mut().for_each(|item| fill_placeholders(item, from_call)),
         _ => {}
     }
 }
@@ -211,26 +219,26 @@ impl Language for Custom {
             }
         };
         let (program, cwd) = (program.to_string_lossy(), common.cwd.to_string_lossy());
-        let mut called = json!({"program": program, "args": args, "cwd": cwd, "stopOnEntry": common.stop_on_entry});
+        let mut from_call = json!({"program": program, "args": args, "cwd": cwd, "stopOnEntry": common.stop_on_entry});
         // Some adapters take `env` for the whole environment, even when it is empty.
         if !launch.env.is_empty() {
-            called["env"] = crate::text::object(launch.env.clone()).into();
+            from_call["env"] = crate::text::object(launch.env.clone()).into();
         }
-        self.plan(common, "launch", &self.entry.launch, called)
+        self.plan(common, "launch", &self.entry.launch, from_call)
     }
 
     fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
         let Some(defaults) = &self.entry.attach else {
             bail!("{0} has no attach settings. Add adapters.{0}.attach to the config file; it may be {{}}.", self.id)
         };
-        let mut called = match &attach.to {
+        let mut from_call = match &attach.to {
             Attachee::Port { host, port } => json!({"host": host, "port": port}),
             Attachee::Process(pid) => json!({"processId": pid, "pid": pid}),
             Attachee::Core { core, program } => {
                 json!({"coreFile": core.to_string_lossy(), "program": program.to_string_lossy()})
             }
         };
-        called["stopOnEntry"] = attach.common.stop_on_entry.into();
-        self.plan(&attach.common, "attach", defaults, called)
+        from_call["stopOnEntry"] = attach.common.stop_on_entry.into();
+        self.plan(&attach.common, "attach", defaults, from_call)
     }
 }

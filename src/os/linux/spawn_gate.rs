@@ -1,7 +1,8 @@
 //! Holds each new process below a program, and each new image of one, before it runs any code of its own.
 //!
 //! The C library registers its thread with the kernel right after a `fork` and right after an `exec`. A seccomp filter,
-//! which every descendant inherits, makes that call wait for our word. No signal is sent and no memory is changed.
+//! which every descendant inherits, blocks that call until we release it. No signal is sent and no memory is changed.
+//! A process that makes neither call, such as one without a C library, is not held and runs undebugged.
 
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -12,36 +13,33 @@ use std::{fs, io, mem, thread};
 
 use libc::{c_long, c_ulong};
 
+use crate::os::HeldProcess;
 use crate::os::poll::check;
 
 /// glibc makes the first after a fork, and both after an exec. musl makes the second.
-const HELD_CALLS: [c_long; 2] = [libc::SYS_set_robust_list, libc::SYS_set_tid_address];
+pub(super) const HELD_CALLS: [c_long; 2] = [libc::SYS_set_robust_list, libc::SYS_set_tid_address];
 
 pub struct SpawnGate(OwnedFd);
 
-/// A process that waits. A signal, or a debugger that attaches, voids the ticket; the process then comes again.
-pub struct HeldProcess {
-    pub pid: u32,
-    pub ticket: u64,
-    pub is_traced: bool,
-}
-
 impl SpawnGate {
-    /// It takes Linux 5.7, and no such filter above us. A filter belongs to a thread, so the trial leaves nothing.
+    /// It needs Linux 5.7, and that the server has not inherited such a filter. A filter belongs to one thread, so
+    /// trying it on a new thread leaves nothing behind.
     pub fn is_possible() -> bool {
         static POSSIBLE: OnceLock<bool> = OnceLock::new();
-        let trial = || thread::Builder::new().spawn(|| install_filter().is_ok()).ok()?.join().ok();
-        *POSSIBLE.get_or_init(|| trial() == Some(true))
+        let try_on_new_thread = || thread::Builder::new().spawn(|| install_filter().is_ok()).ok()?.join().ok();
+        *POSSIBLE.get_or_init(|| try_on_new_thread() == Some(true))
     }
 
-    /// Call the result once `builder` has been spawned.
+    /// Makes `builder` install the filter. Once it has been spawned, call the result to get the gate.
     pub fn prepare(builder: &mut Command) -> io::Result<impl FnOnce() -> io::Result<Self> + use<>> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         // SAFETY: it makes system calls only, and allocates nothing.
-        unsafe { builder.pre_exec(move || pass(&theirs, Some(install_filter()?.as_raw_fd())).map(drop)) };
+        unsafe {
+            builder.pre_exec(move || transfer_descriptor(&theirs, Some(install_filter()?.as_raw_fd())).map(drop))
+        };
         // SAFETY: the descriptor has just been received, so nothing else owns it.
-        Ok(move || pass(&ours, None).map(|fd| Self(unsafe { OwnedFd::from_raw_fd(fd) })))
+        Ok(move || transfer_descriptor(&ours, None).map(|fd| Self(unsafe { OwnedFd::from_raw_fd(fd) })))
     }
 
     /// Blocks until a process waits. `None` once the program and all its descendants have gone.
@@ -62,7 +60,7 @@ impl SpawnGate {
             let status = fs::read(format!("/proc/{}/status", call.pid)).unwrap_or_default();
             let status = String::from_utf8_lossy(&status);
             let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok());
-            // A new thread makes the same call.
+            // A new thread makes the same call, and is released at once.
             if super::table::ids_are_ours() && field("Tgid:") == Some(call.pid) {
                 return Some(HeldProcess { pid: call.pid, ticket: call.id, is_traced: field("TracerPid:") != Some(0) });
             }
@@ -70,7 +68,7 @@ impl SpawnGate {
         }
     }
 
-    /// Lets the process go on. A void ticket is ignored.
+    /// Lets the process go on. An invalid ticket is ignored.
     pub fn release(&self, ticket: u64) {
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
         let mut answer = libc::seccomp_notif_resp { id: ticket, val: 0, error: 0, flags };
@@ -81,78 +79,34 @@ impl SpawnGate {
     }
 }
 
-impl HeldProcess {
-    /// Under Yama only an ancestor may trace a process, unless the process names another. We are its ancestor and its
-    /// debugger is not, so we have it name us in place of the call that it waits in, and then make that call again.
-    ///
-    /// Not for a child of the server itself: the thread that awaits its exit would hear of these stops.
-    pub fn allow_tracing(&self) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: the only pointers are to a status and to whole sets of registers. Each wait is for a process that is
-        // at a system call that does not block, so it ends at once.
-        unsafe {
-            const AT_CALL: i32 = libc::SIGTRAP | 0x80;
-            const RESTARTING: i64 = -512;
-            let pid = self.pid as libc::pid_t;
-            let ask = |request, data: usize| libc::ptrace(request, pid, 0usize, data) == 0;
-            let set = |registers: &libc::user_regs_struct| ask(libc::PTRACE_SETREGS, &raw const *registers as usize);
-            let mut status = 0;
-            let mut run = |request| {
-                let mut wait = || check(libc::waitpid(pid, &mut status, libc::__WALL));
-                if ask(request, 0) {
-                    while wait().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
-                }
-                status >> 8
-            };
-            if !ask(libc::PTRACE_SEIZE, libc::PTRACE_O_TRACESYSGOOD as usize) {
-                return;
-            }
-            let mut held: libc::user_regs_struct = mem::zeroed();
-            let mut stop = run(libc::PTRACE_INTERRUPT);
-            ask(libc::PTRACE_GETREGS, &raw mut held as usize);
-            let waits = HELD_CALLS.contains(&(held.orig_rax as c_long)) && held.rax as i64 == RESTARTING;
-            if waits && stop == libc::PTRACE_EVENT_STOP << 8 | libc::SIGTRAP {
-                stop = run(libc::PTRACE_SYSCALL);
-            }
-            if stop == AT_CALL {
-                let (orig_rax, rdi) = (libc::SYS_prctl as u64, libc::PR_SET_PTRACER as u64);
-                set(&libc::user_regs_struct { orig_rax, rdi, rsi: std::process::id().into(), ..held });
-                run(libc::PTRACE_SYSCALL);
-                set(&libc::user_regs_struct { rax: held.orig_rax, rip: held.rip - 2, ..held });
-            }
-            // Any other small number is a signal that came between, and is the process's own.
-            ask(libc::PTRACE_DETACH, if stop < AT_CALL { stop as usize } else { 0 });
-        }
-    }
-}
-
 /// Filters the calling thread, and gives the descriptor on which its calls are announced.
 fn install_filter() -> io::Result<OwnedFd> {
-    let step = |code: u32, jt, k| libc::sock_filter { code: code as u16, jt, jf: 0, k };
-    let mut steps = [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ, 2, HELD_CALLS[0] as u32),
-        step(libc::BPF_JMP | libc::BPF_JEQ, 1, HELD_CALLS[1] as u32),
-        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
-        step(libc::BPF_RET, 0, libc::SECCOMP_RET_USER_NOTIF),
+    let instruction = |code: u32, jt, k| libc::sock_filter { code: code as u16, jt, jf: 0, k };
+    let mut instructions = [
+        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        instruction(libc::BPF_JMP | libc::BPF_JEQ, 2, HELD_CALLS[0] as u32),
+        instruction(libc::BPF_JMP | libc::BPF_JEQ, 1, HELD_CALLS[1] as u32),
+        instruction(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+        instruction(libc::BPF_RET, 0, libc::SECCOMP_RET_USER_NOTIF),
     ];
-    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-    // The second flag keeps the program at full speed. The third does nothing here but fail on too old a kernel.
+    let filter = libc::sock_fprog { len: instructions.len() as u16, filter: instructions.as_mut_ptr() };
+    // SPEC_ALLOW keeps off the speculation defences that would slow the program. TSYNC_ESRCH has no effect here, but
+    // makes a kernel before 5.7 refuse the filter.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
         | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW
         | libc::SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
-    // SAFETY: `filter` describes `steps`, and the result is a new descriptor that nothing else owns.
+    // SAFETY: `filter` describes `instructions`, and the result is a new descriptor that nothing else owns.
     unsafe {
         let install = || check(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &filter) as i32);
         // Only a privileged process may have a filter and still gain privileges by an exec.
         let (on, unused): (c_ulong, c_ulong) = (1, 0);
-        let renounce = || check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused));
-        Ok(OwnedFd::from_raw_fd(install().or_else(|_| renounce().and_then(|_| install()))?))
+        let forbid_new_privileges = || check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused));
+        Ok(OwnedFd::from_raw_fd(install().or_else(|_| forbid_new_privileges().and_then(|_| install()))?))
     }
 }
 
 /// Sends the descriptor, or without one receives it.
-fn pass(socket: &UnixStream, sent: Option<RawFd>) -> io::Result<RawFd> {
+fn transfer_descriptor(socket: &UnixStream, sent: Option<RawFd>) -> io::Result<RawFd> {
     #[repr(C)]
     struct Rights(libc::cmsghdr, RawFd);
     let mut byte = 0u8;

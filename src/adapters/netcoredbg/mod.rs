@@ -1,10 +1,9 @@
-//! Where netcoredbg differs. It has neither logpoints nor hit counts, which leaves both to the core.
+//! The dialect of netcoredbg, Samsung's adapter for .NET. It has neither logpoints nor hit counts, so the core does both.
 
 use serde_json::{Value, json};
 
-use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use super::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::{RawRequest, StackFrame, Variable};
-use crate::languages::Common;
 
 pub struct NetCoreDbg {
     profile: Profile,
@@ -12,10 +11,10 @@ pub struct NetCoreDbg {
 }
 
 impl NetCoreDbg {
-    pub fn new(common: &Common) -> Self {
+    pub fn new(exceptions: Exceptions) -> Self {
         let plain = Profile::new("coreclr").with_filters(&["user-unhandled"], &["all"]);
         let profile = Profile { pages_variables: true, steps_over_libraries: true, ..plain };
-        Self { profile, exceptions: common.exceptions }
+        Self { profile, exceptions }
     }
 }
 
@@ -24,7 +23,7 @@ impl Dialect for NetCoreDbg {
         &self.profile
     }
 
-    /// The exception's own type and message are in the details; the outer fields dress them up for an editor.
+    /// The exception's own type and message are in the details; the outer fields add words meant for an editor.
     fn response(&self, asked: &RawRequest, mut result: Result<Value, String>) -> Result<Value, String> {
         if let (Ok(body), "exceptionInfo") = (&mut result, asked.command.as_str()) {
             for (outer, inner) in [("exceptionId", "fullTypeName"), ("description", "message")] {
@@ -42,7 +41,7 @@ impl Dialect for NetCoreDbg {
         if unwanted { Verdict::Ignore } else { Verdict::Usual }
     }
 
-    /// Libraries that ship symbols name sources under `/_/`, the root that reproducible builds give them.
+    /// A library that ships symbols names its sources under `/_/`. Reproducible builds use that root on every system.
     fn is_user_frame(&self, frame: &StackFrame) -> bool {
         is_plain_frame(frame) && !frame.path().is_some_and(|path| path.starts_with("/_/"))
     }
