@@ -52,7 +52,7 @@ pub fn watchdog() {
 /// The body of the process that [`Config::stand_in`] names. It becomes the program that it stands in for, and returns
 /// only if that cannot be started.
 pub fn stand_in() -> std::io::Error {
-    os::stand_in_main(std::env::args_os().skip(2))
+    os::exec_shim_main(std::env::args_os().skip(2))
 }
 
 #[cfg(test)]

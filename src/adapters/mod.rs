@@ -1,6 +1,8 @@
 //! Adapters of our own. Each speaks DAP like any other, so the core has no second path.
 
+pub mod delve;
 mod dialect;
+pub mod jdi;
 pub mod mock;
 pub mod native;
 pub mod netcoredbg;

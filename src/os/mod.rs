@@ -3,6 +3,7 @@
 mod command;
 mod drain;
 mod environment;
+mod exec_shim;
 mod files;
 mod find;
 mod net;
@@ -10,7 +11,6 @@ mod paths;
 mod poll;
 mod process;
 mod serving;
-mod stand_in;
 mod sweep;
 mod system_programs;
 #[cfg(test)]
@@ -25,6 +25,7 @@ mod system;
 pub use command::Command;
 pub use drain::Drain;
 pub use environment::{given_variable, variable};
+pub use exec_shim::{ExecShim, exec_shim_main};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
 pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
 pub use net::{Acceptor, Address, Listener, Stream};
@@ -34,7 +35,6 @@ pub use process::{
     release, signal_name, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
-pub use stand_in::{ExecShim, stand_in_main};
 pub use system::{CAN_HOLD, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};
 pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source};
 pub use tree::{Process, Tree, listening_ports};

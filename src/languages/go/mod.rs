@@ -1,23 +1,21 @@
 //! Go, under Delve.
 
 mod build;
-mod delve;
-mod dialect;
 
 use std::env;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::native::{Binary, DebugInfo};
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
+use crate::adapters::delve::{Delve, DelveDialect, Origin, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, error};
-use crate::os::{self, Command};
+use crate::os::{self, Command, PathMap};
 use build::Progress;
-use delve::{Delve, Origin};
 
 const GET_GO: &str = "Install Go from https://go.dev/dl and put it on PATH.";
 
@@ -72,13 +70,14 @@ impl Language for Go {
         // Attaching to a held program spares the 200 ms that Delve often sleeps after it starts one. Delve's words
         // for a binary that it cannot read come only from the other way, in which that binary never runs.
         let held = os::CAN_HOLD && is_debuggable(&built.binary);
-        let delve = Delve::new(dlv, if held { Origin::Held } else { Origin::Hosted }, common, &[]);
-        let (role, command) = match held {
-            true => (Role::Program, Command { held, traceable: true, ..Command::new(&built.binary) }),
-            false => (Role::Host, delve.command("exec", None).arg(&built.binary).arg("--")),
+        let delve = bridge(dlv, if held { Origin::Held } else { Origin::Hosted }, common, &[]);
+        let (role, command) = if held {
+            (Role::Program, Command { held, traceable: true, ..Command::new(&built.binary) })
+        } else {
+            (Role::Host, delve.hosting_command(&built.binary))
         };
         let command = command.args(&built.args).cwd(&built.cwd).env("PWD", &built.cwd).envs(&launch.env);
-        let mut plan = plan(delve, common, "launch", &["mode", "buildFlags"])?.with(role, command);
+        let mut plan = plan(delve, common, "launch", &["mode", "buildFlags", "substitutePath"])?.with(role, command);
         plan.warnings.extend(built.warnings);
         plan.runtime = Some(built.runtime.display().to_string());
         Ok(plan.into())
@@ -90,34 +89,48 @@ impl Language for Go {
         let (dlv, origin) = match attach.to.clone() {
             // Our words for a refused port say more than the core's for a silent adapter, so we give up first.
             Attachee::Port { host, port } => {
-                (PathBuf::new(), Origin::Port { host, port, patience: attach.timeout.mul_f32(0.9) })
+                (PathBuf::new(), Origin::Port { host, port, timeout: attach.timeout.mul_f32(0.9) })
             }
             Attachee::Process(pid) => (ours()?, Origin::Process(pid)),
             Attachee::Core { core, program } => (ours()?, Origin::Core { core, program }),
         };
-        Ok(plan(Delve::new(dlv, origin, common, &attach.source_paths), common, "attach", &["mode"])?.into())
+        Ok(plan(bridge(dlv, origin, common, &attach.source_paths), common, "attach", &["mode", "substitutePath"])?
+            .into())
     }
 }
 
-/// `honoured` names the options that the caller has dealt with.
-fn plan(delve: Delve, common: &Common, request: &str, honoured: &[&str]) -> Result<Plan> {
+fn bridge(dlv: PathBuf, origin: Origin, common: &Common, source_paths: &[PathBuf]) -> Delve {
+    Delve::new(Settings {
+        dlv,
+        origin,
+        scratch: common.scratch.clone(),
+        shim_executable: common.stand_in.clone(),
+        is_debuggable,
+        stop_on_entry: common.stop_on_entry,
+        just_my_code: common.just_my_code,
+        source_roots: if source_paths.is_empty() { vec![common.cwd.clone()] } else { source_paths.to_vec() },
+    })
+}
+
+/// Options that are not `known` get a warning.
+fn plan(delve: Delve, common: &Common, request: &str, known: &[&str]) -> Result<Plan> {
     let transport = Transport::Builtin(Arc::new(delve));
-    let mut plan = Plan::new(Arc::new(dialect::Bridge::new()), transport, RawRequest::new(request, json!({})));
-    for (name, value) in &common.options {
-        match name.as_str() {
-            "substitutePath" => {
-                let pair =
-                    |rule: &serde_json::Value| Some((rule["from"].as_str()?.into(), rule["to"].as_str()?.into()));
-                let pairs = value.as_array().and_then(|rules| rules.iter().map(pair).collect());
-                plan.path_map = pairs.ok_or_else(|| {
-                    error!(r#"substitutePath must be a list of {{"from": a folder here, "to": the same when built}}."#)
-                })?;
-            }
-            name if honoured.contains(&name) => {}
-            name => plan.warnings.push(format!("The option {name} means nothing for Go, and was ignored.")),
-        }
+    let mut plan = Plan::new(Arc::new(DelveDialect::new()), transport, RawRequest::new(request, json!({})));
+    if let Some(rules) = common.options.get("substitutePath") {
+        plan.path_map = path_map(rules).ok_or_else(|| {
+            error!(r#"substitutePath must be a list of {{"from": a folder here, "to": the same when built}}."#)
+        })?;
     }
+    plan.warnings = common.ignored_options(known, "Go");
     Ok(plan)
+}
+
+fn path_map(rules: &Value) -> Option<PathMap> {
+    let mut map = PathMap::default();
+    for rule in rules.as_array()? {
+        map.add(rule["from"].as_str()?, rule["to"].as_str()?);
+    }
+    Some(map)
 }
 
 fn installed() -> Option<PathBuf> {
@@ -137,7 +150,7 @@ fn find_delve(executable: Option<&str>, cwd: &Path, env: &[(String, String)]) ->
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let by_go_install = variable("GOBIN")
         .or_else(|| Some(env::split_paths(&variable("GOPATH")?).next()?.join("bin")))
-        .or_else(|| Some(variable("HOME")?.join("go/bin")));
+        .or_else(|| Some(variable("HOME")?.join("go").join("bin")));
     let usual = [installed(), by_go_install].into_iter().flatten().map(|folder| folder.join("dlv"));
     os::find_program("dlv", cwd, env)
         .or_else(|| usual.into_iter().find(|path| os::is_executable(path)))
@@ -145,7 +158,7 @@ fn find_delve(executable: Option<&str>, cwd: &Path, env: &[(String, String)]) ->
 }
 
 fn is_named(path: &str, name: &str) -> bool {
-    Path::new(path).file_name().is_some_and(|found| found == name)
+    os::file_name(path) == name
 }
 
 fn is_debuggable(path: &Path) -> bool {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{jdk, list_option, split_path};
 use crate::error::{Result, bail};
 use crate::languages::Launch;
+use crate::os::{file_name, join_path_list};
 
 const CLASS_PATH: [&str; 3] = ["-cp", "-classpath", "--class-path"];
 /// Launcher options that take the next word as their value, and that the compiler takes too.
@@ -32,10 +33,6 @@ pub struct Invocation {
     /// Folders and jars, as hints to where the sources are.
     pub class_path: Vec<String>,
     pub warnings: Vec<String>,
-}
-
-fn file_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
 }
 
 pub fn is_java(word: &str) -> bool {
@@ -76,7 +73,7 @@ impl Invocation {
         let common = &launch.common;
         let class_path =
             [list_option(common, "classpath", split_path)?, list_option(common, "classPaths", split_path)?];
-        let class_path = class_path.concat().join(":");
+        let class_path = join_path_list(class_path.concat());
         let main = list_option(common, "mainClass", |name| vec![name.to_owned()])?.pop();
         let file = path.display().to_string();
         let mut words = if class_path.is_empty() { vec![] } else { vec!["-cp".to_owned(), class_path] };
@@ -163,7 +160,7 @@ impl Invocation {
         }
         let out = common.scratch.join("classes").display().to_string();
         let libraries: Vec<String> = self.class_path.iter().flat_map(|entry| expand(&common.cwd.join(entry))).collect();
-        let class_path = [vec![out.clone()], libraries].concat().join(":");
+        let class_path = join_path_list([vec![out.clone()], libraries].concat());
         options.extend(["-d", &out, "-cp", &class_path, "-encoding", "UTF-8"].map(str::to_owned));
         // The last class path on the line is the one that counts.
         self.options.extend(["-cp".to_owned(), class_path]);
@@ -197,16 +194,18 @@ fn class_of(file: &Path) -> String {
 
 /// Splits at white space outside quotes.
 fn split_words(text: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
+    let mut words = vec![];
+    let mut word = String::new();
     let mut quote = None;
     for c in text.chars() {
         match quote {
             Some(open) if c == open => quote = None,
             None if c == '"' || c == '\'' => quote = Some(c),
-            None if c.is_whitespace() => words.push(String::new()),
-            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
+            None if c.is_whitespace() => words.push(std::mem::take(&mut word)),
+            _ => word.push(c),
         }
     }
+    words.push(word);
     words.retain(|word| !word.is_empty());
     words
 }

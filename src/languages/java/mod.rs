@@ -1,8 +1,6 @@
 //! Java, through our own adapter on the JDK's debug interface.
 
-mod adapter;
 mod command;
-mod dialect;
 mod jdk;
 mod sources;
 
@@ -12,13 +10,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::command::Invocation;
-use self::dialect::Jdi;
-use self::jdk::Jdk;
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program};
 use super::{Role, Step, Transport};
+use crate::adapters::jdi::{self, JdiDialect, Jdk};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
-use crate::os::Listener;
+use crate::os::{self, Listener};
 
 pub struct Java;
 
@@ -40,18 +37,18 @@ impl Language for Java {
 
     fn is_class_name(&self, file: &str) -> bool {
         let is_source = self.about().extensions.iter().any(|extension| file.ends_with(&format!(".{extension}")));
-        !crate::os::has_folder(file) && !is_source
+        !os::has_folder(file) && !is_source
     }
 
     fn probe(&self) -> Probe {
-        match Jdk::find(None, &[]) {
+        match jdk::find(None, &[]) {
             Ok(jdk) => Probe { found: vec![(format!("JDK {}", jdk.version), jdk.home)], ..Probe::default() },
             Err(missing) => Probe { missing: Some(missing.to_string()), ..Probe::default() },
         }
     }
 
     fn install(&self) -> Result<Install> {
-        let jdk = Jdk::find(None, &[])?;
+        let jdk = jdk::find(None, &[])?;
         Ok(Install::Needless(format!("The Java adapter is built in, and uses the JDK in {}.", jdk.home.display())))
     }
 
@@ -61,7 +58,7 @@ impl Language for Java {
             Program::Command(words) => Invocation::typed(words, launch)?,
             Program::Script { path, args } => Invocation::script(path, args, launch)?,
         };
-        let jdk = Jdk::find(Some(&invocation.java), &launch.env)?;
+        let jdk = jdk::find(Some(&invocation.java), &launch.env)?;
         let mut body = sources::settings(common, &[], &invocation.class_path)?;
         body["command"] = json!([vec![invocation.java.display().to_string()], invocation.options].concat());
         body["compile"] = invocation.compile.unwrap_or_default();
@@ -69,6 +66,7 @@ impl Language for Java {
         body["cwd"] = json!(common.cwd.to_string_lossy());
         body["env"] = json!(launch.env);
         body["stopOnEntry"] = json!(common.stop_on_entry);
+        body["limits"] = jdi::limits();
 
         let known: &[&str] = match launch.program {
             Program::Command(_) => &["vmArgs"],
@@ -92,21 +90,21 @@ impl Language for Java {
             Attachee::Core { .. } => bail!("Java cannot open a core dump. Use `jhsdb jstack --core` for its stacks."),
         }
         let java = common.executable.as_deref().map(|name| jdk::program(name, &common.cwd, &[])).transpose()?;
-        start(&Jdk::find(java.as_deref(), &[])?, common, done, RawRequest::new("attach", body), &[])
+        start(&jdk::find(java.as_deref(), &[])?, common, done, RawRequest::new("attach", body), &[])
     }
 }
 
 /// Compiles the adapter if it must be, and otherwise starts it. Options that are not `known` get a warning.
 fn start(jdk: &Jdk, common: &Common, done: &[Finished], request: RawRequest, known: &[&str]) -> Result<Step> {
-    let command = match adapter::prepare(jdk, &common.scratch, done)? {
-        adapter::Next::Compile(command) => return Ok(Step::Run(command)),
-        adapter::Next::Start(command) => command,
+    let compiled = done.first().map(|step| if step.success { Ok(()) } else { Err(step.stderr.as_str()) });
+    let command = match jdi::prepare(jdk, &common.scratch, compiled)? {
+        jdi::Next::Compile(command) => return Ok(Step::Run(command)),
+        jdi::Next::Start(command) => command,
     };
     let socket = common.scratch.join("adapter.sock");
     let transport = Transport::Accept(Listener::local(&socket)?);
-    let mut plan = Plan::new(Arc::new(Jdi::new()), transport, request).with(Role::Adapter, command.arg(socket));
-    let unknown = common.options.keys().filter(|key| !known.iter().chain(&sources::OPTIONS).any(|name| name == key));
-    plan.warnings.extend(unknown.map(|key| format!("The option {key} means nothing to Java here, and was ignored.")));
+    let mut plan = Plan::new(Arc::new(JdiDialect::new()), transport, request).with(Role::Adapter, command.arg(socket));
+    plan.warnings = common.ignored_options(&[known, &sources::OPTIONS].concat(), "Java");
     Ok(plan.into())
 }
 
@@ -123,5 +121,5 @@ fn list_option(common: &Common, key: &str, split: fn(&str) -> Vec<String>) -> Re
 }
 
 fn split_path(text: &str) -> Vec<String> {
-    text.split(':').filter(|entry| !entry.is_empty()).map(str::to_owned).collect()
+    os::split_path_list(text).map(str::to_owned).collect()
 }

@@ -22,9 +22,10 @@ pub fn settings(common: &Common, given: &[PathBuf], class_path: &[String]) -> Re
         // Maven builds into `target`, Gradle into `build`, and most others into `out` or `bin`.
         let built =
             entry.ancestors().find(|folder| ["target", "build", "out", "bin"].iter().any(|n| folder.ends_with(n)));
-        let project = built.and_then(Path::parent).into_iter();
-        roots
-            .extend(project.flat_map(|project| ["src/main/java", "src/test/java", "src"].map(|src| project.join(src))));
+        if let Some(project) = built.and_then(Path::parent) {
+            let src = project.join("src");
+            roots.extend([src.join("main").join("java"), src.join("test").join("java"), src]);
+        }
         roots.push(entry);
     }
     roots.push(common.cwd.clone());

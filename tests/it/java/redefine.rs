@@ -31,7 +31,7 @@ fn changed_classes_are_swapped_and_keep_their_breakpoints_while_one_fails() {
     let reply = client.call("redefine_classes", json!({"classesDir": out}));
     let expected = json!({
         "redefined": ["shop.Till"], "redefinedCount": 1, "failed": [{"fqcn": "shop.Shop"}], "failedCount": 1,
-        "skippedNotLoaded": 2, "scannedFiles": 4,
+        "skippedNotLoaded": 2, "scannedFiles": 4, "replantedBreakpoints": 1,
     });
     assert_has(&reply, expected);
     assert_contains(reply["failed"][0]["error"].clone(), "Restart");

@@ -28,6 +28,8 @@ fn only_the_unhandled_exception_stops_and_in_the_users_frame() {
     let Some((client, report)) = debug("Faults", json!({})) else { return };
     let exception = json!({"type": "java.lang.NumberFormatException", "message": "For input string: \"twelve\""});
     assert_has(&report, json!({"location": at("Faults.java", "parse"), "exception": exception}));
+    let last_stop = &client.call("list_debug_sessions", json!({}))["sessions"][0]["lastStop"];
+    assert_eq!(last_stop["description"], "java.lang.NumberFormatException: For input string: \"twelve\"");
     assert_has(&resume(&client, "continue_execution"), json!({"state": "stopped", "exitCode": 1}));
 }
 

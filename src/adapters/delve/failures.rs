@@ -1,0 +1,81 @@
+//! Recognising panics, fatal errors and failed tests from a goroutine's stack.
+
+use serde_json::{Value, json};
+
+use super::Session;
+use super::api::{Frame, Load, PREVIEW, Scope, kind};
+use super::breakpoints::Group;
+use super::preview::{inner, preview};
+use super::running::Stop;
+use crate::error::{Result, bail};
+
+const LOG: &str = "testing.(*common).log";
+const FAIL: &str = "testing.(*common).Fail";
+const PANIC: &str = "runtime.gopanic";
+
+/// The runtime's functions for each kind of crash, and the expression that holds the message there.
+const CRASHES: [(&str, &str, &str); 4] = [
+    ("runtime.fatalpanic", "panic", "msgs.arg"),
+    ("runtime.fatal", "fatal error", "s"),
+    ("runtime.throw", "fatal error", "s"),
+    (PANIC, "panic", "e"),
+];
+
+impl Session<'_> {
+    /// Delve has breakpoints of its own at unrecovered panics and fatal errors.
+    pub(super) fn set_exception_breakpoints(&mut self, arguments: &Value) -> Result<()> {
+        let has = |name: &str| arguments["filters"].as_array().is_some_and(|filters| filters.contains(&name.into()));
+        self.breakpoints.stop_on_failure = has("uncaught");
+        let functions: &[&str] = match (has("uncaught"), has("all")) {
+            (_, true) => &[LOG, FAIL, PANIC],
+            (true, false) => &[LOG, FAIL],
+            (false, false) => &[],
+        };
+        self.plant_ours(Group::Failures, functions)
+    }
+
+    pub(super) fn exception_info(&self) -> Result<Value> {
+        let Some((name, message)) = self.stop.as_ref().and_then(|stop| stop.exception.as_ref()) else {
+            bail!("The program has not stopped at a panic.");
+        };
+        Ok(json!({"exceptionId": name, "description": message, "breakMode": "unhandled"}))
+    }
+
+    /// The stop for the failure that the goroutine is in, if it is in one.
+    pub(super) fn failure(&self, goroutine: i64) -> Result<Option<Stop>> {
+        let frames = self.rpc.frames(goroutine, 40)?;
+        let text = |frame, expression| {
+            let scope = Scope { goroutine: if goroutine == 0 { -1 } else { goroutine }, frame };
+            match self.rpc.eval(scope, expression, Load { max_string_len: 16 << 10, ..PREVIEW }) {
+                Ok(value) if inner(&value).kind == kind::STRING => inner(&value).value.trim_end().to_owned(),
+                Ok(value) => preview(&value),
+                Err(failure) => format!("(the message cannot be read: {failure})"),
+            }
+        };
+        let exception = match (frames.first().map(|frame| frame.function.name.as_str()), called_by_test(&frames)) {
+            (Some(LOG), Some("Error" | "Errorf" | "Fatal" | "Fatalf")) => Some(("test failure", text(0, "s"))),
+            (Some(FAIL), Some(method @ ("Fail" | "FailNow"))) => {
+                Some(("test failure", format!("t.{method}() was called")))
+            }
+            (Some(LOG | FAIL), _) => None,
+            _ => frames.iter().enumerate().find_map(|(depth, frame)| {
+                let (_, name, expression) = CRASHES.iter().find(|(function, ..)| *function == frame.function.name)?;
+                Some((*name, text(depth, expression)))
+            }),
+        };
+        let Some((name, message)) = exception else { return Ok(None) };
+        // The scheduler itself finds a deadlock, outside any goroutine.
+        let goroutine = if goroutine == 0 { self.goroutine_in_user_code(0)? } else { goroutine };
+        Ok(Some(Stop { exception: Some((name.to_owned(), message)), ..Stop::new("exception", goroutine) }))
+    }
+}
+
+/// The method of `testing.T` through which the test reached the innermost frame.
+fn called_by_test(frames: &[Frame]) -> Option<&str> {
+    let methods: Vec<&str> =
+        frames.iter().map_while(|frame| frame.function.name.strip_prefix("testing.(*common).")).collect();
+    // A subtest's failure is passed up to its parents, and the runner fails a test that panics.
+    let passed_up = methods.starts_with(&["Fail", "Fail"]);
+    let by_runner = frames.get(methods.len())?.function.name.starts_with("testing.tRunner");
+    methods.last().copied().filter(|_| !passed_up && !by_runner)
+}

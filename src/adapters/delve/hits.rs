@@ -1,0 +1,104 @@
+//! Applying each breakpoint's rule when it is hit.
+
+use serde_json::json;
+
+use super::Session;
+use super::api::{PREVIEW, Scope, kind};
+use super::breakpoints::Group;
+use super::preview::preview;
+use super::running::Stop;
+use crate::dap::extension::{FACT, Fact, FactEvent, RECORD, Reading, Record, Rule};
+use crate::error::{Result, bail};
+
+/// What has happened to one rule so far.
+#[derive(Default)]
+pub struct Tally {
+    passes: u64,
+    reached: bool,
+    failed: bool,
+}
+
+impl Tally {
+    /// Whether the condition has been tried, and has never failed to evaluate.
+    pub fn has_working_condition(&self) -> bool {
+        self.reached && !self.failed
+    }
+}
+
+impl Session<'_> {
+    /// Judges one goroutine's arrival at a site.
+    pub(super) fn judge_hit(&mut self, site: i64, goroutine: i64) -> Result<Option<Stop>> {
+        let mut stop = None;
+        for (id, group, rule) in self.breakpoints.at(site) {
+            let reason = match group {
+                Group::File(_) => "breakpoint",
+                Group::Functions => "function breakpoint",
+                Group::Watches => "data breakpoint",
+                Group::Failures => {
+                    stop = self.failure(goroutine)?.or(stop);
+                    continue;
+                }
+                Group::Forks => {
+                    self.divert_child(goroutine);
+                    continue;
+                }
+                Group::Execs => {
+                    self.is_about_to_exec = true;
+                    continue;
+                }
+                Group::Entry => {
+                    self.unplant(&Group::Entry)?;
+                    stop = stop.or(Some(Stop::new("entry", goroutine)));
+                    continue;
+                }
+            };
+            if rule.is_some_and(|rule| self.apply(&rule, Scope::top(goroutine))) {
+                stop.get_or_insert(Stop::new(reason, goroutine)).hit.push(id);
+            }
+        }
+        Ok(stop)
+    }
+
+    /// Whether this pass stops the program.
+    fn apply(&mut self, rule: &Rule, scope: Scope) -> bool {
+        // Delve also stops where it fails to evaluate the condition, so its word is not enough.
+        let holds = match &rule.condition {
+            Some(condition) => self.test(condition, scope),
+            None => Ok(true),
+        };
+        let tally = self.breakpoints.tallies.entry(rule.key).or_default();
+        let tell = |fact, error| self.client.event(FACT, json!(FactEvent { key: rule.key, fact, error }));
+        if !tally.reached {
+            tally.reached = true;
+            tell(Fact::Reached, None);
+        }
+        if let Err(failure) = &holds
+            && !tally.failed
+        {
+            tally.failed = true;
+            tell(Fact::ConditionError, Some(failure.to_string()));
+        }
+        if holds != Ok(true) {
+            return false;
+        }
+        tally.passes += 1;
+        if rule.hit_condition.is_some_and(|wanted| !wanted.admits(tally.passes)) {
+            return false;
+        }
+        let Some(expressions) = &rule.record else { return true };
+        let read = |expression: &String| match self.rpc.eval(scope, expression, PREVIEW) {
+            Ok(value) => Reading::Value(preview(&value)),
+            Err(failure) => Reading::Error(failure.to_string()),
+        };
+        self.client.event(RECORD, json!(Record { key: rule.key, values: expressions.iter().map(read).collect() }));
+        false
+    }
+
+    fn test(&self, condition: &str, scope: Scope) -> Result<bool> {
+        let value = self.rpc.eval(scope, condition, PREVIEW)?;
+        match value.value.parse() {
+            Ok(holds) if value.kind == kind::BOOL => Ok(holds),
+            _ => bail!("the condition is {}, not true or false", preview(&value)),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! A JSON-RPC connection to a headless Delve.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::api::{Frame, Load, Scope, Variable};
+use crate::error::{Attempt, Error, Result, bail, error};
+use crate::os::{Address, Stream};
+use crate::sync;
+
+/// For anything but running the program. Reading a large binary's debug information takes the longest.
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_REPLY: u64 = 64 << 20;
+
+pub struct Rpc {
+    stream: RefCell<Stream>,
+    /// Disconnects when Delve does.
+    pub replies: Receiver<Value>,
+    /// Replies that came while another was awaited.
+    early: RefCell<HashMap<u64, Value>>,
+    last_id: Cell<u64>,
+    /// The whole stacks read since the program last ran. One step needs the same one three times.
+    stacks: RefCell<HashMap<i64, Vec<Frame>>>,
+}
+
+impl Rpc {
+    /// Tries until `timeout` runs out, or `retry`, which is told of each failure, declines.
+    pub fn connect(address: &Address, timeout: Duration, mut retry: impl FnMut(&Error) -> bool) -> Result<Self> {
+        let start = Instant::now();
+        loop {
+            let failure = match (Self::open(address, timeout), address) {
+                (Ok(rpc), _) => return Ok(rpc),
+                (Err(_), Address::Local(_)) => error!("Delve did not start."),
+                (Err(cause), Address::Tcp(host, port)) => error!(
+                    "Cannot connect to {host}:{port}: {cause}. Start the program there with \
+                     `dlv exec --headless --accept-multiclient --continue --listen={host}:{port} BINARY`."
+                ),
+            };
+            if start.elapsed() >= timeout || !retry(&failure) {
+                return Err(failure);
+            }
+            // Nothing announces that a socket has begun to listen.
+            std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(100)));
+        }
+    }
+
+    fn open(address: &Address, timeout: Duration) -> io::Result<Self> {
+        let stream = address.connect(timeout)?;
+        let reader = stream.try_clone()?;
+        let (sender, replies) = unbounded();
+        let read = move || {
+            let (mut reader, mut line) = (BufReader::new(reader), vec![]);
+            while (&mut reader).take(MAX_REPLY).read_until(b'\n', &mut line).is_ok()
+                && let Ok(reply) = serde_json::from_slice(&line)
+                && sender.send(reply).is_ok()
+            {
+                line.clear();
+            }
+        };
+        sync::spawn("delve-reader", read).map_err(io::Error::other)?;
+        Ok(Self {
+            stream: RefCell::new(stream),
+            replies,
+            early: RefCell::default(),
+            last_id: Cell::new(0),
+            stacks: RefCell::default(),
+        })
+    }
+
+    /// Sends a request without waiting, and gives its id.
+    pub fn send(&self, method: &str, arguments: Value) -> Result<u64> {
+        let id = self.last_id.get() + 1;
+        self.last_id.set(id);
+        if method == "Command" {
+            self.stacks.borrow_mut().clear();
+        }
+        let request = json!({"method": format!("RPCServer.{method}"), "params": [arguments], "id": id});
+        self.stream.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
+        Ok(id)
+    }
+
+    /// Waits for the reply to `id`. `None` means that the time ran out.
+    pub fn reply(&self, id: u64, timeout: Duration) -> Result<Option<Value>> {
+        let deadline = Instant::now() + timeout;
+        loop {
+            if let Some(reply) = self.early.borrow_mut().remove(&id) {
+                return Ok(Some(reply));
+            }
+            match self.replies.recv_deadline(deadline) {
+                Ok(reply) => drop(self.early.borrow_mut().insert(reply["id"].as_u64().unwrap_or(0), reply)),
+                Err(RecvTimeoutError::Timeout) => return Ok(None),
+                Err(RecvTimeoutError::Disconnected) => bail!("Delve closed the connection."),
+            }
+        }
+    }
+
+    pub fn wait(&self, id: u64) -> Result<Value> {
+        self.reply(id, REQUEST_TIMEOUT)?.ok_or_else(|| error!("Delve did not answer within {REQUEST_TIMEOUT:?}."))
+    }
+
+    /// Calls `method`, and reads one field of its result.
+    pub fn get<T: DeserializeOwned + Default>(&self, method: &str, arguments: Value, field: &str) -> Result<T> {
+        read(self.wait(self.send(method, arguments)?)?, field)
+    }
+
+    pub fn call(&self, method: &str, arguments: Value) -> Result<()> {
+        self.get(method, arguments, "")
+    }
+
+    pub fn eval(&self, scope: Scope, expression: &str, load: Load) -> Result<Variable> {
+        self.get("Eval", json!({"Scope": scope, "Expr": expression, "Cfg": load}), "Variable")
+    }
+
+    pub fn set(&self, scope: Scope, target: &str, value: &str) -> Result<()> {
+        self.call("Set", json!({"Scope": scope, "Symbol": target, "Value": value}))
+    }
+
+    /// Where a function, or an address written as `*0x4f20`, is in the source.
+    pub fn locate(&self, place: &str) -> Result<Frame> {
+        let found: Vec<Frame> =
+            self.get("FindLocation", json!({"Scope": Scope::top(-1), "Loc": place}), "Locations")?;
+        Ok(found.into_iter().next().unwrap_or_default())
+    }
+
+    /// Up to `count` frames, innermost first. Goroutine 0 is the runtime's own stack on the current thread.
+    pub fn frames(&self, goroutine: i64, count: usize) -> Result<Vec<Frame>> {
+        let id = if goroutine == 0 { -1 } else { goroutine };
+        if let Some(whole) = self.stacks.borrow().get(&id) {
+            return Ok(whole.iter().take(count).cloned().collect());
+        }
+        let frames: Vec<Frame> =
+            self.get("Stacktrace", json!({"Id": id, "Depth": count.saturating_sub(1)}), "Locations")?;
+        if frames.len() < count {
+            self.stacks.borrow_mut().insert(id, frames.clone());
+        }
+        Ok(frames)
+    }
+
+    /// A Delve without `--accept-multiclient` then exits.
+    pub fn hang_up(&self) {
+        self.stream.borrow().shutdown();
+    }
+}
+
+impl Drop for Rpc {
+    fn drop(&mut self) {
+        self.hang_up();
+    }
+}
+
+/// One field of a reply's result, or Delve's words for the failure.
+pub fn read<T: DeserializeOwned + Default>(mut reply: Value, field: &str) -> Result<T> {
+    if let Some(words) = reply["error"].as_str() {
+        // When Delve itself panics, its stack follows.
+        bail!("{}", words.split("\ngoroutine ").next().unwrap_or(words));
+    }
+    let Some(mut value) = reply.get_mut("result").and_then(|result| result.get_mut(field)).map(Value::take) else {
+        return Ok(T::default());
+    };
+    drop_nulls(&mut value);
+    serde_json::from_value::<Option<T>>(value).map(Option::unwrap_or_default).attempt("read Delve's answer")
+}
+
+/// Go writes an empty list as null.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_nulls(field);
+            !field.is_null()
+        }),
+        _ => {}
+    }
+}

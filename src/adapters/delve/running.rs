@@ -1,0 +1,286 @@
+//! Running, stepping and halting the program, and deciding what each of Delve's stops means.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::api::{Frame, PREVIEW, State, Variable};
+use super::breakpoints::Group;
+use super::inspect::Handles;
+use super::{Origin, Session, rpc};
+use crate::error::{Result, bail, error};
+use crate::os;
+
+/// The ids of Delve's own breakpoints.
+const UNRECOVERED_PANIC: i64 = -1;
+const FATAL_ERROR: i64 = -2;
+const IN_SOURCE: i64 = -3;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Stop {
+    pub reason: &'static str,
+    pub goroutine: i64,
+    /// The ids of the breakpoints that caused it.
+    pub hit: Vec<i64>,
+    /// The type and the message.
+    pub exception: Option<(String, String)>,
+    /// The results of the call that a step has just left.
+    pub returned: Vec<Variable>,
+}
+
+impl Stop {
+    pub fn new(reason: &'static str, goroutine: i64) -> Self {
+        Self { reason, goroutine, ..Self::default() }
+    }
+}
+
+/// One step of the user's, which may take several of Delve's.
+pub struct Stepping {
+    /// Delve's command for it.
+    kind: &'static str,
+    goroutine: i64,
+    origin: Frame,
+    /// The command that takes it further.
+    next: &'static str,
+}
+
+impl Session<'_> {
+    pub(super) fn begin(&mut self) -> Result<()> {
+        self.watch_for_children()?;
+        if self.settings.is_core() {
+            let goroutines = self.goroutines()?;
+            let crash = goroutines.iter().find_map(|goroutine| self.failure(goroutine.id).ok()?);
+            let stop = match crash {
+                Some(stop) => stop,
+                None => Stop::new("pause", self.goroutine_in_user_code(0)?),
+            };
+            self.queued.push_back(stop);
+        } else if self.settings.stop_on_entry && !self.is_child {
+            // Before the runtime has started there is no stack to look at.
+            if self.goroutines()?.is_empty() { self.plant_ours(Group::Entry, &["main.main"])? } else { self.pause()? }
+        }
+        Ok(())
+    }
+
+    pub(super) fn pause(&mut self) -> Result<()> {
+        if self.stop.is_none() && self.queued.is_empty() {
+            if self.goroutines()?.is_empty() {
+                return self.plant_ours(Group::Entry, &["main.main"]);
+            }
+            let state: State = self.rpc.get("State", json!({"NonBlocking": true}), "State")?;
+            let goroutine = self.goroutine_in_user_code(state.current_thread.goroutine)?;
+            self.queued.push_back(Stop::new("pause", goroutine));
+        }
+        Ok(())
+    }
+
+    /// A goroutine that is in the user's code, `preferred` if it is.
+    pub(super) fn goroutine_in_user_code(&self, preferred: i64) -> Result<i64> {
+        let others = self.goroutines()?.into_iter().take(50).map(|goroutine| goroutine.id);
+        let is_users = |id: &i64| {
+            self.rpc.frames(*id, 50).is_ok_and(|frames| frames.iter().any(|frame| self.sources.is_users(&frame.file)))
+        };
+        Ok([preferred].into_iter().chain(others).filter(|id| *id > 0).find(is_users).unwrap_or(1))
+    }
+
+    pub(super) fn begin_step(&mut self, request: &str, goroutine: i64) -> Result<()> {
+        // After a crash there is no next line, only the end.
+        if self.stop.as_ref().and_then(|stop| stop.exception.as_ref()).is_some_and(|(name, _)| name != "test failure") {
+            return Ok(());
+        }
+        let kind = match request {
+            "stepIn" => "step",
+            "stepOut" => "stepOut",
+            _ => "next",
+        };
+        // A pause or a failed test is inside a library, but the user sees, and steps from, their own frame.
+        let frames = self.rpc.frames(goroutine, 50)?;
+        let depth = frames.iter().position(|frame| self.may_stop_in(frame)).unwrap_or(0);
+        let origin = frames.into_iter().nth(depth).ok_or_else(|| error!("Goroutine {goroutine} has no stack."))?;
+        let next = if depth == 0 { kind } else { "stepOut" };
+        self.stepping = Some(Stepping { kind, goroutine, origin, next });
+        Ok(())
+    }
+
+    fn may_stop_in(&self, frame: &Frame) -> bool {
+        !self.settings.just_my_code || self.sources.is_users(&frame.file)
+    }
+
+    /// Reports the next stop if one is queued, and otherwise lets the program run.
+    pub(super) fn proceed(&mut self) -> Result<()> {
+        if self.exited {
+            return Ok(());
+        }
+        (self.stop, self.handles) = (None, Handles::default());
+        if let Some(stop) = self.queued.pop_front() {
+            if self.stepping.take().is_some() {
+                self.rpc.call("CancelNext", json!({}))?;
+            }
+            self.report(stop);
+            return Ok(());
+        }
+        if self.is_about_to_exec {
+            self.client.warn(&format!("Process {} called syscall.Exec, and is no longer being debugged.", self.pid));
+            self.give_up();
+            return Ok(());
+        }
+        let name = self.stepping.as_ref().map_or("continue", |step| step.next);
+        if let Some(step) = self.stepping.as_ref().filter(|step| name != "continue" && step.goroutine != self.selected)
+        {
+            self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": step.goroutine}))?;
+        }
+        self.running = Some(self.rpc.send("Command", json!({"name": name, "ReturnInfoLoadConfig": PREVIEW}))?);
+        Ok(())
+    }
+
+    fn report(&mut self, stop: Stop) {
+        let body = json!({
+            "reason": stop.reason,
+            "threadId": stop.goroutine,
+            "hitBreakpointIds": stop.hit,
+            "writeLine": (stop.reason == "data breakpoint").then(|| self.writing_line(stop.goroutine)),
+            "allThreadsStopped": true,
+        });
+        self.client.event("stopped", body);
+        self.stop = Some(stop);
+    }
+
+    /// A watchpoint stops just past the instruction that wrote, which may be on the line before.
+    fn writing_line(&self, goroutine: i64) -> Option<i64> {
+        let address = self.rpc.frames(goroutine, 1).ok()?.first()?.pc.checked_sub(1)?;
+        Some(self.rpc.locate(&format!("*{address:#x}")).ok()?.line)
+    }
+
+    /// Delve could not run the program, which is therefore halted. Saying so beats a wait that never ends.
+    pub(super) fn report_fault(&mut self, words: &str) {
+        // It was killed while it was halted. Its parent learns of that only once Delve has gone.
+        if words.contains("no such process") && self.settings.origin == Origin::Held {
+            return self.give_up();
+        }
+        let goroutine = self.stepping.take().map_or(1, |step| step.goroutine);
+        let exception = Some(("Delve error".to_owned(), words.to_owned()));
+        self.report(Stop { exception, ..Stop::new("exception", goroutine) });
+    }
+
+    /// Ends this target, and leaves the process to itself.
+    fn give_up(&mut self) {
+        self.exited = true;
+        // Delve may exit before it answers.
+        let _ = self.rpc.call("Detach", json!({"Kill": false}));
+        self.rpc.hang_up();
+        self.client.event("terminated", json!({"mcpDismiss": true}));
+    }
+
+    pub(super) fn halt(&mut self) -> Result<()> {
+        let Some(command) = self.running else { return Ok(()) };
+        // The program may have ended meanwhile, which the command's reply tells.
+        let _ = self.rpc.call("Command", json!({"name": "halt"}));
+        self.absorb(self.rpc.wait(command)?, true)
+    }
+
+    /// Takes in the reply to the command that ran the program: queues its stops, and plans the rest of a step.
+    pub(super) fn absorb(&mut self, reply: Value, halted: bool) -> Result<()> {
+        self.running = None;
+        let Some(state) = self.state_after(reply)? else { return Ok(()) };
+        let interrupted = self.judge_hits(&state)? || halted;
+        let next = if state.step_in_progress { Some("continue") } else { self.rest_of_step(interrupted, state)? };
+        if let (Some(step), Some(next)) = (&mut self.stepping, next) {
+            step.next = next;
+        }
+        Ok(())
+    }
+
+    /// `None` once the program has ended.
+    fn state_after(&mut self, reply: Value) -> Result<Option<State>> {
+        let state = match rpc::read::<State>(reply, "State") {
+            Ok(state) => state,
+            Err(failure) => match failure.to_string().split_once("has exited with status ") {
+                Some((_, status)) => {
+                    State { exited: true, exit_status: status.trim().parse().map_err(|_| failure)?, ..State::default() }
+                }
+                // A condition that Delve cannot evaluate is found again, and reported, when the hit is judged.
+                None if failure.to_string().contains("evaluating") => self.rpc.get("State", json!({}), "State")?,
+                None => return Err(failure),
+            },
+        };
+        if !state.exited {
+            self.selected = state.selected.id;
+            return Ok(Some(state));
+        }
+        self.exited = true;
+        let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
+        self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
+        self.client.event("terminated", json!({}));
+        Ok(None)
+    }
+
+    /// Queues a stop for each hit that earns one. Gives whether there was any hit.
+    fn judge_hits(&mut self, state: &State) -> Result<bool> {
+        let mut hits: Vec<_> = state
+            .threads
+            .iter()
+            .filter_map(|thread| Some((thread.breakpoint.as_ref()?.id, thread.goroutine)))
+            .collect();
+        let stepped = self.stepping.as_ref().map(|step| step.goroutine);
+        hits.sort_by_key(|&(_, goroutine)| (Some(goroutine) != stepped, goroutine));
+        for &(site, goroutine) in &hits {
+            let stop = match site {
+                UNRECOVERED_PANIC | FATAL_ERROR if self.breakpoints.stop_on_failure => self.failure(goroutine)?,
+                IN_SOURCE => Some(Stop::new("breakpoint", goroutine)),
+                _ => self.judge_hit(site, goroutine)?,
+            };
+            self.queued.extend(stop);
+        }
+        self.sync()?;
+        Ok(!hits.is_empty())
+    }
+
+    /// The command that takes the step further. With `None` it is over, and its stop is queued if it has one.
+    fn rest_of_step(&mut self, interrupted: bool, state: State) -> Result<Option<&'static str>> {
+        let Some(step) = &self.stepping else { return Ok(None) };
+        let (goroutine, origin) = (step.goroutine, &step.origin);
+        let frames = self.rpc.frames(goroutine, 50).unwrap_or_default();
+        let Some(top) = frames.first().filter(|_| frames.iter().any(|frame| self.may_stop_in(frame))) else {
+            self.stepping = None;
+            return Ok(None);
+        };
+        // Delve knows best where its own step ends: the body of a loop over a function is a deeper frame, for one.
+        let by_delve = !interrupted && step.next == step.kind && step.kind != "stepOut";
+        let left = top.offset > origin.offset;
+        let next = match step.kind {
+            _ if !self.may_stop_in(top) => Some("stepOut"),
+            _ if by_delve || left => None,
+            "stepOut" => Some("stepOut"),
+            "next" if top.offset < origin.offset => Some("stepOut"),
+            kind => (top.offset == origin.offset && top.line == origin.line).then_some(kind),
+        };
+        if next.is_none() && self.queued.iter().all(|stop| stop.goroutine != goroutine) {
+            let thread = state.threads.into_iter().find(|thread| left && thread.goroutine == goroutine);
+            let returned = thread.map(|thread| thread.returned).unwrap_or_default();
+            self.queued.push_front(Stop { returned, ..Stop::new("step", goroutine) });
+        }
+        Ok(next)
+    }
+
+    /// Evaluates an expression that calls functions. All goroutines run meanwhile, and pass any breakpoint.
+    pub(super) fn call(&mut self, goroutine: i64, expression: &str) -> Result<Vec<Variable>> {
+        let mut command = json!({"name": "call", "expr": expression, "goroutineID": goroutine});
+        let start = std::time::Instant::now();
+        loop {
+            command["ReturnInfoLoadConfig"] = json!(PREVIEW);
+            let id = self.rpc.send("Command", command)?;
+            let Some(reply) = self.rpc.reply(id, CALL_TIMEOUT.saturating_sub(start.elapsed()))? else {
+                self.rpc.call("Command", json!({"name": "halt"}))?;
+                self.rpc.wait(id)?;
+                bail!("The call has run for {CALL_TIMEOUT:?} and is still on the stack. Restart to be rid of it.");
+            };
+            let Some(state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
+            if let Some(thread) = state.threads.into_iter().find(|thread| thread.call_returned) {
+                return Ok(thread.returned);
+            }
+            command = json!({"name": "continue"});
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Whose code a file is, and where it is on this machine. A Go binary writes its paths with `/` on every system.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::names::quote_pattern;
+use super::rpc::Rpc;
+use crate::error::Result;
+use crate::os;
+
+pub struct Sources {
+    /// The standard library's folder as the binary spells it. Empty for a build with `-trimpath`.
+    standard: String,
+    roots: Vec<PathBuf>,
+}
+
+impl Sources {
+    pub fn new(rpc: &Rpc, roots: Vec<PathBuf>) -> Result<Self> {
+        let file = rpc.locate("runtime.main")?.file;
+        let standard = file.strip_suffix("runtime/proc.go");
+        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots })
+    }
+
+    /// Whether the file is neither generated, nor in the standard library or the module cache.
+    pub fn is_users(&self, file: &str) -> bool {
+        let standard = match file.split('/').next() {
+            // Trimmed paths start with the module's name, and the standard library's have no dot.
+            Some(first) if self.standard.is_empty() && !first.is_empty() => {
+                !first.contains('.') && self.search(file, first).is_none()
+            }
+            _ => !self.standard.is_empty() && file.starts_with(&self.standard),
+        };
+        !standard && file.ends_with(".go") && !file.ends_with("_testmain.go") && !file.contains("@v")
+    }
+
+    /// The file in a root that is the module called `module`.
+    fn search(&self, file: &str, module: &str) -> Option<PathBuf> {
+        let declares = |text: String| text.lines().any(|line| line.split_whitespace().eq(["module", module]));
+        let root = self.roots.iter().find(|root| fs::read_to_string(root.join("go.mod")).is_ok_and(declares))?;
+        Some(root.join(file.strip_prefix(module)?.trim_start_matches('/')))
+    }
+
+    /// A user's file that was built elsewhere is taken to be the one under a root that shares most of its path.
+    pub fn local(&self, file: &str) -> PathBuf {
+        if (Path::new(file).is_absolute() && Path::new(file).exists()) || !self.is_users(file) {
+            return file.into();
+        }
+        let tails = file.match_indices('/').map(|(at, _)| &file[at + 1..]);
+        let mut places = tails.flat_map(|tail| self.roots.iter().map(move |root| root.join(tail)));
+        places.find(|place| place.is_file()).unwrap_or_else(|| file.into())
+    }
+
+    /// The binary's spelling of a file on this machine.
+    pub fn as_built(&self, rpc: &Rpc, path: &str) -> Result<Option<String>> {
+        let filter = format!("/{}$", quote_pattern(os::file_name(path)));
+        let mut files: Vec<String> = rpc.get("ListSources", json!({"Filter": filter}), "Sources")?;
+        let real = fs::canonicalize(path).ok();
+        files.retain(|file| file == path || (real.is_some() && fs::canonicalize(self.local(file)).ok() == real));
+        Ok(files.into_iter().min_by_key(|file| (file != path, file.len())))
+    }
+}

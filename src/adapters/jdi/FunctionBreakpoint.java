@@ -1,0 +1,68 @@
+// A breakpoint on entry to every overload of a method: helper, Foo.helper, com.shop.Foo.helper or Foo.<init>.
+
+import com.sun.jdi.Location;
+import com.sun.jdi.Method;
+import com.sun.jdi.ReferenceType;
+import com.sun.jdi.ThreadReference;
+import com.sun.jdi.event.BreakpointEvent;
+import java.util.HashSet;
+import java.util.Set;
+
+final class FunctionBreakpoint extends Breakpoint {
+    /** Empty for a bare name, which is looked for in the user's classes. */
+    final String className;
+
+    private final String methodName;
+    private final Set<Location> jumps = new HashSet<>();
+    /** Threads that are about to come to the first instruction by a loop, not by a call. */
+    private final Set<ThreadReference> looping = new HashSet<>();
+
+    FunctionBreakpoint(Session session, int id, Json wanted) {
+        super(session, id, wanted);
+        String name = wanted.get("name").text("").replace("::", ".").replace('#', '.').replace("()", "").trim();
+        methodName = Sources.shortName(name);
+        className = name.substring(0, Math.max(0, name.lastIndexOf('.')));
+        unbound = new Unbound(null, "No class that is loaded so far has this method.");
+    }
+
+    @Override
+    String reason() {
+        return "function breakpoint";
+    }
+
+    @Override
+    void offer(ReferenceType type) {
+        if (className.isEmpty() ? !session.sources.isUser(type) : !Breakpoints.names(className, type.name())) return;
+        for (Method method : type.methods()) {
+            if (!method.name().equals(methodName) || method.isAbstract() || method.isBridge()) continue;
+            if (method.isNative()) {
+                unbound = new Unbound(null, "A native method cannot take a breakpoint. Set one in its caller.");
+                continue;
+            }
+            bind(method.location());
+            Bytecode code = new Bytecode(method);
+            for (int jump : code.jumpsToStart()) {
+                jumps.add(method.locationOfCodeIndex(jump));
+                plant(method.locationOfCodeIndex(jump));
+                // Passing the instruction after it shows that the jump was not taken.
+                if (code.next(jump) < method.bytecodes().length) plant(method.locationOfCodeIndex(code.next(jump)));
+            }
+        }
+    }
+
+    @Override
+    boolean passes(BreakpointEvent event) {
+        if (jumps.contains(event.location())) {
+            looping.add(event.thread());
+            return false;
+        }
+        return !looping.remove(event.thread()) && event.location().codeIndex() == 0;
+    }
+
+    @Override
+    void unplant() {
+        super.unplant();
+        jumps.clear();
+        looping.clear();
+    }
+}

@@ -1,0 +1,191 @@
+// One readable line for a value. The user's own toString is never called: it may be slow, wrong or have effects.
+
+import com.sun.jdi.ArrayReference;
+import com.sun.jdi.ClassObjectReference;
+import com.sun.jdi.ClassType;
+import com.sun.jdi.ObjectReference;
+import com.sun.jdi.PrimitiveValue;
+import com.sun.jdi.StringReference;
+import com.sun.jdi.ThreadReference;
+import com.sun.jdi.Value;
+import com.sun.jdi.VoidValue;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+final class Preview {
+    /** By depth: how many items and how much text are shown. Deeper values show their type alone. */
+    private static final int[] ITEMS = {20, 8, 4};
+    private static final int[] CHARACTERS = {8192, 200, 200, 200};
+    /** No further item is begun past this length. */
+    private static final int MAX_LENGTH = 300;
+
+    private final Frame frame;
+    private final StringBuilder out = new StringBuilder();
+    private final Set<ObjectReference> enclosing = new HashSet<>();
+    private boolean whole;
+
+    Preview(Frame frame) {
+        this.frame = frame;
+    }
+
+    /** Whether the preview says all that there is, so that the object's fields are only noise. */
+    static boolean isAtom(ObjectReference object) {
+        return object instanceof StringReference || Types.primitiveOf(object.referenceType().name()) != null;
+    }
+
+    String of(Object value) {
+        write(value, 0);
+        return out.toString();
+    }
+
+    String brief(Object value) {
+        write(value, 1);
+        return out.toString();
+    }
+
+    /** Leaves text uncut. */
+    String whole(Object value) {
+        whole = true;
+        return of(value);
+    }
+
+    private void write(Object boxed, int depth) {
+        Object value = Heap.unboxed(boxed);
+        if (value instanceof String text) text(text, text.length(), depth, true);
+        else if (value instanceof Character character) out.append(Json.quote(character.toString(), '\''));
+        else if (value instanceof VoidValue) out.append("void");
+        else if (value instanceof StringReference text) text(text.value(), text.value().length(), depth, true);
+        else if (value instanceof ClassObjectReference type) out.append(type.reflectedType().name()).append(".class");
+        else if (value instanceof ThreadReference thread) {
+            out.append("Thread(").append(Json.quote(thread.name(), '"')).append(')');
+        }
+        else if (value instanceof ObjectReference object) object(object, depth);
+        else out.append(value);
+    }
+
+    private int limit(int depth) {
+        return whole && depth == 0 ? Integer.MAX_VALUE : CHARACTERS[depth];
+    }
+
+    private void text(String text, int length, int depth, boolean quoted) {
+        int shown = Math.min(text.length(), limit(depth));
+        if (shown < length && shown > 0 && Character.isHighSurrogate(text.charAt(shown - 1))) shown--;
+        out.append(quoted ? Json.quote(text.substring(0, shown), '"') : text.substring(0, shown));
+        if (shown < length) out.append(quoted ? "…" + (length - shown) + " more" : "…");
+    }
+
+    private void object(ObjectReference object, int depth) {
+        String type = object.referenceType().name();
+        Container container = Containers.open(object);
+        if (container != null) {
+            items(container, depth);
+        } else if (Heap.as(object, "java.lang.Enum") != null) {
+            Value name = object.getValue(Heap.find(Heap.as(object, "java.lang.Enum"), "name"));
+            out.append(name instanceof StringReference text ? text.value() : type);
+        } else if (type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer")) {
+            builder(object, depth);
+        } else if (type.equals("java.util.Optional") && Heap.field(object, "value") == null) {
+            out.append("Optional.empty");
+        } else if (depth >= ITEMS.length || enclosing.contains(object)) {
+            out.append(simpleName(type)).append("(…)");
+        } else if (type.equals("java.util.Optional") || type.equals("java.util.concurrent.atomic.AtomicReference")) {
+            wrapped(type, Heap.field(object, "value"), depth);
+        } else if (Heap.as(object, "java.lang.Throwable") != null) {
+            wrapped(type, Heap.field(object, "detailMessage"), depth);
+        } else if (!Sources.isJdk(type) || !describesItself(object, depth)) {
+            enclosing.add(object);
+            fields(object, depth);
+            enclosing.remove(object);
+        }
+    }
+
+    private static String simpleName(String type) {
+        String name = Sources.shortName(type);
+        if (name.contains("$$Lambda")) return "lambda";
+        String inner = name.substring(name.lastIndexOf('$') + 1);
+        return inner.isEmpty() || Character.isDigit(inner.charAt(0)) ? name : inner;
+    }
+
+    private void wrapped(String type, Value content, int depth) {
+        out.append(simpleName(type)).append('(');
+        write(content, depth + 1);
+        out.append(')');
+    }
+
+    /** Dates, big numbers, paths and their like are only readable in their own words. */
+    private boolean describesItself(ObjectReference object, int depth) {
+        ClassType type = (ClassType) object.referenceType();
+        if (type.concreteMethodByName("toString", "()Ljava/lang/String;").declaringType().name().equals(Types.OBJECT)) {
+            return false;
+        }
+        try {
+            String text = Operators.text(frame, object);
+            text(text, text.length(), depth, false);
+            return true;
+        } catch (Exception cannotCall) {
+            return false;
+        }
+    }
+
+    private void builder(ObjectReference builder, int depth) {
+        int length = Heap.integer(builder, "count");
+        int shown = Math.min(length, limit(depth));
+        // One byte a character, or two in the machine's order; before Java 9, an array of char.
+        int width = 1 + Heap.integer(builder, "coder");
+        List<Value> units =
+                shown == 0 ? List.of() : ((ArrayReference) Heap.field(builder, "value")).getValues(0, shown * width);
+        StringBuilder text = new StringBuilder();
+        for (int i = 0; i < units.size(); i += width) {
+            int unit = Heap.local(units.get(i)) instanceof Character c
+                    ? c
+                    : ((PrimitiveValue) units.get(i)).intValue() & 0xff;
+            text.append((char) (width == 1 ? unit : unit | ((PrimitiveValue) units.get(i + 1)).intValue() << 8));
+        }
+        text(text.toString(), length, depth, true);
+    }
+
+    private void items(Container container, int depth) {
+        out.append(container.isMap() ? '{' : '[');
+        int shown = 0;
+        for (Container.Item item : container.page(0, depth < ITEMS.length ? ITEMS[depth] : 0)) {
+            if (!begin(shown)) break;
+            shown++;
+            if (container.isMap()) {
+                write(Heap.local(item.key()), depth + 1);
+                out.append(": ");
+            }
+            write(Heap.local(item.value()), depth + 1);
+        }
+        end(shown, container.size(), container.isMap() ? '}' : ']');
+    }
+
+    private void fields(ObjectReference object, int depth) {
+        Map<String, Value> fields = Heap.fields(object);
+        boolean isRecord = Heap.as(object, "java.lang.Record") != null;
+        out.append(simpleName(object.referenceType().name())).append(isRecord ? '[' : '(');
+        int shown = 0;
+        for (Map.Entry<String, Value> field : fields.entrySet()) {
+            if (shown == ITEMS[depth] || !begin(shown)) break;
+            shown++;
+            out.append(field.getKey()).append('=');
+            // The JDK's own insides are rarely worth a second level.
+            write(Heap.local(field.getValue()),
+                    Sources.isJdk(object.referenceType().name()) ? ITEMS.length : depth + 1);
+        }
+        end(shown, fields.size(), isRecord ? ']' : ')');
+    }
+
+    private boolean begin(int shown) {
+        if (shown == 0) return true;
+        if (out.length() > MAX_LENGTH) return false;
+        out.append(", ");
+        return true;
+    }
+
+    private void end(int shown, int size, char bracket) {
+        if (shown < size) out.append(shown == 0 ? "…" : ", …").append(size - shown).append(" more");
+        out.append(bracket);
+    }
+}
