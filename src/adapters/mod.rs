@@ -3,6 +3,7 @@
 pub mod delve;
 mod dialect;
 pub mod jdi;
+pub mod js_debug;
 pub mod mock;
 pub mod native;
 pub mod netcoredbg;

@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::conditions::Trigger;
 use super::inspector::Answer;
 use super::scripts::is_library;
-use super::sites::Duty;
 use super::target::Target;
 use crate::dap::extension::{FACT, Fact, Rule};
 
 /// How long a running thread may take to answer before it counts as blocked.
-const PATIENCE: Duration = Duration::from_millis(500);
+const BLOCKED_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,6 +33,15 @@ pub enum Place {
     Function(String),
 }
 
+impl Place {
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Line(path, _) => Some(path),
+            Self::Function(_) => None,
+        }
+    }
+}
+
 pub struct Wanted {
     pub place: Place,
     pub key: Option<u64>,
@@ -40,7 +49,7 @@ pub struct Wanted {
     /// The file and line that it was last bound to.
     bound: Option<(PathBuf, u32)>,
     /// Its file is loaded, and has no code there.
-    barren: bool,
+    has_no_code: bool,
 }
 
 #[derive(Default)]
@@ -48,7 +57,9 @@ pub struct Breakpoints {
     wanted: BTreeMap<i64, Wanted>,
     last_id: i64,
     /// Wanted while the thread was blocked, and so not yet bound.
-    overdue: Vec<i64>,
+    deferred: Vec<i64>,
+    /// Whether scripts under `node_modules` wait for their breakpoints too.
+    gates_libraries: bool,
 }
 
 impl Breakpoints {
@@ -56,11 +67,20 @@ impl Breakpoints {
         self.wanted.get(&id)
     }
 
+    fn add(&mut self, wanted: Wanted) -> i64 {
+        self.last_id += 1;
+        self.wanted.insert(self.last_id, wanted);
+        self.deferred.push(self.last_id);
+        self.last_id
+    }
+
+    /// The ids of a file's breakpoints, or without a file, of the function breakpoints.
+    fn ids_in(&self, file: Option<&Path>) -> Vec<i64> {
+        self.wanted.iter().filter(|(_, wanted)| wanted.place.file() == file).map(|(id, _)| *id).collect()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.wanted.values().filter_map(|wanted| match &wanted.place {
-            Place::Line(path, _) => Some(path.as_path()),
-            Place::Function(_) => None,
-        })
+        self.wanted.values().filter_map(|wanted| wanted.place.file())
     }
 }
 
@@ -69,13 +89,8 @@ impl Target {
     pub fn set_breakpoints(&mut self, arguments: &Value) -> Answer {
         let file = arguments["source"]["path"].as_str().map(PathBuf::from);
         let requests = Vec::<Request>::deserialize(&arguments["breakpoints"]).map_err(|cause| cause.to_string())?;
-        let replaced = |wanted: &Wanted| match &wanted.place {
-            Place::Line(path, _) => Some(path) == file.as_ref(),
-            Place::Function(_) => file.is_none(),
-        };
-        let mut old: Vec<i64> =
-            self.breakpoints.wanted.iter().filter(|(_, w)| replaced(w)).map(|(id, _)| *id).collect();
-        let (mut ids, mut added) = (Vec::new(), Vec::new());
+        let mut old_ids = self.breakpoints.ids_in(file.as_deref());
+        let mut ids = Vec::new();
         for request in requests {
             let place = match &file {
                 Some(path) => Place::Line(path.clone(), request.line.saturating_sub(1)),
@@ -84,45 +99,40 @@ impl Target {
             let key = request.mcp.as_ref().map(|rule| rule.key);
             let rule = request.mcp.unwrap_or(Rule { condition: request.condition, ..Rule::default() });
             // One that is sent again unchanged stays planted, so that a running program misses no pass.
-            let same = |id: &i64| self.breakpoints.wanted.get(id).is_some_and(|w| w.place == place && w.rule == rule);
-            if let Some(at) = old.iter().position(same) {
-                ids.push(old.swap_remove(at));
-                continue;
+            let is_same =
+                |id: &i64| self.breakpoints.get(*id).is_some_and(|old| old.place == place && old.rule == rule);
+            match old_ids.iter().position(is_same) {
+                Some(at) => ids.push(old_ids.swap_remove(at)),
+                None => ids.push(self.breakpoints.add(Wanted { place, key, rule, bound: None, has_no_code: false })),
             }
-            self.breakpoints.last_id += 1;
-            let id = self.breakpoints.last_id;
-            self.breakpoints.wanted.insert(id, Wanted { place, key, rule, bound: None, barren: false });
-            self.state_fact(id, Fact::NotLoaded);
-            ids.push(id);
-            added.push(id);
         }
-        for id in old {
+        for id in old_ids {
             self.breakpoints.wanted.remove(&id);
-            self.uproot(id);
+            self.remove_from_sites(id);
         }
-        let holds_libraries = !self.settings.just_my_code || self.breakpoints.files().any(is_library);
-        if holds_libraries != std::mem::replace(&mut self.holds_libraries, holds_libraries) {
-            self.tell_runtime("holdLibraries", json!([holds_libraries]));
+        let gates_libraries = !self.settings.options.just_my_code || self.breakpoints.files().any(is_library);
+        if gates_libraries != self.breakpoints.gates_libraries {
+            self.breakpoints.gates_libraries = gates_libraries;
+            self.tell_runtime("gateLibraries", json!([gates_libraries]));
         }
-        self.breakpoints.overdue.extend(added);
-        if self.breakpoints.overdue.is_empty() || self.is_responsive() {
-            self.bind_overdue();
+        if self.breakpoints.deferred.is_empty() || self.is_responsive() {
+            self.bind_deferred();
         } else {
             // They are bound at this pause, before the thread runs on.
             self.inspector.send("Debugger.pause", json!({}));
         }
-        Ok(json!({"breakpoints": ids.iter().map(|id| self.describe_breakpoint(*id)).collect::<Vec<_>>()}))
+        let answers: Vec<Value> = ids.iter().map(|id| self.describe_breakpoint(*id)).collect();
+        Ok(json!({"breakpoints": answers}))
     }
 
     fn is_responsive(&mut self) -> bool {
-        !self.is_running() || self.inspector.call_within(PATIENCE, "Runtime.getIsolateId", json!({})).is_ok()
+        !self.is_running() || self.inspector.call_within(BLOCKED_AFTER, "Runtime.getIsolateId", json!({})).is_ok()
     }
 
-    /// Returns those that were overdue.
-    pub fn bind_overdue(&mut self) -> Vec<i64> {
-        let overdue = std::mem::take(&mut self.breakpoints.overdue);
-        for &id in &overdue {
-            self.vet(id);
+    /// Returns the ids that it bound.
+    pub fn bind_deferred(&mut self) -> Vec<i64> {
+        let deferred = std::mem::take(&mut self.breakpoints.deferred);
+        for &id in &deferred {
             let scripts = self.scripts.keys().filter(|script_id| self.concerns(id, script_id));
             let script_ids: Vec<String> = scripts.cloned().collect();
             if script_ids.is_empty() && self.settings.attach.is_some() {
@@ -132,11 +142,11 @@ impl Target {
                 self.bind(id, &script_id);
             }
         }
-        overdue
+        deferred
     }
 
     pub fn bind_in_new_script(&mut self, script_id: &str) {
-        let ids = self.breakpoints.wanted.keys().filter(|id| !self.breakpoints.overdue.contains(id));
+        let ids = self.breakpoints.wanted.keys().filter(|id| !self.breakpoints.deferred.contains(id));
         for id in ids.copied().filter(|id| self.concerns(*id, script_id)).collect::<Vec<_>>() {
             self.bind(id, script_id);
             self.announce_breakpoint(id);
@@ -153,7 +163,7 @@ impl Target {
             return false;
         };
         match &wanted.place {
-            Place::Line(path, _) => script.holds(path),
+            Place::Line(path, _) => script.has_code_of(path),
             Place::Function(_) => script.path.as_deref().is_some_and(|path| self.is_user_file(path)),
         }
     }
@@ -162,7 +172,7 @@ impl Target {
         let Some(place) = self.breakpoints.wanted.get(&id).map(|wanted| wanted.place.clone()) else { return };
         let (places, bound) = match &place {
             Place::Line(path, line) => match self.place_of_line(script_id, path, *line) {
-                Some((location, line)) => (vec![(location, Duty::EachPass)], Some((path.clone(), line))),
+                Some((location, line)) => (vec![(location, Trigger::EachPass)], Some((path.clone(), line))),
                 None => (vec![], None),
             },
             Place::Function(name) => {
@@ -173,44 +183,36 @@ impl Target {
             }
         };
         let Some(wanted) = self.breakpoints.wanted.get_mut(&id) else { return };
-        wanted.barren = places.is_empty() && matches!(place, Place::Line(..));
-        let fact = if wanted.barren { Some(Fact::NoCode) } else { bound.as_ref().map(|_| Fact::Loaded) };
-        wanted.bound = bound.or(wanted.bound.take());
-        self.plant(id, places);
-        if let Some(fact) = fact {
-            self.state_fact(id, fact);
+        wanted.has_no_code = places.is_empty() && wanted.place.file().is_some();
+        if bound.is_some() {
+            wanted.bound = bound;
+            self.plant(id, places);
+            self.send_fact(id, Fact::Loaded);
         }
     }
 
-    /// An expression that does not compile would silence the whole condition that held it.
-    fn vet(&mut self, id: i64) {
-        let Some(Wanted { rule, .. }) = self.breakpoints.wanted.get(&id) else { return };
-        let expressions: Vec<String> = rule.condition.iter().chain(rule.record.iter().flatten()).cloned().collect();
-        if expressions.is_empty() {
-            return;
-        }
-        let sound = self.ask_runtime("rules.compileAnywhere", json!([expressions])).unwrap_or_default();
-        self.inlined.extend(Vec::<String>::deserialize(sound).unwrap_or_default());
-    }
-
-    fn state_fact(&mut self, id: i64, fact: Fact) {
+    fn send_fact(&mut self, id: i64, fact: Fact) {
         if let Some(key) = self.breakpoints.wanted.get(&id).and_then(|wanted| wanted.key) {
             self.client.event(FACT, json!({"key": key, "fact": fact}));
         }
     }
 
     fn describe_breakpoint(&self, id: i64) -> Value {
-        let message = match self.breakpoints.wanted.get(&id) {
+        let (message, fact) = match self.breakpoints.get(id) {
             Some(Wanted { bound: Some((path, line)), .. }) => {
                 return json!({"id": id, "verified": true, "line": line + 1, "source": {"path": path}});
             }
-            Some(Wanted { barren: true, .. }) => "There is no code on this line or soon after it.",
-            _ if self.breakpoints.overdue.contains(&id) => {
-                "The program is blocked. It binds when JavaScript runs again."
+            Some(Wanted { has_no_code: true, .. }) => {
+                ("There is no code on this line or soon after it.", Some(Fact::NoCode))
             }
-            Some(Wanted { place: Place::Function(_), .. }) => "No loaded script defines a function of this name yet.",
-            _ => "The file is not loaded yet.",
+            _ if self.breakpoints.deferred.contains(&id) => {
+                ("The program is blocked. It binds when JavaScript runs again.", None)
+            }
+            Some(Wanted { place: Place::Function(_), .. }) => {
+                ("No loaded script defines a function of this name yet.", Some(Fact::NotLoaded))
+            }
+            _ => ("The file is not loaded yet.", Some(Fact::NotLoaded)),
         };
-        json!({"id": id, "verified": false, "message": message})
+        json!({"id": id, "verified": false, "message": message, "mcpFact": fact})
     }
 }

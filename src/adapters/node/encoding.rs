@@ -41,7 +41,7 @@ pub fn decode_percent(text: &str) -> Vec<u8> {
 
 /// The file of a `file:` URL or an absolute path.
 pub fn url_to_path(url: &str) -> Option<PathBuf> {
-    let Some(rest) = url.strip_prefix("file://") else { return url.starts_with('/').then(|| url.into()) };
+    let Some(rest) = url.strip_prefix("file://") else { return Path::new(url).is_absolute().then(|| url.into()) };
     let path = rest.split(['?', '#']).next()?;
     Some(String::from_utf8_lossy(&decode_percent(path)).into_owned().into())
 }

@@ -13,11 +13,13 @@ use serde_json::{Value, json};
 use super::encoding::url_to_path;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject, StackTrace};
-use super::runtime::OWN_URL;
+use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::Script;
 use super::target::Target;
 use crate::adapters::Exceptions;
 
+/// Parts of the URLs of the code that calls tests. A runner that moves its files is no longer recognised, and its failed
+/// tests then stop only with the filter `all`.
 const TEST_RUNNERS: [&str; 5] = [
     "node:internal/test_runner/",
     "/@vitest/runner/",
@@ -45,7 +47,7 @@ pub struct Thrown {
 /// A line of an error's `stack`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Recorded {
+struct RecordedFrame {
     name: String,
     url: String,
     #[serde(flatten)]
@@ -54,20 +56,22 @@ struct Recorded {
 }
 
 #[derive(Default)]
-pub struct Watch {
+pub struct ExceptionState {
     mode: Option<Exceptions>,
     /// What V8 was last told to pause on.
     state: &'static str,
     has_modules: bool,
     has_tests: bool,
     has_user_code: bool,
+    /// How many exceptions have cost a pause and not stopped the program.
     passed: u32,
+    /// The pauses of exceptions that may yet end the program, each under its mark.
     saved: VecDeque<(u64, Paused)>,
     last_mark: u64,
 }
 
 #[derive(Debug, PartialEq)]
-enum Fate {
+enum Handling {
     Escapes,
     /// By the user's code, or by a library's.
     Caught {
@@ -81,64 +85,65 @@ type Finding = Option<(Thrown, Option<Paused>)>;
 
 impl Target {
     pub fn set_exception_filters(&mut self, arguments: &Value) -> Answer {
-        self.watch.mode = Exceptions::deserialize(&arguments["filters"][0]).ok();
-        self.arm();
+        self.exceptions.mode = Exceptions::deserialize(&arguments["filters"][0]).ok();
+        self.update_v8_state();
         Ok(json!({}))
     }
 
     pub fn note_script_for_exceptions(&mut self, url: &str, is_module: bool, is_user: bool) {
-        self.watch.has_modules |= is_module && !url.starts_with("node:");
-        self.watch.has_tests |= is_test_runner(url);
-        self.watch.has_user_code |= is_user;
-        self.arm();
+        self.exceptions.has_modules |= is_module && !url.starts_with("node:");
+        self.exceptions.has_tests |= is_test_runner(url);
+        self.exceptions.has_user_code |= is_user;
+        self.update_v8_state();
     }
 
-    fn arm(&mut self) {
-        let watch = &mut self.watch;
-        let is_fooled = watch.has_tests || (watch.has_modules && watch.passed < MAX_PASSED);
-        let state = match watch.mode {
-            Some(Exceptions::All) if watch.has_user_code => "all",
-            Some(Exceptions::Uncaught) if watch.has_user_code && is_fooled => "all",
+    fn update_v8_state(&mut self) {
+        let known = &mut self.exceptions;
+        let v8_misjudges = known.has_tests || (known.has_modules && known.passed < MAX_PASSED);
+        let state = match known.mode {
+            Some(Exceptions::All) if known.has_user_code => "all",
+            Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",
             Some(Exceptions::All | Exceptions::Uncaught) => "uncaught",
             Some(Exceptions::None) | None => "none",
         };
-        if state != std::mem::replace(&mut watch.state, state) {
+        if state != std::mem::replace(&mut known.state, state) {
             self.inspector.send("Debugger.setPauseOnExceptions", json!({"state": state}));
         }
     }
 
     pub fn judge_thrown(&mut self, paused: &Paused) -> Finding {
         // Before the user's code loads, Node's own message is all there is to see.
-        if !self.watch.has_user_code {
+        if !self.exceptions.has_user_code {
             return None;
         }
         let is_certain = paused.data.uncaught && paused.reason == "exception";
         let has_user_frame = paused.call_frames.iter().any(|frame| self.is_user_code(&frame.location));
-        let fate = if is_certain { Fate::Escapes } else { self.fate(paused) };
-        let wants_all = self.watch.mode == Some(Exceptions::All) && has_user_frame && !self.is_beside_step(paused);
-        let stops = fate == Fate::Escapes || (wants_all && fate != Fate::Caught { by_user: false });
+        let handling = if is_certain { Handling::Escapes } else { self.handling(paused) };
+        let wants_all = self.exceptions.mode == Some(Exceptions::All) && has_user_frame && !self.is_beside_step(paused);
+        let stops = handling == Handling::Escapes || (wants_all && handling != Handling::Caught { by_user: false });
         if !stops {
-            self.watch.passed = self.watch.passed.saturating_add(1);
-            self.arm();
-            if fate != Fate::Unknown || !has_user_frame {
+            self.exceptions.passed = self.exceptions.passed.saturating_add(1);
+            self.update_v8_state();
+            if handling != Handling::Unknown || !has_user_frame {
                 return None;
             }
         }
         let context = self.context_of(paused);
         let mut thrown = self.read_thrown(context, &paused.data)?;
         // An assertion in a callback fails its test too, though nothing on the stack says so.
-        let is_failure =
-            self.watch.has_tests && thrown.type_name.ends_with("AssertionError") && !self.is_probed(paused);
+        let is_failure = self.exceptions.has_tests
+            && thrown.type_name.ends_with("AssertionError")
+            && !self.is_called_by_library(paused);
         let is_repeat =
             thrown.mark == Some(SHOWN) && !(wants_all && self.is_user_code(&paused.call_frames[0].location));
         // Mocha and Vitest skip a test by throwing these.
-        let is_skip = self.watch.has_tests && ["Pending", "PendingError"].contains(&thrown.type_name.as_str());
+        let is_skip = self.exceptions.has_tests && ["Pending", "PendingError"].contains(&thrown.type_name.as_str());
         if is_repeat || is_skip {
             return None;
         }
         if stops || is_failure {
             self.mark(context, SHOWN, &paused.data);
-            thrown.is_caught = fate != Fate::Escapes && !is_failure;
+            thrown.is_caught = handling != Handling::Escapes && !is_failure;
             return Some((thrown, None));
         }
         if thrown.mark.is_none() {
@@ -148,7 +153,7 @@ impl Target {
     }
 
     /// Whether a library has called the code, and so may expect it to fail, as `assert.rejects` does.
-    fn is_probed(&self, paused: &Paused) -> bool {
+    fn is_called_by_library(&self, paused: &Paused) -> bool {
         let stacks = self.awaiting_stacks(paused);
         let callers = stacks.iter().take(2).flatten().skip_while(|frame| !self.is_user_code(&frame.location));
         callers.map(|frame| self.url(&frame.location)).any(|url| url == "node:assert" || url.contains("/node_modules/"))
@@ -157,8 +162,8 @@ impl Target {
     /// The stack, then each that awaits the one before it. The event loop, under a resumed function, is left out.
     fn awaiting_stacks(&self, paused: &Paused) -> Vec<Vec<CallFrame>> {
         let awaits = paused.async_traces().take_while(|trace| trace.description == "await");
-        let mut stacks: Vec<_> =
-            [paused.call_frames.clone()].into_iter().chain(awaits.map(StackTrace::frames)).collect();
+        let mut stacks = vec![paused.call_frames.clone()];
+        stacks.extend(awaits.map(StackTrace::frames));
         for stack in &mut stacks {
             stack.retain(|frame| self.url(&frame.location) != "node:internal/process/task_queues");
         }
@@ -166,14 +171,14 @@ impl Target {
     }
 
     /// Follows the exception down the stack, and through each `await` that it will come out of.
-    fn fate(&mut self, paused: &Paused) -> Fate {
+    fn handling(&mut self, paused: &Paused) -> Handling {
         let stacks = self.awaiting_stacks(paused);
         let mut users_left = stacks.iter().flatten().filter(|frame| self.is_user_code(&frame.location)).count();
         let mut is_rejection = false;
         for (level, stack) in stacks.iter().enumerate() {
             for (at, frame) in stack.iter().enumerate() {
                 if users_left == 0 {
-                    return Fate::Unknown;
+                    return Handling::Unknown;
                 }
                 let is_user = self.is_user_code(&frame.location);
                 users_left -= usize::from(is_user);
@@ -182,29 +187,29 @@ impl Target {
                 let only_rejects = (level, at) == (0, 0) && paused.reason != "exception" && words[0] == "reject";
                 is_rejection |= only_rejects || words == ["new", "Promise"];
                 if is_rejection && !outline.passes_on(position) {
-                    return Fate::Unknown;
+                    return Handling::Unknown;
                 }
                 if outline.catches(position) {
-                    return Fate::Caught { by_user: is_user };
+                    return Handling::Caught { by_user: is_user };
                 }
                 is_rejection |= outline.is_async(position);
                 let awaiting = stacks.get(level + 1).filter(|_| is_rejection && at + 1 == stack.len());
                 let callers = awaiting.map_or(&stack[at + 1..], Vec::as_slice);
                 if is_user && ((users_left == 0 && outline.is_top_level(position)) || self.are_test_runner(callers)) {
-                    return Fate::Escapes;
+                    return Handling::Escapes;
                 }
             }
             if !is_rejection {
                 break;
             }
         }
-        Fate::Unknown
+        Handling::Unknown
     }
 
     /// Whether these callers are a test runner calling a test or a hook.
     fn are_test_runner(&self, callers: &[CallFrame]) -> bool {
-        let is_plumbing = |frame: &&CallFrame| self.url(&frame.location).contains("async_");
-        let caller = callers.iter().find(|frame| !is_plumbing(frame));
+        let is_async_hook = |frame: &&CallFrame| self.url(&frame.location).contains("async_");
+        let caller = callers.iter().find(|frame| !is_async_hook(frame));
         // `vi.waitFor` and `expect.poll` try their callback again until it passes.
         let retries = |frame: &CallFrame| ["check", "poll"].iter().any(|word| frame.function_name.contains(word));
         caller.is_some_and(|frame| is_test_runner(self.url(&frame.location)) && !retries(frame))
@@ -223,29 +228,32 @@ impl Target {
 
     /// Node is about to die of an exception, which is shown unless it has been.
     pub fn judge_death(&mut self, paused: &Paused) -> Finding {
-        self.watch.mode.filter(|mode| *mode != Exceptions::None && self.watch.has_user_code)?;
+        if matches!(self.exceptions.mode, None | Some(Exceptions::None)) || !self.exceptions.has_user_code {
+            return None;
+        }
         let frame = paused.call_frames.first()?;
-        let params = json!({"callFrameId": frame.call_frame_id, "expression": "thrown", "objectGroup": "stop"});
+        let params = json!({"callFrameId": frame.call_frame_id, "expression": "thrown", "objectGroup": STOP_GROUP});
         let answer = self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?;
         let value = RemoteObject::deserialize(&answer["result"]).ok()?;
         let context = self.context_of(paused);
         let thrown = self.read_thrown(context, &value).filter(|thrown| thrown.mark != Some(SHOWN))?;
         self.mark(context, SHOWN, &value);
-        if let Some((_, saved)) = self.watch.saved.iter().find(|(mark, _)| Some(*mark) == thrown.mark) {
+        if let Some((_, saved)) = self.exceptions.saved.iter().find(|(mark, _)| Some(*mark) == thrown.mark) {
             return Some((thrown, Some(saved.clone())));
         }
         // All that is left is the stack that the error itself recorded.
         let recorded = self.apply_runtime(context, "recordedStack", vec![value.argument()]).unwrap_or_default();
-        let recorded = Vec::<Recorded>::deserialize(recorded).unwrap_or_default();
+        let recorded = Vec::<RecordedFrame>::deserialize(recorded).unwrap_or_default();
         let mut call_frames: Vec<_> = recorded.into_iter().map(|recorded| self.frame_of(recorded)).collect();
-        if call_frames.is_empty() {
-            call_frames
-                .extend(paused.call_frames.last().map(|frame| CallFrame { scope_chain: vec![], ..frame.clone() }));
+        if call_frames.is_empty()
+            && let Some(outermost) = paused.call_frames.last()
+        {
+            call_frames.push(CallFrame { scope_chain: vec![], ..outermost.clone() });
         }
         Some((thrown, Some(Paused { call_frames, ..Paused::default() })))
     }
 
-    fn frame_of(&mut self, Recorded { name, url, position, is_mapped }: Recorded) -> CallFrame {
+    fn frame_of(&mut self, RecordedFrame { name, url, position, is_mapped }: RecordedFrame) -> CallFrame {
         let path = url_to_path(&url);
         let is_same = |script: &Script| !is_mapped && (script.url == url || (path.is_some() && script.path == path));
         let loaded = self.scripts.iter().find(|(_, script)| is_same(script)).map(|(id, _)| id.clone());
@@ -262,11 +270,13 @@ impl Target {
     }
 
     fn read_thrown(&mut self, context: i64, value: &RemoteObject) -> Option<Thrown> {
-        let answer = self.apply_runtime(context, "thrown", vec![value.argument()]);
-        answer
-            .inspect_err(|cause| log::debug!("cannot read an exception: {cause}"))
-            .ok()
-            .and_then(|answer| Thrown::deserialize(answer).ok())
+        match self.apply_runtime(context, "thrown", vec![value.argument()]) {
+            Ok(answer) => Thrown::deserialize(answer).ok(),
+            Err(cause) => {
+                log::debug!("cannot read an exception: {cause}");
+                None
+            }
+        }
     }
 
     fn mark(&mut self, context: i64, mark: u64, value: &RemoteObject) {
@@ -275,32 +285,25 @@ impl Target {
 
     /// Keeps the scopes of the innermost user frames alive past this pause.
     fn save(&mut self, context: i64, paused: &Paused) {
-        self.watch.last_mark += 1;
-        let mark = self.watch.last_mark;
+        self.exceptions.last_mark += 1;
+        let mark = self.exceptions.last_mark;
         self.mark(context, mark, &paused.data);
         let mut saved = paused.clone();
         let mut room = SAVED_FRAMES;
         for frame in &mut saved.call_frames {
-            frame.call_frame_id = None;
-            if room == 0 || !self.is_user_code(&frame.location) {
+            if room > 0 && self.is_user_code(&frame.location) {
+                room -= 1;
+                *frame = self.save_frame(frame, &mark.to_string());
+            } else {
+                frame.call_frame_id = None;
                 frame.scope_chain.clear();
-                continue;
-            }
-            room -= 1;
-            frame.scope_chain.retain(|scope| scope.kind != "global");
-            let objects = frame.scope_chain.iter_mut().map(|scope| &mut scope.object).chain([&mut frame.this]);
-            for object in objects.filter(|object| object.object_id.is_some()) {
-                let function = "function () { return this }";
-                let params = json!({"objectId": object.object_id, "functionDeclaration": function, "objectGroup": mark.to_string()});
-                let answer = self.inspector.call("Runtime.callFunctionOn", params).unwrap_or_default();
-                *object = RemoteObject::deserialize(&answer["result"]).unwrap_or_default();
             }
         }
-        self.watch.saved.push_back((mark, saved));
-        if self.watch.saved.len() > MAX_SAVED
-            && let Some((oldest, _)) = self.watch.saved.pop_front()
+        self.exceptions.saved.push_back((mark, saved));
+        if self.exceptions.saved.len() > MAX_SAVED
+            && let Some((oldest, _)) = self.exceptions.saved.pop_front()
         {
-            self.inspector.send("Runtime.releaseObjectGroup", json!({"objectGroup": oldest.to_string()}));
+            self.release_group(&oldest.to_string());
         }
     }
 }

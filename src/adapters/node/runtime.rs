@@ -16,19 +16,31 @@ pub const OWN_URL: &str = "mcp-debugger:";
 pub const MAIN_URL: &str = "node:internal/main/";
 const BOOTSTRAP_TRIES: u32 = 400;
 
+/// The group of the remote objects that last until the program runs on.
+pub const STOP_GROUP: &str = "stop";
+
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: [(&str, &str); 3] = [
+const MODULES: [(&str, &str); 10] = [
+    ("notices", include_str!("js/notices.cjs")),
+    ("callers", include_str!("js/callers.cjs")),
     ("values", include_str!("js/values.cjs")),
+    ("previews", include_str!("js/previews.cjs")),
+    ("variables", include_str!("js/variables.cjs")),
+    ("collector", include_str!("js/collector.cjs")),
     ("rules", include_str!("js/rules.cjs")),
+    ("scripts", include_str!("js/scripts.cjs")),
+    ("exceptions", include_str!("js/exceptions.cjs")),
     ("runtime", include_str!("js/runtime.cjs")),
 ];
 
 impl Target {
     pub fn install_runtime(&mut self) -> Answer<()> {
-        let module = |(name, source)| {
-            format!("modules['./{name}.cjs'] = ((require, module) => {{{source}\nreturn module.exports}})(find, {{}});")
-        };
-        let modules: String = MODULES.into_iter().map(module).collect();
+        let mut modules = String::new();
+        for (name, source) in MODULES {
+            modules += &format!(
+                "modules['./{name}.cjs'] = ((require, module) => {{{source}\nreturn module.exports}})(find, {{}});"
+            );
+        }
         // `require` does not work yet in a worker that waits to start. Other contexts find the runtime on `process`.
         let expression = format!(
             "((load) => {{
@@ -51,7 +63,10 @@ impl Target {
             outcome(self.inspector.call("Runtime.evaluate", params)?).map(drop)
         };
         // An older Node has only the console's `require`. Asking for that crashes a worker that is just ending.
-        install(false).or_else(|cause| if cause.starts_with("ReferenceError") { install(true) } else { Err(cause) })
+        match install(false) {
+            Err(cause) if cause.starts_with("ReferenceError") => install(true),
+            result => result,
+        }
     }
 
     /// Node opens its port before it can load modules, and under `--inspect-brk` it waits for us there. It is let run
@@ -102,6 +117,10 @@ impl Target {
         self.inspector.send("Runtime.evaluate", quiet(format!("void {RUNTIME}.{function}(...{arguments})")));
     }
 
+    pub fn release_group(&mut self, group: &str) {
+        self.inspector.send("Runtime.releaseObjectGroup", json!({"objectGroup": group}));
+    }
+
     /// Calls a function of the runtime with the program's own values, which are valid in `context`. Only while paused.
     pub fn apply_runtime(&mut self, context: i64, function: &str, arguments: Vec<Value>) -> Answer {
         let params = json!({
@@ -118,10 +137,4 @@ impl Target {
 /// The parameters of an evaluation that nothing can pause.
 pub fn quiet(expression: String) -> Value {
     json!({"expression": expression, "returnByValue": true, "silent": true, "disableBreaks": true})
-}
-
-/// The user's text as `eval` needs it, which would take an object for a block.
-pub fn for_eval(text: &str) -> String {
-    let text = text.trim();
-    if text.starts_with('{') && text.ends_with('}') { format!("({text})") } else { text.to_owned() }
 }

@@ -30,7 +30,7 @@ impl Script {
         self.map.as_ref()?.sources.iter().position(|source| source == path)
     }
 
-    pub fn holds(&self, path: &Path) -> bool {
+    pub fn has_code_of(&self, path: &Path) -> bool {
         self.path.as_deref() == Some(path) || self.source_index(path).is_some()
     }
 
@@ -65,11 +65,17 @@ impl Target {
         if url.is_empty() {
             return;
         }
-        let path = url_to_path(&url).filter(|path| !path.starts_with(&self.settings.scratch));
+        let mut path = url_to_path(&url).filter(|path| !path.starts_with(&self.settings.options.scratch));
         let is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));
-        let path = path.map(|path| if is_own { fs::canonicalize(&path).unwrap_or(path) } else { path });
-        let mapped = path.as_deref().filter(|_| is_own && !source_map_url.is_empty());
-        let map = mapped.and_then(|path| self.read_map(&source_map_url, path));
+        let mut map = None;
+        if is_own && let Some(path) = &mut path {
+            if let Ok(real) = fs::canonicalize(&path) {
+                *path = real;
+            }
+            if !source_map_url.is_empty() {
+                map = self.read_map(&source_map_url, path);
+            }
+        }
         self.note_script_for_exceptions(&url, is_module, is_own);
         let script = Script {
             url,
@@ -112,7 +118,7 @@ impl Target {
     }
 
     pub fn is_user_file(&self, path: &Path) -> bool {
-        !self.settings.just_my_code || !is_library(path) || self.breakpoints.files().any(|file| file == path)
+        !self.settings.options.just_my_code || !is_library(path) || self.breakpoints.files().any(|file| file == path)
     }
 
     /// Whether the code is the user's, even if a compiler added it.

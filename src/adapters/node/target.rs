@@ -6,24 +6,26 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, after, never, select};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::Settings;
 use super::breakpoints::Breakpoints;
-use super::exceptions::Watch;
+use super::exceptions::ExceptionState;
 use super::inspector::{Answer, Inspector};
-use super::pauses::{Step, Stride};
+use super::pending::{self, PendingThread, PendingThreads};
 use super::runtime::{RUNTIME, quiet};
 use super::scripts::Script;
 use super::sites::Sites;
-use super::variables::Stop;
-use super::{Arrival, Lobby, Settings};
+use super::stack::Stop;
+use super::steps::{Step, StepKind};
 use crate::dap::server::Client;
 use crate::dap::{RawEvent, RawRequest, parse_body};
 
 const ASYNC_STACK_DEPTH: u32 = 8;
-const STARTING: Duration = Duration::from_secs(3);
+/// How long a program under `--inspect-brk` gets to reach its first line.
+const FIRST_LINE_LIMIT: Duration = Duration::from_secs(3);
 /// A little less than the core waits for an answer to `disconnect`.
-const FAREWELL: Duration = Duration::from_millis(1100);
+const DISCONNECT_LIMIT: Duration = Duration::from_millis(1100);
 
 pub struct Target {
     pub settings: Arc<Settings>,
@@ -35,66 +37,63 @@ pub struct Target {
     pub contexts: HashSet<i64>,
     pub breakpoints: Breakpoints,
     pub sites: Sites,
-    /// The expressions of rules that are sure to compile as a part of a condition.
-    pub inlined: HashSet<String>,
-    pub watch: Watch,
+    pub exceptions: ExceptionState,
     pub stop: Option<Stop>,
     pub step: Option<Step>,
+    /// The core has asked for a pause, which has not come yet.
     pub pausing: bool,
+    /// Fires when that pause has taken so long that the thread must be idle.
     pub idle_timer: Receiver<Instant>,
-    pub holds_libraries: bool,
     pub skips_libraries: bool,
     is_configured: bool,
 }
 
 impl Target {
-    pub fn new(settings: Arc<Settings>, client: Client, arrival: Arrival) -> Self {
+    pub fn new(settings: Arc<Settings>, client: Client, thread: PendingThread) -> Self {
         let mut target = Self {
             settings,
             client,
-            inspector: arrival.inspector,
-            name: arrival.thread,
+            inspector: thread.inspector,
+            name: thread.name,
             scripts: HashMap::new(),
             contexts: HashSet::new(),
             breakpoints: Breakpoints::default(),
             sites: Sites::default(),
-            inlined: HashSet::new(),
-            watch: Watch::default(),
+            exceptions: ExceptionState::default(),
             stop: None,
             step: None,
             pausing: false,
             idle_timer: never(),
-            holds_libraries: false,
             skips_libraries: false,
             is_configured: false,
         };
         target.inspector.abandoned = target.client.leaving.clone();
-        target.client.event("process", arrival.process);
+        target.client.event("process", thread.process);
         target
     }
 
     /// Answers the request that opened the connection, then serves it until either side ends.
-    /// `tickets` names the workers to announce, if this is the root connection.
-    pub fn serve(mut self, seq: i64, opening: &RawRequest, tickets: &Receiver<u64>, lobby: &Lobby) {
-        let mut goodbye = None;
+    /// `workers` names the workers to announce, if this is the root connection.
+    pub fn serve(mut self, seq: i64, opening: &RawRequest, workers: &Receiver<u64>, pending: &PendingThreads) {
+        let mut disconnect = None;
         match self.prepare() {
             Ok(()) => {
                 self.client.event("initialized", json!({}));
                 self.client.respond(seq, opening, Ok(json!({})));
-                goodbye = self.run(tickets);
+                disconnect = self.run(workers);
             }
             // A thread that ends this early is no fault.
-            Err(_) if self.inspector.has_ended && opening.arguments["ticket"].is_u64() => {}
+            Err(_) if self.inspector.has_ended && pending::requested_id(opening).is_some() => {}
             Err(cause) => {
-                self.leave(lobby);
+                self.leave(pending);
                 return self.client.refuse(seq, opening, cause);
             }
         }
-        if goodbye.as_ref().is_some_and(|(_, request)| request.arguments["terminateDebuggee"] == true) {
+        if disconnect.as_ref().is_some_and(|(_, request)| request.arguments["terminateDebuggee"] == true) {
             self.terminate();
         }
-        self.leave(lobby);
-        match goodbye {
+        self.leave(pending);
+        match disconnect {
             Some((seq, request)) => self.client.respond(seq, &request, Ok(json!({}))),
             None => self.client.event("terminated", json!({})),
         }
@@ -106,7 +105,7 @@ impl Target {
         self.inspector.send("Debugger.setAsyncCallStackDepth", json!({"maxDepth": ASYNC_STACK_DEPTH}));
         if self.settings.attach.is_none() {
             // Not in a program that outlives us: it would wait for ever for an adapter that has been killed.
-            self.tell_runtime("holdScripts", json!([]));
+            self.tell_runtime("gateScripts", json!([]));
         } else {
             // The answer comes after the scripts that are loaded already, which breakpoints must know of.
             self.inspector.call("Runtime.getIsolateId", json!({}))?;
@@ -115,8 +114,10 @@ impl Target {
     }
 
     /// Returns the `disconnect` request, if that is what ended it.
-    fn run(&mut self, tickets: &Receiver<u64>) -> Option<(i64, RawRequest)> {
-        let (requests, inbox, quiet) = (self.client.requests.clone(), self.inspector.inbox.clone(), never());
+    fn run(&mut self, workers: &Receiver<u64>) -> Option<(i64, RawRequest)> {
+        let requests = self.client.requests.clone();
+        let inbox = self.inspector.inbox.clone();
+        let not_yet = never();
         loop {
             while let Some(event) = self.next_event() {
                 if event.name == "NodeRuntime.waitingForDisconnect" {
@@ -133,11 +134,9 @@ impl Target {
                     let answer = self.on_request(&request);
                     self.client.respond(seq, &request, answer);
                 }
-                recv(inbox) -> message => self.inspector.keep(message.ok()?),
-                recv(if self.is_configured { tickets } else { &quiet }) -> ticket => {
-                    ticket.into_iter().for_each(|ticket| super::announce(&self.client, ticket));
-                }
-                recv(self.idle_timer) -> _ => self.wake(),
+                recv(inbox) -> message => self.inspector.queue_event(message.ok()?),
+                recv(if self.is_configured { workers } else { &not_yet }) -> id => pending::announce(&self.client, id.ok()?),
+                recv(self.idle_timer) -> _ => self.wake_idle_thread(),
             }
         }
     }
@@ -152,13 +151,13 @@ impl Target {
         match command.as_str() {
             "setBreakpoints" | "setFunctionBreakpoints" => self.set_breakpoints(arguments),
             "setExceptionBreakpoints" => self.set_exception_filters(arguments),
-            "configurationDone" => self.release(),
+            "configurationDone" => self.start_running(),
             "threads" => Ok(json!({"threads": [{"id": 1, "name": self.name}]})),
             "pause" => self.pause(),
             "continue" => self.resume(None),
-            "next" => self.resume(Some(Stride::Over)),
-            "stepIn" => self.resume(Some(Stride::Into)),
-            "stepOut" => self.resume(Some(Stride::Out)),
+            "next" => self.resume(Some(StepKind::Over)),
+            "stepIn" => self.resume(Some(StepKind::Into)),
+            "stepOut" => self.resume(Some(StepKind::Out)),
             "stackTrace" => self.stack_trace(arguments),
             "exceptionInfo" => self.exception_info(),
             "scopes" => self.scopes(arguments),
@@ -168,7 +167,7 @@ impl Target {
         }
     }
 
-    fn release(&mut self) -> Answer {
+    fn start_running(&mut self) -> Answer {
         self.is_configured = true;
         if !self.inspector.is_worker() {
             self.inspector.send("NodeWorker.enable", json!({"waitForDebuggerOnStart": true}));
@@ -177,9 +176,13 @@ impl Target {
             self.inspector.send("NodeRuntime.notifyWhenWaitingForDisconnect", json!({"enabled": true}));
             // Under `--inspect-brk` Node pauses by itself, at the program's first line.
             let is_unstarted = self.scripts.values().all(|script| script.path.is_none());
-            if self.settings.stop_on_entry && is_unstarted && self.ask_runtime("mayBreakOnStart", json!([]))? == true {
-                (self.pausing, self.idle_timer) = (true, after(STARTING));
-            } else if self.settings.stop_on_entry {
+            if self.settings.options.stop_on_entry
+                && is_unstarted
+                && self.ask_runtime("mayBreakOnStart", json!([]))? == true
+            {
+                self.pausing = true;
+                self.idle_timer = after(FIRST_LINE_LIMIT);
+            } else if self.settings.options.stop_on_entry {
                 self.pause()?;
             }
         }
@@ -199,19 +202,19 @@ impl Target {
             "Debugger.resumed" if self.stop.take().is_some() => {
                 self.client.event("continued", json!({"threadId": 1, "allThreadsContinued": true}));
             }
-            "Runtime.bindingCalled" => {
-                let Some(mut notice) = body["payload"].as_str().and_then(|text| parse_body(text.as_bytes()).ok())
-                else {
-                    return;
-                };
-                match notice["event"].as_str().map(str::to_owned).as_deref() {
-                    // Its script came first, and has its breakpoints by now.
-                    Some("held") => drop(self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}))),
-                    Some(event) => self.client.event(event, notice["body"].take()),
-                    None => {}
-                }
-            }
+            "Runtime.bindingCalled" => self.on_notice(body["payload"].as_str().unwrap_or_default()),
             _ => {}
+        }
+    }
+
+    fn on_notice(&mut self, payload: &str) {
+        let Ok(mut notice) = parse_body(payload.as_bytes()) else { return };
+        let body = notice.get_mut("body").map(Value::take).unwrap_or_default();
+        match notice["event"].as_str() {
+            // The script's `scriptParsed` came before this, so it has its breakpoints by now.
+            Some("scriptWaiting") => drop(self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}))),
+            Some(event) => self.client.event(event, body),
+            None => {}
         }
     }
 
@@ -223,25 +226,25 @@ impl Target {
     }
 
     /// Leaves the program running, with nothing of ours in it.
-    fn leave(&mut self, lobby: &Lobby) {
-        // Disabling the debugger runs JavaScript of Node's. A pause that is still pending would hold it there for good.
+    fn leave(&mut self, pending: &PendingThreads) {
+        // Disabling the debugger runs JavaScript of Node's. A pause that is still pending would keep it there for good.
         self.inspector.send("Debugger.setSkipAllPauses", json!({"skip": true}));
         self.inspector.send("Debugger.disable", json!({}));
         self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}));
-        let (deadline, is_attached) = (Instant::now() + FAREWELL, self.settings.attach.is_some());
+        let (deadline, is_attached) = (Instant::now() + DISCONNECT_LIMIT, self.settings.attach.is_some());
         self.inspector.abandoned = never();
         if is_attached && !self.inspector.is_worker() {
-            self.release_workers(lobby, deadline);
+            self.release_workers(pending, deadline);
         }
         self.inspector.send("Runtime.evaluate", quiet(format!("globalThis.{RUNTIME}?.dispose()")));
         // Node crashes if its WebSocket closes while it has something to write.
         if is_attached {
-            self.inspector.settle(deadline);
+            self.inspector.flush(deadline);
         }
     }
 
     /// A worker that was created while we were here waits for a debugger, even if it starts after we have gone.
-    fn release_workers(&mut self, lobby: &Lobby, deadline: Instant) {
+    fn release_workers(&mut self, pending: &PendingThreads, deadline: Instant) {
         self.inspector.send("NodeWorker.enable", json!({"waitForDebuggerOnStart": false}));
         loop {
             let ask = quiet(format!("{RUNTIME}.starting.size"));
@@ -250,14 +253,14 @@ impl Target {
             let is_done = starting["result"]["value"].as_u64().unwrap_or(0) == 0;
             if is_done {
                 self.inspector.send("NodeWorker.disable", json!({}));
-                self.inspector.settle(deadline);
+                self.inspector.flush(deadline);
             }
-            for mut arrival in lobby.evacuate() {
-                arrival.inspector.send("Runtime.runIfWaitingForDebugger", json!({}));
-                arrival.inspector.settle(deadline);
+            for mut thread in pending.take_all() {
+                thread.inspector.send("Runtime.runIfWaitingForDebugger", json!({}));
+                thread.inspector.flush(deadline);
             }
             if is_done {
-                return self.inspector.outlast_workers(deadline);
+                return self.inspector.wait_for_workers_to_detach(deadline);
             }
             std::thread::sleep(Duration::from_millis(10));
         }

@@ -1,13 +1,14 @@
-//! What a paused thread shows: its stack, scopes and variables, and the values of expressions.
+//! What a paused thread shows: its scopes and variables, and the values of expressions.
 
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::exceptions::Thrown;
 use super::inspector::{Answer, outcome};
-use super::protocol::{CallFrame, Paused, Scope};
-use super::runtime::{OWN_URL, RUNTIME, for_eval, quiet};
+use super::outline::for_eval;
+use super::protocol::{CallFrame, RemoteObject, Scope};
+use super::runtime::{RUNTIME, STOP_GROUP, quiet};
 use super::target::Target;
 use crate::dap::extension::{RETURNING, TIMEOUT};
 
@@ -20,80 +21,22 @@ const EVALUATION_LIMIT: Duration = Duration::from_secs(3600);
 /// How long an evaluation goes on after the client has stopped waiting for it.
 const GRACE_MS: u64 = 500;
 
-pub struct Frame {
-    pub call: CallFrame,
-    /// It scheduled the task that is running, and has returned or is suspended.
+/// What `scope` in `js/variables.cjs` is to list.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Listing<'a> {
+    start: u64,
+    count: u64,
+    /// The names of the values that follow the scopes.
+    extras: Vec<&'a str>,
+    /// How many of the last scopes are the file's. They give only the data among `mentioned`.
+    file_scopes: usize,
+    mentioned: Vec<&'a str>,
+    parameters: Vec<&'a str>,
     is_async: bool,
 }
 
-pub struct Stop {
-    pub frames: Vec<Frame>,
-    /// How many of the frames are on the real stack.
-    pub depth: usize,
-    thrown: Option<Thrown>,
-    /// An evaluation may have changed variables since V8 copied the scopes.
-    is_touched: bool,
-}
-
-impl Stop {
-    pub fn new(paused: &Paused, thrown: Option<Thrown>) -> Self {
-        let real = paused.call_frames.iter().map(|call| Frame { call: call.clone(), is_async: false });
-        let earlier = paused.async_traces().flat_map(|trace| trace.frames()).map(|call| Frame { call, is_async: true });
-        Self { frames: real.chain(earlier).collect(), depth: paused.call_frames.len(), thrown, is_touched: false }
-    }
-}
-
 impl Target {
-    fn stopped(&self) -> Answer<&Stop> {
-        self.stop.as_ref().ok_or_else(|| "The program is running. Pause it first.".into())
-    }
-
-    fn frame(&self, id: Option<u64>) -> Answer<CallFrame> {
-        let frames = &self.stopped()?.frames;
-        let frame = id.and_then(|id| frames.get(usize::try_from(id).ok()?.checked_sub(1)?));
-        frame.map(|frame| frame.call.clone()).ok_or_else(|| "There is no such frame.".into())
-    }
-
-    pub fn stack_trace(&self, arguments: &Value) -> Answer {
-        let frames = &self.stopped()?.frames;
-        let start = arguments["startFrame"].as_u64().unwrap_or(0) as usize;
-        let levels = arguments["levels"].as_u64().filter(|levels| *levels > 0).map_or(usize::MAX, |n| n as usize);
-        let page = frames.iter().zip(1..).skip(start).take(levels).map(|(frame, id)| self.describe_frame(frame, id));
-        Ok(json!({"stackFrames": page.collect::<Vec<_>>(), "totalFrames": frames.len()}))
-    }
-
-    fn describe_frame(&self, Frame { call, is_async }: &Frame, id: u64) -> Value {
-        let url = self.url(&call.location);
-        let name = match call.function_name.as_str() {
-            _ if url.strip_prefix(OWN_URL) == Some("idle") => "(idle)",
-            "" => "<anonymous>",
-            name => name,
-        };
-        let script = self.scripts.get(&call.location.script_id);
-        let file = script.and_then(|script| script.path.as_deref()).map_or(url.into(), |path| path.to_string_lossy());
-        let origin = self.origin(&call.location);
-        let (file, position) = origin.map_or((file, call.location.position), |(path, at)| (path.to_string_lossy(), at));
-        let is_user = origin.is_some() && self.is_user_code(&call.location);
-        json!({
-            "id": id,
-            "name": if *is_async { format!("async {name}") } else { name.to_owned() },
-            "source": {"path": file},
-            "line": position.line.saturating_add(1),
-            "column": position.column.saturating_add(1),
-            "presentationHint": if is_user { "normal" } else { "subtle" },
-        })
-    }
-
-    pub fn exception_info(&self) -> Answer {
-        let thrown = self.stopped()?.thrown.as_ref().ok_or("The program is not stopped on an exception.")?;
-        Ok(json!({
-            "exceptionId": thrown.type_name,
-            "description": thrown.message,
-            "breakMode": if thrown.is_caught { "always" } else { "unhandled" },
-            "details": {"typeName": thrown.type_name, "message": thrown.message},
-        }))
-    }
-
     pub fn scopes(&self, arguments: &Value) -> Answer {
         let id = arguments["frameId"].as_u64();
         if self.frame(id)?.scope_chain.is_empty() {
@@ -125,6 +68,7 @@ impl Target {
     /// "Local" merges the blocks, the arguments and the closures, and adds the file's data that the function mentions.
     fn read_scope(&mut self, frame: &CallFrame, name: &str, start: u64, count: u64) -> Answer {
         let outline = self.outline(&frame.location);
+        let function = frame.function_location.as_ref().and_then(|start| self.outline(start));
         let is_of_file = |scope: &&Scope| {
             let start = scope.start_location.as_ref().map(|start| start.position);
             let opens_file = outline.as_ref().zip(start).is_some_and(|((outline, _), start)| outline.opens_file(start));
@@ -132,41 +76,42 @@ impl Target {
         };
         let (global, inner): (Vec<_>, Vec<_>) = frame.scope_chain.iter().partition(|scope| scope.kind == "global");
         let (of_file, mut scopes): (Vec<_>, Vec<_>) = inner.into_iter().partition(is_of_file);
-        let mut request = json!({"start": start, "count": count, "extras": [], "outer": 0, "mentioned": []});
-        let mut extras = Vec::new();
+        let mut listing = Listing { start, count, ..Listing::default() };
+        let mut extras: Vec<&RemoteObject> = Vec::new();
         match name {
             "Global" => scopes = global,
             "Module" => scopes = of_file,
             _ => {
-                let own = scopes.iter().any(|scope| scope.kind == "local");
-                if let Some(((outline, _), function)) = outline.as_ref().zip(frame.function_location.as_ref())
-                    && own
+                // A file's top level has no receiver, and returns nothing of interest.
+                if scopes.iter().any(|scope| scope.kind == "local")
+                    && let Some((outline, start)) = &function
                 {
-                    request["outer"] = of_file.len().into();
-                    request["mentioned"] = outline.mentions(function.position).into();
-                    extras.push(("this", &frame.this));
+                    listing.file_scopes = of_file.len();
+                    listing.mentioned = outline.mentions(*start);
+                    listing.parameters = outline.parameters(*start);
+                    listing.is_async = outline.is_async_function(*start);
+                    listing.extras.push("this");
+                    extras.push(&frame.this);
+                    if let Some(value) = &frame.return_value {
+                        listing.extras.push(RETURNING);
+                        extras.push(value);
+                    }
                 }
                 scopes.extend(of_file);
-                // A file's top level returns nothing of interest.
-                extras.extend(frame.return_value.as_ref().filter(|_| own).map(|value| (RETURNING, value)));
-                request["isAsync"] = outline
-                    .as_ref()
-                    .zip(frame.function_location.as_ref())
-                    .is_some_and(|((outline, _), function)| outline.is_async_function(function.position))
-                    .into();
-                request["extras"] = extras.iter().map(|(name, _)| *name).collect();
             }
         }
         let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
-        let mut arguments = vec![json!({"value": request}), json!({})];
+        let mut reader = json!({});
         if self.stopped()?.is_touched && frame.call_frame_id.is_some() && name != "Global" {
             let expression = "(__mcpName) => eval(__mcpName)";
-            let params = json!({"callFrameId": frame.call_frame_id, "expression": expression, "objectGroup": "stop"});
-            let reader = outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params)?)?;
-            arguments[1] = json!({"objectId": reader["objectId"]});
+            let params =
+                json!({"callFrameId": frame.call_frame_id, "expression": expression, "objectGroup": STOP_GROUP});
+            reader["objectId"] =
+                outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params)?)?["objectId"].take();
         }
+        let mut arguments = vec![json!({"value": listing}), reader];
         arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
-        arguments.extend(extras.iter().map(|(_, value)| value.argument()));
+        arguments.extend(extras.iter().map(|value| value.argument()));
         self.apply_runtime(context, "scope", arguments)
     }
 
@@ -193,7 +138,8 @@ impl Target {
                 ("Runtime.callFunctionOn", params)
             }
         };
-        (params["returnByValue"], params["silent"]) = (true.into(), true.into());
+        params["returnByValue"] = true.into();
+        params["silent"] = true.into();
         // V8 drops `require` from functions that do not use it. The console has one, among names that would mislead.
         params["includeCommandLineAPI"] = text.as_str().is_some_and(|text| text.contains("require(")).into();
         if let Some(stop) = &mut self.stop {

@@ -1,6 +1,5 @@
 //! The command line and environment of a Node launch.
 
-use std::env;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -18,13 +17,14 @@ const OLDEST: Version = (20, 0);
 const STRIPS_TYPES: Version = (22, 6);
 
 pub fn node(launch: &Launch) -> Result<PathBuf> {
-    let is_node = |word: &&str| Path::new(word).file_name().is_some_and(|name| name == "node" || name == "nodejs");
     let typed = match &launch.program {
         Program::Command(words) => Some(words[0].as_str()),
         Program::Script { .. } => runtime_executable(launch),
     };
-    let typed = typed.filter(is_node).filter(|word| *word != "node");
-    let name = typed.or(launch.common.executable.as_deref()).unwrap_or("node");
+    let name = match typed {
+        Some(word) if word != "node" && ["node", "nodejs"].contains(&os::file_name(word)) => word,
+        _ => launch.common.executable.as_deref().unwrap_or("node"),
+    };
     os::find_program(name, &launch.common.cwd, &launch.env).ok_or_else(|| error!("Cannot find {name}. {INSTALL_NODE}"))
 }
 
@@ -52,8 +52,8 @@ pub fn is_source(path: &Path) -> bool {
 
 /// Looks where npm's scripts would too: in each `node_modules/.bin` from `folder` up.
 pub fn find(name: &str, folder: &Path, env: &[(String, String)]) -> Option<PathBuf> {
-    let mut in_project = folder.ancestors().map(|project| project.join("node_modules/.bin").join(name));
-    let in_project = if name.contains('/') { None } else { in_project.find(|path| os::is_executable(path)) };
+    let mut in_project = folder.ancestors().map(|project| project.join("node_modules").join(".bin").join(name));
+    let in_project = if os::has_folder(name) { None } else { in_project.find(|path| os::is_executable(path)) };
     in_project.or_else(|| os::find_program(name, folder, env))
 }
 
@@ -63,7 +63,7 @@ pub fn runs_on_node(path: &Path) -> bool {
     let read = os::open_regular(path).and_then(|file| file.take(128).read_to_end(&mut head));
     let head = String::from_utf8_lossy(&head);
     let line = head.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    read.is_ok() && line.split([' ', '/']).any(|word| word == "node")
+    read.is_ok() && line.split(' ').any(|word| os::file_name(word) == "node")
 }
 
 pub fn for_words(launch: &Launch, node: &Path, version: Version, words: &[String]) -> Result<Command> {
@@ -118,15 +118,14 @@ fn typescript_runner(launch: &Launch, node: &Path, version: Version, path: &Path
 
 /// Makes every Node process under the command load `preload` first, and run on the chosen Node.
 pub fn with_environment(command: Command, launch: &Launch, node: &Path, preload: &Path) -> Command {
-    let given = launch.env.iter().rev().find(|(name, _)| name == "NODE_OPTIONS").map(|(_, value)| value.clone());
-    let inherited = given.or_else(|| env::var("NODE_OPTIONS").ok()).unwrap_or_default();
+    let inherited = os::variable(&launch.env, "NODE_OPTIONS").unwrap_or_default();
     let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     let options = format!("--require \"{quoted}\" {inherited}");
     let mut command = command.cwd(&launch.common.cwd).envs(&launch.env).env("NODE_OPTIONS", options.trim_end());
     command.env.push(("MCP_DEBUGGER_NODE_CHILD".into(), None));
     if os::find_program("node", &launch.common.cwd, &launch.env).as_deref() != Some(node) {
         let folders = node.parent().map(Path::to_owned).into_iter().chain(os::search_path(&launch.env));
-        command = command.env("PATH", env::join_paths(folders).unwrap_or_default());
+        command = command.env("PATH", os::join_path_list(folders.map(|folder| folder.display().to_string())));
     }
     command
 }

@@ -1,17 +1,15 @@
 //! JavaScript and TypeScript on Node, through the built-in adapter or js-debug.
 
 mod command;
-mod dialect;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use self::dialect::Node;
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step};
 use super::{Transport, js_debug};
-use crate::adapters::node::{Adapter, Attachment, Endpoint};
+use crate::adapters::node::{Adapter, Attachment, Endpoint, Node, Options};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
 use crate::os::{self, Command};
@@ -51,7 +49,7 @@ impl Language for JavaScript {
     }
 
     fn probe(&self) -> Probe {
-        let node = os::find_program("node", Path::new("/"), &[]);
+        let node = os::find_program("node", os::root_folder(), &[]);
         let missing = node.is_none().then(|| format!("node is not on PATH. {INSTALL_NODE}"));
         let tools = [("node", node), ("js-debug", js_debug::find())];
         let found = tools.into_iter().filter_map(|(name, path)| Some((name.to_owned(), path?))).collect();
@@ -76,7 +74,7 @@ impl Language for JavaScript {
             Program::Script { path, args } => command::for_script(launch, &node, version, path, args)?,
             Program::Command(words) => command::for_words(launch, &node, version, words)?,
         };
-        let (adapter, preload) = Adapter::listen(common)?;
+        let (adapter, preload) = Adapter::listen(adapter_options(common))?;
         let command = command::with_environment(command, launch, &node, &preload);
         let plan = plan(adapter, "launch", common, &command::OPTIONS).with(Role::Program, command);
         Ok(Plan { runtime: Some(node.display().to_string()), ..plan }.into())
@@ -95,7 +93,7 @@ impl Language for JavaScript {
             }
             Attachee::Core { .. } => bail!("Node has no core files to debug. Attach by port or processId."),
         };
-        let adapter = Adapter::attach(common, Attachment { endpoint, timeout: attach.timeout });
+        let adapter = Adapter::attach(adapter_options(common), Attachment { endpoint, timeout: attach.timeout });
         let mut plan = plan(adapter, "attach", common, &["localRoot", "remoteRoot"]);
         let root = |name: &str| common.options.get(name).and_then(|root| root.as_str());
         if let Some(remote) = root("remoteRoot") {
@@ -104,6 +102,10 @@ impl Language for JavaScript {
         }
         Ok(plan.into())
     }
+}
+
+fn adapter_options(common: &Common) -> Options {
+    Options { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, scratch: common.scratch.clone() }
 }
 
 fn wants_js_debug(common: &Common) -> bool {
@@ -123,9 +125,8 @@ fn check_is_node(pid: u32) -> Result<()> {
 fn plan(adapter: Adapter, request: &str, common: &Common, honoured: &[&str]) -> Plan {
     // These describe what the adapter does anyway.
     let needless = ["type", "request", "name", "console", "sourceMaps", "outFiles", "autoAttachChildProcesses"];
-    let ignored = common.options.keys().filter(|key| !honoured.iter().chain(&needless).any(|known| known == key));
-    let warn = |key| format!("The option {key} was ignored: the built-in Node adapter does not have it.");
+    let warnings = common.ignored_options(&[honoured, &needless].concat(), "the built-in Node adapter");
     let plan =
         Plan::new(Arc::new(Node::new()), Transport::Builtin(Arc::new(adapter)), RawRequest::new(request, json!({})));
-    Plan { warnings: ignored.map(warn).collect(), ..plan }
+    Plan { warnings, ..plan }
 }

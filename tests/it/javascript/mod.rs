@@ -1,6 +1,7 @@
 //! The built-in Node adapter, beyond the scenario table. Each test runs on Node 20 and on Node 22.
 
 pub mod attach;
+pub mod breakpoints;
 mod exceptions;
 mod launch;
 pub mod running;
@@ -52,6 +53,19 @@ impl Bench {
         let report = self.debug(command, json!({"breakpoints": [self.at(file, marker)]}));
         self.assert_stop(&report, "breakpoint", file, marker);
         report
+    }
+
+    #[track_caller]
+    fn trace(&self, command: &str, function: &str) -> Value {
+        self.run("trace_function", command, json!({"function": function}))
+    }
+
+    /// Calls a tool that runs the command to its end.
+    #[track_caller]
+    fn run(&self, tool: &str, command: &str, mut arguments: Value) -> Value {
+        (arguments["command"], arguments["cwd"]) = (command.into(), self.project.root().into());
+        arguments["waitMs"] = 100_000.into();
+        self.client.call(tool, arguments)
     }
 
     #[track_caller]

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::javascript::attach::Running;
+use crate::javascript::breakpoints::assert_shared_line_is_judged_apart;
 use crate::javascript::running::request;
-use crate::support::{Client, Server, assert_contains, assert_has, eventually, line_of, program, require};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, line_of, program, require};
 
 fn client() -> Option<Client> {
     (require("node22") && require("js-debug")).then(Client::start)
@@ -30,6 +31,12 @@ fn forks_and_workers_get_every_breakpoint() {
         report = client.until_stop("continue_execution", json!({}));
     }
     assert_has(&report, json!({"state": "stopped", "exitCode": 0, "output": "hello worker\n"}));
+}
+
+#[test]
+fn breakpoints_on_one_line_are_judged_apart() {
+    let Some(client) = client() else { return };
+    assert_shared_line_is_judged_apart(&client, &Project::new(), "js-debug");
 }
 
 #[test]

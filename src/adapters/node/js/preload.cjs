@@ -50,7 +50,7 @@ const { writeSync } = require('node:fs');
  */
 function bridge({ shared, hello }) {
   const session = new (require('node:inspector').Session)();
-  const socket = require('node:net').connect(`${__dirname}/node.sock`);
+  const socket = require('node:net').connect(require('node:path').join(__dirname, 'node.sock'));
   const post = /** @type {(method: string, params?: object, done?: (error: Error | null, result?: object) => void) => void} */ (
     session.post.bind(session)
   );
@@ -94,6 +94,7 @@ function bridge({ shared, hello }) {
   let partial = '';
   socket.setEncoding('utf8');
   socket.on('connect', () => {
+    // Node has no public way to a socket's descriptor, which both threads need in order to write synchronously.
     shared[SOCKET] = /** @type {any} */ (socket)._handle.fd;
     session.connectToMainThread();
     session.on('inspectorNotification', relay);
@@ -123,6 +124,7 @@ function bridge({ shared, hello }) {
 
 /**
  * Calls `leave` at the last moment of each way of exiting. Node prints a banner if a debugger is still there.
+ * `reallyExit` is Node's undocumented last step of `process.exit`; without it, the banner would come back.
  * @param {() => void} leave
  */
 function beforeExit(leave) {
@@ -160,16 +162,16 @@ function start() {
   const worker = new threads.Worker(__filename, options);
   worker.unref();
   /** @type {(phase: number, milliseconds: number) => void} */
-  const outlast = (phase, milliseconds) => void Atomics.wait(shared, PHASE, phase, milliseconds);
+  const waitWhile = (phase, milliseconds) => void Atomics.wait(shared, PHASE, phase, milliseconds);
 
   // The adapter's runtime takes this, and writes its records without a detour through the bridge.
   const write = (/** @type {string} */ line) => writeLine(shared, line);
   Object.defineProperty(globalThis, '__mcpDebuggerWrite', { value: write, configurable: true });
   beforeExit(() => {
     worker.postMessage('leave');
-    outlast(RUNNING, 5000);
+    waitWhile(RUNNING, 5000);
   });
-  outlast(STARTING, 60000);
+  waitWhile(STARTING, 60000);
 }
 
 if (threads.isMainThread) start();

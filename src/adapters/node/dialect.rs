@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::outline;
 use crate::adapters::{Dialect, Exceptions, Profile};
 use crate::dap::{Scope, Variable};
 
@@ -12,7 +13,7 @@ pub struct Node(Profile);
 
 impl Node {
     pub fn new() -> Self {
-        Self(Profile { dumps: false, ..Profile::extended("node") })
+        Self(Profile { dumps: false, marks_parameters: true, ..Profile::extended("node") })
     }
 }
 
@@ -32,6 +33,14 @@ impl Dialect for Node {
 
     fn is_local_scope(&self, scope: &Scope) -> bool {
         scope.name == "Local"
+    }
+
+    fn is_assignment(&self, expression: &str) -> bool {
+        outline::is_assignment(expression)
+    }
+
+    fn root_variable<'a>(&self, expression: &'a str) -> Option<&'a str> {
+        outline::root_variable(expression)
     }
 
     /// A program's own variables may have these names too, so the value is looked at as well.

@@ -1,9 +1,15 @@
 //! What a script's text says and V8 does not: where its functions are, and whether a place catches or awaits.
 
+mod bindings;
+mod expressions;
+mod statements;
+mod tokens;
+
 use std::ops::Range;
 
+pub use self::expressions::{for_eval, is_assignment, root_variable};
+use self::tokens::Tokens;
 use super::protocol::Position;
-use super::tokens::Tokens;
 
 const STATEMENTS: [&str; 7] = ["if", "for", "while", "switch", "catch", "with", "await"];
 
@@ -119,8 +125,7 @@ impl Outline {
     /// Whether the place is in one of the getters with which esbuild exports, which it maps to the first line.
     pub fn is_export_getter(&self, position: Position) -> bool {
         let tokens = &self.tokens;
-        let around = std::iter::successors(tokens.parent(tokens.at(position)), |at| tokens.parent(*at));
-        around.take(2).any(|call| tokens.before(call, 1) == "__export")
+        tokens.brackets_around(tokens.at(position)).take(2).any(|call| tokens.before(call, 1) == "__export")
     }
 
     pub fn is_top_level(&self, position: Position) -> bool {
@@ -140,8 +145,7 @@ impl Outline {
     pub fn catches(&self, position: Position) -> bool {
         let tokens = &self.tokens;
         let start = self.function_around(position).map_or(0, |function| function.extent.start);
-        let around = std::iter::successors(tokens.parent(tokens.at(position)), |at| tokens.parent(*at));
-        let mut blocks = around.take_while(|at| *at >= start);
+        let mut blocks = tokens.brackets_around(tokens.at(position)).take_while(|at| *at >= start);
         blocks.any(|at| tokens.before(at, 1) == "try" && tokens.text(tokens.partner(at) + 1) == "catch")
     }
 
@@ -223,17 +227,7 @@ fn arrow_end(tokens: &Tokens, body: usize) -> usize {
     if tokens.text(body) == "{" {
         return tokens.partner(body) + 1;
     }
-    let mut at = body;
-    while !matches!(tokens.text(at), "" | "," | ";" | ")" | "]" | "}") {
-        let last = tokens.partner(at).max(at);
-        at = last + 1;
-        // Without a semicolon, a statement ends where one operand would follow another.
-        let ends_operand = tokens.is_word(last) || tokens.text(last).ends_with([')', ']', '}', '"', '\'', '`']);
-        if ends_operand && tokens.is_word(at) && tokens.position(at).line > tokens.position(last).line {
-            break;
-        }
-    }
-    at
+    tokens.operand_end(body)
 }
 
 /// The name in `name = value` or `name: value`, where the value starts at `value` or is wrapped as `wrap(value)`.

@@ -1,7 +1,5 @@
 //! Microsoft's js-debug, which the JavaScript language uses when a session asks for `adapter: "js-debug"`.
 
-mod dialect;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
@@ -9,10 +7,10 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use super::{Attach, Attachee, Common, Finished, Launch, Plan, Program, Role, Step, Transport};
+use crate::adapters::js_debug::JsDebug;
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::os::{self, Address, Command};
-use dialect::JsDebug;
 
 /// Where the server's script may be, under a folder that holds js-debug.
 const ENTRIES: [&str; 4] =
@@ -119,6 +117,6 @@ fn plan(common: &Common, node: &Path, mut request: RawRequest) -> Result<Plan> {
     // Its own sockets go to TMPDIR, and it does not remove them when it is killed.
     let adapter = Command::new(node).arg(server).arg(&socket).env("TMPDIR", &common.scratch);
     let transport = Transport::Connect { address: Address::Local(socket), ready: Some("listening at".into()) };
-    let dialect = JsDebug::new(request.command == "launch", os::random_hex(4)?);
+    let dialect = JsDebug::new(request.command == "launch", &os::random_hex(4)?);
     Ok(Plan::new(Arc::new(dialect), transport, request).with(Role::Adapter, adapter))
 }

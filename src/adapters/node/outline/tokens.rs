@@ -2,14 +2,23 @@
 
 use std::ops::Range;
 
-use super::protocol::Position;
+use crate::adapters::node::protocol::Position;
 
 /// After these words a slash starts a regular expression.
 const BEFORE_OPERAND: [&str; 12] =
     ["return", "typeof", "case", "in", "of", "void", "delete", "throw", "await", "yield", "else", "instanceof"];
 
+/// The signs of more than one letter, longest first.
+const LONG_SIGNS: [&str; 33] = [
+    ">>>=", "===", "!==", "...", "**=", "<<=", ">>=", ">>>", "&&=", "||=", "??=", "=>", "==", "!=", "<=", ">=", "?.",
+    "++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "&&", "||", "??", "**", "<<", ">>",
+];
+const LINE_ENDS: [char; 4] = ['\n', '\r', '\u{2028}', '\u{2029}'];
+
 pub struct Token {
     bytes: Range<usize>,
+    /// A name, a keyword or a number. The end of a template may look like one, and is not.
+    is_word: bool,
     pub position: Position,
     /// For a bracket, the index of its partner. Any other token is its own partner.
     pub partner: usize,
@@ -62,7 +71,17 @@ impl Tokens {
     }
 
     pub fn is_word(&self, at: usize) -> bool {
-        self.text(at).starts_with(is_word_letter)
+        self.list.get(at).is_some_and(|token| token.is_word)
+    }
+
+    /// The brackets that are open around a token, innermost first.
+    pub fn brackets_around(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parent(at), |bracket| self.parent(*bracket))
+    }
+
+    /// The token after this one, or after the whole of a bracket that opens here.
+    pub fn after(&self, at: usize) -> usize {
+        self.partner(at).max(at) + 1
     }
 }
 
@@ -85,7 +104,7 @@ impl<'a> Lexer<'a> {
             match first {
                 _ if first.is_whitespace() || first == '\u{feff}' => self.skip(first.len_utf8()),
                 _ if rest.starts_with("//") || (self.at == 0 && rest.starts_with("#!")) => {
-                    self.skip(rest.find(['\n', '\r']).unwrap_or(rest.len()));
+                    self.skip(rest.find(LINE_ENDS).unwrap_or(rest.len()));
                 }
                 _ if rest.starts_with("/*") => self.skip(rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
                 '/' if self.expects_operand() => self.push(literal_length(rest, '/')),
@@ -99,8 +118,8 @@ impl<'a> Lexer<'a> {
                 }
                 _ if is_word_letter(first) => self.push(rest.find(|next| !is_word_letter(next)).unwrap_or(rest.len())),
                 _ => {
-                    let long = ["===", "!==", "...", "=>", "==", "!=", "<=", ">=", "?.", "++", "--"];
-                    self.push(long.iter().find(|sign| rest.starts_with(*sign)).map_or(first.len_utf8(), |s| s.len()));
+                    let long = LONG_SIGNS.iter().find(|sign| sign.starts_with(first) && rest.starts_with(*sign));
+                    self.push(long.map_or(first.len_utf8(), |sign| sign.len()));
                 }
             }
         }
@@ -119,7 +138,7 @@ impl<'a> Lexer<'a> {
         match self.text(self.list.len() - 1) {
             ")" => matches!(self.text(last.partner.wrapping_sub(1)), "if" | "while" | "for"),
             "]" | "++" | "--" => false,
-            word if word.starts_with(is_word_letter) => BEFORE_OPERAND.contains(&word),
+            word if last.is_word => BEFORE_OPERAND.contains(&word),
             other => !other.ends_with(['"', '\'', '`']),
         }
     }
@@ -158,7 +177,9 @@ impl<'a> Lexer<'a> {
 
     fn push(&mut self, length: usize) {
         let (partner, parent) = (self.list.len(), self.open.last().copied());
-        self.list.push(Token { bytes: self.at..self.at + length, position: self.position, partner, parent });
+        let text = &self.rest()[..length];
+        let is_word = text.starts_with(is_word_letter) && !text.ends_with('`');
+        self.list.push(Token { bytes: self.at..self.at + length, is_word, position: self.position, partner, parent });
         self.skip(length);
     }
 
@@ -168,7 +189,7 @@ impl<'a> Lexer<'a> {
         for (at, letter) in rest[..length].char_indices() {
             match letter {
                 '\r' if rest[at..].starts_with("\r\n") => {}
-                '\n' | '\r' | '\u{2028}' | '\u{2029}' => self.position = self.position.next_line(),
+                _ if LINE_ENDS.contains(&letter) => self.position = self.position.next_line(),
                 _ => self.position.column += letter.len_utf16() as u32,
             }
         }
@@ -182,8 +203,9 @@ fn literal_length(text: &str, quote: char) -> usize {
     let mut in_class = false;
     while let Some((at, letter)) = letters.next() {
         match letter {
+            '\\' if text[at..].starts_with("\\\r\n") => drop(letters.nth(1)),
             '\\' => drop(letters.next()),
-            '\n' => return at,
+            '\n' | '\r' => return at,
             '[' | ']' if quote == '/' => in_class = letter == '[',
             _ if letter == quote && !in_class => return at + 1,
             _ => {}

@@ -1,0 +1,66 @@
+//! Writes the JavaScript that V8 runs as a breakpoint's condition. It calls `js/rules.cjs`, so that rules are judged
+//! inside the program, and a pass which does not stop costs no round trip.
+//!
+//! V8 compiles a condition anew on every pass, so the code is short, makes no closures and looks up one global.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::breakpoints::Wanted;
+use super::outline::for_eval;
+use super::target::Target;
+use crate::dap::extension::Rule;
+
+/// What a place does for a wanted breakpoint.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trigger {
+    EachPass,
+    /// The head of a loop that opens a function: only the first pass of each call counts.
+    FirstPass,
+    /// A return of such a function, after which the next pass is another call's.
+    Exit,
+}
+
+/// Whether the rule stops on every pass.
+pub fn is_plain(rule: &Rule) -> bool {
+    rule.condition.is_none() && rule.hit_condition.is_none() && rule.record.is_none()
+}
+
+impl Target {
+    /// The statement that judges one pass for one breakpoint, with the rules in the variable `__mcp`.
+    pub fn rule_statement(&mut self, id: i64, trigger: Trigger) -> String {
+        let Some(Wanted { key, rule, .. }) = self.breakpoints.get(id) else { return String::new() };
+        let (key, rule) = (json!(key), rule.clone());
+        let mut tests = match trigger {
+            Trigger::EachPass => vec![],
+            Trigger::FirstPass => vec![format!("__mcp.enters({id})")],
+            Trigger::Exit => return format!("__mcp.leaves({id});"),
+        };
+        tests.push(format!("__mcp.reach({id},{key})"));
+        if let Some(condition) = &rule.condition {
+            tests.push(self.embedded(condition));
+        }
+        tests.push(format!("__mcp.count({})", json!(rule.hit_condition)));
+        let mut action = String::new();
+        for expression in rule.record.iter().flatten() {
+            let code = self.embedded(expression);
+            action += &format!("try{{__mcp.read({code})}}catch(__mcpE){{__mcp.readFailed(__mcpE)}}");
+        }
+        action += &if rule.record.is_some() { "__mcp.record()".to_owned() } else { format!("__mcp.stop({id})") };
+        let statement = format!("if({}){{{action}}}", tests.join("&&"));
+        if rule.condition.is_none() {
+            return statement;
+        }
+        format!("try{{{statement}}}catch(__mcpE){{__mcp.conditionFailed(__mcpE)}}")
+    }
+
+    /// The user's expression as a part of a condition. One that does not compile would silence the whole condition, so
+    /// any that might not is left to `eval`, which is slower.
+    fn embedded(&mut self, expression: &str) -> String {
+        let answer = self.ask_runtime("rules.compilesAnywhere", json!([expression])).unwrap_or_default();
+        if bool::deserialize(answer).unwrap_or(false) {
+            return format!("({expression}\n)");
+        }
+        format!("eval({})", json!(for_eval(expression)))
+    }
+}

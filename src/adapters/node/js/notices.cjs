@@ -1,0 +1,25 @@
+// Sends notices to the adapter.
+'use strict';
+
+const { stringify } = JSON;
+
+/** @type {(name: string) => ((text: string) => void) | undefined} */
+function takeGlobal(name) {
+  const found = Reflect.get(globalThis, name);
+  Reflect.deleteProperty(globalThis, name);
+  return found;
+}
+
+/** Sends a notice in order with the inspector's own events. */
+const notify = takeGlobal('__mcpDebuggerNotify') ?? (() => {});
+/** Writes a line straight to the adapter's socket, in a launched process's main thread. */
+const write = takeGlobal('__mcpDebuggerWrite');
+
+/** @type {(event: string, body: object) => void} */
+function emit(event, body) {
+  const payload = stringify({ event, body });
+  if (write) write(stringify({ method: 'Runtime.bindingCalled', params: { payload } }));
+  else notify(payload);
+}
+
+module.exports = { emit, notify };
