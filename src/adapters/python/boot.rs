@@ -15,12 +15,13 @@ macro_rules! embed {
     ($folder:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!($folder, "/", $name, ".py")))),*] };
 }
 
-const BOOT: &[(&str, &str)] = embed!("boot": "sitecustomize", "_mcp_debugger_boot", "inject");
+const BOOT: &[(&str, &str)] =
+    embed!("boot": "sitecustomize", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_children", "inject");
 
 /// Each comes after those that it imports.
 const AGENT: &[(&str, &str)] = embed!("agent": "protocol", "patches", "engine", "files", "source", "objects",
-    "previews", "evaluation", "rules", "breakpoints", "stops", "steps", "watch", "failures", "stacks", "variables",
-    "inspection", "server");
+    "arrays", "previews", "contents", "evaluation", "rules", "breakpoints", "stops", "steps", "watch", "failures",
+    "stacks", "variables", "frames", "calls", "inspection", "server");
 
 pub struct Boot {
     /// Holds `sitecustomize.py` and `inject.py`. The agent knows it by name, and hides its frames.

@@ -14,13 +14,17 @@ const EXTENSION: &str = concat!(
     include_str!("extension/process.rb"),
     include_str!("extension/connection.rb"),
     include_str!("extension/hooks.rb"),
+    include_str!("extension/blind_spots.rb"),
     include_str!("extension/code.rb"),
     include_str!("extension/rules.rb"),
     include_str!("extension/breakpoints.rb"),
     include_str!("extension/step.rb"),
+    include_str!("extension/closures.rb"),
+    include_str!("extension/trace.rb"),
     include_str!("extension/failures.rb"),
     include_str!("extension/inspector.rb"),
     include_str!("extension/preview.rb"),
+    include_str!("extension/content.rb"),
 );
 /// Loads the extension into a program that we launch.
 const PRELOAD: &str = include_str!("preload.rb");

@@ -3,6 +3,7 @@
 mod attach;
 mod flow;
 mod launch;
+mod rules;
 mod runners;
 mod values;
 

@@ -24,6 +24,27 @@ fn previews_show_fields_and_change_nothing() {
 }
 
 #[test]
+fn arrays_and_tables_say_their_shape_and_type_first() {
+    let Some(client) = client() else { return };
+    let locals = &debug(&client, "python tables.py", &[at("tables.py", "@cell")])["locals"];
+    for (name, start) in [
+        ("grid", "ndarray(shape=(200, 300), dtype=float32, data=[[0.0, 0.0, "),
+        ("sales", "DataFrame(shape=(1000, 2), dtypes={'id': int64, 'price': float64}, index=[0, 1, "),
+    ] {
+        assert!(locals[name].as_str().unwrap().starts_with(start), "{locals}");
+    }
+    let series = "Series(shape=(2,), dtype=float64, name='price', index=[1, 2], data=[1.5, 3.0])";
+    assert_eq!(client.eval("sales.price.iloc[1:3]"), series);
+    assert_eq!(
+        client.eval("np.ma.array([1, 2], mask=[0, 1])"),
+        "MaskedArray(shape=(2,), dtype=int64, data=[1, masked])"
+    );
+    let scope = &client.call("evaluate_expression", json!({"expression": "sales"}))["variablesReference"];
+    let parts = &client.call("get_variables", json!({"scope": scope}))["variables"];
+    assert_has(parts, json!([{"name": "index"}, {"name": "'id'"}, {"name": "'price'", "type": "Series"}]));
+}
+
+#[test]
 fn evaluation_reads_and_writes_the_frame() {
     let Some(client) = client() else { return };
     debug(&client, "python values.py shapes", &[at("values.py", "@shapes")]);

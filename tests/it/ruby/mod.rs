@@ -2,6 +2,7 @@
 
 mod commands;
 mod install;
+mod rules;
 mod running;
 
 use serde_json::{Value, json};

@@ -78,7 +78,7 @@ class Breakpoints:
         point.places[path] = {line} if line else set()
         if line is None:
             fact = "noCode" if loaded else "notLoaded"
-            message = "There is no code on this line or after it."
+            message = "There is no code on this line, or after it in its function."
             return {"id": point.id, "verified": False, "message": message, "mcpFact": fact}
         self._rules.send_fact(point.rule, "loaded" if loaded else "notLoaded")
         self._files.adopt(path)
@@ -158,6 +158,17 @@ class Breakpoints:
         if path not in self._sources:
             self._sources[path] = Source(path)
         return self._sources[path]
+
+    def may_be_in_finalizer(self) -> bool:
+        """Whether a file with breakpoints defines a `__del__`."""
+        sources = [self._sources.get(path) for path, lines in list(self._planted.items()) if lines]
+        return any(name.endswith(".__del__") for source in sources if source for name, _ in source.functions())
+
+    def is_repeat(self, frame: FrameType) -> bool:
+        """Whether Python reports the frame's line again within one run of its statement."""
+        with contextlib.suppress(OSError, SyntaxError, ValueError):
+            return self.source(files.real(frame.f_code.co_filename)).is_repeat(frame)
+        return False
 
     def still_set(self, point: Breakpoint) -> Breakpoint | None:
         """The breakpoint as the server last sent it, unless it has been removed."""

@@ -32,6 +32,9 @@ FOLDER = os.path.realpath(os.path.join(os.path.dirname(pydevd.__file__), "..", "
 RUN, STEP_INTO, STEP_OVER, BREAK, STEP_INTO_USER_CODE = -1, 107, 108, 111, 144
 STATE_RUN, STATE_SUSPEND = 1, 2
 
+REPLACED = "The program called sys.settrace, which turns the debugger off on that thread before Python 3.12."
+LOST = "Python turned the debugger off on a thread, as it does after a RecursionError before Python 3.12."
+
 
 class Listener(Protocol):
     """What pydevd tells the agent. Apart from the first two, each call is made on a thread of the program."""
@@ -53,6 +56,9 @@ class Listener(Protocol):
 
     def on_thread(self, thread: threading.Thread) -> None:
         """The thread is about to begin its work."""
+
+    def on_blind(self, reason: str) -> None:
+        """Some of the program runs untraced."""
 
     def is_library(self, filename: str) -> bool:
         """Whether STEP_INTO_USER_CODE passes through this file."""
@@ -114,7 +120,30 @@ class Engine:
         patch(debugger, "function_breakpoint_name_to_breakpoint", {"": None})
         patch(debugger, "breakpoints", {})
         debugger.set_use_libraries_filter(False)
+        if not monitoring:
+            self._watch_tracers(listener)
         self.clear_caches()
+
+    def _watch_tracers(self, listener: Listener) -> None:
+        """Before Python 3.12, a thread has one trace function, which the program can replace or lose."""
+        set_tracer = pydevd.pydevd_tracing._original_settrace
+        forget_thread = vars(threading.Thread)["_delete"]
+
+        # pydevd's own replacement for this writes a warning into the program's output.
+        def settrace(tracer: Any) -> None:
+            module = getattr(getattr(tracer, "func", tracer), "__module__", None)
+            if tracer is not sys.gettrace() and "pydevd" not in str(module):
+                listener.on_blind(REPLACED)
+            set_tracer(tracer)
+
+        # The last thing that a thread does.
+        def on_thread_end(thread: threading.Thread) -> None:
+            if self.has_lost_tracer() and not getattr(thread, "is_pydev_daemon_thread", False):
+                listener.on_blind(LOST)
+            forget_thread(thread)
+
+        self._patches.set(sys, "settrace", settrace)
+        self._patches.set(threading.Thread, "_delete", on_thread_end)
 
     def _before_closing(self, first: Callable[[], None]) -> Callable[[], None]:
         usual = self._debugger.reader._terminate_on_socket_close
@@ -193,10 +222,12 @@ class Engine:
             monitoring.update_monitor_events(suspend_requested=True)
             monitoring.restart_events()
 
-    def restore_tracer(self) -> None:
+    def has_lost_tracer(self) -> bool:
         """Python drops a thread's tracer when a RecursionError is raised inside it."""
-        if not monitoring and sys.gettrace() is None:
-            self._debugger.enable_tracing()
+        return not monitoring and sys.gettrace() is None
+
+    def restore_tracer(self) -> None:
+        self._debugger.enable_tracing()
 
     def called_breakpoint(self, thread: threading.Thread) -> bool:
         """Whether the step in progress is the one with which pydevd serves `debugpy.breakpoint()`."""

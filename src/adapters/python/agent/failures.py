@@ -29,6 +29,9 @@ class Listener(Protocol):
     def on_breakpoint_call(self, frame: FrameType) -> None:
         """The frame has called `breakpoint()`."""
 
+    def on_exit(self) -> None:
+        """The main thread has run the program to its end."""
+
     def notice(self, text: str) -> None:
         """Tell the user."""
 
@@ -73,6 +76,7 @@ class Failures:
             outermost = error.__traceback__.tb_frame.f_globals.get("__name__")
             if outermost in ("__main__", "runpy"):
                 self._listener.on_uncaught(error)
+        self._listener.on_exit()
 
     def _before(self, owner: object, name: str, first: Callable[..., None]) -> None:
         original = getattr(owner, name)

@@ -8,6 +8,7 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
+from . import arrays
 from .objects import MAPPINGS, fields, items_of, size, stored
 
 LINE_BREAK = re.compile(r"[\r\n]\s*")
@@ -25,11 +26,15 @@ def preview(value: object, room: int = 1000) -> str:
 
 
 def show(value: Any, room: int, within: tuple[int, ...]) -> str:
-    kind = type(value)
+    kind: Any = type(value)
     try:
         limit = max(room, MAX_TEXT)
         if kind.__repr__ in (str.__repr__, bytes.__repr__, bytearray.__repr__):
             return repr(value) if len(value) <= limit else f"{value[:limit]!r}…{len(value) - limit} more"
+        if kind is arrays.Text:
+            return str(value.text)
+        if (named := arrays.parts(value)) is not None:
+            return show_array(kind.__name__, named, room, within)
         parts = structure(value)
         if parts is None:
             text = LINE_BREAK.sub(" ", ADDRESS.sub("", repr(value)))
@@ -37,19 +42,27 @@ def show(value: Any, room: int, within: tuple[int, ...]) -> str:
         opening, items, count, closing = parts
         if count and (id(value) in within or len(within) >= DEPTH):
             return f"{opening}…{closing}"
-        return opening + join(items, count, room, (*within, id(value))) + closing
+        # One large item must leave room for those after it. Rows and columns get alike shares.
+        ways = 4 if kind in (arrays.Cells, arrays.Columns) else 2
+        return opening + join(items, count, room, ways, (*within, id(value))) + closing
     except Exception as error:  # A value's own code may raise anything.
         return f"<{kind.__name__}: its repr raised {describe(error)}>"
 
 
-def join(items: Iterable[tuple[str, object]], count: int, room: int, within: tuple[int, ...]) -> str:
+def show_array(name: str, named: list[tuple[str, object]], room: int, within: tuple[int, ...]) -> str:
+    """Every part is shown, however little room there is. Only the cells and labels are cut."""
+    shares = {"dtypes": room // 4, "index": room // 25, "data": room // 2}
+    parts = (f"{label}={show(part, shares.get(label, 200), within)}" for label, part in named)
+    return f"{name}({', '.join(parts)})"
+
+
+def join(items: Iterable[tuple[str, object]], count: int, room: int, ways: int, within: tuple[int, ...]) -> str:
     shown: list[str] = []
     for label, item in items:
         if shown and room <= 0:
             shown.append(f"…{count - len(shown)} more")
             break
-        # One large item must leave room for those after it.
-        share = room if len(shown) + 1 == count else room // 2
+        share = room // max(min(count - len(shown), ways), 1)
         shown.append(label + show(item, share, within))
         room -= len(shown[-1]) + 2
     return ", ".join(shown)
@@ -58,6 +71,10 @@ def join(items: Iterable[tuple[str, object]], count: int, room: int, within: tup
 def structure(value: Any) -> tuple[str, Iterable[tuple[str, object]], int, str] | None:
     """The opening, labelled items, count and closing of a value, unless its class has a repr that says more."""
     kind = type(value)
+    if kind is arrays.Cells:
+        return "[", (("", item) for item in value), len(value), "]"
+    if kind is arrays.Columns:
+        return "{", ((f"{preview(label, 80)}: ", column) for label, column in value), len(value), "}"
     author = next(base for base in kind.__mro__ if "__repr__" in vars(base))
     name = kind.__name__
     if (author is object and kind.__flags__ & WRITTEN_IN_PYTHON) or author is types.SimpleNamespace:

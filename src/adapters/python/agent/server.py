@@ -13,6 +13,7 @@ from typing import Any
 
 from . import engine, stacks, watch
 from .breakpoints import Breakpoint, Breakpoints
+from .calls import Trace
 from .engine import Engine
 from .evaluation import Evaluations
 from .failures import Failures
@@ -24,7 +25,7 @@ from .steps import Steps, stop_watching
 from .stops import Stop, Stops
 from .variables import Variables
 
-# Exceptions that set_step a program rather than report a fault.
+# Exceptions that steer a program rather than report a fault.
 CONTROL_FLOW = (SystemExit, KeyboardInterrupt, GeneratorExit, StopIteration, StopAsyncIteration)
 
 
@@ -49,6 +50,8 @@ class Agent:
         self._thread = ThreadState()
         self._filters: list[str] = []
         self._watch: watch.Watch | None = None
+        self._trace: Trace | None = None
+        self._blind_spots: set[str] = set()
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -110,10 +113,33 @@ class Agent:
             self._engine.spawn(lambda: self._stops.pause(thread))
             return
         self._variables.forget()
+        if arguments.get("mcpTrace"):
+            self._stops.resume((thread, functools.partial(self._step_traced, command, arguments.get("mcpContent"))))
+            return
+        self._end_trace()
         if self._watch and (stop := self._stops.held(thread)):
             self._watch.start_from(thread, stop.frame)
         step = (thread, functools.partial(self._steps.begin, thread, command))
         self._stops.resume(None if command == "continue" else step)
+
+    def _step_traced(self, command: str, budget: int | None, stop: Stop | None) -> None:
+        try:
+            if stop is None:
+                raise ValueError("its thread is not stopped on a line")
+            if self._trace is None or not self._trace.is_active():
+                self._trace = Trace(stop.frame, self, self._engine.event)
+        except ValueError as error:
+            self._engine.event("mcpTrace", {"kind": "lost", "reason": f"The call cannot be followed: {error}."})
+            return
+        self._trace.step(into=command == "stepIn", budget=budget)
+
+    def _end_trace(self) -> None:
+        if self._trace:
+            self._trace.cancel()
+
+    def _may_stop(self) -> bool:
+        """Whether a breakpoint or an exception may stop the calling thread."""
+        return not self._thread.busy and not (self._trace and self._trace.is_active())
 
     def _set_filters(self, arguments: Json) -> Json:
         if "raised" in (*self._filters, *arguments["filters"]):
@@ -132,6 +158,7 @@ class Agent:
     def on_close(self) -> None:
         self._filters = []
         self._steps.cancel()
+        self._end_trace()
         self._failures.undo()
         self._evaluations.interrupt()
         self._engine.disconnect()
@@ -142,6 +169,7 @@ class Agent:
         """Take no lock: in a forked child, its holder may be gone."""
         self._filters = []
         self._steps.cancel()
+        self._end_trace()
         self._failures.undo()
         self._engine.abandon()
 
@@ -160,8 +188,19 @@ class Agent:
     def is_library(self, filename: str) -> bool:
         return self._files.is_library(real(filename))
 
+    def is_users(self, frame: FrameType) -> bool:
+        return self._files.is_users(real(frame.f_code.co_filename))
+
+    def is_repeat(self, frame: FrameType) -> bool:
+        return self._breakpoints.is_repeat(frame)
+
+    def on_traced_line(self, frame: FrameType, line: int) -> None:
+        stop = Stop(frame, "step")
+        stop.line = line
+        self._hold(stop)
+
     def on_breakpoint(self, path: str, frame: FrameType) -> bool:
-        if self._thread.busy:
+        if not self._may_stop():
             return False
         self._thread.hits = self._breakpoints.hits(path, frame)
         return bool(self._thread.hits)
@@ -177,7 +216,7 @@ class Agent:
             stop.hits = hits
             stop.reason = "function breakpoint" if all(point.function for point in hits) else "breakpoint"
         elif event == "exception":
-            if not self._files.is_users(real(frame.f_code.co_filename)) or not is_unreported(argument[1], "raised"):
+            if not self._may_stop() or not self.is_users(frame) or not is_unreported(argument[1], "raised"):
                 return
             stop.reason, stop.error = "exception", argument[1].with_traceback(argument[2])
         elif self._watch and not self._stops.halted:
@@ -189,16 +228,31 @@ class Agent:
         self._hold(stop)
 
     def on_uncaught(self, error: BaseException | None) -> None:
-        if error is None or error.__traceback__ is None or not self._filters or self._thread.busy:
+        self._check_tracer()
+        if error is None or error.__traceback__ is None or not self._filters or not self._may_stop():
             return
         if is_unreported(error, "uncaught"):
             stop = Stop(sys._getframe(), "exception")
             stop.error, stop.unwound = error, True
             self._hold(stop)
+
+    def on_exit(self) -> None:
+        self._check_tracer()
+        if self._breakpoints.may_be_in_finalizer():
+            self.on_blind("A __del__ method runs undebugged if its object lives until Python shuts down.")
+
+    def _check_tracer(self) -> None:
+        if not self._thread.busy and self._engine.has_lost_tracer():
+            self.on_blind(engine.LOST)
             self._engine.restore_tracer()
 
+    def on_blind(self, reason: str) -> None:
+        if reason not in self._blind_spots:
+            self._blind_spots.add(reason)
+            self._engine.event("mcpBlind", {"reason": reason})
+
     def on_breakpoint_call(self, frame: FrameType) -> None:
-        if not self._thread.busy:
+        if self._may_stop():
             self._hold(Stop(frame, "breakpoint"))
 
     def on_failed_test(self, error: BaseException, test_file: str | None) -> None:
@@ -206,7 +260,7 @@ class Agent:
             self._files.adopt(real(test_file))
             self._engine.clear_caches()
         frames = traceback.walk_tb(error.__traceback__)
-        if any(self._files.is_users(real(frame.f_code.co_filename)) for frame, _ in frames):
+        if any(self.is_users(frame) for frame, _ in frames):
             self.on_uncaught(error)
 
     def notice(self, text: str) -> None:

@@ -20,19 +20,39 @@ class Source:
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(file.read(), path)
+            text = file.read()
+            tree = ast.parse(text, path)
             self._codes = list(walk(compile(tree, path, "exec", dont_inherit=True), ""))
+        self._text = text.splitlines()
         self._statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
         self._lines = {line for _, code in self._codes for _, line in body_lines(code)}
         self._spans: dict[int, int | None] = {}
 
     def place(self, line: int) -> int | None:
-        """The line itself if it has code, else the first of its statement that has, else the next that has."""
+        """The line itself if it has code, else the first of its statement that has, else its function's next."""
         if line in self._lines:
             return line
         around = (node for node in self._statements if node.lineno <= line <= (node.end_lineno or 0))
         start = next((node.lineno for node in around if not hasattr(node, "body") and not hasattr(node, "cases")), line)
-        return min((candidate for candidate in self._lines if candidate >= start), default=None)
+        found = min((candidate for candidate in self._lines if candidate >= start), default=None)
+        function = self._function_around(line)
+        return None if found and function and found > (function.end_lineno or 0) else found
+
+    def _function_around(self, line: int) -> ast.stmt | None:
+        """The innermost. A comment after a function's last statement belongs to it, if it is indented that far."""
+        functions = (node for node in self._statements if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)))
+        around = [node for node in functions if node.lineno <= line <= self._last_indented_line(node)]
+        return max(around, key=lambda node: node.lineno, default=None)
+
+    def _last_indented_line(self, function: ast.stmt) -> int:
+        last = function.end_lineno or 0
+        for number in range(last + 1, len(self._text) + 1):
+            text = self._text[number - 1]
+            if text.strip():
+                if len(text) - len(text.lstrip()) <= function.col_offset:
+                    break
+                last = number
+        return last
 
     def functions(self) -> Iterator[tuple[str, int]]:
         """Each function's dotted name, and the line that it runs first."""

@@ -33,6 +33,8 @@ def places(thread: threading.Thread, stop: Stop | None) -> list[Place]:
         # A runaway recursion overflows inside the tracer, on entry to a call that has run no line yet.
         if isinstance(stop.error, RecursionError):
             found = list(itertools.dropwhile(has_not_begun, found)) or found
+    elif stop and stop.line:
+        found, frame = [(stop.frame, stop.line)], stop.frame.f_back
     while frame is not None:
         found.append((frame, frame.f_lineno or frame.f_code.co_firstlineno))
         frame = frame.f_back

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import linecache
 import sys
@@ -85,10 +84,7 @@ class Steps:
         return None
 
     def _is_repeat(self, step: Step, frame: FrameType) -> bool:
-        if frame is step.frame and frame.f_lineno == step.line:
-            with contextlib.suppress(OSError, SyntaxError, ValueError):
-                return self._breakpoints.source(real(frame.f_code.co_filename)).is_repeat(frame)
-        return False
+        return frame is step.frame and frame.f_lineno == step.line and self._breakpoints.is_repeat(frame)
 
     def _watcher(self, thread: threading.Thread, step: Step) -> Callable[[FrameType, str, object], None]:
         def watch(frame: FrameType, event: str, value: object) -> None:

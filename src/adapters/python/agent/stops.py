@@ -28,6 +28,8 @@ class Stop:
         self.thread = threading.current_thread()
         self.frame = frame
         self.reason = reason
+        # The line to report, where it is not the frame's own.
+        self.line: int | None = None
         self.hits: list[Breakpoint] = []
         # More fields for the `stopped` event.
         self.details: Json = {}

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
+from . import arrays
+from .contents import content
 from .evaluation import NO_VALUE, evaluate
 from .objects import MAPPINGS, fields, items_of, size
 from .previews import preview
@@ -62,7 +64,7 @@ class Variables:
         parameters = parent.parameters() if type(parent) is Scope else ()
         variables = []
         for name, value in members(parent, start, start + count if count else sys.maxsize):
-            variable = {"name": name, **self._describe(thread, value)}
+            variable = {"name": name, **self._describe(thread, value, arguments.get("mcpContent"))}
             if name in parameters:
                 variable["mcpParameter"] = True
             variables.append(variable)
@@ -73,12 +75,12 @@ class Variables:
         value = evaluate(arguments["expression"], frame)
         if value is NO_VALUE:
             return {"result": "None", "variablesReference": 0}
-        body = self._describe(thread, value)
-        shown = body.pop("value")
-        return {**body, "result": preview(value, WHOLE) if arguments.get("context") == "clipboard" else shown}
+        body = self._describe(thread, value, arguments.get("mcpContent"))
+        text = body.pop("value")
+        return {**body, "result": preview(value, WHOLE) if arguments.get("context") == "clipboard" else text}
 
-    def _describe(self, thread: threading.Thread, value: Any) -> Json:
-        body: Json = {"value": preview(value), "type": type(value).__name__, "variablesReference": 0}
+    def _describe(self, thread: threading.Thread, value: Any, budget: int | None) -> Json:
+        body: Json = {**shown(value, budget), "variablesReference": 0}
         named, indexed = len(attributes(value)), length(value)
         if named or indexed:
             body["variablesReference"] = self.remember(thread, value)
@@ -86,12 +88,24 @@ class Variables:
         return body
 
 
-def attributes(value: object) -> list[tuple[str, object]]:
-    return value.items() if type(value) is Scope else fields(value)
+def shown(value: object, budget: int | None) -> Json:
+    """The preview and type, and the content if the server has given a budget for it."""
+    body: Json = {"value": preview(value), "type": type(value).__name__}
+    if budget is not None:
+        body["mcpContent"] = content(value, budget)
+    return body
+
+
+def attributes(value: Any) -> list[tuple[str, object]]:
+    if type(value) is Scope:
+        return value.items()
+    return [("index", value.index)] if arrays.is_table(value) else fields(value)
 
 
 def length(value: Any) -> int:
-    return (len(value) if value.ndim else 0) if type(value).__name__ == "ndarray" else size(value)
+    if arrays.is_table(value):
+        return int(value.shape[-1])
+    return (len(value) if value.ndim else 0) if arrays.is_array(value) else size(value)
 
 
 def members(value: Any, start: int, stop: int) -> Iterable[tuple[str, object]]:
@@ -101,7 +115,9 @@ def members(value: Any, start: int, stop: int) -> Iterable[tuple[str, object]]:
     start, stop = max(start - len(named), 0), min(max(stop - len(named), 0), length(value))
     if start >= stop:
         return
-    if issubclass(type(value), MAPPINGS):
+    if arrays.is_table(value):
+        yield from [(preview(label, 200), item) for label, item in arrays.entries(value, start, stop)]
+    elif issubclass(type(value), MAPPINGS):
         yield from [(preview(key, 200), item) for key, item in itertools.islice(items_of(value), start, stop)]
     else:
         sliced = type(value) in (list, tuple) or not size(value)

@@ -7,13 +7,17 @@ import inspect
 import threading
 from types import FrameType
 
-from .rules import read
+from .contents import content
+from .evaluation import evaluate
+from .previews import describe, preview
 from .stops import Stop
 
 # The id of the one data breakpoint. Those of other breakpoints start at 1.
 ID = 0
 # How long a thread may take over one line before the others go on without it.
 TURN_SECONDS = 0.05
+# The budget for the value's content. It must be at least the server's, or a change that the server can see is missed.
+NODES = 20_000
 
 
 class Watch:
@@ -69,6 +73,15 @@ class Watch:
         if writer is not stop.thread:
             stop.details["warning"] = f"The write was made on thread {writer.name}, which has since blocked or ended."
         return stop
+
+
+def read(expression: str, frame: FrameType) -> object:
+    """The preview counts too, for the parts that have no content."""
+    try:
+        value = evaluate(expression, frame)
+    except (Exception, SystemExit) as error:  # The user's expression may raise anything.
+        return describe(error)
+    return preview(value), content(value, NODES)
 
 
 def is_within(frame: FrameType | None, outer: FrameType) -> bool:

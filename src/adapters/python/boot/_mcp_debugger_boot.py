@@ -9,6 +9,7 @@ import atexit
 import functools
 import json
 import os
+import signal
 import socket
 import sys
 import threading
@@ -17,6 +18,9 @@ import types
 import warnings
 from typing import Any
 
+import _mcp_debugger_children
+from _mcp_debugger_blind import report
+
 HERE = os.path.dirname(__file__)
 with open(os.path.join(HERE, "settings.json"), encoding="utf-8") as _file:
     SETTINGS: dict[str, Any] = json.load(_file)
@@ -24,12 +28,19 @@ PYDEVD = os.path.join(SETTINGS["debugpy"], "_vendored", "pydevd")
 
 # pydevd imports these for its console, which is never used here. With ssl and email, they are a third of its start-up.
 UNUSED = ("xmlrpc", "xmlrpc.client", "xmlrpc.server", "http", "http.server")
+NOT_FOLLOWED = "A Python child runs undebugged, since subProcess is false."
 
 
 def follow_program(*, is_child: bool) -> None:
     """Debug this process from its first line, and the Python processes that it starts."""
     is_helper = any("multiprocessing.resource_tracker" in word for word in sys.orig_argv)
-    if is_child and (is_helper or not SETTINGS["children"]):
+    if is_child and is_helper:
+        return
+    if is_subinterpreter():
+        report("The program runs code in a subinterpreter, which the debugger cannot enter.")
+        return
+    if is_child and not SETTINGS["children"]:
+        report(NOT_FOLLOWED)
         return
     pydevd = load_pydevd()
     pydevd.PyDB.wait_for_ready_to_run = wait_for_breakpoints
@@ -42,8 +53,18 @@ def follow_program(*, is_child: bool) -> None:
     # The debugger's own threads would set off this warning.
     warnings.filterwarnings("ignore", r"This process .* is multi-threaded, use of fork", DeprecationWarning)
     os.register_at_fork(after_in_child=functools.partial(after_fork, pydevd))
-    if SETTINGS["children"]:
-        keep_python_path()
+    _mcp_debugger_children.watch()
+
+
+def is_subinterpreter() -> bool:
+    """Only the main interpreter may set a signal's handler, and nothing public says it more directly."""
+    try:
+        signal.signal(signal.SIGKILL, signal.SIG_DFL)
+    except OSError:
+        return False  # Python has let the call through, and the system has refused it.
+    except ValueError:
+        pass
+    return True
 
 
 def join_program() -> None:
@@ -110,7 +131,11 @@ def wait_for_breakpoints(debugger: Any) -> None:
 def run_exit_handlers(pid: int) -> None:
     """Run atexit's handlers early. Python is about to mark the main thread as ended, and pydevd then ignores it."""
     others = [thread for thread in threading.enumerate() if not thread.daemon and thread is not threading.main_thread()]
-    if not others and pid == os.getpid():
+    if pid != os.getpid():
+        return
+    if others:
+        report("A thread outlived the main program, so the atexit handlers run undebugged.")
+    else:
         atexit._run_exitfuncs()
 
 
@@ -132,7 +157,10 @@ def after_fork(pydevd: Any) -> None:
     caller = sys._getframe().f_back
     # `subprocess` runs these hooks when it has a preexec_fn.
     about_to_exec = caller is not None and caller.f_code.co_name == "_execute_child"
-    if about_to_exec or not SETTINGS["children"]:
+    if about_to_exec:
+        return
+    if not SETTINGS["children"]:
+        report(NOT_FOLLOWED)
         return
     vars(threading.current_thread())["additional_info"] = None
     pydevd.pydevd_tracing.restore_sys_set_trace_func()
@@ -143,22 +171,3 @@ def after_fork(pydevd: Any) -> None:
         connect(pydevd, wait=True)
     except OSError:
         return  # The server has gone; the child runs on without it.
-
-
-def keep_python_path() -> None:
-    """Put this folder back on the PYTHONPATH of a child that is given an environment of its own."""
-    import subprocess  # Only a launch needs it.
-
-    popen: Any = subprocess.Popen
-    original = popen.__init__
-
-    @functools.wraps(original)
-    def start(self: object, *arguments: object, **options: Any) -> None:
-        given = options.get("env")
-        environment = {os.fsdecode(name): value for name, value in (os.environ if given is None else given).items()}
-        folders = [folder for folder in os.fsdecode(environment.get("PYTHONPATH", "")).split(os.pathsep) if folder]
-        if HERE not in folders:
-            options["env"] = {**environment, "PYTHONPATH": os.pathsep.join([HERE, *folders])}
-        original(self, *arguments, **options)
-
-    popen.__init__ = start

@@ -22,8 +22,12 @@ try:
         __import__("attach_script").fix_main_thread_id()
         sys.path.remove({tools!r})
     boot = {{"__file__": {boot!r}, "__name__": "_mcp_debugger_boot"}}
-    with open({boot!r}, encoding="utf-8") as file:
-        exec(compile(file.read(), {boot!r}, "exec"), boot)
+    sys.path.insert(0, {here!r})
+    try:
+        with open({boot!r}, encoding="utf-8") as file:
+            exec(compile(file.read(), {boot!r}, "exec"), boot)
+    finally:
+        sys.path.remove({here!r})
     boot["join_program"]()
 except Exception as error:
     with open({failure!r}, "w", encoding="utf-8") as file:
@@ -39,7 +43,7 @@ def inject(pid: int, debugpy: str) -> str:
     tools = os.path.join(debugpy, "_vendored", "pydevd", "pydevd_attach_to_process")
     script = os.path.join(HERE, "join.py")
     with open(script, "w", encoding="utf-8") as file:
-        file.write(SCRIPT.format(tools=tools, boot=BOOT, failure=FAILURE))
+        file.write(SCRIPT.format(tools=tools, here=HERE, boot=BOOT, failure=FAILURE))
     code = f"exec(open(bytes({list(os.fsencode(script))})).read(), dict())"
     command = [sys.executable, "-c", INJECTOR, str(pid), code]
     done = subprocess.run(command, cwd=tools, stdin=subprocess.DEVNULL, capture_output=True, check=False)

@@ -70,13 +70,25 @@ module McpDebugger
     end
 
     def loaded(iseq)
+      return evaluated(iseq) unless Code.from_file?(iseq)
+
       lines = @files.fetch(iseq.absolute_path, [])
-      return if (lines.empty? && @functions.empty?) || iseq.absolute_path.nil? || !Code.from_file?(iseq)
+      return if (lines.empty? && @functions.empty?) || iseq.absolute_path.nil?
 
       code = Code.with_children(iseq)
       lines.each { |breakpoint| bind_line(breakpoint, code) }
       bound = @functions.select { |breakpoint| bind_function(breakpoint, code).any? }
       (lines + bound).each { @connection.emit('breakpoint', reason: 'changed', breakpoint: describe(_1, true)) }
+    end
+
+    # Such as a `config.ru`. Nothing says that the text is the file's, so no breakpoint is planted in it.
+    def evaluated(iseq)
+      return if iseq.path.start_with?('(') || @files.empty? || !File.file?(iseq.path)
+
+      asked = @files.fetch(File.realpath(iseq.path), []).map(&:asked)
+      return unless asked.any? && Code.with_children(iseq).any? { |inner| Code.lines_of(inner).intersect?(asked) }
+
+      BlindSpots.report("Lines of #{Preview.text(File.basename(iseq.path))} run through eval, unseen by breakpoints.")
     end
 
     # A `def` line stands for the method's first line, or for its call if it has none.
@@ -127,7 +139,7 @@ module McpDebugger
 
     def hit(breakpoints, trace)
       client = DEBUGGER__::ThreadClient.current
-      return unless client.mcp_free?
+      return if !client.mcp_free? || @connection.tracing?
 
       stopping = breakpoints.select do |breakpoint|
         next false if client.mcp_judged&.delete(breakpoint.id)

@@ -19,6 +19,21 @@ module McpDebugger
 
       def lines_of(iseq, event = :line) = iseq.trace_points.filter_map { |line, kind| line if kind == event }
 
+      # Empty where the source cannot be read.
+      def text_of(iseq, line)
+        File.foreach(iseq.absolute_path || iseq.path, mode: 'rb').lazy.drop(line - 1).first.to_s
+      rescue SystemCallError
+        ''
+      end
+
+      # The names of its parameters, and those of all its variables. Only the array form of an iseq has them.
+      def variables_of(iseq)
+        (@variables ||= {})[iseq] ||= begin
+          sizes, names = iseq.to_a.values_at(4, 10)
+          { parameters: names.first(sizes[:arg_size]), all: names }
+        end
+      end
+
       def method?(iseq) = lines_of(iseq, :call).any?
 
       # The line itself if it has code, else the next one of the same body.

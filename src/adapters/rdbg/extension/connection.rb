@@ -19,11 +19,15 @@ module McpDebugger
 
     def stops_in?(path) = @just_my_code ? McpDebugger.user_path?(path) : !path.start_with?('<', GEM_PATH)
 
+    # While a call is traced, no breakpoint or exception stops the program.
+    def tracing? = @trace&.active?
+
     def handle(request)
       arguments = request['arguments'] || {}
       case request['command']
       when 'scopes', 'variables', 'evaluate' then on_stopped_thread(request, arguments)
-      when 'continue', 'next', 'stepIn', 'stepOut' then resume(request, arguments)
+      when 'continue', 'next', 'stepIn', 'stepOut'
+        arguments['mcpTrace'] ? step_traced(request, arguments) : resume(request, arguments)
       else respond(request) { answer(request['command'], arguments) }
       end
     end
@@ -54,13 +58,13 @@ module McpDebugger
       @step&.cancel
       @stop = client.mcp_stop || { reason: }
       client.mcp_stop = nil
-      @inspector.reset(client, @stop[:returned])
+      @inspector.reset(client, **@stop.slice(:returned, :line))
       emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids] || [])
     end
 
     def close
       McpDebugger.connection = nil
-      [@step, @breakpoints, @failures].each { |part| part&.cancel }
+      [@step, @trace, @breakpoints, @failures].each { |part| part&.cancel }
     end
 
     # In a forked child, the connection is the parent's.
@@ -105,6 +109,7 @@ module McpDebugger
       respond(request) do
         raise 'The program is not stopped.' unless @stop
 
+        @trace&.cancel
         kind = request['command']
         client = Inspector.client(arguments['threadId']) unless kind == 'continue'
         # The frames of an exception that nothing rescued are gone, so a step from there goes to the next line run.
@@ -114,6 +119,24 @@ module McpDebugger
       end
       @commands << 'continue' if @stop
       @stop = nil
+    end
+
+    # A trace begins on the held thread, since only that thread knows its fiber.
+    def step_traced(request, arguments)
+      return respond(request) { raise 'The program is not stopped.' } unless @stop
+
+      client = Inspector.clients.find { |candidate| candidate.id == arguments['threadId'] && candidate.mcp_frames }
+      return respond(request) { raise 'That thread is not stopped on a line.' } unless client
+
+      job = lambda do
+        respond(request) do
+          @trace = Trace.new(self, client.mcp_frames.find(&:iseq)) unless tracing?
+          @trace.step(into: request['command'] == 'stepIn', budget: arguments['mcpContent'])
+          {}
+        end
+      end
+      @stop = nil
+      @commands << { 'command' => 'mcpJob', 'client' => client, 'job' => job } << 'continue'
     end
 
     def on_stopped_thread(request, arguments)
@@ -136,7 +159,7 @@ module McpDebugger
 
     # Not the gem's `send`, whose mutex fails in the signal handler where a paused program waits.
     def transmit(**message)
-      text = JSON::State.new.generate(message.merge(seq: 0))
+      text = JSON::State.new(max_nesting: 0).generate(message.merge(seq: 0))
       @socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
     rescue IOError, SystemCallError
       nil # The reader thread notices that the client has gone.

@@ -76,11 +76,13 @@ module McpDebugger
     end
 
     def stop(error, unwound:)
+      return if @connection.tracing?
+
       frames = @raised[error]
       @raised[error] = false
       exception = {
         exceptionId: Preview.name_of(error.class),
-        description: Preview.text(error.message),
+        description: Preview.message(error),
         breakMode: unwound ? 'unhandled' : 'always'
       }
       @connection.stop('exception', frames:, exception:, unwound:)

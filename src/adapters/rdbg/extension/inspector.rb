@@ -2,16 +2,25 @@ module McpDebugger
   # Threads, stacks, variables and expressions. Ids are indexes plus one, and last until the next stop.
   class Inspector
     PAGE = 1000
-    Locals = Struct.new(:frame)
+    # A frame, followed by its callers.
+    Locals = Struct.new(:frames)
 
     def self.clients = DEBUGGER__::SESSION.managed_thread_clients
 
     def self.client(id) = clients.find { |client| client.id == id } || raise("Thread #{id} has ended.")
 
-    # `returned` holds, in an array, the value of the call that a step has just left.
-    def reset(client, returned)
+    # The preview and type, and the content if the server has given a budget for it.
+    def self.shown(value, budget)
+      body = { value: Preview.of(value), type: Preview.name_of(Preview.class_of(value)) }
+      budget ? body.merge(mcpContent: Content.of(value, budget)) : body
+    end
+
+    # `returned` holds, in an array, the value of the call that a step has just left. `line` is the one to report, where
+    # it is not the frame's own.
+    def reset(client, returned: nil, line: nil)
       @client = client
       @returned = returned
+      @line = line
       @frames = []
       @parents = []
     end
@@ -42,13 +51,16 @@ module McpDebugger
       levels = arguments['levels'].to_i
       page = places.drop(arguments['startFrame'].to_i).first(levels.zero? ? places.size : levels)
       frames = page.map do |location, frame, native|
-        describe_frame((@frames << [client, frame]).size, location, native)
+        described = describe_frame((@frames << [client, frame]).size, location, native)
+        @line && frame.equal?(@client.mcp_frames.first) ? described.merge(line: @line) : described
       end
       { stackFrames: frames, totalFrames: places.size }
     end
 
     def scopes(arguments)
-      reference = (@parents << Locals.new(frame_of(arguments))).size
+      frame = frame_of(arguments)
+      callers = @frames[arguments['frameId'] - 1].first.mcp_frames.drop_while { |other| !other.equal?(frame) }
+      reference = (@parents << Locals.new(callers)).size
       { scopes: [{ name: 'Locals', variablesReference: reference, expensive: false }] }
     end
 
@@ -56,9 +68,10 @@ module McpDebugger
       parent = @parents.fetch(arguments['variablesReference'] - 1)
       start, count = arguments.values_at('start', 'count').map(&:to_i)
       count = PAGE if count.zero?
-      return { variables: local_variables_of(parent.frame, start, count) } if Locals === parent
+      budget = arguments['mcpContent']
+      return { variables: local_variables_of(parent.frames, start, count, budget) } if Locals === parent
 
-      { variables: Preview.children(parent, start, count).map { |name, value| variable(name, value) } }
+      { variables: Preview.children(parent, start, count).map { |name, value| variable(name, value, budget) } }
     end
 
     def evaluate(arguments)
@@ -67,7 +80,8 @@ module McpDebugger
 
       value = binding.eval(arguments['expression'], '(evaluation)')
       whole = arguments['context'] == 'clipboard' && String === value
-      { result: whole ? Preview.quote(value) : Preview.of(value), **describe(value) }
+      body = describe(value, arguments['mcpContent'])
+      body.except(:value).merge(result: whole ? Preview.quote(value) : body[:value])
     end
 
     private
@@ -99,14 +113,17 @@ module McpDebugger
       frame or raise 'That thread is blocked inside a call, where Ruby shows its stack but not its variables.'
     end
 
-    def local_variables_of(frame, start, count)
-      parameters = frame.iseq ? [*frame.iseq.parameters_symbols, 'self'] : []
+    def local_variables_of(frames, start, count, budget)
+      frame = frames.first
+      parameters = frame.iseq ? [*Code.variables_of(frame.iseq)[:parameters], 'self'] : []
+      scopes = frame.iseq ? Closures.scopes(frames) : {}
       locals(frame).drop(start).first(count).map do |name, value|
-        variable(name, value).merge(mcpParameter: parameters.include?(name))
+        marks = { mcpParameter: parameters.include?(name), mcpScope: scopes[name] }
+        variable(name, value, budget).merge(marks.compact)
       end
     end
 
-    def variable(name, value) = { name: name.to_s, value: Preview.of(value), **describe(value) }
+    def variable(name, value, budget) = { name: name.to_s, **describe(value, budget) }
 
     def locals(frame)
       binding = frame.binding or return []
@@ -117,11 +134,11 @@ module McpDebugger
       found
     end
 
-    def describe(value)
+    def describe(value, budget)
       count = Preview.count(value)
       counted = Array === value || Hash === value || Preview.set?(value) ? :indexedVariables : :namedVariables
       reference = count.zero? ? 0 : (@parents << value).size
-      { type: Preview.name_of(Preview.class_of(value)), variablesReference: reference, counted => count }
+      { **Inspector.shown(value, budget), variablesReference: reference, counted => count }
     end
   end
 end

@@ -25,6 +25,12 @@ module McpDebugger
 
       def failure(error) = text(error.instance_of?(RuntimeError) ? error.message : "#{error.class}: #{error.message}")
 
+      def message(error)
+        text(error.message.to_s)
+      rescue StandardError
+        '(its message failed)'
+      end
+
       # `inspect` escapes all but ASCII when the locale is C.
       def quote(string)
         quoted = text(string.inspect)
@@ -61,18 +67,19 @@ module McpDebugger
         end
       end
 
+      def record?(value) = Struct === value || (RUBY_VERSION >= '3.2' && Data === value)
+
+      def members(record) = Struct === record ? record.members.zip(record.deconstruct) : record.to_h.to_a
+
+      def instance_variables_of(value)
+        KERNEL[:instance_variables].bind_call(value).map { [_1, KERNEL[:instance_variable_get].bind_call(value, _1)] }
+      end
+
       private
 
       def entry(key, item) = key.match?(/\A:\w+\z/) ? "#{key[1..]}: #{item}" : "#{key} => #{item}"
 
-      def record?(value) = Struct === value || (RUBY_VERSION >= '3.2' && Data === value)
-
-      def fields(value)
-        return value.members.zip(value.deconstruct) if Struct === value
-        return value.to_h.to_a if record?(value)
-
-        KERNEL[:instance_variables].bind_call(value).map { [_1, KERNEL[:instance_variable_get].bind_call(value, _1)] }
-      end
+      def fields(value) = record?(value) ? members(value) : instance_variables_of(value)
 
       # A class's own `inspect` says it best. Ruby's would add an address, and walk the whole graph.
       def object(value, depth)

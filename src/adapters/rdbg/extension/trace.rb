@@ -1,0 +1,174 @@
+module McpDebugger
+  # Follows one call to its end, and tells the server how it goes. See "Tracing a call" on the protocol page.
+  # It mirrors the stack of the call's fiber from there inwards, since Ruby's events do not say which frame they are in.
+  class Trace
+    # A followed call. Its blocks are known by the environments that they share with it.
+    Call = Struct.new(:iseq, :environments, :follows_callees, :announced)
+
+    # `call` is nil in code that is passed over. `line` is where the frame stands. `errors` are on their way through it,
+    # and there are several when an `ensure` clause raises. `thrown` is the last that the server was told of.
+    Frame = Struct.new(:call, :line, :errors, :thrown, :ensuring)
+
+    def initialize(connection, frame)
+      @connection = connection
+      @calls = [Call.new(frame.iseq, Closures.environments(frame.binding), false, true)]
+      @frames = [Frame.new(@calls.first, frame.location.lineno, [])]
+      @fiber = Fiber.current
+      @trace = TracePoint.new(*Step::EVENTS) { |trace| follow(trace) if Fiber.current.equal?(@fiber) }
+      @trace.enable(target_thread: Thread.current)
+    end
+
+    def active? = @trace.enabled?
+
+    def cancel = @trace.disable
+
+    def step(into:, budget:)
+      @calls.last.follows_callees = into
+      @budget = budget
+    end
+
+    private
+
+    def follow(trace)
+      return if trace.path == OWN_PATH || trace.path.start_with?(GEM_PATH)
+
+      case trace.event
+      when :line then line(trace)
+      when :call, :b_call, :class then @frames << Frame.new(call_for(trace), trace.lineno, [])
+      when :raise then raised(@frames.last, trace.raised_exception)
+      when :rescue then rescued(@frames.last, trace.raised_exception)
+      else leave(trace)
+      end
+    end
+
+    # The followed call that a new frame belongs to, or begins.
+    def call_for(trace)
+      owner = trace.event == :b_call && @calls.reverse.find { |call| block_of?(call, trace) }
+      return owner if owner.equal?(@calls.last)
+      # A followed callee has yielded to its caller's block, which is shown as a call of its own.
+      return begin_call(owner.iseq, owner.environments) if owner
+      return unless @calls.last.follows_callees && trace.event != :class && @connection.stops_in?(trace.path)
+      # `define_method` gives both events for one frame.
+      return if trace.event == :call && !Code.method?(innermost.iseq)
+
+      begin_call(innermost.iseq, Closures.environments(trace.binding))
+    end
+
+    def innermost = DEBUGGER__.capture_frames(GEM_PATH).find(&:iseq)
+
+    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, false, false)).last
+
+    def block_of?(call, trace)
+      iseq = call.iseq
+      return false unless trace.path == iseq.path && trace.lineno.between?(iseq.first_lineno, iseq.last_line)
+
+      Closures.inside?(trace.binding, call.environments)
+    end
+
+    def line(trace)
+      frame = @frames.last
+      settle(frame) if frame.errors.any?
+      # `require` and `eval` run lines without a call.
+      stop(frame, trace.lineno) if frame.call && trace.path == frame.call.iseq.path
+    end
+
+    def raised(frame, error)
+      frame.errors << error
+      frame.thrown = nil
+      frame.ensuring = false
+    end
+
+    def rescued(frame, error)
+      report_thrown(frame, error)
+      frame.errors.pop
+    end
+
+    # A line runs while an exception is about: in an `ensure` clause, or after something has rescued it unseen.
+    def settle(frame)
+      error = frame.errors.last
+      return frame.errors.clear if $!.nil?
+      return unless error.equal?($!)
+
+      # Before 3.3 there is no event for a rescue.
+      clause = caller_locations.find { |location| location.path != OWN_PATH }
+      return rescued(frame, error) if RUBY_VERSION < '3.3' && clause.label.start_with?('rescue in')
+
+      report_thrown(frame, error)
+      frame.ensuring = true
+    end
+
+    def report_thrown(frame, error)
+      return if frame.call.nil? || frame.thrown.equal?(error)
+
+      frame.thrown = error
+      stop(frame, frame.line) unless frame.call.announced
+      @connection.emit('mcpTrace', kind: 'thrown', exception: describe(error)) if active?
+    end
+
+    # Ruby gives a frame's usual return event, with nil, when an exception, `throw` or `break` takes it away.
+    def leave(trace)
+      frame = @frames.last
+      value = trace.event == :end ? nil : trace.return_value
+      error = frame.errors.last if nil.equal?(value) && !handled?(frame, trace)
+      report_thrown(frame, error) if error
+      leave_followed(frame, trace, error, value) if frame.call
+      @frames.pop
+      pass_on(error) if error && @frames.any?
+    end
+
+    def pass_on(error)
+      frame = @frames.last
+      frame.errors << error
+      frame.ensuring = false
+    end
+
+    # Whether the frame ends normally although it has an exception: C code rescued it, or an `ensure` clause returns.
+    def handled?(frame, trace)
+      return false if frame.call.nil? || frame.errors.empty?
+      return true if trace.lineno != frame.line && exit_line?(frame, trace)
+
+      frame.ensuring && source(frame).match?(/\A\s*return( nil)?\s*($|if\b|unless\b|#)/)
+    end
+
+    def exit_line?(frame, trace)
+      Code.with_children(frame.call.iseq).any? { |iseq| Code.lines_of(iseq, trace.event).include?(trace.lineno) }
+    end
+
+    def source(frame) = Code.text_of(frame.call.iseq, frame.line)
+
+    def leave_followed(frame, trace, error, value)
+      at_exit = error.nil? && exit_line?(frame, trace)
+      outer = @frames[0...-1].reverse.find { |other| other.call.equal?(frame.call) }
+      return leave_block(frame, outer, at_exit) if outer
+
+      stop(frame, frame.line)
+      return unless active?
+
+      has_value = at_exit || !nil.equal?(value) || source(frame).match?(/\breturn\b/)
+      outcome = error ? { kind: 'raised', exception: describe(error) } : { kind: 'returned' }
+      outcome[:value] = Inspector.shown(value, @budget).merge(name: '') if has_value && !error
+      @connection.emit('mcpTrace', **outcome)
+      @calls.pop
+      cancel if @calls.empty?
+    end
+
+    # A block goes back to the line that runs it, as a loop goes back to its head. That line is then credited with the
+    # block's next arguments, and with what is done with the result. A jump out of the block stays on its own line.
+    def leave_block(frame, outer, at_exit)
+      outer.line = frame.line unless at_exit
+      outer.thrown = frame.thrown if frame.thrown
+      stop(frame, outer.line)
+    end
+
+    def stop(frame, line)
+      return unless active?
+
+      @connection.emit('mcpTrace', kind: 'entered') unless frame.call.announced
+      frame.call.announced = true
+      frame.line = line
+      @connection.stop('step', line:)
+    end
+
+    def describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Preview.message(error) }
+  end
+end
