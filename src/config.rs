@@ -123,7 +123,8 @@ impl Config {
             adapters: Option<Value>,
         }
         let what = format!("read the configuration file {}", path.display());
-        let file: File = serde_json::from_str(&os::read_text(path, MAX_FILE_MIB)?).attempt(&what)?;
+        let text = os::read_text(path, MAX_FILE_MIB)?;
+        let file: File = serde_json::from_str(&text).map_err(|cause| explain_syntax(&text, &cause)).attempt(&what)?;
         if let Some(adapters) = file.adapters {
             self.added_languages.extend(languages::configured(&adapters).attempt(&what)?);
         }
@@ -136,6 +137,18 @@ impl Config {
 
     /// What relative paths resolve against when no launch says otherwise.
     pub(crate) fn root(&self) -> PathBuf {
-        self.workspace_root.clone().or_else(|| env::current_dir().ok()).unwrap_or_else(|| "/".into())
+        self.workspace_root.clone().or_else(|| env::current_dir().ok()).unwrap_or_else(|| os::root_folder().into())
+    }
+}
+
+/// The parser's words, and the cause where it is one that they do not name.
+fn explain_syntax(text: &str, cause: &serde_json::Error) -> String {
+    let line = text.lines().nth(cause.line().saturating_sub(1)).unwrap_or_default();
+    match line.as_bytes().get(cause.column().saturating_sub(1)) {
+        Some(b'/' | b'#') if cause.is_syntax() => {
+            format!("there is a comment at line {}, and JSON has no comments. Remove it.", cause.line())
+        }
+        _ if text.trim().is_empty() => "it is empty. Write {} in it, or leave out --config.".into(),
+        _ => cause.to_string(),
     }
 }

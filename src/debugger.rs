@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use crate::config::Config;
 use crate::error::{Error, Result, bail, error};
+use crate::json::{Json, ToJson};
 use crate::languages::{self, Language, Probe};
-use crate::session::{Caller, Context, Environment, Lane, Session, Turn};
+use crate::session::{CallQueue, Caller, Context, Environment, Session, Turn};
 use crate::sync::lock;
 use crate::{os, setup, text, tools};
 
@@ -27,7 +28,7 @@ struct Inner {
     languages: Vec<Arc<dyn Language>>,
     registry: Mutex<Registry>,
     /// For calls that name no session.
-    lane: Lane,
+    queue: CallQueue,
     listeners: Arc<Listeners>,
     tools: OnceLock<Value>,
 }
@@ -48,11 +49,18 @@ pub struct Reply {
     pub body: Value,
     /// Whether the call succeeded.
     pub success: bool,
+    /// The body as the tool wrote it. A `Value` sorts its fields by name.
+    in_reading_order: Json,
 }
 
+/// The body as JSON text. Its fields are in reading order, unless it has been edited.
 impl fmt::Display for Reply {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.body.to_string())
+        if self.in_reading_order.to_value() == self.body {
+            self.in_reading_order.fmt(formatter)
+        } else {
+            formatter.write_str(&self.body.to_string())
+        }
     }
 }
 
@@ -82,11 +90,28 @@ pub(crate) struct Call {
     turn: Turn,
 }
 
+/// A call that has run. Dropping it lets the next call go, and leaves the stops that it tells of unseen.
+pub(crate) struct Answer {
+    reply: Json,
+    context: Context,
+}
+
 impl Call {
-    pub(crate) fn run(self) -> Reply {
+    pub(crate) fn run(self) -> Answer {
         let context = Context::enter(self.caller, self.turn);
-        let body = tools::call(&self.debugger, &context, &self.tool, self.arguments);
-        Reply { success: body["success"] == true, body }
+        Answer { reply: tools::call(&self.debugger, &context, &self.tool, self.arguments), context }
+    }
+}
+
+impl Answer {
+    pub(crate) fn is_success(&self) -> bool {
+        tools::is_success(&self.reply)
+    }
+
+    /// Gives the reply to one who will pass it on to the caller.
+    pub(crate) fn deliver(self) -> Json {
+        self.context.delivered();
+        self.reply
     }
 }
 
@@ -109,7 +134,7 @@ impl Debugger {
                 config,
             }),
             registry: Mutex::default(),
-            lane: Lane::default(),
+            queue: CallQueue::default(),
             listeners,
             tools: OnceLock::new(),
         }))
@@ -122,7 +147,9 @@ impl Debugger {
 
     /// Calls a tool and waits for its reply. Every failure is a reply too.
     pub fn call(&self, tool: &str, arguments: Value) -> Reply {
-        self.admit(tool, arguments, Caller::default()).run()
+        let answer = self.admit(tool, arguments, Caller::default()).run();
+        let (success, reply) = (answer.is_success(), answer.deliver());
+        Reply { body: reply.to_value(), success, in_reading_order: reply }
     }
 
     /// Closes every session and refuses new ones. Launched programs end; attached ones run on.
@@ -147,10 +174,10 @@ impl Debugger {
     /// Fixes the call's place among those on its session. A call that names none may mean a session that an earlier
     /// call is still creating, so it queues behind those too.
     pub(crate) fn admit(&self, tool: &str, arguments: Value, caller: Caller) -> Call {
-        let named = arguments["sessionId"].as_str();
+        let named = tools::session_named_in(&arguments);
         let session = tools::takes_session(tool).then(|| self.find(named).ok()).flatten();
-        let turn =
-            Turn::take(named.is_none().then_some(&self.0.lane).into_iter().chain(session.as_ref().map(|s| &s.lane)));
+        let unnamed = named.is_none().then_some(&self.0.queue);
+        let turn = Turn::take(unnamed.into_iter().chain(session.as_ref().map(|session| &session.queue)));
         Call { debugger: self.clone(), tool: tool.to_owned(), arguments, caller, turn }
     }
 
@@ -163,7 +190,7 @@ impl Debugger {
         let run = self.session(Some(id)).ok()?.run();
         Some(run.map_or_else(String::new, |run| {
             run.settle_output();
-            run.read(|state| state.output.excerpt(0, MAX_TRANSCRIPT_BYTES).text)
+            run.read(|state| state.transcript().output().excerpt(0, MAX_TRANSCRIPT_BYTES).text)
         }))
     }
 

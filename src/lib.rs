@@ -16,6 +16,7 @@ mod config;
 mod dap;
 mod debugger;
 mod error;
+mod json;
 mod languages;
 mod mcp;
 mod ops;

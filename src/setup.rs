@@ -2,24 +2,48 @@
 
 use std::process::{self, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Debugger;
 use crate::error::{Attempt, Result, bail};
+use crate::json::{ToJson, records};
 use crate::languages::{Install, Language};
 use crate::os::Command;
+
+records! {
+    struct Doctor {
+        languages: Vec<Examined>,
+    }
+
+    struct Examined {
+        language: String,
+        display_name: String,
+        available: bool,
+        found: Vec<Found>,
+        fix: Option<String>,
+        note: Option<String>,
+    }
+
+    struct Found {
+        name: String,
+        path: String,
+    }
+}
 
 pub fn doctor(debugger: &Debugger) -> Value {
     let examine = |language: &dyn Language| {
         let (about, probe) = (language.about(), debugger.probe(language));
-        let found: Value =
-            probe.found.iter().map(|(name, path)| json!({"name": name, "path": path.to_string_lossy()})).collect();
-        crate::tools::tidy(json!({
-            "language": about.id, "displayName": about.display_name, "available": probe.missing.is_none(),
-            "found": found, "fix": probe.missing, "note": probe.note,
-        }))
+        let found = probe.found.iter().map(|(name, path)| Found { name: name.to_string(), path: path.to_string_lossy().into() });
+        Examined {
+            language: about.id.to_owned(),
+            display_name: about.display_name.to_owned(),
+            available: probe.missing.is_none(),
+            found: found.collect(),
+            fix: probe.missing,
+            note: probe.note,
+        }
     };
-    json!({"languages": debugger.languages().iter().map(|language| examine(&**language)).collect::<Value>()})
+    Doctor { languages: debugger.languages().iter().map(|language| examine(&**language)).collect() }.to_value()
 }
 
 pub fn install(language: &dyn Language) -> Result<String> {

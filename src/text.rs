@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::redact;
 
 /// Whether secrets are masked. Mask before cutting, so that a cut cannot hide a secret's shape.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Masking(pub bool);
 
 impl Masking {
@@ -19,6 +19,20 @@ impl Masking {
     pub fn value<'a>(self, name: &str, value: &'a str) -> Cow<'a, str> {
         if self.0 { redact::mask_named(name, value) } else { value.into() }
     }
+
+    /// The name to mask a part of a value by: its own, or its parent's if its own says nothing.
+    pub fn name_of_part<'a>(self, parent: &'a str, part: &'a str) -> &'a str {
+        if self.0 && redact::inherits(parent, part) { parent } else { part }
+    }
+}
+
+pub fn has_mask(text: &str) -> bool {
+    text.contains(redact::MASK_OPENING)
+}
+
+/// Whether masking has left nothing of the value.
+pub fn is_one_mask(text: &str) -> bool {
+    text.strip_prefix(redact::MASK_OPENING).is_some_and(|rest| rest.find('>') == Some(rest.len().saturating_sub(1)))
 }
 
 /// Decodes a file as editors save it: UTF-8 or UTF-16 with a byte order mark, plain UTF-8, or else Latin-1.

@@ -36,6 +36,8 @@ pub struct Profile {
     pub is_extended: bool,
     /// The adapter sets [`Variable::is_parameter`]. Otherwise the function's header is read from its source.
     pub marks_parameters: bool,
+    /// The adapter follows a call by itself, and tells of it with [`crate::dap::extension::TRACE`].
+    pub traces_calls: bool,
     /// The exception filters for [`Exceptions::Uncaught`], then those for [`Exceptions::All`].
     pub filters: [Vec<String>; 2],
 }
@@ -51,6 +53,7 @@ impl Profile {
             program_listens: false,
             is_extended: false,
             marks_parameters: false,
+            traces_calls: false,
             filters: Default::default(),
         }
     }

@@ -114,10 +114,15 @@ pub fn is_assignment(expression: &str) -> bool {
     })
 }
 
-/// Blanks `0x7ffd5c1a` and Java's `@1b6d3586`. A short hexadecimal number is a value, and so is an e-mail's `@`.
+/// Blanks `0x7ffd5c1a` and Java's `@1b6d3586`. A short hexadecimal number is a value, and so is all in a string.
 pub fn without_addresses(value: &str) -> String {
     let (mut plain, mut rest) = (String::new(), value);
     while let Some(next) = rest.chars().next() {
+        if let Some(length) = crate::dap::preview::literal_length(rest) {
+            plain.push_str(&rest[..length]);
+            rest = &rest[length..];
+            continue;
+        }
         let digits = |after: &str| after.find(|letter: char| !letter.is_ascii_alphanumeric()).unwrap_or(after.len());
         let address = [("0x", 6), ("@", 1)].into_iter().find_map(|(mark, least)| {
             let after = rest.strip_prefix(mark)?;
@@ -150,7 +155,7 @@ mod tests {
     #[test]
     fn only_addresses_are_ignored() {
         assert_eq!(without_addresses("<A at 0x7f3a9c1e2d10> Cart@1b6d"), "<A at @> Cart@");
-        for kept in ["0xff", "0x0000000000000000", "ann@abc.de", "é@"] {
+        for kept in ["0xff", "0x0000000000000000", "ann@abc.de", "é@", "['pkg@1', \"0xabcdef01\"]"] {
             assert_eq!(without_addresses(kept), kept);
         }
     }

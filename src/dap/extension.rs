@@ -1,10 +1,10 @@
-//! Our additions to DAP. The built-in adapters speak them; a dialect may translate them for any other.
+//! Our additions to DAP, which docs/protocol.md describes. The built-in adapters speak them; a dialect may translate them for any other.
 //!
 //! All are optional: the core emulates each one with plain DAP, more slowly or with less to say.
 
 use serde::{Deserialize, Serialize};
 
-use super::StackFrame;
+use super::{StackFrame, Variable};
 
 /// The `mcp` field of a source or function breakpoint: the adapter decides each hit by itself.
 ///
@@ -134,6 +134,43 @@ pub const TIMEOUT: &str = "mcpTimeoutMs";
 /// the adapter gave several of them one id, so that `hitBreakpointIds` cannot tell.
 pub const FIRED: &str = "mcpFired";
 
+/// The request that swaps classes in a running program.
+pub const REDEFINE: &str = "mcpRedefine";
+
+/// The event, with a `reason`, for a child process that runs undebugged.
+pub const UNDEBUGGED: &str = "mcpUndebugged";
+
+/// The event, with a `reason`, that says that some of the user's code has run, or may run, unseen.
+pub const BLIND: &str = "mcpBlind";
+
+/// The field that makes a step part of a trace, and the event that tells what the traced call did during that step.
+pub const TRACE: &str = "mcpTrace";
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum TraceEvent {
+    Entered,
+    Thrown { exception: Exception },
+    Yielded { value: Variable },
+    Returned { value: Option<Variable> },
+    Raised { exception: Exception },
+    Lost { reason: String },
+}
+
+impl TraceEvent {
+    pub(super) fn malformed() -> Self {
+        Self::Lost { reason: "The adapter's account of the call could not be read.".into() }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exception {
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub message: String,
+}
+
 /// The local variable that holds what the paused frame is about to return.
 pub const RETURNING: &str = "(return)";
 
@@ -142,3 +179,6 @@ pub const RETURNED: &str = "(returned)";
 
 /// The value of a variable that is in scope but has not been given one yet.
 pub const UNSET: &str = "<uninitialized>";
+
+/// The value of a variable that the compiler has not kept at this place.
+pub const OPTIMIZED_OUT: &str = "<optimized out>";

@@ -1,5 +1,7 @@
 //! The three kinds of DAP message.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +36,28 @@ pub struct RawEvent {
 impl RawRequest {
     pub fn new(command: &str, arguments: Value) -> Self {
         Self { command: command.to_owned(), arguments }
+    }
+
+    /// How a message to the user names it.
+    pub fn describe(&self) -> String {
+        match self.arguments["expression"].as_str() {
+            Some(expression) => format!("the evaluation of `{}`", crate::text::clip(expression, 80)),
+            None => format!("a `{}` request", self.command),
+        }
+    }
+
+    /// Tells a `launch` or `attach` which process the core has started for it.
+    pub fn set_process_id(&mut self, pid: u32) {
+        self.arguments["processId"] = pid.into();
+    }
+
+    /// The same `launch` or `attach` for a child process. Only the program itself stops on entry.
+    pub fn for_child(&self) -> Self {
+        let mut request = self.clone();
+        if let Some(stop_on_entry) = request.arguments.get_mut("stopOnEntry") {
+            *stop_on_entry = false.into();
+        }
+        request
     }
 }
 
@@ -87,6 +111,34 @@ impl Message {
             message[field] = payload;
         }
         message
+    }
+}
+
+/// A typed body as JSON, without its absent fields.
+pub fn to_body(body: &impl Serialize) -> Value {
+    let mut body = serde_json::to_value(body).unwrap_or_default();
+    drop_nulls(&mut body, None);
+    body
+}
+
+/// A body as its type. Some adapters write `null` for a field that they have nothing for. Only in contents does it say
+/// something.
+pub fn from_body<T: DeserializeOwned>(mut body: Value) -> serde_json::Result<T> {
+    drop_nulls(&mut body, Some(super::content::FIELD));
+    serde_json::from_value(body)
+}
+
+fn drop_nulls(value: &mut Value, except_under: Option<&str>) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, field| {
+            if Some(name.as_str()) == except_under {
+                return true;
+            }
+            drop_nulls(field, except_under);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(item, except_under)),
+        _ => {}
     }
 }
 

@@ -12,8 +12,37 @@ pub fn more(omitted: u64) -> String {
 
 /// Whether the preview is of a string that is longer than it shows.
 pub fn is_cut_text(preview: &str) -> bool {
-    let Some((_, mark)) = preview.rsplit_once('…') else { return false };
+    let Some((_, mark)) = preview.rsplit_once('…') else {
+        // Debuggers that are not ours mark a cut with dots, somewhere in a long text.
+        return preview.len() > 60 && preview.contains("...");
+    };
     mark.is_empty() || mark.strip_suffix(" more").is_some_and(|count| count.parse::<u64>().is_ok())
+}
+
+/// The length in bytes of the string literal that `text` starts with, if it starts with one.
+pub fn literal_length(text: &str) -> Option<usize> {
+    let quote = text.bytes().next().filter(|first| b"\"'".contains(first))?;
+    let mut bytes = text.bytes().enumerate().skip(1);
+    while let Some((at, byte)) = bytes.next() {
+        if byte == quote {
+            return Some(at + 1);
+        }
+        if byte == b'\\' {
+            bytes.next();
+        }
+    }
+    None
+}
+
+/// Whether the preview may leave out some part of its value. Debuggers that are not ours write `...`.
+pub fn leaves_out(preview: &str) -> bool {
+    literal_length(preview) != Some(preview.len()) && (preview.contains('…') || preview.contains("..."))
+}
+
+/// The number that a preview shows. An integer may end in `n`, and a character's code may be followed by the character.
+pub fn number(preview: &str) -> Option<f64> {
+    let digits = preview.split_once(" '").map_or(preview, |(code, _)| code);
+    digits.strip_suffix('n').unwrap_or(digits).parse().ok().filter(|number: &f64| !number.is_nan())
 }
 
 /// The text of a preview that is one whole string literal. Any other preview comes back unchanged.

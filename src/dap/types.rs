@@ -1,15 +1,66 @@
-//! The bodies that the core reads. Every field is optional on the wire, since adapters differ in what they leave out.
+//! The parts of DAP's bodies. Every field is optional on the wire, since adapters differ in what they leave out.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+use super::content::Node;
+use super::extension::Fact;
+
+/// The body of the answer to `initialize`.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Capabilities(Map<String, Value>);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Capability {
+    Cancel,
+    ConfigurationDone,
+    DataBreakpoints,
+    ExceptionFilters,
+    ExceptionInfo,
+    FunctionBreakpoints,
+    Redefine,
+    SetVariable,
+}
+
+impl Capabilities {
+    pub fn has(&self, capability: Capability) -> bool {
+        let name = match capability {
+            Capability::Cancel => "supportsCancelRequest",
+            Capability::ConfigurationDone => "supportsConfigurationDoneRequest",
+            Capability::DataBreakpoints => "supportsDataBreakpoints",
+            Capability::ExceptionFilters => "exceptionBreakpointFilters",
+            Capability::ExceptionInfo => "supportsExceptionInfoRequest",
+            Capability::FunctionBreakpoints => "supportsFunctionBreakpoints",
+            Capability::Redefine => "supportsMcpRedefine",
+            Capability::SetVariable => "supportsSetVariable",
+        };
+        match self.0.get(name) {
+            Some(Value::Bool(has)) => *has,
+            Some(Value::Array(offered)) => !offered.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub fn update(&mut self, changes: Self) {
+        self.0.extend(changes.0);
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Source {
+    pub name: Option<String>,
     pub path: Option<String>,
     pub presentation_hint: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+impl Source {
+    pub fn at(path: String) -> Self {
+        Self { name: Some(crate::os::file_name(&path).to_owned()), path: Some(path), presentation_hint: None }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StackFrame {
     pub id: i64,
@@ -23,6 +74,10 @@ pub struct StackFrame {
 impl StackFrame {
     pub fn path(&self) -> Option<&str> {
         self.source.as_ref()?.path.as_deref().filter(|path| !path.is_empty())
+    }
+
+    pub fn is_in_same_function(&self, other: &Self) -> bool {
+        self.name == other.name && self.path() == other.path()
     }
 }
 
@@ -50,17 +105,34 @@ pub struct Variable {
     /// Our addition: it is an argument of the frame's function, or its receiver.
     #[serde(rename = "mcpParameter")]
     pub is_parameter: bool,
+    /// Our addition: tells a local from another of its name that it hides.
+    #[serde(rename = "mcpScope")]
+    pub scope: Option<i64>,
+    /// Our addition: the whole value, where the request asked for it.
+    #[serde(rename = "mcpContent", deserialize_with = "Node::deserialize_some")]
+    pub content: Option<Node>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Thread {
     pub id: i64,
     pub name: String,
 }
 
+/// One entry of `setBreakpoints`, which has `line`, or of `setFunctionBreakpoints`, which has `name`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct WantedBreakpoint {
+    pub line: Option<i64>,
+    pub name: Option<String>,
+    pub condition: Option<String>,
+    /// The fields with which the dialect has the adapter apply a whole rule.
+    #[serde(flatten)]
+    pub rule: Option<Value>,
+}
+
 /// An adapter's answer for one breakpoint.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Breakpoint {
     pub id: Option<i64>,
@@ -70,7 +142,7 @@ pub struct Breakpoint {
     pub message: Option<String>,
     /// Our addition: why it is not verified.
     #[serde(rename = "mcpFact")]
-    pub fact: Option<super::extension::Fact>,
+    pub fact: Option<Fact>,
 }
 
 /// The body of a `stopped` event.
@@ -91,11 +163,22 @@ pub struct Stopped {
 }
 
 /// The body of an `exceptionInfo` response.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ExceptionInfo {
     pub exception_id: String,
     pub description: Option<String>,
     pub break_mode: Option<String>,
-    pub details: serde_json::Value,
+    /// Adapters put fields of their own here, which their dialects read.
+    pub details: Value,
+}
+
+impl ExceptionInfo {
+    pub fn detailed_message(&self) -> Option<&str> {
+        self.details["message"].as_str()
+    }
+
+    pub fn stack_trace(&self) -> Option<&str> {
+        self.details["stackTrace"].as_str()
+    }
 }

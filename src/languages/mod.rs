@@ -16,6 +16,7 @@ mod ruby;
 pub use plan::*;
 pub use policy::*;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub use native::check_binary;
@@ -36,6 +37,17 @@ pub fn all(added: &[Arc<dyn Language>]) -> Vec<Arc<dyn Language>> {
     ];
     let kept = built_in.into_iter().filter(|ours| added.iter().all(|theirs| theirs.about().id != ours.about().id));
     added.iter().cloned().chain(kept).collect()
+}
+
+/// What ends a line of this file, besides a line feed, for the language that its name says. Python, Java and the C
+/// compilers take a bare carriage return for a line end; Go, Ruby and Rust do not.
+pub fn other_line_ends(file: &Path) -> &'static [char] {
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("js" | "cjs" | "mjs" | "jsx" | "ts" | "cts" | "mts" | "tsx") => &['\r', '\u{2028}', '\u{2029}'],
+        Some("cs") => &['\r', '\u{85}', '\u{2028}', '\u{2029}'],
+        Some("go" | "rb" | "rake" | "rs") => &[],
+        _ => &['\r'],
+    }
 }
 
 /// The languages of a configuration file's `adapters` object.

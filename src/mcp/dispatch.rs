@@ -17,6 +17,7 @@ use super::revision::{self, Era};
 use super::workers::Workers;
 use crate::debugger::Debugger;
 use crate::error::Error;
+use crate::debugger::Answer;
 use crate::session::Caller;
 use crate::sync::{contain, lock, spawn};
 use crate::tools::{INSTRUCTIONS, WORKFLOW, takes_session};
@@ -242,13 +243,12 @@ impl Dispatcher {
 
         let (reply_id, outbox, started) = (id.clone(), outbox.clone(), Instant::now());
         let run = move || {
-            let (text, success) = match contain(|| Ok(call.run())) {
-                Ok(outcome) => (outcome.to_string(), outcome.success),
-                Err(fault) => (failure_text(fault), false),
-            };
+            let answer = contain(|| Ok(call.run()));
             drop(slot);
+            let success = answer.as_ref().is_ok_and(Answer::is_success);
             log::info!("{tool} {} in {:.1?}", if success { "succeeded" } else { "failed" }, started.elapsed());
             if handle.finish() {
+                let text = answer.map_or_else(failure_text, |answer| answer.deliver().to_string());
                 outbox.reply(jsonrpc::success(&reply_id, era.complete(tool_result(text, success))));
             }
         };

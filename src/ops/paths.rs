@@ -1,8 +1,10 @@
-//! The spellings of a path: the caller's, the real one, and the one that a remote program knows.
+//! The spellings of a path on this machine: the caller's, and the real one.
 
 use std::path::{Path, PathBuf};
 
+use crate::dap::StackFrame;
 use crate::languages::Program;
+use crate::os::PathMap;
 use crate::session::{Origin, Run};
 
 /// Absolute, with links kept.
@@ -15,38 +17,29 @@ pub fn real(path: impl AsRef<Path>) -> PathBuf {
     path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or_else(|| path.to_owned())
 }
 
-/// Moves `path` by the pair with the longest matching start.
-fn rebase<'a>(pairs: impl Iterator<Item = (&'a Path, &'a Path)>, path: &Path) -> String {
-    let matches = pairs.filter_map(|(from, to)| Some((path.strip_prefix(from).ok()?, to)));
-    let moved =
-        matches.min_by_key(|(rest, _)| rest.as_os_str().len()).map(|(rest, to)| to.join(rest).components().collect());
-    moved.unwrap_or_else(|| path.to_owned()).to_string_lossy().into_owned()
-}
-
-/// Pairs of a real path and the caller's way of writing it.
-pub struct Spelling(Vec<(PathBuf, PathBuf)>);
+/// Maps real paths to the caller's way of writing them.
+pub struct Spelling(PathMap);
 
 impl Spelling {
     pub fn of(run: &Run) -> Self {
-        let mut pairs: Vec<_> = run.read(|state| {
-            state
-                .breakpoints()
-                .filter_map(|wanted| wanted.line().map(|line| (line.real.clone(), line.path.clone())))
-                .collect()
+        let mut map = PathMap::default();
+        run.read(|state| {
+            for line in state.breakpoints().all().filter_map(|breakpoint| breakpoint.line()) {
+                map.add(&line.real, &line.path);
+            }
         });
-        let mut given = vec![run.recipe.cwd.as_path()];
+        map.add(real(&run.recipe.cwd), &run.recipe.cwd);
         if let Origin::Launch { program: Program::Script { path, .. }, .. } = &run.recipe.origin {
-            given.extend(path.ancestors().take(2));
+            for given in path.ancestors().take(2) {
+                map.add(real(given), given);
+            }
         }
-        pairs.extend(given.into_iter().map(|path| (real(path), path.to_owned())));
-        Self(pairs)
+        Self(map)
     }
 
-    pub fn spell(&self, path: &str) -> String {
+    pub fn file_of(&self, frame: &StackFrame) -> Option<String> {
+        let path = frame.path()?;
         let resolved = real(path);
-        if !self.0.iter().any(|(real, _)| resolved.starts_with(real)) {
-            return path.to_owned();
-        }
-        rebase(self.0.iter().map(|(real, given)| (real.as_path(), given.as_path())), &resolved)
+        Some(if self.0.covers(&resolved) { self.0.to_other(&resolved) } else { path.to_owned() })
     }
 }

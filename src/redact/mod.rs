@@ -3,6 +3,7 @@
 //! Every rule answers one question: given the text before a position, does a secret start there? It looks a bounded
 //! distance each way, which keeps masking linear and lets a stream be masked exactly as the whole text would be.
 
+mod containers;
 mod names;
 mod shapes;
 #[cfg(test)]
@@ -14,7 +15,7 @@ use std::borrow::Cow;
 const CONTEXT: usize = 256;
 /// The furthest that a rule looks ahead, and so the most that a stream holds back.
 const LONGEST_SECRET: usize = 16 * 1024;
-const MASK_OPENING: &str = "<redacted:";
+pub const MASK_OPENING: &str = "<redacted:";
 
 /// A secret's length in bytes, and its kind.
 type Secret = (usize, &'static str);
@@ -67,12 +68,19 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     mask_from(text, 0, false).0
 }
 
-/// Masks the value of a variable or expression: all of it if `name` is a sensitive one, else as [`mask`] does.
+/// Masks the value of a variable or expression as [`mask`] does. Under a sensitive `name` it masks all of it, or the
+/// parts of a container that may be secrets.
 pub fn mask_named<'a>(name: &str, value: &'a str) -> Cow<'a, str> {
-    match names::whole_value(name, value) {
-        Some(kind) => format!("{MASK_OPENING}{kind}>").into(),
-        None => mask(value),
+    let Some(kind) = names::whole_value(name, value) else { return mask(value) };
+    match containers::mask_parts(value) {
+        Some(by_parts) => mask(&by_parts).into_owned().into(),
+        None => format!("{MASK_OPENING}{kind}>").into(),
     }
+}
+
+/// Whether a part of a value is to be masked by the name of the whole.
+pub fn inherits(parent: &str, part: &str) -> bool {
+    names::is_sensitive(parent) && names::says_nothing(part)
 }
 
 /// Masks `text[start..]` as far as can be decided, and says how far that is.

@@ -10,7 +10,14 @@ const SENSITIVE: &str = "password passwd passphrase dbpassword pgpassword secret
     refreshtoken sessiontoken awssessiontoken bearertoken githubtoken auth authorization credential credentials";
 /// Names that parsers, maps and shells use for harmless things.
 const COMMON: &str = "token key pwd pass";
-const TRIVIAL: &[&str] = &["none", "null", "nil", "nullptr", "undefined", "true", "false", "0x0", "..."];
+/// The names of a wrapper's only field.
+const WRAPPED: &str = "value inner data text bytes buf ptr raw plain content chars v";
+/// Values that say how things stand, and are nobody's secret.
+const TRIVIAL: &str = "none null nil nullptr undefined true false 0x0 ... yes off failed failure error success \
+    succeeded passed denied granted rejected accepted missing required invalid valid expired enabled disabled \
+    anonymous basic bearer digest oauth oauth2";
+/// A number of up to this many characters is a count or a guess, not a credential.
+const SMALL_NUMBER: usize = 5;
 
 const LONGEST_NAME: usize = 32;
 /// Under a common name, a shorter value is shown.
@@ -19,7 +26,7 @@ const SHORTEST_CREDENTIAL: usize = 20;
 const SAMPLE: usize = 64;
 
 #[derive(Clone, Copy)]
-enum Name {
+pub enum Name {
     Sensitive,
     Common,
 }
@@ -27,6 +34,12 @@ enum Name {
 impl Name {
     /// Judges the name that `text` ends with, which may be a key in quotes and brackets.
     fn ending(text: &[u8]) -> Option<Self> {
+        let letters = Self::letters_ending(text);
+        let among = |names: &str| names.split(' ').any(|name| name.as_bytes() == letters);
+        if among(SENSITIVE) { Some(Self::Sensitive) } else { among(COMMON).then_some(Self::Common) }
+    }
+
+    fn letters_ending(text: &[u8]) -> Vec<u8> {
         let text = match text {
             [text @ .., b'"' | b'\'', b']' | b')'] | [text @ .., b'"' | b'\'' | b']'] => text,
             text => text,
@@ -39,16 +52,13 @@ impl Name {
         if let ([.., b'\\'], [b'n' | b'r' | b't', rest @ ..]) = (before, name) {
             name = rest;
         }
-        let letters: Vec<u8> =
-            name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect();
-        let among = |names: &str| names.split(' ').any(|name| name.as_bytes() == letters);
-        if among(SENSITIVE) { Some(Self::Sensitive) } else { among(COMMON).then_some(Self::Common) }
+        name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
     }
 
-    fn hides(self, value: &[u8]) -> bool {
+    pub fn hides(self, value: &[u8]) -> bool {
         match self {
             Self::Sensitive => {
-                let keyword = TRIVIAL.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(value));
+                let keyword = TRIVIAL.split(' ').any(|word| word.as_bytes().eq_ignore_ascii_case(value));
                 value.len() > 2 && !keyword && !value.starts_with(MASK_OPENING.as_bytes())
             }
             Self::Common => {
@@ -64,6 +74,20 @@ impl Name {
     }
 }
 
+pub fn is_sensitive(name: &str) -> bool {
+    matches!(Name::ending(name.trim().as_bytes()), Some(Name::Sensitive))
+}
+
+/// Whether a part's name is an index or the like, so that only its container's name tells what it holds.
+pub fn says_nothing(name: &str) -> bool {
+    let letters = Name::letters_ending(name.trim().as_bytes());
+    letters.iter().all(u8::is_ascii_digit) || WRAPPED.split(' ').chain(COMMON.split(' ')).any(|name| name.as_bytes() == letters)
+}
+
+pub fn is_small_number(value: &[u8]) -> bool {
+    value.len() <= SMALL_NUMBER && value.iter().all(|byte| byte.is_ascii_digit() || b"-.".contains(byte))
+}
+
 /// The kind of secret that `value` is, if `name` makes all of it one.
 pub fn whole_value(name: &str, value: &str) -> Option<&'static str> {
     let name = Name::ending(name.trim().as_bytes())?;
@@ -72,6 +96,7 @@ pub fn whole_value(name: &str, value: &str) -> Option<&'static str> {
         [b'b', b'"' | b'\'', content @ .., b'"' | b'\''] | [b'"' | b'\'', content @ .., b'"' | b'\''] => content,
         // A debugger's remark, such as `<optimized out>`, or a function.
         [b'<', .., b'>'] if !value.iter().any(|byte| b"\"'=".contains(byte)) => return None,
+        number if is_small_number(number) => return None,
         value => value,
     };
     let shape = || shapes::shaped(Ahead { bytes: content, open: false }).ok().flatten();
@@ -131,5 +156,5 @@ fn bare(name: Name, ahead: Ahead<'_>) -> Verdict<Option<usize>> {
         (_, Some(b',' | b')')) => Name::ending(sample).is_some(),
         _ => false,
     };
-    (!is_code && name.hides(sample)).then(|| ahead.run(0, in_value)).transpose()
+    (!is_code && !is_small_number(sample) && name.hides(sample)).then(|| ahead.run(0, in_value)).transpose()
 }

@@ -111,6 +111,28 @@ fn a_sensitive_name_hides_all_but_trivial_values() {
 }
 
 #[test]
+fn a_sensitive_name_shows_small_numbers_and_the_harmless_parts_of_a_container() {
+    let roles = "{'user': 'ann', 'roles': ['admin'], 'tries': 3}";
+    for shown in ["742", "-1.5", roles, "[1, 2, 3]", "[]int{4, 5}", "Auth { user: \"ann\", ok: false }"] {
+        assert_eq!(mask_named("auth", shown), shown);
+    }
+    assert_eq!(mask("auth=failed user=ann secret=742"), "auth=failed user=ann secret=742");
+    let in_part = [
+        ("{'user': 'ann', 'password': 'Zq7X'}", "{'user': 'ann', 'password': '<redacted:sensitive-name>'}"),
+        ("Secret { id: 7, inner: \"Zq7X\" }", "Secret { id: 7, inner: \"<redacted:sensitive-name>\" }"),
+        ("{user: 'ann', pass: ['Zq7X']}", "{user: 'ann', pass: ['<redacted:sensitive-name>']}"),
+    ];
+    for (value, masked) in in_part {
+        assert_eq!(mask_named("credentials", value), masked);
+    }
+    let spelt = ["[90, 113, 55, 88, 119, 50]", "Key { bytes: ['Z', 'q', '7', 'X', 'w', '2'] }"];
+    for whole in ["'742'", "123456", "('ann', 'Zq7X')", "Some(\"Zq7X\")", "Password(Zq7X)", "'a(b'…9 more"].iter().chain(&spelt) {
+        assert_eq!(mask_named("password", whole), "<redacted:sensitive-name>", "{whole}");
+    }
+    assert!(inherits("auth", "[1]") && inherits("auth", "inner") && !inherits("auth", "'role'") && !inherits("pair", "1"));
+}
+
+#[test]
 fn prompts_and_whole_lines_are_not_held_back() {
     for text in ["Name: ", "Password: ", "password=", "Continue? [y/n] ", "it was sk\n", "see http://host:80/\n"] {
         assert_eq!(Masker::default().push(text), text);

@@ -25,7 +25,7 @@ enum Escape {
 pub struct Cleaned {
     pub text: String,
     /// What follows `text` so far, but may yet turn out to be the start of a secret.
-    pub held: String,
+    pub withheld: String,
 }
 
 impl Cleaner {
@@ -68,12 +68,12 @@ impl Cleaner {
     }
 
     pub fn mask(&mut self, text: String, last: bool) -> Cleaned {
-        let Some(masker) = &mut self.masker else { return Cleaned { text, held: String::new() } };
+        let Some(masker) = &mut self.masker else { return Cleaned { text, withheld: String::new() } };
         let mut text = masker.push(&text);
         if last {
             text += &masker.flush();
         }
-        Cleaned { text, held: masker.peek() }
+        Cleaned { text, withheld: masker.peek() }
     }
 }
 

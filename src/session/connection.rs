@@ -1,20 +1,36 @@
-//! The two threads of a DAP connection: one reads into the event loop's inbox, one writes the target's outbox.
+//! The three threads of a target: one reads into the event loop's inbox, one writes the target's outbox, and one does its
+//! tasks.
 
+use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read, Write};
 use std::sync::Arc;
 
 use crossbeam_channel::bounded;
 
-use super::reduce::Input;
-use super::{Phase, Run, Target, TargetId};
+use super::{Input, Run, TargetId};
 use crate::adapters::Dialect;
+use crate::dap::server::Builtin;
 use crate::dap::{self, Message};
-use crate::error::{Attempt, Result, bail};
-use crate::os::Stream;
+use crate::error::{Attempt, Result};
+use crate::os::{Address, PathMap, Pipe, Stream};
 use crate::sync;
 
-const MAX_TARGETS: usize = 256;
-const OUTBOX: usize = 1024;
+const MAX_QUEUED_MESSAGES: usize = 1024;
+const MAX_QUEUED_TASKS: usize = 1024;
+
+/// How the core speaks with a target's adapter. A child that the same adapter serves shares its parent's.
+pub struct AdapterLink {
+    pub dialect: Arc<dyn Dialect>,
+    pub path_map: PathMap,
+    /// How to open one more connection, where the adapter takes one.
+    pub dialer: Option<Dialer>,
+}
+
+#[derive(Clone)]
+pub enum Dialer {
+    Socket(Address),
+    Builtin(Arc<dyn Builtin>),
+}
 
 /// Shuts a socket down when dropped, which ends a read that is blocked on it.
 struct Hangup(Stream);
@@ -26,41 +42,35 @@ impl Drop for Hangup {
 }
 
 impl Run {
-    pub fn connect_stream(&self, stream: Stream) -> Result<TargetId> {
-        self.connect_stream_in(self.dialect()?.clone(), stream)
-    }
-
-    pub fn connect_stream_in(&self, dialect: Arc<dyn Dialect>, stream: Stream) -> Result<TargetId> {
+    pub fn connect_stream(self: &Arc<Self>, link: Arc<AdapterLink>, stream: Stream) -> Result<TargetId> {
         let copy = || stream.try_clone().attempt("use the adapter's socket");
         let (reader, hangup) = (copy()?, Hangup(copy()?));
-        self.connect(dialect, reader, stream, hangup)
+        self.connect(link, Box::new(reader), Box::new(stream), Some(hangup))
     }
 
-    /// Adds a target. `guard` is dropped once the target has gone and all that was queued has been written.
-    pub fn connect(
-        &self,
-        dialect: Arc<dyn Dialect>,
-        reader: impl Read + Send + 'static,
-        mut writer: impl Write + Send + 'static,
-        guard: impl Send + 'static,
+    /// For an adapter that speaks DAP on its stdin and stdout.
+    pub fn connect_pipes(self: &Arc<Self>, link: Arc<AdapterLink>, stdout: Pipe, stdin: File) -> Result<TargetId> {
+        self.connect(link, Box::new(File::from(stdout)), Box::new(stdin), None)
+    }
+
+    /// Adds a target. `hangup` is dropped once the target has gone and all that was queued has been written.
+    fn connect(
+        self: &Arc<Self>,
+        link: Arc<AdapterLink>,
+        reader: Box<dyn Read + Send>,
+        mut writer: Box<dyn Write + Send>,
+        hangup: Option<Hangup>,
     ) -> Result<TargetId> {
-        let (outbox, outgoing) = bounded::<(i64, Message)>(OUTBOX);
-        let id = self.update(|state| {
-            if state.phase >= Phase::Ending {
-                return Err(state.not_paused());
-            }
-            if state.targets.len() >= MAX_TARGETS {
-                bail!("More than {MAX_TARGETS} processes cannot be debugged at once.");
-            }
-            let id = TargetId(state.next_target);
-            state.next_target += 1;
-            state.targets.insert(id, Target::new(id, dialect.clone(), outbox));
-            Ok(id)
-        })?;
+        let (outbox, outgoing) = bounded(MAX_QUEUED_MESSAGES);
+        let (task_sender, tasks) = bounded(MAX_QUEUED_TASKS);
+        let id = self.update(|state| state.add_target(link.clone(), outbox, task_sender))?;
+
+        let (run, dialect) = (self.clone(), link.dialect.clone());
+        sync::spawn("target-worker", move || (run.worker)(&run, id, &link, &tasks))?;
 
         let wire_log = self.wire_log.clone();
         sync::spawn("dap-writer", move || {
-            let _guard = guard;
+            let _hangup = hangup;
             for (seq, message) in outgoing {
                 if let Some(wire_log) = &wire_log {
                     wire_log.write(id, "out", seq, &message);
@@ -72,7 +82,7 @@ impl Run {
             }
         })?;
 
-        let (inbox, wire_log) = (self.inbox.clone(), self.wire_log.clone());
+        let (inbox, wire_log) = (self.inputs.clone(), self.wire_log.clone());
         sync::spawn("dap-reader", move || {
             let mut reader = BufReader::with_capacity(32 << 10, reader);
             let fault = loop {

@@ -1,17 +1,16 @@
-//! What a script carries while it runs: its caller's cancellation and progress, and its turn among pipelined calls.
+//! What a script carries while it runs: its caller's cancellation and progress, and what its reply will tell.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, bounded, never, select_biased};
+use crossbeam_channel::{Receiver, never, select_biased};
 
+use super::{Stop, Turn};
 use crate::error::{Result, bail};
-use crate::sync::lock;
 
 /// How often a long wait reports progress, and how long any one wait may hold up the calls behind it.
 const TICK: Duration = Duration::from_secs(1);
-const MAX_QUEUEING: Duration = Duration::from_secs(30);
 
 pub type Progress = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -27,28 +26,6 @@ impl Default for Caller {
     }
 }
 
-/// A queue of calls. It remembers only the last one, since each call waits for the one before it.
-#[derive(Default)]
-pub struct Lane(Mutex<Option<Receiver<()>>>);
-
-/// A call's place in some lanes. Dropping it lets the next calls go.
-pub struct Turn {
-    before: Vec<Receiver<()>>,
-    _held: Sender<()>,
-    taken: Instant,
-}
-
-impl Turn {
-    pub fn take<'a>(lanes: impl IntoIterator<Item = &'a Lane>) -> Self {
-        let (held, released) = bounded(0);
-        Self {
-            before: lanes.into_iter().filter_map(|lane| lock(&lane.0).replace(released.clone())).collect(),
-            _held: held,
-            taken: Instant::now(),
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Context {
     caller: Caller,
@@ -57,16 +34,36 @@ pub struct Context {
     turn: RefCell<Option<Turn>>,
     activity: RefCell<Option<String>>,
     last_report: Cell<Option<Instant>>,
+    /// The stops that the reply tells of.
+    carried: RefCell<Vec<Arc<Stop>>>,
 }
 
 impl Context {
+    pub fn new(caller: Caller) -> Self {
+        Self { caller, ..Self::default() }
+    }
+
     /// Waits for the calls that arrived earlier.
     pub fn enter(caller: Caller, turn: Turn) -> Self {
-        let deadline = Instant::now() + MAX_QUEUEING;
-        for earlier in &turn.before {
-            let _ = earlier.recv_deadline(deadline);
+        turn.wait();
+        Self { arrived: Some(turn.taken), turn: RefCell::new(Some(turn)), ..Self::new(caller) }
+    }
+
+    /// Notes that the reply tells of this stop.
+    pub fn carry(&self, stop: &Arc<Stop>) {
+        self.carried.borrow_mut().push(stop.clone());
+    }
+
+    /// The reply has become a bare error, which tells of no stop.
+    pub fn drop_carried(&self) {
+        self.carried.take();
+    }
+
+    /// The reply is on its way to the caller. Only this makes a stop count as seen.
+    pub fn delivered(self) {
+        for stop in self.carried.take() {
+            stop.mark_seen();
         }
-        Self { caller, arrived: Some(turn.taken), turn: RefCell::new(Some(turn)), ..Self::default() }
     }
 
     /// Lets later calls go ahead. A script does this when it starts to wait for the program.
@@ -89,7 +86,7 @@ impl Context {
             self.report();
             let left = deadline.saturating_duration_since(Instant::now());
             select_biased! {
-                recv(self.caller.cancelled) -> _ => bail!("The call was cancelled."),
+                recv(self.caller.cancelled) -> _ => bail!(Cancelled: "The call was cancelled."),
                 recv(channel) -> message => return Ok(message.ok()),
                 default(left.min(TICK)) => {}
             }

@@ -2,18 +2,17 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::cleaner::Cleaner;
-use super::reduce::Input;
-use super::{Category, Run};
+use super::{AdapterLink, Category, Input, Run};
+use crate::adapters::Dialect;
 use crate::error::{Result, bail, error};
 use crate::languages::Role;
-use crate::os::{self, Command, Drain};
+use crate::os::{self, Command, Drain, Pipe, PipeId};
 use crate::sync::{self, lock};
 
 /// How many writes may wait for a program that does not read.
@@ -26,21 +25,23 @@ pub struct Pipes {
     stdin: Option<Sender<String>>,
     /// Waits here until there is a program to feed.
     unfed: Option<Receiver<String>>,
-    stdin_inode: Option<u64>,
+    stdin_id: Option<PipeId>,
 }
 
 impl Default for Pipes {
     fn default() -> Self {
         let (stdin, unfed) = bounded(MAX_UNREAD_WRITES);
-        Self { drains: vec![], stdin: Some(stdin), unfed: Some(unfed), stdin_inode: None }
+        Self { drains: vec![], stdin: Some(stdin), unfed: Some(unfed), stdin_id: None }
     }
 }
 
 impl Run {
-    /// Starts a process whose stdin and stdout are not a DAP connection, and returns its pid.
-    pub fn spawn(self: &Arc<Self>, role: Role, command: &Command) -> Result<u32> {
-        let (pid, exit, _) = self.spawn_unawaited(role, command)?;
-        self.await_exit(role, || exit.wait()).map(|()| pid)
+    /// Starts a process whose stdin and stdout are not a DAP connection, and returns its pid. The dialect tells the
+    /// debugger's chatter from the program's output.
+    pub fn spawn(self: &Arc<Self>, role: Role, command: &Command, dialect: &Arc<dyn Dialect>) -> Result<u32> {
+        let (pid, exit, _) = self.spawn_unawaited(role, command, dialect)?;
+        self.await_exit(role, || exit.wait())?;
+        Ok(pid)
     }
 
     /// The caller must see to [`Self::await_exit`].
@@ -48,61 +49,68 @@ impl Run {
         self: &Arc<Self>,
         role: Role,
         command: &Command,
+        dialect: &Arc<dyn Dialect>,
     ) -> Result<(u32, os::Exit, Option<os::SpawnGate>)> {
         let child = self.start_process(role, command)?;
-        self.drain(role, vec![child.stderr, child.stdout])?;
         if role == Role::Adapter {
-            self.hold(child.stdin)
+            self.take_notes(vec![child.stderr, child.stdout])?;
+            self.keep(child.stdin);
         } else {
-            self.feed(child.stdin)?
+            self.drain(vec![child.stderr, child.stdout], Some(dialect.clone()))?;
+            self.feed(child.stdin)?;
         }
         Ok((child.pid, child.exit, child.spawn_gate))
     }
 
     /// Starts an adapter that speaks DAP on its stdin and stdout.
-    pub fn spawn_connected(self: &Arc<Self>, command: &Command) -> Result<()> {
+    pub fn spawn_connected(self: &Arc<Self>, command: &Command, link: Arc<AdapterLink>) -> Result<()> {
         let child = self.start_process(Role::Adapter, command)?;
         self.take_notes(vec![child.stderr])?;
-        self.connect(self.dialect()?.clone(), File::from(child.stdout), child.stdin, ()).map(drop)
+        self.connect_pipes(link, child.stdout, child.stdin).map(drop)
     }
 
     /// Keeps what an adapter writes to these pipes, to explain a failure.
-    pub fn take_notes(self: &Arc<Self>, pipes: Vec<std::os::fd::OwnedFd>) -> Result<()> {
-        self.drain(Role::Adapter, pipes)
+    pub fn take_notes(self: &Arc<Self>, pipes: Vec<Pipe>) -> Result<()> {
+        self.drain(pipes, None)
     }
 
     fn start_process(&self, role: Role, command: &Command) -> Result<os::Child> {
         log::debug!("starting {:?} as {role:?}", command.words.first());
         let child = self.tree.spawn(command)?;
-        self.update(|state| {
-            if role == Role::Program { state.program_pid = Some(child.pid) } else { state.separate_adapter = true }
+        self.update(|state| match role {
+            Role::Program => state.lifecycle_mut().program_started(child.pid),
+            Role::Adapter | Role::Host => state.lifecycle_mut().adapter_started(),
         });
         Ok(child)
     }
 
     /// Calls `wait` on a thread of its own, and takes its result for the process's exit.
     pub fn await_exit(&self, role: Role, wait: impl FnOnce() -> os::Status + Send + 'static) -> Result<()> {
-        let inbox = self.inbox.clone();
+        let inbox = self.inputs.clone();
         sync::spawn("exit", move || inbox.send(Input::Exited(role, wait())).is_ok()).map(drop)
     }
 
-    /// `pipes` is stderr, then stdout.
-    fn drain(self: &Arc<Self>, role: Role, pipes: Vec<std::os::fd::OwnedFd>) -> Result<()> {
-        let (run, dialect) = (Arc::downgrade(self), self.dialect()?.clone());
+    /// `pipes` is stderr, then stdout. With a dialect they are the program's, and without one an adapter's.
+    fn drain(self: &Arc<Self>, pipes: Vec<Pipe>, dialect: Option<Arc<dyn Dialect>>) -> Result<()> {
+        let run = Arc::downgrade(self);
         let mut cleaners = [(); 2].map(|()| Cleaner::new(self.environment.config.masking()));
         let drain = Drain::start(pipes, move |index, bytes| {
             let (Some(run), Some(cleaner)) = (run.upgrade(), cleaners.get_mut(index)) else { return };
             let text = cleaner.decode(bytes);
             let (mut printed, mut notes) = (String::new(), String::new());
             for line in text.split_inclusive('\n') {
-                let chatter = role == Role::Adapter || dialect.is_banner(line.trim_end());
-                if chatter { &mut notes } else { &mut printed }.push_str(line);
+                if dialect.as_ref().is_none_or(|dialect| dialect.is_banner(line.trim_end())) {
+                    notes.push_str(line);
+                } else {
+                    printed.push_str(line);
+                }
             }
             let cleaned = cleaner.mask(printed, bytes.is_empty());
             run.update(|state| {
-                state.notes.push(&notes);
-                if role != Role::Adapter {
-                    state.output.stream(if index == 0 { Category::Stderr } else { Category::Stdout }, cleaned);
+                state.transcript_mut().add_notes(&notes);
+                if dialect.is_some() {
+                    let category = if index == 0 { Category::Stderr } else { Category::Stdout };
+ state.transcript_mut().output_mut().stream(category, cleaned);
                 }
             });
         })?;
@@ -113,10 +121,10 @@ impl Run {
     }
 
     fn feed(&self, mut stdin: File) -> Result<()> {
-        let inode = stdin.metadata().ok().map(|meta| meta.ino());
+        let id = os::pipe_id(&stdin);
         let mut pipes = lock(&self.pipes);
         let Some(texts) = pipes.unfed.take() else { return Ok(()) };
-        pipes.stdin_inode = inode;
+        pipes.stdin_id = id;
         drop(pipes);
         sync::spawn("stdin", move || texts.iter().try_for_each(|text| stdin.write_all(text.as_bytes()))).map(drop)
     }
@@ -140,20 +148,20 @@ impl Run {
     }
 
     /// Identifies the pipe that is the program's stdin, if that is ours.
-    pub fn stdin_inode(&self) -> Option<u64> {
-        lock(&self.pipes).stdin_inode
+    pub fn stdin_id(&self) -> Option<PipeId> {
+        lock(&self.pipes).stdin_id
     }
 
     /// Brings into the transcript all that the program has written so far.
     pub fn settle_output(&self) {
         let drains = lock(&self.pipes).drains.clone();
         drains.iter().for_each(|drain| drain.flush(FLUSH));
-        self.update(|state| state.output.reveal());
+        self.update(|state| state.transcript_mut().output_mut().reveal());
     }
 
     pub(super) fn close_pipes(&self) {
         self.settle_output();
-        let closed = Pipes { drains: vec![], stdin: None, unfed: None, stdin_inode: None };
+        let closed = Pipes { drains: vec![], stdin: None, unfed: None, stdin_id: None };
         let pipes = std::mem::replace(&mut *lock(&self.pipes), closed);
         drop(pipes);
     }

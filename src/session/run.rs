@@ -1,37 +1,25 @@
-//! A run as scripts see it: read and change its state, wait on it, and ask its adapters.
+//! A run as scripts see it: read and change its state, wait on it, and end it.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
+use super::event_loop::{self, Inbox};
 use super::process::Pipes;
-use super::reduce::Input;
 use super::wire_log::WireLog;
-use super::{Context, Ending, Environment, Phase, Purpose, Recipe, Session, State, TargetId, event_loop};
+use super::{AdapterLink, Context, Ending, Environment, Input, Recipe, Session, State, TargetId, Task};
 use crate::adapters::Dialect;
-use crate::dap::RawRequest;
-use crate::error::{Attempt, Result, error};
+use crate::error::Result;
+use crate::os;
 use crate::sync::{self, lock};
-use crate::{os, text};
 
-/// How long an adapter gets to answer, unless the caller says otherwise.
-const PATIENCE: Duration = Duration::from_secs(15);
-/// How long it gets while an earlier request is overdue.
-const HINDERED_PATIENCE: Duration = Duration::from_millis(1500);
 const TEARDOWN: Duration = Duration::from_secs(10);
 
-/// Work that needs a script, which the event loop therefore hands on.
-pub enum Chore {
-    /// Judge the target's new stops.
-    Triage(TargetId),
-    /// Answer the adapter's request.
-    Answer(TargetId, i64, RawRequest),
-}
+/// Does one target's tasks, in order, until the target has gone. Each target has a thread for it.
+pub type Worker = fn(&Arc<Run>, TargetId, &Arc<AdapterLink>, &Receiver<Task>);
 
 pub struct Run {
     pub session_id: String,
@@ -39,107 +27,112 @@ pub struct Run {
     pub environment: Arc<Environment>,
     pub tree: os::Tree,
     pub scratch: PathBuf,
-    /// Known once the launch is planned.
-    pub planned: OnceLock<Planned>,
     /// When the call that launched it was answered. A launch that arrived before then was racing with that call.
     pub answered: OnceLock<Instant>,
-    state: Mutex<State>,
-    ended: AtomicBool,
-    pub(super) inbox: Sender<Input>,
-    /// Wakes the event loop when a script has begun the end, or wants it hurried.
-    nudge: Sender<()>,
+    shared: Mutex<Shared>,
+    /// The same as the state's own word, for those who hold another lock.
+    has_ended: AtomicBool,
+    pub(super) worker: Worker,
+    pub(super) inputs: Sender<Input>,
+    /// Tells the event loop that a script has begun the end, or wants it hurried.
+    end_requests: Sender<()>,
+    /// Tells the event loop that there is a resume to keep an eye on.
+    resumes: Sender<()>,
     pub(super) pipes: Mutex<Pipes>,
     /// Whatever must be dropped when the run ends; `None` after that.
-    held: Mutex<Option<Vec<Box<dyn Send>>>>,
+    resources: Mutex<Option<Vec<Box<dyn Send>>>>,
     pub(super) wire_log: Option<Arc<WireLog>>,
 }
 
-pub struct Planned {
-    pub dialect: Arc<dyn Dialect>,
-    pub path_map: os::PathMap,
-}
-
-/// The answer to a request, to come.
-pub struct Pending {
-    pub(super) answer: Receiver<std::result::Result<Value, String>>,
-    pub(super) sent: Option<(TargetId, i64)>,
-    pub(super) hindered: bool,
-}
-
-impl Pending {
-    pub fn settled(result: std::result::Result<Value, String>) -> Self {
-        let (reply, answer) = bounded(1);
-        let _ = reply.send(result);
-        Self { answer, sent: None, hindered: false }
-    }
-
-    pub fn is_answered(&self) -> bool {
-        !self.answer.is_empty()
-    }
+struct Shared {
+    state: State,
+    /// One for each thread that waits for the state to change.
+    wakers: Vec<Sender<()>>,
+    /// The event loop checks the adapters' pulses now and then.
+    is_ticking: bool,
 }
 
 impl Run {
     /// Makes the session's next run and starts its event loop. Nothing is launched yet.
-    pub fn begin(session: &Session, recipe: Recipe) -> Result<(Arc<Self>, Receiver<Chore>)> {
+    pub fn begin(session: &Session, recipe: Recipe, worker: Worker) -> Result<Arc<Self>> {
         let environment = session.environment.clone();
         let folder = os::PrivateDir::new()?;
-        let (inbox, inputs) = bounded(64);
-        let (nudge, nudges) = bounded(1);
-        let (chores, to_do) = bounded(1024);
+        let (input_sender, inputs) = bounded(64);
+        let (end_sender, end_requests) = bounded(1);
+        let (resume_sender, resumes) = bounded(1);
+        let state = State::new(session.ids.clone(), environment.config.masking());
         let run = Arc::new(Self {
             session_id: session.id.clone(),
             tree: os::Tree::new(environment.watchdog.clone(), folder.path()),
             scratch: folder.path().to_owned(),
-            planned: OnceLock::new(),
             answered: OnceLock::new(),
-            state: Mutex::new(State::new(session.ids.clone(), environment.config.masking())),
-            ended: AtomicBool::new(false),
-            inbox,
-            nudge,
+            shared: Mutex::new(Shared { state, wakers: vec![], is_ticking: false }),
+            has_ended: AtomicBool::new(false),
+            worker,
+            inputs: input_sender,
+            end_requests: end_sender,
+            resumes: resume_sender,
             pipes: Mutex::default(),
-            held: Mutex::new(Some(vec![Box::new(folder)])),
+            resources: Mutex::new(Some(vec![Box::new(folder)])),
             wire_log: WireLog::open(&environment.config, &session.id)?.map(Arc::new),
             recipe,
             environment,
         });
         let looping = run.clone();
-        sync::spawn("event-loop", move || event_loop::run(&looping, &inputs, &nudges, chores))?;
+        sync::spawn("event-loop", move || event_loop::run(&looping, &Inbox { inputs, end_requests, resumes }))?;
         session.adopt(&run).inspect_err(|_| run.end(Ending::Closed { terminate: true }))?;
-        Ok((run, to_do))
+        Ok(run)
     }
 
-    pub fn dialect(&self) -> Result<&Arc<dyn Dialect>> {
-        self.planned.get().map(|planned| &planned.dialect).ok_or_else(|| self.read(State::not_paused))
+    pub fn link_of(&self, target: TargetId) -> Result<Arc<AdapterLink>> {
+        self.read(|state| state.target(target).map(|target| target.link().clone()).ok_or_else(|| state.gone()))
     }
 
-    /// A child with an adapter of its own has a dialect of its own too.
     pub fn dialect_of(&self, target: TargetId) -> Result<Arc<dyn Dialect>> {
-        self.read(|state| state.targets.get(&target).map(|known| known.dialect.clone()).ok_or_else(|| state.gone()))
+        Ok(self.link_of(target)?.dialect.clone())
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
-        look(&lock(&self.state))
+        look(&lock(&self.shared).state)
     }
 
     /// Changes the state and wakes everyone who waits on it.
     pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = lock(&self.state);
-        let printed = state.output.total;
-        let result = change(&mut state);
-        self.announce(state, printed);
+        let mut shared = lock(&self.shared);
+        let printed = shared.state.transcript().output().total();
+        let result = change(&mut shared.state);
+        self.announce(shared, printed);
         result
     }
 
+    /// For a change that nobody waits for.
+    pub(super) fn update_quietly<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        change(&mut lock(&self.shared).state)
+    }
+
     /// `printed` is how long the transcript was before the change.
-    fn announce(&self, mut state: MutexGuard<'_, State>, printed: u64) {
-        let (wakers, grew) = (std::mem::take(&mut state.wakers), state.output.total > printed);
-        drop(state);
+    fn announce(&self, mut shared: std::sync::MutexGuard<'_, Shared>, printed: u64) {
+        let has_printed = shared.state.transcript().output().total() > printed;
+        if !shared.is_ticking && shared.state.is_owed_a_resume() {
+            shared.is_ticking = true;
+            let _ = self.resumes.try_send(());
+        }
+        let wakers = std::mem::take(&mut shared.wakers);
+        drop(shared);
         for waker in wakers {
             let _ = waker.try_send(());
         }
-        if grew {
+        if has_printed {
             (self.environment.on_output)(&self.session_id);
         }
+    }
+
+    /// Checks the adapters' pulses, and tells whether they must be checked again.
+    pub(super) fn tick(&self) -> bool {
+        self.update(|state| state.reduce(Input::Tick(Instant::now())));
+        let mut shared = lock(&self.shared);
+        shared.is_ticking = shared.state.is_owed_a_resume();
+        shared.is_ticking
     }
 
     /// The one way to wait. The test and the waker's registration share a lock, so no change can fall between them.
@@ -151,117 +144,76 @@ impl Run {
         mut test: impl FnMut(&State) -> Option<T>,
     ) -> Result<Option<T>> {
         let mut found = None;
-        self.wait_while(context, deadline, &mut |state| {
+        self.wait_for(context, deadline, &mut |state| {
             found = test(state);
-            found.is_none()
+            found.is_some()
         })?;
         Ok(found)
     }
 
-    fn wait_while(&self, context: &Context, deadline: Instant, waits: &mut dyn FnMut(&State) -> bool) -> Result<()> {
+    /// [`Self::wait_until`] for a plain condition. Tells whether it holds.
+    pub fn wait_for(&self, context: &Context, deadline: Instant, holds: &mut dyn FnMut(&State) -> bool) -> Result<bool> {
         let (waker, woken) = bounded(1);
         loop {
-            let mut state = lock(&self.state);
-            state.wakers.retain(|other| !other.same_channel(&waker));
-            if !waits(&state) || state.phase == Phase::Ended || Instant::now() >= deadline {
-                return Ok(());
+            let mut shared = lock(&self.shared);
+            shared.wakers.retain(|other| !other.same_channel(&waker));
+            if holds(&shared.state) {
+                return Ok(true);
             }
-            state.wakers.push(waker.clone());
-            drop(state);
+            if shared.state.lifecycle().has_ended() || Instant::now() >= deadline {
+                return Ok(false);
+            }
+            shared.wakers.push(waker.clone());
+            drop(shared);
             context.receive(&woken, deadline)?;
         }
     }
 
-    pub fn send(&self, target: TargetId, command: &str, arguments: Value) -> Pending {
-        lock(&self.state).send(target, RawRequest::new(command, arguments))
-    }
-
-    pub fn ask<T: DeserializeOwned>(
-        &self,
-        context: &Context,
-        target: TargetId,
-        command: &str,
-        arguments: Value,
-    ) -> Result<T> {
-        self.answer(context, self.send(target, command, arguments), Self::usual_deadline())
-    }
-
-    pub fn usual_deadline() -> Instant {
-        Instant::now() + PATIENCE
-    }
-
-    /// Waits for the response to a request. A refusal is an error in the adapter's own words.
-    pub fn answer<T: DeserializeOwned>(&self, context: &Context, pending: Pending, deadline: Instant) -> Result<T> {
-        serde_json::from_value(self.body(context, pending, deadline)?).attempt("understand the adapter's answer")
-    }
-
-    fn body(&self, context: &Context, pending: Pending, deadline: Instant) -> Result<Value> {
-        let began = Instant::now();
-        let deadline = if pending.hindered { deadline.min(began + HINDERED_PATIENCE) } else { deadline };
-        match context.receive(&pending.answer, deadline)? {
-            Some(Ok(body)) => Ok(body),
-            Some(Err(words)) => Err(error!("{}", words.trim())),
-            None => Err(self.give_up(&pending, began.elapsed())),
-        }
-    }
-
-    fn give_up(&self, pending: &Pending, waited: Duration) -> crate::Error {
-        let describe = |request: &RawRequest| match request.arguments["expression"].as_str() {
-            Some(expression) => format!("the evaluation of `{}`", text::clip(expression, 80)),
-            None => format!("a `{}` request", request.command),
-        };
-        let mut state = lock(&self.state);
-        let found = pending.sent.and_then(|(target, seq)| Some((state.targets.get_mut(&target)?, seq)));
-        let Some((target, seq)) = found else { return state.gone() };
-        let (name, earlier) = (target.name().to_owned(), target.hindrance().map(describe));
-        let Some(unanswered) = target.unanswered.get_mut(&seq) else {
-            return error!("{name} answered too late: the request timed out. Try again.");
-        };
-        unanswered.overdue = true;
-        let what = describe(&unanswered.request);
-        if target.supports("supportsCancelRequest") {
-            target.send(RawRequest::new("cancel", json!({"requestId": seq})), Purpose::Plain);
-        }
-        let advice = "Try again later, or use restart_debugging or close_debug_session.";
-        match earlier {
-            Some(earlier) => error!("{name} is still busy with {earlier}, which timed out. {advice}"),
-            None => error!("{name} did not answer {what}: it timed out after {} ms. {advice}", waited.as_millis()),
-        }
+    /// Lets time pass, unless the run ends first.
+    pub fn sleep(&self, context: &Context, time: Duration) -> Result<()> {
+        self.wait_for(context, Instant::now() + time, &mut |_| false).map(drop)
     }
 
     /// Keeps `resource` until the run ends.
-    pub fn hold(&self, resource: impl Send + 'static) {
-        if let Some(held) = lock(&self.held).as_mut() {
-            held.push(Box::new(resource));
+    pub fn keep(&self, resource: impl Send + 'static) {
+        if let Some(resources) = lock(&self.resources).as_mut() {
+            resources.push(Box::new(resource));
         }
     }
 
-    pub(super) fn release(&self) {
-        let held = lock(&self.held).take();
-        drop(held);
+    pub(super) fn drop_resources(&self) {
+        let resources = lock(&self.resources).take();
+        drop(resources);
     }
 
     /// Begins the teardown, which the event loop carries out.
     pub fn end(&self, ending: Ending) {
-        let closes = matches!(ending, Ending::Closed { .. });
-        let begun = self.update(|state| (state.phase < Phase::Ending).then(|| state.begin_ending(ending)).is_some());
-        if begun || closes {
-            let _ = self.nudge.try_send(());
+        let is_closing = matches!(ending, Ending::Closed { .. });
+        let has_begun = self.update(|state| {
+            let was_live = !state.is_over();
+            if was_live {
+                state.begin_ending(ending);
+            }
+            was_live
+        });
+        if has_begun || is_closing {
+            let _ = self.end_requests.try_send(());
         }
     }
 
-    pub(super) fn mark_ended(&self) {
-        self.ended.store(true, Ordering::SeqCst);
-        self.update(|state| (state.phase, state.exposure) = (Phase::Ended, None));
+    pub(super) fn finish(&self, ending: Ending) {
+        self.update(|state| {
+            state.finish(ending);
+            self.has_ended.store(true, Ordering::SeqCst);
+        });
     }
 
     pub fn has_ended(&self) -> bool {
-        self.ended.load(Ordering::SeqCst)
+        self.has_ended.load(Ordering::SeqCst)
     }
 
     /// Waits out the teardown. It cannot be cancelled, so a reply never comes before the processes are gone.
     pub fn wait_ended(&self) {
-        let _ = self
-            .wait_until(&Context::default(), Instant::now() + event_loop::MAX_CATCHING_UP + TEARDOWN, |_| None::<()>);
+        let _ = self.sleep(&Context::default(), event_loop::MAX_CATCHING_UP + TEARDOWN);
     }
 }

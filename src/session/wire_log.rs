@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::io::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::TargetId;
 use crate::config::{Config, DapTrace};
@@ -16,6 +17,15 @@ pub struct WireLog {
     file: File,
     session: String,
     masking: Masking,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    ts: u64,
+    session: &'a str,
+    target: u64,
+    direction: &'a str,
+    message: Value,
 }
 
 impl WireLog {
@@ -37,7 +47,8 @@ impl WireLog {
     pub fn write(&self, target: TargetId, direction: &str, seq: i64, message: &Message) {
         let mut message = message.clone().into_json(seq);
         self.mask("", &mut message);
-        let line = json!({"ts": text::now_ms(), "session": self.session, "target": target.0, "direction": direction, "message": message});
+        let line = Line { ts: text::now_ms(), session: &self.session, target: target.0, direction, message };
+        let line = serde_json::to_string(&line).unwrap_or_default();
         if let Err(cause) = (&self.file).write_all(format!("{line}\n").as_bytes()) {
             log::warn!("cannot write the DAP trace: {cause}");
         }

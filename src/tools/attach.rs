@@ -3,18 +3,22 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::launch::{announce, take_options};
+use super::compat::{Data, ReportWithData};
+use super::control::PAUSE_PENDING;
+use super::options::Known;
+use super::report::{self, Report};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, report};
+use super::{Call, Effect, Tool};
 use crate::adapters::Exceptions;
 use crate::error::{Result, bail, error};
-use crate::languages::Attachee;
-use crate::ops::wait::Wait;
-use crate::ops::{launch, paths, resume};
+use crate::json::records;
+use crate::languages::{Attachee, ignored_option};
+use crate::ops::stops::resume;
+use crate::ops::{paths, start};
 use crate::os;
-use crate::session::{Ending, Origin, Phase, Recipe, Session};
+use crate::session::{Activity, Ending, Origin, Recipe, Session, State};
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 const DEFAULT_PAUSE_MS: u64 = 5_000;
@@ -59,20 +63,15 @@ arguments! {
     }
 }
 
-impl From<Endpoint> for Attach {
-    fn from(endpoint: Endpoint) -> Self {
-        let (process_id, core_file, program, source_paths, stop_on_entry, just_my_code, break_on_exceptions) =
-            Default::default();
-        Self {
-            endpoint,
-            process_id,
-            core_file,
-            program,
-            source_paths,
-            stop_on_entry,
-            just_my_code,
-            break_on_exceptions,
-        }
+records! {
+    struct Attached {
+        attach_config: AttachConfig,
+    }
+
+    struct AttachConfig {
+        host: Option<String>,
+        port: Option<u64>,
+        process_id: Option<u64>,
     }
 }
 
@@ -109,12 +108,15 @@ fn attachee(arguments: &Attach, options: &mut Map<String, Value>, cwd: &std::pat
     }
 }
 
-pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Result<Value> {
+pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Result<ReportWithData> {
     if !session.language.about().attaches {
         bail!("The language {} cannot attach. Use start_debugging.", session.language.about().id);
     }
     let mut options = arguments.endpoint.adapter_config.clone().unwrap_or_default();
-    let known = take_options(&mut options)?;
+    let mut warnings = vec![];
+    let known = Known::take_from(&mut options, &mut warnings)?;
+    let for_launches = [("noDebug", known.no_debug == Some(true)), ("env", known.env.is_some()), ("args", known.args.is_some())];
+    warnings.extend(for_launches.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| ignored_option(name, "an attach")));
     let cwd = paths::absolute(&call.debugger.config().root(), known.cwd.as_deref().unwrap_or_default());
     let to = attachee(&arguments, &mut options, &cwd)?;
     let pauses = arguments.stop_on_entry.or(known.stop_on_entry).unwrap_or(true) || matches!(to, Attachee::Core { .. });
@@ -128,29 +130,25 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
         options,
         ..Recipe::new(Origin::Attach { to, source_paths, timeout }, cwd)
     };
-    let run = launch::start(session, recipe)?;
+    let run = start::start(session, recipe)?;
     call.context.yield_turn();
     let deadline = Instant::now() + 2 * timeout + Duration::from_secs(5);
-    run.wait_until(call.context, deadline, |state| (state.phase > Phase::Initializing).then_some(()))?;
+    run.wait_for(call.context, deadline, &mut |state| !state.lifecycle().is_initializing())?;
     let deadline = report::deadline(arguments.endpoint.verify_timeout, DEFAULT_PAUSE_MS);
-    let has_stopped = |state: &crate::session::State| state.ending.is_some() || !state.stops.is_empty();
-    if pauses
-        && run.wait_until(call.context, Instant::now() + OWN_STOP, |state| has_stopped(state).then_some(()))?.is_none()
-    {
+    if pauses && !run.wait_for(call.context, Instant::now() + OWN_STOP, &mut State::is_paused_or_over)? {
         resume::pause(&run, call.context, None, deadline)?;
     }
-    let mut report = report::after(call, &run, &Wait::until(Instant::now()))?;
-    if pauses && report["state"] == "running" {
-        report = super::reply::merge(report, json!({"warning": super::control::PAUSE_PENDING}));
+    let mut report = Report::now(call, &run)?;
+    report.warning.add_all(warnings);
+    if pauses && report.state == Activity::Running {
+        report.warning.add(PAUSE_PENDING);
     }
-    Ok(announce(
-        report,
-        "Attached",
-        json!({"attachConfig": {"host": arguments.endpoint.host, "port": arguments.endpoint.port, "processId": arguments.process_id}}),
-    ))
+    let Endpoint { host, port, .. } = arguments.endpoint;
+    let own = Attached { attach_config: AttachConfig { host, port, process_id: arguments.process_id } };
+    Ok(ReportWithData::announce(report, "Attached", &own))
 }
 
-fn detach(_: &Call<'_>, session: &Arc<Session>, Detach { terminate_process }: Detach) -> Result<Value> {
+fn detach(_: &Call<'_>, session: &Arc<Session>, Detach { terminate_process }: Detach) -> Result<ReportWithData> {
     let (run, terminate) = (session.started()?, terminate_process.unwrap_or(false));
     if run.has_ended() {
         return Err(run.read(|state| state.not_paused()));
@@ -165,5 +163,6 @@ fn detach(_: &Call<'_>, session: &Arc<Session>, Detach { terminate_process }: De
     } else {
         "Detached from the process, which keeps running"
     };
-    Ok(json!({"state": session.state_name(), "message": message, "data": {"message": message}}))
+    let data = Data { message: Some(message.into()), ..Data::default() };
+    Ok(ReportWithData { report: Report::new(session.activity()).with_message(message), data: Some(data) })
 }

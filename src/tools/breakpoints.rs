@@ -1,19 +1,22 @@
 //! Tools that set, list and remove breakpoints.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use super::place::{Checked, Wanted};
-use super::reply::{self, merge, unless_empty};
+use super::reply::{self, Truncation, Warnings};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, report};
+use super::show::SourceContext;
+use super::{Call, Effect, Tool};
+use crate::dap::Capability;
 use crate::error::{Result, bail};
-use crate::ops::source::Source;
-use crate::ops::{paths, reconcile};
-use crate::session::{Action, Breakpoint, Session, Tally};
+use crate::json::records;
+use crate::ops::inspect::source::Source;
+use crate::ops::{paths, stops};
+use crate::session::{self, Action, Activity, Breakpoint, Session, Stage, Tally};
 
+const MAX_BINDING_WARNINGS: usize = 8;
 const MAX_BREAKPOINTS: usize = 10_000;
 
 pub fn tools() -> Vec<Tool> {
@@ -47,6 +50,57 @@ arguments! {
     }
 }
 
+records! {
+    struct Described {
+        id: Option<String>,
+        file: Option<String>,
+        line: Option<i64>,
+        function_name: Option<String>,
+        verified: bool,
+        hits: Option<u64>,
+        requested_line: Option<i64>,
+        bound_file: Option<String>,
+        bound_line: Option<i64>,
+        anchor: Option<Anchor>,
+        condition: Option<String>,
+        hit_condition: Option<String>,
+        log_message: Option<String>,
+        suspend_policy: Option<&'static str>,
+        message: Option<String>,
+    }
+
+    struct Anchor {
+        statement: String,
+    }
+
+    struct Set {
+        breakpoint_id: String,
+        described: Described as inline,
+        warning: Warnings,
+        content: Option<String>,
+        context: Option<SourceContext>,
+    }
+
+    struct Listed {
+        count: usize,
+        breakpoints: Vec<Described>,
+        function_count: usize,
+        function_breakpoints: Vec<Described>,
+        truncation: Option<Truncation>,
+    }
+
+    struct Removed {
+        message: String,
+        removed: Vec<Described>,
+    }
+
+    struct Cleared {
+        message: String,
+        cleared: usize,
+        files: Vec<String>,
+    }
+}
+
 pub fn add(session: &Session, breakpoint: Breakpoint) -> Result<()> {
     check_supported(session, &breakpoint)?;
     session.edit_breakpoints(|breakpoints| {
@@ -59,11 +113,11 @@ pub fn add(session: &Session, breakpoint: Breakpoint) -> Result<()> {
 }
 
 fn apply(call: &Call<'_>, session: &Session) -> Result<()> {
-    session.run().map_or(Ok(()), |run| reconcile::apply(&run, call.context))
+    session.run().map_or(Ok(()), |run| stops::breakpoints::reconcile(&run, call.context))
 }
 
 fn tally(session: &Session, breakpoint: &Breakpoint) -> Tally {
-    session.run().and_then(|run| run.read(|state| state.tallies.get(&breakpoint.key).cloned())).unwrap_or_default()
+    session.run().map(|run| run.read(|state| state.breakpoints().tally(breakpoint.key).clone())).unwrap_or_default()
 }
 
 /// Refuses a function breakpoint where the adapter is known to have none.
@@ -72,65 +126,68 @@ fn check_supported(session: &Session, breakpoint: &Breakpoint) -> Result<()> {
     let by_capability = session.run().and_then(|run| {
         run.read(|state| {
             let target = state.debugged().next()?;
-            (!target.supports("supportsFunctionBreakpoints")).then(|| target.name().to_owned())
+            (!target.supports(Capability::FunctionBreakpoints)).then(|| target.name().to_owned())
         })
     });
     match by_name.or(by_capability).filter(|_| breakpoint.function().is_some()) {
-        Some(adapter) => bail!("{}", reconcile::no_function_breakpoints(&adapter)),
+        Some(adapter) => bail!("{}", session::no_function_breakpoints(&adapter)),
         None => Ok(()),
     }
 }
 
-fn set(call: &Call<'_>, session: &Arc<Session>, wanted: Wanted) -> Result<Value> {
-    let Checked { breakpoint, warning } = wanted.check(session, &session.cwd())?;
+fn set(call: &Call<'_>, session: &Arc<Session>, wanted: Wanted) -> Result<Set> {
+    let Checked { breakpoint, warning: misgiving } = wanted.check(session, &session.cwd())?;
     add(session, breakpoint.clone())?;
     apply(call, session)?;
     let tally = tally(session, &breakpoint);
-    let mut reply = merge(describe(&breakpoint, &tally), json!({"breakpointId": breakpoint.id, "warning": warning}));
-    (reply["id"], reply["hits"]) = (Value::Null, Value::Null);
-    if !tally.verified
-        && session.run().is_some_and(|run| run.read(|state| state.targets.values().any(|target| target.ready)))
-    {
+    let mut warning = Warnings::default();
+    warning.add_all(misgiving);
+    let is_running = |run: Arc<session::Run>| run.read(|state| state.targets().any(|target| target.has_reached(Stage::Ready)));
+    if !tally.verified && session.run().is_some_and(is_running) {
         let cause = tally.message.as_deref().unwrap_or("Its code has not been loaded, or does not exist.");
-        reply = merge(reply, json!({"warning": format!("The breakpoint is not bound yet. {cause}")}));
+        warning.add(format!("The breakpoint is not bound yet. {cause}"));
     }
-    let Some(line) = breakpoint.line() else {
-        let message = format!("Function breakpoint set on {}", breakpoint.function().unwrap_or_default());
-        return Ok(merge(reply, json!({"message": message})));
-    };
-    let number = tally.bound_line.unwrap_or(line.number);
-    let context = Source::read(&line.path)
-        .ok()
-        .and_then(|source| report::source_context(call.debugger.config().masking(), &source, number, 2));
-    Ok(merge(
-        reply,
-        json!({
-            "content": context.as_ref().map(|context| &context["lineContent"]), "context": context,
-            "message": format!("Breakpoint set at {}:{number}", line.file),
-            "warning": (number != line.number).then(|| format!("The debugger moved the breakpoint from line {} to line {number}.", line.number)),
-        }),
-    ))
-}
-
-fn describe(breakpoint: &Breakpoint, tally: &Tally) -> Value {
-    let place = match breakpoint.line() {
-        Some(line) => json!({
-            "file": line.file, "line": tally.bound_line.unwrap_or(line.number), "requestedLine": line.number,
-            "anchor": line.anchor.as_ref().map(|statement| json!({"statement": statement})),
-        }),
-        None => {
-            json!({"functionName": breakpoint.function(), "boundFile": tally.bound_file, "boundLine": tally.bound_line})
+    let mut context = None;
+    let message = match breakpoint.line() {
+        None => format!("Function breakpoint set on {}", breakpoint.function().unwrap_or_default()),
+        Some(line) => {
+            let number = tally.bound_line.unwrap_or(line.number);
+            if number != line.number {
+                warning.add(format!("The debugger moved the breakpoint from line {} to line {number}.", line.number));
+            }
+            let masking = call.debugger.config().masking();
+            context = Source::read(&line.path).ok().and_then(|source| SourceContext::of(masking, &source, number, 2));
+            format!("Breakpoint set at {}:{number}", line.file)
         }
     };
-    merge(
-        place,
-        json!({
-            "id": breakpoint.id, "verified": tally.verified, "hits": tally.hits, "message": tally.message,
-            "condition": breakpoint.condition, "hitCondition": breakpoint.hit_condition.as_ref().map(|(written, _)| written),
-            "logMessage": if let Action::Log { message, .. } = &breakpoint.action { Some(message) } else { None },
-            "suspendPolicy": breakpoint.thread_only.then_some("thread"),
-        }),
-    )
+    Ok(Set {
+        breakpoint_id: breakpoint.id.clone(),
+        described: Described { id: None, hits: None, message: Some(message), ..describe(&breakpoint, &tally) },
+        warning,
+        content: context.as_ref().map(|context| context.line_content.clone()),
+        context,
+    })
+}
+
+fn describe(breakpoint: &Breakpoint, tally: &Tally) -> Described {
+    let line = breakpoint.line();
+    Described {
+        id: Some(breakpoint.id.clone()),
+        file: line.map(|line| line.file.clone()),
+        line: line.map(|line| tally.bound_line.unwrap_or(line.number)),
+        function_name: breakpoint.function().map(str::to_owned),
+        verified: tally.verified,
+        hits: Some(tally.hits),
+        requested_line: line.map(|line| line.number),
+        bound_file: tally.bound_file.clone().filter(|_| line.is_none()),
+        bound_line: tally.bound_line.filter(|_| line.is_none()),
+        anchor: line.and_then(|line| line.anchor.clone()).map(|statement| Anchor { statement }),
+        condition: breakpoint.condition.clone(),
+        hit_condition: breakpoint.hit_condition.as_ref().map(|(written, _)| written.clone()),
+        log_message: if let Action::Log { message, .. } = &breakpoint.action { Some(message.clone()) } else { None },
+        suspend_policy: breakpoint.thread_only.then_some("thread"),
+        message: tally.message.clone(),
+    }
 }
 
 /// Picks the breakpoints of one file under any of its spellings, or all of them.
@@ -148,7 +205,7 @@ impl FileFilter {
     }
 }
 
-fn list(_: &Call<'_>, session: &Arc<Session>, Listing { within, offset }: Listing) -> Result<Value> {
+fn list(_: &Call<'_>, session: &Arc<Session>, Listing { within, offset }: Listing) -> Result<Listed> {
     let filter = FileFilter::new(&session.cwd(), within.file);
     let mut all = session.breakpoints();
     all.retain(|breakpoint| filter.admits(breakpoint));
@@ -160,24 +217,21 @@ fn list(_: &Call<'_>, session: &Arc<Session>, Listing { within, offset }: Listin
         all.iter().skip(offset).map(|breakpoint| describe(breakpoint, &tally(session, breakpoint))),
         reply::LIST_BYTES,
     );
-    let truncation = reply::rest_of(all.len(), offset, &page);
-    let (functions, lines): (Vec<_>, Vec<_>) = page.into_iter().partition(|entry| entry["functionName"].is_string());
-    Ok(json!({
-        "count": lines.len(), "breakpoints": lines, "functionCount": functions.len(), "functionBreakpoints": functions,
-        "truncation": truncation,
-    }))
+    let truncation = Truncation::of_page(all.len(), offset, page.len());
+    let (functions, lines): (Vec<_>, Vec<_>) = page.into_iter().partition(|entry| entry.function_name.is_some());
+    Ok(Listed { count: lines.len(), breakpoints: lines, function_count: functions.len(), function_breakpoints: functions, truncation })
 }
 
 fn take_out(call: &Call<'_>, session: &Session, doomed: impl Fn(&Breakpoint) -> bool) -> Result<Vec<Arc<Breakpoint>>> {
     let mut removed = session.breakpoints();
     removed.retain(|breakpoint| doomed(breakpoint));
-    let keys: std::collections::HashSet<u64> = removed.iter().map(|breakpoint| breakpoint.key).collect();
+    let keys: HashSet<u64> = removed.iter().map(|breakpoint| breakpoint.key).collect();
     session.edit_breakpoints(|breakpoints| breakpoints.retain(|held| !keys.contains(&held.key)));
     apply(call, session)?;
     Ok(removed)
 }
 
-fn remove(call: &Call<'_>, session: &Arc<Session>, removal: Removal) -> Result<Value> {
+fn remove(call: &Call<'_>, session: &Arc<Session>, removal: Removal) -> Result<Removed> {
     let removed = match removal {
         Removal { breakpoint_id: Some(id), .. } => take_out(call, session, |breakpoint| breakpoint.id == id)?,
         Removal { function: Some(name), .. } => {
@@ -198,32 +252,28 @@ fn remove(call: &Call<'_>, session: &Arc<Session>, removal: Removal) -> Result<V
     }
     let described: Vec<_> =
         removed.iter().map(|breakpoint| describe(breakpoint, &tally(session, breakpoint))).collect();
-    Ok(json!({"message": format!("Removed {} breakpoint(s)", removed.len()), "removed": described}))
+    Ok(Removed { message: format!("Removed {} breakpoint(s)", removed.len()), removed: described })
 }
 
-fn clear(call: &Call<'_>, session: &Arc<Session>, InFile { file }: InFile) -> Result<Value> {
+fn clear(call: &Call<'_>, session: &Arc<Session>, InFile { file }: InFile) -> Result<Cleared> {
     let filter = FileFilter::new(&session.cwd(), file);
     let removed = take_out(call, session, |breakpoint| filter.admits(breakpoint))?;
-    let files: std::collections::BTreeSet<_> =
-        removed.iter().filter_map(|breakpoint| Some(&breakpoint.line()?.file)).collect();
-    Ok(json!({"message": format!("Cleared {} breakpoint(s)", removed.len()), "cleared": removed.len(), "files": files}))
+    let files: BTreeSet<_> = removed.iter().filter_map(|breakpoint| Some(breakpoint.line()?.file.clone())).collect();
+    let cleared = removed.len();
+    Ok(Cleared { message: format!("Cleared {cleared} breakpoint(s)"), cleared, files: files.into_iter().collect() })
 }
 
 /// Warns of breakpoints that the adapter has moved, and of function names that it has not bound.
-pub fn launch_warning(session: &Session, report: &Value) -> Value {
-    let ended = report["state"] == "stopped";
+pub fn binding_warnings(session: &Session, activity: Activity) -> Vec<String> {
     let warn = |breakpoint: &Arc<Breakpoint>| match (breakpoint.line(), tally(session, breakpoint)) {
         (Some(line), Tally { bound_line: Some(bound), .. }) if bound != line.number => {
             Some(format!("The debugger moved the breakpoint at {}:{} to line {bound}.", line.file, line.number))
         }
-        (None, tally) if !tally.verified && report["state"] != "initializing" => {
-            let name = breakpoint.function()?;
-            Some(format!(
-                "The function breakpoint `{name}` {}.",
-                if ended { "never bound" } else { "has not bound yet" }
-            ))
+        (None, tally) if !tally.verified && activity != Activity::Initializing => {
+            let how = if activity == Activity::Stopped { "never bound" } else { "has not bound yet" };
+            Some(format!("The function breakpoint `{}` {how}.", breakpoint.function()?))
         }
         _ => None,
     };
-    json!({"warning": unless_empty(session.breakpoints().iter().filter_map(warn).take(8).collect::<Vec<_>>().join(" "))})
+    session.breakpoints().iter().filter_map(warn).take(MAX_BINDING_WARNINGS).collect()
 }

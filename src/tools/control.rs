@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
+use super::compat::{Data, ReportWithData};
 use super::launch::Waiting;
 use super::place::Where;
-use super::reply::merge;
+use super::report::{self, Report};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, report};
-use crate::error::{Result, bail, error};
-use crate::ops::wait::Wait;
-use crate::ops::{reconcile, resume};
-use crate::session::{Action, Resume, Run, Session, State, Stop};
+use super::{Call, Effect, Tool, paused};
+use crate::dap::requests::ResumeKind;
+use crate::error::{ErrorKind, Result, bail, error};
+use crate::ops::stops::wait::{Idle, Outcome, Wait};
+use crate::ops::stops::{breakpoints, resume};
+use crate::session::{Action, Activity, Claim, Run, Session, State, Stop, TargetId};
 
 const PAUSE_WAIT_MS: u64 = 5_000;
 pub const PAUSE_PENDING: &str = "The pause has not landed: the program is blocked outside the code that the debugger \
@@ -31,15 +31,15 @@ pub fn tools() -> Vec<Tool> {
             "step_over",
             Effect::Runs,
             "Run one line. Shows what it changed.",
-            |call, session, arguments| step(call, session, arguments, Resume::Over, "Stepped over"),
+            |call, session, arguments| step(call, session, arguments, ResumeKind::Over, "Stepped over"),
         )
         .main(),
         Tool::on_session("step_into", Effect::Runs, "Step into the call on this line.", |call, session, arguments| {
-            step(call, session, arguments, Resume::Into, "Stepped into")
+            step(call, session, arguments, ResumeKind::Into, "Stepped into")
         })
         .main(),
         Tool::on_session("step_out", Effect::Runs, "Run until this function returns.", |call, session, arguments| {
-            step(call, session, arguments, Resume::Out, "Stepped out")
+            step(call, session, arguments, ResumeKind::Out, "Stepped out")
         })
         .main(),
         Tool::on_session(
@@ -76,46 +76,37 @@ arguments! {
 }
 
 /// A stop that no caller has been told of must be reported, not run past.
-fn unseen_stop(call: &Call<'_>, run: &Run) -> Result<Option<Value>> {
-    if run.read(|state| state.stops.front().is_none_or(|stop| state.has_seen(stop))) {
-        return Ok(None);
-    }
+pub fn report_unseen(call: &Call<'_>, run: &Run) -> Result<Report> {
     let warning = "The program had stopped here since the last report, so it was not resumed. Call again to go on.";
-    Ok(Some(merge(report::now(call, run)?, json!({"warning": warning}))))
+    Ok(Report::now(call, run)?.with_warning(warning))
 }
 
-fn await_stop(call: &Call<'_>, run: &Run, wait: Wait, waiting: &Waiting, message: &str) -> Result<Value> {
+fn await_stop(call: &Call<'_>, run: &Run, stepping: Option<TargetId>, waiting: &Waiting) -> Result<Report> {
     // Without a wait, the answer must not depend on how fast the program happens to stop again.
-    let report = match waiting.wait_ms {
-        Some(0) => report::of(call, run, crate::ops::wait::Outcome::Running(Default::default()))?,
-        _ => report::after(call, run, &wait)?,
-    };
-    Ok(merge(report, json!({"message": message})))
+    if waiting.wait_ms == Some(0) {
+        return Report::of(call, run, Outcome::Running(Idle::default()));
+    }
+    let deadline = report::deadline(waiting.wait_ms, report::RESUME_WAIT_MS);
+    Report::after(call, run, &Wait { stepping, ..Wait::until(deadline) })
 }
 
-fn proceed(call: &Call<'_>, session: &Arc<Session>, arguments: Continue) -> Result<Value> {
+fn proceed(call: &Call<'_>, session: &Arc<Session>, arguments: Continue) -> Result<Report> {
     let run = session.started()?;
-    if let Some(report) = unseen_stop(call, &run)? {
-        return Ok(report);
-    }
-    let stop = match run.update(State::release) {
-        Ok(stop) => stop,
-        Err(cause) if run.read(|state| state.ending.is_some()) || arguments.to_line.is_some() => return Err(cause),
-        Err(_) => {
-            return Ok(merge(
-                report::now(call, &run)?,
-                json!({"message": "The program is already running. Use wait_for_stop."}),
-            ));
+    let stop = match run.update(|state| state.claim_stop(None)) {
+        Ok(Claim::Seen(stop, _)) => stop,
+        Ok(Claim::Unseen) => return report_unseen(call, &run),
+        Err(cause) if cause.kind() == ErrorKind::NotPaused && arguments.to_line.is_none() => {
+            return Ok(Report::now(call, &run)?.with_message("The program is already running. Use wait_for_stop."));
         }
+        Err(cause) => return Err(cause),
     };
     match (arguments.to_line, arguments.to_file) {
         (Some(line), file) => aim(call, session, &run, &stop, file, line)?,
         (None, Some(_)) => bail!("`toFile` needs `toLine`."),
         (None, None) => {}
     }
-    resume::resume(&run, call.context, &stop, Resume::Continue, None)?;
-    let wait = Wait::until(report::deadline(arguments.waiting.wait_ms, report::RESUME_WAIT_MS));
-    await_stop(call, &run, wait, &arguments.waiting, "Continued execution")
+    resume::proceed(&run, call.context, &stop)?;
+    Ok(await_stop(call, &run, None, &arguments.waiting)?.with_message("Continued execution"))
 }
 
 /// Plants a breakpoint that lasts until the next stop.
@@ -123,71 +114,71 @@ fn aim(call: &Call<'_>, session: &Session, run: &Run, stop: &Stop, file: Option<
     let here = || stop.frame()?.path().map(str::to_owned);
     let file = file.or_else(here).ok_or_else(|| error!("The current frame has no source file. Give `toFile`."))?;
     let breakpoint = Where::line(file, line).check(session, &run.recipe.base, Action::Stop, None)?.breakpoint;
-    run.update(|state| state.temporary = Some(Arc::new(breakpoint)));
-    reconcile::apply(run, call.context)
+    run.update(|state| state.breakpoints_mut().set_temporary(breakpoint));
+    breakpoints::reconcile(run, call.context)
 }
 
-fn step(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread, kind: Resume, message: &str) -> Result<Value> {
+fn step(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread, kind: ResumeKind, message: &str) -> Result<Report> {
     let run = session.started()?;
-    if let Some(report) = unseen_stop(call, &run)? {
-        return Ok(report);
-    }
-    let (stop, thread) = run.update(|state| state.release().and_then(|_| state.stop_of_thread(arguments.thread_id)))?;
-    resume::resume(&run, call.context, &stop, kind, Some(thread))?;
-    let wait = Wait {
-        stepping: Some(stop.target),
-        ..Wait::until(report::deadline(arguments.waiting.wait_ms, report::RESUME_WAIT_MS))
+    let Claim::Seen(stop, thread) = run.update(|state| state.claim_stop(arguments.thread_id))? else {
+        return report_unseen(call, &run);
     };
-    await_stop(call, &run, wait, &arguments.waiting, message)
+    if kind != ResumeKind::Out {
+        paused::prepare_for_step(&run, call.context, &stop);
+    }
+    resume::step(&run, call.context, &stop, kind, thread)?;
+    Ok(await_stop(call, &run, Some(stop.target), &arguments.waiting)?.with_message(message))
 }
 
-fn wait_for_stop(call: &Call<'_>, session: &Arc<Session>, Waiting { wait_ms }: Waiting) -> Result<Value> {
+fn wait_for_stop(call: &Call<'_>, session: &Arc<Session>, Waiting { wait_ms }: Waiting) -> Result<Report> {
     let wait = Wait { past_known_ports: true, ..Wait::until(report::deadline(wait_ms, report::LAUNCH_WAIT_MS)) };
-    report::after(call, &*session.started()?, &wait)
+    Report::after(call, &*session.started()?, &wait)
 }
 
-fn pause(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread) -> Result<Value> {
+fn pause(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread) -> Result<ReportWithData> {
     let run = session.started()?;
-    if run.read(|state| state.ending.is_some()) {
+    if run.read(State::is_over) {
         return Err(run.read(State::not_paused));
     }
     let was_paused = run.update(|state| {
-        state.held = true;
-        !state.stops.is_empty()
+        state.stops_mut().request_pause();
+        state.stops().current().is_some()
     });
     if !was_paused {
         // 0 has always meant all threads.
-        let thread = arguments
-            .thread_id
-            .filter(|id| *id > 0)
-            .map(|id| run.read(|state| state.handles.thread(id)))
-            .transpose()?;
+        let id = arguments.thread_id.filter(|id| *id > 0);
+        let thread = id.map(|id| run.read(|state| state.handles().thread(id))).transpose()?;
         resume::pause(&run, call.context, thread, report::deadline(arguments.waiting.wait_ms, PAUSE_WAIT_MS))?;
     }
-    let (report, message) = (report::now(call, &run)?, if was_paused { "Already paused" } else { "Paused" });
-    let more = match report["state"].as_str() {
-        Some("paused") => json!({
-            "message": message,
-            "data": {"message": message, "stopReason": report["reason"], "location": report["location"]},
-        }),
-        Some("running") => json!({"warning": PAUSE_PENDING, "data": {"pending": true}}),
-        _ => json!({}),
+    let report = Report::now(call, &run)?;
+    if report.state == Activity::Running {
+        let data = Data { pending: true, ..Data::default() };
+        return Ok(ReportWithData { report: report.with_warning(PAUSE_PENDING), data: Some(data) });
+    }
+    let Some(paused) = &report.paused else { return Ok(ReportWithData { report, data: None }) };
+    let message = if was_paused { "Already paused" } else { "Paused" };
+    let data = Data {
+        message: Some(message.into()),
+        stop_reason: Some(paused.reason),
+        location: paused.location.clone(),
+        ..Data::default()
     };
-    Ok(merge(report, more))
+    Ok(ReportWithData { report: report.with_message(message), data: Some(data) })
 }
 
-fn write_stdin(call: &Call<'_>, session: &Arc<Session>, Input { waiting, text, eof }: Input) -> Result<Value> {
+fn write_stdin(call: &Call<'_>, session: &Arc<Session>, Input { waiting, text, eof }: Input) -> Result<Report> {
     let run = session.started()?;
     let (text, eof) = (text.unwrap_or_default(), eof.unwrap_or(false));
     if text.is_empty() && !eof {
         bail!("Give `text`, or `eof` to close stdin.");
     }
-    match run.read(|state| (state.ending.is_some(), state.name() == "initializing")) {
-        (true, _) => return Err(run.read(State::not_paused)),
-        (false, starting) if run.recipe.attaches() || (!starting && run.stdin_inode().is_none()) => {
-            bail!("This program's stdin is not ours to write to: it was attached to, or its adapter keeps it.")
-        }
-        _ => run.write_stdin(&text, eof)?,
+    if run.read(State::is_over) {
+        return Err(run.read(State::not_paused));
     }
-    report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::RESUME_WAIT_MS)))
+    let is_starting = run.read(State::activity) == Activity::Initializing;
+    if run.recipe.attaches() || (!is_starting && run.stdin_id().is_none()) {
+        bail!("This program's stdin is not ours to write to: it was attached to, or its adapter keeps it.");
+    }
+    run.write_stdin(&text, eof)?;
+    Report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::RESUME_WAIT_MS)))
 }

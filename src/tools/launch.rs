@@ -3,29 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::compat::{Data, ReportWithData};
+use super::options::{Known, LaunchArgs};
 use super::place::Wanted;
-use super::reply::{merge, unless_empty};
-use super::schema::{Schema, arguments};
-use super::{Call, Effect, Tool, breakpoints, command_line, report};
+use super::report::{self, Report};
+use super::schema::arguments;
+use super::{Call, Effect, Tool, breakpoints, command_line};
 use crate::adapters::Exceptions;
 use crate::error::{Result, bail, error};
+use crate::json::{Json, ToJson, records};
 use crate::languages::{Language, Program};
-use crate::ops::wait::Wait;
-use crate::ops::{anchor, launch, paths};
-use crate::session::{Ending, Origin, Recipe, Run, Session};
+use crate::ops::inspect::anchor;
+use crate::ops::stops::wait::Wait;
+use crate::ops::{self, paths};
+use crate::session::{Activity, Ending, Origin, Recipe, Session};
 use crate::{os, text};
 
 pub fn tools() -> Vec<Tool> {
-    let mut start = Tool::on_session(
-        "start_debugging",
-        Effect::Runs,
-        "Launch a script or binary in a session. Gives a stop report.",
-        start,
-    );
-    let options = &mut start.schema["properties"]["dapLaunchArgs"];
-    *options = merge(Options::schema(), json!({"additionalProperties": true}));
     vec![
         Tool::new(
             "debug_command",
@@ -35,7 +31,7 @@ pub fn tools() -> Vec<Tool> {
             debug_command,
         )
         .main(),
-        start,
+        Tool::on_session("start_debugging", Effect::Runs, "Launch a script or binary in a session. Gives a stop report.", start),
         Tool::on_session("restart_debugging", Effect::Runs, "Launch again with the same breakpoints.", restart),
     ]
 }
@@ -65,19 +61,42 @@ arguments! {
     struct Start(waiting: Waiting) {
         script_path: String,
         args: Option<Vec<String>>,
-        dap_launch_args: Option<Map<String, Value>>,
+        dap_launch_args: Option<LaunchArgs>,
         adapter_launch_config: Option<Map<String, Value>>,
         dry_run_spawn: Option<bool>,
         break_on_exceptions: Option<Exceptions>,
     }
+}
 
-    struct Options {
-        stop_on_entry: Option<bool>,
-        just_my_code: Option<bool>,
-        no_debug: Option<bool>,
-        cwd: Option<String>,
-        env: Option<Map<String, Value>>,
-        args: Option<Vec<String>>,
+records! {
+    struct DryRun {
+        dry_run: bool,
+        command: String,
+        script: String,
+    }
+
+    struct Restarted {
+        breakpoints_reapplied: usize,
+        output_reset: bool,
+        anchor_resolution: AnchorResolution,
+    }
+
+    #[derive(Default)]
+    struct AnchorResolution {
+        moved: Vec<Anchor>,
+        stale: Vec<Anchor>,
+    }
+
+    /// A moved one has `from` and `to`, and a stale one `line` and `reason`.
+    #[derive(Default)]
+    struct Anchor {
+        breakpoint_id: String,
+        file: String,
+        statement: Option<String>,
+        from: Option<i64>,
+        to: Option<i64>,
+        line: Option<i64>,
+        reason: Option<String>,
     }
 }
 
@@ -139,7 +158,7 @@ fn folder(base: &Path, given: Option<&str>) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn debug_command(call: &Call<'_>, arguments: DebugCommand) -> Result<Value> {
+fn debug_command(call: &Call<'_>, arguments: DebugCommand) -> Result<Report> {
     let (session, mut recipe) = arguments.launch.prepare(call)?;
     recipe.stop_on_entry = arguments.stop_on_entry.unwrap_or(false);
     recipe.exceptions = arguments.break_on_exceptions.unwrap_or(recipe.exceptions);
@@ -149,25 +168,21 @@ fn debug_command(call: &Call<'_>, arguments: DebugCommand) -> Result<Value> {
         breakpoints::add(&session, checked.breakpoint)?;
         warnings.extend(checked.warning);
     }
-    in_new_session(call, session, |session| {
-        let report = launch_and_report(call, session, recipe, &arguments.launch.waiting)?;
-        Ok(merge(report, json!({"language": session.language.about().id, "warning": unless_empty(warnings.join(" "))})))
-    })
+    let session = call.debugger.register(session, true)?;
+    let launched = call.attend(&session, || launch_and_report(call, &session, recipe, &arguments.launch.waiting));
+    let mut report = keep_if_started(call, &session, launched)?;
+    report.language = Some(session.language.about().id.to_owned());
+    report.warning.add_all(warnings);
+    Ok(report)
 }
 
-/// Registers the session for `start`. If that fails or is cancelled, nobody learns the id, so the session is closed.
-pub fn in_new_session(
-    call: &Call<'_>,
-    session: Session,
-    start: impl FnOnce(&Arc<Session>) -> Result<Value>,
-) -> Result<Value> {
-    let session = call.debugger.register(session, true)?;
-    let mut reply = session.attend(|| start(&session));
-    if !reply.as_ref().is_ok_and(|reply| reply["success"] != false) {
-        call.debugger.close(&session);
-        reply.iter_mut().for_each(|failure| failure["sessionId"] = Value::Null);
+/// If the call that made a session fails or is cancelled, nobody learns the id, so the session is closed.
+pub fn keep_if_started(call: &Call<'_>, session: &Session, started: Result<Report>) -> Result<Report> {
+    if started.as_ref().is_ok_and(|report| report.error.is_none()) {
+        return started;
     }
-    reply
+    call.debugger.close(session);
+    Ok(Report { session_id: None, ..started? })
 }
 
 /// A second launch replaces the first one's program, unless the two are racing.
@@ -181,40 +196,26 @@ fn make_way(call: &Call<'_>, session: &Session) -> Result<()> {
     Ok(())
 }
 
-fn launch_and_report(call: &Call<'_>, session: &Arc<Session>, recipe: Recipe, waiting: &Waiting) -> Result<Value> {
-    let run = launch::start(session, recipe)?;
-    let report = report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS)));
-    run.answered.get_or_init(std::time::Instant::now);
-    let report = report?;
-    let unbound = if report["success"] == false { json!({}) } else { breakpoints::launch_warning(session, &report) };
-    Ok(merge(merge(report, unbound), json!({"runtime": run.read(|state| state.runtime.clone())})))
-}
-
-/// Adds the `message` and `data` that the launching tools have always had.
-pub fn announce(report: Value, what: &str, data: Value) -> Value {
-    if report["success"] == false {
-        return report;
+fn launch_and_report(call: &Call<'_>, session: &Arc<Session>, recipe: Recipe, waiting: &Waiting) -> Result<Report> {
+    let run = ops::start::start(session, recipe)?;
+    if run.recipe.no_debug {
+        run.update(|state| state.add_blind_spot("noDebug is set, so no breakpoint or exception stops the program."));
     }
-    let message = format!("{what}. Current state: {}", report["state"].as_str().unwrap_or_default());
-    let data = merge(
-        data,
-        json!({"message": message, "reason": report["reason"], "exitCode": report["exitCode"], "warning": report["warning"], "stopOnEntrySuccessful": report["reason"] == "entry"}),
-    );
-    merge(report, json!({"message": message, "data": data}))
+    let report = Report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS)));
+    run.answered.get_or_init(std::time::Instant::now);
+    let mut report = report?;
+    if report.error.is_none() && !run.recipe.no_debug {
+        report.warning.add_all(breakpoints::binding_warnings(session, report.state));
+    }
+    report.runtime = run.read(|state| state.lifecycle().runtime().map(str::to_owned));
+    Ok(report)
 }
 
-/// Takes the options that the core honours out of `options`, whichever object they came in.
-pub fn take_options(options: &mut Map<String, Value>) -> Result<Options> {
-    let schema = Options::schema();
-    let known = schema["properties"].as_object().into_iter().flatten();
-    let taken = text::object(known.filter_map(|(name, _)| options.remove_entry(name)));
-    super::parse(super::coerce::coerce(Value::Object(taken), &schema, "")?)
-}
-
-fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Value> {
-    let mut options = arguments.dap_launch_args.unwrap_or_default();
+fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<ReportWithData> {
+    let mut options = arguments.dap_launch_args.unwrap_or_default().0;
     options.extend(arguments.adapter_launch_config.unwrap_or_default());
-    let known = take_options(&mut options)?;
+    let mut warnings = vec![];
+    let known = Known::take_from(&mut options, &mut warnings)?;
     let root = call.debugger.config().root();
     let given = folder(&root, known.cwd.as_deref())?;
     let path = paths::absolute(&given, &arguments.script_path);
@@ -248,47 +249,54 @@ fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Va
         return dry_run(session, &recipe, &arguments.script_path);
     }
     make_way(call, session)?;
-    let report = launch_and_report(call, session, recipe, &arguments.waiting)?;
-    Ok(announce(report, &format!("Debugging started for {}", arguments.script_path), json!({})))
+    let mut report = launch_and_report(call, session, recipe, &arguments.waiting)?;
+    report.warning.add_all(warnings);
+    Ok(ReportWithData::announce(report, &format!("Debugging started for {}", arguments.script_path), &Json::Absent))
 }
 
-fn dry_run(session: &Session, recipe: &Recipe, script: &str) -> Result<Value> {
+fn dry_run(session: &Session, recipe: &Recipe, script: &str) -> Result<ReportWithData> {
     let quote = |word: &String| {
         let plain =
             !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "/._-=:,+@".contains(letter));
         if plain { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
     };
-    let commands = launch::dry_run(session, recipe)?;
+    let commands = ops::start::dry_run(session, recipe)?;
     let typed: Vec<_> =
         commands.iter().map(|command| command.words.iter().map(quote).collect::<Vec<_>>().join(" ")).collect();
     let command = if typed.is_empty() { "(a built-in adapter)".into() } else { typed.join(" & ") };
     let message = "Dry run: nothing was started.";
-    let data = json!({"dryRun": true, "message": message, "command": session.environment.config.masking().text(&command), "script": script});
-    Ok(json!({"state": "stopped", "message": message, "data": data}))
+    let command = session.environment.config.masking().text(&command).into_owned();
+    let own = DryRun { dry_run: true, command, script: script.to_owned() }.to_json();
+    let data = Data { message: Some(message.into()), own, ..Data::default() };
+    Ok(ReportWithData { report: Report::new(Activity::Stopped).with_message(message), data: Some(data) })
 }
 
-fn restart(call: &Call<'_>, session: &Arc<Session>, waiting: Waiting) -> Result<Value> {
-    let old: Arc<Run> = session.started()?;
+fn restart(call: &Call<'_>, session: &Arc<Session>, waiting: Waiting) -> Result<ReportWithData> {
+    let old = session.started()?;
     if old.recipe.attaches() {
         bail!("An attached program cannot be restarted. Use detach_from_process, then attach_to_process.");
     }
     old.end(Ending::Closed { terminate: true });
     old.wait_ended();
-    let (mut moved, mut stale) = (vec![], vec![]);
+    let anchor_resolution = resolve_anchors(session);
+    let mut report = launch_and_report(call, session, old.recipe.clone(), &waiting)?;
+    if let stale @ 1.. = anchor_resolution.stale.len() {
+        report.warning.add(format!("{stale} anchored statement(s) were not found, and keep their old lines."));
+    }
+    let own = Restarted { breakpoints_reapplied: session.breakpoints().len(), output_reset: true, anchor_resolution };
+    Ok(ReportWithData::announce(report, "Debugging restarted", &own))
+}
+
+fn resolve_anchors(session: &Session) -> AnchorResolution {
+    let mut resolution = AnchorResolution::default();
     for drift in anchor::refresh(session) {
         let Some(line) = drift.breakpoint.line() else { continue };
-        let entry = json!({"breakpointId": drift.breakpoint.id, "file": line.file, "statement": line.anchor});
+        let (breakpoint_id, number) = (drift.breakpoint.id.clone(), Some(line.number));
+        let anchor = Anchor { breakpoint_id, file: line.file.clone(), statement: line.anchor.clone(), ..Anchor::default() };
         match drift.to {
-            Ok(to) => moved.push(merge(entry, json!({"from": line.number, "to": to}))),
-            Err(cause) => stale.push(merge(entry, json!({"line": line.number, "reason": cause.to_string()}))),
+            Ok(to) => resolution.moved.push(Anchor { from: number, to: Some(to), ..anchor }),
+            Err(cause) => resolution.stale.push(Anchor { line: number, reason: Some(cause.to_string()), ..anchor }),
         }
     }
-    let warning = (!stale.is_empty())
-        .then(|| format!("{} anchored statement(s) were not found, and keep their old lines.", stale.len()));
-    let data = json!({
-        "breakpointsReapplied": session.breakpoints().len(), "outputReset": true,
-        "anchorResolution": {"moved": moved, "stale": stale},
-    });
-    let report = launch_and_report(call, session, old.recipe.clone(), &waiting)?;
-    Ok(announce(merge(report, json!({"warning": warning})), "Debugging restarted", data))
+    resolution
 }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use super::schema::arguments;
 use super::{Call, Effect, Tool, reply};
 use crate::error::Result;
-use crate::session::Session;
+use crate::json::records;
+use crate::session::{self, Category, Session};
 
 const DEFAULT_LIMIT: u64 = 100;
 
@@ -26,22 +25,43 @@ arguments! {
     }
 }
 
-fn output(_: &Call<'_>, session: &Arc<Session>, arguments: Since) -> Result<Value> {
+records! {
+    #[derive(Default)]
+    struct Output {
+        entries: Vec<Entry>,
+        has_more: bool,
+        next_since: u64,
+        dropped: u64,
+        dropped_bytes: u64,
+        session_id: String,
+    }
+
+    struct Entry {
+        seq: u64,
+        category: &'static str,
+        output: String,
+        timestamp: u64,
+    }
+}
+
+fn output(_: &Call<'_>, session: &Arc<Session>, arguments: Since) -> Result<Output> {
     let since = arguments.since.unwrap_or(0);
     let limit = arguments.limit.unwrap_or(DEFAULT_LIMIT).max(1) as usize;
-    let (mut entries, mut has_more, mut dropped) = (vec![], false, (0, 0));
+    let show = |entry: &session::Entry| Entry {
+        seq: entry.seq,
+        category: if entry.category == Category::Stdout { "stdout" } else { "stderr" },
+        output: entry.output.clone(),
+        timestamp: entry.timestamp,
+    };
+    let mut page = Output { session_id: session.id.clone(), ..Output::default() };
     if let Some(run) = session.run() {
         run.settle_output();
         run.update(|state| {
-            dropped = (state.output.dropped, state.output.dropped_bytes);
-            entries =
-                reply::take_within(state.output.after(since).take(limit).map(|entry| json!(entry)), reply::LIST_BYTES);
-            has_more = state.output.after(since).nth(entries.len()).is_some();
+            let output = state.transcript_mut().output_mut();
+            (page.dropped, page.dropped_bytes) = output.dropped();
+            page.entries = reply::take_within(output.after(since).take(limit).map(show), reply::LIST_BYTES);
+            page.has_more = output.after(since).nth(page.entries.len()).is_some();
         });
     }
-    let next_since = entries.last().map_or(since.into(), |last| last["seq"].clone());
-    Ok(json!({
-        "sessionId": session.id, "entries": entries, "nextSince": next_since, "hasMore": has_more,
-        "dropped": dropped.0, "droppedBytes": dropped.1,
-    }))
+    Ok(Output { next_since: page.entries.last().map_or(since, |last| last.seq), ..page })
 }

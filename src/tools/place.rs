@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use super::schema::{SuspendPolicy, arguments};
+use super::templates::{log_action, parse_hit_condition};
 use crate::config::Addressing;
-use crate::dap::extension::HitCondition;
-use crate::error::{Result, bail, error};
-use crate::ops::source::Source;
-use crate::ops::{anchor, paths};
+use crate::error::{Result, bail};
+use crate::ops::inspect::anchor;
+use crate::ops::inspect::source::Source;
+use crate::ops::paths;
 use crate::session::{self, Action, Breakpoint, Line, Place, Session};
 use crate::text;
 
-const MAX_TEXT_BYTES: usize = 8192;
+pub const MAX_TEXT_BYTES: usize = 8192;
 
 arguments! {
     struct Where {
@@ -55,11 +56,11 @@ impl Wanted {
 
 impl Where {
     pub fn function(name: String, condition: Option<String>) -> Self {
-        Self { file: None, line: None, statement: None, near_line: None, function: Some(name), condition }
+        Self { function: Some(name), condition, ..Self::default() }
     }
 
     pub fn line(file: String, line: u64) -> Self {
-        Self { file: Some(file), line: Some(line), statement: None, near_line: None, function: None, condition: None }
+        Self { file: Some(file), line: Some(line), ..Self::default() }
     }
 
     pub fn check(self, session: &Session, cwd: &Path, action: Action, expected: Option<&str>) -> Result<Checked> {
@@ -130,9 +131,10 @@ impl Where {
             }
             (None, None) => bail!("Give `line` or `statement` with `file`."),
         };
-        let content = source.require_line(number, file)?.trim();
+        let line = source.require_line(number, file)?;
+        let content = line.trim();
         match expected.map(str::trim) {
-            Some(expected) if expected == content => {}
+            Some(expected) if anchor::says(line, expected) => {}
             Some(expected) if !expected.is_empty() && content.contains(expected) => {
                 warning = Some(format!("`expectedContent` is only a substring of line {number}."));
             }
@@ -148,55 +150,4 @@ impl Where {
         }
         Ok((at(&path, number), warning))
     }
-}
-
-fn parse_hit_condition(written: &str) -> Result<HitCondition> {
-    let compact: String = written.split_whitespace().collect();
-    let (operator, digits) = compact.split_at(compact.find(|letter: char| letter.is_ascii_digit()).unwrap_or(0));
-    let parsed = digits.parse::<u32>().ok().map(u64::from).and_then(|count| match operator {
-        ">" => Some(HitCondition::From(count + 1)),
-        _ if count == 0 => None,
-        "" | "=" | "==" => Some(HitCondition::Only(count)),
-        ">=" => Some(HitCondition::From(count)),
-        "%" => Some(HitCondition::Every(count)),
-        _ => None,
-    });
-    parsed.ok_or_else(|| {
-        error!("`hitCondition` cannot be \"{}\". Write N, >=N, >N or %N; hits count from 1.", text::clip(written, 80))
-    })
-}
-
-/// Splits `a {x} b` into texts and expressions. `{{`, `}}` and a brace that is never closed stand for themselves.
-fn log_action(message: &str) -> Result<Action> {
-    if message.len() > MAX_TEXT_BYTES {
-        bail!("`logMessage` is longer than {MAX_TEXT_BYTES} bytes. Shorten it.");
-    }
-    let (mut texts, mut expressions, mut text) = (vec![], vec![], String::new());
-    let mut rest = message;
-    while let Some(next) = rest.chars().next() {
-        let doubled = rest.starts_with("{{") || rest.starts_with("}}");
-        match closing_brace(rest).filter(|end| !doubled && !rest[1..*end].trim().is_empty()) {
-            Some(end) => {
-                texts.push(std::mem::take(&mut text));
-                expressions.push(rest[1..end].trim().to_owned());
-                rest = &rest[end + 1..];
-            }
-            None => {
-                text.push(next);
-                rest = &rest[next.len_utf8() + usize::from(doubled)..];
-            }
-        }
-    }
-    texts.push(text);
-    Ok(if message.is_empty() { Action::Stop } else { Action::Log { message: message.to_owned(), texts, expressions } })
-}
-
-/// Where the brace that `text` starts with is closed.
-fn closing_brace(text: &str) -> Option<usize> {
-    let mut depth = 1;
-    let closes = |letter: char| {
-        depth += i32::from(letter == '{') - i32::from(letter == '}');
-        depth == 0
-    };
-    text.strip_prefix('{')?.find(closes).map(|end| end + 1)
 }

@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use super::schema::arguments;
 use super::{Call, Effect, Tool, report};
+use crate::dap::{Capability, requests};
 use crate::error::{Result, bail};
+use crate::json::records;
 use crate::ops::paths;
 use crate::session::{Session, TargetId};
 
-/// Our addition to DAP, whose response is this tool's reply, and the capability that announces it.
-const REQUEST: &str = "mcpRedefine";
-const CAPABILITY: &str = "supportsMcpRedefine";
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 
 pub fn tools() -> Vec<Tool> {
@@ -30,21 +27,49 @@ arguments! {
     }
 }
 
-fn redefine(call: &Call<'_>, session: &Arc<Session>, arguments: Redefine) -> Result<Value> {
+records! {
+    struct Redefined {
+        message: String,
+        redefined: Vec<String>,
+        redefined_count: u64,
+        failed: Vec<FailedClass>,
+        failed_count: u64,
+        replanted_breakpoints: u64,
+        skipped_not_loaded: u64,
+        scanned_files: u64,
+        newest_timestamp: u64,
+    }
+
+    struct FailedClass {
+        fqcn: String,
+        error: String,
+    }
+}
+
+fn redefine(call: &Call<'_>, session: &Arc<Session>, arguments: Redefine) -> Result<Redefined> {
     let run = session.started()?;
-    if !run.read(|state| state.targets.get(&TargetId::ROOT).is_none_or(|root| root.supports(CAPABILITY))) {
+    if !run.read(|state| state.target(TargetId::ROOT).is_none_or(|root| root.supports(Capability::Redefine))) {
         bail!("Only Java can swap classes in a running program. Use restart_debugging.");
     }
     let folder = paths::absolute(&session.cwd(), &arguments.classes_dir);
     if !folder.is_dir() {
         bail!("{} is not a folder. Give the root of the class files, such as target/classes.", folder.display());
     }
-    let body = json!({"classesDir": folder.to_string_lossy(), "sinceTimestamp": arguments.since_timestamp});
+    let request = requests::Redefine { classes_dir: folder.to_string_lossy().into(), since_timestamp: arguments.since_timestamp };
     let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_TIMEOUT_MS);
-    let mut reply: Value = run.answer(call.context, run.send(TargetId::ROOT, REQUEST, body), deadline)?;
-    if reply["scannedFiles"] == 0 {
+    let answer = run.answer(call.context, run.send(TargetId::ROOT, &request), deadline)?;
+    if answer.scanned_files == 0 {
         bail!("{} holds no class files. Compile first, or give the compiler's output folder.", folder.display());
     }
-    reply["message"] = format!("Redefined {} classes; {} failed", reply["redefinedCount"], reply["failedCount"]).into();
-    Ok(reply)
+    Ok(Redefined {
+        message: format!("Redefined {} classes; {} failed", answer.redefined_count, answer.failed_count),
+        redefined: answer.redefined,
+        redefined_count: answer.redefined_count,
+        failed: answer.failed.into_iter().map(|class| FailedClass { fqcn: class.fqcn, error: class.error }).collect(),
+        failed_count: answer.failed_count,
+        replanted_breakpoints: answer.replanted_breakpoints,
+        skipped_not_loaded: answer.skipped_not_loaded,
+        scanned_files: answer.scanned_files,
+        newest_timestamp: answer.newest_timestamp,
+    })
 }

@@ -1,77 +1,110 @@
-//! What holds for every reply: `success`, no empty optional fields, and the size limit.
-
-use serde_json::{Value, json};
+//! What holds for every reply: `success`, masked words, and the size limit.
 
 use crate::error::Result;
+use crate::json::{Fields, Json, ToJson, records};
 use crate::text::{self, Masking};
 
 const MAX_BYTES: usize = 24_000;
 /// What a tool may spend on its own list, which leaves room for the fields around it.
 pub const LIST_BYTES: usize = 22_000;
-const MAX_ERROR_BYTES: usize = 8_000;
+const MAX_WORDS_BYTES: usize = 8_000;
+pub const MASK_NOTICE: &str = "Secrets are masked. evaluate_expression with reveal:true shows one.";
 
-pub fn finish(result: Result<Value>, masking: Masking) -> Value {
-    let mut reply = tidy(result.unwrap_or_else(|cause| json!({"success": false, "error": cause.to_string()})));
-    if reply["success"].is_null() {
-        reply["success"] = true.into();
+/// Sentences that become a reply's one `warning`.
+#[derive(Debug, Clone, Default)]
+pub struct Warnings(Vec<String>);
+
+impl Warnings {
+    pub fn add(&mut self, warning: impl Into<String>) {
+        self.0.push(warning.into());
+    }
+
+    pub fn add_all(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.0.extend(warnings);
+    }
+}
+
+impl ToJson for Warnings {
+    fn to_json(&self) -> Json {
+        if self.0.is_empty() { Json::Absent } else { Json::Text(self.0.join(" ")) }
+    }
+}
+
+records! {
+    #[derive(Default)]
+    pub struct Truncation {
+        omitted: Option<u64>,
+        next_offset: Option<u64>,
+        values_cut: usize as unless_empty,
+        notice: Option<&'static str>,
+    }
+
+    pub struct Redaction {
+        masked: Option<usize>,
+        notice: &'static str,
+    }
+
+    pub struct Message {
+        message: String,
+    }
+}
+
+impl Truncation {
+    /// For a page of `shown` items from a list of `total`, unless it reaches the end.
+    pub fn of_page(total: usize, offset: usize, shown: usize) -> Option<Self> {
+        let (total, next) = (total as u64, (offset + shown) as u64);
+        (next < total).then(|| Self { omitted: Some(total - next), next_offset: Some(next), ..Self::default() })
+    }
+}
+
+/// A reply with `error` is a failure, whatever else it has to tell. `is_first_mask` is asked if the reply has a mask.
+pub fn finish(result: Result<Json>, masking: Masking, is_first_mask: &dyn Fn() -> bool) -> Json {
+    let mut reply = Fields::default();
+    reply.plainly("success", &true);
+    match result {
+        Ok(own) => reply.inline("", &own),
+        Err(cause) => reply.plainly("error", &cause.to_string()),
+    }
+    if reply.get_mut("error").is_some() {
+        reply.plainly("success", &false);
     }
     for field in ["error", "warning", "message"] {
-        if let Some(Value::String(words)) = reply.get_mut(field) {
-            *words = abridge(&masking.text(words), MAX_ERROR_BYTES);
+        if let Some(Json::Text(words)) = reply.get_mut(field) {
+            *words = abridge(&masking.text(words), MAX_WORDS_BYTES);
         }
     }
-    fit(&mut reply);
-    reply
-}
-
-/// Leaves out every field that is null.
-pub fn tidy(mut value: Value) -> Value {
-    match &mut value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(|field| *field = tidy(field.take()));
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| *item = tidy(item.take())),
-        _ => {}
+    let has_mask = reply.0.iter().any(|(_, value)| has_mask(value));
+    if has_mask && is_first_mask() && reply.get_mut("redaction").is_none() {
+        reply.plainly("redaction", &Redaction { masked: None, notice: MASK_NOTICE });
     }
-    value
+    fit(reply)
 }
 
-/// Adds the fields of `more` to `reply`. Two warnings become one.
-pub fn merge(mut reply: Value, more: Value) -> Value {
-    let Value::Object(fields) = more else { return reply };
-    for (name, field) in fields.into_iter().filter(|(_, field)| !field.is_null()) {
-        reply[&name] = match (reply[&name].as_str(), field.as_str()) {
-            (Some(first), Some(second)) if name == "warning" => format!("{first} {second}").into(),
-            _ => field,
-        };
+pub fn is_success(reply: &Json) -> bool {
+    matches!(reply, Json::Object(Fields(fields)) if fields.iter().all(|(name, _)| name != "error"))
+}
+
+fn has_mask(value: &Json) -> bool {
+    match value {
+        Json::Text(words) => text::has_mask(words),
+        Json::List(items) => items.iter().any(has_mask),
+        Json::Object(Fields(fields)) => fields.iter().any(|(_, field)| has_mask(field)),
+        _ => false,
     }
-    reply
-}
-
-/// `None` for an empty text, list or zero, so that the field is left out.
-pub fn unless_empty<T: Default + PartialEq>(value: T) -> Option<T> {
-    (value != T::default()).then_some(value)
 }
 
 /// As many of `items` as fit in `bytes`, and always the first.
-pub fn take_within(items: impl IntoIterator<Item = Value>, bytes: usize) -> Vec<Value> {
+pub fn take_within<T: ToJson>(items: impl IntoIterator<Item = T>, bytes: usize) -> Vec<T> {
+    let mut taken = vec![];
     let mut spent = 0;
-    let fits = |(index, item): &(usize, Value)| {
-        spent += size(item) + 1;
-        *index == 0 || spent <= bytes
-    };
-    items.into_iter().map(tidy).enumerate().take_while(fits).map(|(_, item)| item).collect()
-}
-
-/// The `truncation` field for a page of a list of `total` items, unless it reaches the end.
-pub fn rest_of(total: usize, offset: usize, page: &[Value]) -> Option<Value> {
-    let next = offset + page.len();
-    (next < total).then(|| json!({"omitted": total - next, "nextOffset": next}))
-}
-
-pub fn size(value: &Value) -> usize {
-    value.to_string().len()
+    for item in items {
+        spent += item.size() + 1;
+        if spent > bytes && !taken.is_empty() {
+            break;
+        }
+        taken.push(item);
+    }
+    taken
 }
 
 /// The start and the end of a long text, with the count of what is between them.
@@ -84,24 +117,29 @@ pub fn abridge(words: &str, bytes: usize) -> String {
 }
 
 /// The last resort. Tools page their own lists, so this acts only on what none of them foresaw.
-fn fit(reply: &mut Value) {
-    while size(reply) > MAX_BYTES {
-        reply["truncated"] = true.into();
-        halve_largest(reply);
+fn fit(mut reply: Fields) -> Json {
+    if reply.size() > MAX_BYTES {
+        reply.0.insert(1, ("truncated".into(), Json::Bool(true)));
+        reply = reply.0.into_iter().collect();
     }
+    let mut reply = Json::Object(reply);
+    while reply.size() > MAX_BYTES {
+        halve_largest(&mut reply);
+    }
+    reply
 }
 
-fn halve_largest(value: &mut Value) {
-    let whole = size(value);
+fn halve_largest(value: &mut Json) {
+    let whole = value.size();
     match value {
-        Value::String(words) => *words = abridge(words, words.len() / 2),
-        Value::Array(items) => match items.iter().position(|item| size(item) > whole / 2) {
+        Json::Text(words) => *words = abridge(words, words.len() / 2),
+        Json::List(items) => match items.iter().position(|item| item.size() > whole / 2) {
             Some(largest) if whole > 1000 => halve_largest(&mut items[largest]),
             _ => items.truncate(items.len() / 2),
         },
-        Value::Object(fields) => match fields.values_mut().max_by_key(|field| size(field)) {
-            Some(largest) if size(largest) > 400 => halve_largest(largest),
-            _ => _ = fields.keys().next_back().cloned().map(|last| fields.remove(&last)),
+        Json::Object(Fields(fields)) => match fields.iter_mut().map(|(_, field)| field).max_by_key(|field| field.size()) {
+            Some(largest) if largest.size() > 400 => halve_largest(largest),
+            _ => drop(fields.pop()),
         },
         _ => {}
     }

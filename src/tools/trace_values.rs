@@ -1,18 +1,19 @@
 //! `trace_values`: a table of expressions, with a row for each time that a line ran.
 
-use serde_json::{Value, json};
-
 use super::launch::Command;
 use super::place::Where;
-use super::reply::{self, merge, unless_empty};
+use super::reply::Warnings;
+use super::report::{BreakpointOutcome, RunSummary};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, breakpoints, report};
+use super::show::Exception;
+use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;
 use crate::error::{Result, bail};
-use crate::ops::resume;
-use crate::ops::trial::Trial;
-use crate::ops::wait::Outcome;
-use crate::session::{Action, Breakpoint, Column, Resume, State};
+use crate::json::{Fields, Json, ToJson, records};
+use crate::ops::stops::resume;
+use crate::ops::stops::wait::Outcome;
+use crate::ops::trace::{CutShort, OneShotRun};
+use crate::session::{Action, Breakpoint, Column, State};
 
 const DEFAULT_ROWS: u64 = 40;
 const MAX_ROWS: u64 = 2000;
@@ -36,7 +37,35 @@ arguments! {
     }
 }
 
-fn trace(call: &Call<'_>, arguments: TraceValues) -> Result<Value> {
+records! {
+    struct Tables {
+        complete: bool,
+        probes: Vec<Table>,
+        exception: Option<Exception>,
+        run: RunSummary as inline,
+    }
+
+    struct Table {
+        outcome: BreakpointOutcome as inline,
+        columns: Vec<String>,
+        /// The hit's number, then a cell for each expression.
+        rows: Vec<Vec<Json>>,
+        omitted: u64,
+        summary: Option<Fields>,
+    }
+
+    struct Summary {
+        min: Option<String>,
+        max: Option<String>,
+        /// The hits that `min` and `max` leave out.
+        unranked: u64 as unless_empty,
+        distinct: Option<usize>,
+        distinct_at_least: Option<usize>,
+        errors: u64 as unless_empty,
+    }
+}
+
+fn trace(call: &Call<'_>, arguments: TraceValues) -> Result<Tables> {
     if !(1..=MAX_PROBES).contains(&arguments.probes.len())
         || arguments.probes.iter().any(|probe| probe.expressions.len() > MAX_EXPRESSIONS)
     {
@@ -45,61 +74,72 @@ fn trace(call: &Call<'_>, arguments: TraceValues) -> Result<Value> {
     let (session, mut recipe) = arguments.launch.prepare(call)?;
     recipe.exceptions = Exceptions::None;
     let max_rows = arguments.max_rows.unwrap_or(DEFAULT_ROWS).min(MAX_ROWS) as usize;
-    let mut warnings = vec![];
+    let mut warnings = Warnings::default();
     for Probe { place, expressions } in arguments.probes {
         let checked = place.check(&session, &recipe.cwd, Action::Collect { expressions, max_rows }, None)?;
         breakpoints::add(&session, checked.breakpoint)?;
-        warnings.extend(checked.warning);
+        warnings.add_all(checked.warning);
     }
-    let trial = Trial::start(call.debugger.register(session, false)?, recipe, arguments.launch.deadline())?;
-    let mut crash = None;
+    let one_shot = OneShotRun::start(call.debugger.register(session, false)?, recipe, arguments.launch.deadline())?;
+    let mut exception = None;
     let cut_short = loop {
-        match trial.next(call.context)? {
+        match one_shot.next(call.context, &|_| false)? {
             // A crash, or a `debugger` statement. Neither ends the table.
-            Outcome::Stopped(stop) if !trial.is_late() => {
-                crash = report::exception(&trial.run, stop.exception.as_ref()).or(crash);
-                resume::resume(&trial.run, call.context, &stop, Resume::Continue, None)?;
+            Outcome::Stopped(stop) => {
+                exception = Exception::of(call.debugger.config(), stop.exception.as_ref()).or(exception);
+                resume::proceed(&one_shot.run, call.context, &stop)?;
             }
-            Outcome::Stopped(_) => break Some(Default::default()),
-            Outcome::Running(idle) => break Some(idle),
+            Outcome::Running(idle) => break Some(CutShort::Waiting(idle)),
             Outcome::Ended => break None,
         }
     };
-    let probes: Value = trial.run.read(|state| {
-        let bytes = TABLES_BYTES / state.wanted.len();
-        state.wanted.iter().map(|probe| table(state, probe, bytes)).collect()
+    let (probes, is_blind) = one_shot.run.read(|state| {
+        let probes = state.breakpoints().wanted();
+        warnings.add_all(probes.iter().filter_map(|probe| describe_move(state, probe)));
+        let tables = probes.iter().map(|probe| table(state, probe, TABLES_BYTES / probes.len())).collect();
+        (tables, state.breakpoints().blind_spot().is_some())
     });
-    let own = json!({"probes": probes, "exception": crash, "warning": unless_empty(warnings.join(" "))});
-    Ok(merge(own, report::of_trial(&trial, cut_short.as_ref())))
+    let run = RunSummary::of(&one_shot, cut_short.as_ref(), warnings);
+    Ok(Tables { complete: cut_short.is_none() && !is_blind, probes, exception, run })
 }
 
-fn table(state: &State, probe: &Breakpoint, bytes: usize) -> Value {
+fn describe_move(state: &State, probe: &Breakpoint) -> Option<String> {
+    let line = probe.line()?;
+    let bound = state.breakpoints().tally(probe.key).bound_line.filter(|bound| *bound != line.number)?;
+    Some(format!("The debugger moved the probe at {}:{} to line {bound}.", line.file, line.number))
+}
+
+fn table(state: &State, probe: &Breakpoint, bytes: usize) -> Table {
     let expressions = probe.recorded().unwrap_or_default();
-    let tally = state.tallies.get(&probe.key).cloned().unwrap_or_default();
-    let render = |(number, cells): &(u64, Vec<String>)| {
-        [json!(number)].into_iter().chain(cells.iter().map(|cell| json!(cell))).collect::<Value>()
+    let tally = state.breakpoints().tally(probe.key);
+    let show = |(number, cells): &(u64, Vec<String>)| {
+        std::iter::once(number.to_json()).chain(cells.iter().map(ToJson::to_json)).collect::<Vec<_>>()
     };
-    let mut rows: Vec<Value> = tally.table.rows.iter().map(render).collect();
-    let mut size: usize = rows.iter().map(|row| reply::size(row) + 1).sum();
+    let mut rows: Vec<_> = tally.table.rows().map(show).collect();
+    let mut size: usize = rows.iter().map(|row| row.size() + 1).sum();
     while size > bytes {
-        size -= reply::size(&rows.remove(rows.len() / 2)) + 1;
+        size -= rows.remove(rows.len() / 2).size() + 1;
     }
     let omitted = tally.hits - rows.len() as u64;
-    let summary = expressions
-        .iter()
-        .zip(&tally.table.columns)
-        .map(|(expression, column)| (expression.clone(), summarize(column)));
-    let columns: Vec<&str> = ["#"].into_iter().chain(expressions.iter().map(String::as_str)).collect();
-    let mut table = report::outcome(state, probe);
-    table["id"] = Value::Null;
-    merge(
-        table,
-        json!({"columns": columns, "rows": rows, "omitted": omitted, "summary": (omitted > 0).then(|| crate::text::object(summary))}),
-    )
+    let summaries = expressions.iter().cloned().zip(tally.table.columns().iter().map(summarize));
+    Table {
+        outcome: BreakpointOutcome { id: None, ..BreakpointOutcome::of(state, probe) },
+        columns: std::iter::once("#".to_owned()).chain(expressions.iter().cloned()).collect(),
+        rows,
+        omitted,
+        summary: (omitted > 0).then(|| summaries.collect()),
+    }
 }
 
-fn summarize(column: &Column) -> Value {
-    let (distinct, exact) = column.distinct();
-    let [min, max] = [0, 1].map(|end| column.range.as_ref().map(|range| range[end].1.clone()));
-    json!({"min": min, "max": max, if exact { "distinct" } else { "distinctAtLeast" }: distinct, "errors": unless_empty(column.errors)})
+fn summarize(column: &Column) -> Summary {
+    let (distinct, is_exact) = column.distinct();
+    let range = column.range();
+    Summary {
+        min: range.map(|[least, _]| least.to_owned()),
+        max: range.map(|[_, greatest]| greatest.to_owned()),
+        unranked: if range.is_some() { column.unranked() } else { 0 },
+        distinct: is_exact.then_some(distinct),
+        distinct_at_least: (!is_exact).then_some(distinct),
+        errors: column.errors(),
+    }
 }

@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::present::Presenter;
-use super::reply::{self, merge, unless_empty};
+use super::present::{self, Entry, Facts, List, Presenter};
+use super::reply::{self, Truncation};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, report};
+use super::{Call, Effect, Tool, report, show};
+use crate::dap::preview;
 use crate::error::{Result, bail};
-use crate::ops::inspect::{self, Reader};
+use crate::json::{ToJson, records};
+use crate::ops::inspect::values::Reader;
 use crate::ops::paths::Spelling;
-use crate::ops::stack;
-use crate::session::{FrameRef, LongText, Run, Session, State};
-use crate::text;
+use crate::session::{LongText, Session};
+use crate::text::{self, Masking};
 
 const DEFAULT_EVALUATION_MS: u64 = 30_000;
 /// JSON may take six bytes for one, so a page of text may need cutting again; most fit at once.
@@ -43,6 +42,8 @@ arguments! {
         frame_id: Option<u64>,
         /// ms
         timeout: Option<u64>,
+        /// Unmask this result
+        reveal: Option<bool>,
     }
 
     struct Locals {
@@ -69,10 +70,35 @@ arguments! {
     }
 }
 
-fn frame(run: &Run, id: Option<u64>) -> Result<FrameRef> {
-    match id {
-        Some(id) => run.update(|state| state.paused().and_then(|_| state.handles.frame(id))),
-        None => stack::selected_frame(&*run.update(State::paused)?),
+records! {
+    struct FrameLocals {
+        frame: Place,
+        list: List as inline,
+        scope_name: Option<String>,
+    }
+
+    struct Place {
+        name: String,
+        file: Option<String>,
+        line: i64,
+    }
+
+    struct Children {
+        list: List as inline,
+        variables_reference: u64,
+    }
+
+    #[derive(Default)]
+    struct Evaluated {
+        result: String,
+        facts: Facts as inline,
+        truncation: Option<Truncation>,
+        children: Option<List> as inline,
+    }
+
+    struct Assigned {
+        name: String,
+        value: String,
     }
 }
 
@@ -88,93 +114,88 @@ fn required_names(call: &Call<'_>, names: Option<Vec<String>>) -> Result<Option<
     }
 }
 
-fn locals(call: &Call<'_>, session: &Arc<Session>, arguments: Locals) -> Result<Value> {
+fn locals(call: &Call<'_>, session: &Arc<Session>, arguments: Locals) -> Result<FrameLocals> {
     let (names, run) = (required_names(call, arguments.names)?, session.started()?);
-    let frame = frame(&run, arguments.frame_id)?;
-    let presenter = Presenter::new(Reader::new(&run, call.context, &frame));
-    let (locals, scope) = presenter.reader.locals(arguments.include_special.unwrap_or(false) || names.is_some())?;
-    let file = frame.frame.path().map(|path| Spelling::of(&run).spell(path));
-    let place = json!({"frame": {"name": report::name_of(&frame.frame), "file": file, "line": frame.frame.line}, "scopeName": scope});
-    Ok(merge(presenter.choose(locals, names, arguments.offset.unwrap_or(0), 0)?, place))
+    // Without an id, the reply says where the program has stopped.
+    if arguments.frame_id.is_none() {
+        call.context.carry(&run.read(|state| state.current_stop())?);
+    }
+    let (reader, frame) = present::frame(&run, call.context, arguments.frame_id)?;
+    let presenter = Presenter::new(reader);
+    let (locals, scope_name) = presenter.reader.locals(arguments.include_special.unwrap_or(false) || names.is_some())?;
+    Ok(FrameLocals {
+        frame: Place { name: show::name_of(&frame), file: Spelling::of(&run).file_of(&frame), line: frame.line },
+        list: presenter.choose("", locals, names, arguments.offset.unwrap_or(0), 0)?,
+        scope_name,
+    })
 }
 
-fn scopes(call: &Call<'_>, session: &Arc<Session>, Scopes { frame_id }: Scopes) -> Result<Value> {
+fn scopes(call: &Call<'_>, session: &Arc<Session>, Scopes { frame_id }: Scopes) -> Result<present::Scopes> {
     let run = session.started()?;
-    Presenter::new(Reader::new(&run, call.context, &frame(&run, Some(frame_id))?)).scopes()
+    Presenter::new(present::frame(&run, call.context, Some(frame_id))?.0).scopes()
 }
 
-fn variables(call: &Call<'_>, session: &Arc<Session>, arguments: Variables) -> Result<Value> {
+fn variables(call: &Call<'_>, session: &Arc<Session>, arguments: Variables) -> Result<Children> {
     let (names, run) = (required_names(call, arguments.names)?, session.started()?);
-    let parent = run.update(|state| state.paused().and_then(|_| state.handles.value(arguments.scope)))?;
-    let presenter = Presenter::new(Reader::of_value(&run, call.context, &parent));
+    let (reader, parent) = present::parent(&run, call.context, arguments.scope)?;
+    let presenter = Presenter::new(reader);
     let (offset, depth) = (arguments.browse.offset.unwrap_or(0), arguments.browse.depth.unwrap_or(1).saturating_sub(1));
     let list = if parent.is_scope || names.is_some() {
-        presenter.choose(presenter.reader.all_children(&parent.variable)?, names, offset, depth)?
+        presenter.choose(&parent.variable.name, presenter.reader.all_children(&parent.variable)?, names, offset, depth)?
     } else {
-        let page = presenter.reader.children(&parent.variable, offset, call.debugger.config().max_variables as u64)?;
-        presenter.list("variables", page, offset, depth, reply::LIST_BYTES)?
+        presenter.children(&parent.variable, offset, depth, reply::LIST_BYTES)?
     };
-    Ok(merge(list, json!({"variablesReference": arguments.scope})))
+    Ok(Children { list, variables_reference: arguments.scope })
 }
 
-fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Result<Value> {
+fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Result<Evaluated> {
     if arguments.expression.trim().is_empty() {
         bail!("`expression` is empty. Give one to evaluate.");
     }
     let run = session.started()?;
-    let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_EVALUATION_MS);
-    let presenter =
-        Presenter::new(Reader { deadline, ..Reader::new(&run, call.context, &frame(&run, arguments.frame_id)?) });
+    let (reader, _) = present::frame(&run, call.context, arguments.frame_id)?;
+    let presenter = Presenter::new(Reader {
+        deadline: report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_EVALUATION_MS),
+        masking: if arguments.reveal == Some(true) { Masking(false) } else { reader.masking },
+        ..reader
+    });
     let Browse { depth, offset } = arguments.browse;
     if let (Some(offset @ 1..), Some(kept)) = (offset, presenter.reader.kept_text(&arguments.expression)) {
         return Ok(text_page(&kept, offset as usize));
     }
-    let mut value = [presenter.reader.evaluate(&arguments.expression)?];
-    if let (Some(offset), 0) = (offset, value[0].variables_reference) {
-        return Ok(text_page(&*presenter.reader.whole_text(&value[0])?, offset as usize));
+    let mut value = presenter.reader.evaluate(&arguments.expression)?;
+    if let (Some(offset), 0) = (offset, value.variables_reference) {
+        return Ok(text_page(&*presenter.reader.whole_text(&value)?, offset as usize));
     }
-    presenter.reader.make_readable(&mut value)?;
-    let mut reply = presenter.entry(&value[0], 0)?;
-    (reply["result"], reply["name"]) = (reply["value"].take(), Value::Null);
-    let opens = reply["expandable"].take() == true;
-    if opens && (offset.is_some() || depth.is_some_and(|depth| depth > 0)) {
+    presenter.reader.make_readable(std::slice::from_mut(&mut value))?;
+    let Entry { value: result, facts, expandable, .. } = presenter.entry("", &value, 0)?;
+    let mut reply = Evaluated { result, facts, ..Evaluated::default() };
+    if expandable && (offset.is_some() || depth.is_some_and(|depth| depth > 0)) {
         let (offset, depth) = (offset.unwrap_or(0), depth.unwrap_or(1).saturating_sub(1));
-        let page = presenter.reader.children(&value[0], offset, call.debugger.config().max_variables as u64)?;
-        let bytes = reply::LIST_BYTES.saturating_sub(reply::size(&reply));
-        return Ok(merge(reply, presenter.list("variables", page, offset, depth, bytes)?));
-    }
-    let looks_cut = |text: &str| text.len() > 60 && (text.contains('…') || text.contains("..."));
-    if reply["truncated"] == true || (!opens && looks_cut(&value[0].value)) {
-        reply["truncation"] =
-            json!({"nextOffset": 0, "notice": "To page through the whole value, call again with offset 0."});
+        reply.children = Some(presenter.children(&value, offset, depth, reply::LIST_BYTES.saturating_sub(reply.size()))?);
+    } else if reply.facts.truncated || (!expandable && preview::is_cut_text(&value.value)) {
+        let notice = Some("To page through the whole value, call again with offset 0.");
+        reply.truncation = Some(Truncation { next_offset: Some(0), notice, ..Truncation::default() });
     }
     Ok(reply)
 }
 
-fn text_page(whole: &LongText, offset: usize) -> Value {
+fn text_page(whole: &LongText, offset: usize) -> Evaluated {
     let is_ascii = whole.chars == whole.text.len();
     let start = if is_ascii { Some(offset) } else { whole.text.char_indices().nth(offset).map(|(at, _)| at) };
     let mut page = text::head(start.and_then(|start| whole.text.get(start..)).unwrap_or_default(), TEXT_PAGE_BYTES);
-    while reply::size(&page.into()) > reply::LIST_BYTES {
+    while page.size() > reply::LIST_BYTES {
         page = text::head(page, page.len() * 3 / 4);
     }
-    let next = offset + page.chars().count();
-    let more = next < whole.chars;
-    json!({
-        "result": page, "type": whole.type_name, "variablesReference": 0, "truncated": unless_empty(more),
-        "truncation": more.then(|| json!({"omitted": whole.chars - next, "nextOffset": next})),
-    })
+    let truncation = Truncation::of_page(whole.chars, offset, page.chars().count());
+    let facts = Facts { r#type: whole.type_name.clone(), truncated: truncation.is_some(), ..Facts::default() };
+    Evaluated { result: page.to_owned(), facts, truncation, children: None }
 }
 
-fn set_variable(
-    call: &Call<'_>,
-    session: &Arc<Session>,
-    SetVariable { name, value, frame_id }: SetVariable,
-) -> Result<Value> {
-    let run = session.started()?;
-    let frame = frame(&run, frame_id)?;
-    Reader::new(&run, call.context, &frame).assign(&name, &value)?;
-    let config = call.debugger.config();
-    let read_back = inspect::preview(&run, call.context, &frame, &name)?;
-    Ok(json!({"value": text::clip(&config.masking().value(&name, &read_back), config.max_value_chars), "name": name}))
+fn set_variable(call: &Call<'_>, session: &Arc<Session>, arguments: SetVariable) -> Result<Assigned> {
+    let (run, SetVariable { name, value, frame_id }) = (session.started()?, arguments);
+    let (reader, _) = present::frame(&run, call.context, frame_id)?;
+    reader.assign(&name, &value)?;
+    let value = show::value(call.debugger.config(), &name, &reader.readable(&name)?.value);
+    Ok(Assigned { name, value })
 }

@@ -1,21 +1,18 @@
 //! `watch_value`: which line changes a value.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use super::launch::Waiting;
-use super::reply::merge;
+use super::report::{self, Report};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, report};
+use super::show::{self, ChangedPaths};
+use super::{Call, Effect, Tool, control};
 use crate::error::Result;
+use crate::json::records;
+use crate::ops::inspect::{source, stack};
 use crate::ops::paths::Spelling;
-use crate::ops::source::Source;
-use crate::ops::stack;
-use crate::ops::watch::{self, Finding};
-use crate::session::{Session, State};
-use crate::text;
+use crate::ops::trace::watch::{self, After, Finding};
+use crate::session::{Claim, Session};
 
 pub fn tools() -> Vec<Tool> {
     vec![Tool::on_session(
@@ -32,54 +29,86 @@ arguments! {
     }
 }
 
-fn watch(call: &Call<'_>, session: &Arc<Session>, Watch { waiting, expression }: Watch) -> Result<Value> {
+records! {
+    struct Watched {
+        /// Absent where the watch did not begin.
+        watch: Option<Findings>,
+        doubts: Doubts as inline,
+        report: Report as inline,
+    }
+
+    #[derive(Default)]
+    struct Findings {
+        /// Absent where neither has been established.
+        changed: Option<bool>,
+        before: String,
+        after: Option<String>,
+        paths: ChangedPaths as inline,
+        file: Option<String>,
+        line: Option<i64>,
+        function: Option<String>,
+        source: Option<String>,
+        doubts: Doubts as inline,
+        method: &'static str,
+        steps: u64,
+    }
+
+    #[derive(Clone, Default)]
+    struct Doubts {
+        complete: Option<bool>,
+        not_compared: Vec<String> as unless_empty,
+    }
+}
+
+fn watch(call: &Call<'_>, session: &Arc<Session>, Watch { waiting, expression }: Watch) -> Result<Watched> {
     let (run, config) = (session.started()?, call.debugger.config());
-    let start = run.update(State::release)?;
-    let watched = watch::watch(
-        &run,
-        call.context,
-        &start,
-        &expression,
-        report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS),
-    )?;
-    let show = |value: &str| text::clip(&config.masking().value(&expression, value), config.max_value_chars);
-    let (found, warning) = match &watched.finding {
-        Finding::Changed(after, writer) => {
-            let source = writer.path().and_then(|path| Source::read(Path::new(path)).ok());
-            let found = json!({
-                "changed": true, "after": after.as_deref().map(show), "line": writer.line, "function": report::name_of(writer),
-                "file": writer.path().map(|path| Spelling::of(&run).spell(path)),
-                "source": source.as_ref().and_then(|source| source.line(writer.line)).map(|line| report::source_line(config.masking(), line.trim())),
-            });
-            let threaded = || stack::threads(&run, call.context, start.target).is_ok_and(|threads| threads.len() > 1);
-            let warning = match after {
-                None => Some("The new value cannot be read by that expression from where it was written.".into()),
-                Some(_) => (!watched.by_watchpoint && threaded())
-                    .then(|| "Only one thread was stepped; another may have written it meanwhile.".into()),
-            };
-            (found, warning)
+    let Claim::Seen(start, _) = run.update(|state| state.claim_stop(None))? else {
+        return Ok(Watched { watch: None, doubts: Doubts::default(), report: control::report_unseen(call, &run)? });
+    };
+    let deadline = report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS);
+    let watched = watch::watch(&run, call.context, &start, &expression, deadline)?;
+    let not_compared = show::not_compared(config, &watched.not_compared);
+    let is_complete = not_compared.is_empty() && !matches!(watched.finding, Finding::OutOfTime);
+    let mut findings = Findings {
+        changed: not_compared.is_empty().then_some(false),
+        before: show::value(config, &expression, &watched.before.preview),
+        doubts: Doubts { complete: (!is_complete).then_some(false), not_compared },
+        method: if watched.by_watchpoint { "watchpoint" } else { "stepping" },
+        steps: watched.steps,
+        ..Findings::default()
+    };
+    let mut report = Report::of(call, &run, watched.outcome)?;
+    match watched.finding {
+        Finding::Changed { after, writer } => {
+            findings.changed = Some(true);
+            findings.file = Spelling::of(&run).file_of(&writer);
+            findings.line = Some(writer.line);
+            findings.function = Some(show::name_of(&writer));
+            findings.source = source::shown_statement(config.masking(), &writer);
+            match after {
+                After::Value(value, comparison) => {
+                    let shown = [findings.before.clone(), show::value(config, &expression, &value.preview)];
+                    findings.paths.add(config, &expression, &shown, &comparison, show::new_side);
+                    findings.after = shown.into_iter().next_back();
+                }
+                After::Failure(words) => findings.after = Some(crate::session::error_cell(&words, config.masking())),
+                After::Unreadable => {
+                    report.warning.add("The new value cannot be read by that expression from where it was written.");
+                }
+            }
+            let has_other_threads = || stack::threads(&run, call.context, start.target).is_ok_and(|all| all.len() > 1);
+            if !watched.by_watchpoint && has_other_threads() {
+                report.warning.add("Only one thread was stepped; another may have written it meanwhile.");
+            }
         }
         Finding::OutOfScope => {
-            (json!({}), Some("The expression's frame returned before it changed. Watch it from a caller.".into()))
+            report.warning.add("The expression's frame returned, or its block ended, before it changed. Watch it from a caller.");
         }
-        Finding::OutOfTime => {
-            let warning = format!(
-                "Time ran out after {} steps, with no change so far. Call again to go on from here.",
-                watched.steps
-            );
-            (json!({"complete": false}), Some(warning))
-        }
-        Finding::Interrupted => {
-            (json!({}), Some("No change had been seen when the watch was interrupted here.".into()))
-        }
-    };
-    let method = if watched.by_watchpoint { "watchpoint" } else { "stepping" };
-    let watch = merge(
-        json!({"before": show(&watched.before), "changed": false, "method": method, "steps": watched.steps}),
-        found,
-    );
-    Ok(merge(
-        report::of(call, &run, watched.outcome)?,
-        json!({"complete": watch["complete"], "watch": watch, "warning": warning}),
-    ))
+        Finding::OutOfTime => report.warning.add(format!(
+            "Time ran out after {} steps, with no change so far. Call again to go on from here.",
+            watched.steps
+        )),
+        Finding::Interrupted => report.warning.add("No change had been seen when the watch was interrupted here."),
+    }
+    Ok(Watched { doubts: findings.doubts.clone(), watch: Some(findings), report })
 }

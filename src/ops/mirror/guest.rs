@@ -8,20 +8,33 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::bounded;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
 
 use super::{Mirror, events};
-use crate::dap::{Message, RawEvent, RawRequest, RawResponse, read_message, write_message};
+use crate::dap::requests::BreakpointList;
+use crate::dap::{self, Breakpoint, Message, RawEvent, RawRequest, RawResponse, read_message, write_message};
 use crate::error::{Result, bail, error};
-use crate::session::{Caller, Context, Run, Turn};
+use crate::session::{Caller, Context, Run};
 use crate::sync::{self, lock};
 use crate::token::same_token;
 
 /// What a stranger may send before the token, and what an IDE may send in one message.
 const MAX_UNADMITTED_BYTES: u64 = 256 << 10;
 const MAX_MESSAGE_BYTES: u64 = 8 << 20;
+const MAX_BREAKPOINTS: usize = 10_000;
 const WRITE_PATIENCE: Duration = Duration::from_secs(10);
 const READ_ONLY: &str = "The mirror is read-only: the agent's session controls the program and its breakpoints";
+
+/// What the mirror itself reads of any request.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Arguments {
+    mirror_token: String,
+    breakpoints: Vec<IgnoredAny>,
+    lines: Vec<IgnoredAny>,
+}
 
 pub struct Guest<'a> {
     pub mirror: &'a Mirror,
@@ -39,7 +52,7 @@ pub fn serve(mirror: &Mirror, socket: TcpStream) {
     // Whichever thread ends first ends the other.
     thread::scope(|scope| {
         let follow = || {
-            events::follow(&guest, &Context::enter(Caller { cancelled: left, progress: None }, Turn::take([])));
+            events::follow(&guest, &Context::new(Caller { cancelled: left, progress: None }));
             guest.hang_up();
         };
         if thread::Builder::new().name("mirror-events".to_owned()).spawn_scoped(scope, follow).is_ok()
@@ -81,7 +94,7 @@ impl Guest<'_> {
             let result = result.map_err(|cause| masking.text(&cause.to_string()).into_owned());
             self.send(Message::Response(RawResponse { request_seq, command, result }))?;
             match request.command.as_str() {
-                "initialize" => self.event("initialized", json!({}))?,
+                "initialize" => self.event("initialized", Map::new().into())?,
                 "attach" | "launch" if succeeded => self.run.update(|_| self.admitted.store(true, Ordering::SeqCst)),
                 "attach" | "launch" | "disconnect" => break,
                 _ => {}
@@ -94,7 +107,7 @@ impl Guest<'_> {
     }
 
     fn answer(&self, request: &RawRequest) -> Result<Value> {
-        let arguments = &request.arguments;
+        let arguments: Arguments = dap::from_body(request.arguments.clone()).unwrap_or_default();
         Ok(match request.command.as_str() {
             "initialize" => json!({
                 "supportsConfigurationDoneRequest": true,
@@ -103,16 +116,17 @@ impl Guest<'_> {
                 "supportsDelayedStackTraceLoading": true,
             }),
             "attach" | "launch" => {
-                if !same_token(arguments["mirrorToken"].as_str().unwrap_or_default(), &self.mirror.token) {
+                if !same_token(&arguments.mirror_token, &self.mirror.token) {
                     bail!("The mirrorToken is missing or wrong. Use the token that expose_session returned.");
                 }
-                json!({})
+                Map::new().into()
             }
             // An IDE sends these unasked, some before it has attached. Failing them would end its start-up.
-            "configurationDone" | "setExceptionBreakpoints" | "cancel" | "disconnect" => json!({}),
+            "configurationDone" | "setExceptionBreakpoints" | "cancel" | "disconnect" => Map::new().into(),
             "setBreakpoints" | "setFunctionBreakpoints" | "setDataBreakpoints" | "setInstructionBreakpoints" => {
-                let wanted = arguments["breakpoints"].as_array().or(arguments["lines"].as_array()).map_or(0, Vec::len);
-                json!({"breakpoints": vec![json!({"verified": false, "message": READ_ONLY}); wanted.min(10_000)]})
+                let wanted = arguments.breakpoints.len().max(arguments.lines.len()).min(MAX_BREAKPOINTS);
+                let refusal = Breakpoint { message: Some(READ_ONLY.into()), ..Breakpoint::default() };
+                dap::to_body(&BreakpointList { breakpoints: vec![refusal; wanted] })
             }
             _ if !self.is_admitted() => bail!("Attach first, with the mirrorToken that expose_session returned."),
             command => {

@@ -11,9 +11,9 @@ use std::sync::{Arc, Weak};
 use serde_json::Value;
 
 use crate::dap::RawRequest;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::os::{self, Acceptor, Listener, Stream};
-use crate::session::{Context, Exposure, Phase, Run, Session, State};
+use crate::session::{Context, Exposure, Run, Session, State};
 use crate::sync;
 
 const MAX_GUESTS: usize = 16;
@@ -32,7 +32,7 @@ struct Mirror {
 
 impl Mirror {
     fn is_open(&self, state: &State) -> bool {
-        state.exposure.as_ref().is_some_and(|exposure| exposure.token == self.token)
+        state.exposure().is_some_and(|exposure| exposure.token == self.token)
     }
 }
 
@@ -54,15 +54,12 @@ pub fn expose(session: &Arc<Session>, run: &Arc<Run>, inspector: Inspector) -> R
         }
     })?;
     run.update(|state| {
-        if state.phase >= Phase::Ending {
-            bail!("No active program to expose: it has ended. Use restart_debugging first.");
-        }
-        let exposure = state.exposure.get_or_insert(Exposure { port, token, _acceptor: acceptor });
+        let exposure = state.expose(Exposure { port, token, _acceptor: acceptor })?;
         Ok((exposure.port, exposure.token.clone()))
     })
 }
 
 /// Closes the mirror, which disconnects its IDEs, and tells whether it was open.
 pub fn unexpose(run: &Run) -> bool {
-    run.update(|state| state.exposure.take()).is_some()
+    run.update(State::unexpose).is_some()
 }

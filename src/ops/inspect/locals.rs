@@ -1,0 +1,92 @@
+//! Follows one frame's variables from stop to stop.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::changes::{Change, Comparison, MAX_PATHS, Observed};
+use crate::dap::Variable;
+use crate::dap::extension::UNSET;
+
+/// The last known value of each variable, by its name and [`Variable::scope`].
+#[derive(Default)]
+pub struct KnownLocals(HashMap<(String, Option<i64>), Observed>);
+
+/// The first few paths that could not be compared.
+#[derive(Debug, Clone, Default)]
+pub struct NotCompared(BTreeSet<String>);
+
+impl NotCompared {
+    pub fn add<'a>(&mut self, paths: impl IntoIterator<Item = &'a String>) {
+        for path in paths {
+            if self.0.len() < MAX_PATHS {
+                self.0.insert(path.clone());
+            }
+        }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl KnownLocals {
+    /// Takes in the frame's locals, read with contents under `budget`, and gives those that are new or differ.
+    pub fn update(&mut self, locals: Vec<Variable>, budget: Option<u64>, not_compared: &mut NotCompared) -> Vec<Change> {
+        // A variable whose block has ended is new when it comes back. One that an inner variable hides lives on. Where
+        // the adapter does not tell scopes apart, it may list a variable early with its last value, which is no change.
+        self.0.retain(|(name, scope), _| scope.is_none() || locals.iter().any(|local| local.name == *name));
+        let mut changes = vec![];
+        for local in locals {
+            let key = (local.name.clone(), local.scope);
+            let (name, now) = (local.name.clone(), Observed::new(local, budget));
+            if now.preview == UNSET {
+                if key.1.is_some() {
+                    self.0.remove(&key);
+                }
+                continue;
+            }
+            if now.is_unknown() {
+                not_compared.add([&name]);
+                continue;
+            }
+            let before = self.0.insert(key, now.clone());
+            let comparison = match &before {
+                Some(before) => before.against_later(&now, &name),
+                None => Comparison { differs: true, ..Comparison::default() },
+            };
+            not_compared.add(&comparison.not_compared);
+            if comparison.differs {
+                changes.push(Change { name, now, before: before.map(|before| before.preview), comparison });
+            }
+        }
+        changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_that_comes_out_from_behind_another_has_not_changed() {
+        let mut known = KnownLocals::default();
+        let mut step = |locals: &[(&str, i64, &str)]| {
+            let local = |(name, scope, value): &(&str, i64, &str)| Variable {
+                name: (*name).into(),
+                value: (*value).into(),
+                scope: Some(*scope),
+                ..Variable::default()
+            };
+            let changes = known.update(locals.iter().map(local).collect(), None, &mut NotCompared::default());
+            changes.iter().map(|change| format!("{}={}", change.name, change.now.preview)).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(step(&[("y", 1, "1")]), "y=1");
+        assert_eq!(step(&[("y", 2, UNSET), ("z", 2, "5")]), "z=5");
+        assert_eq!(step(&[("y", 2, "1"), ("z", 2, "5")]), "y=1");
+        assert_eq!(step(&[("y", 1, "1")]), "");
+        assert_eq!(step(&[("y", 1, "1"), ("z", 2, "5")]), "z=5");
+    }
+}

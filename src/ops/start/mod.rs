@@ -1,0 +1,98 @@
+//! From a recipe to a debugged program.
+
+pub(super) mod adapter_requests;
+mod build;
+mod children;
+mod handshake;
+mod transport;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use build::dry_run;
+
+use super::worker;
+use crate::error::{Error, Result};
+use crate::languages::{Attachee, Plan, Role, Transport};
+use crate::session::{AdapterLink, Context, Ending, Origin, Recipe, Run, Session, State, TargetId};
+use crate::sync;
+
+const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long the program's exit may lag behind the closing of a connection that was inside it.
+const EXIT_LAG: Duration = Duration::from_secs(1);
+
+/// Starts a run and returns at once. The run's state tells how the launch goes.
+pub fn start(session: &Arc<Session>, recipe: Recipe) -> Result<Arc<Run>> {
+    let run = Run::begin(session, recipe, worker::serve)?;
+    let (session, launching) = (session.clone(), run.clone());
+    let script = move || {
+        if let Err(cause) = sync::contain(|| plan_and_bring_up(&session, &launching)) {
+            fail(&launching, &cause);
+        }
+    };
+    sync::spawn("launch", script).inspect_err(|cause| run.end(Ending::Failed(cause.to_string())))?;
+    Ok(run)
+}
+
+/// A handshake also fails when a program with the adapter inside it exits early. That exit is then the run's result.
+fn fail(run: &Run, cause: &Error) {
+    let may_have_exited = run.read(|state| {
+        let lifecycle = state.lifecycle();
+        lifecycle.owns_program() && !lifecycle.has_adapter_process() && state.targets().next().is_none()
+    });
+    if may_have_exited {
+        let _ = run.wait_for(&Context::default(), Instant::now() + EXIT_LAG, &mut State::is_over);
+    }
+    run.end(Ending::Failed(cause.to_string()));
+}
+
+fn plan_and_bring_up(session: &Session, run: &Arc<Run>) -> Result<()> {
+    let plan = build::plan(session, run)?;
+    let dialect = plan.dialect.clone();
+    bring_up(run, plan).map_err(|cause| Error::of_kind(cause.kind(), dialect.explain(cause.to_string())))
+}
+
+fn bring_up(run: &Arc<Run>, plan: Plan) -> Result<()> {
+    let Plan { dialect, processes, transport, mut request, runtime, warnings, path_map, follower } = plan;
+    run.update(|state| {
+        state.lifecycle_mut().set_runtime(runtime);
+        warnings.into_iter().for_each(|warning| state.warn(warning));
+    });
+    let timeout = match &run.recipe.origin {
+        Origin::Launch { stdin, .. } => {
+            if let Some(text) = stdin {
+                run.write_stdin(text, true)?;
+            }
+            LAUNCH_TIMEOUT
+        }
+        Origin::Attach { timeout, to, .. } => {
+            if !matches!(to, Attachee::Core { .. }) {
+                run.tree.spare();
+            }
+            *timeout
+        }
+    };
+    let deadline = Instant::now() + timeout;
+    let link = Arc::new(AdapterLink { dialect, path_map, dialer: transport::dialer_of(&transport) });
+    let is_launcher = matches!(transport, Transport::FirstChild);
+    for (role, command) in &processes {
+        if matches!(transport, Transport::Stdio) && *role == Role::Adapter {
+            run.spawn_connected(command, link.clone())?;
+        } else if let Some(follower) = follower.clone().filter(|_| command.holds_children) {
+            children::spawn_and_track(run, command, &link.dialect, follower, is_launcher)?;
+        } else {
+            let pid = run.spawn(*role, command, &link.dialect)?;
+            if command.held {
+                request.set_process_id(pid);
+            }
+        }
+    }
+    transport::open_root(run, &link, transport, &request, deadline)?;
+    if is_launcher {
+        children::await_root(run, deadline)?;
+    } else {
+        handshake::greet(run, TargetId::ROOT, &request, deadline.max(Instant::now() + timeout / 2))?;
+    }
+    run.update(|state| state.lifecycle_mut().go_live());
+    Ok(())
+}

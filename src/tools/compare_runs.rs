@@ -1,0 +1,149 @@
+//! `compare_runs`: where one function's calls under two commands first part.
+
+use std::time::Instant;
+
+use super::reply::Warnings;
+use super::schema::arguments;
+use super::show::{self, ChangedPaths, Exit};
+use super::trace_function::{self, CallResult, ENDED_INSIDE, Step, TraceFunction, Traced, show_unasked};
+use super::{Call, Effect, Tool, report};
+use crate::config::Config;
+use crate::error::Result;
+use crate::json::{Fields, Json, ToJson, records};
+use crate::ops::trace::Trace;
+use crate::ops::trace::compare::{self, Difference};
+
+const STEPS_BEFORE: usize = 3;
+
+pub fn tools() -> Vec<Tool> {
+    let description = "Trace a function under two commands and show where they first differ.";
+    vec![Tool::new("compare_runs", Effect::Runs, description, compare_runs)]
+}
+
+arguments! {
+    struct CompareRuns(traced: Traced) {
+        other_command: String,
+        other_cwd: Option<String>,
+    }
+}
+
+records! {
+    struct Compared {
+        /// Absent where neither has been established.
+        identical: Option<bool>,
+        complete: bool,
+        divergence: Option<Divergence>,
+        before: Option<Vec<Step>>,
+        differing_args: Option<Values>,
+        results: Sides,
+        step_counts: Sides,
+        not_compared: Vec<String> as unless_empty,
+        warning: Warnings,
+    }
+
+    struct Divergence {
+        kind: &'static str,
+        line: i64,
+        source: String,
+        values: Values as inline,
+    }
+
+    struct Values {
+        sides: Sides as inline,
+        paths: ChangedPaths as inline,
+    }
+
+    struct Sides {
+        a: Json,
+        b: Json,
+    }
+
+    struct Ending {
+        ended: bool as unless_empty,
+        result: CallResult as inline,
+        /// Of a program that ended inside the call.
+        exit: Exit as inline,
+    }
+}
+
+impl Sides {
+    fn of<T: ToJson>([a, b]: [T; 2]) -> Self {
+        Self { a: a.to_json(), b: b.to_json() }
+    }
+}
+
+impl Ending {
+    fn of(config: &Config, trace: &Trace) -> Self {
+        Self { ended: false, result: CallResult::of(config, &trace.result), exit: Exit::of(trace.exit.as_ref()) }
+    }
+}
+
+fn compare_runs(call: &Call<'_>, CompareRuns { traced, other_command, other_cwd }: CompareRuns) -> Result<Compared> {
+    let (config, deadline, now) = (call.debugger.config(), traced.launch.deadline(), Instant::now());
+    let mut other = traced.clone();
+    other.launch.command = other_command;
+    other.launch.cwd = other_cwd.or(other.launch.cwd);
+    // One after the other, since two runs of one program may want the same port or files.
+    let trace = |traced, deadline| {
+        trace_function::run(call, TraceFunction { traced, ..TraceFunction::default() }, deadline).map(|(_, trace)| trace)
+    };
+    let traces @ [a, _] = [&trace(traced, now + (deadline - now) / 2)?, &trace(other, deadline)?];
+    let compared = compare::compare(traces);
+    let divergence = compared.divergence.and_then(|divergence| describe(config, traces, divergence));
+    let is_followed_far_enough = divergence.is_some() || traces.iter().all(|trace| trace.cut_short.is_none());
+    let complete = is_followed_far_enough && compared.not_compared.is_empty();
+    let mut warning = Warnings::default();
+    for (side, trace) in ["a", "b"].into_iter().zip(traces) {
+        let remark = trace.cut_short.as_ref().map(report::explain).or(trace.ended_inside.then(|| ENDED_INSIDE.into()));
+        warning.add_all(remark.map(|remark| format!("Run {side}: {remark}")));
+    }
+    let steps_before = |index: usize| &a.steps[index.saturating_sub(STEPS_BEFORE)..index];
+    Ok(Compared {
+        identical: if divergence.is_some() { Some(false) } else { complete.then_some(true) },
+        complete,
+        before: divergence.as_ref().map(|(index, _)| steps_before(*index).iter().map(|step| Step::of(config, step)).collect()),
+        divergence: divergence.map(|(_, divergence)| divergence),
+        differing_args: (!compared.arguments.is_empty()).then(|| show_differences(config, &compared.arguments)),
+        results: Sides::of(traces.map(|trace| Ending::of(config, trace))),
+        step_counts: Sides::of(traces.map(|trace| trace.steps.len())),
+        not_compared: show::not_compared(config, &compared.not_compared),
+        warning,
+    })
+}
+
+/// With the index of the last step that both runs took.
+fn describe(config: &Config, traces: [&Trace; 2], divergence: compare::Divergence<'_>) -> Option<(usize, Divergence)> {
+    let (index, kind, values) = match divergence {
+        compare::Divergence::Values(index, differences) => (index, "value", show_differences(config, &differences)),
+        compare::Divergence::Path(index) => {
+            let next = |trace: &Trace| match trace.steps.get(index) {
+                Some(step) => Step::of(config, step).to_json(),
+                None => Ending { ended: true, ..Ending::of(config, trace) }.to_json(),
+            };
+            (index.saturating_sub(1), "path", Values { sides: Sides::of(traces.map(next)), paths: ChangedPaths::default() })
+        }
+        compare::Divergence::Result(returned) => {
+            let sides = Sides::of(traces.map(|trace| Ending::of(config, trace)));
+            let paths = show_differences(config, returned.as_slice()).paths;
+            (traces[0].steps.len().checked_sub(1)?, "result", Values { sides, paths })
+        }
+    };
+    let Step { line, source, .. } = Step::of(config, traces[0].steps.get(index)?);
+    Some((index, Divergence { kind, line, source, values }))
+}
+
+fn show_differences(config: &Config, differences: &[Difference<'_>]) -> Values {
+    let mut sides = [Fields::default(), Fields::default()];
+    let mut paths = ChangedPaths::default();
+    for Difference { name, sides: values, comparison } in differences {
+        let shown = values.map(|value| {
+            let missing = if value.is_some() { "(hidden)" } else { show::NOT_SET };
+            show_unasked(config, name, value).unwrap_or_else(|| missing.into())
+        });
+        paths.add(config, name, &shown, comparison, |at_path| Sides::of(at_path).to_json());
+        for (side, value) in sides.iter_mut().zip(shown) {
+            side.set((*name).to_owned(), Json::Text(value));
+        }
+    }
+    Values { sides: Sides::of(sides), paths }
+}

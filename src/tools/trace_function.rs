@@ -1,0 +1,227 @@
+//! `trace_function`: what one call did, line by line.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::launch::Command;
+use super::place::Where;
+use super::reply::Warnings;
+use super::report::RunSummary;
+use super::schema::arguments;
+use super::show::{self, ChangedPaths, Exception};
+use super::{Call, Effect, Tool, breakpoints};
+use crate::adapters::Exceptions;
+use crate::config::Config;
+use crate::dap::extension::HitCondition;
+use crate::error::{Result, bail};
+use crate::json::{Fields, ToJson, records};
+use crate::ops::inspect::changes::Observed;
+use crate::ops::inspect::source;
+use crate::ops::paths::{self, Spelling};
+use crate::ops::stops::why::Why;
+use crate::ops::trace::{self, OneShotRun, Subject, Trace};
+use crate::session::{Action, Breakpoint, State};
+
+/// A trace longer than this is shown with only the first and last visits to each line.
+const BRIEF_STEPS: usize = 60;
+const STEPS_BYTES: usize = 16_000;
+const MAX_DEPTH: u64 = 16;
+pub const ENDED_INSIDE: &str = "The program ended before the call did.";
+
+pub fn tools() -> Vec<Tool> {
+    let description = "Run a command and show one call of a function: its arguments, each line run with what it \
+        changed, and the result. Leaves no session.";
+    vec![Tool::new("trace_function", Effect::Runs, description, trace_function).main()]
+}
+
+arguments! {
+    struct Traced(launch: Command) {
+        function: String,
+        file: Option<String>,
+        /// The Nth call
+        call: Option<u64>,
+    }
+
+    struct TraceFunction(traced: Traced) {
+        condition: Option<String>,
+        /// Levels of callees to include
+        depth: Option<u64>,
+    }
+}
+
+records! {
+    struct TracedCall {
+        complete: bool,
+        function: Option<String>,
+        file: Option<String>,
+        args: Fields,
+        result: CallResult as inline,
+        steps: Vec<Step>,
+        omitted: usize,
+        not_compared: Vec<String> as unless_empty,
+        run: RunSummary as inline,
+    }
+
+    pub struct CallResult {
+        returned: Option<String>,
+        raised: Option<Exception>,
+    }
+
+    pub struct Step {
+        omitted_before: usize as unless_empty,
+        depth: usize as unless_empty,
+        function: Option<String>,
+        args: Fields as unless_empty,
+        line: i64,
+        source: String,
+        changed: Fields as unless_empty,
+        paths: ChangedPaths as inline,
+        yielded: Option<String>,
+        result: CallResult as inline,
+    }
+}
+
+/// Runs the program up to the end of the wanted call. A call that never came is an error that says why.
+pub fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(OneShotRun, Trace)> {
+    let Traced { launch, function, file, call: number } = arguments.traced;
+    let number = number.unwrap_or(1);
+    if number == 0 {
+        bail!("`call` is 0, but calls are counted from 1.");
+    }
+    let (session, mut recipe) = launch.prepare(call)?;
+    recipe.exceptions = Exceptions::None;
+    let place = Where::function(function.clone(), arguments.condition);
+    let mut breakpoint = place.check(&session, &recipe.cwd, Action::Stop, None)?.breakpoint;
+    // The adapter counts faster than we do, but cannot leave out namesakes in other files.
+    let counted_here = if file.is_some() { number } else { 1 };
+    breakpoint.hit_condition = (number > counted_here).then(|| (String::new(), HitCondition::From(number)));
+    breakpoints::add(&session, breakpoint.clone())?;
+    let file = file.map(|file| {
+        let path = paths::absolute(&recipe.cwd, &file);
+        if path.exists() { paths::real(path) } else { PathBuf::from(file) }
+    });
+    recipe.just_my_code &= !file.as_ref().is_some_and(|file| session.language.is_installed_file(file));
+    let subject = Subject { call: counted_here, file, depth: arguments.depth.unwrap_or(0).min(MAX_DEPTH) as usize };
+    let one_shot = OneShotRun::start(call.debugger.register(session, false)?, recipe, deadline)?;
+    let trace = trace::follow(&one_shot, call.context, &subject)?;
+    if trace.entry.is_some() || trace.cut_short.is_some() {
+        return Ok((one_shot, trace));
+    }
+    let cause = one_shot.run.read(|state| why_never_reached(state, &breakpoint, trace.passed));
+    let ending = RunSummary::of(&one_shot, None, Warnings::default()).to_json();
+    bail!(
+        "`{}` never reached call {number} of `{function}`: {cause}. Check the name and the command. The run: {ending}",
+        launch.command
+    )
+}
+
+fn why_never_reached(state: &State, breakpoint: &Breakpoint, passed: u64) -> String {
+    let error = state.breakpoints().tally(breakpoint.key).error.as_deref().unwrap_or_default();
+    let cause = match Why::of(state, breakpoint) {
+        None => format!("it was called {passed} time(s) in that `file`"),
+        Some(Why::ConditionError) => format!("the condition failed: {error}"),
+        Some(Why::ConditionNeverTrue) if breakpoint.condition.is_none() => "it was called fewer times".into(),
+        Some(Why::ConditionNeverTrue) => "too few calls met the condition".into(),
+        Some(_) if state.breakpoints().blind_spot().is_some() => "no such call was seen, but not all could be seen".into(),
+        Some(_) => "no function of that name was called (one in an installed package needs its `file`)".into(),
+    };
+    let is_counted_apart = breakpoint.hit_condition.is_some() && state.targets_so_far() > 1;
+    if is_counted_apart { format!("{cause}, counting each process by itself") } else { cause }
+}
+
+fn trace_function(call: &Call<'_>, arguments: TraceFunction) -> Result<TracedCall> {
+    let (config, deadline) = (call.debugger.config(), arguments.traced.launch.deadline());
+    let (one_shot, trace) = run(call, arguments, deadline)?;
+    let mut warnings = Warnings::default();
+    if trace.entry.is_none() {
+        warnings.add("The call had not been reached yet.");
+    } else if trace.ended_inside {
+        warnings.add(ENDED_INSIDE);
+    }
+    let steps = abridge(config, &trace.steps);
+    Ok(TracedCall {
+        complete: trace.cut_short.is_none() && trace.not_compared.is_empty(),
+        function: trace.entry.as_ref().map(show::name_of),
+        file: trace.entry.as_ref().and_then(|entry| Spelling::of(&one_shot.run).file_of(entry)),
+        args: show_arguments(config, &trace.args),
+        result: CallResult::of(config, &trace.result),
+        omitted: trace.steps.len() - steps.len(),
+        steps,
+        not_compared: show::not_compared(config, &trace.not_compared),
+        run: RunSummary::of(&one_shot, trace.cut_short.as_ref(), warnings),
+    })
+}
+
+/// A value that the caller did not ask for by name.
+pub fn show_unasked(config: &Config, name: &str, value: Option<&Observed>) -> Option<String> {
+    value.filter(|_| !config.explicit_variables).map(|value| show::value(config, name, &value.preview))
+}
+
+fn show_arguments(config: &Config, arguments: &[(String, Observed)]) -> Fields {
+    show::locals(config, arguments.iter().map(|(name, value)| (name.as_str(), value.preview.as_str())))
+}
+
+impl CallResult {
+    pub fn of(config: &Config, result: &trace::CallResult) -> Self {
+        let returned = show_unasked(config, "", result.returned.as_ref());
+        Self { returned, raised: Exception::of(config, result.raised.as_ref()) }
+    }
+}
+
+impl Step {
+    pub fn of(config: &Config, step: &trace::Step) -> Self {
+        let (changed, paths) = show::changes(config, &step.changes);
+        Self {
+            omitted_before: 0,
+            depth: step.level,
+            function: (step.level > 0).then(|| step.function.clone()),
+            args: show_arguments(config, &step.args),
+            line: step.line,
+            source: source::shown_line(config.masking(), &step.source),
+            changed,
+            paths,
+            yielded: show_unasked(config, "", step.yielded.as_ref()),
+            result: CallResult::of(config, &step.result),
+        }
+    }
+}
+
+/// Keeps the first and last visits to each line, so that a loop keeps its first and last passes, and a branch that it
+/// took only once, in the middle, is kept too.
+fn abridge(config: &Config, steps: &[trace::Step]) -> Vec<Step> {
+    let mut kept = vec![];
+    for ends in [BRIEF_STEPS, 3, 2, 1] {
+        kept = outermost_visits(steps, ends);
+        if kept.len() <= BRIEF_STEPS {
+            break;
+        }
+    }
+    loop {
+        let mut shown = vec![];
+        let mut next = 0;
+        for &index in &kept {
+            shown.push(Step { omitted_before: index - next, ..Step::of(config, &steps[index]) });
+            next = index + 1;
+        }
+        if shown.size() <= STEPS_BYTES {
+            return shown;
+        }
+        kept.drain(kept.len() * 3 / 8..(kept.len() * 5).div_ceil(8));
+    }
+}
+
+/// The indices of the steps that are among the first `ends` or the last `ends` visits to their line.
+fn outermost_visits(steps: &[trace::Step], ends: usize) -> Vec<usize> {
+    let mut visits: HashMap<(&str, i64), Vec<usize>> = HashMap::new();
+    for (index, step) in steps.iter().enumerate() {
+        visits.entry((&step.function, step.line)).or_default().push(index);
+    }
+    let mut is_kept = vec![false; steps.len()];
+    for indices in visits.values() {
+        for index in indices.iter().take(ends).chain(indices.iter().rev().take(ends)) {
+            is_kept[*index] = true;
+        }
+    }
+    (0..steps.len()).filter(|index| is_kept[*index]).collect()
+}
