@@ -199,7 +199,8 @@ mod tests {
 
     #[test]
     fn a_record_keeps_its_order_and_leaves_out_what_is_absent() {
-        let record = Outer { zebra_count: 0, absent: None, inner: Inner { r#type: "t" }, empty: vec![], apples: vec![] };
+        let record =
+            Outer { zebra_count: 0, absent: None, inner: Inner { r#type: "t" }, empty: vec![], apples: vec![] };
         assert_eq!(record.to_json().to_string(), r#"{"zebraCount":0,"type":"t","apples":[]}"#);
     }
 }

@@ -33,7 +33,10 @@ records! {
 pub fn doctor(debugger: &Debugger) -> Value {
     let examine = |language: &dyn Language| {
         let (about, probe) = (language.about(), debugger.probe(language));
-        let found = probe.found.iter().map(|(name, path)| Found { name: name.to_string(), path: path.to_string_lossy().into() });
+        let found = probe
+            .found
+            .iter()
+            .map(|(name, path)| Found { name: name.to_string(), path: path.to_string_lossy().into() });
         Examined {
             language: about.id.to_owned(),
             display_name: about.display_name.to_owned(),

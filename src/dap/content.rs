@@ -9,9 +9,15 @@ pub const FIELD: &str = "mcpContent";
 #[derive(Debug, Clone, PartialEq, Hash)]
 pub enum Node {
     Leaf(String),
-    Sequence { type_name: String, items: Vec<Node> },
+    Sequence {
+        type_name: String,
+        items: Vec<Node>,
+    },
     /// Each part comes with what it adds to a path.
-    Record { type_name: String, fields: Vec<(String, Node)> },
+    Record {
+        type_name: String,
+        fields: Vec<(String, Node)>,
+    },
     Unread,
 }
 

@@ -11,14 +11,23 @@ use crate::os::Status;
 pub enum Event {
     Initialized,
     Capabilities(Capabilities),
-    Process { pid: u32, name: String, is_main: bool },
+    Process {
+        pid: u32,
+        name: String,
+        is_main: bool,
+    },
     Stopped(Stopped),
     ThreadExited(i64),
     BreakpointChanged(Breakpoint),
-    Output { category: OutputCategory, text: String },
+    Output {
+        category: OutputCategory,
+        text: String,
+    },
     Exited(Option<Status>),
     /// With `dismiss`, the run may outlast the first connection.
-    Terminated { dismiss: bool },
+    Terminated {
+        dismiss: bool,
+    },
     Record(Record),
     Fact(FactEvent),
     Trace(TraceEvent),

@@ -18,7 +18,8 @@ pub fn mask_parts(preview: &str) -> Option<String> {
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));
         let inherited = is_secret.last() == Some(&true);
-        let belongs = key.map_or(inherited, |key: &str| names::is_sensitive(key) || (inherited && names::says_nothing(key)));
+        let belongs =
+            key.map_or(inherited, |key: &str| names::is_sensitive(key) || (inherited && names::says_nothing(key)));
         let follows = after.trim_start();
         let is_word = token.starts_with(|first: char| first.is_alphanumeric() || "_\"'".contains(first));
         let ends_item = follows.is_empty() || follows.starts_with([',', ')', ']', '}', '>']);
@@ -37,14 +38,19 @@ pub fn mask_parts(preview: &str) -> Option<String> {
             key = Some(token);
         } else if is_word && belongs && (token.starts_with(['"', '\'']) || ends_item) {
             let content = preview::unquote(token);
-            let is_byte = (content.chars().count() == 1 && content != token) || token.parse::<u8>().is_ok_and(|byte| byte >= b' ');
+            let is_byte = (content.chars().count() == 1 && content != token)
+                || token.parse::<u8>().is_ok_and(|byte| byte >= b' ');
             bytes_in_a_row = if is_byte { bytes_in_a_row + 1 } else { 0 };
             if bytes_in_a_row >= SPELLING {
                 return None;
             }
             if !names::is_small_number(token.as_bytes()) && Name::Sensitive.hides(content.as_bytes()) {
                 has_masks = true;
-                shown = if token.starts_with('"') { "\"<redacted:sensitive-name>\"" } else { "'<redacted:sensitive-name>'" };
+                shown = if token.starts_with('"') {
+                    "\"<redacted:sensitive-name>\""
+                } else {
+                    "'<redacted:sensitive-name>'"
+                };
             }
         }
         masked.push_str(shown);
@@ -57,5 +63,7 @@ pub fn mask_parts(preview: &str) -> Option<String> {
 fn token_length(text: &str) -> usize {
     let word = text.find(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter)).unwrap_or(text.len());
     let unclosed = text.starts_with(['"', '\'']).then_some(text.len());
-    preview::literal_length(text).or(unclosed).unwrap_or_else(|| word.max(text.chars().next().map_or(0, char::len_utf8)))
+    preview::literal_length(text)
+        .or(unclosed)
+        .unwrap_or_else(|| word.max(text.chars().next().map_or(0, char::len_utf8)))
 }

@@ -81,7 +81,8 @@ pub fn is_sensitive(name: &str) -> bool {
 /// Whether a part's name is an index or the like, so that only its container's name tells what it holds.
 pub fn says_nothing(name: &str) -> bool {
     let letters = Name::letters_ending(name.trim().as_bytes());
-    letters.iter().all(u8::is_ascii_digit) || WRAPPED.split(' ').chain(COMMON.split(' ')).any(|name| name.as_bytes() == letters)
+    letters.iter().all(u8::is_ascii_digit)
+        || WRAPPED.split(' ').chain(COMMON.split(' ')).any(|name| name.as_bytes() == letters)
 }
 
 pub fn is_small_number(value: &[u8]) -> bool {

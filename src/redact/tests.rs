@@ -126,10 +126,14 @@ fn a_sensitive_name_shows_small_numbers_and_the_harmless_parts_of_a_container() 
         assert_eq!(mask_named("credentials", value), masked);
     }
     let spelt = ["[90, 113, 55, 88, 119, 50]", "Key { bytes: ['Z', 'q', '7', 'X', 'w', '2'] }"];
-    for whole in ["'742'", "123456", "('ann', 'Zq7X')", "Some(\"Zq7X\")", "Password(Zq7X)", "'a(b'…9 more"].iter().chain(&spelt) {
+    for whole in
+        ["'742'", "123456", "('ann', 'Zq7X')", "Some(\"Zq7X\")", "Password(Zq7X)", "'a(b'…9 more"].iter().chain(&spelt)
+    {
         assert_eq!(mask_named("password", whole), "<redacted:sensitive-name>", "{whole}");
     }
-    assert!(inherits("auth", "[1]") && inherits("auth", "inner") && !inherits("auth", "'role'") && !inherits("pair", "1"));
+    assert!(
+        inherits("auth", "[1]") && inherits("auth", "inner") && !inherits("auth", "'role'") && !inherits("pair", "1")
+    );
 }
 
 #[test]

@@ -27,6 +27,8 @@ pub use queue::{CallQueue, Turn};
 pub use recipe::{Origin, Recipe};
 pub use requests::Pending;
 pub use run::Run;
+#[cfg(test)]
+pub use state::tests as fixture;
 pub use state::*;
 pub use stop::{Motion, Reason, Stop};
 pub use table::{Column, error_cell};

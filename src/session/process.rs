@@ -110,7 +110,7 @@ impl Run {
                 state.transcript_mut().add_notes(&notes);
                 if dialect.is_some() {
                     let category = if index == 0 { Category::Stderr } else { Category::Stdout };
- state.transcript_mut().output_mut().stream(category, cleaned);
+                    state.transcript_mut().output_mut().stream(category, cleaned);
                 }
             });
         })?;

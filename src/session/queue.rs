@@ -68,7 +68,8 @@ mod tests {
             joined.send(()).unwrap();
             [slow.join().unwrap(), quick]
         });
-        let waiting = |turn: &Turn| turn.ahead.iter().filter(|call| call.try_recv() == Err(TryRecvError::Empty)).count();
+        let waiting =
+            |turn: &Turn| turn.ahead.iter().filter(|call| call.try_recv() == Err(TryRecvError::Empty)).count();
         assert_eq!(turns.each_ref().map(waiting), [0, 2]);
     }
 }

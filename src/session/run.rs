@@ -136,23 +136,13 @@ impl Run {
     }
 
     /// The one way to wait. The test and the waker's registration share a lock, so no change can fall between them.
-    /// It gives `None` at the deadline, and once the run has ended.
-    pub fn wait_until<T>(
+    /// It gives `false` at the deadline, and once the run has ended.
+    pub fn wait_until(
         &self,
         context: &Context,
         deadline: Instant,
-        mut test: impl FnMut(&State) -> Option<T>,
-    ) -> Result<Option<T>> {
-        let mut found = None;
-        self.wait_for(context, deadline, &mut |state| {
-            found = test(state);
-            found.is_some()
-        })?;
-        Ok(found)
-    }
-
-    /// [`Self::wait_until`] for a plain condition. Tells whether it holds.
-    pub fn wait_for(&self, context: &Context, deadline: Instant, holds: &mut dyn FnMut(&State) -> bool) -> Result<bool> {
+        holds: &mut dyn FnMut(&State) -> bool,
+    ) -> Result<bool> {
         let (waker, woken) = bounded(1);
         loop {
             let mut shared = lock(&self.shared);
@@ -171,7 +161,7 @@ impl Run {
 
     /// Lets time pass, unless the run ends first.
     pub fn sleep(&self, context: &Context, time: Duration) -> Result<()> {
-        self.wait_for(context, Instant::now() + time, &mut |_| false).map(drop)
+        self.wait_until(context, Instant::now() + time, &mut |_| false).map(drop)
     }
 
     /// Keeps `resource` until the run ends.

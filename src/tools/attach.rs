@@ -115,8 +115,11 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
     let mut options = arguments.endpoint.adapter_config.clone().unwrap_or_default();
     let mut warnings = vec![];
     let known = Known::take_from(&mut options, &mut warnings)?;
-    let for_launches = [("noDebug", known.no_debug == Some(true)), ("env", known.env.is_some()), ("args", known.args.is_some())];
-    warnings.extend(for_launches.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| ignored_option(name, "an attach")));
+    let for_launches =
+        [("noDebug", known.no_debug == Some(true)), ("env", known.env.is_some()), ("args", known.args.is_some())];
+    warnings.extend(
+        for_launches.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| ignored_option(name, "an attach")),
+    );
     let cwd = paths::absolute(&call.debugger.config().root(), known.cwd.as_deref().unwrap_or_default());
     let to = attachee(&arguments, &mut options, &cwd)?;
     let pauses = arguments.stop_on_entry.or(known.stop_on_entry).unwrap_or(true) || matches!(to, Attachee::Core { .. });
@@ -133,9 +136,9 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
     let run = start::start(session, recipe)?;
     call.context.yield_turn();
     let deadline = Instant::now() + 2 * timeout + Duration::from_secs(5);
-    run.wait_for(call.context, deadline, &mut |state| !state.lifecycle().is_initializing())?;
+    run.wait_until(call.context, deadline, &mut |state| !state.lifecycle().is_initializing())?;
     let deadline = report::deadline(arguments.endpoint.verify_timeout, DEFAULT_PAUSE_MS);
-    if pauses && !run.wait_for(call.context, Instant::now() + OWN_STOP, &mut State::is_paused_or_over)? {
+    if pauses && !run.wait_until(call.context, Instant::now() + OWN_STOP, &mut State::is_paused_or_over)? {
         resume::pause(&run, call.context, None, deadline)?;
     }
     let mut report = Report::now(call, &run)?;

@@ -142,7 +142,8 @@ fn set(call: &Call<'_>, session: &Arc<Session>, wanted: Wanted) -> Result<Set> {
     let tally = tally(session, &breakpoint);
     let mut warning = Warnings::default();
     warning.add_all(misgiving);
-    let is_running = |run: Arc<session::Run>| run.read(|state| state.targets().any(|target| target.has_reached(Stage::Ready)));
+    let is_running =
+        |run: Arc<session::Run>| run.read(|state| state.targets().any(|target| target.has_reached(Stage::Ready)));
     if !tally.verified && session.run().is_some_and(is_running) {
         let cause = tally.message.as_deref().unwrap_or("Its code has not been loaded, or does not exist.");
         warning.add(format!("The breakpoint is not bound yet. {cause}"));
@@ -219,7 +220,13 @@ fn list(_: &Call<'_>, session: &Arc<Session>, Listing { within, offset }: Listin
     );
     let truncation = Truncation::of_page(all.len(), offset, page.len());
     let (functions, lines): (Vec<_>, Vec<_>) = page.into_iter().partition(|entry| entry.function_name.is_some());
-    Ok(Listed { count: lines.len(), breakpoints: lines, function_count: functions.len(), function_breakpoints: functions, truncation })
+    Ok(Listed {
+        count: lines.len(),
+        breakpoints: lines,
+        function_count: functions.len(),
+        function_breakpoints: functions,
+        truncation,
+    })
 }
 
 fn take_out(call: &Call<'_>, session: &Session, doomed: impl Fn(&Breakpoint) -> bool) -> Result<Vec<Arc<Breakpoint>>> {

@@ -85,7 +85,8 @@ fn compare_runs(call: &Call<'_>, CompareRuns { traced, other_command, other_cwd 
     other.launch.cwd = other_cwd.or(other.launch.cwd);
     // One after the other, since two runs of one program may want the same port or files.
     let trace = |traced, deadline| {
-        trace_function::run(call, TraceFunction { traced, ..TraceFunction::default() }, deadline).map(|(_, trace)| trace)
+        trace_function::run(call, TraceFunction { traced, ..TraceFunction::default() }, deadline)
+            .map(|(_, trace)| trace)
     };
     let traces @ [a, _] = [&trace(traced, now + (deadline - now) / 2)?, &trace(other, deadline)?];
     let compared = compare::compare(traces);
@@ -101,7 +102,9 @@ fn compare_runs(call: &Call<'_>, CompareRuns { traced, other_command, other_cwd 
     Ok(Compared {
         identical: if divergence.is_some() { Some(false) } else { complete.then_some(true) },
         complete,
-        before: divergence.as_ref().map(|(index, _)| steps_before(*index).iter().map(|step| Step::of(config, step)).collect()),
+        before: divergence
+            .as_ref()
+            .map(|(index, _)| steps_before(*index).iter().map(|step| Step::of(config, step)).collect()),
         divergence: divergence.map(|(_, divergence)| divergence),
         differing_args: (!compared.arguments.is_empty()).then(|| show_differences(config, &compared.arguments)),
         results: Sides::of(traces.map(|trace| Ending::of(config, trace))),
@@ -120,7 +123,11 @@ fn describe(config: &Config, traces: [&Trace; 2], divergence: compare::Divergenc
                 Some(step) => Step::of(config, step).to_json(),
                 None => Ending { ended: true, ..Ending::of(config, trace) }.to_json(),
             };
-            (index.saturating_sub(1), "path", Values { sides: Sides::of(traces.map(next)), paths: ChangedPaths::default() })
+            (
+                index.saturating_sub(1),
+                "path",
+                Values { sides: Sides::of(traces.map(next)), paths: ChangedPaths::default() },
+            )
         }
         compare::Divergence::Result(returned) => {
             let sides = Sides::of(traces.map(|trace| Ending::of(config, trace)));

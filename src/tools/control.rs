@@ -118,7 +118,13 @@ fn aim(call: &Call<'_>, session: &Session, run: &Run, stop: &Stop, file: Option<
     breakpoints::reconcile(run, call.context)
 }
 
-fn step(call: &Call<'_>, session: &Arc<Session>, arguments: OnThread, kind: ResumeKind, message: &str) -> Result<Report> {
+fn step(
+    call: &Call<'_>,
+    session: &Arc<Session>,
+    arguments: OnThread,
+    kind: ResumeKind,
+    message: &str,
+) -> Result<Report> {
     let run = session.started()?;
     let Claim::Seen(stop, thread) = run.update(|state| state.claim_stop(arguments.thread_id))? else {
         return report_unseen(call, &run);

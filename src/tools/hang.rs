@@ -152,8 +152,9 @@ fn gather(run: &Run, sampled: &Sampled, threads: &[(ThreadDump, Option<bool>)], 
 }
 
 fn summarize(run: &Run, diagnosis: &Diagnosis, threads: &[Gathering], tasks: &[Gathering]) -> String {
-    let is_moving =
-        |group: &Gathering| group.place.moving == Some(true) && (group.is_in_user_code || group.is_undebugged_process());
+    let is_moving = |group: &Gathering| {
+        group.place.moving == Some(true) && (group.is_in_user_code || group.is_undebugged_process())
+    };
     let opening = if run.read(|state| state.stops().current().is_some()) {
         "The debugger has the program paused; continue it to see whether it is stuck."
     } else if threads.iter().chain(tasks).any(is_moving) || diagnosis.debugged.iter().any(|sampled| sampled.is_busy) {

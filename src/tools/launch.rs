@@ -292,7 +292,8 @@ fn resolve_anchors(session: &Session) -> AnchorResolution {
     for drift in anchor::refresh(session) {
         let Some(line) = drift.breakpoint.line() else { continue };
         let (breakpoint_id, number) = (drift.breakpoint.id.clone(), Some(line.number));
-        let anchor = Anchor { breakpoint_id, file: line.file.clone(), statement: line.anchor.clone(), ..Anchor::default() };
+        let anchor =
+            Anchor { breakpoint_id, file: line.file.clone(), statement: line.anchor.clone(), ..Anchor::default() };
         match drift.to {
             Ok(to) => resolution.moved.push(Anchor { from: number, to: Some(to), ..anchor }),
             Err(cause) => resolution.stale.push(Anchor { line: number, reason: Some(cause.to_string()), ..anchor }),

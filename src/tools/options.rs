@@ -32,7 +32,9 @@ impl Known {
     pub fn take_from(options: &mut Map<String, Value>, warnings: &mut Vec<String>) -> Result<Self> {
         if options.remove("breakOnExceptions").is_some() {
             let advice = "It is an argument of the tool itself.";
-            warnings.push(format!("breakOnExceptions is not honoured among the launch's options, and was ignored. {advice}"));
+            warnings.push(format!(
+                "breakOnExceptions is not honoured among the launch's options, and was ignored. {advice}"
+            ));
         }
         let schema = Self::schema();
         let mut taken = Map::new();

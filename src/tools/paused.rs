@@ -93,7 +93,8 @@ fn stack(run: &Run, stop: &Stop, spelling: &Spelling) -> Stack {
 
 fn read_locals(run: &Run, context: &Context, stop: &Stop, content_budget: Option<u64>) -> Result<Arc<[Variable]>> {
     let deadline = Instant::now() + Duration::from_millis(run.environment.config.locals_timeout_ms as u64);
-    let locals: Arc<[Variable]> = Reader { deadline, content_budget, ..Reader::at(run, context, stop)? }.readable_locals()?.into();
+    let locals: Arc<[Variable]> =
+        Reader { deadline, content_budget, ..Reader::at(run, context, stop)? }.readable_locals()?.into();
     run.update(|state| {
         if !state.stops().contains(stop) {
             return Err(state.moved_on());

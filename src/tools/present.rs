@@ -64,7 +64,9 @@ pub struct Presenter<'a> {
 pub fn frame<'a>(run: &'a Run, context: &'a Context, id: Option<u64>) -> Result<(Reader<'a>, dap::StackFrame)> {
     let (stop, frame) = run.read(|state| {
         let current = state.current_stop()?;
-        let Some(id) = id else { return Ok((current.clone(), crate::ops::inspect::stack::selected_frame(&current)?.clone())) };
+        let Some(id) = id else {
+            return Ok((current.clone(), crate::ops::inspect::stack::selected_frame(&current)?.clone()));
+        };
         let found = state.handles().frame(id)?;
         Ok((state.stop_of_target(found.target)?, found.frame))
     })?;
@@ -111,7 +113,8 @@ impl<'a> Presenter<'a> {
         let value = text::clip(&masked, self.reader.run.environment.config.max_value_chars);
         // The children of a secret would spell it out.
         let is_hidden = masked != variable.value && masked.starts_with(crate::redact::MASK_OPENING);
-        let id = if is_hidden { 0 } else { self.id(Variable { name: masked_as.to_owned(), ..variable.clone() }, false)? };
+        let id =
+            if is_hidden { 0 } else { self.id(Variable { name: masked_as.to_owned(), ..variable.clone() }, false)? };
         let facts = Facts {
             r#type: Some(text::clip(variable.type_name.as_deref().unwrap_or_default(), 200)),
             length: variable.indexed_variables.unwrap_or(0),
@@ -139,7 +142,14 @@ impl<'a> Presenter<'a> {
     }
 
     /// Lists the variables that have the given names, or a page of them all.
-    pub fn choose(&self, parent: &str, mut all: Vec<Variable>, names: Option<Vec<String>>, offset: u64, depth: u64) -> Result<List> {
+    pub fn choose(
+        &self,
+        parent: &str,
+        mut all: Vec<Variable>,
+        names: Option<Vec<String>>,
+        offset: u64,
+        depth: u64,
+    ) -> Result<List> {
         let is_missing = |name: &&String| !all.iter().any(|variable| variable.name == **name);
         let not_found = names.as_ref().map(|names| names.iter().filter(is_missing).cloned().collect());
         all.retain(|variable| names.as_ref().is_none_or(|names| names.contains(&variable.name)));

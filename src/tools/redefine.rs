@@ -55,7 +55,8 @@ fn redefine(call: &Call<'_>, session: &Arc<Session>, arguments: Redefine) -> Res
     if !folder.is_dir() {
         bail!("{} is not a folder. Give the root of the class files, such as target/classes.", folder.display());
     }
-    let request = requests::Redefine { classes_dir: folder.to_string_lossy().into(), since_timestamp: arguments.since_timestamp };
+    let request =
+        requests::Redefine { classes_dir: folder.to_string_lossy().into(), since_timestamp: arguments.since_timestamp };
     let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_TIMEOUT_MS);
     let answer = run.answer(call.context, run.send(TargetId::ROOT, &request), deadline)?;
     if answer.scanned_files == 0 {

@@ -137,10 +137,12 @@ fn halve_largest(value: &mut Json) {
             Some(largest) if whole > 1000 => halve_largest(&mut items[largest]),
             _ => items.truncate(items.len() / 2),
         },
-        Json::Object(Fields(fields)) => match fields.iter_mut().map(|(_, field)| field).max_by_key(|field| field.size()) {
-            Some(largest) if largest.size() > 400 => halve_largest(largest),
-            _ => drop(fields.pop()),
-        },
+        Json::Object(Fields(fields)) => {
+            match fields.iter_mut().map(|(_, field)| field).max_by_key(|field| field.size()) {
+                Some(largest) if largest.size() > 400 => halve_largest(largest),
+                _ => drop(fields.pop()),
+            }
+        }
         _ => {}
     }
 }

@@ -230,7 +230,9 @@ impl RunSummary {
 
 pub fn explain(cut_short: &CutShort) -> String {
     match cut_short {
-        CutShort::Waiting(idle) if idle.stdin => "The program was waiting for input, so this is not all. Give it `stdin`.".into(),
+        CutShort::Waiting(idle) if idle.stdin => {
+            "The program was waiting for input, so this is not all. Give it `stdin`.".into()
+        }
         CutShort::Waiting(_) => "Time ran out, so this is not all. Raise `waitMs`.".into(),
         CutShort::Lost(reason) => format!("The call could not be followed to its end, so this is not all. {reason}"),
     }

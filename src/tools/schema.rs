@@ -15,7 +15,10 @@ pub enum Schema {
     /// An object whose fields are anybody's.
     Map,
     /// With `is_open`, it may have other fields too.
-    Object { fields: Vec<Field>, is_open: bool },
+    Object {
+        fields: Vec<Field>,
+        is_open: bool,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -75,7 +78,12 @@ impl<T: Described> Described for Vec<T> {
 impl Field {
     /// `name` is as it is in Rust.
     pub fn of<T: Described>(name: &str, description: &'static str) -> Self {
-        Self { name: json::camel_case(name), description: description.trim(), is_required: T::IS_REQUIRED, schema: T::schema() }
+        Self {
+            name: json::camel_case(name),
+            description: description.trim(),
+            is_required: T::IS_REQUIRED,
+            schema: T::schema(),
+        }
     }
 }
 
@@ -132,7 +140,8 @@ impl Schema {
             Self::Object { fields, is_open } => {
                 let property = |field: &Field| (field.name.clone(), field.schema.describe(field.description));
                 described.properties = Some(fields.iter().map(property).collect());
-                described.required = fields.iter().filter(|field| field.is_required).map(|field| field.name.clone()).collect();
+                described.required =
+                    fields.iter().filter(|field| field.is_required).map(|field| field.name.clone()).collect();
                 described.additional_properties = *is_open;
             }
             _ => {}

@@ -68,7 +68,10 @@ records! {
 impl Exception {
     pub fn of(config: &Config, exception: Option<&extension::Exception>) -> Option<Self> {
         let extension::Exception { type_name, message } = exception?;
-        Some(Self { r#type: type_name.clone(), message: reply::abridge(&config.masking().text(message), MESSAGE_BYTES) })
+        Some(Self {
+            r#type: type_name.clone(),
+            message: reply::abridge(&config.masking().text(message), MESSAGE_BYTES),
+        })
     }
 }
 
@@ -97,7 +100,9 @@ impl SourceContext {
         let near = from_first.take_while(|(number, _)| *number <= line + around);
         Some(Self {
             line_content: source::shown_line(masking, source.line(line)?),
-            surrounding: near.map(|(line, text)| SourceLine { line, content: source::shown_line(masking, text) }).collect(),
+            surrounding: near
+                .map(|(line, text)| SourceLine { line, content: source::shown_line(masking, text) })
+                .collect(),
         })
     }
 }
@@ -155,7 +160,8 @@ pub fn changes(config: &Config, changes: &[Change]) -> (Fields, ChangedPaths) {
     let mut previews = vec![];
     let mut paths = ChangedPaths::default();
     for Change { name, now, before, comparison } in changes {
-        let shown = [before.as_deref().unwrap_or_default(), &now.preview].map(|preview| brief_value(config, name, preview));
+        let shown =
+            [before.as_deref().unwrap_or_default(), &now.preview].map(|preview| brief_value(config, name, preview));
         let has_paths = paths.add(config, name, &shown, comparison, new_side);
         if !has_paths || shown[0] != shown[1] {
             previews.push((name.as_str(), now.preview.as_str()));
@@ -190,7 +196,9 @@ impl ChangedPaths {
         let room = MAX_PATHS.saturating_sub(self.changed_paths.0.len());
         for ChangedPath { path, values } in comparison.paths.iter().take(room) {
             let name = masking.name_of_part(name, path);
-            let sides = values.each_ref().map(|value| value.as_ref().map_or(NOT_SET.into(), |value| brief_value(config, name, value)));
+            let sides = values
+                .each_ref()
+                .map(|value| value.as_ref().map_or(NOT_SET.into(), |value| brief_value(config, name, value)));
             self.changed_paths.set(text::clip(&masking.text(path), PATH_CHARS), render(sides));
         }
         self.changed_paths_omitted += comparison.paths_omitted + comparison.paths.len().saturating_sub(room);

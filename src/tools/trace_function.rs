@@ -123,7 +123,9 @@ fn why_never_reached(state: &State, breakpoint: &Breakpoint, passed: u64) -> Str
         Some(Why::ConditionError) => format!("the condition failed: {error}"),
         Some(Why::ConditionNeverTrue) if breakpoint.condition.is_none() => "it was called fewer times".into(),
         Some(Why::ConditionNeverTrue) => "too few calls met the condition".into(),
-        Some(_) if state.breakpoints().blind_spot().is_some() => "no such call was seen, but not all could be seen".into(),
+        Some(_) if state.breakpoints().blind_spot().is_some() => {
+            "no such call was seen, but not all could be seen".into()
+        }
         Some(_) => "no function of that name was called (one in an installed package needs its `file`)".into(),
     };
     let is_counted_apart = breakpoint.hit_condition.is_some() && state.targets_so_far() > 1;

@@ -122,7 +122,8 @@ fn locals(call: &Call<'_>, session: &Arc<Session>, arguments: Locals) -> Result<
     }
     let (reader, frame) = present::frame(&run, call.context, arguments.frame_id)?;
     let presenter = Presenter::new(reader);
-    let (locals, scope_name) = presenter.reader.locals(arguments.include_special.unwrap_or(false) || names.is_some())?;
+    let (locals, scope_name) =
+        presenter.reader.locals(arguments.include_special.unwrap_or(false) || names.is_some())?;
     Ok(FrameLocals {
         frame: Place { name: show::name_of(&frame), file: Spelling::of(&run).file_of(&frame), line: frame.line },
         list: presenter.choose("", locals, names, arguments.offset.unwrap_or(0), 0)?,
@@ -141,7 +142,13 @@ fn variables(call: &Call<'_>, session: &Arc<Session>, arguments: Variables) -> R
     let presenter = Presenter::new(reader);
     let (offset, depth) = (arguments.browse.offset.unwrap_or(0), arguments.browse.depth.unwrap_or(1).saturating_sub(1));
     let list = if parent.is_scope || names.is_some() {
-        presenter.choose(&parent.variable.name, presenter.reader.all_children(&parent.variable)?, names, offset, depth)?
+        presenter.choose(
+            &parent.variable.name,
+            presenter.reader.all_children(&parent.variable)?,
+            names,
+            offset,
+            depth,
+        )?
     } else {
         presenter.children(&parent.variable, offset, depth, reply::LIST_BYTES)?
     };
@@ -172,7 +179,8 @@ fn evaluate(call: &Call<'_>, session: &Arc<Session>, arguments: Evaluate) -> Res
     let mut reply = Evaluated { result, facts, ..Evaluated::default() };
     if expandable && (offset.is_some() || depth.is_some_and(|depth| depth > 0)) {
         let (offset, depth) = (offset.unwrap_or(0), depth.unwrap_or(1).saturating_sub(1));
-        reply.children = Some(presenter.children(&value, offset, depth, reply::LIST_BYTES.saturating_sub(reply.size()))?);
+        reply.children =
+            Some(presenter.children(&value, offset, depth, reply::LIST_BYTES.saturating_sub(reply.size()))?);
     } else if reply.facts.truncated || (!expandable && preview::is_cut_text(&value.value)) {
         let notice = Some("To page through the whole value, call again with offset 0.");
         reply.truncation = Some(Truncation { next_offset: Some(0), notice, ..Truncation::default() });

@@ -38,7 +38,8 @@ pub struct Diagnosis {
 
 pub fn diagnose(run: &Run, context: &Context) -> Result<Diagnosis> {
     let targets: Vec<_> = run.read(|state| {
-        let describe = |target: &Target| (target.id(), target.dialect().clone(), target.process().map(|process| process.pid));
+        let describe =
+            |target: &Target| (target.id(), target.dialect().clone(), target.process().map(|process| process.pid));
         state.debugged().map(describe).collect()
     });
     if targets.is_empty() {

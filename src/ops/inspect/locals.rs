@@ -34,7 +34,12 @@ impl NotCompared {
 
 impl KnownLocals {
     /// Takes in the frame's locals, read with contents under `budget`, and gives those that are new or differ.
-    pub fn update(&mut self, locals: Vec<Variable>, budget: Option<u64>, not_compared: &mut NotCompared) -> Vec<Change> {
+    pub fn update(
+        &mut self,
+        locals: Vec<Variable>,
+        budget: Option<u64>,
+        not_compared: &mut NotCompared,
+    ) -> Vec<Change> {
         // A variable whose block has ended is new when it comes back. One that an inner variable hides lives on. Where
         // the adapter does not tell scopes apart, it may list a variable early with its last value, which is no change.
         self.0.retain(|(name, scope), _| scope.is_none() || locals.iter().any(|local| local.name == *name));

@@ -48,7 +48,8 @@ pub fn any_thread(run: &Run, context: &Context, target: TargetId) -> Option<i64>
 /// Up to `levels` frames, innermost first, with paths as they are on this machine.
 pub fn frames(run: &Run, context: &Context, target: TargetId, thread: i64, levels: usize) -> Result<Vec<StackFrame>> {
     let link = run.link_of(target)?;
-    let mut frames = run.ask(context, target, &GetStackTrace { thread_id: thread, start_frame: 0, levels })?.stack_frames;
+    let mut frames =
+        run.ask(context, target, &GetStackTrace { thread_id: thread, start_frame: 0, levels })?.stack_frames;
     frames.truncate(levels);
     localize(&link.path_map, &mut frames);
     Ok(frames)

@@ -213,7 +213,10 @@ impl<'a> Reader<'a> {
 
     /// The scope that holds this local, if the adapter has `setVariable`.
     fn settable_scope_of(&self, name: &str) -> Result<Option<i64>> {
-        if !self.run.read(|state| state.target(self.target).is_some_and(|target| target.supports(Capability::SetVariable))) {
+        if !self
+            .run
+            .read(|state| state.target(self.target).is_some_and(|target| target.supports(Capability::SetVariable)))
+        {
             return Ok(None);
         }
         for Scope { variables_reference, .. } in self.local_scopes()? {

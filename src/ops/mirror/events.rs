@@ -54,7 +54,7 @@ struct Told {
 /// Returns when the IDE has left or failed to attach in time, or the mirror has closed.
 pub fn follow(guest: &Guest<'_>, context: &Context) {
     let mut is_settled = |state: &State| guest.is_admitted() || !guest.mirror.is_open(state);
-    let _ = guest.run.wait_for(context, Instant::now() + ADMISSION, &mut is_settled);
+    let _ = guest.run.wait_until(context, Instant::now() + ADMISSION, &mut is_settled);
     if guest.is_admitted()
         && let Err(cause) = forward(guest, context)
     {
@@ -66,7 +66,7 @@ fn forward(guest: &Guest<'_>, context: &Context) -> io::Result<()> {
     let mut told = Told::default();
     loop {
         let mut has_news = |state: &State| told.is_behind(state) || !guest.mirror.is_open(state);
-        guest.run.wait_for(context, Instant::now() + WATCH, &mut has_news).map_err(io::Error::other)?;
+        guest.run.wait_until(context, Instant::now() + WATCH, &mut has_news).map_err(io::Error::other)?;
         let (events, is_over) = guest.run.update(|state| {
             let mut events = told.catch_up(state);
             // The last output of an ended run is still due, but not that of a run that goes on unexposed.
@@ -92,7 +92,9 @@ impl Told {
     fn catch_up(&mut self, state: &mut State) -> Vec<Event> {
         let mut events = vec![];
         let current = state.stops().current().cloned();
-        if let Some((_, thread_id)) = self.stop.take_if(|told| current.as_ref().is_none_or(|stop| stop.number != told.0)) {
+        if let Some((_, thread_id)) =
+            self.stop.take_if(|told| current.as_ref().is_none_or(|stop| stop.number != told.0))
+        {
             events.push(Event::Continued { thread_id, all_threads_continued: true });
         }
         let output = state.transcript_mut().output_mut();
@@ -102,7 +104,9 @@ impl Told {
         if entries.len() < BATCH {
             self.bytes = total;
         }
-        events.extend(entries.iter().map(|entry| Event::Output { category: entry.category, output: entry.output.clone() }));
+        events.extend(
+            entries.iter().map(|entry| Event::Output { category: entry.category, output: entry.output.clone() }),
+        );
         if let Some(stop) = current.filter(|_| self.stop.is_none()) {
             self.stop = Some((stop.number, stop.thread_id));
             events.push(Event::Stopped {

@@ -38,7 +38,9 @@ struct Child {
 #[derive(Clone, Copy, PartialEq)]
 enum Progress {
     /// It waits at the gate while its adapter starts.
-    AtGate { ticket: u64 },
+    AtGate {
+        ticket: u64,
+    },
     /// Its adapter is ready. Attaching interrupted its system call, so the kernel restarts that call, which brings the
     /// process to the gate once more, now traced. If it never comes, a signal ended the call before the attach.
     Attached,
@@ -189,7 +191,7 @@ pub fn await_root(run: &Run, deadline: Instant) -> Result<()> {
     let mut is_greeted = |state: &State| {
         state.targets_so_far() > 0 && state.target(TargetId::ROOT).is_none_or(|root| root.has_reached(Stage::Ready))
     };
-    if !run.wait_for(&Context::default(), deadline, &mut is_greeted)? {
+    if !run.wait_until(&Context::default(), deadline, &mut is_greeted)? {
         bail!(Timeout: "The command started nothing to debug in time.");
     }
     Ok(())

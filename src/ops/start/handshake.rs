@@ -28,7 +28,7 @@ pub fn greet(run: &Run, target: TargetId, start: &RawRequest, deadline: Instant)
     // Several adapters hold this response until `configurationDone`, so waiting for it here would deadlock.
     let mut started = Some(run.send(target, start));
     loop {
-        let has_news = run.wait_for(context, deadline, &mut |state| {
+        let has_news = run.wait_until(context, deadline, &mut |state| {
             state.target(target).is_none_or(|known| known.has_reached(Stage::Initialized))
                 || started.as_ref().is_some_and(Pending::is_answered)
         })?;

@@ -41,7 +41,7 @@ fn fail(run: &Run, cause: &Error) {
         lifecycle.owns_program() && !lifecycle.has_adapter_process() && state.targets().next().is_none()
     });
     if may_have_exited {
-        let _ = run.wait_for(&Context::default(), Instant::now() + EXIT_LAG, &mut State::is_over);
+        let _ = run.wait_until(&Context::default(), Instant::now() + EXIT_LAG, &mut State::is_over);
     }
     run.end(Ending::Failed(cause.to_string()));
 }

@@ -29,7 +29,7 @@ pub fn open_root(
     deadline: Instant,
 ) -> Result<()> {
     let await_adapter = |has_started: &mut dyn FnMut(&State) -> bool| {
-        if !run.wait_for(&Context::default(), deadline, has_started)? {
+        if !run.wait_until(&Context::default(), deadline, has_started)? {
             bail!(Timeout: "{} did not start in time.", link.dialect.profile().name);
         }
         Ok(())
@@ -40,7 +40,9 @@ pub fn open_root(
             run.keep(Acceptor::start(listener, move |stream| admit(&accepting, &link, stream, &for_children))?);
             await_adapter(&mut |state| state.targets_so_far() > 0)?;
         }
-        Transport::Connect { ready: Some(ready), .. } => await_adapter(&mut |state| state.transcript().has_said(&ready))?,
+        Transport::Connect { ready: Some(ready), .. } => {
+            await_adapter(&mut |state| state.transcript().has_said(&ready))?
+        }
         _ => {}
     }
     if let Some(dialer) = &link.dialer {
@@ -84,7 +86,7 @@ fn keep_trying(run: &Run, address: &Address, deadline: Instant) -> Result<Stream
             Ok(stream) => return Ok(stream),
             Err(cause) => cause,
         };
-        let is_over = run.wait_for(&Context::default(), deadline.min(Instant::now() + pause), &mut State::is_over)?;
+        let is_over = run.wait_until(&Context::default(), deadline.min(Instant::now() + pause), &mut State::is_over)?;
         if is_over || Instant::now() >= deadline {
             bail!(
                 "Cannot connect to {address}: {cause}. Check that the program runs with its debugger listening there, or raise `timeout`."

@@ -13,8 +13,8 @@ use crate::session::{Binding, Breakpoint, Context, Judge, Reason, Run, State, St
 
 /// A breakpoint that may have caused a stop.
 #[derive(Clone)]
-struct Cause {
-    breakpoint: Arc<Breakpoint>,
+pub struct Cause {
+    pub breakpoint: Arc<Breakpoint>,
     binding: Binding,
 }
 
@@ -32,7 +32,8 @@ pub fn judge(run: &Run, context: &Context, stop: &mut Stop) -> bool {
     {
         causes.retain(|cause| cause.binding.judge == Judge::Core || fired.keys.contains(&cause.breakpoint.key));
     }
-    let may_hand_over = causes.iter().any(|cause| cause.binding.judge == Judge::Core && cause.breakpoint.is_conditional());
+    let may_hand_over =
+        causes.iter().any(|cause| cause.binding.judge == Judge::Core && cause.breakpoint.is_conditional());
     causes.retain(|cause| fires(run, &Reader::in_frame(run, context, stop, frame), cause));
     if may_hand_over {
         let _ = breakpoints::reconcile_awaiting(run, context, stop.target);
@@ -44,7 +45,7 @@ pub fn judge(run: &Run, context: &Context, stop: &mut Stop) -> bool {
 }
 
 /// By the adapter's ids if it names any, else by the line, else by the function's name.
-fn causes(state: &State, stop: &Stop, file: Option<&Path>) -> Vec<Cause> {
+pub fn causes(state: &State, stop: &Stop, file: Option<&Path>) -> Vec<Cause> {
     let (Some(target), Some(frame)) = (state.target(stop.target), stop.frames.first()) else { return vec![] };
     let matching = |test: &dyn Fn(&Breakpoint, &Binding) -> bool| {
         let mut found = vec![];
@@ -67,7 +68,9 @@ fn causes(state: &State, stop: &Stop, file: Option<&Path>) -> Vec<Cause> {
     };
     if !matching(&|_, binding| is_named(binding)).is_empty() {
         // A plain adapter may name only one of several breakpoints that it has moved to one line.
-        return matching(&|breakpoint, binding| is_named(binding) || (binding.judge == Judge::Core && is_here(breakpoint)));
+        return matching(&|breakpoint, binding| {
+            is_named(binding) || (binding.judge == Judge::Core && is_here(breakpoint))
+        });
     }
     let by_line = matching(&|breakpoint, _| stop.reason == Reason::Breakpoint && is_here(breakpoint));
     if !by_line.is_empty() {

@@ -30,7 +30,7 @@ fn leave(run: &Run, context: &Context, stop: &Arc<Stop>, motion: Option<Motion>)
     let deadline = Run::usual_deadline();
     let mut is_judged = |state: &State| !state.target(stop.target).is_some_and(Target::has_unjudged_stops);
     while !run.update(|state| state.leave(stop, motion.clone()))? {
-        if !run.wait_for(context, deadline, &mut is_judged)? || Instant::now() >= deadline {
+        if !run.wait_until(context, deadline, &mut is_judged)? || Instant::now() >= deadline {
             bail!(Timeout: "Another thread's stop is still being examined, so the program was not resumed. Try again.");
         }
     }
@@ -39,7 +39,8 @@ fn leave(run: &Run, context: &Context, stop: &Arc<Stop>, motion: Option<Motion>)
 
 fn motion(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, thread: i64) -> Result<Motion> {
     // Only steering reads the depth, and a deep stack is slow to count.
-    let may_steer = !stop.dialect.profile().steps_over_libraries || run.read(|state| state.core_judges_any(stop.target));
+    let may_steer =
+        !stop.dialect.profile().steps_over_libraries || run.read(|state| state.core_judges_any(stop.target));
     let frames = if thread == stop.thread && !may_steer {
         stop.frames.clone()
     } else {
@@ -96,15 +97,17 @@ pub fn halt(
     let asked = run.update(|state| state.pause(target, thread));
     context.yield_turn();
     let has_landed = |state: &State| state.stops().current().is_some() || state.target(target).is_none();
-    run.wait_for(context, deadline, &mut |state| has_landed(state) || asked.as_ref().is_some_and(Pending::is_answered))?;
+    run.wait_until(context, deadline, &mut |state| {
+        has_landed(state) || asked.as_ref().is_some_and(Pending::is_answered)
+    })?;
     if let Some(answered) = asked.filter(Pending::is_answered)
         && let Err(cause) = run.answer(context, answered, deadline)
         // An adapter also refuses when the program has just stopped by itself.
-        && !run.wait_for(context, Instant::now() + PAUSE_PROBE, &mut |state| has_landed(state))?
+        && !run.wait_until(context, Instant::now() + PAUSE_PROBE, &mut |state| has_landed(state))?
     {
         run.update(|state| state.target_mut(target).map(Target::give_up_pausing));
         bail!(Refused: "The program could not be paused: {cause}");
     }
-    run.wait_for(context, deadline, &mut |state| has_landed(state))?;
+    run.wait_until(context, deadline, &mut |state| has_landed(state))?;
     Ok(run.read(|state| state.stops().of_target(target).or(state.stops().current()).cloned()))
 }

@@ -31,7 +31,7 @@ pub fn course(run: &Run, context: &Context, motion: &Motion, stepper: Option<&St
 }
 
 /// What is left to do of a step that was interrupted at `stop`, whose stack has `depth` frames.
-fn rest_of_step(motion: &Motion, stop: &Stop, depth: usize) -> Option<ResumeKind> {
+pub fn rest_of_step(motion: &Motion, stop: &Stop, depth: usize) -> Option<ResumeKind> {
     let (top, origin) = (stop.frames.first()?, motion.origin.as_ref()?);
     let is_unmoved = depth == motion.depth && top.is_in_same_function(origin) && top.line == origin.line;
     match motion.kind {
@@ -42,7 +42,7 @@ fn rest_of_step(motion: &Motion, stop: &Stop, depth: usize) -> Option<ResumeKind
     }
 }
 
-fn way_out_of_library(motion: &Motion, stop: &Stop) -> Option<ResumeKind> {
+pub fn way_out_of_library(motion: &Motion, stop: &Stop) -> Option<ResumeKind> {
     let (top, origin, dialect) = (stop.frames.first()?, motion.origin.as_ref()?, &stop.dialect);
     if dialect.profile().steps_over_libraries || !dialect.is_user_frame(origin) || dialect.is_user_frame(top) {
         return None;

@@ -46,14 +46,14 @@ pub fn wait(run: &Run, context: &Context, wait: &Wait<'_>) -> Result<Outcome> {
     context.yield_turn();
     if let Some(target) = wait.stepping {
         let mut is_settled = |state: &State| state.stops().current().is_none() || state.is_halted(target);
-        run.wait_for(context, wait.deadline.min(Instant::now() + STEP_PRECEDENCE), &mut is_settled)?;
+        run.wait_until(context, wait.deadline.min(Instant::now() + STEP_PRECEDENCE), &mut is_settled)?;
     }
     let began = Instant::now();
     let mut idleness = Idleness::default();
     let mut interval = FIRST_SAMPLE;
     loop {
         let mut has_news = |state: &State| state.is_paused_or_over() || (wait.is_enough)(state);
-        run.wait_for(context, wait.deadline.min(Instant::now() + interval), &mut has_news)?;
+        run.wait_until(context, wait.deadline.min(Instant::now() + interval), &mut has_news)?;
         if run.read(State::is_over) {
             run.wait_ended();
             return Ok(Outcome::Ended);

@@ -30,7 +30,9 @@ impl Why {
             (Some(Fact::NotLoaded), None) => Self::FileNotLoaded,
             (Some(Fact::Loaded), None) => Self::NotReached,
             (Some(Fact::Reached), None) if breakpoint.is_conditional() => Self::ConditionNeverTrue,
-            (Some(Fact::Reached) | None, None) => Self::Unknown(tally.message.as_deref().unwrap_or(NO_FACTS).to_owned()),
+            (Some(Fact::Reached) | None, None) => {
+                Self::Unknown(tally.message.as_deref().unwrap_or(NO_FACTS).to_owned())
+            }
         })
     }
 

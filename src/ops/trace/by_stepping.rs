@@ -89,7 +89,9 @@ impl Stepper<'_, '_> {
             let value = returned.get_or_insert_with(|| self.read_returned(stop)).take();
             self.leave(value);
         }
-        let (Some((frame, _)), Some(&innermost)) = (self.recorder.place(), self.depths.last()) else { return Ok(false) };
+        let (Some((frame, _)), Some(&innermost)) = (self.recorder.place(), self.depths.last()) else {
+            return Ok(false);
+        };
         if depth == innermost || stop.dialect.is_block_of(top, frame) {
             if let Some(exception) = self.thrown.take() {
                 self.recorder.thrown(exception);

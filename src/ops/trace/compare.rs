@@ -45,7 +45,8 @@ pub fn compare(traces @ [a, b]: [&Trace; 2]) -> Compared<'_> {
     let (Some(dialect), Some(_)) = (&a.dialect, &b.dialect) else { return Compared::default() };
     let mut comparer = Comparer { traces, dialect: &**dialect, not_compared: a.not_compared.clone() };
     comparer.not_compared.add(b.not_compared.paths());
-    let known = traces.map(|trace| trace.args.iter().map(|(name, value)| (name.as_str(), value)).collect::<Known<'_>>());
+    let known =
+        traces.map(|trace| trace.args.iter().map(|(name, value)| (name.as_str(), value)).collect::<Known<'_>>());
     let names = traces.iter().flat_map(|trace| &trace.args).map(|(name, _)| name.as_str());
     let arguments = comparer.differences(names.collect(), &known);
     let divergence = comparer.first_divergence(known);
@@ -98,7 +99,9 @@ impl<'t> Comparer<'t> {
 
     fn differences(&mut self, names: Vec<&'t str>, known: &[Known<'t>; 2]) -> Vec<Difference<'t>> {
         let firsts = names.iter().enumerate().filter(|(index, name)| !names[..*index].contains(name));
-        firsts.filter_map(|(_, name)| self.difference(name, known.each_ref().map(|side| side.get(name).copied()))).collect()
+        firsts
+            .filter_map(|(_, name)| self.difference(name, known.each_ref().map(|side| side.get(name).copied())))
+            .collect()
     }
 
     fn difference(&mut self, name: &'t str, sides: [Option<&'t Observed>; 2]) -> Option<Difference<'t>> {

@@ -258,7 +258,8 @@ impl<'a> Recorder<'a> {
     /// The locals, and apart from them, what the frame is about to return.
     fn read(&mut self, stop: &Stop) -> Result<(Vec<Variable>, Option<Observed>)> {
         let (began, budget) = (Instant::now(), self.budget);
-        let locals = Reader { content_budget: budget, ..Reader::at(self.run, self.context, stop)? }.readable_locals()?;
+        let locals =
+            Reader { content_budget: budget, ..Reader::at(self.run, self.context, stop)? }.readable_locals()?;
         if locals.iter().any(|local| preview::leaves_out(&local.value)) {
             self.reading_spent += began.elapsed();
         }
@@ -282,7 +283,13 @@ impl<'a> Recorder<'a> {
     fn begin_step(&mut self, frame: &StackFrame, level: usize) -> usize {
         let source = self.source(frame).and_then(|source| source.line(frame.line)).unwrap_or_default().trim();
         let source = text::head(source, MAX_SOURCE_BYTES).to_owned();
-        self.trace.steps.push(Step { level, function: frame.name.clone(), line: frame.line, source, ..Step::default() });
+        self.trace.steps.push(Step {
+            level,
+            function: frame.name.clone(),
+            line: frame.line,
+            source,
+            ..Step::default()
+        });
         self.trace.steps.len() - 1
     }
 

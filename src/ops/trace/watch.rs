@@ -24,7 +24,10 @@ pub struct Watched {
 }
 
 pub enum Finding {
-    Changed { after: After, writer: StackFrame },
+    Changed {
+        after: After,
+        writer: StackFrame,
+    },
     OutOfScope,
     OutOfTime,
     /// The program ended, crashed, was paused or waits for input.
@@ -106,7 +109,8 @@ impl Watch<'_> {
 
     fn plant(&self) -> bool {
         let target = self.start.target;
-        if !self.run.read(|state| state.target(target).is_some_and(|known| known.supports(Capability::DataBreakpoints))) {
+        if !self.run.read(|state| state.target(target).is_some_and(|known| known.supports(Capability::DataBreakpoints)))
+        {
             return false;
         }
         let question = GetDataBreakpointInfo { name: self.expression.to_owned(), frame_id: self.home.id };
@@ -119,7 +123,8 @@ impl Watch<'_> {
     /// Whether one is now in force.
     fn set_watchpoints(&self, context: &Context, breakpoints: Vec<DataBreakpoint>) -> bool {
         let target = self.start.target;
-        let answers = self.run.ask(context, target, &SetDataBreakpoints { breakpoints }).unwrap_or_default().breakpoints;
+        let answers =
+            self.run.ask(context, target, &SetDataBreakpoints { breakpoints }).unwrap_or_default().breakpoints;
         let ids = answers.iter().filter_map(|answer| answer.id).collect();
         self.run.update(|state| state.target_mut(target).map(|target| target.set_watchpoints(ids)));
         answers.iter().any(|answer| answer.verified)
@@ -241,7 +246,7 @@ impl Watch<'_> {
 /// the job, as in `x = f()`.
 fn writer(from: &[StackFrame], now: &[StackFrame]) -> Option<StackFrame> {
     let caller = from.len().checked_sub(now.len()).filter(|left| *left > 0).and_then(|left| from.get(left));
-    let finished =
-        caller.filter(|caller| now.first().is_some_and(|top| top.is_in_same_function(caller) && top.line != caller.line));
+    let finished = caller
+        .filter(|caller| now.first().is_some_and(|top| top.is_in_same_function(caller) && top.line != caller.line));
     finished.or(from.first()).cloned()
 }

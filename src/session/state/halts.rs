@@ -22,7 +22,10 @@ const MAX_ARRIVALS: usize = 1024;
 pub enum Arrival {
     Stopped(Stopped),
     /// The core dismissed a stop of this thread, and the adapter did not resume it.
-    NotResumed { thread: i64, refusal: String },
+    NotResumed {
+        thread: i64,
+        refusal: String,
+    },
 }
 
 /// What the core had asked of a target when it halted.
@@ -42,7 +45,11 @@ pub struct Halt {
 pub enum Conclusion {
     Show(Vec<Stop>),
     /// Nobody needs to see them. `latest` is shown after all if a pause has been asked for.
-    Resume { kind: ResumeKind, thread: i64, latest: Box<Stop> },
+    Resume {
+        kind: ResumeKind,
+        thread: i64,
+        latest: Box<Stop>,
+    },
     /// The target turns out not to be halted.
     Running,
 }
@@ -194,14 +201,21 @@ impl State {
 
     /// The only place that lets a target run. It does not matter whether `stopped` then comes before the response, or
     /// whether `continued` comes at all.
-    fn let_run(&mut self, id: TargetId, kind: ResumeKind, thread: i64, motion: Option<Motion>, from: Option<Arc<Stop>>) {
+    fn let_run(
+        &mut self,
+        id: TargetId,
+        kind: ResumeKind,
+        thread: i64,
+        motion: Option<Motion>,
+        from: Option<Arc<Stop>>,
+    ) {
         self.handles.invalidate(id);
         let Some(target) = self.targets.get_mut(&id) else { return };
         let traced = motion.as_ref().and_then(|motion| motion.traced);
         let request = Resume { kind, thread_id: thread, mcp_trace: traced.map(|_| true), mcp_content: traced };
         target.epoch += 1;
         target.motion = motion;
-        target.questioned_at = None;
+        target.question = None;
         let resumption = || Resumption { kind, thread, epoch: target.epoch, from: from.clone() };
         let (sent, kept) = (resumption(), resumption());
         if let Some(cause) = target.send_for(Purpose::Resume(sent), request.to_raw()).failure_to_send() {

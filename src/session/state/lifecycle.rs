@@ -7,7 +7,9 @@ use crate::os::Status;
 pub enum Ending {
     /// The program came to its own end.
     Finished,
-    Closed { terminate: bool },
+    Closed {
+        terminate: bool,
+    },
     Failed(String),
 }
 

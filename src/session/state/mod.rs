@@ -24,7 +24,7 @@ use crossbeam_channel::Sender;
 
 pub use breakpoints::{Breakpoints, Tally};
 pub use halts::{Arrival, Claim, Conclusion, Halt};
-pub use handles::{FrameRef, Handles, Ids, LongText, ValueRef};
+pub use handles::{Handles, Ids, LongText, ValueRef};
 pub use lifecycle::{Ending, Lifecycle};
 pub use output::{Category, Entry};
 pub use reconcile::{Binding, Judge, no_function_breakpoints};

@@ -133,7 +133,10 @@ impl Output {
     /// been the start of a secret, the rest is still masked.
     pub fn reveal(&mut self) {
         for category in [Category::Stdout, Category::Stderr] {
-            let Some(withheld) = self.withheld.get_mut(&category).filter(|withheld| withheld.text != withheld.shown) else { continue };
+            let Some(withheld) = self.withheld.get_mut(&category).filter(|withheld| withheld.text != withheld.shown)
+            else {
+                continue;
+            };
             let unseen = withheld.text[shared_start(&withheld.shown, &withheld.text)..].to_owned();
             withheld.shown = withheld.text.clone();
             self.append(category, &unseen);

@@ -9,6 +9,21 @@ use crate::dap::requests::GetThreads;
 /// An adapter that ignores a resume for this long is asked a question, and has as long again to answer both.
 const SILENCE: Duration = Duration::from_secs(4);
 
+pub(super) struct Question {
+    /// When it was asked, or the last tick before which the adapter had spoken.
+    quiet_since: Instant,
+    has_spoken_since_tick: bool,
+    is_answered: bool,
+}
+
+impl Question {
+    /// Any message shows that the adapter is alive.
+    pub fn hear(&mut self) {
+        self.has_spoken_since_tick = true;
+        self.is_answered = true;
+    }
+}
+
 impl State {
     /// Whether [`super::Input::Tick`] has anything to look at.
     pub fn is_owed_a_resume(&self) -> bool {
@@ -35,15 +50,18 @@ impl State {
         if target.wire.hindrance().is_some() {
             return self.warn(format!("{name} has not resumed yet: it is still busy with a request that timed out."));
         }
-        let Some(questioned_at) = target.questioned_at else {
-            target.questioned_at = Some(now);
+        let Some(question) = &mut target.question else {
+            target.question = Some(Question { quiet_since: now, has_spoken_since_tick: false, is_answered: false });
             target.send(&GetThreads {});
             return;
         };
-        if now < questioned_at.max(target.heard_at) + SILENCE {
+        if std::mem::take(&mut question.has_spoken_since_tick) {
+            question.quiet_since = now;
+        }
+        if now < question.quiet_since + SILENCE {
             return;
         }
-        if target.heard_at < questioned_at {
+        if !question.is_answered {
             let seconds = 2 * SILENCE.as_secs();
             let cause = format!("The adapter {name} has hung: it has been silent for {seconds} s.");
             return self.begin_ending(Ending::Failed(cause));

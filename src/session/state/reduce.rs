@@ -44,7 +44,9 @@ impl State {
 
     fn on_message(&mut self, id: TargetId, message: Message) {
         let Some(target) = self.targets.get_mut(&id) else { return };
-        target.heard_at = Instant::now();
+        if let Some(question) = &mut target.question {
+            question.hear();
+        }
         match message {
             Message::Request(seq, request) => self.hand_over(id, Task::Answer(seq, request)),
             Message::Response(response) => self.on_response(id, response),
@@ -62,7 +64,9 @@ impl State {
         let result = target.dialect().response(&asked.request, response.result);
         match (asked.purpose, &result) {
             (Purpose::Initialize, Ok(body)) => target.capabilities = dap::from_body(body.clone()).unwrap_or_default(),
-            (Purpose::Bind(keys), Ok(body)) => self.on_bound(id, &keys, dap::from_body(body.clone()).unwrap_or_default()),
+            (Purpose::Bind(keys), Ok(body)) => {
+                self.on_bound(id, &keys, dap::from_body(body.clone()).unwrap_or_default())
+            }
             (Purpose::Bind(keys), Err(words)) => {
                 for key in keys.into_iter().flatten() {
                     self.breakpoints.refuse(key, words);

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use crossbeam_channel::Sender;
 use serde_json::{Map, Value};
 
 use super::halts::Arrival;
+use super::pulse::Question;
 use super::reconcile::{Batch, Binding, Slot};
 use super::wire::{Purpose, Wire};
 use crate::adapters::Dialect;
@@ -63,10 +63,8 @@ pub struct Target {
     pub(super) is_main: bool,
     /// Its adapter serves it alone, so a connection that closes unannounced means that the adapter died.
     pub(super) has_own_adapter: bool,
-    /// When its last message came.
-    pub(super) heard_at: Instant,
-    /// When it was asked a question, to see whether it is alive, since it has not answered the last resume.
-    pub(super) questioned_at: Option<Instant>,
+    /// What it has been asked, to see whether it is alive, since it has not answered the last resume.
+    pub(super) question: Option<Question>,
 
     pub(super) sent_breakpoints: HashMap<Slot, Batch>,
     pub(super) bindings: HashMap<u64, Binding>,
@@ -87,7 +85,12 @@ pub struct Target {
 }
 
 impl Target {
-    pub(super) fn new(id: TargetId, link: Arc<AdapterLink>, outbox: Sender<(i64, Message)>, tasks: Sender<Task>) -> Self {
+    pub(super) fn new(
+        id: TargetId,
+        link: Arc<AdapterLink>,
+        outbox: Sender<(i64, Message)>,
+        tasks: Sender<Task>,
+    ) -> Self {
         Self {
             id,
             link,
@@ -99,8 +102,7 @@ impl Target {
             process: None,
             is_main: id == TargetId::ROOT,
             has_own_adapter: false,
-            heard_at: Instant::now(),
-            questioned_at: None,
+            question: None,
             sent_breakpoints: HashMap::new(),
             bindings: HashMap::new(),
             watchpoints: vec![],

@@ -53,7 +53,12 @@ fn expose(_: &Call<'_>, session: &Arc<Session>, _: Nothing) -> Result<Exposed> {
         "An IDE can attach at {HOST}:{port} to inspect, but not control, the program. In VS Code, start an attach \
          configuration of the language's debug type with \"debugServer\": {port} and the token as \"mirrorToken\"."
     );
-    Ok(Exposed { exposure: Exposure { host: HOST, port }, token: token.to_string(), state: session.activity(), message })
+    Ok(Exposed {
+        exposure: Exposure { host: HOST, port },
+        token: token.to_string(),
+        state: session.activity(),
+        message,
+    })
 }
 
 fn unexpose(_: &Call<'_>, session: &Arc<Session>, _: Nothing) -> Result<Unexposed> {

@@ -65,7 +65,9 @@ pub fn inspect(run: &Run, context: &Context, request: &RawRequest) -> Option<Res
 
 fn threads(run: &Run, context: &Context, _: &Arguments) -> Result<Value> {
     let all = stack::all_threads(run, context)?.into_iter();
-    Ok(dap::to_body(&ThreadList { threads: all.map(|known| Thread { id: known.id as i64, name: known.name }).collect() }))
+    Ok(dap::to_body(&ThreadList {
+        threads: all.map(|known| Thread { id: known.id as i64, name: known.name }).collect(),
+    }))
 }
 
 fn stack_trace(run: &Run, context: &Context, arguments: &Arguments) -> Result<Value> {
@@ -85,7 +87,8 @@ fn stack_trace(run: &Run, context: &Context, arguments: &Arguments) -> Result<Va
             presentation_hint: (!stop.dialect.is_user_frame(frame)).then(|| "subtle".into()),
         }
     };
-    let stack_frames = show::frames(run, &stop, &Spelling::of(run), wanted)?.into_iter().zip(wanted).map(describe).collect();
+    let stack_frames =
+        show::frames(run, &stop, &Spelling::of(run), wanted)?.into_iter().zip(wanted).map(describe).collect();
     Ok(dap::to_body(&StackTrace { stack_frames, total_frames: frames.len() }))
 }
 
@@ -101,7 +104,8 @@ fn variables(run: &Run, context: &Context, arguments: &Arguments) -> Result<Valu
     let (reader, parent) = present::parent(run, context, arguments.variables_reference)?;
     let presenter = Presenter::new(reader);
     let asked = Some(arguments.count).filter(|count| (1..=MAX_CHILDREN).contains(count));
-    let mut page = presenter.reader.children(&parent.variable, arguments.start.into(), asked.unwrap_or(MAX_CHILDREN))?;
+    let mut page =
+        presenter.reader.children(&parent.variable, arguments.start.into(), asked.unwrap_or(MAX_CHILDREN))?;
     presenter.reader.make_readable(&mut page.variables)?;
     let mut variables = vec![];
     for child in &page.variables {
