@@ -18,6 +18,7 @@ mod debugger;
 mod error;
 mod json;
 mod languages;
+mod literal;
 mod mcp;
 mod ops;
 mod os;

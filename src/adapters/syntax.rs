@@ -118,7 +118,7 @@ pub fn is_assignment(expression: &str) -> bool {
 pub fn without_addresses(value: &str) -> String {
     let (mut plain, mut rest) = (String::new(), value);
     while let Some(next) = rest.chars().next() {
-        if let Some(length) = crate::dap::preview::literal_length(rest) {
+        if let Some(length) = crate::literal::length(rest) {
             plain.push_str(&rest[..length]);
             rest = &rest[length..];
             continue;

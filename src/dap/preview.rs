@@ -1,6 +1,6 @@
 //! The one grammar of previews, as docs/protocol.md gives it. Adapters write it, and the core reads it.
 
-use std::borrow::Cow;
+use crate::literal;
 
 /// How much of a string's text a preview holds, in the units of the language's own length.
 pub const MAX_TEXT: usize = 8192;
@@ -19,24 +19,9 @@ pub fn is_cut_text(preview: &str) -> bool {
     mark.is_empty() || mark.strip_suffix(" more").is_some_and(|count| count.parse::<u64>().is_ok())
 }
 
-/// The length in bytes of the string literal that `text` starts with, if it starts with one.
-pub fn literal_length(text: &str) -> Option<usize> {
-    let quote = text.bytes().next().filter(|first| b"\"'".contains(first))?;
-    let mut bytes = text.bytes().enumerate().skip(1);
-    while let Some((at, byte)) = bytes.next() {
-        if byte == quote {
-            return Some(at + 1);
-        }
-        if byte == b'\\' {
-            bytes.next();
-        }
-    }
-    None
-}
-
 /// Whether the preview may leave out some part of its value. Debuggers that are not ours write `...`.
 pub fn leaves_out(preview: &str) -> bool {
-    literal_length(preview) != Some(preview.len()) && (preview.contains('…') || preview.contains("..."))
+    literal::length(preview) != Some(preview.len()) && (preview.contains('…') || preview.contains("..."))
 }
 
 /// The number that a preview shows. An integer may end in `n`, and a character's code may be followed by the character.
@@ -45,37 +30,9 @@ pub fn number(preview: &str) -> Option<f64> {
     digits.strip_suffix('n').unwrap_or(digits).parse().ok().filter(|number: &f64| !number.is_nan())
 }
 
-/// The text of a preview that is one whole string literal. Any other preview comes back unchanged.
-pub fn unquote(preview: &str) -> Cow<'_, str> {
-    let Some(quote @ ('"' | '\'')) = preview.chars().next() else { return preview.into() };
-    let Some(inside) = preview[1..].strip_suffix(quote) else { return preview.into() };
-    let mut text = String::new();
-    let mut chars = inside.chars();
-    while let Some(next) = chars.next() {
-        match next {
-            '\\' => match chars.next() {
-                Some('n') => text.push('\n'),
-                Some('t') => text.push('\t'),
-                Some(plain @ ('\\' | '"' | '\'')) => text.push(plain),
-                other => text.extend(['\\'].into_iter().chain(other)),
-            },
-            _ if next == quote => return preview.into(),
-            _ => text.push(next),
-        }
-    }
-    text.into()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_whole_literals_are_unquoted() {
-        assert_eq!(unquote(r#""a\"b\n""#), "a\"b\n");
-        assert_eq!(unquote("'a', 'b'"), "'a', 'b'");
-        assert_eq!(unquote("\""), "\"");
-    }
 
     #[test]
     fn a_cut_is_told_from_a_string_that_holds_the_mark() {

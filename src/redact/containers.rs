@@ -2,7 +2,7 @@
 //! `auth` may show a role and hide a password.
 
 use super::names::{self, Name};
-use crate::dap::preview;
+use crate::literal;
 
 /// This many bytes or characters in a row may spell a secret.
 const SPELLING: usize = 6;
@@ -37,7 +37,7 @@ pub fn mask_parts(preview: &str) -> Option<String> {
             has_keys = true;
             key = Some(token);
         } else if is_word && belongs && (token.starts_with(['"', '\'']) || ends_item) {
-            let content = preview::unquote(token);
+            let content = literal::unquote(token);
             let is_byte = (content.chars().count() == 1 && content != token)
                 || token.parse::<u8>().is_ok_and(|byte| byte >= b' ');
             bytes_in_a_row = if is_byte { bytes_in_a_row + 1 } else { 0 };
@@ -63,7 +63,5 @@ pub fn mask_parts(preview: &str) -> Option<String> {
 fn token_length(text: &str) -> usize {
     let word = text.find(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter)).unwrap_or(text.len());
     let unclosed = text.starts_with(['"', '\'']).then_some(text.len());
-    preview::literal_length(text)
-        .or(unclosed)
-        .unwrap_or_else(|| word.max(text.chars().next().map_or(0, char::len_utf8)))
+    literal::length(text).or(unclosed).unwrap_or_else(|| word.max(text.chars().next().map_or(0, char::len_utf8)))
 }

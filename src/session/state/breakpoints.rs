@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use super::transcript::Transcript;
 use crate::dap::extension::{Fact, Reading};
-use crate::dap::{self, preview};
 use crate::session::table::{self, Table};
 use crate::session::{Action, Breakpoint};
 use crate::text::{self, Masking};
+use crate::{dap, literal};
 
 const MAX_ERROR_CHARS: usize = 300;
 
@@ -180,7 +180,7 @@ fn log_line(texts: &[String], readings: Vec<(&String, Reading)>, masking: Maskin
     for text in texts {
         line += text;
         match readings.next() {
-            Some((expression, Reading::Value(value))) => line += &preview::unquote(&masking.value(expression, &value)),
+            Some((expression, Reading::Value(value))) => line += &literal::unquote(&masking.value(expression, &value)),
             Some((_, Reading::Error(error))) => line += &table::error_cell(&error, masking),
             None => break,
         }

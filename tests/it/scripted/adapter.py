@@ -10,6 +10,7 @@ import sys
 import threading
 
 QUIRK = sys.argv[1]
+EVALUATING = threading.Event()
 
 
 class Connection:
@@ -48,6 +49,8 @@ class Connection:
                 getattr(self, "on_" + message["command"], self.reply)(message)
             elif message["command"] == "runInTerminal":
                 self.name = message.get("message", "it ran")
+            elif QUIRK == "foreign-host":
+                self.stop("breakpoint")
 
     def on_initialize(self, request):
         if QUIRK == "early-initialized":
@@ -74,14 +77,18 @@ class Connection:
 
     def on_setBreakpoints(self, request):
         wanted = request["arguments"]["breakpoints"]
-        self.reply(request, breakpoints=[{"verified": True, "line": each["line"] + 1} for each in wanted])
+        moved = 1 if QUIRK == "plain" else 0
+        self.reply(request, breakpoints=[{"verified": True, "line": each["line"] + moved} for each in wanted])
 
     def on_configurationDone(self, request):
         self.reply(request)
         if self.held:
             self.reply(self.held)
-        if QUIRK == "children" and self.name == "root":
+        if QUIRK in ("children", "slow-condition") and self.name == "root":
             self.start_children()
+        elif QUIRK == "foreign-host":
+            configuration = {"connect": {"host": "127.0.0.2", "port": int(os.environ["OTHER_PORT"])}}
+            self.send(type="request", command="startDebugging", arguments={"configuration": configuration})
         elif QUIRK == "flood":
             for number in range(20_000):
                 self.event("output", category="stdout", output=f"{number}\n")
@@ -89,6 +96,9 @@ class Connection:
             self.event("terminated")
         else:
             self.event("process", name=self.name, systemProcessId=os.getpid())
+            if QUIRK == "slow-condition" and self.name == "right":
+                EVALUATING.wait()
+                self.line = 1
             self.stop("signal" if QUIRK == "overflows" else "breakpoint")
 
     def start_children(self):
@@ -111,6 +121,8 @@ class Connection:
             self.write(b"Content-Length: 99999999999\r\n\r\n")
         elif QUIRK == "refuses-resume":
             self.refuse(request, "a core file cannot run")
+        elif QUIRK == "ignores-resume":
+            pass
         elif QUIRK in ("children", "overflows"):
             self.reply(request)
             self.event("terminated")
@@ -137,11 +149,15 @@ class Connection:
         self.reply(request, scopes=[{"name": "Locals", "variablesReference": 1}])
 
     def on_variables(self, request):
+        if QUIRK == "dies-of-locals":
+            print("bad debug information", file=sys.stderr, flush=True)
+            os._exit(9)
         values = {"n": str(self.line), "who": self.name}
         self.reply(request, variables=[{"name": name, "value": value} for name, value in values.items()])
 
     def on_evaluate(self, request):
         if request["arguments"]["expression"] == "forever":
+            EVALUATING.set()
             threading.Event().wait()
         self.reply(request, result=str(self.line))
 

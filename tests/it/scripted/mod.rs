@@ -1,6 +1,7 @@
 //! The core against a scripted adapter, for the orders and faults that real ones show too rarely to test.
 
 mod model;
+mod stops;
 
 use serde_json::{Value, json};
 
@@ -13,14 +14,16 @@ struct Scripted {
 
 impl Scripted {
     fn new(quirk: &str) -> Option<Self> {
+        Self::served_by(Server::new(), quirk)
+    }
+
+    fn served_by(server: Server, quirk: &str) -> Option<Self> {
         let project = require("python").then(Project::new)?;
         let command =
             [&tool("venv/bin/python"), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/scripted/adapter.py"), quirk];
         let config = json!({"adapters": {"scripted": {"command": command, "transport": "stdio", "extensions": ["txt"], "attach": {}}}});
-        let client = Server::new()
-            .cwd(project.root())
-            .args(["--config", &project.write("config.json", config.to_string())])
-            .start();
+        let client =
+            server.cwd(project.root()).args(["--config", &project.write("config.json", config.to_string())]).start();
         project.write("lines.txt", "line\n".repeat(50));
         client.call("create_debug_session", json!({"language": "scripted"}));
         Some(Self { client, project })
