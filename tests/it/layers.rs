@@ -100,9 +100,11 @@ fn imports_point_down_the_layers() {
 fn only_os_names_the_system_or_assumes_its_separators() {
     let marks = ["libc::", "std::os", "UnixStream", "UnixListener", "unsafe {", "cfg(unix)", "target_os", "\"/proc"];
     let splits = ["split('/')", "split(':')", "join(\":\")", "contains('/')", "starts_with('/')"];
-    // HTTP has slashes and colons of its own, on every system.
+    // HTTP, URLs, Go's subtests and Go's source paths have slashes of their own, on every system.
+    let exempt = ["mcp", "adapters/node/attach.rs", "languages/go/build.rs", "adapters/delve/sources.rs"];
     let found = lines_with(&source(), |file, line| {
-        let splits_a_path = file.layer != "mcp" && splits.iter().any(|split| line.contains(split));
+        let splits_a_path =
+            !exempt.iter().any(|path| file.path.starts_with(path)) && splits.iter().any(|split| line.contains(split));
         file.layer != "os" && (splits_a_path || marks.iter().any(|mark| line.contains(mark)))
     });
     assert!(found.is_empty(), "{found:#?}");
