@@ -16,8 +16,8 @@ from .stops import Stop
 ID = 0
 # How long a thread may take over one line before the others go on without it.
 TURN_SECONDS = 0.05
-# The budget for the value's content. It must be at least the server's, or a change that the server can see is missed.
-NODES = 20_000
+# The budget for the value's content. With less than the server's, a change that it can see would be missed.
+NODES = 10_000
 
 
 class Watch:

@@ -5,14 +5,17 @@ module McpDebugger
     # A followed call. Its blocks are known by the environments that they share with it.
     Call = Struct.new(:iseq, :environments, :follows_callees, :announced)
 
-    # `call` is nil in code that is passed over. `line` is where the frame stands. `errors` are on their way through it,
-    # and there are several when an `ensure` clause raises. `thrown` is the last that the server was told of.
-    Frame = Struct.new(:call, :line, :errors, :thrown, :ensuring)
+    # `call` is nil in code that is passed over. `statement` is the line that the frame last began, and `line` is where
+    # the server has it. `errors` are on their way through it, and there are several when an `ensure` clause raises.
+    # `thrown` is the last that the server was told of.
+    Frame = Struct.new(:call, :statement, :line, :errors, :thrown, :ensuring) do
+      def self.at(call, line) = new(call, line, line, [])
+    end
 
     def initialize(connection, frame)
       @connection = connection
       @calls = [Call.new(frame.iseq, Closures.environments(frame.binding), false, true)]
-      @frames = [Frame.new(@calls.first, frame.location.lineno, [])]
+      @frames = [Frame.at(@calls.first, frame.location.lineno)]
       @fiber = Fiber.current
       @trace = TracePoint.new(*Step::EVENTS) { |trace| follow(trace) if Fiber.current.equal?(@fiber) }
       @trace.enable(target_thread: Thread.current)
@@ -34,7 +37,7 @@ module McpDebugger
 
       case trace.event
       when :line then line(trace)
-      when :call, :b_call, :class then @frames << Frame.new(call_for(trace), trace.lineno, [])
+      when :call, :b_call, :class then @frames << Frame.at(call_for(trace), trace.lineno)
       when :raise then raised(@frames.last, trace.raised_exception)
       when :rescue then rescued(@frames.last, trace.raised_exception)
       else leave(trace)
@@ -58,9 +61,10 @@ module McpDebugger
 
     def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, false, false)).last
 
+    # Whether this is a block of the statement that the call is running. A closure that it made earlier is a callee.
     def block_of?(call, trace)
-      iseq = call.iseq
-      return false unless trace.path == iseq.path && trace.lineno.between?(iseq.first_lineno, iseq.last_line)
+      frame = @frames.reverse_each.find { |other| other.call.equal?(call) }
+      return false unless trace.path == call.iseq.path && trace.lineno.between?(frame.statement, call.iseq.last_line)
 
       Closures.inside?(trace.binding, call.environments)
     end
@@ -69,7 +73,7 @@ module McpDebugger
       frame = @frames.last
       settle(frame) if frame.errors.any?
       # `require` and `eval` run lines without a call.
-      stop(frame, trace.lineno) if frame.call && trace.path == frame.call.iseq.path
+      stop(frame, frame.statement = trace.lineno) if frame.call && trace.path == frame.call.iseq.path
     end
 
     def raised(frame, error)
