@@ -21,7 +21,7 @@ const BOOT: &[(&str, &str)] =
 /// Each comes after those that it imports.
 const AGENT: &[(&str, &str)] = embed!("agent": "protocol", "patches", "engine", "files", "source", "objects",
     "arrays", "previews", "contents", "evaluation", "rules", "breakpoints", "stops", "steps", "watch", "failures",
-    "stacks", "variables", "frames", "calls", "inspection", "server");
+    "stacks", "variables", "frames", "calls", "blind_spots", "inspection", "server");
 
 pub struct Boot {
     /// Holds `sitecustomize.py` and `inject.py`. The agent knows it by name, and hides its frames.

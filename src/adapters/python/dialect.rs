@@ -20,6 +20,7 @@ impl Debugpy {
         let profile = Profile {
             verified_means_loaded: false,
             marks_parameters: true,
+            traces_calls: true,
             ..Profile::extended("debugpy").with_filters(&["uncaught"], &["raised", "uncaught"])
         };
         Self { profile, settings, entered: AtomicBool::new(false) }

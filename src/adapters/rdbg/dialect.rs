@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::adapters::{Dialect, Profile, syntax};
-use crate::dap::{RawEvent, RawRequest, StackFrame};
+use crate::dap::{RawEvent, RawRequest};
 
 pub struct Rdbg {
     profile: Profile,
@@ -13,7 +13,7 @@ pub struct Rdbg {
 impl Rdbg {
     pub fn launched() -> Self {
         let profile = Profile::extended("rdbg").with_filters(&["uncaught"], &["uncaught", "all"]);
-        Self { profile: Profile { marks_parameters: true, ..profile }, attached: false }
+        Self { profile: Profile { marks_parameters: true, traces_calls: true, ..profile }, attached: false }
     }
 
     pub fn attached() -> Self {
@@ -45,17 +45,6 @@ impl Dialect for Rdbg {
     /// An rdbg too old to load the extension hangs up on this, which is better than ignoring half of each breakpoint.
     fn setup(&self) -> Vec<RawRequest> {
         if self.attached { vec![RawRequest::new("mcpExtended", json!({}))] } else { vec![] }
-    }
-
-    /// Blocks are named `block in Cart#total`, or `block (2 levels) in Cart#total`.
-    fn is_block_of(&self, frame: &StackFrame, owner: &StackFrame) -> bool {
-        let method = frame.name.strip_prefix("block ").and_then(|rest| rest.rsplit(' ').next());
-        frame.path() == owner.path() && method == owner.name.rsplit(' ').next()
-    }
-
-    /// Ruby's `yield` calls a block, and a fiber goes on at the depth where it left off.
-    fn may_suspend(&self, _line: &str) -> bool {
-        false
     }
 
     /// `<<=` and `>>=` assign too.

@@ -159,10 +159,10 @@ class Breakpoints:
             self._sources[path] = Source(path)
         return self._sources[path]
 
-    def may_be_in_finalizer(self) -> bool:
-        """Whether a file with breakpoints defines a `__del__`."""
-        sources = [self._sources.get(path) for path, lines in list(self._planted.items()) if lines]
-        return any(name.endswith(".__del__") for source in sources if source for name, _ in source.functions())
+    def files_with_finalizers(self) -> set[str]:
+        """The files with breakpoints that define a `__del__`."""
+        planted = [path for path, lines in list(self._planted.items()) if lines]
+        return {path for path in planted if any(name.endswith(".__del__") for name, _ in self.source(path).functions())}
 
     def is_repeat(self, frame: FrameType) -> bool:
         """Whether Python reports the frame's line again within one run of its statement."""

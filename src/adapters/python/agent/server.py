@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any
 
 from . import engine, stacks, watch
+from .blind_spots import BlindSpots
 from .breakpoints import Breakpoint, Breakpoints
 from .calls import Trace
 from .engine import Engine
@@ -51,7 +52,7 @@ class Agent:
         self._filters: list[str] = []
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
-        self._blind_spots: set[str] = set()
+        self._blind_spots = BlindSpots(self._engine.event, self._files, self._breakpoints)
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -160,6 +161,7 @@ class Agent:
         self._steps.cancel()
         self._end_trace()
         self._failures.undo()
+        self._blind_spots.undo()
         self._evaluations.interrupt()
         self._engine.disconnect()
         self._variables.forget()
@@ -171,6 +173,7 @@ class Agent:
         self._steps.cancel()
         self._end_trace()
         self._failures.undo()
+        self._blind_spots.undo()
         self._engine.abandon()
 
     def on_code(self, filename: str) -> bool | None:
@@ -238,8 +241,7 @@ class Agent:
 
     def on_exit(self) -> None:
         self._check_tracer()
-        if self._breakpoints.may_be_in_finalizer():
-            self.on_blind("A __del__ method runs undebugged if its object lives until Python shuts down.")
+        self._blind_spots.on_exit()
 
     def _check_tracer(self) -> None:
         if not self._thread.busy and self._engine.has_lost_tracer():
@@ -247,9 +249,7 @@ class Agent:
             self._engine.restore_tracer()
 
     def on_blind(self, reason: str) -> None:
-        if reason not in self._blind_spots:
-            self._blind_spots.add(reason)
-            self._engine.event("mcpBlind", {"reason": reason})
+        self._blind_spots.report(reason)
 
     def on_breakpoint_call(self, frame: FrameType) -> None:
         if self._may_stop():

@@ -131,11 +131,7 @@ def wait_for_breakpoints(debugger: Any) -> None:
 def run_exit_handlers(pid: int) -> None:
     """Run atexit's handlers early. Python is about to mark the main thread as ended, and pydevd then ignores it."""
     others = [thread for thread in threading.enumerate() if not thread.daemon and thread is not threading.main_thread()]
-    if pid != os.getpid():
-        return
-    if others:
-        report("A thread outlived the main program, so the atexit handlers run undebugged.")
-    else:
+    if not others and pid == os.getpid():
         atexit._run_exitfuncs()
 
 
