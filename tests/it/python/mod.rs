@@ -5,6 +5,7 @@ mod flow;
 mod launch;
 mod rules;
 mod runners;
+mod traces;
 mod values;
 
 use serde_json::{Value, json};

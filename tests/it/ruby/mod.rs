@@ -4,6 +4,7 @@ mod commands;
 mod install;
 mod rules;
 mod running;
+mod traces;
 
 use serde_json::{Value, json};
 

@@ -49,7 +49,7 @@ class BlindSpots:
 
     def _watch_exit_handlers(self) -> None:
         """atexit has no way to list its handlers."""
-        register = atexit.register
+        register: Any = atexit.register
 
         @functools.wraps(register)
         def noting(handler: Callable[..., Any], /, *arguments: object, **options: object) -> object:

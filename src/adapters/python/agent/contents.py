@@ -28,6 +28,8 @@ MAX_DIGEST_ITEMS = 200_000
 # How much text, and how many digested bytes, count as one node of the budget.
 TEXT_PER_NODE = 64
 BYTES_PER_NODE = 4096
+# What it costs to have pandas hand over a column.
+NODES_PER_COLUMN = 20
 
 IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 SIMPLE = frozenset((type(None), bool, int, float, complex, str, bytes))
@@ -95,8 +97,10 @@ class Reader:
             return f"<{kind.__name__} {name_of(value)}>"
         if arrays.is_array(value):
             return self._with_fields(value, self._array(sys.modules["numpy"].asarray(value)))
-        if kind.__module__.startswith("pandas") and (table := self._table(value)):
-            return table
+        if arrays.is_table(value):
+            return self._series(value) if value.ndim == 1 else self._data_frame(value)
+        if arrays.is_a(value, "pandas", "Index"):
+            return self._index(value, self._is_small(len(value)))
         if is_told_by_repr(value):
             return whole_repr(value)
         if collection_of(value):
@@ -166,18 +170,28 @@ class Reader:
         return self._digest(f"<{name} of {count} items>", marshal.dumps(items, 2))
 
     def _array(self, cells: Any) -> Node:
-        """Cell by cell if it is small, else a digest for each row, else one for the whole."""
         name = f"ndarray of {cells.dtype}" + ("" if cells.size else f" {cells.shape}")
         if cells.ndim == 0:
             return record(name, [("[()]", self._cell(cells[()]))])
-        if cells.size <= self._budget // 4 and len(cells) <= self._left:
-            self._left -= len(cells)
-            if cells.ndim == 1 and cells.dtype.kind in arrays.NUMERIC:
-                return {"type": name, "items": cells.astype(str).tolist()}
-            return {"type": name, "items": [self._array(it) if cells.ndim > 1 else self._cell(it) for it in cells]}
+        if not self._is_small(cells.size):
+            return self._array_digest(name, cells)
+        if len(cells) > self._left:
+            return None
+        self._left -= len(cells)
+        if cells.ndim == 1 and cells.dtype.kind in arrays.NUMERIC:
+            return {"type": name, "items": cells.astype(str).tolist()}
+        return {"type": name, "items": [self._array(it) if cells.ndim > 1 else self._cell(it) for it in cells]}
+
+    def _is_small(self, cells: int) -> bool:
+        """Whether an array or a table is read cell by cell. Some of the budget is left for its labels."""
+        return cells <= self._budget * 3 // 4
+
+    def _array_digest(self, name: str, cells: Any) -> Node:
+        """One for each row where they fit, else one for the whole."""
         if cells.dtype.hasobject:
-            return self._long_sequence(f"{name} {cells.shape}", cells.ravel().tolist(), cells.size)
-        if cells.nbytes > MAX_DIGEST_BYTES or cells.size <= self._budget // 4:
+            items = cells.ravel().tolist() if cells.size <= MAX_DIGEST_ITEMS else None
+            return self._long_sequence(f"{name} {cells.shape}", items, cells.size)
+        if cells.nbytes > MAX_DIGEST_BYTES:
             return None
         if cells.ndim > 1 and len(cells) <= self._budget // 4:
             self._left -= len(cells)
@@ -192,33 +206,43 @@ class Reader:
         self._left += 1
         return self.read(item)
 
-    def _table(self, value: Any) -> Node:
-        """None for pandas' other classes."""
-        name = type(value).__name__
-        if arrays.is_a(value, "pandas", "Index"):
-            return record(name, [(".names", self.read(list(value.names))), ("", self._column(value))])
-        if arrays.is_a(value, "pandas", "Series"):
-            labels = [(".name", self.read(value.name)), (".index", self.read(value.index))]
-            return record(name, [(".dtype", str(value.dtype)), *labels, (".iloc", self._column(value))])
-        if not arrays.is_a(value, "pandas", "DataFrame"):
-            return None
-        parts = [(".shape", repr(value.shape)), (".columns", self.read(value.columns))]
-        if len(value.columns) > self._left:
-            return record(name, [*parts, ("", None)])
-        parts.append((".index", self.read(value.index)))
-        for position, label in enumerate(arrays.Cells(value.columns)):
-            column = value.iloc[:, position]
-            path = f"[{preview(label)}]" if value.columns.is_unique else f".iloc[:, {position}]"
-            parts += [(f"{path}.dtype", str(column.dtype)), (f"{path}.iloc", self._column(column))]
-        return record(name, parts)
+    def _series(self, series: Any) -> Node:
+        is_small = self._is_small(len(series) * 2)
+        labels = [(".name", self.read(series.name)), (".index", self._index(series.index, is_small))]
+        cells = self._column(series, is_small)
+        return record(type(series).__name__, [(".dtype", str(series.dtype)), *labels, (".iloc", cells)])
 
-    def _column(self, column: Any) -> Node:
-        is_stored_by_numpy = arrays.is_a(column.dtype, "numpy", "dtype")
-        if self._left < 0 or len(column) > (MAX_DIGEST_BYTES // 8 if is_stored_by_numpy else MAX_DIGEST_ITEMS):
+    def _data_frame(self, table: Any) -> Node:
+        rows, count = table.shape
+        if count * NODES_PER_COLUMN > self._left:
             return None
-        # A copy of the view, since an index keeps the array that it has once been asked for.
-        view = column[:] if arrays.is_a(column, "pandas", "Index") else column
-        return self._array(view.to_numpy() if is_stored_by_numpy else view.to_numpy(dtype=object))
+        self._left -= count * NODES_PER_COLUMN
+        is_small = self._is_small((rows + NODES_PER_COLUMN) * (count + 1))
+        parts = [(".shape", repr(table.shape)), (".columns", self._index(table.columns, True))]
+        parts.append((".index", self._index(table.index, is_small)))
+        for position, label in enumerate(arrays.Cells(table.columns)):
+            column = table.iloc[:, position]
+            path = f"[{preview(label)}]" if table.columns.is_unique else f".iloc[:, {position}]"
+            parts += [(f"{path}.dtype", str(column.dtype)), (f"{path}.iloc", self._column(column, is_small))]
+        return record(type(table).__name__, parts)
+
+    def _index(self, index: Any, is_small: bool) -> Node:
+        if arrays.is_a(index, "pandas", "RangeIndex"):
+            return repr(index)
+        # A slice of it, since an index keeps the array that it has once been asked for.
+        cells = self._column(index[:], is_small)
+        return record(type(index).__name__, [(".names", self.read(list(index.names))), ("", cells)])
+
+    def _column(self, column: Any, is_small: bool) -> Node:
+        is_numpys = arrays.is_a(column.dtype, "numpy", "dtype") and not arrays.is_a(column, "pandas", "MultiIndex")
+        if self._left < 0 or len(column) > (MAX_DIGEST_BYTES // 8 if is_numpys else MAX_DIGEST_ITEMS):
+            return None
+        if is_small:
+            return self._array(column.to_numpy() if is_numpys else column.to_numpy(dtype=object))
+        if is_numpys:
+            return self._array_digest("column", column.to_numpy())
+        hashes = sys.modules["pandas"].util.hash_pandas_object(column, index=False)
+        return self._array_digest("column", hashes.to_numpy())
 
 
 def record(name: str, parts: Fields) -> Node:

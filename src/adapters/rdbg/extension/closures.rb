@@ -25,13 +25,13 @@ module McpDebugger
         outer.all? { |wanted| own.any? { |other| same?(other, wanted) } }
       end
 
-      # For each variable of a block around the first frame, a number that tells it from others of its name.
+      # For each variable of the blocks around the first frame: its block, and a number that tells it from namesakes.
       def scopes(frames)
         inner = frames.first.iseq
         blocks = frames.map(&:iseq).compact.uniq.select { _1.type == :block && _1.path == inner.path }
         around = blocks.select { |block| Code.with_children(block).include?(inner) }
         around.sort_by { -Code.with_children(_1).size }.each_with_index.with_object({}) do |(block, depth), scopes|
-          Code.variables_of(block)[:all].each { |name| scopes[name] = (block.first_lineno * 100) + depth }
+          Code.variables_of(block)[:all].each { |name| scopes[name] = [block, (block.first_lineno * 100) + depth] }
         end
       end
 

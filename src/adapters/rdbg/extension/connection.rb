@@ -58,7 +58,7 @@ module McpDebugger
       @step&.cancel
       @stop = client.mcp_stop || { reason: }
       client.mcp_stop = nil
-      @inspector.reset(client, **@stop.slice(:returned, :line))
+      @inspector.reset(client, **@stop.slice(:returned, :line, :assigned))
       emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids] || [])
     end
 

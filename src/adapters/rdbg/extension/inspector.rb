@@ -16,11 +16,12 @@ module McpDebugger
     end
 
     # `returned` holds, in an array, the value of the call that a step has just left. `line` is the one to report, where
-    # it is not the frame's own.
-    def reset(client, returned: nil, line: nil)
+    # it is not the frame's own. `assigned` comes from a trace.
+    def reset(client, returned: nil, line: nil, assigned: nil)
       @client = client
       @returned = returned
       @line = line
+      @assigned = assigned
       @frames = []
       @parents = []
     end
@@ -118,9 +119,19 @@ module McpDebugger
       parameters = frame.iseq ? [*Code.variables_of(frame.iseq)[:parameters], 'self'] : []
       scopes = frame.iseq ? Closures.scopes(frames) : {}
       locals(frame).drop(start).first(count).map do |name, value|
-        marks = { mcpParameter: parameters.include?(name), mcpScope: scopes[name] }
-        variable(name, value, budget).merge(marks.compact)
+        block, scope = scopes[name]
+        unset = { name:, value: '<uninitialized>', variablesReference: 0 } if block && unassigned?(block, name, value)
+        marks = { mcpParameter: parameters.include?(name), mcpScope: scope }
+        (unset || variable(name, value, budget)).merge(marks.compact)
       end
+    end
+
+    def unassigned?(block, name, value)
+      return false if @assigned.nil? || Code.variables_of(block)[:parameters].include?(name)
+
+      names = @assigned[block.first_lineno] ||= {}
+      names[name] = true unless nil.equal?(value)
+      !names.key?(name)
     end
 
     def variable(name, value, budget) = { name: name.to_s, **describe(value, budget) }

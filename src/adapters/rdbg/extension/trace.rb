@@ -2,8 +2,9 @@ module McpDebugger
   # Follows one call to its end, and tells the server how it goes. See "Tracing a call" on the protocol page.
   # It mirrors the stack of the call's fiber from there inwards, since Ruby's events do not say which frame they are in.
   class Trace
-    # A followed call. Its blocks are known by the environments that they share with it.
-    Call = Struct.new(:iseq, :environments, :follows_callees, :announced)
+    # A followed call. Its blocks are known by the environments that they share with it. `assigned` has, by a block's
+    # line, the variables that have held a value in its present run. Ruby starts them all as nil, which is no change.
+    Call = Struct.new(:iseq, :environments, :assigned, :follows_callees, :announced)
 
     # `call` is nil in code that is passed over. `statement` is the line that the frame last began, and `line` is where
     # the server has it. `errors` are on their way through it, and there are several when an `ensure` clause raises.
@@ -14,7 +15,7 @@ module McpDebugger
 
     def initialize(connection, frame)
       @connection = connection
-      @calls = [Call.new(frame.iseq, Closures.environments(frame.binding), false, true)]
+      @calls = [Call.new(frame.iseq, Closures.environments(frame.binding), {}, false, true)]
       @frames = [Frame.at(@calls.first, frame.location.lineno)]
       @fiber = Fiber.current
       @trace = TracePoint.new(*Step::EVENTS) { |trace| follow(trace) if Fiber.current.equal?(@fiber) }
@@ -37,11 +38,17 @@ module McpDebugger
 
       case trace.event
       when :line then line(trace)
-      when :call, :b_call, :class then @frames << Frame.at(call_for(trace), trace.lineno)
+      when :call, :b_call, :class then enter(trace)
       when :raise then raised(@frames.last, trace.raised_exception)
       when :rescue then rescued(@frames.last, trace.raised_exception)
       else leave(trace)
       end
+    end
+
+    def enter(trace)
+      call = call_for(trace)
+      call&.assigned&.delete(trace.lineno)
+      @frames << Frame.at(call, trace.lineno)
     end
 
     # The followed call that a new frame belongs to, or begins.
@@ -59,7 +66,7 @@ module McpDebugger
 
     def innermost = DEBUGGER__.capture_frames(GEM_PATH).find(&:iseq)
 
-    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, false, false)).last
+    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, {}, false, false)).last
 
     # Whether this is a block of the statement that the call is running. A closure that it made earlier is a callee.
     def block_of?(call, trace)
@@ -170,7 +177,7 @@ module McpDebugger
       @connection.emit('mcpTrace', kind: 'entered') unless frame.call.announced
       frame.call.announced = true
       frame.line = line
-      @connection.stop('step', line:)
+      @connection.stop('step', line:, assigned: frame.call.assigned)
     end
 
     def describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Preview.message(error) }
