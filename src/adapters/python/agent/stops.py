@@ -133,7 +133,7 @@ class Stops:
             if self._announced:
                 return
             self._halt()
-            self._changed.wait_until(lambda: preferred in self._held or self._announced, PAUSE_SECONDS)
+            self._changed.wait_for(lambda: preferred in self._held or self._announced, PAUSE_SECONDS)
             if not self._announced and not self._announce_waiting():
                 thread = preferred if preferred in self._held else next(iter(self._held), preferred)
                 self._send_stopped(thread, {"reason": "pause"})

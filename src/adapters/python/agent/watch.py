@@ -56,7 +56,7 @@ class Watch:
 
     def _wait_for_turn(self, thread: threading.Thread) -> Stop | None:
         self._queue.append(thread)
-        if self._changed.wait_until(lambda: self._turn is thread, TURN_SECONDS):
+        if self._changed.wait_for(lambda: self._turn is thread, TURN_SECONDS):
             return None
         self._queue.remove(thread)
         self._turn = thread
