@@ -160,7 +160,7 @@ setup_java() {
         from_apt default-jdk-headless
 }
 
-# The TypeScript server needs it for Java.
+# For virtual threads. The TypeScript server also needs it for Java.
 setup_jdk21() {
     from_conda jdk21 openjdk=21
 }
@@ -192,7 +192,7 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python node20 node22 npm js-debug reference go ruby lldb gdb cc java junit
+(($#)) || set -- python node20 node22 npm js-debug reference go ruby lldb gdb cc java jdk21 junit
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

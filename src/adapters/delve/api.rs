@@ -1,5 +1,6 @@
 //! The parts of Delve's JSON-RPC API, version 2, that the bridge reads.
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::dap::preview::MAX_TEXT;
@@ -45,6 +46,7 @@ pub struct Thread {
 pub struct Breakpoint {
     /// Negative for Delve's own.
     pub id: i64,
+    pub addrs: Vec<u64>,
     pub file: String,
     pub line: i64,
 }
@@ -59,12 +61,16 @@ pub struct Frame {
     /// From the top of the goroutine's stack: lower is deeper, and it stays the same when the stack moves.
     #[serde(rename = "FrameOffset")]
     pub offset: i64,
+    /// The functions that it has deferred and not yet run, where they were asked for.
+    #[serde(rename = "Defers")]
+    pub defers: Vec<IgnoredAny>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Function {
     pub name: String,
+    pub optimized: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -121,6 +127,8 @@ pub struct Variable {
     pub only_addr: bool,
     #[serde(rename = "type")]
     pub type_name: String,
+    /// The type behind a named one.
+    pub real_type: String,
     pub flags: u32,
     pub kind: u8,
     pub value: String,
@@ -131,6 +139,23 @@ pub struct Variable {
     pub unreadable: String,
     #[serde(rename = "DeclLine")]
     pub declared_at: i64,
+    /// Ours: the start of a string that is not UTF-8, or of a `[]byte` that holds text.
+    #[serde(skip)]
+    pub bytes: Option<Vec<u8>>,
+    /// Ours: what tells a local from others of its name.
+    #[serde(skip)]
+    pub scope: Option<i64>,
+}
+
+impl Variable {
+    /// An expression that reads it afresh.
+    pub fn by_address(&self) -> String {
+        format!("*(*{:?})({:#x})", self.type_name, self.addr)
+    }
+
+    pub fn is_byte_slice(&self) -> bool {
+        self.real_type == "[]uint8" || self.children.first().is_some_and(|item| item.type_name == "uint8")
+    }
 }
 
 /// Bits of [`Variable::flags`].
@@ -146,6 +171,8 @@ pub mod flag {
 pub mod kind {
     pub const INVALID: u8 = 0;
     pub const BOOL: u8 = 1;
+    pub const FLOAT32: u8 = 13;
+    pub const FLOAT64: u8 = 14;
     pub const ARRAY: u8 = 17;
     pub const CHAN: u8 = 18;
     pub const FUNC: u8 = 19;

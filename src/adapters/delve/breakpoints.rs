@@ -24,6 +24,24 @@ pub enum Group {
     Forks,
     /// Ours, to notice that the process is about to become another program.
     Execs,
+    /// Ours, to take a step or a trace where Delve's own steps do not go.
+    Marks,
+}
+
+/// A place at which one goroutine is to stop.
+#[derive(Clone, PartialEq)]
+pub struct Mark {
+    pub address: u64,
+    pub goroutine: i64,
+    /// Frames deeper than this, those of recursive calls, pass it.
+    pub lowest_offset: Option<i64>,
+}
+
+impl Mark {
+    fn condition(&self) -> String {
+        let depth = self.lowest_offset.map(|offset| format!(" && runtime.frameoff >= {offset}")).unwrap_or_default();
+        format!("runtime.curg.goid == {}{depth}", self.goroutine)
+    }
 }
 
 /// One of the core's breakpoints, or one of ours.
@@ -32,6 +50,7 @@ struct Wanted {
     group: Group,
     /// `None` for one of ours.
     rule: Option<Rule>,
+    mark: Option<Mark>,
     sites: Vec<i64>,
 }
 
@@ -56,6 +75,10 @@ impl Breakpoints {
     fn new_id(&mut self) -> i64 {
         self.last_id += 1;
         self.last_id
+    }
+
+    pub fn is_mark(&self, site: i64) -> bool {
+        self.wanted.iter().any(|wanted| wanted.mark.is_some() && wanted.sites.contains(&site))
     }
 
     /// The id, group and rule of each breakpoint at a site.
@@ -158,7 +181,20 @@ impl Session<'_> {
         self.unplant(&group)?;
         let plant = |function: &&str| Some(self.plant(json!({"functionName": function})).ok()?.id);
         let sites = functions.iter().filter_map(plant).collect();
-        self.breakpoints.wanted.push(Wanted { id: 0, group, rule: None, sites });
+        self.breakpoints.wanted.push(Wanted { id: 0, group, rule: None, mark: None, sites });
+        self.sync()
+    }
+
+    /// Replaces the marks. Those that stay cost nothing.
+    pub(super) fn set_marks(&mut self, marks: Vec<Mark>) -> Result<()> {
+        self.breakpoints.wanted.retain(|wanted| wanted.mark.as_ref().is_none_or(|mark| marks.contains(mark)));
+        for mark in marks {
+            if self.breakpoints.wanted.iter().all(|wanted| wanted.mark.as_ref() != Some(&mark)) {
+                let sites = vec![self.plant(json!({"addrs": [mark.address]}))?.id];
+                let wanted = Wanted { id: 0, group: Group::Marks, rule: None, mark: Some(mark), sites };
+                self.breakpoints.wanted.push(wanted);
+            }
+        }
         self.sync()
     }
 
@@ -210,7 +246,7 @@ impl Session<'_> {
             });
             let source = json!({"path": self.sources.local(&places[0].file)});
             answers.push(json!({"id": id, "verified": true, "line": places[0].line, "source": source}));
-            self.breakpoints.wanted.push(Wanted { id, group: group.clone(), rule: Some(rule), sites });
+            self.breakpoints.wanted.push(Wanted { id, group: group.clone(), rule: Some(rule), mark: None, sites });
         }
         self.withdraw_hits(&old);
         self.sync()?;
@@ -240,7 +276,8 @@ impl Session<'_> {
             Err(failure) => {
                 let words = failure.to_string();
                 let mut places = self.breakpoints.sites.values().map(|site| &site.place);
-                let same = places.find(|had| words.contains(&format!("exists at {}:{} ", had.file, had.line)));
+                let is_named = |address: &u64| words.contains("exists") && words.ends_with(&format!(" at {address:x}"));
+                let same = places.find(|had| had.addrs.iter().any(is_named));
                 same.cloned().ok_or(failure)
             }
         }
@@ -261,6 +298,7 @@ impl Session<'_> {
                     let works = tallies.get(&rule.key).is_some_and(Tally::has_working_condition);
                     rule.condition.clone().filter(|_| works)
                 }
+                [Wanted { mark: Some(mark), .. }] => Some(mark.condition()),
                 _ => None,
             };
             if condition != site.condition {

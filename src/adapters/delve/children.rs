@@ -58,7 +58,7 @@ impl Drop for HeldChild {
 
 impl Session<'_> {
     pub(super) fn watch_for_children(&mut self) -> Result<()> {
-        if self.delve.shim.is_some() {
+        if matches!(self.settings.origin, Origin::Held | Origin::Hosted) {
             self.plant_ours(Group::Forks, &["syscall.forkExec"])?;
         }
         if self.settings.origin == Origin::Held {
@@ -70,11 +70,11 @@ impl Session<'_> {
     /// `goroutine` is at the start of `syscall.forkExec`.
     pub(super) fn divert_child(&mut self, goroutine: i64) {
         let scope = Scope::top(goroutine);
-        let Some(shim) = &self.delve.shim else { return };
-        let Some(program) = self.program_to_start(scope) else { return };
-        if !(self.settings.is_debuggable)(&program) {
-            return;
-        }
+        let program = self.program_to_start(scope).filter(|program| (self.settings.is_debuggable)(program));
+        let (Some(shim), Some(program)) = (&self.delve.shim, program) else {
+            let name = self.whole_string(scope, "argv0").unwrap_or_else(|_| "a child".into());
+            return self.report_blind(&format!("The program started {name}, and any Go code behind that ran unseen."));
+        };
         if let Err(cause) = self.start_through_shim(scope, shim, &program) {
             self.report_undebugged(&format!("{}: {cause}", program.display()));
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Session;
-use super::api::{Frame, Load, PREVIEW, Scope, kind};
+use super::api::{Frame, Load, PREVIEW, Scope, Variable, kind};
 use super::breakpoints::Group;
 use super::preview::{inner, preview};
 use super::running::Stop;
@@ -11,7 +11,7 @@ use crate::error::{Result, bail};
 
 const LOG: &str = "testing.(*common).log";
 const FAIL: &str = "testing.(*common).Fail";
-const PANIC: &str = "runtime.gopanic";
+pub const PANIC: &str = "runtime.gopanic";
 
 /// The runtime's functions for each kind of crash, and the expression that holds the message there.
 const CRASHES: [(&str, &str, &str); 4] = [
@@ -47,8 +47,7 @@ impl Session<'_> {
         let text = |frame, expression| {
             let scope = Scope { goroutine: if goroutine == 0 { -1 } else { goroutine }, frame };
             match self.rpc.eval(scope, expression, Load { max_string_len: 16 << 10, ..PREVIEW }) {
-                Ok(value) if inner(&value).kind == kind::STRING => inner(&value).value.trim_end().to_owned(),
-                Ok(value) => preview(&value),
+                Ok(value) => panic_message(&value),
                 Err(failure) => format!("(the message cannot be read: {failure})"),
             }
         };
@@ -68,6 +67,23 @@ impl Session<'_> {
         let goroutine = if goroutine == 0 { self.goroutine_in_user_code(0)? } else { goroutine };
         Ok(Some(Stop { exception: Some((name.to_owned(), message)), ..Stop::new("exception", goroutine) }))
     }
+}
+
+/// The text of a string or of one of the standard library's plain errors. Calling `Error` would run the program.
+pub fn panic_message(value: &Variable) -> String {
+    let held = inner(value);
+    let field = |name| held.children.iter().find(|field| field.name == name).map(|field| field.value.as_str());
+    let text = match held.type_name.as_str() {
+        _ if held.kind == kind::STRING => Some(held.value.trim_end().to_owned()),
+        "errors.errorString" => field("s").map(str::to_owned),
+        "fmt.wrapError" | "fmt.wrapErrors" => field("msg").map(str::to_owned),
+        "runtime.boundsError" if field("code").is_some_and(|code| code == "0" || code.ends_with("(0)")) => {
+            let (index, length) = (field("x").unwrap_or_default(), field("y").unwrap_or_default());
+            Some(format!("runtime error: index out of range [{index}] with length {length}"))
+        }
+        _ => None,
+    };
+    text.unwrap_or_else(|| preview(value))
 }
 
 /// The method of `testing.T` through which the test reached the innermost frame.

@@ -46,6 +46,7 @@ impl Session<'_> {
                     self.is_about_to_exec = true;
                     continue;
                 }
+                Group::Marks => continue,
                 Group::Entry => {
                     self.unplant(&Group::Entry)?;
                     stop = stop.or(Some(Stop::new("entry", goroutine)));

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::Session;
 use super::api::{Frame, Goroutine, Load, PREVIEW, Scope, Variable, WAITING, flag, kind};
+use super::content::Content;
 use super::names::split_assignment;
-use super::preview::{inner, preview};
-use super::{Session, rpc};
-use crate::dap::extension::RETURNED;
+use super::preview::{inner, preview, tuple};
+use crate::dap::extension::RETURNING;
 use crate::error::{Result, bail, error};
 
 const MAX_GOROUTINES: usize = 10_000;
-const MAX_FRAMES: usize = 10_000;
+pub const MAX_FRAMES: usize = 10_000;
 const MAX_CHILDREN: u64 = 1000;
 const MAX_STRING: u64 = 16 << 20;
 /// Delve's filter for the goroutines that are not the runtime's.
@@ -21,14 +22,13 @@ const USER_GOROUTINES: u8 = 7;
 /// What the ids of frames and variables stand for, until the program runs again. An id is an index plus one.
 #[derive(Default)]
 pub struct Handles {
-    frames: Vec<(Scope, i64)>,
+    frames: Vec<(Scope, Frame)>,
     parents: Vec<Parent>,
 }
 
 #[derive(Clone)]
 enum Parent {
-    /// A frame, and its line.
-    Locals(Scope, i64),
+    Locals(Scope, Frame),
     /// A value, and an expression that reads more of it.
     Value(Scope, Box<Variable>, Option<String>),
 }
@@ -47,15 +47,6 @@ impl Handles {
         self.parents.push(parent);
         self.parents.len()
     }
-}
-
-/// Several results of one call, as a value.
-fn tuple(mut results: Vec<Variable>) -> Variable {
-    if results.len() == 1 {
-        return results.remove(0);
-    }
-    let value = format!("({})", results.iter().map(preview).collect::<Vec<_>>().join(", "));
-    Variable { value, ..Variable::default() }
 }
 
 impl Session<'_> {
@@ -87,11 +78,12 @@ impl Session<'_> {
 
     pub(super) fn stack_trace(&mut self, goroutine: i64, arguments: &Value) -> Result<Value> {
         let number = |name| arguments[name].as_u64().filter(|number| *number > 0).map(|number| number as usize);
-        let start = number("startFrame").unwrap_or(0);
+        let hidden = self.stop.as_ref().filter(|stop| stop.goroutine == goroutine).map_or(0, |stop| stop.hidden_frames);
+        let start = hidden + number("startFrame").unwrap_or(0);
         let frames = self.rpc.frames(goroutine, start + number("levels").unwrap_or(MAX_FRAMES))?;
         let mut listed = vec![];
         for (depth, frame) in frames.iter().enumerate().skip(start) {
-            self.handles.frames.push((Scope { goroutine, frame: depth }, frame.line));
+            self.handles.frames.push((Scope { goroutine, frame: depth }, frame.clone()));
             listed.push(self.describe_frame(self.handles.frames.len(), frame));
         }
         Ok(json!({"stackFrames": listed}))
@@ -109,8 +101,8 @@ impl Session<'_> {
     }
 
     pub(super) fn scopes(&mut self, arguments: &Value) -> Result<Value> {
-        let (scope, line) = *by_id(&self.handles.frames, &arguments["frameId"])?;
-        let reference = self.handles.add(Parent::Locals(scope, line));
+        let (scope, frame) = by_id(&self.handles.frames, &arguments["frameId"])?.clone();
+        let reference = self.handles.add(Parent::Locals(scope, frame));
         Ok(json!({"scopes": [{"name": "Locals", "variablesReference": reference, "expensive": false}]}))
     }
 
@@ -118,13 +110,16 @@ impl Session<'_> {
         let start = arguments["start"].as_u64().unwrap_or(0);
         let count = arguments["count"].as_u64().filter(|count| *count > 0).unwrap_or(MAX_CHILDREN);
         let (scope, children) = match by_id(&self.handles.parents, &arguments["variablesReference"])?.clone() {
-            Parent::Locals(scope, line) => {
-                (scope, self.locals(scope, line)?.into_iter().skip(start as usize).take(count as usize).collect())
+            Parent::Locals(scope, frame) => {
+                (scope, self.locals(scope, &frame)?.into_iter().skip(start as usize).take(count as usize).collect())
             }
             Parent::Value(scope, value, path) => (scope, self.children(scope, *value, path, start, count)?),
         };
         let describe = |child: Variable| {
             let mut described = self.describe(scope, &child, None, "value");
+            if let Some(number) = child.scope {
+                described["mcpScope"] = number.into();
+            }
             if child.flags & flag::ARGUMENT != 0 {
                 described["mcpParameter"] = true.into();
             }
@@ -132,25 +127,6 @@ impl Session<'_> {
             described
         };
         Ok(json!({"variables": children.into_iter().map(describe).collect::<Vec<_>>()}))
-    }
-
-    fn locals(&self, scope: Scope, line: i64) -> Result<Vec<Variable>> {
-        let ask = |method| self.rpc.send(method, json!({"Scope": scope, "Cfg": PREVIEW}));
-        let (arguments, others) = (ask("ListFunctionArgs")?, ask("ListLocalVars")?);
-        let (arguments, others) = (self.rpc.wait(arguments)?, self.rpc.wait(others)?);
-        let mut locals: Vec<Variable> = rpc::read(arguments, "Args")?;
-        locals.extend(rpc::read::<Vec<Variable>>(others, "Variables")?);
-        // Results hold garbage until the function's first line, and unnamed ones until it returns.
-        let unset = |local: &Variable| local.flags & flag::RESULT != 0 && local.declared_at == line;
-        locals
-            .retain(|local| local.flags & flag::SHADOWED == 0 && !local.name.starts_with(['~', '.']) && !unset(local));
-        if let Some(stop) = &self.stop
-            && scope == Scope::top(stop.goroutine)
-            && !stop.returned.is_empty()
-        {
-            locals.push(Variable { name: RETURNED.into(), ..tuple(stop.returned.clone()) });
-        }
-        Ok(locals)
     }
 
     /// A page of the items or fields, read afresh where the value has an address.
@@ -189,17 +165,26 @@ impl Session<'_> {
         Ok(children)
     }
 
+    pub(super) fn describe_result(&mut self, goroutine: i64, value: &Variable) -> Value {
+        let mut described = self.describe(Scope::top(goroutine), value, None, "value");
+        described["name"] = RETURNING.into();
+        described
+    }
+
     /// A DAP variable, with its preview in `field`. Pointers and interfaces expand straight to what they hold.
     fn describe(&mut self, scope: Scope, value: &Variable, expression: Option<&str>, field: &str) -> Value {
         let target = inner(value);
         let mut described = json!({field: preview(value), "type": value.type_name, "variablesReference": 0});
+        if self.content_budget > 0 {
+            described["mcpContent"] = Content::new(&self.rpc, scope, self.content_budget).of(value, expression);
+        }
         let count = match target.kind {
             kind::ARRAY | kind::SLICE | kind::MAP if target.len > 0 => "indexedVariables",
             kind::STRUCT if target.len > 0 || target.only_addr => "namedVariables",
             _ => return described,
         };
         let has_address = target.addr != 0 && target.flags & flag::FAKE_ADDRESS == 0;
-        let by_address = has_address.then(|| format!("*(*{:?})({:#x})", target.type_name, target.addr));
+        let by_address = has_address.then(|| target.by_address());
         let path = expression.filter(|_| std::ptr::eq(target, value)).map(str::to_owned).or(by_address);
         described["variablesReference"] = self.handles.add(Parent::Value(scope, Box::new(target.clone()), path)).into();
         if !target.only_addr {
@@ -233,6 +218,9 @@ impl Session<'_> {
                 let value = self.call_in(scope, expression)?;
                 Ok(self.describe(scope, &value, None, "result"))
             }
+            Err(failure) if names_missing_method(&failure.to_string(), expression) => {
+                bail!("{failure}. If it is a method, the linker has left it out because the program never calls it.")
+            }
             Err(failure) => Err(failure),
         }
     }
@@ -253,6 +241,10 @@ impl Session<'_> {
 
 fn needs_call(failure: &str) -> bool {
     failure.contains("without using 'call'")
+}
+
+fn names_missing_method(failure: &str, expression: &str) -> bool {
+    failure.split_once(" has no member ").is_some_and(|(_, name)| expression.contains(&format!(".{name}(")))
 }
 
 fn name_of(goroutine: &Goroutine) -> String {

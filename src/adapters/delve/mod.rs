@@ -11,16 +11,22 @@
 mod api;
 mod breakpoints;
 mod children;
+mod code;
+mod content;
 mod dialect;
 mod failures;
 mod hits;
 mod inspect;
+mod locals;
+mod memory;
 mod names;
 mod preview;
+mod results;
 mod rpc;
 mod running;
 mod sources;
 mod start;
+mod trace;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -42,6 +48,7 @@ use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
 pub use start::{Delve, Origin, Settings};
+use trace::Trace;
 
 /// How long a Delve that was started with `--continue` is given to resume the program.
 const CONTINUE_LAG: Duration = Duration::from_millis(500);
@@ -68,6 +75,9 @@ struct Session<'a> {
     /// The id of the command that is running the program.
     running: Option<u64>,
     stepping: Option<Stepping>,
+    trace: Option<Trace>,
+    /// The nodes that the request in hand, or the traced step under way, allows for each value's content.
+    content_budget: usize,
     /// The goroutine that Delve would step.
     selected: i64,
     /// The stop that the core is looking at.
@@ -113,6 +123,8 @@ impl<'a> Session<'a> {
             handles: Handles::default(),
             running: None,
             stepping: None,
+            trace: None,
+            content_budget: 0,
             selected: state.selected.id,
             stop: None,
             queued: VecDeque::new(),
@@ -159,7 +171,11 @@ impl<'a> Session<'a> {
     }
 
     fn report_undebugged(&self, reason: &str) {
-        self.client.warn(&format!("A child process is not being debugged: {reason}"));
+        self.client.event("mcpUndebugged", json!({"reason": reason}));
+    }
+
+    fn report_blind(&self, reason: &str) {
+        self.client.event("mcpBlind", json!({"reason": reason}));
     }
 
     /// Delve answers only while the program is halted, so a running one is halted for the request and then goes on.
@@ -176,6 +192,11 @@ impl<'a> Session<'a> {
         let arguments = &request.arguments;
         let goroutine = arguments["threadId"].as_i64().unwrap_or(1);
         let done = |()| json!({});
+        let is_traced = arguments["mcpTrace"] == true;
+        if matches!(&*request.command, "continue" | "next" | "stepIn" | "stepOut" | "pause") && !is_traced {
+            self.end_trace()?;
+        }
+        self.content_budget = arguments["mcpContent"].as_u64().unwrap_or(0) as usize;
         match request.command.as_str() {
             _ if self.exited => bail!("The program has ended."),
             "continue" | "next" | "stepIn" | "stepOut" if self.settings.is_core() => {
@@ -188,6 +209,7 @@ impl<'a> Session<'a> {
             "setDataBreakpoints" => self.set_watches(arguments),
             "configurationDone" => self.begin().map(done),
             "continue" => Ok(json!({"allThreadsContinued": true})),
+            "next" | "stepIn" if is_traced => self.begin_traced_step(&request.command, goroutine).map(done),
             "next" | "stepIn" | "stepOut" => self.begin_step(&request.command, goroutine).map(done),
             "pause" => self.pause().map(done),
             "threads" => self.threads(),

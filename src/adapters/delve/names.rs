@@ -73,6 +73,71 @@ fn literal_length(text: &str, quote: char) -> usize {
     text.len()
 }
 
+fn from_line(source: &str, line: i64) -> &str {
+    let before = source.split_inclusive('\n').take(usize::try_from(line - 1).unwrap_or(usize::MAX));
+    &source[before.map(str::len).sum()..]
+}
+
+/// The results of the function that starts on `line`, as its header writes them.
+pub fn declared_results(source: &str, line: i64) -> Option<Vec<String>> {
+    let code = code_only(from_line(source, line));
+    let (_, mut rest) = code.split_once("func")?;
+    // A receiver has a space before it, which a literal's parameters have not.
+    for _ in 0..if rest.starts_with(" (") { 2 } else { 1 } {
+        rest = &rest[outermost(rest, ')').next()? + 1..];
+    }
+    let results = rest[..outermost(rest, '{').next()?].trim();
+    let list = results.strip_prefix('(').and_then(|inside| inside.strip_suffix(')')).unwrap_or(results);
+    let mut start = 0;
+    let mut parts = vec![];
+    for end in outermost(list, ',').chain([list.len()]) {
+        parts.push(list[start..end].trim().to_owned());
+        start = end + 1;
+    }
+    parts.retain(|part| !part.is_empty());
+    Some(parts)
+}
+
+/// Where `wanted` leaves the text outside all round and square brackets.
+fn outermost(code: &str, wanted: char) -> impl Iterator<Item = usize> {
+    let mut depth = 0;
+    code.char_indices().filter_map(move |(at, character)| {
+        match character {
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth -= 1,
+            _ => {}
+        }
+        (depth == 0 && character == wanted).then_some(at)
+    })
+}
+
+/// The last line of the statement at `line`, if that is a plain declaration of `name` with a value.
+pub fn declaration_end(source: &str, line: i64, name: &str) -> Option<i64> {
+    let (names, value) = from_line(source, line).split_once('=')?;
+    let mut words = names.split(|character: char| !character.is_alphanumeric() && character != '_');
+    let opens_block = |word: &str| matches!(word, "if" | "for" | "switch" | "case");
+    if names.contains('\n') || words.clone().any(opens_block) || !words.any(|word| word == name) {
+        return None;
+    }
+    let mut depth = 0;
+    for (code, number) in code_only(value).lines().zip(line..) {
+        for character in code.chars() {
+            match character {
+                '(' | '[' | '{' => depth += 1,
+                ')' | ']' | '}' => depth -= 1,
+                ';' if depth == 0 => return Some(number),
+                _ => {}
+            }
+        }
+        // Go's own rule for where a statement ends.
+        let may_end = |last: char| last.is_alphanumeric() || matches!(last, '_' | '"' | ')' | ']' | '}');
+        if depth <= 0 && code.trim_end().ends_with(may_end) {
+            return Some(number);
+        }
+    }
+    None
+}
+
 /// Splits `a.b = c`. Go has no other use for a lone `=` in an expression.
 pub fn split_assignment(expression: &str) -> Option<(&str, &str)> {
     let at = code_only(expression).find('=')?;
@@ -93,6 +158,23 @@ mod tests {
         for other in ["a == b", "a <= b", "f(`=`)", "a /* = */"] {
             assert_eq!(split_assignment(other), None, "{other}");
         }
+    }
+
+    #[test]
+    fn a_declaration_ends_where_its_statement_does() {
+        let source = "m := T{ // }\n\"(\",\n}\nvar n = 1 +\n2\nfor i := range f(\n) {\nvar z int\nz = g(\n)\n";
+        let ends =
+            [(1, "m"), (1, "T"), (4, "n"), (6, "i"), (8, "z")].map(|(line, name)| declaration_end(source, line, name));
+        assert_eq!(ends, [Some(3), None, Some(5), None, None]);
+    }
+
+    #[test]
+    fn results_are_told_from_receivers_and_parameters() {
+        let results = |header| declared_results(header, 1).map(|results| results.join("|"));
+        assert_eq!(results("func f(g func() int) {").as_deref(), Some(""));
+        assert_eq!(results("func (c *Cart[T]) Add(\nn int,\n) bool {").as_deref(), Some("bool"));
+        assert_eq!(results("f := func() (Pair[int, int], error) {").as_deref(), Some("Pair[int, int]|error"));
+        assert_eq!(results("x := 1"), None);
     }
 
     #[test]

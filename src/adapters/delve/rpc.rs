@@ -114,6 +114,12 @@ impl Rpc {
     }
 
     pub fn eval(&self, scope: Scope, expression: &str, load: Load) -> Result<Variable> {
+        let mut value = self.eval_as_is(scope, expression, load)?;
+        self.complete(&mut value);
+        Ok(value)
+    }
+
+    pub fn eval_as_is(&self, scope: Scope, expression: &str, load: Load) -> Result<Variable> {
         self.get("Eval", json!({"Scope": scope, "Expr": expression, "Cfg": load}), "Variable")
     }
 
@@ -140,6 +146,10 @@ impl Rpc {
             self.stacks.borrow_mut().insert(id, frames.clone());
         }
         Ok(frames)
+    }
+
+    pub fn frames_with_defers(&self, goroutine: i64, count: usize) -> Result<Vec<Frame>> {
+        self.get("Stacktrace", json!({"Id": goroutine, "Depth": count - 1, "Defers": true}), "Locations")
     }
 
     /// A Delve without `--accept-multiclient` then exits.

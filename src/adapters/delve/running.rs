@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::api::{Frame, PREVIEW, State, Variable};
-use super::breakpoints::Group;
+use super::api::{Frame, PREVIEW, Scope, State, Variable};
+use super::breakpoints::{Group, Mark};
+use super::code::Code;
+use super::failures::PANIC;
 use super::inspect::Handles;
 use super::{Origin, Session, rpc};
 use crate::error::{Result, bail, error};
@@ -16,6 +18,7 @@ const UNRECOVERED_PANIC: i64 = -1;
 const FATAL_ERROR: i64 = -2;
 const IN_SOURCE: i64 = -3;
 
+const MAX_UNWOUND_FRAMES: usize = 1000;
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -28,11 +31,18 @@ pub struct Stop {
     pub exception: Option<(String, String)>,
     /// The results of the call that a step has just left.
     pub returned: Vec<Variable>,
+    /// In a trace: the frames above the followed one, which a panic is leaving with it.
+    pub hidden_frames: usize,
 }
 
 impl Stop {
     pub fn new(reason: &'static str, goroutine: i64) -> Self {
         Self { reason, goroutine, ..Self::default() }
+    }
+
+    /// The innermost frame that is shown.
+    pub fn scope(&self) -> Scope {
+        Scope { goroutine: self.goroutine, frame: self.hidden_frames }
     }
 }
 
@@ -86,8 +96,11 @@ impl Session<'_> {
     }
 
     pub(super) fn begin_step(&mut self, request: &str, goroutine: i64) -> Result<()> {
-        // After a crash there is no next line, only the end.
-        if self.stop.as_ref().and_then(|stop| stop.exception.as_ref()).is_some_and(|(name, _)| name != "test failure") {
+        let frames = self.rpc.frames(goroutine, 50)?;
+        // After a crash there is no next line, only the end. A panic that has only begun may yet be recovered.
+        let failure = self.stop.as_ref().and_then(|stop| stop.exception.as_ref());
+        let is_at_panic = frames.first().is_some_and(|top| top.function.name == PANIC);
+        if failure.is_some_and(|(name, _)| name != "test failure") && !is_at_panic {
             return Ok(());
         }
         let kind = match request {
@@ -96,7 +109,6 @@ impl Session<'_> {
             _ => "next",
         };
         // A pause or a failed test is inside a library, but the user sees, and steps from, their own frame.
-        let frames = self.rpc.frames(goroutine, 50)?;
         let depth = frames.iter().position(|frame| self.may_stop_in(frame)).unwrap_or(0);
         let origin = frames.into_iter().nth(depth).ok_or_else(|| error!("Goroutine {goroutine} has no stack."))?;
         let next = if depth == 0 { kind } else { "stepOut" };
@@ -104,7 +116,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn may_stop_in(&self, frame: &Frame) -> bool {
+    pub(super) fn may_stop_in(&self, frame: &Frame) -> bool {
         !self.settings.just_my_code || self.sources.is_users(&frame.file)
     }
 
@@ -117,22 +129,47 @@ impl Session<'_> {
         if let Some(stop) = self.queued.pop_front() {
             if self.stepping.take().is_some() {
                 self.rpc.call("CancelNext", json!({}))?;
+                self.set_marks(vec![])?;
             }
             self.report(stop);
             return Ok(());
         }
         if self.is_about_to_exec {
             self.client.warn(&format!("Process {} called syscall.Exec, and is no longer being debugged.", self.pid));
+            self.report_blind("A process called syscall.Exec, and the new program ran unseen.");
             self.give_up();
             return Ok(());
         }
-        let name = self.stepping.as_ref().map_or("continue", |step| step.next);
-        if let Some(step) = self.stepping.as_ref().filter(|step| name != "continue" && step.goroutine != self.selected)
-        {
-            self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": step.goroutine}))?;
+        let (name, goroutine) = match (&self.trace, &self.stepping) {
+            (Some(trace), _) => (trace.command, trace.goroutine),
+            (None, Some(step)) => (step.next, step.goroutine),
+            (None, None) => ("continue", self.selected),
+        };
+        if name == "stepOut" && self.trace.is_none() {
+            self.await_recovery(goroutine)?;
+        }
+        if name != "continue" && goroutine != self.selected {
+            self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": goroutine}))?;
         }
         self.running = Some(self.rpc.send("Command", json!({"name": name, "ReturnInfoLoadConfig": PREVIEW}))?);
         Ok(())
+    }
+
+    /// A panic never returns, so a step out of one would run to the program's end. This marks each place where the
+    /// user's code may go on instead: in a function that recovers, or after the call of a library that does.
+    fn await_recovery(&mut self, goroutine: i64) -> Result<()> {
+        let frames = self.rpc.frames(goroutine, MAX_UNWOUND_FRAMES)?;
+        if frames.first().is_none_or(|top| top.function.name != PANIC) {
+            return Ok(());
+        }
+        let mut marks: Vec<Mark> = vec![];
+        for frame in frames.iter().skip(1).filter(|frame| self.may_stop_in(frame)) {
+            if marks.iter().all(|mark| mark.address != frame.pc) {
+                let places = Code::read(&self.rpc, frame.pc)?.defer_runs.into_iter().chain([frame.pc]);
+                marks.extend(places.map(|address| Mark { address, goroutine, lowest_offset: Some(frame.offset) }));
+            }
+        }
+        self.set_marks(marks)
     }
 
     fn report(&mut self, stop: Stop) {
@@ -183,8 +220,19 @@ impl Session<'_> {
     /// Takes in the reply to the command that ran the program: queues its stops, and plans the rest of a step.
     pub(super) fn absorb(&mut self, reply: Value, halted: bool) -> Result<()> {
         self.running = None;
-        let Some(state) = self.state_after(reply)? else { return Ok(()) };
+        let Some(mut state) = self.state_after(reply)? else { return Ok(()) };
+        if let Some(trace) = self.trace.take() {
+            return self.absorb_in_trace(trace, state, halted);
+        }
         let interrupted = self.judge_hits(&state)? || halted;
+        let stepped = state
+            .threads
+            .iter()
+            .find(|thread| Some(thread.goroutine) == self.stepping.as_ref().map(|step| step.goroutine));
+        if stepped.and_then(|thread| thread.breakpoint.as_ref()).is_some_and(|site| self.breakpoints.is_mark(site.id)) {
+            self.rpc.call("CancelNext", json!({}))?;
+            state.step_in_progress = false;
+        }
         let next = if state.step_in_progress { Some("continue") } else { self.rest_of_step(interrupted, state)? };
         if let (Some(step), Some(next)) = (&mut self.stepping, next) {
             step.next = next;
@@ -217,7 +265,7 @@ impl Session<'_> {
     }
 
     /// Queues a stop for each hit that earns one. Gives whether there was any hit.
-    fn judge_hits(&mut self, state: &State) -> Result<bool> {
+    pub(super) fn judge_hits(&mut self, state: &State) -> Result<bool> {
         let mut hits: Vec<_> = state
             .threads
             .iter()
@@ -244,13 +292,14 @@ impl Session<'_> {
         let frames = self.rpc.frames(goroutine, 50).unwrap_or_default();
         let Some(top) = frames.first().filter(|_| frames.iter().any(|frame| self.may_stop_in(frame))) else {
             self.stepping = None;
-            return Ok(None);
+            return self.set_marks(vec![]).map(|()| None);
         };
         // Delve knows best where its own step ends: the body of a loop over a function is a deeper frame, for one.
         let by_delve = !interrupted && step.next == step.kind && step.kind != "stepOut";
         let left = top.offset > origin.offset;
         let next = match step.kind {
             _ if !self.may_stop_in(top) => Some("stepOut"),
+            _ if by_delve && self.has_just_run_defers(origin, top) => Some("stepOut"),
             _ if by_delve || left => None,
             "stepOut" => Some("stepOut"),
             "next" if top.offset < origin.offset => Some("stepOut"),
@@ -258,10 +307,19 @@ impl Session<'_> {
         };
         if next.is_none() && self.queued.iter().all(|stop| stop.goroutine != goroutine) {
             let thread = state.threads.into_iter().find(|thread| left && thread.goroutine == goroutine);
-            let returned = thread.map(|thread| thread.returned).unwrap_or_default();
+            let mut returned = thread.map(|thread| thread.returned).unwrap_or_default();
+            returned.iter_mut().for_each(|result| self.rpc.complete(result));
             self.queued.push_front(Stop { returned, ..Stop::new("step", goroutine) });
         }
         Ok(next)
+    }
+
+    /// The code that follows the deferred calls has the line of some `return`, which need not be the one that ran.
+    fn has_just_run_defers(&self, origin: &Frame, top: &Frame) -> bool {
+        const MAX_CALL_BYTES: u64 = 8;
+        top.line < origin.line
+            && (origin.pc..=origin.pc + MAX_CALL_BYTES).contains(&top.pc)
+            && Code::read(&self.rpc, origin.pc).is_ok_and(|code| code.defer_runs.contains(&origin.pc))
     }
 
     /// Evaluates an expression that calls functions. All goroutines run meanwhile, and pass any breakpoint.
@@ -277,7 +335,8 @@ impl Session<'_> {
                 bail!("The call has run for {CALL_TIMEOUT:?} and is still on the stack. Restart to be rid of it.");
             };
             let Some(state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
-            if let Some(thread) = state.threads.into_iter().find(|thread| thread.call_returned) {
+            if let Some(mut thread) = state.threads.into_iter().find(|thread| thread.call_returned) {
+                thread.returned.iter_mut().for_each(|result| self.rpc.complete(result));
                 return Ok(thread.returned);
             }
             command = json!({"name": "continue"});

@@ -1,6 +1,7 @@
 //! Whose code a file is, and where it is on this machine. A Go binary writes its paths with `/` on every system.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -9,6 +10,8 @@ use super::names::quote_pattern;
 use super::rpc::Rpc;
 use crate::error::Result;
 use crate::os;
+
+const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 pub struct Sources {
     /// The standard library's folder as the binary spells it. Empty for a build with `-trimpath`.
@@ -50,6 +53,12 @@ impl Sources {
         let tails = file.match_indices('/').map(|(at, _)| &file[at + 1..]);
         let mut places = tails.flat_map(|tail| self.roots.iter().map(move |root| root.join(tail)));
         places.find(|place| place.is_file()).unwrap_or_else(|| file.into())
+    }
+
+    pub fn text(&self, file: &str) -> Option<String> {
+        let mut text = String::new();
+        os::open_regular(&self.local(file)).ok()?.take(MAX_SOURCE_BYTES).read_to_string(&mut text).ok()?;
+        Some(text)
     }
 
     /// The binary's spelling of a file on this machine.

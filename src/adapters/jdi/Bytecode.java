@@ -6,6 +6,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 final class Bytecode {
+    private static final int ASTORE = 0x3a;
+    private static final int ASTORE_0 = 0x4b;
     private static final int IINC = 0x84;
     private static final int IFEQ = 0x99;
     private static final int GOTO = 0xa7;
@@ -13,6 +15,7 @@ final class Bytecode {
     private static final int LOOKUPSWITCH = 0xab;
     private static final int IRETURN = 0xac;
     private static final int ARETURN = 0xb0;
+    private static final int RETURN = 0xb1;
     private static final int MONITORENTER = 0xc2;
     private static final int WIDE = 0xc4;
     private static final int IFNULL = 0xc6;
@@ -40,9 +43,18 @@ final class Bytecode {
 
     /** The indexes of the instructions that return a value. */
     List<Integer> valueReturns() {
+        return find(IRETURN, ARETURN);
+    }
+
+    /** The indexes of the instructions that return, with a value or without. */
+    List<Integer> returns() {
+        return find(IRETURN, RETURN);
+    }
+
+    private List<Integer> find(int firstOpcode, int lastOpcode) {
         List<Integer> found = new ArrayList<>();
         for (int at = 0; at < code.limit(); at = next(at)) {
-            if (opcode(at) >= IRETURN && opcode(at) <= ARETURN) found.add(at);
+            if (opcode(at) >= firstOpcode && opcode(at) <= lastOpcode) found.add(at);
         }
         return found;
     }
@@ -63,6 +75,20 @@ final class Bytecode {
 
     boolean sameInstruction(int one, int other) {
         return code.limit() > 0 && code.slice(one, next(one) - one).equals(code.slice(other, next(other) - other));
+    }
+
+    boolean storesReference(int at, int slot) {
+        return slot < 4 ? opcode(at) == ASTORE_0 + slot : opcode(at) == ASTORE && (code.get(at + 1) & 0xff) == slot;
+    }
+
+    int length() {
+        return code.limit();
+    }
+
+    int previous(int index) {
+        int at = 0;
+        while (next(at) < index) at = next(at);
+        return at;
     }
 
     int next(int at) {

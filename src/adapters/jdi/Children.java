@@ -76,7 +76,11 @@ final class Children {
             List<Value> given = frame.getArgumentValues();
             String program = readable(text(given.get(0)));
             Path folder = cwd.resolve(readable(text(given.get(5))));
-            if (!new File(program).getName().equals("java")) return;
+            if (!new File(program).getName().equals("java")) {
+                String reason = "The program started " + program + ", and any JVM behind that ran unseen.";
+                Main.root.event("mcpBlind", "reason", reason);
+                return;
+            }
             List<String> words = new ArrayList<>(List.of(text(given.get(1)).split("\0", -1)));
             // Each word ends in a zero, so the last piece is none.
             words.remove(words.size() - 1);
@@ -121,8 +125,7 @@ final class Children {
     }
 
     private static void reportUndebugged(Exception cause) {
-        String words = "A child process is not being debugged: " + Failure.describe(cause);
-        Main.root.event("output", "category", "important", "output", words);
+        Main.root.event("mcpUndebugged", "reason", Failure.describe(cause));
     }
 
     /** A runtime without it would refuse to start. */

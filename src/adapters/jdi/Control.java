@@ -12,6 +12,7 @@ import com.sun.jdi.event.EventSet;
 import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.event.LocatableEvent;
 import com.sun.jdi.event.ModificationWatchpointEvent;
+import com.sun.jdi.request.StepRequest;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -32,6 +33,7 @@ final class Control {
     private boolean configured;
     private Stop stop;
     private Step step;
+    private Trace trace;
 
     Control(Session session, boolean justMyCode) {
         this.session = session;
@@ -45,6 +47,11 @@ final class Control {
 
     boolean isStopped() {
         return stop != null;
+    }
+
+    /** Null outside a trace. */
+    Scopes tracedScopes() {
+        return trace == null ? null : trace.scopes();
     }
 
     Map<String, Object> begin() {
@@ -117,6 +124,7 @@ final class Control {
     }
 
     private Stop judge(EventSet events, ThreadReference thread) throws Exception {
+        if (trace != null) return judgeInTrace(events, thread);
         boolean stepping = step != null && step.thread.equals(thread);
         // The step hears first, so that it is switched off while conditions call into the program.
         boolean moved = stepping && step.observe(events);
@@ -133,6 +141,31 @@ final class Control {
             verdict.threadOnly |= verdict.hit.isEmpty() && step.threadOnly;
         }
         return verdict;
+    }
+
+    /** Nothing but the trace stops the program while there is one. */
+    private Stop judgeInTrace(EventSet events, ThreadReference thread) {
+        for (Event event : events) {
+            if (event instanceof BreakpointEvent hit && session.children.owns(hit)) session.children.starting(hit);
+        }
+        if (!thread.equals(trace.thread)) return null;
+        Stop verdict;
+        try {
+            verdict = trace.judge(events);
+            if (!trace.isOver()) return verdict;
+        } catch (VMDisconnectedException ended) {
+            throw ended;
+        } catch (Exception fault) {
+            trace.tell("lost", "reason", Failure.describe(fault));
+            verdict = new Stop(thread, "step");
+        }
+        endTrace();
+        return verdict;
+    }
+
+    private void endTrace() {
+        if (trace != null) trace.cancel();
+        trace = null;
     }
 
     /** The stop's thread must be suspended once already. */
@@ -178,7 +211,12 @@ final class Control {
         }
     }
 
-    Map<String, Object> resume() {
+    Map<String, Object> proceed() {
+        endTrace();
+        return resume();
+    }
+
+    private Map<String, Object> resume() {
         if (stop != null) {
             Stop ended = stop;
             stop = null;
@@ -191,9 +229,11 @@ final class Control {
         return Json.object("allThreadsContinued", true);
     }
 
-    Map<String, Object> step(Json arguments, int depth) throws IncompatibleThreadStateException {
+    Map<String, Object> step(Json arguments, int depth) throws Exception {
         boolean threadOnly = stop().threadOnly;
         ThreadReference thread = session.stacks.thread(arguments);
+        if (arguments.get("mcpTrace").flag(false)) return stepInTrace(thread, depth);
+        endTrace();
         step = new Step(session, thread, depth, justMyCode, threadOnly);
         // If the thread was waiting to report a stop, the user has seen where it is by now.
         for (Stop unreported : List.copyOf(waiting)) {
@@ -202,8 +242,16 @@ final class Control {
         return resume();
     }
 
+    private Map<String, Object> stepInTrace(ThreadReference thread, int depth) throws Exception {
+        if (trace == null) trace = new Trace(session, thread, justMyCode);
+        trace.step(depth == StepRequest.STEP_INTO);
+        while (!waiting.isEmpty()) waiting.poll().thread.resume();
+        return resume();
+    }
+
     Map<String, Object> pause(Json arguments) throws IncompatibleThreadStateException {
         if (stop != null) return null;
+        endTrace();
         session.vm.suspend();
         try {
             ThreadReference thread = session.stacks.threadToShow(arguments.get("threadId").number(0));

@@ -155,7 +155,7 @@ final class Exceptions {
     }
 
     /** Some messages exist only once asked for, such as that of a NullPointerException. */
-    private static String message(Frame frame, ObjectReference exception) throws Exception {
+    static String message(Frame frame, ObjectReference exception) throws Exception {
         try {
             Object message = frame.call(exception, "getMessage");
             return message == null ? "" : Operators.text(frame, message);

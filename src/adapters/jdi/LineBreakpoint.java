@@ -5,6 +5,7 @@ import com.sun.jdi.Location;
 import com.sun.jdi.Method;
 import com.sun.jdi.ReferenceType;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +15,8 @@ final class LineBreakpoint extends Breakpoint {
     private final SourceFile file;
     private final String className;
     private final int line;
-    private int endOfCode = -1;
+    /** The code that the line is in, once that has been looked up. */
+    private Syntax.Code code;
 
     LineBreakpoint(Session session, int id, Json wanted, SourceFile file, String className) {
         super(session, id, wanted);
@@ -71,8 +73,8 @@ final class LineBreakpoint extends Breakpoint {
         String message = "No class that is loaded so far has code on this line.";
         unbound = new Unbound(null, message);
         if (source == null) return List.of();
-        if (endOfCode < 0) endOfCode = Syntax.endOfCodeAround(source.path(), line);
-        if (endOfCode == 0) {
+        if (code == null) code = Syntax.codeAround(source.path(), line);
+        if (code == null) {
             unbound = new Unbound("noCode", "There is no code on this line. Choose a line inside a method.");
             return List.of();
         }
@@ -82,12 +84,16 @@ final class LineBreakpoint extends Breakpoint {
         for (Location location : type.allLineLocations()) {
             if (location.lineNumber() > line) next = Math.min(next, location.lineNumber());
         }
-        return next <= endOfCode ? type.locationsOfLine(next) : List.of();
+        if (next > code.last() || !code.equals(Syntax.codeAround(source.path(), next))) return List.of();
+        // A lambda that starts on that line is another function.
+        List<Location> outer = new ArrayList<>(type.locationsOfLine(next));
+        outer.removeIf(location -> location.method().isSynthetic());
+        return outer.isEmpty() ? type.locationsOfLine(next) : outer;
     }
 
     @Override
     void unplant() {
         super.unplant();
-        endOfCode = -1;
+        code = null;
     }
 }

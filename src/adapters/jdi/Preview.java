@@ -3,6 +3,7 @@
 import com.sun.jdi.ArrayReference;
 import com.sun.jdi.ClassObjectReference;
 import com.sun.jdi.ClassType;
+import com.sun.jdi.Method;
 import com.sun.jdi.ObjectReference;
 import com.sun.jdi.PrimitiveValue;
 import com.sun.jdi.StringReference;
@@ -33,6 +34,16 @@ final class Preview {
     /** Whether the preview says all that there is, so that the object's fields are only noise. */
     static boolean isAtom(ObjectReference object) {
         return object instanceof StringReference || Types.primitiveOf(object.referenceType().name()) != null;
+    }
+
+    static boolean isBuilder(String type) {
+        return type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer");
+    }
+
+    /** Whether the object's class has a better toString than that of Object. */
+    static boolean hasOwnText(ObjectReference object) {
+        Method toString = ((ClassType) object.referenceType()).concreteMethodByName("toString", "()Ljava/lang/String;");
+        return !toString.declaringType().name().equals(Types.OBJECT);
     }
 
     String of(Object value) {
@@ -84,7 +95,7 @@ final class Preview {
         } else if (Heap.as(object, "java.lang.Enum") != null) {
             Value name = object.getValue(Heap.find(Heap.as(object, "java.lang.Enum"), "name"));
             out.append(name instanceof StringReference text ? text.value() : type);
-        } else if (type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer")) {
+        } else if (isBuilder(type)) {
             builder(object, depth);
         } else if (type.equals("java.util.Optional") && Heap.field(object, "value") == null) {
             out.append("Optional.empty");
@@ -101,7 +112,7 @@ final class Preview {
         }
     }
 
-    private static String simpleName(String type) {
+    static String simpleName(String type) {
         String name = Sources.shortName(type);
         if (name.contains("$$Lambda")) return "lambda";
         String inner = name.substring(name.lastIndexOf('$') + 1);
@@ -116,10 +127,7 @@ final class Preview {
 
     /** Dates, big numbers, paths and their like are only readable in their own words. */
     private boolean describesItself(ObjectReference object, int depth) {
-        ClassType type = (ClassType) object.referenceType();
-        if (type.concreteMethodByName("toString", "()Ljava/lang/String;").declaringType().name().equals(Types.OBJECT)) {
-            return false;
-        }
+        if (!hasOwnText(object)) return false;
         try {
             String text = Operators.text(frame, object);
             text(text, text.length(), depth, false);

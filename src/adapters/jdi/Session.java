@@ -44,6 +44,7 @@ final class Session {
     }
 
     Map<String, Object> answer(String command, Json arguments) throws Exception {
+        variables.setContentBudget(arguments);
         return switch (command) {
             case "setBreakpoints" -> breakpoints.setLines(arguments);
             case "setFunctionBreakpoints" -> breakpoints.setFunctions(arguments);
@@ -51,7 +52,7 @@ final class Session {
             case "dataBreakpointInfo" -> watchpoints.describe(arguments);
             case "setDataBreakpoints" -> watchpoints.set(arguments);
             case "configurationDone" -> control.begin();
-            case "continue" -> control.resume();
+            case "continue" -> control.proceed();
             case "pause" -> control.pause(arguments);
             case "next" -> control.step(arguments, StepRequest.STEP_OVER);
             case "stepIn" -> control.step(arguments, StepRequest.STEP_INTO);

@@ -15,6 +15,7 @@ import java.util.Map;
 
 final class Stacks {
     private static final int MAX_DUMPED_FRAMES = 200;
+    private static final int MAX_VIRTUAL_THREADS = 1000;
 
     private final Session session;
     private final Map<Long, Frame> frames = new HashMap<>();
@@ -44,6 +45,9 @@ final class Stacks {
         for (ThreadReference thread : session.vm.allThreads()) {
             if (thread.uniqueID() == id) return thread;
         }
+        for (ThreadReference thread : virtualThreads()) {
+            if (thread.uniqueID() == id) return thread;
+        }
         throw new Failure("That thread has ended. List the threads again.");
     }
 
@@ -61,17 +65,51 @@ final class Stacks {
                 // It is no longer a thread of the program.
             }
         }
-        // Virtual threads and finalizers are not listed, yet may stop.
+        threads.addAll(virtualThreads());
+        // A finalizer is not listed, yet may stop.
         if (session.control.isStopped() && !threads.contains(session.control.stop().thread)) {
             threads.add(session.control.stop().thread);
         }
         return threads;
     }
 
+    /** The JVM lists them only if its agent was started with an option for that, so they are looked for in the heap. */
+    private List<ThreadReference> virtualThreads() {
+        List<ThreadReference> threads = new ArrayList<>();
+        for (ReferenceType type : session.vm.classesByName("java.lang.VirtualThread")) {
+            if (!type.isInitialized() || !session.vm.canGetInstanceInfo()) continue;
+            List<ObjectReference> found = type.instances(MAX_VIRTUAL_THREADS);
+            if (found.size() == MAX_VIRTUAL_THREADS) {
+                session.wire.event("output", "category", "important", "output",
+                        "Only " + MAX_VIRTUAL_THREADS + " of the program's virtual threads are listed.");
+            }
+            for (ObjectReference object : found) {
+                if (object instanceof ThreadReference thread && isAlive(thread)) threads.add(thread);
+            }
+        }
+        threads.removeAll(session.vm.allThreads());
+        return threads;
+    }
+
+    private static boolean isAlive(ThreadReference thread) {
+        try {
+            int status = thread.status();
+            return status > ThreadReference.THREAD_STATUS_ZOMBIE && status != ThreadReference.THREAD_STATUS_NOT_STARTED;
+        } catch (ObjectCollectedException ended) {
+            return false;
+        }
+    }
+
+    /** A virtual thread has no name unless it is given one. */
+    private static String name(ThreadReference thread) {
+        if (!thread.name().isEmpty()) return thread.name();
+        return "#" + Heap.local(Heap.field(thread, "tid"));
+    }
+
     Map<String, Object> threads() {
         List<Object> threads = new ArrayList<>();
         for (ThreadReference thread : ownThreads()) {
-            threads.add(Json.object("id", thread.uniqueID(), "name", thread.name()));
+            threads.add(Json.object("id", thread.uniqueID(), "name", name(thread)));
         }
         return Json.object("threads", threads);
     }
@@ -91,12 +129,15 @@ final class Stacks {
     Map<String, Object> trace(Json arguments) throws IncompatibleThreadStateException {
         ThreadReference thread = thread(arguments);
         session.invoker.checkReadable(thread);
-        int total = thread.frameCount();
+        boolean isStopped = session.control.isStopped() && session.control.stop().thread.equals(thread);
+        int hidden = isStopped ? session.control.stop().hiddenFrames : 0;
+        int total = thread.frameCount() - hidden;
         int start = Math.min(arguments.get("startFrame").count(), total);
         int levels = arguments.get("levels").count();
         List<Object> listed = new ArrayList<>();
-        for (StackFrame frame : thread.frames(start, levels == 0 ? total - start : Math.min(levels, total - start))) {
-            frames.put(++lastFrameId, new Frame(session, thread, start + listed.size()));
+        int count = levels == 0 ? total - start : Math.min(levels, total - start);
+        for (StackFrame frame : thread.frames(hidden + start, count)) {
+            frames.put(++lastFrameId, new Frame(session, thread, hidden + start + listed.size()));
             listed.add(describe(lastFrameId, location(frame)));
         }
         return Json.object("stackFrames", listed, "totalFrames", total);
@@ -137,7 +178,7 @@ final class Stacks {
                     for (StackFrame frame : thread.frames(0, Math.min(thread.frameCount(), MAX_DUMPED_FRAMES))) {
                         stack.add(describe(0, location(frame)));
                     }
-                    threads.add(Json.object("name", thread.name(), "frames", stack, "waitsOn", waitsOn(thread)));
+                    threads.add(Json.object("name", name(thread), "frames", stack, "waitsOn", waitsOn(thread)));
                 } catch (IncompatibleThreadStateException ending) {
                     // Only a thread that is on its way out escapes the suspension.
                 }
@@ -164,14 +205,14 @@ final class Stacks {
         for (StackFrame frame : thread.frames(0, Math.min(thread.frameCount(), 5))) {
             if (frame.location().method().name().equals("join")
                     && frame.thisObject() instanceof ThreadReference other) {
-                return "the end of thread " + other.name();
+                return "the end of thread " + name(other);
             }
         }
         return monitor == null ? null : "a notify on " + label(monitor);
     }
 
     private static String heldBy(ThreadReference owner) {
-        return ", held by " + owner.name();
+        return ", held by " + name(owner);
     }
 
     private static String label(ObjectReference object) {

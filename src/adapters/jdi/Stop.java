@@ -16,6 +16,8 @@ final class Stop {
     /** The return from the call that a step has left. */
     MethodExitEvent returned;
     String description;
+    /** In a trace: the callees above the followed frame, which an exception is about to leave with it. */
+    int hiddenFrames;
 
     Stop(ThreadReference thread, String reason) {
         this.thread = thread;

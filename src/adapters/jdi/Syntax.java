@@ -5,6 +5,7 @@ import com.sun.source.tree.BlockTree;
 import com.sun.source.tree.ClassTree;
 import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.tree.ExpressionTree;
+import com.sun.source.tree.LambdaExpressionTree;
 import com.sun.source.tree.MethodTree;
 import com.sun.source.tree.ParenthesizedTree;
 import com.sun.source.tree.Tree;
@@ -75,12 +76,18 @@ final class Syntax {
         return whole.getExpression();
     }
 
-    /** The last line of the innermost method or initializer that spans {@code line}; 0 if none does. */
-    static synchronized int endOfCodeAround(Path file, int line) throws IOException {
+    /** The first and last lines of a method, an initializer or a lambda. */
+    record Code(int first, int last) {}
+
+    /**
+     * The innermost code that spans {@code line}; null if none does. The first line of a lambda or of an anonymous
+     * class counts as that of the code around it.
+     */
+    static synchronized Code codeAround(Path file, int line) throws IOException {
         JavacTask task = task(SourceFile.text(file), new DiagnosticCollector<>());
         CompilationUnitTree unit = task.parse().iterator().next();
         SourcePositions positions = Trees.instance(task).getSourcePositions();
-        int[] found = {0};
+        Code[] found = {null};
         new TreeScanner<Void, Tree>() {
             @Override
             public Void scan(Tree tree, Tree parent) {
@@ -88,9 +95,12 @@ final class Syntax {
                 long start = positions.getStartPosition(unit, tree);
                 long end = positions.getEndPosition(unit, tree);
                 if (start < 0 || end < 0) return null;
+                int first = (int) unit.getLineMap().getLineNumber(start);
                 int last = (int) unit.getLineMap().getLineNumber(end);
-                if (line < unit.getLineMap().getLineNumber(start) || line > last) return null;
-                if (parent instanceof ClassTree && holdsCode(tree)) found[0] = last;
+                if (line < first || line > last) return null;
+                boolean isMember = parent instanceof ClassTree && holdsCode(tree);
+                if (isMember || tree instanceof LambdaExpressionTree && line > first) found[0] = new Code(first, last);
+                else if (tree instanceof ClassTree && line > first) found[0] = null;
                 return super.scan(tree, tree);
             }
         }.scan(unit.getTypeDecls(), null);

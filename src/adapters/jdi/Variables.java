@@ -21,6 +21,8 @@ final class Variables {
     private final Session session;
     private final Map<Long, Page> pages = new HashMap<>();
     private long lastReference;
+    /** The nodes that the request in hand, or the traced step under way, allows for each value's content. */
+    private int contentBudget;
 
     Variables(Session session) {
         this.session = session;
@@ -28,6 +30,10 @@ final class Variables {
 
     void forget() {
         pages.clear();
+    }
+
+    void setContentBudget(Json arguments) {
+        contentBudget = arguments.get("mcpContent").count();
     }
 
     private long register(Page page) {
@@ -48,8 +54,11 @@ final class Variables {
         List<Map<String, Object>> page = named(frame, locals(frame), start, count);
         Set<String> parameters = frame.parameterNames();
         parameters.add("this");
+        Scopes scopes = session.control.tracedScopes();
         for (Map<String, Object> local : page) {
             if (parameters.contains(local.get("name"))) local.put("mcpParameter", true);
+            local.put("mcpScope", scopes == null ? 0 : scopes.number((String) local.get("name")));
+            if (scopes != null && scopes.lost.contains(local.get("name"))) local.put("value", "<optimized out>");
         }
         return page;
     }
@@ -67,9 +76,9 @@ final class Variables {
         }
         locals.putAll(frame.locals());
         Stop stop = session.control.stop();
-        if (stop.returned != null && frame.depth() == 0 && frame.thread().equals(stop.thread)) {
-            locals.put("(returned)", stop.returned.returnValue());
-        }
+        if (frame.depth() > 0 || !frame.thread().equals(stop.thread)) return locals;
+        if (session.control.tracedScopes() != null) locals.putAll(session.control.tracedScopes().ended);
+        if (stop.returned != null) locals.put("(returned)", stop.returned.returnValue());
         return locals;
     }
 
@@ -123,9 +132,14 @@ final class Variables {
         return new Preview(frame).brief(Heap.local(key));
     }
 
+    Map<String, Object> describeResult(Frame frame, Object value) {
+        return describe(frame, "(return)", value);
+    }
+
     private Map<String, Object> describe(Frame frame, String name, Object value) {
         Map<String, Object> variable = Json.object("name", name, "value", new Preview(frame).of(value), "type",
                 Types.nameOf(value), "variablesReference", 0);
+        if (contentBudget > 0) variable.put("mcpContent", new Content(frame, contentBudget).of(value));
         if (!(value instanceof ObjectReference object) || Preview.isAtom(object)) return variable;
         Container container = Containers.open(object);
         int size = container != null ? container.size() : Heap.instanceFields(object).size();

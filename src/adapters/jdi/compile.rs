@@ -17,14 +17,18 @@ macro_rules! embed {
 }
 
 const SOURCES: &[(&str, &str)] = embed!(
-    Breakpoint Breakpoints Bytecode Calls Children Connection Container Containers Control Evaluator Exceptions Failure
-    Frame FunctionBreakpoint Heap HotSwap Invoker Json LineBreakpoint Listener Main Names Operators Place Preview
-    Session SourceFile SourceProgram Sources Stacks Step Stop Syntax Types Variables Watchpoints Wire
+    Breakpoint Breakpoints Bytecode Calls Children Connection Container Containers Content Control Evaluator Exceptions
+    Failure Frame FunctionBreakpoint Heap HotSwap Invoker Json LineBreakpoint Listener Main Names Operators
+    Place Preview Scopes Session SourceFile SourceProgram Sources Stacks Step Stop Syntax Trace Types Variables
+    Watchpoints Wire
 );
 
 /// The adapter mostly waits, so it is tuned to start quickly.
 const JVM_FLAGS: [&str; 4] =
     ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.awt.headless=true"];
+
+/// For `Scopes.java`.
+const OPEN_JDI: &str = "--add-opens=jdk.jdi/com.sun.tools.jdi=ALL-UNNAMED";
 
 pub struct Jdk {
     pub home: PathBuf,
@@ -57,7 +61,7 @@ pub fn prepare(jdk: &Jdk, scratch: &Path, compiled: Option<std::result::Result<(
         // A cache that cannot be written costs time, nothing more.
         (_, Some(Ok(()))) => built,
     };
-    Ok(Next::Start(tool(jdk, "java").args(JVM_FLAGS).arg("-cp").arg(classes).arg("Main")))
+    Ok(Next::Start(tool(jdk, "java").args(JVM_FLAGS).arg(OPEN_JDI).arg("-cp").arg(classes).arg("Main")))
 }
 
 fn fingerprint(jdk: &Jdk) -> u64 {

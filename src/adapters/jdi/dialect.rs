@@ -7,7 +7,11 @@ pub struct JdiDialect(Profile);
 
 impl JdiDialect {
     pub fn new() -> Self {
-        Self(Profile { marks_parameters: true, ..Profile::extended("jdi").with_filters(&["uncaught"], &["all"]) })
+        Self(Profile {
+            marks_parameters: true,
+            traces_calls: true,
+            ..Profile::extended("jdi").with_filters(&["uncaught"], &["all"])
+        })
     }
 }
 

@@ -44,6 +44,7 @@ use serde_json::{Value, json};
 
 pub use self::attach::{Attachment, Endpoint};
 pub use self::dialect::Node;
+pub use self::encoding::decode_base64;
 use self::pending::PendingThreads;
 use self::target::Target;
 use crate::dap::RawRequest;

@@ -162,13 +162,17 @@ fn is_named(path: &str, name: &str) -> bool {
 }
 
 fn is_debuggable(path: &Path) -> bool {
-    is_go_binary(path) && Binary::read(path).is_ok_and(|binary| binary.debug_info == DebugInfo::Inside)
+    Binary::read(path).is_ok_and(|binary| binary.is_go && binary.debug_info == DebugInfo::Inside)
 }
 
-/// Go's linker puts the build ID near the start: as a note in ELF, and as text in other formats.
+/// A PE file has no section of Go's own. Its code starts with the build ID, unless that was left empty.
 fn is_go_binary(path: &Path) -> bool {
+    const BUILD_ID: &[u8] = b"\xff Go build ID: \"";
+    let Ok(binary) = Binary::read(path) else { return false };
+    if binary.is_native() {
+        return binary.is_go;
+    }
     let mut head = vec![];
     let read = os::open_regular(path).and_then(|file| file.take(32 << 10).read_to_end(&mut head));
-    let marks: [&[u8]; 2] = [b"\x04\0\0\0Go\0\0", b"\xff Go build ID: \""];
-    read.is_ok() && marks.iter().any(|mark| head.windows(mark.len()).any(|window| window == *mark))
+    read.is_ok() && head.windows(BUILD_ID.len()).any(|window| window == BUILD_ID)
 }

@@ -35,6 +35,7 @@ pub struct Binary {
     pub format: Format,
     pub debug_info: DebugInfo,
     pub is_rust: bool,
+    pub is_go: bool,
     pub is_core: bool,
     /// It imports a function that starts a process, or does not say what it imports.
     pub may_spawn: bool,
@@ -56,6 +57,7 @@ impl Binary {
             format,
             debug_info: DebugInfo::Absent,
             is_rust: false,
+            is_go: false,
             is_core: false,
             may_spawn: true,
             checks_leaks: false,
@@ -65,6 +67,7 @@ impl Binary {
             Format::MachO => {
                 let content = read_at(&mut file, 0, 8 * MAX_READ);
                 binary.is_rust = contains(&content, RUST_MARK);
+                binary.is_go = contains(&content, b"__go_buildinfo\0");
                 // The linker leaves DWARF in the object files and lists them, unless a bundle has gathered it.
                 if contains(&content, b".o\0") || Path::new(&format!("{}.dSYM", path.display())).is_dir() {
                     binary.debug_info = DebugInfo::Apart;
@@ -104,6 +107,7 @@ impl Binary {
         let mut holds = |name: &str, mark: &[u8]| find(name).is_some_and(|section| contains(&section.read(file), mark));
         self.is_rust =
             holds(".comment", b"rustc version") || (find(".comment").is_none() && holds(".rodata", RUST_MARK));
+        self.is_go = find(".go.buildinfo").is_some();
         let spawners: [&[u8]; 5] = [b"fork\0", b"posix_spawn", b"\0system\0", b"\0popen\0", b"\0daemon\0"];
         let imports = find(".dynstr").map(|names| names.read(file)).filter(|names| names.len() > 1);
         self.checks_leaks =

@@ -3,6 +3,7 @@
 mod attach;
 mod breakpoints;
 mod children;
+mod flow;
 mod launch;
 mod redefine;
 mod stops;
@@ -36,7 +37,15 @@ fn classes() -> &'static str {
     static CLASSES: OnceLock<String> = OnceLock::new();
     CLASSES.get_or_init(|| {
         let out = format!("{}/java-classes", env!("CARGO_TARGET_TMPDIR"));
-        let files = ["Values.java", "Threads.java", "Faults.java", "Family.java", "shop/Shop.java", "shop/Till.java"];
+        let files = [
+            "Values.java",
+            "Threads.java",
+            "Faults.java",
+            "Family.java",
+            "Flow.java",
+            "shop/Shop.java",
+            "shop/Till.java",
+        ];
         javac(&["-g"], &out, &files.map(source));
         out
     })

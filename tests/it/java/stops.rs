@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{at, debug, javac, line, resume, source, transcript};
-use crate::support::{Client, Project, assert_contains, assert_has, eventually, program, require, tool};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, program, require, tool};
 
 #[test]
 fn a_step_into_passes_through_the_library_to_the_lambda() {
@@ -101,4 +101,25 @@ fn a_deadlock_is_shown_with_who_holds_what() {
         assert_contains(diagnosis.as_str(), part);
     }
     assert_eq!(client.call("list_debug_sessions", json!({}))["sessions"][0]["state"], "running");
+}
+
+#[test]
+fn a_hang_shows_the_virtual_threads_that_are_alive() {
+    if !require("jdk21") {
+        return;
+    }
+    let client = Server::new().env("JAVA_HOME", tool("conda/jdk21/lib/jvm")).start();
+    let launch =
+        json!({"command": "java Virtual.java", "cwd": program("java"), "breakpoints": [at("Virtual.java", "joins")]});
+    client.until_stop("debug_command", launch);
+    let threads = client.call("list_threads", json!({}));
+    let names: Vec<_> = threads["threads"].as_array().unwrap().iter().map(|thread| &thread["name"]).collect();
+    assert!(names.contains(&&json!("waiter")) && !names.contains(&&json!("done")), "{threads}");
+    client.call("continue_execution", json!({"waitMs": 0}));
+    let summary = client.call("diagnose_hang", json!({}))["summary"].clone();
+    assert_contains(
+        summary.clone(),
+        &format!("waiter is blocked in Virtual.lambda$main$1, line {}", line("Virtual.java", "waits")),
+    );
+    assert_contains(summary, "held by main");
 }

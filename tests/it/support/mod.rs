@@ -5,6 +5,7 @@ mod process;
 mod project;
 mod random;
 mod toolchain;
+mod trace;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ pub use process::{assert_gone, descendants, freeze, is_alive, signal, watchdog_o
 pub use project::{Project, line_of, program};
 pub use random::Random;
 pub use toolchain::{command, is_optional, require, require_that, run, tool};
+pub use trace::effects;
 
 /// How long anything may take before a test gives up. Tests never assert speed, so it is generous.
 pub const DEADLINE: Duration = Duration::from_secs(120);

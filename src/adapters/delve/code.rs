@@ -1,0 +1,54 @@
+//! The places in a function's machine code that stepping cannot find by lines.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::api::{Frame, Scope};
+use super::rpc::Rpc;
+use crate::error::Result;
+
+pub const RUN_DEFERS: &str = "runtime.deferreturn";
+
+/// Delve's number for Go's assembly syntax, whose `CALL` and `RET` are the same on every processor.
+const GO_SYNTAX: u8 = 2;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Instruction {
+    loc: Frame,
+    dest_loc: Frame,
+    text: String,
+}
+
+#[derive(Default)]
+pub struct Code {
+    pub returns: Vec<u64>,
+    /// The calls that run the deferred functions. A function that has recovered goes on at one of them.
+    pub defer_runs: Vec<u64>,
+    /// Where calls of function values come back to.
+    pub after_indirect_calls: Vec<u64>,
+    pub lines_with_go: Vec<i64>,
+    pub last_line: i64,
+}
+
+impl Code {
+    /// Of the function that holds `address`.
+    pub fn read(rpc: &Rpc, address: u64) -> Result<Self> {
+        let asked = json!({"Scope": Scope::top(-1), "StartPC": address, "Flavour": GO_SYNTAX});
+        let instructions: Vec<Instruction> = rpc.get("Disassemble", asked, "Disassemble")?;
+        let mut code = Self::default();
+        for (index, Instruction { loc, dest_loc, text }) in instructions.iter().enumerate() {
+            code.last_line = code.last_line.max(loc.line);
+            match (text.split(' ').next(), dest_loc.function.name.as_str()) {
+                (Some("RET"), _) => code.returns.push(loc.pc),
+                (Some("CALL"), RUN_DEFERS) => code.defer_runs.push(loc.pc),
+                (Some("CALL"), "runtime.newproc") => code.lines_with_go.push(loc.line),
+                (Some("CALL"), _) if !text.contains("(SB)") => {
+                    code.after_indirect_calls.extend(instructions.get(index + 1).map(|next| next.loc.pc));
+                }
+                _ => {}
+            }
+        }
+        Ok(code)
+    }
+}

@@ -1,0 +1,266 @@
+// Follows one call, and on request the calls that it makes, as "Tracing a call" in docs/protocol.md describes.
+//
+// JDI's steps bring the thread from line to line. Breakpoints, called marks here, add the places that a step passes:
+// each return instruction, and the end of each variable's scope. Wherever the thread arrives, its depth and method say
+// which followed calls are still on the stack.
+
+import com.sun.jdi.IncompatibleThreadStateException;
+import com.sun.jdi.Location;
+import com.sun.jdi.Method;
+import com.sun.jdi.ObjectReference;
+import com.sun.jdi.ReferenceType;
+import com.sun.jdi.StackFrame;
+import com.sun.jdi.ThreadReference;
+import com.sun.jdi.VoidValue;
+import com.sun.jdi.event.Event;
+import com.sun.jdi.event.EventSet;
+import com.sun.jdi.event.ExceptionEvent;
+import com.sun.jdi.event.MethodExitEvent;
+import com.sun.jdi.request.BreakpointRequest;
+import com.sun.jdi.request.EventRequest;
+import com.sun.jdi.request.ExceptionRequest;
+import com.sun.jdi.request.MethodExitRequest;
+import com.sun.jdi.request.StepRequest;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+final class Trace {
+    private static final class Call {
+        final Method method;
+        /** The number of frames on the stack while this call's is the top one. */
+        final int depth;
+        final List<Integer> returns;
+        final List<BreakpointRequest> marks = new ArrayList<>();
+        final Scopes scopes;
+        /** Where the call last stopped. */
+        int line;
+        boolean followsCallees;
+
+        /** The call is that of the thread's top frame. */
+        Call(Frame frame) throws Exception {
+            method = frame.live().location().method();
+            line = frame.live().location().lineNumber();
+            depth = frame.thread().frameCount();
+            returns = new Bytecode(method).returns();
+            scopes = new Scopes(frame);
+        }
+    }
+
+    final ThreadReference thread;
+
+    private final Session session;
+    private final boolean justMyCode;
+    /** Innermost first. */
+    private final Deque<Call> calls = new ArrayDeque<>();
+    /** Class patterns that a step into passes through. */
+    private final Set<String> libraries = new HashSet<>();
+    private final ExceptionRequest exceptions;
+    /** The step, or the wait for a method's exit, that is under way. */
+    private EventRequest motion;
+    /** Thrown, and not yet seen to arrive at a handler. */
+    private ObjectReference thrown;
+
+    Trace(Session session, ThreadReference thread, boolean justMyCode) throws Exception {
+        this.session = session;
+        this.thread = thread;
+        this.justMyCode = justMyCode;
+        for (String prefix : Sources.JDK) libraries.add(prefix + "*");
+        follow();
+        exceptions = session.requests.createExceptionRequest(null, true, true);
+        exceptions.addThreadFilter(thread);
+        session.enable(exceptions);
+    }
+
+    boolean isOver() {
+        return calls.isEmpty();
+    }
+
+    Scopes scopes() {
+        return calls.element().scopes;
+    }
+
+    /** Prepares the next step of the innermost call. The thread moves once it is resumed. */
+    void step(boolean followsCallees) throws IncompatibleThreadStateException {
+        calls.element().followsCallees = followsCallees;
+        goOn();
+    }
+
+    void cancel() {
+        halt();
+        while (!calls.isEmpty()) unfollow();
+        session.requests.deleteEventRequest(exceptions);
+        setThrown(null);
+    }
+
+    /** Takes in events of the traced thread. Returns the stop that ends the step, or null if it goes on. */
+    Stop judge(EventSet events) throws Exception {
+        boolean arrived = false;
+        for (Event event : events) {
+            if (event instanceof ExceptionEvent exception && event.request() == exceptions) return thrown(exception);
+            if (event instanceof MethodExitEvent exit && event.request() == motion) return returned(exit);
+            arrived |= event.request() == motion || calls.element().marks.contains(event.request());
+        }
+        return arrived ? arrive() : null;
+    }
+
+    private Stop thrown(ExceptionEvent event) throws IncompatibleThreadStateException {
+        // The JVM names the handler's method but not its frame, and overlooks native code on the way. So this is only
+        // a forecast, which saves following the exceptions that callees keep to themselves.
+        Method handler = event.catchLocation() == null ? null : event.catchLocation().method();
+        List<StackFrame> frames = thread.frames();
+        int callees = frames.size() - calls.element().depth;
+        boolean mayArrive = handler == null;
+        boolean leaves = true;
+        for (int i = 0; i < frames.size(); i++) {
+            if (!frames.get(i).location().method().equals(handler)) continue;
+            if (i >= callees) mayArrive = true;
+            if (i <= callees) leaves = false;
+        }
+        if (!mayArrive) return null;
+        halt();
+        setThrown(event.exception());
+        if (!leaves) return goOn();
+        scopes().ended.clear();
+        Stop last = new Stop(thread, "step");
+        last.hiddenFrames = callees;
+        return last;
+    }
+
+    private Stop returned(MethodExitEvent exit) throws IncompatibleThreadStateException {
+        halt();
+        Frame frame = new Frame(session, thread, 0);
+        Object value = Heap.local(session.invoker.pin(exit.returnValue()));
+        tell("returned", "value", value instanceof VoidValue ? null : session.variables.describeResult(frame, value));
+        unfollow();
+        if (isOver()) return new Stop(thread, "step");
+        // The frame is still on the stack, and its caller may be a library that calls it again.
+        return move(StepRequest.STEP_MIN, StepRequest.STEP_INTO, Set.of());
+    }
+
+    private Stop arrive() throws Exception {
+        halt();
+        Location here = thread.frame(0).location();
+        int depth = thread.frameCount();
+        if (thrown != null) unwind(here, depth);
+        if (isOver()) return new Stop(thread, "step");
+        Call call = calls.element();
+        if (hasLeft(call, here, depth)) throw new Failure("It has left the stack without a return or an exception.");
+        if (depth > call.depth) {
+            if (!call.followsCallees || !isWorthFollowing(here.method())) return goOn();
+            follow();
+            tell("entered", null, null);
+            return new Stop(thread, "step");
+        }
+        Frame frame = new Frame(session, thread, 0);
+        boolean endsScope = call.scopes.visit(frame);
+        if (here.lineNumber() == call.line && !endsScope && !isReturn(call, here)) return goOn();
+        call.scopes.stopAt(frame);
+        call.line = here.lineNumber();
+        return new Stop(thread, "step");
+    }
+
+    /** The thread has run one instruction since the throw, so it is at the handler. */
+    private void unwind(Location handler, int depth) throws Exception {
+        if (depth <= calls.element().depth) {
+            Map<String, Object> exception = Json.object("type", thrown.referenceType().name(), "message",
+                    Exceptions.message(new Frame(session, thread, 0), thrown));
+            while (!isOver() && depth <= calls.element().depth) {
+                tell("thrown", "exception", exception);
+                if (!hasLeft(calls.element(), handler, depth)) break;
+                tell("raised", "exception", exception);
+                unfollow();
+            }
+        }
+        setThrown(null);
+    }
+
+    /** After an uncaught exception the JVM calls its own handler, which may be at the depth that the call had. */
+    private static boolean hasLeft(Call call, Location here, int depth) {
+        return depth < call.depth || depth == call.depth && !here.method().equals(call.method);
+    }
+
+    private static boolean isReturn(Call call, Location here) {
+        return call.returns.contains((int) here.codeIndex());
+    }
+
+    private boolean isWorthFollowing(Method method) {
+        if (method.isSynthetic() && !method.name().startsWith("lambda$") || method.location().lineNumber() < 0) {
+            return false;
+        }
+        ReferenceType type = method.declaringType();
+        return justMyCode ? session.sources.isUser(type) : !Sources.isJdk(type.name());
+    }
+
+    /** Sets the thread on its way from where it is. Returns null, for {@link #judge}. */
+    private Stop goOn() throws IncompatibleThreadStateException {
+        if (thrown != null) return move(StepRequest.STEP_MIN, StepRequest.STEP_INTO, Set.of());
+        Call call = calls.element();
+        Location here = thread.frame(0).location();
+        boolean inCallee = thread.frameCount() > call.depth;
+        // A recursive call would hit every mark.
+        for (BreakpointRequest mark : call.marks) {
+            if (mark.isEnabled() == inCallee) mark.setEnabled(!inCallee);
+        }
+        if (!inCallee && isReturn(call, here)) {
+            MethodExitRequest exit = session.requests.createMethodExitRequest();
+            exit.addThreadFilter(thread);
+            motion = session.enable(exit);
+            return null;
+        }
+        if (!call.followsCallees) {
+            return inCallee ? move(StepRequest.STEP_MIN, StepRequest.STEP_OUT, Set.of())
+                            : move(StepRequest.STEP_LINE, StepRequest.STEP_OVER, Set.of());
+        }
+        if (justMyCode && !session.sources.isUser(here.declaringType())) libraries.add(here.declaringType().name());
+        return move(StepRequest.STEP_LINE, StepRequest.STEP_INTO, libraries);
+    }
+
+    private Stop move(int size, int depth, Set<String> excluded) {
+        StepRequest step = session.requests.createStepRequest(thread, size, depth);
+        for (String pattern : excluded) step.addClassExclusionFilter(pattern);
+        motion = session.enable(step);
+        return null;
+    }
+
+    /** A preview may call into the program, which must not be taken for the step. */
+    private void halt() {
+        if (motion != null) session.requests.deleteEventRequest(motion);
+        motion = null;
+    }
+
+    private void follow() throws Exception {
+        if (!isOver()) {
+            for (BreakpointRequest mark : calls.element().marks) mark.disable();
+        }
+        Call call = new Call(new Frame(session, thread, 0));
+        Set<Integer> indexes = new HashSet<>(call.returns);
+        indexes.addAll(call.scopes.marks());
+        for (int index : indexes) {
+            BreakpointRequest mark = session.requests.createBreakpointRequest(call.method.locationOfCodeIndex(index));
+            mark.addThreadFilter(thread);
+            call.marks.add(session.enable(mark));
+        }
+        calls.push(call);
+    }
+
+    private void unfollow() {
+        Call call = calls.pop();
+        session.requests.deleteEventRequests(call.marks);
+        call.scopes.release();
+    }
+
+    private void setThrown(ObjectReference exception) {
+        if (exception != null) exception.disableCollection();
+        if (thrown != null) thrown.enableCollection();
+        thrown = exception;
+    }
+
+    void tell(String kind, String field, Object value) {
+        session.wire.event("mcpTrace", "kind", kind, field, value);
+    }
+}

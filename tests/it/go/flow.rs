@@ -1,0 +1,121 @@
+//! Traces and steps through every way in which a call can go, and the values that Delve alone shows wrongly.
+
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use super::{build, client};
+use crate::support::{Client, assert_contains, assert_has, effects, line_of, program};
+
+/// Without a build ID, by which a Go binary is not to be known.
+fn binary() -> String {
+    static BUILT: OnceLock<String> = OnceLock::new();
+    let built = BUILT.get_or_init(|| {
+        let binary = format!("{}/go-flow", env!("CARGO_TARGET_TMPDIR"));
+        build(&program("go/flow"), &binary, &["-ldflags=-buildid="]);
+        binary
+    });
+    format!("'{built}'")
+}
+
+fn at(marker: &str) -> Value {
+    let file = program("go/flow/main.go");
+    json!({"line": line_of(&file, marker), "file": file})
+}
+
+fn trace(client: &Client, function: &str, depth: u32) -> Value {
+    client.call("trace_function", json!({"command": binary(), "function": function, "depth": depth, "waitMs": 110_000}))
+}
+
+const RECOVERED: &str = r#"&errorString{s: "recovered"}"#;
+
+#[test]
+fn a_trace_follows_panics_and_deferred_calls() {
+    let Some(client) = client() else { return };
+    let recovers = trace(&client, "recovers", 0);
+    assert_eq!((&recovers["returned"], recovers.get("raised")), (&json!(RECOVERED), None));
+    assert_eq!(effects(&recovers).last().unwrap(), &format!(r#"m["a"] = 1 => err={RECOVERED} raised panic"#));
+    assert_eq!(trace(&client, "doubled", 0)["returned"], "6");
+
+    let fails = trace(&client, "fails", 0);
+    let panic = json!({"type": "panic", "message": "runtime error: index out of range [5] with length 1"});
+    assert_eq!((&fails["raised"], fails.get("returned")), (&panic, None));
+    assert_has(&fails["steps"][3], json!({"changed": {"xs": "[7]", "done": "true"}, "raised": panic}));
+
+    let survives = trace(&client, "survives", 0);
+    assert_eq!(survives["returned"], "1");
+    assert_eq!(effects(&survives)[1..], ["n = 1 => n=1", "fails([]int{1}) => raised panic"]);
+}
+
+#[test]
+fn a_trace_tells_scopes_apart_and_sees_behind_previews() {
+    let Some(client) = client() else { return };
+    let header = "for i := 0; i < 2; i++ { => i=";
+    let expected = [
+        "y := 1 => y=1",
+        &format!("{header}0"),
+        "y := 2 => y=2",
+        "y++ => y=3",
+        &format!("{header}1"),
+        "y := 2 => y=2",
+        "y++ => y=3",
+        r#"m := map[string]int{ => m={"a": 1}"#,
+        r#"y += m["a"] => y=2"#,
+    ];
+    assert_eq!(effects(&trace(&client, "scopes", 0)), expected);
+
+    let hidden = trace(&client, "hidden", 0);
+    let expected =
+        ["xs[400] = -1 => xs[400]=-1", r#"ring.next.next.tags["k"][0] = 2 => ring.next.next.tags["k"][0]=2"#];
+    assert_eq!(effects(&hidden)[3..], expected);
+    assert_eq!(hidden["returned"], "-0");
+}
+
+#[test]
+fn a_trace_follows_literals_loop_bodies_and_recursion() {
+    let Some(client) = client() else { return };
+    let callbacks = trace(&client, "callbacks", 1);
+    let expected = [
+        "sort.Slice(xs, func(i, j int) bool { => xs=[1, 2]",
+        "  return xs[i] < xs[j] => returned true",
+        "for x := range slices.Values(xs) { => x=1",
+        "for x := range slices.Values(xs) { => x=2",
+    ];
+    assert_eq!(effects(&callbacks), expected);
+    if cfg!(target_arch = "x86_64") {
+        assert_eq!(callbacks["returned"], r#"(-2, "found", nil)"#);
+    }
+    let factorial = trace(&client, "factorial", 2);
+    let expected = ["  return n * factorial(n-1) => returned 2", "    return n * factorial(n-1) => returned 1"];
+    assert_eq!(effects(&factorial), expected);
+    assert_eq!(factorial["returned"], "6");
+}
+
+#[test]
+fn values_read_as_go_has_them_and_a_step_outlives_a_panic() {
+    let Some(client) = client() else { return };
+    let breakpoints = [at("@values"), at("@declaring")];
+    let launch = json!({"command": binary(), "breakpoints": breakpoints, "breakOnExceptions": "all"});
+    let locals = json!({
+        "shifts": "[Shift{From: 2024-03-09T08:30:00.005Z, Span: 1h30m0s}]",
+        "body": r#"[]byte("{\"name\": \"a text of more than twenty bytes\"}")"#,
+        "raw": "[0, 255]",
+        "broken": r#""a\xffb""#,
+        "zeros": "[0, -0]",
+        "minute": "1m0s",
+    });
+    assert_has(&client.until_stop("debug_command", launch), json!({"language": "go", "locals": locals}));
+    assert_contains(client.fail("evaluate_expression", json!({"expression": "shifts[0].From.Year()"})), "linker");
+
+    let resume = |tool| client.until_stop(tool, json!({}));
+    let exception = json!({"type": "panic", "message": "assignment to entry in nil map"});
+    assert_has(&resume("continue_execution"), json!({"location": at("@panics"), "exception": exception}));
+    assert_has(&resume("step_over"), json!({"location": at("@recovered"), "locals": {"err": RECOVERED}}));
+    assert_has(&resume("step_over"), json!({"location": at("@after")}));
+
+    for _ in ["recovers", "poke"] {
+        assert_eq!(resume("continue_execution")["reason"], "exception");
+    }
+    assert_has(&resume("continue_execution"), json!({"location": at("@declaring")}));
+    assert_eq!(client.call("get_local_variables", json!({})).to_string().matches("<uninitialized>").count(), 1);
+}
