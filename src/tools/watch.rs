@@ -104,7 +104,7 @@ fn watch(call: &Call<'_>, session: &Arc<Session>, Watch { waiting, expression }:
         Finding::OutOfScope => {
             report
                 .warning
-                .add("The expression's frame returned, or its block ended, before it changed. Watch it from a caller.");
+                .add("The expression's block ended or its frame returned before it changed. Watch it from a caller.");
         }
         Finding::OutOfTime => report.warning.add(format!(
             "Time ran out after {} steps, with no change so far. Call again to go on from here.",
