@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::conditions::Trigger;
 use super::inspector::Answer;
+use super::places::Binding;
 use super::scripts::is_library;
 use super::target::Target;
 use crate::dap::extension::{FACT, Fact, Rule};
@@ -148,8 +148,23 @@ impl Target {
     pub fn bind_in_new_script(&mut self, script_id: &str) {
         let ids = self.breakpoints.wanted.keys().filter(|id| !self.breakpoints.deferred.contains(id));
         for id in ids.copied().filter(|id| self.concerns(*id, script_id)).collect::<Vec<_>>() {
-            self.bind(id, script_id);
+            let place = self.breakpoints.get(id).map(|wanted| wanted.place.clone());
+            let mut script_ids = vec![script_id.to_owned()];
+            // The script may give a name to a module that is loaded already.
+            if let Some(Place::Function(name)) = &place
+                && let Some((module, _)) = name.split_once('.')
+                && !self.imported_as(script_id, module).is_empty()
+            {
+                script_ids = self.user_script_ids();
+            }
+            for script_id in script_ids {
+                self.bind(id, &script_id);
+            }
             self.announce_breakpoint(id);
+            let is_bound = self.breakpoints.get(id).is_some_and(|wanted| wanted.bound.is_some());
+            if is_bound && self.settings.attach.is_some() && self.is_running() && !self.is_planted_by_url(id) {
+                self.report_blind("A script of the attached program began to run before its breakpoints were set.");
+            }
         }
     }
 
@@ -170,22 +185,14 @@ impl Target {
 
     fn bind(&mut self, id: i64, script_id: &str) {
         let Some(place) = self.breakpoints.wanted.get(&id).map(|wanted| wanted.place.clone()) else { return };
-        let (places, bound) = match &place {
-            Place::Line(path, line) => match self.place_of_line(script_id, path, *line) {
-                Some((location, line)) => (vec![(location, Trigger::EachPass)], Some((path.clone(), line))),
-                None => (vec![], None),
-            },
-            Place::Function(name) => {
-                let places = self.places_of_function(script_id, name);
-                let origin = places.first().and_then(|(location, _)| self.origin(location));
-                let bound = origin.map(|(path, position)| (path.to_owned(), position.line));
-                (places, bound)
-            }
+        let binding = match &place {
+            Place::Line(path, line) => self.places_of_line(script_id, path, *line),
+            Place::Function(name) => self.places_of_function(script_id, name),
         };
         let Some(wanted) = self.breakpoints.wanted.get_mut(&id) else { return };
-        wanted.has_no_code = places.is_empty() && wanted.place.file().is_some();
-        if bound.is_some() {
-            wanted.bound = bound;
+        wanted.has_no_code = binding.is_none() && wanted.place.file().is_some();
+        if let Some(Binding { file, line, places }) = binding {
+            wanted.bound = Some((file, line));
             self.plant(id, places);
             self.send_fact(id, Fact::Loaded);
         }

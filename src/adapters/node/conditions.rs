@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::breakpoints::Wanted;
-use super::outline::for_eval;
+use super::outline::{Spot, for_eval};
 use super::target::Target;
 use crate::dap::extension::Rule;
 
@@ -17,6 +17,8 @@ pub enum Trigger {
     EachPass,
     /// The head of a loop that opens a function: only the first pass of each call counts.
     FirstPass,
+    /// The same in a generator.
+    FirstPassOfGenerator,
     /// A return of such a function, after which the next pass is another call's.
     Exit,
 }
@@ -28,22 +30,23 @@ pub fn is_plain(rule: &Rule) -> bool {
 
 impl Target {
     /// The statement that judges one pass for one breakpoint, with the rules in the variable `__mcp`.
-    pub fn rule_statement(&mut self, id: i64, trigger: Trigger) -> String {
+    pub fn rule_statement(&mut self, id: i64, trigger: Trigger, spot: Option<&Spot>) -> String {
         let Some(Wanted { key, rule, .. }) = self.breakpoints.get(id) else { return String::new() };
         let (key, rule) = (json!(key), rule.clone());
         let mut tests = match trigger {
             Trigger::EachPass => vec![],
             Trigger::FirstPass => vec![format!("__mcp.enters({id})")],
+            Trigger::FirstPassOfGenerator => vec![format!("__mcp.entersGenerator({id})")],
             Trigger::Exit => return format!("__mcp.leaves({id});"),
         };
         tests.push(format!("__mcp.reach({id},{key})"));
         if let Some(condition) = &rule.condition {
-            tests.push(self.embedded(condition));
+            tests.push(self.embedded(condition, spot));
         }
         tests.push(format!("__mcp.count({})", json!(rule.hit_condition)));
         let mut action = String::new();
         for expression in rule.record.iter().flatten() {
-            let code = self.embedded(expression);
+            let code = self.embedded(expression, spot);
             action += &format!("try{{__mcp.read({code})}}catch(__mcpE){{__mcp.readFailed(__mcpE)}}");
         }
         action += &if rule.record.is_some() { "__mcp.record()".to_owned() } else { format!("__mcp.stop({id})") };
@@ -56,11 +59,16 @@ impl Target {
 
     /// The user's expression as a part of a condition. One that does not compile would silence the whole condition, so
     /// any that might not is left to `eval`, which is slower.
-    fn embedded(&mut self, expression: &str) -> String {
+    fn embedded(&mut self, expression: &str, spot: Option<&Spot>) -> String {
         let answer = self.ask_runtime("rules.compilesAnywhere", json!([expression])).unwrap_or_default();
-        if bool::deserialize(answer).unwrap_or(false) {
-            return format!("({expression}\n)");
+        let code = if bool::deserialize(answer).unwrap_or(false) {
+            format!("({expression}\n)")
+        } else {
+            format!("eval({})", json!(for_eval(expression)))
+        };
+        match spot {
+            Some(spot) => spot.with_unset_names(code, expression),
+            None => code,
         }
-        format!("eval({})", json!(for_eval(expression)))
     }
 }

@@ -13,7 +13,7 @@ pub struct Node(Profile);
 
 impl Node {
     pub fn new() -> Self {
-        Self(Profile { dumps: false, marks_parameters: true, ..Profile::extended("node") })
+        Self(Profile { dumps: false, marks_parameters: true, traces_calls: true, ..Profile::extended("node") })
     }
 }
 

@@ -42,8 +42,11 @@ pub fn decode_percent(text: &str) -> Vec<u8> {
 /// The file of a `file:` URL or an absolute path.
 pub fn url_to_path(url: &str) -> Option<PathBuf> {
     let Some(rest) = url.strip_prefix("file://") else { return Path::new(url).is_absolute().then(|| url.into()) };
-    let path = rest.split(['?', '#']).next()?;
-    Some(String::from_utf8_lossy(&decode_percent(path)).into_owned().into())
+    Some(String::from_utf8_lossy(&decode_percent(without_query(rest))).into_owned().into())
+}
+
+pub fn without_query(url: &str) -> &str {
+    url.split(['?', '#']).next().unwrap_or(url)
 }
 
 /// A JavaScript regular expression for the path in a script's URL, however much of it is percent-encoded.

@@ -63,6 +63,8 @@ pub struct ExceptionState {
     has_modules: bool,
     has_tests: bool,
     has_user_code: bool,
+    /// A trace needs every exception, whatever the mode.
+    hears_all: bool,
     /// How many exceptions have cost a pause and not stopped the program.
     passed: u32,
     /// The pauses of exceptions that may yet end the program, each under its mark.
@@ -97,10 +99,16 @@ impl Target {
         self.update_v8_state();
     }
 
+    pub fn hear_all_exceptions(&mut self, hears_all: bool) {
+        self.exceptions.hears_all = hears_all;
+        self.update_v8_state();
+    }
+
     fn update_v8_state(&mut self) {
         let known = &mut self.exceptions;
         let v8_misjudges = known.has_tests || (known.has_modules && known.passed < MAX_PASSED);
         let state = match known.mode {
+            _ if known.hears_all => "all",
             Some(Exceptions::All) if known.has_user_code => "all",
             Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",
             Some(Exceptions::All | Exceptions::Uncaught) => "uncaught",
@@ -189,7 +197,7 @@ impl Target {
                 if is_rejection && !outline.passes_on(position) {
                     return Handling::Unknown;
                 }
-                if outline.catches(position) {
+                if self.spot(frame).is_some_and(|spot| spot.catches()) {
                     return Handling::Caught { by_user: is_user };
                 }
                 is_rejection |= outline.is_async(position);
@@ -267,6 +275,13 @@ impl Target {
 
     fn context_of(&mut self, paused: &Paused) -> i64 {
         paused.call_frames.iter().find_map(|frame| self.share_runtime(&frame.location.script_id)).unwrap_or(1)
+    }
+
+    /// The type and message of the exception that a pause is for.
+    pub fn read_exception(&mut self, paused: &Paused) -> Option<Value> {
+        let context = self.context_of(paused);
+        let Thrown { type_name, message, .. } = self.read_thrown(context, &paused.data)?;
+        Some(json!({"type": type_name, "message": message}))
     }
 
     fn read_thrown(&mut self, context: i64, value: &RemoteObject) -> Option<Thrown> {

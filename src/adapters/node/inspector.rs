@@ -71,6 +71,15 @@ impl Inspector {
 
     pub fn call_within(&mut self, limit: Duration, method: &str, params: Value) -> Answer {
         let id = self.send(method, params);
+        self.answer_within(limit, id)
+    }
+
+    /// Waits for the answer to what was sent. Answers must be taken in order.
+    pub fn answer(&mut self, id: u64) -> Answer {
+        self.answer_within(DEADLINE, id)
+    }
+
+    fn answer_within(&mut self, limit: Duration, id: u64) -> Answer {
         let deadline = after(limit);
         loop {
             let mut message = select! {

@@ -10,13 +10,16 @@
 //! - Each debugged thread has the global `__mcpDebugger`, made of the other files of `js`. It sends `{event, body}` as
 //!   the payload of `Runtime.bindingCalled`. `scriptWaiting` is for the adapter, and any other event goes to the core.
 
+mod anchor;
 mod attach;
 mod breakpoints;
 mod conditions;
 mod dialect;
 mod encoding;
 mod exceptions;
+mod imports;
 mod inspector;
+mod net;
 mod outline;
 mod pauses;
 mod pending;
@@ -30,6 +33,7 @@ mod source_map;
 mod stack;
 mod steps;
 mod target;
+mod trace;
 mod variables;
 mod websocket;
 mod wire;

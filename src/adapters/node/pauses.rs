@@ -37,11 +37,17 @@ impl Target {
     }
 
     pub fn on_pause(&mut self, paused: Paused) {
+        self.anchor.paused_frame = paused.call_frames.first().cloned();
         for id in self.bind_deferred() {
             self.announce_breakpoint(id);
         }
         let Some(top) = paused.call_frames.first().cloned() else { return self.run_on() };
-        let is_thrown = matches!(paused.reason.as_str(), "exception" | "promiseRejection");
+        match self.trace.take() {
+            Some(_) if self.pausing => self.end_trace(),
+            Some(trace) => return self.on_traced_pause(trace, paused),
+            None => {}
+        }
+        let is_thrown = paused.is_thrown();
         if is_thrown || self.is_dying(&top) {
             let found = if is_thrown { self.judge_thrown(&paused) } else { self.judge_death(&paused) };
             return match found {
@@ -49,7 +55,7 @@ impl Target {
                     self.report_stop("exception", &earlier.unwrap_or(paused), vec![], Some(thrown))
                 }
                 None if self.pausing => self.report_stop("pause", &paused, vec![], None),
-                None => self.pass_exception(&paused),
+                None => self.pass_exception(),
             };
         }
         if let Some((reason, ids)) = self.breakpoints_hit(&paused) {
@@ -79,7 +85,8 @@ impl Target {
     }
 
     fn is_debugger_statement(&mut self, frame: &CallFrame) -> bool {
-        self.outline(&frame.location).is_some_and(|(outline, position)| outline.words_at(position)[0] == "debugger")
+        let is_ours = self.url(&frame.location).starts_with(OWN_URL);
+        !is_ours && self.outline(&frame.location).is_some_and(|(outline, at)| outline.words_at(at)[0] == "debugger")
     }
 
     pub fn report_stop(&mut self, reason: &str, paused: &Paused, ids: Vec<i64>, thrown: Option<Thrown>) {

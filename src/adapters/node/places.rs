@@ -1,28 +1,48 @@
 //! Finds the places where V8 can stop, for a source line, a function's name or a script's start.
 
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::json;
 
 use super::conditions::Trigger;
-use super::protocol::{Location, Position};
+use super::outline::{Entrance, Outline, stays_in_block};
+use super::protocol::{CallFrame, Location, Position};
 use super::target::Target;
+use crate::os;
 
 /// How many lines a breakpoint may move down to find code.
 const MAX_LINES_MOVED: u32 = 40;
 
+type Stretch = Range<Position>;
+
+/// Where a breakpoint is in one script.
+pub struct Binding {
+    pub file: PathBuf,
+    pub line: u32,
+    /// Empty in a function that can never run.
+    pub places: Vec<(Location, Trigger)>,
+}
+
+impl Binding {
+    fn new(file: &Path, line: u32, places: Vec<(Location, Trigger)>) -> Self {
+        Self { file: file.to_owned(), line, places }
+    }
+}
+
 #[derive(Deserialize)]
-struct PossiblePlace {
+pub struct PossiblePlace {
     #[serde(flatten)]
-    location: Location,
+    pub location: Location,
     #[serde(rename = "type", default)]
-    kind: String,
+    pub kind: String,
 }
 
 impl Target {
     /// With no `end`, the places in the function around `start`.
-    fn possible_places(&mut self, script_id: &str, start: Position, end: Option<Position>) -> Vec<PossiblePlace> {
+    pub fn possible_places(&mut self, script_id: &str, start: Position, end: Option<Position>) -> Vec<PossiblePlace> {
         let mut params = json!({"start": Location::new(script_id, start).to_json()});
         match end {
             Some(end) => params["end"] = Location::new(script_id, end).to_json(),
@@ -32,53 +52,132 @@ impl Target {
         Vec::deserialize(&answer["locations"]).unwrap_or_default()
     }
 
-    /// The first place on `line` of `path` or soon after it, with the line that it is on.
-    pub fn place_of_line(&mut self, script_id: &str, path: &Path, line: u32) -> Option<(Location, u32)> {
-        let script = self.scripts.get(script_id)?;
-        let (last_line, end) = (line.saturating_add(MAX_LINES_MOVED), script.end);
-        let Some(source) = script.source_index(path) else {
-            let places =
-                self.possible_places(script_id, Position::line_start(line), Some(Position::line_start(last_line)));
-            // Every script has a place at its very end, which is no line of the user's.
-            let place = places.into_iter().map(|place| place.location).find(|place| place.position.line >= line)?;
-            let found = place.position.line;
-            let is_end = found > line && (found + 1 >= end.line) && self.is_last_token(&place);
-            return (!is_end).then_some((place, found));
+    /// Where a breakpoint on `line` of `path` goes: on that line, or soon after it in the same function.
+    pub fn places_of_line(&mut self, script_id: &str, path: &Path, line: u32) -> Option<Binding> {
+        let last_line = line.saturating_add(MAX_LINES_MOVED);
+        let Some(source) = self.scripts.get(script_id)?.source_index(path) else {
+            let stretch = Position::line_start(line)..Position::line_start(line).next_line();
+            let places = self.possible_places(script_id, stretch.start, Some(Position::line_start(last_line)));
+            let place = places.into_iter().map(|place| place.location).find(|place| place.position.line >= line);
+            let place = place.filter(|place| place.position.line == line || self.may_move(&stretch, true, place));
+            return match place {
+                Some(place) => Some(self.bind_at(path, place.position.line, place)),
+                None => self.is_dropped(script_id, &stretch).then(|| Binding::new(path, line, vec![])),
+            };
         };
-        let mut line = line;
-        while line < last_line {
-            let (found, stretches) = self.scripts.get(script_id)?.map.as_ref()?.stretches(source, line)?;
+        let (mut found, stretches) = self.scripts.get(script_id)?.map.as_ref()?.stretches(source, line)?;
+        // A bundler drops the functions that nothing uses.
+        let text = || os::read_text(path, os::MAX_SOURCE_MIB).unwrap_or_default();
+        if found > line && !stays_in_block(text(), line, found) {
+            return None;
+        }
+        let home = stretches.first().map(|(start, end)| *start..*end)?;
+        let takes_header = found == line;
+        while found < last_line {
+            let (next, stretches) = self.scripts.get(script_id)?.map.as_ref()?.stretches(source, found)?;
             for (start, end) in stretches {
-                if let Some(place) = self.possible_places(script_id, start, Some(end)).into_iter().next() {
-                    return Some((place.location, found));
+                let places = self.possible_places(script_id, start, Some(end));
+                let Some(PossiblePlace { location, .. }) = places.into_iter().next() else { continue };
+                if next == line || self.may_move(&home, takes_header, &location) {
+                    return Some(self.bind_at(path, next, location));
                 }
+                return self.is_dropped(script_id, &home).then(|| Binding::new(path, line, vec![]));
             }
-            line = found.checked_add(1)?;
+            found = next.checked_add(1)?;
         }
         None
     }
 
-    fn is_last_token(&mut self, place: &Location) -> bool {
-        self.outline(place).is_some_and(|(outline, position)| outline.words_at(position)[0].is_empty())
+    fn bind_at(&mut self, path: &Path, line: u32, first: Location) -> Binding {
+        let places = self.places_of_loop(&first, line).unwrap_or_else(|| vec![first]);
+        Binding::new(path, line, places.into_iter().map(|place| (place, Trigger::EachPass)).collect())
+    }
+
+    /// A loop that is all on `line` needs a place that it passes each time, which the line's first may not be.
+    fn places_of_loop(&mut self, first: &Location, line: u32) -> Option<Vec<Location>> {
+        let row = Position::line_start(first.position.line)..first.position.next_line();
+        let (outline, row) = self.outline_of_stretch(&first.script_id, &row)?;
+        let found = outline.loop_places(row)?;
+        let mut places = Vec::new();
+        for start in found.arrival.into_iter().chain([found.each_pass]) {
+            let start = self.scripts.get(&first.script_id)?.to_v8(start);
+            let place = self.possible_places(&first.script_id, start, None).into_iter().next()?.location;
+            self.origin(&place).filter(|(_, origin)| origin.line == line)?;
+            places.push(place);
+        }
+        Some(places)
+    }
+
+    fn outline_of_stretch(&mut self, script_id: &str, stretch: &Stretch) -> Option<(Rc<Outline>, Stretch)> {
+        let (outline, start) = self.outline(&Location::new(script_id, stretch.start))?;
+        Some((outline, start..self.scripts.get(script_id)?.to_text(stretch.end)))
+    }
+
+    /// Whether a breakpoint that is meant for the stretch may go to a place after it.
+    fn may_move(&mut self, stretch: &Stretch, takes_header: bool, place: &Location) -> bool {
+        let Some((outline, stretch)) = self.outline_of_stretch(&place.script_id, stretch) else { return false };
+        let Some((_, position)) = self.outline(place) else { return false };
+        outline.may_move(stretch, takes_header, position)
+    }
+
+    /// Whether the stretch is in a function that V8 has not compiled, since nothing refers to it. It can never run.
+    fn is_dropped(&mut self, script_id: &str, stretch: &Stretch) -> bool {
+        let owner = self.outline_of_stretch(script_id, stretch).and_then(|(outline, it)| outline.owner_of(it, true));
+        let Some((owner, script)) = owner.zip(self.scripts.get(script_id)) else { return false };
+        self.possible_places(script_id, script.to_v8(owner.start), Some(script.to_v8(owner.end))).is_empty()
     }
 
     /// The places that mark the calls of each function with that name.
-    pub fn places_of_function(&mut self, script_id: &str, name: &str) -> Vec<(Location, Trigger)> {
-        let Some((outline, _)) = self.outline(&Location::new(script_id, Position::default())) else { return vec![] };
-        let mut places = Vec::new();
-        for entrance in outline.entrances(name) {
-            let Some(script) = self.scripts.get(script_id) else { break };
-            let inside = self.possible_places(script_id, script.to_v8(entrance.start), None);
-            // Compilers add getters that are named after each export; those map to no source.
-            let is_written =
-                |place: &&PossiblePlace| self.origin(&place.location).is_some_and(|(path, _)| self.is_user_file(path));
-            let Some(first) = inside.iter().find(is_written) else { continue };
-            places
-                .push((first.location.clone(), if entrance.repeats { Trigger::FirstPass } else { Trigger::EachPass }));
-            let exits = inside.into_iter().filter(|place| entrance.repeats && place.kind == "return");
-            places.extend(exits.map(|place| (place.location, Trigger::Exit)));
+    pub fn places_of_function(&mut self, script_id: &str, name: &str) -> Option<Binding> {
+        let (outline, _) = self.outline(&Location::new(script_id, Position::default()))?;
+        let mut entrances = outline.entrances(name);
+        if let Some((module, member)) = name.split_once('.')
+            && entrances.is_empty()
+            && let exported = outline.exported_entrances(member)
+            && !exported.is_empty()
+            && self.is_module_named(script_id, module)
+        {
+            entrances = exported;
         }
-        places
+        let mut binding: Option<Binding> = None;
+        for entrance in entrances {
+            let script = self.scripts.get(script_id)?;
+            let (start, end) = (script.to_v8(entrance.start), script.to_v8(entrance.span.end));
+            let mut inside = self.possible_places(script_id, start, None);
+            // For a function that it has not compiled, V8 gives the places of the one around it.
+            let is_own = |place: &PossiblePlace| {
+                place.location.position < end || (place.location.position == end && place.kind == "return")
+            };
+            inside.retain(is_own);
+            // Compilers add getters that are named after each export; those map to no source.
+            let written = |location: &Location| self.origin(location).filter(|(path, _)| self.is_user_file(path));
+            let first = inside.iter().map(|place| &place.location).find(|location| written(location).is_some());
+            let dropped = Location::new(script_id, start);
+            let Some((path, origin)) = first.or(inside.is_empty().then_some(&dropped)).and_then(written) else {
+                continue;
+            };
+            let places = &mut binding.get_or_insert_with(|| Binding::new(path, origin.line, vec![])).places;
+            let trigger = match entrance {
+                Entrance { repeats: false, .. } => Trigger::EachPass,
+                Entrance { is_generator: true, .. } => Trigger::FirstPassOfGenerator,
+                _ => Trigger::FirstPass,
+            };
+            places.extend(first.map(|first| (first.clone(), trigger)));
+            let first = first.cloned();
+            for place in inside.into_iter().filter(|_| trigger == Trigger::FirstPass) {
+                if Some(&place.location) != first.as_ref() && (place.kind == "return" || self.leaves_unseen(&place)) {
+                    places.push((place.location, Trigger::Exit));
+                }
+            }
+            self.watch_calls(script_id, entrance.is_async, entrance.is_generator);
+        }
+        binding
+    }
+
+    /// Whether the statement ends its function without passing a place where that returns.
+    fn leaves_unseen(&mut self, place: &PossiblePlace) -> bool {
+        let spot = self.spot(&CallFrame { location: place.location.clone(), ..CallFrame::default() });
+        spot.is_some_and(|spot| spot.deferred_return().is_some() || (spot.word() == "throw" && !spot.catches()))
     }
 
     /// The first place that runs when the script loads.

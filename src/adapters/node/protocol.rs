@@ -50,6 +50,7 @@ impl Location {
 pub struct ScriptParsed {
     pub script_id: String,
     pub url: String,
+    pub hash: String,
     #[serde(rename = "sourceMapURL")]
     pub source_map_url: String,
     pub execution_context_id: i64,
@@ -95,6 +96,14 @@ pub struct Scope {
     pub kind: String,
     pub object: RemoteObject,
     pub start_location: Option<Location>,
+}
+
+impl Scope {
+    /// Tells it from the other scopes of its frame, at any pause.
+    pub fn id(&self) -> u64 {
+        let start = self.start_location.as_ref().map(|start| start.position).unwrap_or_default();
+        (u64::from(start.line) << 24) + u64::from(start.column)
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -146,6 +155,10 @@ pub struct Paused {
 }
 
 impl Paused {
+    pub fn is_thrown(&self) -> bool {
+        matches!(self.reason.as_str(), "exception" | "promiseRejection")
+    }
+
     /// Nearest first.
     pub fn async_traces(&self) -> impl Iterator<Item = &StackTrace> {
         std::iter::successors(self.async_stack_trace.as_ref(), |trace| trace.parent.as_deref())

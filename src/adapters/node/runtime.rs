@@ -20,12 +20,15 @@ const BOOTSTRAP_TRIES: u32 = 400;
 pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: [(&str, &str); 10] = [
+const MODULES: [(&str, &str); 13] = [
     ("notices", include_str!("js/notices.cjs")),
     ("callers", include_str!("js/callers.cjs")),
     ("values", include_str!("js/values.cjs")),
     ("previews", include_str!("js/previews.cjs")),
+    ("contents", include_str!("js/contents.cjs")),
     ("variables", include_str!("js/variables.cjs")),
+    ("calls", include_str!("js/calls.cjs")),
+    ("children", include_str!("js/children.cjs")),
     ("collector", include_str!("js/collector.cjs")),
     ("rules", include_str!("js/rules.cjs")),
     ("scripts", include_str!("js/scripts.cjs")),
@@ -105,6 +108,19 @@ impl Target {
             self.inspector.send("Runtime.evaluate", params);
         }
         Some(context)
+    }
+
+    /// Has the runtime watch the calls of an async function or a generator from their start, so that one can be traced.
+    pub fn watch_calls(&mut self, script_id: &str, is_async: bool, is_generator: bool) {
+        if is_async {
+            self.tell_runtime("calls.watchPromises", json!([]));
+        }
+        if is_generator && let Some(context) = self.share_runtime(script_id) {
+            let sample = if is_async { "async function* () {}" } else { "function* () {}" };
+            let mut params = quiet(format!("{RUNTIME}.calls.watchGenerators({sample}, {is_async})"));
+            params["contextId"] = context.into();
+            self.inspector.send("Runtime.evaluate", params);
+        }
     }
 
     /// Calls a function of the runtime with an array of plain arguments, paused or not.

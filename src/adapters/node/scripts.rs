@@ -4,17 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use serde::Deserialize;
 use serde_json::json;
 
 use super::encoding::url_to_path;
-use super::outline::Outline;
-use super::protocol::{Location, Position, ScriptParsed};
+use super::outline::{Outline, Spot};
+use super::protocol::{CallFrame, Location, Position, ScriptParsed};
 use super::source_map::SourceMap;
 use super::target::Target;
 
 #[derive(Default)]
 pub struct Script {
     pub url: String,
+    pub hash: String,
     pub path: Option<PathBuf>,
     pub context: i64,
     pub map: Option<SourceMap>,
@@ -61,7 +63,7 @@ pub fn is_library(path: &Path) -> bool {
 
 impl Target {
     pub fn on_script(&mut self, parsed: ScriptParsed) {
-        let ScriptParsed { script_id, url, source_map_url, is_module, .. } = parsed;
+        let ScriptParsed { script_id, url, hash, source_map_url, is_module, .. } = parsed;
         if url.is_empty() {
             return;
         }
@@ -69,7 +71,7 @@ impl Target {
         let is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));
         let mut map = None;
         if is_own && let Some(path) = &mut path {
-            if let Ok(real) = fs::canonicalize(&path) {
+            if let Some(real) = fs::canonicalize(&path).ok().or_else(|| self.file_misspelled_as(path)) {
                 *path = real;
             }
             if !source_map_url.is_empty() {
@@ -79,6 +81,7 @@ impl Target {
         self.note_script_for_exceptions(&url, is_module, is_own);
         let script = Script {
             url,
+            hash,
             path,
             context: parsed.execution_context_id,
             map,
@@ -93,6 +96,17 @@ impl Target {
         }
     }
 
+    /// The file whose name Node has turned into `path` on the way through a URL.
+    fn file_misspelled_as(&mut self, path: &Path) -> Option<PathBuf> {
+        // An attached program may be on another machine, and does not wait for us.
+        if self.settings.attach.is_some() {
+            return None;
+        }
+        let files = Vec::<String>::deserialize(self.ask_runtime("oddFiles", json!([])).ok()?).ok()?;
+        let is_it = |file: &String| Path::new(&file.replace('\\', "/").replace(['\t', '\r', '\n'], "")) == path;
+        files.into_iter().find(is_it).map(PathBuf::from)
+    }
+
     fn read_map(&mut self, url: &str, script: &Path) -> Option<SourceMap> {
         let problem = match SourceMap::load(url, script) {
             // A program on another machine has none of its files here.
@@ -103,6 +117,7 @@ impl Target {
                 for source in &mut map.sources {
                     *source = fs::canonicalize(&source).unwrap_or_else(|_| source.clone());
                 }
+                self.ignored_sources.extend(map.ignored.iter().map(|index| map.sources[*index].clone()));
                 return Some(map);
             }
             Err(cause) => cause,
@@ -113,12 +128,19 @@ impl Target {
                 "Cannot use the source map of {script}: {problem}. That file is debugged as generated; rebuild it to \
                  debug its source."
             ));
+            self.report_blind(&format!("Breakpoints in the sources of {script} cannot be set."));
         }
         None
     }
 
     pub fn is_user_file(&self, path: &Path) -> bool {
-        !self.settings.options.just_my_code || !is_library(path) || self.breakpoints.files().any(|file| file == path)
+        let is_foreign = is_library(path) || self.ignored_sources.contains(path);
+        !self.settings.options.just_my_code || !is_foreign || self.breakpoints.files().any(|file| file == path)
+    }
+
+    pub fn user_script_ids(&self) -> Vec<String> {
+        let is_own = |script: &Script| script.path.as_deref().is_some_and(|path| self.is_user_file(path));
+        self.scripts.iter().filter(|(_, script)| is_own(script)).map(|(id, _)| id.clone()).collect()
     }
 
     /// Whether the code is the user's, even if a compiler added it.
@@ -135,6 +157,13 @@ impl Target {
 
     pub fn url(&self, location: &Location) -> &str {
         self.scripts.get(&location.script_id).map_or("", |script| &script.url)
+    }
+
+    pub fn spot(&mut self, frame: &CallFrame) -> Option<Spot> {
+        let (outline, position) = self.outline(&frame.location)?;
+        let script = self.scripts.get(&frame.location.script_id)?;
+        let start = frame.function_location.as_ref().map(|start| script.to_text(start.position));
+        Some(Spot::new(outline, start, position))
     }
 
     /// The outline of the location's script, and the position in its text.

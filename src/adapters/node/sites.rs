@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::breakpoints::{Place, Wanted};
 use super::conditions::{Trigger, is_plain};
 use super::encoding::url_pattern;
-use super::protocol::{Location, Paused};
+use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::RUNTIME;
 use super::target::Target;
 
@@ -41,13 +41,18 @@ impl Target {
     pub fn plant(&mut self, id: i64, places: Vec<(Location, Trigger)>) {
         for (location, trigger) in places {
             let place = SitePlace::At(location);
-            self.sites.by_place.entry(place.clone()).or_default().triggers.insert(id, trigger);
-            self.update_site(place);
+            if self.sites.by_place.entry(place.clone()).or_default().triggers.insert(id, trigger) != Some(trigger) {
+                self.update_site(place);
+            }
         }
         // The site is kept, since the program may have hit it already.
         if let Some(site) = self.sites.by_place.get(&SitePlace::ByUrl(id)) {
             self.remove_v8_breakpoint(&site.v8_id.clone());
         }
+    }
+
+    pub fn is_planted_by_url(&self, id: i64) -> bool {
+        self.sites.by_place.contains_key(&SitePlace::ByUrl(id))
     }
 
     pub fn plant_by_url(&mut self, id: i64) {
@@ -57,7 +62,7 @@ impl Target {
         }
         let mut params = json!({"urlRegex": url_pattern(path), "lineNumber": line});
         let mut site = Site { triggers: BTreeMap::from([(id, Trigger::EachPass)]), ..Site::default() };
-        params["condition"] = self.new_condition(&mut site).into();
+        params["condition"] = self.new_condition(&mut site, &SitePlace::ByUrl(id)).into();
         site.v8_id = self.set_v8_breakpoint("Debugger.setBreakpointByUrl", params);
         self.sites.by_place.insert(SitePlace::ByUrl(id), site);
     }
@@ -96,7 +101,7 @@ impl Target {
             && !site.triggers.is_empty()
             && self.is_running()
         {
-            let statements = self.statements_of(&site);
+            let statements = self.statements_of(&site, &place);
             self.tell_runtime("rules.replace", json!([number, statements]));
             self.sites.by_place.insert(place, site);
             return;
@@ -108,13 +113,13 @@ impl Target {
             && !site.triggers.is_empty()
         {
             self.share_runtime(&location.script_id);
-            let params = json!({"location": location.to_json(), "condition": self.new_condition(&mut site)});
+            let params = json!({"location": location.to_json(), "condition": self.new_condition(&mut site, &place)});
             site.v8_id = self.set_v8_breakpoint("Debugger.setBreakpoint", params);
             self.sites.by_place.insert(place, site);
         }
     }
 
-    fn new_condition(&mut self, site: &mut Site) -> String {
+    fn new_condition(&mut self, site: &mut Site, place: &SitePlace) -> String {
         let always_stops = |(id, trigger): (&i64, &Trigger)| {
             *trigger == Trigger::EachPass && self.breakpoints.get(*id).is_some_and(|wanted| is_plain(&wanted.rule))
         };
@@ -125,22 +130,22 @@ impl Target {
         self.sites.last_number += 1;
         let number = self.sites.last_number;
         site.number = Some(number);
-        let statements = self.statements_of(site);
+        let statements = self.statements_of(site, place);
         let replacement = format!("__mcp.replacements[{number}]");
         format!("const __mcp={RUNTIME}.rules;if({replacement})eval({replacement});else{{{statements}}}__mcp.verdict()")
     }
 
-    fn statements_of(&mut self, site: &Site) -> String {
-        site.triggers.iter().map(|(id, trigger)| self.rule_statement(*id, *trigger)).collect()
+    fn statements_of(&mut self, site: &Site, place: &SitePlace) -> String {
+        let spot = match place {
+            SitePlace::At(location) => self.spot(&CallFrame { location: location.clone(), ..CallFrame::default() }),
+            SitePlace::ByUrl(_) => None,
+        };
+        site.triggers.iter().map(|(id, trigger)| self.rule_statement(*id, *trigger, spot.as_ref())).collect()
     }
 
     pub fn set_v8_breakpoint(&mut self, method: &str, params: Value) -> String {
         let answer = self.inspector.call(method, params).inspect_err(|cause| log::debug!("{method} failed: {cause}"));
         answer.unwrap_or_default()["breakpointId"].as_str().unwrap_or_default().to_owned()
-    }
-
-    pub fn remove_v8_breakpoint(&mut self, v8_id: &str) {
-        self.inspector.send("Debugger.removeBreakpoint", json!({"breakpointId": v8_id}));
     }
 
     /// The reason and the ids of the breakpoints that caused the pause, if any did.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::encoding::{base64_digit, decode_base64, decode_percent, normalize, url_to_path};
+use super::encoding::{base64_digit, decode_base64, decode_percent, normalize, url_to_path, without_query};
 use super::protocol::Position;
 use crate::os;
 
@@ -21,6 +21,8 @@ pub struct Origin {
 #[derive(Debug, Default)]
 pub struct SourceMap {
     pub sources: Vec<PathBuf>,
+    /// The indices of the sources that are not the user's.
+    pub ignored: Vec<usize>,
     /// Sorted by generated position. Each one reaches to the next, or to the end of its line.
     segments: Vec<(Position, Option<Origin>)>,
 }
@@ -32,6 +34,9 @@ struct Document {
     sources: Vec<Option<String>>,
     mappings: Option<String>,
     sections: Vec<Section>,
+    ignore_list: Option<Vec<usize>>,
+    #[serde(rename = "x_google_ignoreList")]
+    older_ignore_list: Option<Vec<usize>>,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +60,10 @@ impl SourceMap {
             let bytes = if kind.ends_with(";base64") { decode_base64(body) } else { Some(decode_percent(body)) };
             return Self::parse(&bytes.ok_or("its data URL is not base64")?, folder);
         }
-        let path = url_to_path(url).unwrap_or_else(|| folder.join(&*String::from_utf8_lossy(&decode_percent(url))));
+        let locate =
+            |url| url_to_path(url).unwrap_or_else(|| folder.join(&*String::from_utf8_lossy(&decode_percent(url))));
+        // Some compilers write a file's name unescaped, so what looks like a query may be part of it.
+        let path = Some(locate(url)).filter(|path| path.exists()).unwrap_or_else(|| locate(without_query(url)));
         let mut bytes = Vec::new();
         os::open_regular(&path)
             .and_then(|file| file.take(MAX_MAP_BYTES).read_to_end(&mut bytes))
@@ -83,6 +91,8 @@ impl SourceMap {
         let first = self.sources.len();
         let root = document.source_root.as_deref().unwrap_or_default();
         self.sources.extend(document.sources.iter().map(|name| locate(name.as_deref().unwrap_or("?"), root, folder)));
+        let ignored = document.ignore_list.iter().chain(&document.older_ignore_list).flatten();
+        self.ignored.extend(ignored.filter(|index| **index < document.sources.len()).map(|index| first + index));
 
         let broken = || "its mappings are corrupt".to_owned();
         let advance = |total: &mut u32, delta: i64| {
@@ -144,6 +154,11 @@ impl SourceMap {
 }
 
 fn locate(name: &str, root: &str, folder: &Path) -> PathBuf {
+    let path = locate_exactly(name, root, folder);
+    if without_query(name) == name || path.exists() { path } else { locate_exactly(without_query(name), root, folder) }
+}
+
+fn locate_exactly(name: &str, root: &str, folder: &Path) -> PathBuf {
     let joined = if root.is_empty() || name.contains("://") { name.to_owned() } else { format!("{root}/{name}") };
     if let Some(path) = url_to_path(&joined) {
         return normalize(&path);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::exceptions::Thrown;
 use super::inspector::Answer;
-use super::protocol::{CallFrame, Paused, RemoteObject};
+use super::protocol::{CallFrame, Location, Paused, RemoteObject, StackTrace};
 use super::target::Target;
 
 pub struct Frame {
@@ -18,9 +18,13 @@ pub struct Stop {
     pub frames: Vec<Frame>,
     /// How many of the frames are on the real stack.
     pub depth: usize,
+    /// What scheduled the running task.
+    pub scheduler: Option<StackTrace>,
     thrown: Option<Thrown>,
     /// An evaluation may have changed variables since V8 copied the scopes.
     pub is_touched: bool,
+    /// In a trace: the level of the top frame's call, and where that is said to be.
+    pub traced: Option<(usize, Location)>,
 }
 
 impl Stop {
@@ -32,7 +36,12 @@ impl Stop {
         for call in paused.async_traces().flat_map(|trace| trace.frames()) {
             frames.push(Frame { call, is_async: true });
         }
-        Self { frames, depth: paused.call_frames.len(), thrown, is_touched: false }
+        let scheduler = paused.async_stack_trace.clone();
+        Self { frames, depth: paused.call_frames.len(), scheduler, thrown, is_touched: false, traced: None }
+    }
+
+    pub fn real_frames(&self) -> Vec<CallFrame> {
+        self.frames.iter().take(self.depth).map(|frame| frame.call.clone()).collect()
     }
 }
 
@@ -65,14 +74,16 @@ impl Target {
             "" => "<anonymous>",
             name => name,
         };
-        let script = self.scripts.get(&call.location.script_id);
-        let origin = self.origin(&call.location);
+        let traced = self.stop.as_ref().and_then(|stop| stop.traced.as_ref()).filter(|_| id == 1);
+        let location = traced.map_or(&call.location, |(_, shown)| shown);
+        let script = self.scripts.get(&location.script_id);
+        let origin = self.origin(location);
         let (file, position) = match (origin, script.and_then(|script| script.path.as_deref())) {
             (Some((path, position)), _) => (path.to_string_lossy(), position),
-            (None, Some(path)) => (path.to_string_lossy(), call.location.position),
-            (None, None) => (url.into(), call.location.position),
+            (None, Some(path)) => (path.to_string_lossy(), location.position),
+            (None, None) => (url.into(), location.position),
         };
-        let is_user = origin.is_some() && self.is_user_code(&call.location);
+        let is_user = origin.is_some() && self.is_user_code(location);
         json!({
             "id": id,
             "name": if *is_async { format!("async {name}") } else { name.to_owned() },

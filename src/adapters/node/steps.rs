@@ -9,10 +9,13 @@ use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::is_library;
+use super::stack::Stop;
 use super::target::Target;
 
 /// A loop written on one line ends the step after this many of V8's.
 const MAX_V8_STEPS: u32 = 300;
+/// How many of the user's frames are searched for one that catches an exception.
+const MAX_CALLERS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum StepKind {
@@ -28,18 +31,26 @@ pub struct Step {
     depth: usize,
     /// It began where the function returns, so even the same line of the same function is another call's.
     began_at_return: bool,
-    /// An exception has stopped V8 deeper down, and it is on its way back.
-    is_climbing: bool,
+    /// V8's present step cannot end on a deeper stack.
+    max_depth: Option<usize>,
     v8_steps: u32,
     /// V8's steps through code that is not the user's.
     library_steps: u32,
 }
 
 impl Target {
-    pub fn resume(&mut self, kind: Option<StepKind>) -> Answer {
+    pub fn leave_stop(&mut self) -> Answer<Stop> {
         let stop = self.stop.take().ok_or("The program is not paused.")?;
         self.tell_runtime("forget", json!([]));
         self.release_group(STOP_GROUP);
+        Ok(stop)
+    }
+
+    pub fn resume(&mut self, kind: Option<StepKind>) -> Answer {
+        let stop = self.leave_stop()?;
+        if self.trace.is_some() {
+            self.end_trace();
+        }
         let top = stop.frames.first().map(|frame| &frame.call).filter(|call| call.call_frame_id.is_some());
         self.step = kind.zip(top).map(|(kind, top)| Step {
             kind,
@@ -47,34 +58,82 @@ impl Target {
             line: self.line_of(top),
             depth: stop.depth,
             began_at_return: top.return_value.is_some(),
-            is_climbing: false,
+            max_depth: None,
             v8_steps: 0,
             library_steps: 0,
         });
+        let paused =
+            Paused { call_frames: stop.real_frames(), async_stack_trace: stop.scheduler.clone(), ..Paused::default() };
         match kind.zip(top) {
-            Some((_, top)) if !self.is_user_code(&top.location) => {
-                let real: Vec<_> = stop.frames.iter().take(stop.depth).map(|frame| frame.call.clone()).collect();
-                self.cross_library(&real);
-            }
-            Some((kind, _)) => self.v8_step(kind),
+            Some((_, top)) if !self.is_user_code(&top.location) => self.cross_library(&paused),
+            Some((kind, _)) => self.v8_step(kind, &paused),
             None => self.run_on(),
         }
         Ok(json!({"allThreadsContinued": true}))
     }
 
     pub fn run_on(&mut self) {
+        if self.step.is_none() {
+            self.lift_anchor();
+            self.set_net(vec![]);
+        }
         self.skip_libraries(false);
         self.inspector.send("Debugger.resume", json!({}));
     }
 
-    fn v8_step(&mut self, kind: StepKind) {
+    fn v8_step(&mut self, kind: StepKind, paused: &Paused) {
         self.skip_libraries(kind == StepKind::Into);
+        self.send_step(kind, paused);
+    }
+
+    fn send_step(&mut self, kind: StepKind, paused: &Paused) {
+        let frames = &paused.call_frames;
+        let is_async = frames.first().and_then(|top| self.spot(top)).is_some_and(|spot| spot.is_async());
+        let mut net = Vec::new();
+        for caller in self.callers_to_catch(kind, paused) {
+            net.extend(self.landings(&caller));
+        }
+        self.set_net(net);
+        if let Some(step) = &mut self.step {
+            // After an `await`, depths say nothing.
+            let has_limit = kind != StepKind::Into && !is_async;
+            step.max_depth = has_limit.then(|| frames.len().saturating_sub(usize::from(kind == StepKind::Out)));
+        }
         let method = match kind {
             StepKind::Over => "Debugger.stepOver",
             StepKind::Into => "Debugger.stepInto",
             StepKind::Out => "Debugger.stepOut",
         };
         self.inspector.send(method, json!({}));
+    }
+
+    /// The user's frames in which the step may end though V8 would not stop there.
+    fn callers_to_catch(&mut self, kind: StepKind, paused: &Paused) -> Vec<CallFrame> {
+        let Some((top, callers)) = paused.call_frames.split_first() else { return vec![] };
+        let Some(spot) = self.spot(top) else { return vec![] };
+        let mut may_return = kind == StepKind::Out || top.return_value.is_some() || spot.may_end_unseen();
+        let mut callers = callers.to_vec();
+        if spot.is_async() {
+            // Its caller runs on as soon as it awaits, unless that awaits it in turn.
+            let awaiting = paused.async_traces().take(1).filter(|trace| trace.description == "await");
+            callers.extend(awaiting.flat_map(|trace| trace.frames()));
+            callers.retain(|frame| self.is_user_code(&frame.location));
+            // The first frame of the async stack may be the function's own `await`.
+            let caller = callers.into_iter().find(|frame| frame.function_name != top.function_name);
+            let is_awaiting = caller.as_ref().and_then(|caller| self.spot(caller)).is_some_and(|it| it.passes_on());
+            return caller.filter(|_| may_return && is_awaiting && top.return_value.is_none()).into_iter().collect();
+        }
+        let (mut found, mut may_throw) = (Vec::new(), !spot.catches() && !spot.is_generator());
+        callers.retain(|frame| self.is_user_code(&frame.location));
+        for caller in callers.into_iter().take(MAX_CALLERS) {
+            let Some(spot) = self.spot(&caller).filter(|_| may_return || may_throw) else { break };
+            if may_return || (may_throw && spot.guard().is_some()) {
+                found.push(caller);
+            }
+            may_return &= spot.may_end_unseen();
+            may_throw &= !spot.catches() && !spot.is_async();
+        }
+        found
     }
 
     /// On only while stepping in, since V8 also hides the exceptions that skipped code throws, such as assertions.
@@ -95,42 +154,48 @@ impl Target {
         self.inspector.send("Debugger.setBlackboxPatterns", json!({"patterns": patterns}));
     }
 
-    fn line_of(&self, frame: &CallFrame) -> Option<(PathBuf, u32)> {
+    pub fn line_of(&self, frame: &CallFrame) -> Option<(PathBuf, u32)> {
         self.origin(&frame.location).map(|(path, position)| (path.to_owned(), position.line))
     }
 
     /// Takes the step further, unless it has arrived.
     pub fn go_on_stepping(&mut self, paused: &Paused, top: &CallFrame) {
-        let is_climbing = self.step.as_mut().is_some_and(|step| {
-            step.is_climbing &= paused.call_frames.len() + usize::from(step.kind == StepKind::Out) > step.depth;
-            step.is_climbing
-        });
-        if is_climbing {
-            self.v8_step(StepKind::Out);
+        let frames = &paused.call_frames;
+        let excess = self.step.as_ref().and_then(|step| frames.len().checked_sub(step.max_depth?)).unwrap_or(0);
+        if excess > 0 && self.net.has_caught(paused) {
+            // A recursive call has run into the net, which has ended V8's step.
+            let mut net = self.net.places();
+            net.extend(frames.get(excess).map(|frame| self.landings(frame)).unwrap_or_default());
+            self.set_net(net);
+            self.run_on();
         } else if !self.is_user_code(&top.location) {
-            self.cross_library(&paused.call_frames);
-        } else if let Some(kind) = self.next_v8_step(top, paused.call_frames.len()) {
-            self.v8_step(kind);
+            self.cross_library(paused);
+        } else if let Some(kind) = self.next_v8_step(top, frames.len()) {
+            self.v8_step(kind, paused);
         } else {
             self.report_stop("step", paused, vec![], None);
         }
     }
 
     /// Heads for the next code of the user's, which may be a callback as well as a caller.
-    fn cross_library(&mut self, frames: &[CallFrame]) {
+    fn cross_library(&mut self, paused: &Paused) {
+        let frames = &paused.call_frames;
         let url = frames.first().map_or("", |top| self.url(&top.location));
-        let calls_back = ["node:events", "node:async_hooks"].contains(&url);
+        let is_bundled =
+            frames.first().and_then(|top| self.scripts.get(&top.location.script_id)?.map.as_ref()).is_some();
+        let is_stepping_in = self.step.as_ref().is_some_and(|step| step.kind == StepKind::Into);
+        let calls_back = ["node:events", "node:async_hooks"].contains(&url) || (is_bundled && is_stepping_in);
         let is_skippable = url.contains("/node_modules/") && !self.skips_libraries;
         let has_caller = frames.iter().any(|frame| self.is_user_code(&frame.location));
         let Some(step) = &mut self.step else { return self.run_on() };
         step.library_steps += 1;
-        // V8 cannot skip the core of Node, code without a URL or a library inside a bundle, so those are stepped over.
+        // V8 cannot skip the core of Node, code without a URL or a library inside a bundle, so we step through those.
         let is_long = step.library_steps > MAX_V8_STEPS;
         if is_skippable || (calls_back && !is_long) {
-            self.v8_step(StepKind::Into);
+            self.v8_step(StepKind::Into, paused);
         } else if has_caller {
             self.skip_libraries(true);
-            self.inspector.send(if is_long { "Debugger.stepOut" } else { "Debugger.stepOver" }, json!({}));
+            self.send_step(if is_long { StepKind::Out } else { StepKind::Over }, paused);
         } else {
             self.step = None;
             self.run_on();
@@ -159,19 +224,11 @@ impl Target {
         self.step.as_ref().is_some_and(is_elsewhere)
     }
 
-    /// Goes on from an exception that nobody needs to see. Its pause has ended V8's step, but not ours.
-    pub fn pass_exception(&mut self, paused: &Paused) {
-        let is_beside = self.is_beside_step(paused);
-        let Some(step) = &mut self.step else { return self.run_on() };
-        if step.kind == StepKind::Into {
-            return self.v8_step(StepKind::Into);
-        }
-        // While the stepping function awaits, V8 remembers it whatever other tasks do.
-        if is_beside {
+    /// Goes on from an exception that nobody needs to see. Unlike any other pause, it leaves V8's step as it was.
+    pub fn pass_exception(&mut self) {
+        if self.step.is_none() {
             return self.run_on();
         }
-        step.is_climbing = true;
-        let is_deeper = paused.call_frames.len() > step.depth;
-        self.v8_step(if is_deeper { StepKind::Out } else { StepKind::Over });
+        self.inspector.send("Debugger.resume", json!({}));
     }
 }

@@ -1,6 +1,7 @@
 //! One debugged thread, the main one of a process or a worker: its state, and the loop that serves it.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,15 +10,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Settings;
+use super::anchor::Anchor;
 use super::breakpoints::Breakpoints;
 use super::exceptions::ExceptionState;
 use super::inspector::{Answer, Inspector};
+use super::net::Net;
 use super::pending::{self, PendingThread, PendingThreads};
 use super::runtime::{RUNTIME, quiet};
 use super::scripts::Script;
 use super::sites::Sites;
 use super::stack::Stop;
 use super::steps::{Step, StepKind};
+use super::trace::Trace;
 use crate::dap::server::Client;
 use crate::dap::{RawEvent, RawRequest, parse_body};
 
@@ -33,6 +37,8 @@ pub struct Target {
     pub inspector: Inspector,
     name: String,
     pub scripts: HashMap<String, Script>,
+    /// The sources that their maps list as not the user's.
+    pub ignored_sources: HashSet<PathBuf>,
     /// The execution contexts that can see the runtime.
     pub contexts: HashSet<i64>,
     pub breakpoints: Breakpoints,
@@ -40,6 +46,9 @@ pub struct Target {
     pub exceptions: ExceptionState,
     pub stop: Option<Stop>,
     pub step: Option<Step>,
+    pub trace: Option<Trace>,
+    pub net: Net,
+    pub anchor: Anchor,
     /// The core has asked for a pause, which has not come yet.
     pub pausing: bool,
     /// Fires when that pause has taken so long that the thread must be idle.
@@ -56,12 +65,16 @@ impl Target {
             inspector: thread.inspector,
             name: thread.name,
             scripts: HashMap::new(),
+            ignored_sources: HashSet::new(),
             contexts: HashSet::new(),
             breakpoints: Breakpoints::default(),
             sites: Sites::default(),
             exceptions: ExceptionState::default(),
             stop: None,
             step: None,
+            trace: None,
+            net: Net::default(),
+            anchor: Anchor::default(),
             pausing: false,
             idle_timer: never(),
             skips_libraries: false,
@@ -105,7 +118,8 @@ impl Target {
         self.inspector.send("Debugger.setAsyncCallStackDepth", json!({"maxDepth": ASYNC_STACK_DEPTH}));
         if self.settings.attach.is_none() {
             // Not in a program that outlives us: it would wait for ever for an adapter that has been killed.
-            self.tell_runtime("gateScripts", json!([]));
+            let folder = self.settings.options.scratch.file_name().unwrap_or_default().to_string_lossy();
+            self.tell_runtime("gateScripts", json!([folder]));
         } else {
             // The answer comes after the scripts that are loaded already, which breakpoints must know of.
             self.inspector.call("Runtime.getIsolateId", json!({}))?;
@@ -155,8 +169,13 @@ impl Target {
             "threads" => Ok(json!({"threads": [{"id": 1, "name": self.name}]})),
             "pause" => self.pause(),
             "continue" => self.resume(None),
-            "next" => self.resume(Some(StepKind::Over)),
-            "stepIn" => self.resume(Some(StepKind::Into)),
+            "next" | "stepIn" => {
+                let kind = if command == "next" { StepKind::Over } else { StepKind::Into };
+                if arguments["mcpTrace"] == true {
+                    return self.step_traced(kind, arguments["mcpContent"].as_u64().unwrap_or(0));
+                }
+                self.resume(Some(kind))
+            }
             "stepOut" => self.resume(Some(StepKind::Out)),
             "stackTrace" => self.stack_trace(arguments),
             "exceptionInfo" => self.exception_info(),
@@ -194,13 +213,21 @@ impl Target {
         self.is_configured && self.stop.is_none()
     }
 
+    /// Tells the core that some of the user's code may run unseen.
+    pub fn report_blind(&self, reason: &str) {
+        self.client.event("mcpBlind", json!({"reason": reason}));
+    }
+
     fn on_event(&mut self, RawEvent { name, body }: RawEvent) {
         match name.as_str() {
             "Debugger.scriptParsed" => self.on_script(Deserialize::deserialize(body).unwrap_or_default()),
             "Debugger.paused" => self.on_pause(Deserialize::deserialize(body).unwrap_or_default()),
-            // Another debugger has resumed the program.
-            "Debugger.resumed" if self.stop.take().is_some() => {
-                self.client.event("continued", json!({"threadId": 1, "allThreadsContinued": true}));
+            "Debugger.resumed" => {
+                self.anchor.paused_frame = None;
+                // With a stop still open, another debugger has resumed the program.
+                if self.stop.take().is_some() {
+                    self.client.event("continued", json!({"threadId": 1, "allThreadsContinued": true}));
+                }
             }
             "Runtime.bindingCalled" => self.on_notice(body["payload"].as_str().unwrap_or_default()),
             _ => {}

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::inspector::{Answer, outcome};
-use super::outline::for_eval;
+use super::outline::{Spot, for_eval};
 use super::protocol::{CallFrame, RemoteObject, Scope};
 use super::runtime::{RUNTIME, STOP_GROUP, quiet};
 use super::target::Target;
@@ -27,19 +27,25 @@ const GRACE_MS: u64 = 500;
 struct Listing<'a> {
     start: u64,
     count: u64,
+    /// The nodes of content for each value.
+    budget: u64,
+    scope_ids: Vec<u64>,
     /// The names of the values that follow the scopes.
     extras: Vec<&'a str>,
     /// How many of the last scopes are the file's. They give only the data among `mentioned`.
     file_scopes: usize,
     mentioned: Vec<&'a str>,
     parameters: Vec<&'a str>,
+    unset: Vec<&'a str>,
     is_async: bool,
+    /// The level of the trace, if the frame is that of a traced call.
+    level: Option<usize>,
 }
 
 impl Target {
     pub fn scopes(&self, arguments: &Value) -> Answer {
         let id = arguments["frameId"].as_u64();
-        if self.frame(id)?.scope_chain.is_empty() {
+        if self.frame(id)?.scope_chain.is_empty() && self.traced_level(id).is_none() {
             return Err("V8 kept only the location of this frame, since its call is suspended or over.".into());
         }
         let first = FIRST_SCOPE + id.unwrap_or_default() * SCOPES.len() as u64;
@@ -48,15 +54,21 @@ impl Target {
         Ok(json!({"scopes": SCOPES.into_iter().zip(first..).map(scope).collect::<Vec<_>>()}))
     }
 
+    fn traced_level(&self, frame_id: Option<u64>) -> Option<usize> {
+        self.stop.as_ref()?.traced.as_ref().filter(|_| frame_id == Some(1)).map(|(level, _)| *level)
+    }
+
     pub fn variables(&mut self, arguments: &Value) -> Answer {
         let reference = arguments["variablesReference"].as_u64().unwrap_or_default();
         let start = arguments["start"].as_u64().unwrap_or(0);
         let count = arguments["count"].as_u64().filter(|count| *count > 0).unwrap_or(MAX_PAGE).min(MAX_PAGE);
+        let budget = arguments["mcpContent"].as_u64().unwrap_or(0);
         let variables = match reference.checked_sub(FIRST_SCOPE) {
-            None => self.ask_runtime("children", json!([reference, start, count]))?,
+            None => self.ask_runtime("children", json!([reference, start, count, budget]))?,
             Some(number) => {
-                let frame = self.frame(Some(number / SCOPES.len() as u64))?;
-                self.read_scope(&frame, SCOPES[number as usize % SCOPES.len()], start, count)?
+                let (id, name) = (Some(number / SCOPES.len() as u64), SCOPES[number as usize % SCOPES.len()]);
+                let level = self.traced_level(id).filter(|_| name == "Local");
+                self.read_scope(&self.frame(id)?, name, Listing { start, count, budget, level, ..Listing::default() })?
             }
         };
         if variables.is_null() {
@@ -66,7 +78,8 @@ impl Target {
     }
 
     /// "Local" merges the blocks, the arguments and the closures, and adds the file's data that the function mentions.
-    fn read_scope(&mut self, frame: &CallFrame, name: &str, start: u64, count: u64) -> Answer {
+    fn read_scope(&mut self, frame: &CallFrame, name: &str, listing: Listing<'_>) -> Answer {
+        let spot = self.spot(frame);
         let outline = self.outline(&frame.location);
         let function = frame.function_location.as_ref().and_then(|start| self.outline(start));
         let is_of_file = |scope: &&Scope| {
@@ -76,11 +89,12 @@ impl Target {
         };
         let (global, inner): (Vec<_>, Vec<_>) = frame.scope_chain.iter().partition(|scope| scope.kind == "global");
         let (of_file, mut scopes): (Vec<_>, Vec<_>) = inner.into_iter().partition(is_of_file);
-        let mut listing = Listing { start, count, ..Listing::default() };
+        let mut listing = Listing { unset: spot.iter().flat_map(Spot::unset_names).collect(), ..listing };
         let mut extras: Vec<&RemoteObject> = Vec::new();
         match name {
-            "Global" => scopes = global,
-            "Module" => scopes = of_file,
+            "Global" => (scopes, listing.unset) = (global, vec![]),
+            "Module" if scopes.is_empty() => scopes = of_file,
+            "Module" => (scopes, listing.unset) = (of_file, vec![]),
             _ => {
                 // A file's top level has no receiver, and returns nothing of interest.
                 if scopes.iter().any(|scope| scope.kind == "local")
@@ -100,6 +114,7 @@ impl Target {
                 scopes.extend(of_file);
             }
         }
+        listing.scope_ids = scopes.iter().map(|scope| scope.id()).collect();
         let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
         let mut reader = json!({});
         if self.stopped()?.is_touched && frame.call_frame_id.is_some() && name != "Global" {
@@ -118,8 +133,13 @@ impl Target {
     pub fn evaluate(&mut self, arguments: &Value) -> Answer {
         let text = json!(for_eval(arguments["expression"].as_str().unwrap_or_default()));
         let whole = arguments["context"] == "clipboard";
-        let expression = format!("{RUNTIME}.result({whole}, eval({text}))");
+        let budget = arguments["mcpContent"].as_u64().unwrap_or(0);
         let frame = arguments["frameId"].as_u64().map(|id| self.frame(Some(id))).transpose()?;
+        let mut code = format!("eval({text})");
+        if let Some(spot) = frame.as_ref().and_then(|frame| self.spot(frame)) {
+            code = spot.with_unset_names(code, text.as_str().unwrap_or_default());
+        }
+        let expression = format!("{RUNTIME}.result({whole}, {budget}, {code})");
         let context = frame.as_ref().and_then(|frame| self.share_runtime(&frame.location.script_id)).unwrap_or(1);
         let (method, mut params) = match frame {
             None => ("Runtime.evaluate", quiet(expression)),
@@ -130,7 +150,8 @@ impl Target {
                 return Err("V8 kept only the location of this frame. Evaluate in another.".into());
             }
             Some(frame) => {
-                let function = format!("(...saved) => {RUNTIME}.result({whole}, {RUNTIME}.recall({text}, ...saved))");
+                let recalled = format!("{RUNTIME}.recall({text}, ...saved)");
+                let function = format!("(...saved) => {RUNTIME}.result({whole}, {budget}, {recalled})");
                 let scopes = frame.scope_chain.iter().map(|scope| scope.object.argument());
                 let saved: Vec<_> = std::iter::once(frame.this.argument()).chain(scopes).collect();
                 let params =

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::on_each_node;
+use super::{on_each_node, on_one_node};
 use crate::support::{Client, Project, assert_contains, assert_has};
 
 /// Each of three breakpoints on a line is judged alone, and a fourth that comes later resets no count.
@@ -54,5 +54,56 @@ fn arguments_are_the_parameters_of_the_function() {
         assert_eq!(reply["args"].as_object().unwrap().len(), 3, "{reply}");
         assert_has(&reply["args"], json!({"a": "1", "d": "2"}));
         assert_contains(reply["args"]["c"].clone(), "'xxx");
+    });
+}
+
+#[test]
+fn a_probe_stays_in_its_function_and_sees_each_pass_of_its_line() {
+    on_each_node("plain", |bench| {
+        let source = "function unused(n) {\n  return -n;\n}\n// A comment.\nfunction used(n) {\n  let t = 0;\n  \
+                      for (let i = 0; i < n; i++) t += i;\n  for (const x of [5, 6]) t += x;\n}\nused(3);\n";
+        // A URL cannot keep the backslash.
+        let file = bench.project.write("a\\b.js", source);
+        let probe = |line: u32, name: &str| json!({"file": file, "line": line, "expressions": [name]});
+        let probes = [probe(2, "n"), probe(4, "n"), probe(7, "i"), probe(8, "t")];
+        let reply = bench.run("trace_values", "node 'a\\b.js'", json!({"probes": probes}));
+        let expected = json!([
+            {"line": 2, "hits": 0, "why": "not-reached"},
+            {"line": 4, "hits": 0, "why": "no-code-on-line"},
+            {"rows": [[1, "0"], [2, "1"], [3, "2"], [4, "3"]]},
+            {"rows": [[5, "3"], [6, "3"], [7, "8"]]},
+        ]);
+        assert_has(&reply["probes"], expected);
+        let trace = json!({"command": "node 'a\\b.js'", "cwd": bench.project.root(), "function": "unused"});
+        assert_contains(bench.client.fail("trace_function", trace), "never reached");
+    });
+}
+
+#[test]
+fn a_child_with_its_own_environment_leaves_the_why_unknown() {
+    on_one_node("node22", "plain", |bench| {
+        for start in ["fork(__filename, ['c'], {env: {}})", "execSync(`NODE_OPTIONS= node ${__filename} c`)"] {
+            let source = format!("if (process.argv[2]) {{\n  process.exit();\n}}\nrequire('child_process').{start};\n");
+            let probe = json!({"file": bench.project.write("own.js", source), "line": 2, "expressions": ["1"]});
+            let reply = bench.run("trace_values", "node own.js", json!({"probes": [probe]}));
+            assert_has(&reply["probes"][0], json!({"hits": 0, "why": "unknown"}));
+            assert_contains(reply["probes"][0]["reason"].clone(), "NODE_OPTIONS");
+        }
+    });
+}
+
+#[test]
+fn a_function_breakpoint_may_name_an_imported_module() {
+    on_one_node("node22", "plain", |bench| {
+        bench.project.write("lib/index.cjs", "function doWork(n) {\n  return n;\n}\nmodule.exports = { doWork };\n");
+        bench.project.write("jobs.mjs", "export const doWork = (n) => {\n  return n;\n};\n");
+        bench.project.write("other.cjs", "exports.doWork = (n) => {\n  return n;\n};\n");
+        bench.project.write("user.cjs", "const helper = require('./lib/index.cjs');\nhelper.doWork(2);\n");
+        let main = "import other from './other.cjs';\nimport * as helper from './jobs.mjs';\nimport './lib/index.cjs';\n\
+                    other.doWork(0);\nhelper.doWork(1);\nawait import('./user.cjs');\n";
+        bench.project.write("main.mjs", main);
+        let report = bench.debug("node main.mjs", json!({"breakpoints": [{"function": "helper.doWork"}]}));
+        assert_has(&report, json!({"reason": "function breakpoint", "locals": {"n": "1"}}));
+        assert_has(&bench.go("continue_execution")["locals"], json!({"n": "2"}));
     });
 }

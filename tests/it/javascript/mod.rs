@@ -5,6 +5,7 @@ pub mod breakpoints;
 mod exceptions;
 mod launch;
 pub mod running;
+mod traces;
 mod typescript;
 mod values;
 
@@ -22,7 +23,14 @@ struct Bench {
 }
 
 fn on_each_node(folder: &str, test: impl Fn(&Bench)) {
-    for node in ["node20", "node22"].into_iter().filter(|node| require(node)) {
+    for node in ["node20", "node22"] {
+        on_one_node(node, folder, &test);
+    }
+}
+
+/// For what does not depend on Node's version, or takes too many launches to run twice.
+fn on_one_node(node: &'static str, folder: &str, test: impl Fn(&Bench)) {
+    if require(node) {
         println!("on {node}");
         let project = Project::copy_of(&format!("javascript/{folder}"));
         test(&Bench { node, client: Server::new().prefer(node).start(), project });

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{Bench, on_each_node};
+use super::{Bench, on_each_node, on_one_node};
 use crate::support::{assert_contains, assert_has, command, run, tool};
 
 fn walk_through(bench: &Bench, start: &str) {
@@ -77,5 +77,32 @@ fn a_broken_or_missing_map_falls_back_to_the_generated_file() {
         assert_contains(bench.debug_to("node out.js", "out.js", "@here")["warning"].clone(), "mappings are corrupt");
         fs::remove_file(map).unwrap();
         assert_contains(bench.debug_to("node out.js", "out.js", "@here")["warning"].clone(), "out.js.map");
+    });
+}
+
+#[test]
+fn a_bundle_is_read_through_a_query_and_its_ignored_and_dropped_code() {
+    on_one_node("node22", "typescript", |bench| {
+        if !crate::support::require("npm") {
+            return;
+        }
+        bench.project.write("vendor.ts", "export function each(f: (n: number) => void) {\n  f(5);\n}\n");
+        let source = "import { each } from './vendor';\nfunction unused(n: number) {\n  return -n; // @unused\n}\n\
+                      export function show(n: number): number {\n  const v = n * 2; // @show\n  return v;\n}\n\
+                      each(show); // @each\n";
+        bench.project.write("app.ts", source);
+        let flags = ["app.ts", "--bundle", "--sourcemap", "--outfile=out.js"];
+        run(command(tool("npm/node_modules/.bin/esbuild")).args(flags).current_dir(bench.project.root()));
+        for (file, old, new) in [
+            ("out.js", "out.js.map", "out.js.map?v=1"),
+            ("out.js.map", "\"sources\"", "\"ignoreList\": [0], \"sources\""),
+        ] {
+            bench.project.write(file, fs::read_to_string(bench.project.path(file)).unwrap().replace(old, new));
+        }
+        let breakpoints = [bench.at("app.ts", "@unused"), bench.at("app.ts", "@each")];
+        let report = bench.debug("node out.js", json!({"breakpoints": breakpoints}));
+        bench.assert_stop(&report, "breakpoint", "app.ts", "@each");
+        bench.assert_stop(&bench.go("step_into"), "step", "app.ts", "@show");
+        assert_has(&bench.trace("node out.js", "show"), json!({"complete": true, "returned": "10"}));
     });
 }

@@ -2,6 +2,7 @@
 'use strict';
 
 const { callSites } = require('./callers.cjs');
+const { runningGenerator } = require('./calls.cjs');
 const { countPass } = require('./collector.cjs');
 const { emit } = require('./notices.cjs');
 const { failure, preview } = require('./previews.cjs');
@@ -13,6 +14,11 @@ const { failure, preview } = require('./previews.cjs');
  * @type {Set<string>}
  */
 const calls = new Set();
+/**
+ * The breakpoints that each such generator has passed.
+ * @type {WeakMap<object, number[]>}
+ */
+const started = new WeakMap();
 
 /**
  * Tells a call from the others under way by the places of its callers.
@@ -78,6 +84,12 @@ module.exports = Object.freeze({
     if (calls.has(call)) return false;
     calls.add(call);
     return true;
+  },
+  /** The same for a generator, whose callers change each time that it is resumed. */
+  entersGenerator: (/** @type {number} */ id) => {
+    const generator = runningGenerator() ?? {};
+    const ids = started.get(generator) ?? [];
+    return !ids.includes(id) && Boolean(started.set(generator, [...ids, id]));
   },
   /** @param {number} id */
   leaves(id) {

@@ -1,6 +1,9 @@
 // `__mcpDebugger`, through which the adapter calls the other files of this folder in each debugged thread.
 'use strict';
 
+const calls = require('./calls.cjs');
+const childProcesses = require('./children.cjs');
+const { areAlike } = require('./contents.cjs');
 const exceptions = require('./exceptions.cjs');
 const rules = require('./rules.cjs');
 const scripts = require('./scripts.cjs');
@@ -22,6 +25,9 @@ module.exports = Object.freeze({
   ...exceptions,
   ...scripts,
   ...variables,
+  areAlike,
+  calls,
+  childProcesses,
   inspection,
   rules,
   starting,
@@ -35,6 +41,7 @@ module.exports = Object.freeze({
   dispose() {
     process.off('uncaughtExceptionMonitor', exceptions.dying).off('worker', onWorker);
     scripts.closeGate();
+    calls.unwatch();
     inspection.session?.disconnect();
     inspection.session = undefined;
     variables.forget();

@@ -1,6 +1,7 @@
 // Makes each of the user's scripts wait, before it runs, until the adapter has planted its breakpoints.
 'use strict';
 
+const childProcesses = require('./children.cjs');
 const { notify } = require('./notices.cjs');
 
 const { process } = globalThis;
@@ -13,8 +14,9 @@ let gatesLibraries = false;
  * A second debugger in this thread hears of each script before it runs. It serves the adapter's requests in
  * `waitForDebugger`, since a pause would cut a step short. This needs V8 to tell the adapter's session of the script first,
  * as the older of the two, and Node to let `waitForDebugger` run though no port is open.
+ * @param {string} preloadFolder
  */
-function gateScripts() {
+function gateScripts(preloadFolder) {
   const inspector = require('node:inspector');
   const { isAbsolute } = require('node:path');
   gate = new inspector.Session();
@@ -27,6 +29,7 @@ function gateScripts() {
     notify('{"event":"scriptWaiting"}');
     inspector.waitForDebugger();
   });
+  childProcesses.watch(gate, preloadFolder);
   // Vitest emits source maps only when it believes that a debugger is there.
   if (process.env.VITEST || /vitest/.test(process.argv[1] ?? '')) {
     const { url } = inspector;
@@ -36,6 +39,11 @@ function gateScripts() {
 
 module.exports = {
   gateScripts,
+  /**
+   * The loaded files whose names a URL cannot keep: Node turns a backslash into a slash, and drops tabs and line ends.
+   * @returns {string[]}
+   */
+  oddFiles: () => Object.keys(Reflect.get(require('node:module'), '_cache')).filter((file) => /[\\\t\r\n]/.test(file)),
   /** @param {boolean} wanted */
   gateLibraries(wanted) {
     gatesLibraries = wanted;

@@ -2,23 +2,37 @@
 'use strict';
 
 const types = require('node:util/types');
+const { content } = require('./contents.cjs');
 const { failure, preview, typeName } = require('./previews.cjs');
 const values = require('./values.cjs');
 
 /**
  * The fields are those of `Listing` in `variables.rs`.
- * @typedef {{start: number, count: number, extras: string[], fileScopes: number, mentioned: string[],
- *   parameters: string[], isAsync: boolean}} Listing
+ * @typedef {{start: number, count: number, budget: number, extras: string[], scopeIds: number[], fileScopes: number,
+ *   mentioned: string[], parameters: string[], unset: string[], isAsync: boolean, level: number | null}} Listing
  */
+/** @typedef {{value: unknown, scope?: number}} Local */
+
+const UNSET = values.note('<uninitialized>');
+const UNKNOWN = values.note('<unknown: V8 does not show it, and computing it again could have side effects>');
 
 /** @type {Map<number, object>} */
 const references = new Map();
 let lastReference = 0;
+/**
+ * For each level of a trace, the variables that its next stop may no longer have in scope.
+ * @type {Map<string, Local>[]}
+ */
+const kept = [];
 
-/** @type {(name: string, value: unknown, stringChars?: number) => object} */
-function variable(name, value, stringChars) {
+/**
+ * With a `budget` of 0 it has no content.
+ * @type {(name: string, value: unknown, budget: number, stringChars?: number) => object}
+ */
+function variable(name, value, budget, stringChars) {
   try {
-    const described = { name, value: preview(value, 0, stringChars), type: typeName(value), variablesReference: 0 };
+    const mcpContent = budget > 0 ? content(value, budget) : undefined;
+    const described = { name, value: preview(value, 0, stringChars), type: typeName(value), variablesReference: 0, mcpContent };
     if (!values.isExpandable(value)) return described;
     const { total, items } = values.childrenOf(value);
     if (total === 0) return described;
@@ -26,59 +40,111 @@ function variable(name, value, stringChars) {
     references.set(lastReference, value);
     return { ...described, variablesReference: lastReference, indexedVariables: items, namedVariables: total - (items ?? 0) };
   } catch (thrown) {
-    return { name, value: `<cannot be read: ${failure(thrown)}>`, variablesReference: 0 };
+    return { name, value: `<cannot be read: ${failure(thrown)}>`, variablesReference: 0, mcpContent: budget > 0 ? null : undefined };
   }
 }
 
-/** @type {(reference: number, start: number, count: number) => object[] | undefined} */
-function children(reference, start, count) {
+/** @type {(reference: number, start: number, count: number, budget: number) => object[] | undefined} */
+function children(reference, start, count, budget) {
   const parent = references.get(reference);
   if (!parent) return undefined;
   const { items = 0, page } = values.childrenOf(parent);
   const entries = types.isMap(parent) ? items : 0;
-  return page(start, count).map(([name, value], at) => variable(start + at < entries ? preview(name, 1) : name, value));
+  return page(start, count).map(([name, value], at) => variable(start + at < entries ? preview(name, 1) : name, value, budget));
 }
 
 /**
- * The variables of several scopes, innermost first. `objects` has the scopes, then a value for each of the extras.
- * Scopes are copies made at the pause, so after an evaluation `read` fetches the present values.
+ * The variables of several scopes, innermost first. Scopes are copies made at the pause, so after an evaluation `read`
+ * fetches the present values.
+ * @type {(listing: Listing, read: ((name: string) => unknown) | undefined, scopes: object[]) => Map<string, Local>}
+ */
+function localsOf(listing, read, scopes) {
+  /** @type {Map<string, Local>} */
+  const found = new Map();
+  for (const [at, object] of scopes.entries()) {
+    const isOfFile = at >= scopes.length - listing.fileScopes;
+    for (const name of Object.getOwnPropertyNames(object)) {
+      const inner = found.get(name);
+      // A trace needs the last change of a variable that is just being hidden.
+      const isVisible = !inner || (inner.value === UNSET && listing.level !== null);
+      if (!isVisible || (isOfFile && !listing.mentioned.includes(name))) continue;
+      let value = values.own(object, name);
+      try {
+        if (!inner && listing.unset.includes(name)) value = UNSET;
+        else if (!inner && read) value = read(name);
+      } catch {
+        value = UNSET;
+      }
+      if (!isOfFile || !values.isCode(value)) found.set(name, { value, scope: listing.scopeIds[at] });
+    }
+  }
+  for (const [name, local] of kept[listing.level ?? -1] ?? []) {
+    const isLive = listing.scopeIds.includes(local.scope ?? -1) && found.get(name)?.value !== UNSET;
+    if (!isLive) found.set(name, local);
+  }
+  return found;
+}
+
+/**
+ * `objects` has the scopes, then a value for each of the extras.
  * @param {Listing} listing
  * @param {((name: string) => unknown) | undefined} read
  * @param {any[]} objects
  */
 function scope(listing, read, ...objects) {
   const scopes = objects.slice(0, objects.length - listing.extras.length);
-  /** @type {Map<string, unknown>} */
-  const found = new Map();
-  for (const [at, object] of scopes.entries()) {
-    const isOfFile = at >= scopes.length - listing.fileScopes;
-    for (const name of Object.getOwnPropertyNames(object)) {
-      if (found.has(name) || (isOfFile && !listing.mentioned.includes(name))) continue;
-      let value = values.own(object, name);
-      try {
-        if (read) value = read(name);
-      } catch {
-        value = values.note('<uninitialized>');
-      }
-      if (!isOfFile || !values.isCode(value)) found.set(name, value);
-    }
-  }
+  const found = localsOf(listing, read, scopes);
   for (const [at, name] of listing.extras.entries()) {
     const value = objects[scopes.length + at];
     // An async function has wrapped its result in a promise by now.
-    if (name !== 'this') found.set(name, listing.isAsync ? values.fulfilment(value) : value);
-    else if (values.isObject(value) && values.own(value, 'globalThis') !== value) found.set(name, value);
+    if (name !== 'this') found.set(name, { value: listing.isAsync ? values.fulfilment(value) : value });
+    else if (values.isObject(value) && values.own(value, 'globalThis') !== value) found.set(name, { value });
   }
-  const page = [...found].slice(listing.start, listing.start + listing.count);
-  return page.map(([name, value]) => ({ ...variable(name, value), mcpParameter: listing.parameters.includes(name) }));
+  return [...found].slice(listing.start, listing.start + listing.count).map(([name, { value, scope }]) => ({
+    ...variable(name, value, listing.budget),
+    mcpParameter: listing.parameters.includes(name),
+    mcpScope: scope,
+  }));
 }
 
 module.exports = {
   children,
   scope,
   forget: () => references.clear(),
-  /** @type {(whole: boolean, value: unknown) => object} */
-  result: (whole, value) => variable('', value, whole ? Infinity : undefined),
+  /** @type {(whole: boolean, budget: number, value: unknown) => object} */
+  result: (whole, budget, value) => variable('', value, budget, whole ? Infinity : undefined),
+
+  /**
+   * What a call has returned or yielded. Without a value, that is not known.
+   * @type {(budget: number, ...given: unknown[]) => object}
+   */
+  outcome(budget, ...given) {
+    const value = given.length > 0 ? given[0] : UNKNOWN;
+    const isPending = types.isPromise(value) && values.hiddenFields(value)[0]?.[1] === 'pending';
+    return { ...variable('', value, budget), ...(isPending ? { mcpContent: null } : {}) };
+  },
+
+  /**
+   * Holds on to variables while a statement runs. `after` has the values that it gives to the `changed`, if known.
+   * @param {{level: number, names: string[], changed: string[], scopeIds: number[]}} wanted
+   * @param {Record<string, unknown> | undefined} after
+   * @param {object[]} scopes
+   */
+  keep({ level, names, changed, scopeIds }, after, ...scopes) {
+    kept[level] = new Map();
+    for (const name of names) {
+      const at = scopes.findIndex((scope) => Object.hasOwn(scope, name));
+      if (at < 0) continue;
+      let value = values.own(scopes[at], name);
+      if (changed.includes(name)) value = after ? after[name] : UNKNOWN;
+      else if (values.isCode(value)) continue;
+      kept[level].set(name, { value, scope: scopeIds[at] });
+    }
+  },
+  /** @param {number} level */
+  forgetKept(level) {
+    kept.length = Math.min(kept.length, level);
+  },
 
   /**
    * Evaluates in the saved scopes of a frame that has ended.

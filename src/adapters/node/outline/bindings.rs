@@ -5,6 +5,26 @@ use super::tokens::Tokens;
 use crate::adapters::node::protocol::Position;
 
 impl Outline {
+    /// The modules that the script imports as `name`, as it spells them.
+    pub fn imports_of(&self, name: &str) -> Vec<&str> {
+        let tokens = &self.tokens;
+        let mut specifiers = Vec::new();
+        for at in (0..tokens.len()).filter(|at| tokens.text(*at) == name && tokens.is_variable(*at)) {
+            let is_import = matches!(tokens.before(at, 1), "import" | "as");
+            if !is_import && tokens.text(at + 1) != "=" {
+                continue;
+            }
+            // Compilers wrap the call, as in `__toESM(require("./helper"))`.
+            let end = if is_import { tokens.after(at + 2) + 2 } else { tokens.operand_end(at) };
+            let is_specifier = |at: &usize| {
+                let is_argument = tokens.before(*at, 1) == "(" && matches!(tokens.before(*at, 2), "require" | "import");
+                tokens.text(*at).starts_with(['"', '\'']) && (is_argument || tokens.before(*at, 1) == "from")
+            };
+            specifiers.extend((at..end).find(is_specifier).map(|at| tokens.text(at).trim_matches(['"', '\''])));
+        }
+        specifiers
+    }
+
     /// The parameters of the function that starts at `start`, with `this` unless it is an arrow. V8 lists them among the
     /// function's other variables, so they are read from the text that it compiled.
     pub fn parameters(&self, start: Position) -> Vec<&str> {

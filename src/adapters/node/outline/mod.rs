@@ -1,13 +1,18 @@
 //! What a script's text says and V8 does not: where its functions are, and whether a place catches or awaits.
 
 mod bindings;
+mod effects;
 mod expressions;
+mod lines;
+mod spot;
 mod statements;
 mod tokens;
 
 use std::ops::Range;
 
 pub use self::expressions::{for_eval, is_assignment, root_variable};
+pub use self::lines::stays_in_block;
+pub use self::spot::Spot;
 use self::tokens::Tokens;
 use super::protocol::Position;
 
@@ -25,6 +30,7 @@ struct Function {
     extent: Range<usize>,
     body: usize,
     is_async: bool,
+    is_generator: bool,
     /// Its own name, and the one that it is assigned to.
     names: [Option<usize>; 2],
 }
@@ -36,6 +42,10 @@ pub struct Entrance {
     pub start: Position,
     /// The function opens with a loop, so that place runs again on each pass.
     pub repeats: bool,
+    /// The function's own places lie in here, up to and including the end.
+    pub span: Range<Position>,
+    pub is_async: bool,
+    pub is_generator: bool,
 }
 
 impl Outline {
@@ -64,13 +74,30 @@ impl Outline {
             .collect()
     }
 
+    /// Those of the functions called `name` that a module may export. A class's method counts only if there is no other.
+    pub fn exported_entrances(&self, name: &str) -> Vec<Entrance> {
+        let mut entrances = self.entrances(name);
+        let is_method = |entrance: &Entrance| {
+            let brace = self.tokens.parent(self.tokens.at(entrance.span.start));
+            brace.is_some_and(|brace| self.class_of(brace).is_some())
+        };
+        if !entrances.iter().all(is_method) {
+            entrances.retain(|entrance| !is_method(entrance));
+        }
+        entrances
+    }
+
+    /// The keyword of the class whose body opens at `brace`.
+    fn class_of(&self, brace: usize) -> Option<usize> {
+        let tokens = &self.tokens;
+        let head = (brace.saturating_sub(12)..brace).rev().take_while(|at| !matches!(tokens.text(*at), "{" | "}"));
+        head.into_iter().find(|at| tokens.text(*at) == "class")
+    }
+
     fn entrance(&self, function: &Function) -> Entrance {
         let tokens = &self.tokens;
-        let mut first = function.body + usize::from(tokens.text(function.body) == "{");
-        // Declarations run nothing, and a search that began in one would stay in it.
-        while let Some(inner) = self.declaration_at(first).filter(|_| first > function.body) {
-            first = inner.extent.end;
-        }
+        let has_block = tokens.text(function.body) == "{";
+        let mut first = if has_block { self.past_declarations(function.body + 1) } else { function.body };
         let mut repeats = matches!(tokens.text(first), "while" | "do");
         if tokens.text(first) == "for" {
             let head = first + 1 + usize::from(tokens.text(first + 1) == "await");
@@ -83,12 +110,26 @@ impl Outline {
         // An arrow that returns an arrow is entered from its parameters, which lie outside the inner one.
         let start = if first == function.body { function.extent.start } else { first };
         // The calls of an async function cannot be told apart by their callers, which change at each `await`.
-        Entrance { start: tokens.position(start), repeats: repeats && !function.is_async }
+        let (is_async, is_generator) = (function.is_async, function.is_generator);
+        let span = self.span(function);
+        Entrance { start: tokens.position(start), repeats: repeats && !is_async, span, is_async, is_generator }
+    }
+
+    fn span(&self, function: &Function) -> Range<Position> {
+        self.tokens.position(function.extent.start)..self.tokens.position(function.extent.end)
+    }
+
+    /// Declarations of functions run nothing, and a search for a place that began in one would stay in it.
+    fn past_declarations(&self, mut at: usize) -> usize {
+        while let Some(declared) = self.declaration_at(at) {
+            at = declared.extent.end;
+        }
+        at
     }
 
     fn declaration_at(&self, at: usize) -> Option<&Function> {
         let declares = self.tokens.text(at + usize::from(self.tokens.text(at) == "async")) == "function";
-        self.functions.iter().find(|function| function.extent.start > at).filter(|_| declares)
+        self.functions.get(self.functions.partition_point(|function| function.extent.start <= at)).filter(|_| declares)
     }
 
     /// Whether `owner` is the class or object with the member at `member`, or a variable that holds an instance of it.
@@ -98,8 +139,7 @@ impl Outline {
             vec![tokens.before(member, if tokens.before(member, 2) == "prototype" { 4 } else { 2 })]
         } else {
             let Some(brace) = tokens.parent(member) else { return false };
-            let head = (brace.saturating_sub(12)..brace).rev().take_while(|at| !matches!(tokens.text(*at), "{" | "}"));
-            let class = head.into_iter().find(|at| tokens.text(*at) == "class");
+            let class = self.class_of(brace);
             let assigned = assigned_name(tokens, class.unwrap_or(brace));
             [class.map(|at| at + 1), assigned].into_iter().flatten().map(|at| tokens.text(at)).collect()
         };
@@ -110,16 +150,23 @@ impl Outline {
 
     /// The function that V8 says starts at `start`; `None` for the script's top level.
     fn function(&self, start: Position) -> Option<&Function> {
+        self.functions.get(self.function_index(start)?)
+    }
+
+    fn function_index(&self, start: Position) -> Option<usize> {
         // V8 starts an async arrow at its `async`.
         let at = self.tokens.at(start);
         let at = at + usize::from(self.tokens.text(at) == "async" && self.tokens.text(at + 1) != "=>");
-        let found = self.functions.binary_search_by_key(&at, |function| function.extent.start);
-        found.ok().map(|index| &self.functions[index])
+        self.functions.binary_search_by_key(&at, |function| function.extent.start).ok()
     }
 
     fn function_around(&self, position: Position) -> Option<&Function> {
-        let at = self.tokens.at(position);
-        self.functions.iter().rev().find(|function| function.extent.contains(&at))
+        self.functions.get(self.index_around(self.tokens.at(position))?)
+    }
+
+    fn index_around(&self, at: usize) -> Option<usize> {
+        let started = self.functions.partition_point(|function| function.extent.start <= at);
+        self.functions[..started].iter().rposition(|function| function.extent.contains(&at))
     }
 
     /// Whether the place is in one of the getters with which esbuild exports, which it maps to the first line.
@@ -139,14 +186,6 @@ impl Outline {
 
     pub fn is_async(&self, position: Position) -> bool {
         self.function_around(position).is_some_and(|function| function.is_async)
-    }
-
-    /// Whether a `catch` of the same function covers the place.
-    pub fn catches(&self, position: Position) -> bool {
-        let tokens = &self.tokens;
-        let start = self.function_around(position).map_or(0, |function| function.extent.start);
-        let mut blocks = tokens.brackets_around(tokens.at(position)).take_while(|at| *at >= start);
-        blocks.any(|at| tokens.before(at, 1) == "try" && tokens.text(tokens.partner(at) + 1) == "catch")
     }
 
     /// Whether the promise from the call at `position` is awaited or returned as it is, so that its rejection goes on.
@@ -177,7 +216,7 @@ impl Outline {
     /// The variables that the function starting at `start` may mention.
     pub fn mentions(&self, start: Position) -> Vec<&str> {
         let extent = self.function(start).map_or(0..0, |function| function.extent.clone());
-        let variables = extent.filter(|at| self.tokens.is_word(*at) && self.tokens.before(*at, 1) != ".");
+        let variables = extent.filter(|at| self.tokens.is_variable(*at));
         let mut words: Vec<_> = variables.map(|at| self.tokens.text(at)).collect();
         words.sort_unstable();
         words.dedup();
@@ -204,7 +243,8 @@ fn function_at(tokens: &Tokens, at: usize) -> Option<Function> {
     if tokens.text(at) == "=>" {
         let is_async = tokens.before(parameters, 1) == "async";
         let names = [None, assigned_name(tokens, parameters - usize::from(is_async))];
-        return Some(Function { extent: parameters..arrow_end(tokens, at + 1), body: at + 1, is_async, names });
+        let extent = parameters..arrow_end(tokens, at + 1);
+        return Some(Function { extent, body: at + 1, is_async, is_generator: false, names });
     }
     if tokens.text(at) != "{" || tokens.before(at, 1) != ")" {
         return None;
@@ -215,12 +255,13 @@ fn function_at(tokens: &Tokens, at: usize) -> Option<Function> {
         return None;
     }
     let mut head = tokens.partner(name).min(name);
+    let is_generator = tokens.text(name) == "*" || tokens.before(head, 1) == "*";
     for word in ["*", "function", "async"] {
         head -= usize::from(tokens.before(head, 1) == word);
     }
     let names = [Some(name), assigned_name(tokens, head)];
     let is_async = tokens.text(head) == "async" && head != name;
-    Some(Function { extent: parameters..tokens.partner(at) + 1, body: at, is_async, names })
+    Some(Function { extent: parameters..tokens.partner(at) + 1, body: at, is_async, is_generator, names })
 }
 
 fn arrow_end(tokens: &Tokens, body: usize) -> usize {
@@ -265,14 +306,15 @@ const cart = new Cart();"#;
         assert_eq!([lines("Cart.total"), lines("cart.total"), lines("Cart")], [[3], [3], [3]]);
         assert_eq!([lines("tools.total"), lines("Old.prototype.total")], [[4], [5]]);
         assert_eq!([lines("mix"), lines("while"), lines("Cart.twice")], [[0; 0]; 3]);
-        assert_eq!(outline.entrances("twice"), [Entrance { start: place("while"), repeats: true }]);
+        let twice: Vec<_> = outline.entrances("twice").iter().map(|it| (it.start, it.repeats)).collect();
+        assert_eq!(twice, [(place("while"), true)]);
     }
 
     #[test]
     fn places_know_what_surrounds_them() {
-        let outline = Outline::new(SOURCE.into());
+        let outline = std::rc::Rc::new(Outline::new(SOURCE.into()));
         assert_eq!(
-            ["c(1)", "d()", "h()", "map(", "i()"].map(|at| outline.catches(place(at))),
+            ["c(1)", "d()", "h()", "map(", "i()"].map(|at| Spot::new(outline.clone(), None, place(at)).catches()),
             [true, false, false, true, false]
         );
         assert_eq!(["c(1)", "d()", "h()"].map(|at| outline.passes_on(place(at))), [true, false, false]);
@@ -286,12 +328,23 @@ const cart = new Cart();"#;
         for seed in 0..2000 {
             let mut random = Random::new(seed);
             let text: String = (0..random.below(40)).map(|_| pieces[random.below(pieces.len())]).collect();
-            let outline = Outline::new(text);
+            let outline = std::rc::Rc::new(Outline::new(text));
             let position = Position { line: 0, column: random.below(80) as u32 };
-            outline.catches(position);
             outline.passes_on(position);
             outline.entrances("Cart.total");
             outline.entrances("plain");
+            outline.imports_of("note");
+            outline.loop_places(position..position.next_line());
+            outline.owner_of(position..position.next_line(), true);
+            let spot = Spot::new(outline.clone(), None, position);
+            let _ = (
+                spot.catches(),
+                spot.landings(),
+                spot.guard(),
+                spot.statement(),
+                spot.deferred_return(),
+                spot.unset_names(),
+            );
             assert!(
                 outline.functions.iter().all(|function| function.extent.end <= outline.tokens.len()),
                 "seed {seed}"

@@ -70,6 +70,18 @@ impl Tokens {
         self.list.partition_point(|token| token.position <= position).saturating_sub(1)
     }
 
+    /// Just past a token that has no line end in it.
+    pub fn end_position(&self, at: usize) -> Position {
+        let start = self.position(at);
+        Position { column: start.column.saturating_add(self.text(at).encode_utf16().count() as u32), ..start }
+    }
+
+    /// The tokens that start in a stretch of the text.
+    pub fn between(&self, stretch: Range<Position>) -> Range<usize> {
+        let index = |position: Position| self.list.partition_point(|token| token.position < position);
+        index(stretch.start)..index(stretch.end)
+    }
+
     pub fn is_word(&self, at: usize) -> bool {
         self.list.get(at).is_some_and(|token| token.is_word)
     }
@@ -77,6 +89,32 @@ impl Tokens {
     /// The brackets that are open around a token, innermost first.
     pub fn brackets_around(&self, at: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.parent(at), |bracket| self.parent(*bracket))
+    }
+
+    /// Whether the token may name a variable: it is a word, and not a property.
+    pub fn is_variable(&self, at: usize) -> bool {
+        self.is_word(at) && !matches!(self.before(at, 1), "." | "?.")
+    }
+
+    /// Whether the `[` at `at` indexes what comes before it.
+    pub fn is_subscript(&self, at: usize) -> bool {
+        let is_declared = matches!(self.before(at, 1), "let" | "const" | "var");
+        (self.is_word(at.wrapping_sub(1)) && !is_declared) || matches!(self.before(at, 1), ")" | "]" | "?.")
+    }
+
+    /// The tokens of a range, without those inside its brackets.
+    pub fn side_by_side(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(range.start), |at| Some(self.after(*at))).take_while(move |at| *at < range.end)
+    }
+
+    /// The tokens that lie directly in a bracket.
+    pub fn inside(&self, bracket: usize) -> impl Iterator<Item = usize> {
+        self.side_by_side(bracket + 1..self.partner(bracket))
+    }
+
+    pub fn source_of(&self, range: Range<usize>) -> &str {
+        let ends = self.list.get(range.start).zip(self.list.get(range.end.wrapping_sub(1)));
+        ends.and_then(|(first, last)| self.source.get(first.bytes.start..last.bytes.end)).unwrap_or_default()
     }
 
     /// The token after this one, or after the whole of a bracket that opens here.

@@ -1,0 +1,107 @@
+//! Finds out beforehand what V8 will not show afterwards: the value of a `return` that goes through a `finally` or out
+//! of a `for…of`, and what the last statement of a block does to the block's variables.
+//!
+//! The code is evaluated just before the program runs it, in a mode in which V8 refuses any side effect. Where V8
+//! refuses, the value is said to be unknown.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::TRACE_GROUP;
+use super::level::{Level, Outcome};
+use crate::adapters::node::inspector::outcome;
+use crate::adapters::node::outline::Spot;
+use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObject};
+use crate::adapters::node::runtime::STOP_GROUP;
+use crate::adapters::node::target::Target;
+
+const REHEARSAL_LIMIT_MS: u64 = 1000;
+/// Long enough for `Date.now()` to change.
+const CLOCK_TICK: Duration = Duration::from_millis(2);
+
+impl Target {
+    /// Prepares for the statement that the call is about to run.
+    pub(super) fn rehearse(&mut self, level: &mut Level, top: &CallFrame) {
+        let Some(spot) = self.spot(top) else { return };
+        let is_under_way = |span: &Range<Position>| level.outcome.is_some() && level.returning.as_ref() == Some(span);
+        if let Some(deferred) = spot.deferred_return().filter(|deferred| !is_under_way(&deferred.span)) {
+            level.returning = Some(deferred.span);
+            // The result of a call that can be suspended is seen from outside.
+            let value = if level.is_resumable { None } else { self.predict(top, &deferred.rehearsal, TRACE_GROUP) };
+            let script = self.scripts.get(&top.location.script_id);
+            let call = deferred.call.zip(script).filter(|_| value.is_none() && !level.is_resumable);
+            level.result_call = call.map(|(call, script)| Location::new(&top.location.script_id, script.to_v8(call)));
+            self.set_outcome(level, Outcome::Returns(value));
+        } else if matches!(spot.word(), "break" | "continue") && spot.jumps_out_of_finally() {
+            level.outcome = None;
+        }
+        if !level.is_quiet {
+            self.keep_variables(level, top, &spot);
+        }
+    }
+
+    /// Has the runtime hold on to the variables that may be out of scope at the next stop.
+    fn keep_variables(&mut self, level: &mut Level, top: &CallFrame, spot: &Spot) {
+        let here = spot.position();
+        if level.kept.as_ref().is_some_and(|kept| kept.start < here && here < kept.end) {
+            return;
+        }
+        let (statement, mut names) = (spot.statement(), spot.block_names());
+        level.has_unseen_changes = level.outcome.is_some() || spot.is_in_finally();
+        if level.has_unseen_changes {
+            names.extend(statement.iter().flat_map(|statement| &statement.mentioned));
+        }
+        if names.is_empty() && level.kept.take().is_none() {
+            return;
+        }
+        level.kept = Some(here..statement.as_ref().map_or(here, |statement| statement.span.end));
+        let last = statement.as_ref().filter(|statement| statement.is_last);
+        let last = last.filter(|statement| statement.changed.iter().any(|name| names.contains(name)));
+        let after = last.and_then(|statement| self.predict(top, &statement.rehearsal, STOP_GROUP));
+        let changed = last.map_or(&[][..], |statement| &statement.changed);
+        let unset = spot.unset_names();
+        names.retain(|name| changed.contains(name) || !unset.contains(name));
+
+        let scopes: Vec<_> = top.scope_chain.iter().filter(|scope| scope.kind != "global").collect();
+        let ids: Vec<_> = scopes.iter().map(|scope| scope.id()).collect();
+        let wanted = json!({"level": level.index, "names": names, "changed": changed, "scopeIds": ids});
+        let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument()];
+        arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
+        let context = self.share_runtime(&top.location.script_id).unwrap_or(1);
+        self.apply_runtime(context, "keep", arguments).ok();
+    }
+
+    fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
+        let value = self.evaluate_harmlessly(frame, expression, group)?;
+        // V8 refuses `Math.random`, but not the clock.
+        std::thread::sleep(CLOCK_TICK);
+        let again = self.evaluate_harmlessly(frame, expression, STOP_GROUP)?;
+        let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
+        let is_same = self.apply_runtime(context, "areAlike", vec![value.argument(), again.argument()]).ok()?;
+        (is_same == true).then_some(value)
+    }
+
+    fn evaluate_harmlessly(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
+        let params = json!({
+            "callFrameId": frame.call_frame_id,
+            "expression": expression,
+            "objectGroup": group,
+            "throwOnSideEffect": true,
+            "silent": true,
+            "timeout": REHEARSAL_LIMIT_MS,
+        });
+        let result = outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?).ok()?;
+        RemoteObject::deserialize(result).ok()
+    }
+
+    /// Whether the callee's result is the one that the call returns. It is not if native code has called it, as `map`
+    /// does, or if it only closes the iterator.
+    pub(super) fn gives_result(&mut self, level: &Level, callee: &CallFrame) -> bool {
+        level.result_call.as_ref() == Some(&level.frame.location)
+            && callee.function_name != "return"
+            && self.ask_runtime("calls.isCalledDirectly", json!([level.depth])) == Ok(Value::Bool(true))
+    }
+}

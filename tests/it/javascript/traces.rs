@@ -1,0 +1,107 @@
+//! Traces and steps through returns, blocks, exceptions and suspensions that V8 does not show.
+
+use serde_json::{Value, json};
+
+use super::{Bench, on_each_node, on_one_node};
+use crate::support::{assert_contains, assert_has};
+
+/// Each step as its line, then what it changed, yielded and raised.
+fn steps(reply: &Value) -> String {
+    let describe = |step: &Value| {
+        let mut text = step["line"].to_string();
+        for (name, value) in step["changed"].as_object().into_iter().flatten() {
+            text += &format!(" {name}={}", value.as_str().unwrap());
+        }
+        for (mark, value) in [('>', &step["yielded"]), ('!', &step["raised"]["message"])] {
+            text += &value.as_str().map(|value| format!(" {mark}{value}")).unwrap_or_default();
+        }
+        text
+    };
+    reply["steps"].as_array().unwrap().iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+#[track_caller]
+fn assert_trace(bench: &Bench, arguments: Value, expected: &str, returned: &str) {
+    let reply = bench.run("trace_function", "node ways.js", arguments);
+    assert_has(&reply, json!({"complete": true, "returned": returned, "raised": null}));
+    assert_eq!(steps(&reply), expected);
+}
+
+#[test]
+fn returns_from_loops_and_through_finally_have_their_values() {
+    on_each_node("plain", |bench| {
+        assert_trace(bench, json!({"function": "find"}), "5 x=1, 6, 5 x=2, 6", "20");
+        assert_trace(bench, json!({"function": "cleans"}), "10 c=0, 12, 14 c=5", "1");
+        assert_trace(bench, json!({"function": "delegates"}), "18 x=3", "3");
+    });
+}
+
+#[test]
+fn a_result_that_cannot_be_seen_is_said_to_be_unknown() {
+    on_one_node("node22", "plain", |bench| {
+        let reply =
+            bench.run("compare_runs", "node ways.js", json!({"otherCommand": "node ways.js", "function": "pops"}));
+        assert_contains(reply["results"]["a"]["returned"].clone(), "<unknown");
+        assert_has(&reply, json!({"complete": false}));
+        assert_ne!(reply["identical"], true, "{reply}");
+    });
+}
+
+#[test]
+fn changes_are_those_of_the_line_that_made_them() {
+    on_one_node("node22", "plain", |bench| {
+        let expected = "24 y=1, 25 x=2, 26 y=4, 27 y=5, 25 x=3, 26 y=9, 27 y=10, 25, 29";
+        assert_trace(bench, json!({"function": "blocks"}), expected, "1");
+        let reply = bench.trace("node ways.js", "deep");
+        for (at, path, value) in [(2, "xs[400]", "-1"), (3, "o.a.b.c.d", "2"), (4, "o.m.get('k')[0][0]", "3")] {
+            assert_eq!(reply["steps"][at]["changedPaths"], json!({path: value}), "{reply}");
+        }
+        assert!(reply["steps"][5]["changedPaths"]["o.s"].is_string(), "{reply}");
+    });
+}
+
+#[test]
+fn an_exception_belongs_to_the_frames_that_it_passes() {
+    on_each_node("plain", |bench| {
+        let expected = "41 r=0, 43 !bad 1, 35, 36 x=1, 37 !bad 1, 45 r=1, 47";
+        assert_trace(bench, json!({"function": "catches", "depth": 1}), expected, "1");
+    });
+}
+
+#[test]
+fn generators_and_async_calls_are_told_from_their_twins() {
+    on_each_node("plain", |bench| {
+        assert_trace(bench, json!({"function": "counts"}), "59 >7, 60 i=1 >0, 60 i=2 >1, 62 i=-1", "undefined");
+        assert_trace(bench, json!({"function": "task", "call": 2}), "71, 73 !no 2, 75 n=102, 77 x=102", "102");
+        assert_trace(bench, json!({"function": "streams"}), "80 >1, 81, 82", "2");
+        let reply = bench.run("trace_function", "node ways.js", json!({"function": "task", "depth": 1}));
+        assert_has(&reply, json!({"complete": true, "returned": "101"}));
+        assert_eq!(steps(&reply), "71, 65, 73 !no 1, 67, 68 !no 1, 75 n=101, 77 x=101");
+    });
+}
+
+#[test]
+fn a_step_ends_in_the_caller_however_the_call_ends() {
+    on_each_node("plain", |bench| {
+        let mut found = bench.at("ways.js", "@found");
+        found["condition"] = "x == 2".into();
+        let others = ["@cleans", "@declares", "@throws"].map(|marker| bench.at("ways.js", marker));
+        bench.debug("node ways.js", json!({"breakpoints": [found, others[0]]}));
+        bench.assert_stop(&bench.go("step_over"), "step", "ways.js", "@after");
+
+        // V8 passes the end of a step that follows the removal of a function's last breakpoint.
+        bench.assert_stop(&bench.go("continue_execution"), "breakpoint", "ways.js", "@cleans");
+        bench.client.call("clear_breakpoints", json!({}));
+        bench.assert_stop(&bench.go("step_over"), "step", "ways.js", "@tries");
+        assert_has(&bench.go("step_out")["location"], json!({"function": "main"}));
+
+        for breakpoint in &others[1..] {
+            bench.client.call("set_breakpoint", breakpoint.clone());
+        }
+        bench.go("continue_execution");
+        assert_has(&bench.go("continue_execution")["locals"], json!({"x": "3", "y": "<uninitialized>"}));
+        assert_contains(bench.client.fail("evaluate_expression", json!({"expression": "y"})), "before initialization");
+        bench.assert_stop(&bench.go("continue_execution"), "breakpoint", "ways.js", "@throws");
+        bench.assert_stop(&bench.go("step_over"), "step", "ways.js", "@caught");
+    });
+}
