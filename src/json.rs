@@ -25,7 +25,7 @@ pub trait ToJson {
 
     /// Its length on the wire.
     fn size(&self) -> usize {
-        self.to_json().to_string().len()
+        self.to_json().size()
     }
 
     fn to_value(&self) -> Value {
@@ -131,11 +131,20 @@ macro_rules! conversions {
 }
 
 conversions! {
-    Json => |json| json.clone();
     Fields => |fields| Json::Object(fields.clone());
     bool => |flag| Json::Bool(*flag);
     u16, u32, u64, usize, i32, i64 => |number| Json::Number((*number).into());
     String, &str => |text| Json::Text((*text).to_string());
+}
+
+impl ToJson for Json {
+    fn to_json(&self) -> Json {
+        self.clone()
+    }
+
+    fn size(&self) -> usize {
+        serde_json::to_vec(self).map_or(0, |text| text.len())
+    }
 }
 
 impl<T: ToJson> ToJson for Option<T> {

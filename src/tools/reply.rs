@@ -62,7 +62,8 @@ pub fn finish(result: Result<Json>, masking: Masking, is_first_mask: &dyn Fn() -
     let mut reply = Fields::default();
     reply.plainly("success", &true);
     match result {
-        Ok(own) => reply.inline("", &own),
+        Ok(Json::Object(Fields(own))) => reply.0.extend(own),
+        Ok(_) => {}
         Err(cause) => reply.plainly("error", &cause.to_string()),
     }
     if reply.get_mut("error").is_some() {
@@ -117,14 +118,13 @@ pub fn abridge(words: &str, bytes: usize) -> String {
 }
 
 /// The last resort. Tools page their own lists, so this acts only on what none of them foresaw.
-fn fit(mut reply: Fields) -> Json {
-    if reply.size() > MAX_BYTES {
-        reply.0.insert(1, ("truncated".into(), Json::Bool(true)));
-        reply = reply.0.into_iter().collect();
-    }
+fn fit(reply: Fields) -> Json {
     let mut reply = Json::Object(reply);
     while reply.size() > MAX_BYTES {
         halve_largest(&mut reply);
+        if let Json::Object(fields) = &mut reply {
+            fields.plainly("truncated", &true);
+        }
     }
     reply
 }
@@ -140,7 +140,7 @@ fn halve_largest(value: &mut Json) {
         Json::Object(Fields(fields)) => {
             match fields.iter_mut().map(|(_, field)| field).max_by_key(|field| field.size()) {
                 Some(largest) if largest.size() > 400 => halve_largest(largest),
-                _ => drop(fields.pop()),
+                _ => fields.truncate(fields.len() / 2),
             }
         }
         _ => {}
