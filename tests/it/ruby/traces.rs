@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{at, client};
+use super::{at, client, typed};
 use crate::support::{Client, assert_contains, assert_has, program};
 
 fn launch(command: &str) -> Value {
@@ -56,6 +56,15 @@ fn a_call_ends_as_its_rescue_and_ensure_clauses_decide() {
     ] {
         assert_has(&trace(&client, function, 0), outcome);
     }
+}
+
+#[test]
+fn a_rescue_clause_is_no_frame_of_its_own() {
+    let Some(client) = client() else { return };
+    let place = at("ruby/calls.rb", "@fallback");
+    client.until_stop("debug_command", typed("ruby calls.rb rescued_by_callee", std::slice::from_ref(&place)));
+    let frames = &client.call("get_stack_trace", json!({}))["stackFrames"];
+    assert_eq!((&frames[0]["line"], &frames[1]["line"]), (&place["line"], &at("ruby/calls.rb", "@callee")["line"]));
 }
 
 #[test]

@@ -17,7 +17,9 @@ module McpDebugger
       # By an iseq with a line, or with nil for its call.
       @sites = {}
       @last_id = 0
-      @loads = TracePoint.new(:script_compiled) { |trace| loaded(trace.instruction_sequence) }
+      @loads = TracePoint.new(:script_compiled) do |trace|
+        trace.eval_script ? evaluated(trace.instruction_sequence) : loaded(trace.instruction_sequence)
+      end
       @loads.enable(target_thread: nil)
     end
 
@@ -70,8 +72,6 @@ module McpDebugger
     end
 
     def loaded(iseq)
-      return evaluated(iseq) unless Code.from_file?(iseq)
-
       lines = @files.fetch(iseq.absolute_path, [])
       return if (lines.empty? && @functions.empty?) || iseq.absolute_path.nil?
 

@@ -28,7 +28,7 @@ module McpDebugger
       # For each variable of the blocks around the first frame: its block, and a number that tells it from namesakes.
       def scopes(frames)
         inner = frames.first.iseq
-        blocks = frames.map(&:iseq).compact.uniq.select { _1.type == :block && _1.path == inner.path }
+        blocks = frames.filter_map(&:iseq).uniq.select { _1.label.start_with?('block ') && _1.path == inner.path }
         around = blocks.select { |block| Code.with_children(block).include?(inner) }
         around.sort_by { -Code.with_children(_1).size }.each_with_index.with_object({}) do |(block, depth), scopes|
           Code.variables_of(block)[:all].each { |name| scopes[name] = [block, (block.first_lineno * 100) + depth] }

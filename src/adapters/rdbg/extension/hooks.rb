@@ -89,9 +89,17 @@ module McpDebugger
     DEBUGGER__::ThreadClient.prepend(self)
   end
 
-  # Keeps the extension off the stack.
+  # Keeps the extension off the stack, and gives each call one frame.
   module FrameHooks
-    def capture_frames(*) = super.reject { |frame| frame.path == OWN_PATH }
+    # A `rescue` or `ensure` clause runs in a frame of its own, just inside that of its method or block. The two would
+    # look like a recursive call, so the clause's frame, which has the present line, stands for both.
+    def capture_frames(*)
+      frames = super.reject { |frame| frame.path == OWN_PATH }
+      return frames unless McpDebugger.connection
+
+      calls = frames.slice_after { |frame| !frame.iseq&.label&.start_with?('rescue in ', 'ensure in ') }
+      calls.map { |parts| parts.first.tap { |innermost| innermost.iseq = parts.last.iseq } }
+    end
 
     DEBUGGER__.singleton_class.prepend(self)
   end

@@ -4,7 +4,9 @@ module McpDebugger
   class Trace
     # A followed call. Its blocks are known by the environments that they share with it. `assigned` has, by a block's
     # line, the variables that have held a value in its present run. Ruby starts them all as nil, which is no change.
-    Call = Struct.new(:iseq, :environments, :assigned, :follows_callees, :announced)
+    Call = Struct.new(:iseq, :environments, :assigned, :follows_callees, :announced) do
+      def last_line = @last_line ||= iseq.last_line
+    end
 
     # `call` is nil in code that is passed over. `statement` is the line that the frame last began, and `line` is where
     # the server has it. `errors` are on their way through it, and there are several when an `ensure` clause raises.
@@ -71,7 +73,7 @@ module McpDebugger
     # Whether this is a block of the statement that the call is running. A closure that it made earlier is a callee.
     def block_of?(call, trace)
       frame = @frames.reverse_each.find { |other| other.call.equal?(call) }
-      return false unless trace.path == call.iseq.path && trace.lineno.between?(frame.statement, call.iseq.last_line)
+      return false unless trace.path == call.iseq.path && trace.lineno.between?(frame.statement, call.last_line)
 
       Closures.inside?(trace.binding, call.environments)
     end
