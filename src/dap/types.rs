@@ -160,6 +160,8 @@ pub struct Stopped {
     pub warning: Option<String>,
     /// Our addition: the line of the instruction that tripped a watchpoint, where the stop itself is just past it.
     pub write_line: Option<i64>,
+    /// Our addition: what the watched expression has become, where the adapter can read it even without its frame.
+    pub write_value: Option<Variable>,
 }
 
 /// The body of an `exceptionInfo` response.

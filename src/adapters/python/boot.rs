@@ -19,9 +19,9 @@ const BOOT: &[(&str, &str)] =
     embed!("boot": "sitecustomize", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_children", "inject");
 
 /// Each comes after those that it imports.
-const AGENT: &[(&str, &str)] = embed!("agent": "protocol", "patches", "engine", "files", "source", "objects",
-    "arrays", "previews", "contents", "evaluation", "rules", "breakpoints", "stops", "steps", "watch", "failures",
-    "stacks", "variables", "frames", "calls", "blind_spots", "inspection", "server");
+const AGENT: &[(&str, &str)] = embed!("agent": "protocol", "patches", "engine", "files", "source", "objects", "arrays",
+    "previews", "contents", "evaluation", "variables", "rules", "breakpoints", "stops", "steps", "watch", "failures",
+    "stacks", "frames", "calls", "blind_spots", "inspection", "server");
 
 pub struct Boot {
     /// Holds `sitecustomize.py` and `inject.py`. The agent knows it by name, and hides its frames.

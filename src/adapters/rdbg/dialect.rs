@@ -32,6 +32,7 @@ impl Dialect for Rdbg {
         if asked.command == "initialize" {
             body["supportsExceptionInfoRequest"] = true.into();
             body["supportsClipboardContext"] = true.into();
+            body["supportsDataBreakpoints"] = true.into();
             body["supportsStepBack"] = false.into();
         }
         Ok(body)

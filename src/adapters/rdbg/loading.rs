@@ -21,6 +21,7 @@ const EXTENSION: &str = concat!(
     include_str!("extension/step.rb"),
     include_str!("extension/closures.rb"),
     include_str!("extension/trace.rb"),
+    include_str!("extension/watch.rb"),
     include_str!("extension/failures.rb"),
     include_str!("extension/inspector.rb"),
     include_str!("extension/preview.rb"),

@@ -3,6 +3,7 @@
 //! Private to this adapter:
 //! - `launch` and `attach` carry the [`Settings`]. `attach` also carries the extension's text, as `mcpExtension`.
 //! - The request `mcpExtended` does nothing. It fails where the extension is not in.
+//! - A `dataId` is a frame's id and an expression, with a space between.
 //! - `MCP_DEBUGGER_RDBG` and `MCP_DEBUGGER_GEMS` tell `preload.rb` where else to look for the gem.
 
 mod dialect;

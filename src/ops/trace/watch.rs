@@ -176,7 +176,10 @@ impl Watch<'_> {
         if self.dies_with_frame && has_stepped && is_own_thread && self.find_home(&frames).is_none() {
             return Ok(Some(Finding::OutOfScope));
         }
-        let look = self.look(watched, stop, &frames);
+        let look = match &stop.event.write_value {
+            Some(value) => self.compare(watched, Observed::new(value.clone(), Some(CONTENT_BUDGET))),
+            None => self.look(watched, stop, &frames),
+        };
         if stop.reason == Reason::DataBreakpoint {
             let after = match look {
                 Look::Same => return Ok(None),
@@ -212,6 +215,12 @@ impl Watch<'_> {
         at_same_depth.or_else(|| frames.iter().rev().find(is_same).filter(|_| !has_returned))
     }
 
+    fn compare(&self, watched: &mut Watched, now: Observed) -> Look {
+        let comparison = watched.before.against_later(&now, self.expression);
+        watched.not_compared.add(&comparison.not_compared);
+        if comparison.differs { Look::Changed(After::Value(now, comparison)) } else { Look::Same }
+    }
+
     /// Reads the expression in its own frame, or without that, in a frame where its name can mean the same thing.
     fn look(&self, watched: &mut Watched, stop: &Stop, frames: &[StackFrame]) -> Look {
         let mut other_stack = vec![];
@@ -222,14 +231,10 @@ impl Watch<'_> {
         let nearby = || frames.iter().find(|frame| frame.path() == self.home.path()).filter(|_| !self.dies_with_frame);
         let Some(frame) = home.or_else(nearby) else { return Look::Hidden };
         let after = match self.read(frame) {
-            Ok(now) => {
-                let comparison = watched.before.against_later(&now, self.expression);
-                watched.not_compared.add(&comparison.not_compared);
-                if !comparison.differs {
-                    return Look::Same;
-                }
-                After::Value(now, comparison)
-            }
+            Ok(now) => match self.compare(watched, now) {
+                Look::Changed(after) => after,
+                same => return same,
+            },
             Err(cause) if cause.kind() == ErrorKind::Refused && home.is_some() => After::Failure(cause.to_string()),
             Err(_) => return Look::Hidden,
         };

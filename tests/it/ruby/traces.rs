@@ -88,6 +88,16 @@ fn changes_that_previews_hide_are_found() {
 }
 
 #[test]
+fn a_watch_names_the_line_that_wrote_in_blocks_clauses_and_threads() {
+    let Some(client) = client() else { return };
+    client.until_stop("debug_command", typed("ruby writes.rb", &[at("ruby/writes.rb", "@start")]));
+    for (marker, after) in [("@block", "1"), ("@clause", "2"), ("@result", "3"), ("@thread", "4")] {
+        let watch = &client.call("watch_value", json!({"expression": "total", "waitMs": 100_000}))["watch"];
+        assert_has(watch, json!({"changed": true, "after": after, "line": at("ruby/writes.rb", marker)["line"]}));
+    }
+}
+
+#[test]
 fn a_line_that_ran_unseen_is_not_said_to_be_unreached() {
     let Some(client) = client() else { return };
     let probe = |how: &str| {

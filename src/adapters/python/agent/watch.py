@@ -7,16 +7,17 @@ import inspect
 import threading
 from types import FrameType
 
-from .contents import content
 from .evaluation import evaluate
-from .previews import describe, preview
+from .previews import describe
+from .protocol import Json
 from .stops import Stop
+from .variables import shown
 
 # The id of the one data breakpoint. Those of other breakpoints start at 1.
 ID = 0
 # How long a thread may take over one line before the others go on without it.
 TURN_SECONDS = 0.05
-# The budget for the value's content. With less than the server's, a change that it can see would be missed.
+# The protocol's budget for the value's content.
 NODES = 10_000
 
 
@@ -70,18 +71,19 @@ class Watch:
         writer, frame, line = self._last
         stop = Stop(frame, "data breakpoint")
         stop.details = {"hitBreakpointIds": [ID], "writeLine": line}
+        if isinstance(value, dict):
+            stop.details["writeValue"] = value
         if writer is not stop.thread:
             stop.details["warning"] = f"The write was made on thread {writer.name}, which has since blocked or ended."
         return stop
 
 
-def read(expression: str, frame: FrameType) -> object:
-    """The preview counts too, for the parts that have no content."""
+def read(expression: str, frame: FrameType) -> Json | str:
+    """A variable, or the words for a failure."""
     try:
-        value = evaluate(expression, frame)
+        return shown(evaluate(expression, frame), NODES)
     except (Exception, SystemExit) as error:  # The user's expression may raise anything.
         return describe(error)
-    return preview(value), content(value, NODES)
 
 
 def is_within(frame: FrameType | None, outer: FrameType) -> bool:

@@ -8,10 +8,10 @@ module McpDebugger
         found = []
         waiting = internals(binding)
         while (object = waiting.pop)
-          next if found.any? { |other| same?(other, object) }
+          next if found.any? { |other| identical?(other, object) }
 
           inner = internals(object)
-          next unless inner.any? { |other| same?(other, object) }
+          next unless inner.any? { |other| identical?(other, object) }
 
           found << object
           waiting.concat(inner)
@@ -20,9 +20,21 @@ module McpDebugger
       end
 
       # Whether the binding is that of a block made by the call with these environments.
-      def inside?(binding, outer)
+      def inside?(binding, outer) = subset?(outer, environments(binding))
+
+      # Whether the binding is that of the very frame with these environments.
+      def same?(binding, wanted)
         own = environments(binding)
-        outer.all? { |wanted| own.any? { |other| same?(other, wanted) } }
+        own.size == wanted.size && subset?(wanted, own)
+      end
+
+      # The environments of the frame that has declared a variable of the first frame, if it is still on the stack.
+      def owner_of(name, frames)
+        home = frames.first.binding
+        return unless home.local_variables.include?(name)
+
+        declaring = frames.lazy.select { _1.binding && _1.iseq && Code.variables_of(_1.iseq)[:all].include?(name) }
+        declaring.map { environments(_1.binding) }.find { |outer| inside?(home, outer) }
       end
 
       # For each variable of the blocks around the first frame: its block, and a number that tells it from namesakes.
@@ -37,13 +49,15 @@ module McpDebugger
 
       private
 
+      def subset?(some, all) = some.all? { |one| all.any? { |other| identical?(one, other) } }
+
       def internals(object)
         all = ObjectSpace.reachable_objects_from(object).grep(ObjectSpace::InternalObjectWrapper)
         all.select { |inner| inner.type == :T_IMEMO }
       end
 
       # `inspect` gives the object's address.
-      def same?(one, other) = one.inspect == other.inspect
+      def identical?(one, other) = one.inspect == other.inspect
     end
   end
 end

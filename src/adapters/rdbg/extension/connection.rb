@@ -25,7 +25,9 @@ module McpDebugger
     def handle(request)
       arguments = request['arguments'] || {}
       case request['command']
-      when 'scopes', 'variables', 'evaluate' then on_stopped_thread(request, arguments)
+      when 'scopes', 'variables', 'evaluate'
+        on_stopped_thread(request, arguments) { @inspector.public_send(request['command'], arguments) }
+      when 'setDataBreakpoints' then watch(request, arguments['breakpoints'].first)
       when 'continue', 'next', 'stepIn', 'stepOut'
         arguments['mcpTrace'] ? step_traced(request, arguments) : resume(request, arguments)
       else respond(request) { answer(request['command'], arguments) }
@@ -59,12 +61,13 @@ module McpDebugger
       @stop = client.mcp_stop || { reason: }
       client.mcp_stop = nil
       @inspector.reset(client, **@stop.slice(:returned, :line, :assigned))
-      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: @stop[:ids] || [])
+      ids, details = @stop.values_at(:ids, :details)
+      emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: ids || [], **details.to_h)
     end
 
     def close
       McpDebugger.connection = nil
-      [@step, @trace, @breakpoints, @failures].each { |part| part&.cancel }
+      [@step, @trace, @watch, @breakpoints, @failures].each { |part| part&.cancel }
     end
 
     # In a forked child, the connection is the parent's.
@@ -81,6 +84,7 @@ module McpDebugger
       when 'setBreakpoints' then @breakpoints.replace_lines(arguments.dig('source', 'path'), arguments['breakpoints'])
       when 'setFunctionBreakpoints' then @breakpoints.replace_functions(arguments['breakpoints'])
       when 'setExceptionBreakpoints' then @failures.watch(arguments['filters'])
+      when 'dataBreakpointInfo' then { dataId: "#{arguments['frameId']} #{arguments['name']}", description: '' }
       when 'configurationDone' then begin_running
       when 'pause' then @ui.pause && {}
       when 'threads' then @inspector.threads
@@ -139,10 +143,23 @@ module McpDebugger
       @commands << { 'command' => 'mcpJob', 'client' => client, 'job' => job } << 'continue'
     end
 
-    def on_stopped_thread(request, arguments)
+    def watch(request, wanted)
+      @watch&.cancel
+      return respond(request) { { breakpoints: [] } } unless wanted
+
+      frame, _, expression = wanted['dataId'].partition(' ')
+      arguments = { 'frameId' => frame.to_i }
+      on_stopped_thread(request, arguments) do
+        innermost = DEBUGGER__::ThreadClient.current.mcp_frames.find { |other| stops_in?(other.path) }
+        @watch = Watch.new(self, expression, @inspector.frames_from(arguments), innermost&.location&.lineno)
+        { breakpoints: [{ id: Watch::ID, verified: true }] }
+      end
+    end
+
+    def on_stopped_thread(request, arguments, &work)
       return respond(request) { raise 'The program is not stopped.' } unless @stop
 
-      job = -> { respond(request) { @inspector.public_send(request['command'], arguments) } }
+      job = -> { respond(request) { work.call } }
       @commands << { 'command' => 'mcpJob', 'client' => @inspector.client_for(arguments), 'job' => job }
     end
 

@@ -92,13 +92,13 @@ module McpDebugger
   # Keeps the extension off the stack, and gives each call one frame.
   module FrameHooks
     # A `rescue` or `ensure` clause runs in a frame of its own, just inside that of its method or block. The two would
-    # look like a recursive call, so the clause's frame, which has the present line, stands for both.
+    # look like a recursive call, so they become one, on the clause's line.
     def capture_frames(*)
       frames = super.reject { |frame| frame.path == OWN_PATH }
       return frames unless McpDebugger.connection
 
       calls = frames.slice_after { |frame| !frame.iseq&.label&.start_with?('rescue in ', 'ensure in ') }
-      calls.map { |parts| parts.first.tap { |innermost| innermost.iseq = parts.last.iseq } }
+      calls.map { |parts| parts.last.tap { |call| call.location = parts.first.location } }
     end
 
     DEBUGGER__.singleton_class.prepend(self)

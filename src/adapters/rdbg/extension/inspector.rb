@@ -29,7 +29,7 @@ module McpDebugger
     # The held thread to run a request on. An evaluation sees that thread's own variables.
     def client_for(arguments)
       owner, = @frames[arguments['frameId'] - 1] if arguments['frameId']
-      owner&.waiting? ? owner : @client
+      owner&.mcp_frames ? owner : @client
     end
 
     def threads = { threads: Inspector.clients.map { |client| { id: client.id, name: name_of(client) } } }
@@ -58,10 +58,14 @@ module McpDebugger
       { stackFrames: frames, totalFrames: places.size }
     end
 
-    def scopes(arguments)
+    # The frame that the request names, followed by its callers.
+    def frames_from(arguments)
       frame = frame_of(arguments)
-      callers = @frames[arguments['frameId'] - 1].first.mcp_frames.drop_while { |other| !other.equal?(frame) }
-      reference = (@parents << Locals.new(callers)).size
+      @frames[arguments['frameId'] - 1].first.mcp_frames.drop_while { |other| !other.equal?(frame) }
+    end
+
+    def scopes(arguments)
+      reference = (@parents << Locals.new(frames_from(arguments))).size
       { scopes: [{ name: 'Locals', variablesReference: reference, expensive: false }] }
     end
 
