@@ -17,7 +17,7 @@ test: setup
 	cargo test --locked --no-fail-fast
 
 soak: setup
-	cargo test --locked --test it faults:: -- --ignored
+	cargo test --locked --test it -- --ignored faults:: ::soak
 
 lint:
 	$(SETUP) venv node22 npm java rubocop shellcheck

@@ -16,6 +16,7 @@ mod mcp;
 mod mirror;
 mod native;
 mod one_call;
+mod oracle;
 mod packaging;
 mod python;
 mod released;
