@@ -7,6 +7,7 @@ pub fn describe(info: &ExceptionInfo, stderr: &str) -> (String, String) {
     let (name, described) = (info.exception_id.as_str(), info.description.clone().unwrap_or_default());
     let message = match name {
         "panic" => panic_message(stderr)
+            .or_else(|| Some(described).filter(|message| !message.is_empty()))
             .unwrap_or_else(|| "The message went to the program's own stderr or panic hook.".into()),
         "SIGABRT" => match uncaught_exception(stderr) {
             Some(exception) => return exception,

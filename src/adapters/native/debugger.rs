@@ -22,19 +22,30 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "__init__",
     "arithmetic",
     "breakpoints",
+    "callees",
+    "content",
     "evaluate",
+    "exceptions",
+    "follow",
+    "gdb_code",
     "gdb_types",
+    "heap",
     "in_gdb",
     "in_lldb",
+    "liveness",
+    "lldb_code",
     "lldb_types",
     "model",
     "parse",
     "places",
+    "placing",
     "requests",
     "returns",
     "rust",
+    "rust_opaque",
     "settings",
     "show",
+    "source",
 );
 
 /// Steps do not enter these functions. LLDB may show Rust's `<T as core::…>` as `_$LT$T$u20$as$u20$core..`.
@@ -115,7 +126,7 @@ pub fn gate_path(scratch: &Path) -> PathBuf {
 
 impl Debugger {
     pub fn dialect(&self, debuggee: Debuggee) -> Arc<dyn Dialect> {
-        Arc::new(Native::new(self.kind, debuggee, self.follows_children))
+        Arc::new(Native::new(self, debuggee))
     }
 
     pub fn start(&self, debuggee: &Debuggee) -> Result<Start> {

@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::stops::{ENTRY_TRAP, Hit, StackNotes, Stops, dismissal};
-use super::{Debuggee, Kind, syntax, tunnel};
+use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, dismissal};
+use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
 use crate::sync::lock;
@@ -41,6 +41,7 @@ const INSPECTED: [&str; 10] = [
     "variables",
 ];
 
+const STEP: &str = "step";
 const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
 
 pub struct Native {
@@ -48,25 +49,31 @@ pub struct Native {
     kind: Kind,
     debuggee: Debuggee,
     follows_children: bool,
+    just_my_code: bool,
     stops: Mutex<Stops>,
     console: Mutex<tunnel::Console>,
 }
 
 impl Native {
-    pub fn new(kind: Kind, debuggee: Debuggee, follows_children: bool) -> Self {
+    pub fn new(debugger: &Debugger, debuggee: Debuggee) -> Self {
+        let Debugger { kind, follows_children, just_my_code, .. } = *debugger;
         let profile =
             Profile { pages_variables: true, is_extended: true, marks_parameters: true, ..Profile::new(kind.name()) };
         let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
-        Self { profile, kind, debuggee, follows_children, stops, console: Mutex::default() }
+        Self { profile, kind, debuggee, follows_children, just_my_code, stops, console: Mutex::default() }
     }
 
     /// The inspector's name for the request, if it is the inspector's to answer.
-    fn inspected<'a>(&self, command: &'a str) -> Option<&'a str> {
+    fn inspected<'a>(&self, request: &'a RawRequest, stops: &Stops) -> Option<&'a str> {
+        let (command, arguments) = (request.command.as_str(), &request.arguments);
         match command {
             "start" | "configurationDone" | "pause" if self.kind == Kind::Gdb => Some(command),
             "pause" if self.kind == Kind::LldbDap => Some(command),
             "threads" if self.kind != Kind::Gdb => Some(command),
             _ if RESUMES.contains(&command) && self.debuggee.origin.is_core() => Some("resume_core"),
+            "next" | "stepIn" if arguments["mcpTrace"] == true => Some(STEP),
+            "stepIn" if !self.just_my_code => None,
+            "next" | "stepIn" | "stepOut" if stops.can_follow(arguments["threadId"].as_i64()) => Some(STEP),
             _ => INSPECTED.contains(&command).then_some(command),
         }
     }
@@ -78,9 +85,10 @@ impl Native {
             "stopped" => return Some(stops.translate(event.body)),
             "mcpHit" => stops.note_hit(Hit::deserialize(&event.body).ok()?),
             "mcpWrite" => stops.note_write(event.body["line"].as_i64()),
+            "mcpStepped" => stops.note_stepped(event.body["threadId"].as_i64()),
             _ => return Some(event),
         }
-        None
+        stops.release_early_stop()
     }
 
     fn correct_capabilities(&self, capabilities: &mut Value) {
@@ -107,9 +115,9 @@ impl Dialect for Native {
 
     fn request(&self, request: RawRequest) -> Option<RawRequest> {
         let mut stops = lock(&self.stops);
-        let Some(command) = self.inspected(&request.command) else {
+        let Some(command) = self.inspected(&request, &stops) else {
             if RESUMES.contains(&request.command.as_str()) {
-                stops.note_resume(request.command != "continue");
+                stops.note_resume(if request.command == "continue" { Resume::Continue } else { Resume::AdapterStep });
             }
             return Some(match (request.command.as_str(), self.kind) {
                 // CodeLLDB's `attach` is the start that leaves the process to our commands.
@@ -121,7 +129,11 @@ impl Dialect for Native {
         };
         let mut message = json!(stops.progress());
         message["command"] = command.into();
-        message["arguments"] = request.arguments;
+        message["arguments"] = request.arguments.clone();
+        if command == STEP {
+            message["kind"] = request.command.as_str().into();
+            stops.note_resume(Resume::InspectorStep);
+        }
         Some(tunnel::request(self.kind, &message))
     }
 
@@ -130,7 +142,12 @@ impl Dialect for Native {
         if asked.command == "initialize" {
             self.correct_capabilities(&mut body);
         }
-        if self.inspected(&asked.command).is_none() {
+        // Only the answer tells who has made a step, since the program may have stopped again before it.
+        let is_inspected = match asked.command.as_str() {
+            command if RESUMES.contains(&command) => body["result"].is_string(),
+            _ => self.inspected(asked, &lock(&self.stops)).is_some(),
+        };
+        if !is_inspected {
             return Ok(body);
         }
         let mut answer = tunnel::answer(&body)?;
@@ -148,7 +165,7 @@ impl Dialect for Native {
         match event.name.as_str() {
             // Under gdb the inspector announces the stops.
             "stopped" if self.kind == Kind::Gdb => vec![],
-            "stopped" => vec![lock(&self.stops).translate(event.body)],
+            "stopped" => lock(&self.stops).arrive(event.body).into_iter().collect(),
             "continued" => {
                 lock(&self.stops).note_running();
                 vec![event]

@@ -1,6 +1,6 @@
 //! Rust, C and C++, under lldb-dap, CodeLLDB or gdb.
 //!
-//! The debugger's own adapter runs and stops the program. Values, stacks and breakpoints come from our inspector, a
+//! The debugger's own adapter runs and stops the program. Values, stacks, breakpoints and steps come from our inspector, a
 //! Python package that the debugger loads, so they are the same under all three.
 //!
 //! # Between the dialect and the inspector
@@ -15,6 +15,7 @@
 //! | `start` | gdb only: attaches, or opens the core file |
 //! | `resume_core` | Stands for any resume of a core file, and fails |
 //! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. The answer's `traps` has their ids by name. |
+//! | `step` | Stands for the step named in `kind`, which the inspector makes by itself if it can, and always in a trace |
 //! | `stackTrace` | The answer has the fields of `stops::StackNotes` |
 //!
 //! An event is `{event, body}`. Those of docs/protocol.md pass through. These describe the stop that follows them:
@@ -22,9 +23,11 @@
 //! | Event | Body | Meaning |
 //! |---|---|---|
 //! | `mcpHit` | `{id, threadId}` | This breakpoint wants the stop. LLDB would name every breakpoint at the address. |
+//! | `mcpStepped` | `{threadId}` | The inspector's own step has ended, though the adapter sees a breakpoint |
 //! | `mcpWrite` | `{line}` | The line that has tripped a watchpoint |
 //!
-//! Under gdb the inspector also sends `stopped`, with the reason `exec` at the start of a new image.
+//! The inspector sends `stopped` for a traced step that runs no code. Under gdb it sends them all, with the reason `exec`
+//! at the start of a new image.
 
 mod crash;
 mod debugger;
@@ -35,7 +38,7 @@ mod tunnel;
 
 use std::path::PathBuf;
 
-pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, Start, gate_path, write_inspector};
+pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, gate_path, write_inspector};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

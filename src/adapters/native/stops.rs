@@ -36,6 +36,10 @@ pub struct StackNotes {
     hides_inlined: bool,
     /// No breakpoint wants this halt. The inspector has made it only because it may be the end of a step.
     unwanted: bool,
+    /// The stack's thread, if the inspector can make a step from there by itself.
+    followable: Option<i64>,
+    /// LLDB's id for the breakpoints with which it does.
+    marks_id: Option<i64>,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +47,13 @@ pub struct StackNotes {
 pub struct Hit {
     id: i64,
     thread_id: i64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resume {
+    Continue,
+    AdapterStep,
+    InspectorStep,
 }
 
 #[derive(PartialEq)]
@@ -66,6 +77,14 @@ pub struct Stops {
     traps: BTreeMap<String, i64>,
     /// The breakpoints that want the current halt.
     hits: Vec<Hit>,
+    /// The threads that the inspector can step from this stop.
+    followable: Vec<i64>,
+    /// The thread whose step the inspector has ended with the current halt.
+    stepped: Option<i64>,
+    /// The last resume was a step that the inspector makes.
+    inspector_steps: bool,
+    /// The body of a `stopped` that has overtaken the inspector's account of it.
+    early_stop: Option<Value>,
     /// The line of the instruction that has set off a watchpoint.
     write_line: Option<i64>,
     /// The last stop, if that was a crash.
@@ -84,6 +103,10 @@ impl Stops {
             stack: StackNotes::default(),
             traps: BTreeMap::new(),
             hits: vec![],
+            followable: vec![],
+            stepped: None,
+            inspector_steps: false,
+            early_stop: None,
             write_line: None,
             crash: None,
         }
@@ -93,12 +116,23 @@ impl Stops {
         &self.progress
     }
 
-    pub fn note_resume(&mut self, is_step: bool) {
+    pub fn can_follow(&self, thread: Option<i64>) -> bool {
+        thread.is_some_and(|thread| self.followable.contains(&thread))
+    }
+
+    pub fn note_resume(&mut self, resume: Resume) {
         self.resumed = true;
         self.progress.resuming = true;
-        self.progress.continued = !is_step;
-        self.doubts_step = mem::take(&mut self.stack.hides_inlined) || !is_step;
+        self.progress.continued = resume == Resume::Continue;
+        self.doubts_step = mem::take(&mut self.stack.hides_inlined) || resume != Resume::AdapterStep;
+        self.stepped = None;
+        self.inspector_steps = resume == Resume::InspectorStep;
         self.hits.clear();
+    }
+
+    pub fn note_stepped(&mut self, thread: Option<i64>) {
+        self.stepped = thread;
+        self.doubts_step = false;
     }
 
     pub fn note_running(&mut self) {
@@ -108,6 +142,8 @@ impl Stops {
     pub fn note_stack(&mut self, notes: StackNotes) {
         self.stack.hides_inlined |= notes.hides_inlined;
         self.stack.unwanted = notes.unwanted;
+        self.stack.marks_id = notes.marks_id;
+        self.followable.extend(notes.followable.filter(|thread| !self.followable.contains(thread)));
     }
 
     pub fn note_traps(&mut self, traps: BTreeMap<String, i64>) {
@@ -120,6 +156,23 @@ impl Stops {
 
     pub fn note_write(&mut self, line: Option<i64>) {
         self.write_line = line;
+    }
+
+    /// The event for the core, from the adapter's `stopped`. CodeLLDB may send that ahead of the inspector's earlier
+    /// events, so the end of a step is kept until they have come.
+    pub fn arrive(&mut self, body: Value) -> Option<RawEvent> {
+        let hit_ids = body["hitBreakpointIds"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let is_at_mark = self.stack.marks_id.is_some_and(|id| hit_ids.contains(&json!(id)));
+        let is_explained = self.stepped.is_some() || !self.hits.is_empty();
+        if self.kind == Kind::CodeLldb && self.inspector_steps && is_at_mark && !is_explained {
+            self.early_stop = Some(body);
+            return None;
+        }
+        Some(self.translate(body))
+    }
+
+    pub fn release_early_stop(&mut self) -> Option<RawEvent> {
+        self.early_stop.take().map(|body| self.translate(body))
     }
 
     /// The event for the core, from the body of a `stopped`.
@@ -143,6 +196,7 @@ impl Stops {
         // One halt may be told more than once, and its frames must outlive that.
         if mem::take(&mut self.resumed) || self.progress.stop == 0 {
             self.progress.stop += 1;
+            self.followable.clear();
         }
         self.progress.stepped = reason == "step" && !self.progress.continued;
         RawEvent::new("stopped", body)
@@ -153,6 +207,8 @@ impl Stops {
         let wanted: Vec<i64> = of_thread.map(|hit| hit.id).collect();
         if !wanted.is_empty() {
             body["hitBreakpointIds"] = json!(wanted);
+        } else if self.stepped.is_some_and(|thread| body["threadId"] == thread || body["reason"] == "breakpoint") {
+            *body = json!({"reason": "step", "threadId": self.stepped, "allThreadsStopped": true});
         }
     }
 

@@ -24,6 +24,7 @@ mod building;
 mod children;
 mod crashes;
 mod flow;
+mod truth;
 mod values;
 
 use std::collections::BTreeSet;
@@ -105,10 +106,23 @@ pub fn built(source: &str) -> String {
             Some("c") => &["cc"],
             _ => &["c++", "-std=c++17"],
         };
-        run(command(compiler[0]).args(&compiler[1..]).args(["-g", "-o", &binary, &program(source)]));
+        let crates =
+            if fs::read_to_string(program(source)).unwrap().contains("serde_json") { serde_json() } else { vec![] };
+        run(command(compiler[0]).args(&compiler[1..]).args(crates).args(["-g", "-o", &binary, &program(source)]));
         done.insert(source.to_owned());
     }
     binary
+}
+
+/// The arguments with which rustc finds the copy that was built for these tests.
+fn serde_json() -> Vec<String> {
+    let folder = std::env::current_exe().unwrap().with_file_name("");
+    let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+    let copies = files.filter(|path| {
+        path.file_name().unwrap().to_string_lossy().starts_with("libserde_json-") && path.extension().unwrap() == "rlib"
+    });
+    let newest = copies.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).unwrap();
+    vec![format!("-Ldependency={}", folder.display()), format!("--extern=serde_json={}", newest.display())]
 }
 
 /// The place of a marker in a source under tests/programs.

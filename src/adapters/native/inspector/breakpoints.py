@@ -7,20 +7,20 @@ import os
 import re
 from typing import Callable
 
-from . import show
+from . import placing, show
 from .evaluate import evaluate, is_true
-from .model import Breakpoint, Failure, Frame, Hit, Location, Program
+from .exceptions import PANIC, PANIC_NAMES
+from .model import Absent, Breakpoint, Failure, Frame, Hit, Location, Program
 from .places import function_name, is_library, is_users, local_path, mangled_names
 from .settings import MAX_TEXT, SETTINGS, Json
 
 PREVIEW = 200
 MOST_SKIPPED = 1 << 30
-PANIC = "rust_panic"
-THROW = "__cxa_throw"
 ENTRY = "entry"
-SPELLINGS = {PANIC: [PANIC, f"__rustc::{PANIC}"]}
+ASYNC_BODY = r"::\{(\{closure\}|closure#0|async_fn#0)\}(<.*>)?$"
+SPELLINGS = {PANIC: PANIC_NAMES}
 # Why a breakpoint is not verified.
-NO_CODE = {"mcpFact": "noCode", "message": "No code was compiled from this line or any below it"}
+NO_CODE = {"mcpFact": "noCode", "message": "No code was compiled from this line, or from any below it in its function"}
 NOT_LOADED = {
     "mcpFact": "notLoaded",
     "message": "No code of this file is in the program, or in a library that it has loaded so far",
@@ -71,6 +71,8 @@ class Rule:
 def read(frame: Frame, expression: str) -> Json:
     try:
         return {"value": show.preview_view(show.view_of(evaluate(frame, expression)), PREVIEW, MAX_TEXT)}
+    except Absent as absent:
+        return {"value": str(absent)}
     except Failure as failure:
         return {"error": str(failure)}
 
@@ -111,11 +113,7 @@ class Breakpoints:
         if not planted.locations() and (spelling := self.spelling(file, line)):
             planted.delete()
             planted = self.program.break_at_line(spelling, line, hit)
-        # A macro or a loop's head spreads over several blocks, and would stop once in each.
-        first: dict[object, int] = {}
-        for location in planted.locations():
-            first[location.copy] = min(location.address, first.get(location.copy, location.address))
-        planted.keep(lambda location: first.get(location.copy) == location.address)
+        placing.place_on_line(self.program, planted, line)
         return planted
 
     def spelling(self, file: str, line: int) -> str | None:
@@ -136,10 +134,11 @@ class Breakpoints:
 
     def plant_function(self, name: str, hit: Hit) -> Breakpoint:
         """The user's functions of that name, or a library's if the user has none."""
-        *owners, bare = re.split(r"::|\.", name.partition("(")[0].strip())
+        *owners, bare = re.split(r"::|\.", re.sub(ASYNC_BODY, "", name.partition("(")[0].strip()))
+        bodies = placing.AsyncBodies(self.program, hit)
         owners = [owner for owner in owners if owner.isidentifier() and owner != "crate"]
         if SETTINGS["rust"]:
-            planted = self.program.break_at_functions([bare, *mangled_names(bare, owners)], hit)
+            planted = self.program.break_at_functions([bare, *mangled_names(bare, owners)], bodies.hit)
             planted.keep(lambda location: is_named(function_name(location.function), owners, bare))
         else:
             planted = self.program.break_at_functions([name], hit)
@@ -149,6 +148,9 @@ class Breakpoints:
             planted = self.program.break_at_functions([name], hit)
         if any(is_users(location.file) for location in planted.locations()):
             planted.keep(lambda location: is_users(location.file))
+        placing.place_on_functions(self.program, planted)
+        if SETTINGS["rust"]:
+            bodies.place(planted, bare, owners)
         return planted
 
     def set_traps(self, traps: list[str], caught_too: bool) -> dict[str, int]:

@@ -6,17 +6,21 @@ condition. C and C++ fall back on the debugger's evaluator for whatever is not h
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from . import arithmetic, show
+from . import arithmetic, heap, liveness, rust, rust_opaque, show
 from .arithmetic import BOOL, INT
-from .model import NUMBERS, Failure, Frame, PointerType, Type, Value, View, make
+from .model import NUMBERS, ArrayType, Failure, Frame, PointerType, Type, Value, View, make
 from .parse import COMPARISONS, Node, Unsupported, parse
+from .places import local_path
+from .source import rust_types_around
 
 TEXT = Type("&str", "text", 0)
 # Collections are searched and compared item by item, up to this many.
 MOST_ITEMS = 100_000
 LONGEST_TEXT = 1 << 24
+# On a type of the standard library, these give what reads the same as the value itself.
 SAME = ("as_str", "as_ref", "as_slice", "as_deref", "borrow", "clone", "to_owned")
 TESTS = {"is_some": "Some", "is_none": "None", "is_ok": "Ok", "is_err": "Err"}
 RUST_HELP = (
@@ -56,7 +60,8 @@ def assign(place: Value, value: Value) -> Value:
     else:
         raise Unsupported(f"Only numbers, booleans, characters and plain enums can be set, not {place.type.name}")
     place.program.write(place.address, data)
-    return place
+    place.program.assigned.add(place.address)
+    return place.at(place.type, place.address)
 
 
 def items(view: View) -> Iterator[tuple[str | Value, Value]]:
@@ -65,20 +70,14 @@ def items(view: View) -> Iterator[tuple[str | Value, Value]]:
     return view.children(0)
 
 
-def plain(value: Value) -> object:
-    """The value as Python data that compares as the value does."""
-    value = show.resolve(value)
-    if value.type.kind == "enum" and value.type.rust:
-        return (show.scalar(value),)
-    if value.type.kind in (*NUMBERS, "pointer"):
-        return value.number()
-    view = show.view_of(value)
-    if view.string:
-        return view.string(LONGEST_TEXT)
-    if not value.type.rust or (view.is_collection and view.brackets != "[]") or view.text.startswith("<"):
-        raise Unsupported(f"Cannot compare {show.type_name(value.type)}")
-    parts = [plain(child) for _, child in items(view)]
-    return parts if view.is_collection else (view.text, *parts)
+def is_standard(type_: Type) -> bool:
+    """Whether the type's methods and operators are the language's own, or its standard library's."""
+    is_named = type_.kind in ("enum", "struct", "union", "variants") and type_.name[:1] not in "(&[*"
+    return not is_named or (type_.name if type_.rust else type_.canonical).startswith(("core::", "alloc::", "std::"))
+
+
+def holds_only_standard(type_: Type) -> bool:
+    return all(crate in ("core", "alloc", "std") for crate in re.findall(r"(?<![\w:])(\w+)::", type_.name))
 
 
 def is_variant(node: Node) -> bool:
@@ -119,7 +118,8 @@ class Evaluator:
         return make(self.program, arithmetic.rust_type(self.program, "u8") if text[0] == "b" else type_, ord(letter))
 
     def local(self, name: str) -> Value | None:
-        found = [variable for block in self.frame.variables(name) for variable in reversed(block)]
+        blocks = self.frame.variables(name)
+        found = [liveness.judged(self.frame, variable) for block in blocks for variable in reversed(block)]
         ready = next((variable.value for variable in found if variable.is_ready), None)
         if found and not ready:
             raise Failure(f"`{name}` is not initialized yet. Step past its declaration first.")
@@ -144,6 +144,9 @@ class Evaluator:
         if value.type.kind == "variants":
             value = value.type.variant(value)
         found = value.member("__" + name if name.isdigit() else name)
+        if not found and not self.rust and value.type.kind == "struct":
+            # What is shown of an object behind a pointer to its base can be asked for, too.
+            found = value.type.whole_object(value).member(name)
         if found:
             return found
         raise (Failure if self.rust else Unsupported)(f"{show.type_name(value.type)} has no field `{name}`")
@@ -152,12 +155,12 @@ class Evaluator:
         value = self.operand(owner)
         if value.type.kind in ("pointer", "array") and not self.rust:
             item, number = value.type.target, self.whole(index)
-            return (value.follow() if value.type.kind == "pointer" else value).part(item, number * item.size)
+            return (heap.follow(value) if value.type.kind == "pointer" else value).part(item, number * item.size)
         view = self.library(value)
         if view.is_collection and view.brackets == "{}":
             wanted = self.data(index)
             for key, child in items(view):
-                if isinstance(key, Value) and plain(key) == wanted:
+                if isinstance(key, Value) and self.plain(key) == wanted:
                     return child
             raise Failure("The map has no such key")
         if not view.is_collection and (self.rust or not view.string):
@@ -183,9 +186,7 @@ class Evaluator:
             or ends[1].address != ends[0].address + (end - start - 1) * ends[0].type.size
         ):
             raise Unsupported("Only a string, or items that lie side by side, can be sliced")
-        type_ = Type(f"[{ends[0].type.name}]", "array", (end - start) * ends[0].type.size, rust=True)
-        type_.__dict__["target"] = ends[0].type
-        return ends[0].part(type_, 0)
+        return ends[0].part(ArrayType(ends[0].type, end - start), 0)
 
     def whole(self, node: Node) -> int:
         value = self.operand(node)
@@ -202,14 +203,16 @@ class Evaluator:
     def on_method(self, name: str, owner: Node, *arguments: Node) -> Value:
         value = self.operand(owner)
         view = self.library(value)
-        has_length = view.is_collection or view.string
+        has_length = (view.is_collection or view.string) and is_standard(value.type)
         if not arguments:
             if has_length and name in (("len",) if self.rust else ("size", "length")):
                 size = Type("usize" if self.rust else "size_t", "int", self.program.pointer_size, rust=self.rust)
                 return make(self.program, size, view.count)
             if has_length and name == ("is_empty" if self.rust else "empty"):
                 return self.truth(view.count == 0)
-            if self.rust and (name in SAME or (name == "to_string" and view.string)):
+            if self.rust and is_standard(value.type) and (name in SAME or (name == "to_string" and view.string)):
+                if name in ("clone", "to_owned") and not holds_only_standard(value.type):
+                    raise Unsupported(f"`{name}` would run the program's own code")
                 return value
             if value.type.name.startswith(("core::option::Option<", "core::result::Result<")):
                 if name in TESTS:
@@ -218,7 +221,7 @@ class Evaluator:
                     return next(view.children(0))[1]
                 if name == "unwrap":
                     raise Failure(f"Cannot unwrap {show.preview(value, 200)}")
-        elif len(arguments) == 1 and view.string and name in ("contains", "starts_with", "ends_with"):
+        elif len(arguments) == 1 and view.string and has_length and name in ("contains", "starts_with", "ends_with"):
             text, part = view.string(LONGEST_TEXT), self.data(arguments[0])
             part = chr(part).encode() if isinstance(part, int) else part
             if isinstance(part, bytes):
@@ -228,10 +231,10 @@ class Evaluator:
                     "ends_with": text.endswith(part),
                 }
                 return self.truth(found[name])
-        elif len(arguments) == 1 and view.is_collection and name in ("contains", "contains_key"):
+        elif len(arguments) == 1 and view.is_collection and has_length and name in ("contains", "contains_key"):
             wanted = self.data(arguments[0])
             return self.truth(
-                any(plain(key if isinstance(key, Value) else item) == wanted for key, item in items(view))
+                any(self.plain(key if isinstance(key, Value) else item) == wanted for key, item in items(view))
             )
         raise Unsupported(f"Cannot call `{name}` on {show.type_name(value.type)}")
 
@@ -253,7 +256,10 @@ class Evaluator:
         return arithmetic.cast(self.operand(operand), arithmetic.rust_type(self.program, name))
 
     def on_unary(self, mark: str, operand: Node) -> Value:
-        value = self.operand(operand)
+        written = self.run(operand)
+        value = show.resolve(written)
+        if mark == "*" and self.rust and value is written and not is_standard(value.type):
+            raise Unsupported(f"`*` on {show.type_name(value.type)} would run its own `deref`")
         if mark == "&" and not self.rust:
             if value.address is None:
                 raise Unsupported("That has no address")
@@ -264,7 +270,7 @@ class Evaluator:
                 if not pointer.integer():
                     raise Failure("Cannot dereference a null pointer")
                 if pointer.type.target.kind not in ("void", "other"):
-                    return pointer.follow()
+                    return heap.follow(pointer)
             if not self.rust:
                 raise Unsupported("not a pointer")
             return value
@@ -277,12 +283,34 @@ class Evaluator:
             raise Failure(f"`{mark}` takes an integer")
         return make(self.program, type_, ~value.integer())
 
+    def plain(self, value: Value) -> object:
+        """The value as Python data that compares as the value does."""
+        value = show.resolve(value)
+        if value.type.name.startswith("serde_json::") and (inner := rust_opaque.shown_as(value)):
+            return self.plain(inner)
+        if value.type.rust and value.type.kind in ("enum", "struct", "variants") and not is_standard(value.type):
+            defined, compared = rust_types_around(local_path(self.frame.place().file))
+            name = rust.bare_name(value.type)
+            if name in compared or (name not in defined and value.type.kind != "enum"):
+                raise Failure(f"Cannot compare {name}: that may take its own `eq`. Compare its fields instead.")
+        if value.type.kind == "enum" and value.type.rust:
+            return (show.scalar(value),)
+        if value.type.kind in (*NUMBERS, "pointer"):
+            return value.number()
+        view = show.view_of(value)
+        if view.string:
+            return view.string(LONGEST_TEXT)
+        if not value.type.rust or (view.is_collection and view.brackets != "[]") or view.is_partial:
+            raise Unsupported(f"Cannot compare {show.type_name(value.type)}")
+        parts = [self.plain(child) for _, child in items(view)]
+        return parts if view.is_collection else (view.text, *parts)
+
     def data(self, node: Node) -> object:
         if self.rust and node.kind == "unary" and node.text == "&":
             return self.data(node.operands[0])
         if self.rust and is_variant(node):
             return (node.text.rpartition("::")[2], *map(self.data, node.operands))
-        return plain(self.run(node))
+        return self.plain(self.run(node))
 
     def compare(self, mark: str, left: object, right: object) -> Value:
         if type(left) is not type(right) or (isinstance(left, tuple) and mark not in ("==", "!=")):
@@ -300,7 +328,7 @@ class Evaluator:
             return arithmetic.compute(mark, left, right, mark in COMPARISONS)
         if mark not in COMPARISONS or (not self.rust and "array" in (left.type.kind, right.type.kind)):
             raise Unsupported(f"`{mark}` takes numbers")
-        return self.compare(mark, plain(left), plain(right))
+        return self.compare(mark, self.plain(left), self.plain(right))
 
     def on_assign(self, _: str, target: Node, source: Node) -> Value:
         place = self.operand(target)

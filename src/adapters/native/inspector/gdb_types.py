@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import gdb
 
-from .model import Failure, Field, Type, Value
+from .model import TAG, Failure, Field, Type, Value
 
 KINDS = {
     gdb.TYPE_CODE_ARRAY: "array",
@@ -23,6 +26,8 @@ KINDS = {
     gdb.TYPE_CODE_UNION: "union",
     gdb.TYPE_CODE_VOID: "void",
 }
+# The bytes below the stack pointer that a function may be using.
+RED_ZONE = 128
 WIDE_TAG = "gdb cannot read an enum with a tag of 128 bits"
 
 
@@ -74,21 +79,71 @@ class GdbType(Type):
         """gdb does not list a class's methods, but spells only C's structs with their keyword."""
         return str(self.real).startswith("struct ")
 
+    def whole_object(self, value: Value) -> Value:
+        with suppress(gdb.error):
+            native = native_of(value)
+            if value.address is not None and native.dynamic_type.strip_typedefs().name != self.real.name:
+                whole = native.address.dynamic_cast(native.dynamic_type.pointer())
+                return value.at(GdbType(native.dynamic_type, False), int(whole))
+        return value
+
+    def virtual_bases(self, value: Value) -> list[Value]:
+        bases = {base.name: base for base in virtual_bases_of(self.real)} if value.address is not None else {}
+        return [value.at(GdbType(base, False), int(native_of(value).cast(base).address)) for base in bases.values()]
+
+    def layouts(self) -> list[list[Field]] | None:
+        """A variant has the tag unless its own data lies there."""
+        if self.kind != "variants":
+            return None
+        tags = [Field(TAG, GdbType(each.type, True), each.bitpos) for each in self.real.fields() if each.artificial]
+        variants = [Field(each.name, GdbType(each.type, True), 0) for each in self.real.fields() if not each.artificial]
+
+        def covers(variant: Field, tag: Field) -> bool:
+            return any(0 <= tag.bit_offset - each.bit_offset < 8 * each.type.size for each in variant.type.fields)
+
+        return [[*(tag for tag in tags if not covers(variant, tag)), variant] for variant in variants]
+
     def variant(self, value: Value) -> Value:
         """gdb leaves in an enum's type only the variant that the value holds."""
         if has_wide_tag(self.real):
             raise Failure(WIDE_TAG)
-        held = [field.name for field in native_of(value).type.fields() if field.name and not field.artificial]
+        with in_memory(value) as stored:
+            held = [field.name for field in native_of(stored).type.fields() if field.name and not field.artificial]
         if len(held) != 1:
             raise Failure("not initialized, or corrupt")
         field = self.real[held[0]]
         return value.part(GdbType(field.type, True), field.bitpos // 8)
 
 
+@contextmanager
+def in_memory(value: Value) -> Iterator[Value]:
+    """gdb finds the variant only of a value in memory. One from registers borrows unused stack, and gives it back."""
+    if value.address is not None:
+        yield value
+        return
+    program, data = value.program, value.read()
+    address = (int(gdb.newest_frame().read_register("sp")) - RED_ZONE - len(data)) & ~15
+    before = program.read(address, len(data))
+    program.write(address, data)
+    try:
+        yield value.at(value.type, address)
+    finally:
+        program.write(address, before)
+
+
 def is_enum(native: Any) -> bool:
     """Its fields are its variants: each has a type that is named after both."""
     named = [field for field in native.fields() if field.name and not field.artificial]
+    if re.search(r"\{async_\w+_env#\d+\}$", (native.name or "").partition("<")[0]):
+        return True
     return bool(named) and all(field.type.name == f"{native.name}::{field.name}" for field in named)
+
+
+def virtual_bases_of(native: Any) -> Iterator[Any]:
+    for base in (field for field in native.fields() if field.is_base_class):
+        if getattr(base, "bitpos", None) is None or base.bitpos < 0:
+            yield base.type.strip_typedefs()
+        yield from virtual_bases_of(base.type.strip_typedefs())
 
 
 def has_wide_tag(native: Any) -> bool:

@@ -7,7 +7,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import islice
 from typing import Any, Callable
@@ -15,9 +15,9 @@ from typing import Any, Callable
 import gdb
 from gdb.dap.server import request, send_event
 
-from . import model
+from . import gdb_code, model
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
-from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
+from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
 from .places import is_library
 from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, gated_pid, open_gate
@@ -55,6 +55,28 @@ class Frame(model.Frame):
         self.rust = native.language() == "rust"
         self.is_innermost = is_innermost
 
+    def pc(self) -> int:
+        return int(self.enter().pc())
+
+    def cfa(self) -> int:
+        native = self.enter()
+        while native.type() == gdb.INLINE_FRAME:
+            native = native.older()
+        older = native.older()
+        while older and older.type() == gdb.TAILCALL_FRAME:
+            older = older.older()
+        return int(older.read_register("sp")) if older else 1 << 64
+
+    def thread_id(self) -> int:
+        return int(self.thread.global_num)
+
+    def is_inlined(self) -> bool:
+        return bool(self.enter().type() == gdb.INLINE_FRAME)
+
+    def pinned_future(self, function: Function) -> int:
+        slot = gdb_code.future_slot(function)
+        return 0 if slot is None else PROGRAM.word(self.stack_pointer() + slot)
+
     def level(self) -> int:
         return int(self.enter().level())
 
@@ -80,12 +102,11 @@ class Frame(model.Frame):
         except gdb.error:
             value = Value(PROGRAM, GdbType(symbol.type, self.rust), None)
         if self.rust or symbol.is_argument or not symbol.needs_frame:
-            return Variable(symbol.name, value, is_parameter=symbol.is_argument)
+            return Variable(symbol.name, value, True, symbol.is_argument, symbol.line)
         opening = gdb.find_pc_line(block.start)
         passed = self.native.pc() > (opening.last or block.start)
-        return Variable(
-            symbol.name, value, model.is_set(symbol.line, self.native.find_sal().line, opening.line, passed)
-        )
+        is_ready = model.is_set(symbol.line, self.native.find_sal().line, opening.line, passed)
+        return Variable(symbol.name, value, is_ready, False, symbol.line)
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         block = self.block()
@@ -159,10 +180,15 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
         self.known_as: int = self.number
 
     def stop(self) -> bool:
-        if PROGRAM.is_calling or not self.hit(innermost()):
+        if PROGRAM.is_calling or PROGRAM.is_tracing or not self.hit(innermost()):
             return False
         PROGRAM.hits.append(self.known_as)
         return True
+
+
+class Mark(gdb.Breakpoint):  # type: ignore[misc]
+    def stop(self) -> bool:
+        return not PROGRAM.is_calling and PROGRAM.on_mark(innermost())
 
 
 class Watchpoint(gdb.Breakpoint):  # type: ignore[misc]
@@ -183,6 +209,10 @@ class Breakpoint(model.Breakpoint):
     def delete(self) -> None:
         for native in self.natives:
             native.delete()
+
+    def add(self, address: int) -> None:
+        self.natives.append(Stopper(self.natives[0].hit, f"*{address:#x}"))
+        self.natives[-1].known_as = self.number
 
     def enabled(self) -> Iterator[tuple[Any, Location]]:
         for native in (each for stopper in self.natives for each in stopper.locations if each.enabled):
@@ -210,6 +240,10 @@ class Breakpoint(model.Breakpoint):
 
 class Program(model.Program):
     def __init__(self) -> None:
+        super().__init__()
+        self.marks: dict[int, Mark] = {}
+        self.enabled_marks: Set[int] = set()
+        self.on_mark: Hit = lambda _: False
         self.watchpoints: list[Any] = []
         self.awaited: Stopper | None = None
         self.is_calling = False
@@ -220,6 +254,12 @@ class Program(model.Program):
     def forget_return(self, _event: object = None) -> None:
         if self.awaited and self.awaited.is_valid():
             self.awaited.delete()
+
+    def forget_marks(self, event: Any) -> None:
+        if event.objfile.filename == gdb.current_progspace().filename:
+            for mark in self.marks.values():
+                mark.delete()
+            self.marks, self.enabled_marks = {}, set()
 
     def value_of(self, native: Any, rust: bool, declared: Any = None) -> Value:
         # gdb fits a Rust value's type to the variants that it holds, and gets its size wrong in doing so.
@@ -276,10 +316,42 @@ class Program(model.Program):
         found = re.search(r"<(.*?)(@.*?)?(\+\d+)?>$", gdb.format_address(address))
         return found[1] if found else ""
 
-    def first_parameter(self, function: int) -> Type | None:
-        block = gdb.current_progspace().block_for_pc(function)
-        parameters = block.function.type.fields() if block and block.function else []
-        return GdbType(parameters[0].type, True) if parameters else None
+    def pid(self) -> int:
+        return 0 if "core" in SETTINGS else int(gdb.selected_inferior().pid)
+
+    def addresses(self, name: str) -> list[int]:
+        return gdb_code.addresses(name)
+
+    def behind_stub(self, address: int) -> int | None:
+        is_stub = gdb.format_address(address).endswith("@plt>")
+        return next(iter(self.addresses(self.symbol(address))), None) if is_stub else None
+
+    def function_at(self, address: int) -> Function | None:
+        return gdb_code.function_at(address)
+
+    def types_in(self, function: Function) -> list[Type]:
+        return gdb_code.types_in(function)
+
+    def line_at(self, address: int) -> int:
+        return int(gdb.find_pc_line(address).line)
+
+    def places(self, function: Function) -> dict[int, list[Place]]:
+        return gdb_code.places(function)
+
+    def instructions(self, start: int, end: int) -> Iterator[Instruction]:
+        return gdb_code.instructions(start, end)
+
+    def set_marks(self, addresses: Set[int], hit: Hit) -> None:
+        """None is deleted, since gdb is still using the one that has been hit."""
+        for address in addresses ^ self.enabled_marks:
+            if address in self.marks:
+                self.marks[address].enabled = address in addresses
+            else:
+                self.marks[address] = Mark(f"*{address:#x}", internal=True)
+        self.enabled_marks, self.on_mark = addresses, hit
+
+    def resume(self) -> None:
+        run("continue &")
 
     def top_frame(self, thread_id: int | None) -> model.Frame:
         for thread in gdb.selected_inferior().threads():
@@ -368,6 +440,8 @@ def on_stop(event: Any) -> None:
     stop = {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
     if any(each.type == gdb.BP_CATCHPOINT for each in getattr(event, "breakpoints", ())):
         stop["reason"] = "exec"
+    if reason == "step" and any(isinstance(each, Mark) for each in getattr(event, "breakpoints", ())):
+        PROGRAM.send_event("mcpStepped", {"threadId": stop["threadId"]})
     PROGRAM.send_event("stopped", stop)
 
 
@@ -392,8 +466,9 @@ def install() -> None:
         run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
     gdb.events.stop.connect(on_stop)
     gdb.events.new_objfile.connect(load_printers)
-    # After an exec, gdb would fail to plant it, and leave the program halted without a word.
+    # After an exec, gdb would fail to plant these, and leave the program halted without a word.
     gdb.events.free_objfile.connect(PROGRAM.forget_return)
+    gdb.events.free_objfile.connect(PROGRAM.forget_marks)
     request("mcp", expect_stopped=False)(answer)
 
 

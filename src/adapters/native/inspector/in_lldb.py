@@ -5,14 +5,16 @@ from __future__ import annotations
 import importlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
+from functools import cached_property
 from typing import Any, Callable
 
 import lldb
 
-from . import model
+from . import lldb_code, model
+from .lldb_code import path_of
 from .lldb_types import LldbType, type_of
-from .model import Child, Failure, Hit, Location, Place, Type, Value, Variable, View
+from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
 from .places import is_library
 from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, gated_pid, open_gate
@@ -29,10 +31,6 @@ Arrival = tuple[int, int, int]
 def checked(error: Any) -> None:
     if error.Fail():
         raise Failure(error.GetCString())
-
-
-def path_of(spec: Any) -> str:
-    return spec.fullpath or ""
 
 
 def opens_library_code(block: Any, address: Any) -> bool:
@@ -61,27 +59,46 @@ class Frame(model.Frame):
         self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
         self.is_innermost = is_innermost
         self.breakpoint: Breakpoint | None = None
-        # What earlier passes of this breakpoint have learnt: the names that mean one initialized variable, by type.
-        self.plain_names: dict[str, Type] = {}
+        # What earlier passes of this breakpoint have learnt: the names that mean one variable in memory.
+        self.plain_names: dict[str, Variable] = {}
+
+    def pc(self) -> int:
+        return int(self.native.GetPC())
+
+    def cfa(self) -> int:
+        return int(self.native.GetCFA())
+
+    def thread_id(self) -> int:
+        return int(self.native.GetThread().GetThreadID())
+
+    def is_inlined(self) -> bool:
+        return bool(self.native.IsInlined())
+
+    def pinned_future(self, function: Function) -> int:
+        block = self.native.GetFunction().GetBlock()
+        parameter = block.GetVariables(self.native, True, False, False, lldb.eNoDynamicValues).GetValueAtIndex(0)
+        address = address_of(parameter)
+        return 0 if address is None else PROGRAM.word(address)
 
     def level(self) -> int:
         return int(self.native.GetFrameID())
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         """Listing a block costs as much as the rest of a condition, so a name is sought that way only once."""
-        if only in self.plain_names and (address := self.address_of(only)) != lldb.LLDB_INVALID_ADDRESS:
-            return iter([[Variable(only, Value(PROGRAM, self.plain_names[only], address))]])
+        if only in self.plain_names and (address := self.address_of(only)) is not None:
+            known = self.plain_names[only]
+            return iter([[known._replace(value=Value(PROGRAM, known.value.type, address))]])
         blocks = list(self.blocks(only))
         found = [each for block in blocks for each in block]
         if only and len(found) == 1 and found[0].is_ready:
             value = found[0].value
             # An array's length may differ from pass to pass.
             if value.type.kind != "array" and value.address == self.address_of(only):
-                self.plain_names[only] = value.type
+                self.plain_names[only] = found[0]
         return iter(blocks)
 
-    def address_of(self, name: str) -> int:
-        return int(self.native.FindVariable(name, lldb.eNoDynamicValues).GetLoadAddress())
+    def address_of(self, name: str) -> int | None:
+        return address_of(self.native.FindVariable(name, lldb.eNoDynamicValues))
 
     def blocks(self, only: str | None) -> Iterator[list[Variable]]:
         block = self.native.GetBlock()
@@ -95,8 +112,11 @@ class Frame(model.Frame):
 
     def variable(self, native: Any, block: Any) -> Variable:
         value = PROGRAM.value_of(native, self.rust)
-        is_parameter = native.GetValueType() == lldb.eValueTypeVariableArgument
-        return Variable(native.GetName() or "", value, self.is_ready(native, block), is_parameter)
+        name, kind = native.GetName() or "", native.GetValueType()
+        if value.data and value.type.size > 1 and lldb_code.has_missing_piece(PROGRAM.debugger, self.native, name):
+            value = Value(PROGRAM, value.type, None)
+        line = native.GetDeclaration().GetLine()
+        return Variable(name, value, self.is_ready(native, block), kind == lldb.eValueTypeVariableArgument, line)
 
     def is_ready(self, variable: Any, block: Any) -> bool:
         if self.rust or variable.GetValueType() != lldb.eValueTypeVariableLocal:
@@ -157,7 +177,7 @@ class Frame(model.Frame):
         return Frame(parent) if parent.IsValid() else None
 
     def skip(self, passes: int, count: Callable[[int], object]) -> None:
-        if self.breakpoint and not LOSES_STEPS:
+        if self.breakpoint and len(self.breakpoint.natives) == 1 and not LOSES_STEPS:
             self.breakpoint.native.SetIgnoreCount(passes)
             self.breakpoint.count = count
             count(passes)
@@ -177,6 +197,13 @@ class Frame(model.Frame):
             PROGRAM.awaited = back, self.native.GetCFA(), lambda caller: then(type_of(result, rust), caller)
 
 
+def address_of(native: Any) -> int | None:
+    """For a value that is in a register or is computed, LLDB gives the value itself as its address."""
+    address = int(native.GetLoadAddress())
+    is_in_memory = address != lldb.LLDB_INVALID_ADDRESS and (native.GetLocation() or "").startswith("0x")
+    return address if is_in_memory else None
+
+
 def data_of(native: Any) -> bytes | None:
     data, error = native.GetData(), lldb.SBError()
     raw: bytes | None = data.ReadRawData(error, 0, data.GetByteSize()) if data.GetByteSize() else None
@@ -191,16 +218,18 @@ def location_of(address: Any) -> Location:
         inlined = inlined.GetParent().GetContainingInlinedBlock()
     start = inlined.GetRangeStartAddress(0) if inlined.IsValid() else address.GetSymbol().GetStartAddress()
     name = inlined.GetInlinedName() or address.GetFunction().GetName() or address.GetSymbol().GetName()
-    return Location(address.GetFileAddress(), start.GetFileAddress(), name or "", file, line)
+    return Location(address.GetLoadAddress(PROGRAM.target), start.GetFileAddress(), name or "", file, line)
 
 
 class Breakpoint(model.Breakpoint):
     def __init__(self, native: Any, hit: Hit) -> None:
         self.native = native
+        # The server knows these by the number of the first.
+        self.natives = [native]
         self.number = native.GetID()
         self.hit = hit
-        # By location.
-        self.plain_names: dict[int, dict[str, Type]] = {}
+        # By address.
+        self.plain_names: dict[int, dict[str, Variable]] = {}
         # Skipped passes are counted beforehand, so those that never come must be taken back.
         self.count: Callable[[int], object] = lambda _: None
         BREAKPOINTS[self.number] = self
@@ -210,11 +239,20 @@ class Breakpoint(model.Breakpoint):
 
     def delete(self) -> None:
         self.count(-self.native.GetIgnoreCount())
-        PROGRAM.target.BreakpointDelete(self.number)
-        BREAKPOINTS.pop(self.number, None)
+        for native in self.natives:
+            BREAKPOINTS.pop(native.GetID(), None)
+            PROGRAM.target.BreakpointDelete(native.GetID())
+
+    def add(self, address: int) -> None:
+        native = PROGRAM.target.BreakpointCreateByAddress(address)
+        native.SetScriptCallbackFunction(f"{__name__}.on_hit")
+        self.natives.append(native)
+        BREAKPOINTS[native.GetID()] = self
 
     def enabled(self) -> Iterator[tuple[Any, Location]]:
-        return ((native, location_of(native.GetAddress())) for native in self.native if native.IsEnabled())
+        return (
+            (each, location_of(each.GetAddress())) for native in self.natives for each in native if each.IsEnabled()
+        )
 
     def locations(self) -> list[Location]:
         return [location for _, location in self.enabled()]
@@ -225,8 +263,22 @@ class Breakpoint(model.Breakpoint):
                 native.SetEnabled(False)
 
 
+class NoLocations:
+    """Only a breakpoint with a resolver of its own can be given locations."""
+
+    def __init__(self, _breakpoint: object, _arguments: object, _session: object) -> None:
+        pass
+
+    def __callback__(self, _context: object) -> None:
+        pass
+
+
 class Program(model.Program):
     def __init__(self) -> None:
+        super().__init__()
+        self.marks: dict[int, Any] = {}
+        self.enabled_marks: Set[int] = set()
+        self.on_mark: Hit = lambda _: False
         self.debugger: Any = None
         self.target: Any = None
         self.process: Any = None
@@ -257,7 +309,7 @@ class Program(model.Program):
 
     def adopt(self, debugger: Any) -> None:
         self.debugger = debugger
-        self.target = debugger.GetSelectedTarget()
+        self.target = LldbType.target_of_debugger = debugger.GetSelectedTarget()
         self.process = self.target.GetProcess()
         self.pointer_size = self.target.GetAddressByteSize()
         self.is_x86_64 = self.target.GetTriple().startswith("x86_64")
@@ -273,8 +325,8 @@ class Program(model.Program):
                 signals.SetShouldSuppress(number, False)
 
     def value_of(self, native: Any, rust: bool) -> Value:
-        type_, address = type_of(native.GetType(), rust), native.GetLoadAddress()
-        if address != lldb.LLDB_INVALID_ADDRESS:
+        type_, address = type_of(native.GetType(), rust), address_of(native)
+        if address is not None:
             return Value(self, type_, address)
         return Value(self, type_, None, data_of(native.GetNonSyntheticValue()) if type_.size else b"")
 
@@ -325,9 +377,55 @@ class Program(model.Program):
     def symbol(self, address: int) -> str:
         return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or ""
 
-    def first_parameter(self, function: int) -> Type | None:
-        types = self.target.ResolveLoadAddress(function).GetFunction().GetType().GetFunctionArgumentTypes()
-        return type_of(types.GetTypeAtIndex(0), True) if types.GetSize() else None
+    def pid(self) -> int:
+        return 0 if "core" in SETTINGS else int(self.process.GetProcessID())
+
+    def addresses(self, name: str) -> list[int]:
+        return lldb_code.addresses(self.target, name)
+
+    def behind_stub(self, address: int) -> int | None:
+        symbol = self.target.ResolveLoadAddress(address).GetSymbol()
+        is_stub = symbol.GetType() == lldb.eSymbolTypeTrampoline
+        return next(iter(self.addresses(symbol.GetMangledName() or symbol.GetName())), None) if is_stub else None
+
+    def function_at(self, address: int) -> Function | None:
+        return lldb_code.function_at(self.target, address)
+
+    def types_in(self, function: Function) -> list[Type]:
+        return lldb_code.types_in(self.target, function)
+
+    def line_at(self, address: int) -> int:
+        return int(self.target.ResolveLoadAddress(address).GetLineEntry().GetLine())
+
+    def places(self, function: Function) -> dict[int, list[Place]]:
+        return lldb_code.places(self.target, function)
+
+    def instructions(self, start: int, end: int) -> Iterator[Instruction]:
+        return lldb_code.instructions(self.target, start, self.read(start, end - start))
+
+    @cached_property
+    def marking(self) -> Any:
+        """The marks are locations of one breakpoint. LLDB 20 cannot give a new one a callback from within another."""
+        resolver, anywhere = f"{__name__}.NoLocations", lldb.SBFileSpecList()
+        native = self.target.BreakpointCreateFromScript(resolver, lldb.SBStructuredData(), anywhere, anywhere)
+        native.SetScriptCallbackFunction(f"{__name__}.on_mark")
+        return native
+
+    def set_marks(self, addresses: Set[int], hit: Hit) -> None:
+        for address in addresses ^ self.enabled_marks:
+            if address not in self.marks:
+                checked(self.marking.AddLocation(self.target.ResolveLoadAddress(address)))
+                self.marks[address] = self.marking.FindLocationByAddress(address)
+            self.marks[address].SetEnabled(address in addresses)
+        self.enabled_marks, self.on_mark = addresses, hit
+
+    def resume(self) -> None:
+        self.step_origin = None
+        was_async = self.debugger.GetAsync()
+        self.debugger.SetAsync(True)
+        error = self.process.Continue()
+        self.debugger.SetAsync(was_async)
+        checked(error)
 
     def top_frame(self, thread_id: int | None) -> model.Frame:
         thread = self.process.GetSelectedThread() if thread_id is None else self.process.GetThreadByID(thread_id)
@@ -371,8 +469,8 @@ class Program(model.Program):
             # CodeLLDB and lldb-dap 19 have no such command, but pass on what is printed.
             print(f"\nmcp-event {text}", flush=True)
 
-    def announce(self, name: str, body: Json) -> None:
-        """Sends an event that must arrive before the coming stop. What is printed under CodeLLDB may come after it."""
+    def announce(self, name: str, body: Mapping[str, object]) -> None:
+        """What is printed under CodeLLDB may come after the stop."""
         if SETTINGS["adapter"] != "codelldb":
             return self.send_event(name, body)
         interface = importlib.import_module("codelldb.interface")
@@ -387,7 +485,7 @@ class LldbRequests(Requests):
         if LOSES_STEPS and not self.frames and not (is_unwanted and self.continued):
             top = PROGRAM.process.GetThreadByID(arguments["threadId"]).GetFrameAtIndex(0)
             PROGRAM.step_origin = arguments["threadId"], top.GetCFA()
-        return {**super().on_stackTrace(arguments), "unwanted": is_unwanted}
+        return {**super().on_stackTrace(arguments), "unwanted": is_unwanted, "marksId": PROGRAM.marking.GetID()}
 
     def on_pause(self, _: Json) -> Json:
         """LLDB drops a pause that comes before it has noticed the last resume."""
@@ -418,20 +516,26 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
     PROGRAM.last_hits[number] = arrival, PROGRAM.process.GetStopID()
     top = innermost(frame)
     planted = top.breakpoint = BREAKPOINTS.get(number)
-    if not planted:
+    if not planted or PROGRAM.is_tracing:
         return False
-    top.plain_names = planted.plain_names.setdefault(location.GetID(), {})
+    top.plain_names = planted.plain_names.setdefault(frame.GetPC(), {})
     if not planted.hit(top) or is_shown:
         return PROGRAM.may_end_step(frame)
     PROGRAM.wanted_halt = PROGRAM.process.GetStopID()
-    PROGRAM.announce("mcpHit", {"id": number, "threadId": frame.GetThread().GetThreadID()})
+    PROGRAM.announce("mcpHit", {"id": planted.number, "threadId": frame.GetThread().GetThreadID()})
+    return True
+
+
+def on_mark(frame: Any, _location: object, _session: object) -> bool:
+    if not PROGRAM.on_mark(innermost(frame)):
+        return PROGRAM.may_end_step(frame)
+    PROGRAM.wanted_halt = PROGRAM.process.GetStopID()
+    PROGRAM.announce("mcpStepped", {"threadId": frame.GetThread().GetThreadID()})
     return True
 
 
 def on_write(frame: Any, _watchpoint: object, _session: object) -> None:
-    PROGRAM.announce(
-        "mcpWrite", {"line": PROGRAM.target.ResolveLoadAddress(frame.GetPC() - 1).GetLineEntry().GetLine()}
-    )
+    PROGRAM.announce("mcpWrite", {"line": PROGRAM.line_at(frame.GetPC() - 1)})
 
 
 def on_command(debugger: Any, command: str, _context: Any, result: Any, _session: object) -> None:
@@ -443,6 +547,9 @@ def on_command(debugger: Any, command: str, _context: Any, result: Any, _session
 def install(debugger: Any) -> None:
     for name, function in (("mcp", "on_command"), ("mcp-start", "on_start"), ("mcp-open", "on_open")):
         debugger.HandleCommand(f"command script add -f {__name__}.{function} {name}")
+    # g++ describes every two-item std::tuple without its arguments, so LLDB 22 takes them for one type and keeps only
+    # the first. Its formatter for unique_ptr, which holds one, then crashes on the missing member. This replaces it.
+    debugger.HandleCommand("type filter add --child _M_t --regex ^std::unique_ptr<.+>$")
 
 
 def on_start(debugger: Any, _command: str, _context: Any, result: Any, _session: object) -> None:

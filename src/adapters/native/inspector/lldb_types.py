@@ -55,6 +55,8 @@ def type_of(native: Any, rust: bool) -> LldbType:
 
 
 class LldbType(Type):
+    target_of_debugger: Any = None
+
     def __init__(self, native: Any, rust: bool) -> None:
         self.native = native
         self.real = real = native.GetCanonicalType()
@@ -128,6 +130,32 @@ class LldbType(Type):
     def argument(self, index: int) -> Type:
         found = self.real.GetTemplateArgumentType(index)
         return type_of(found, self.rust) if found.IsValid() else super().argument(index)
+
+    def native_at(self, address: int) -> Any:
+        target = LldbType.target_of_debugger
+        return target.CreateValueFromAddress("value", target.ResolveLoadAddress(address), self.real)
+
+    def whole_object(self, value: Value) -> Value:
+        if value.address is None or not self.real.IsPolymorphicClass():
+            return value
+        pointer = self.native_at(value.address).AddressOf().GetDynamicValue(lldb.eDynamicDontRunTarget)
+        found = pointer.Dereference().GetType()
+        return value.at(type_of(found, False), pointer.GetValueAsUnsigned()) if found.GetByteSize() else value
+
+    def virtual_bases(self, value: Value) -> list[Value]:
+        """Under the Itanium ABI, which LLDB knows, the vtable says where each lies."""
+        real = self.real
+        names = {real.GetVirtualBaseClassAtIndex(i).GetName() for i in range(real.GetNumberOfVirtualBaseClasses())}
+        found: dict[str, Value] = {}
+        pending = [self.native_at(value.address)] if names and value.address is not None else []
+        while pending:
+            native = pending.pop()
+            for child in (native.GetChildAtIndex(i) for i in range(native.GetType().GetNumberOfDirectBaseClasses())):
+                if child.GetName() == child.GetTypeName():
+                    pending.append(child)
+                if child.GetName() in names:
+                    found[child.GetName()] = value.at(type_of(child.GetType(), False), child.GetLoadAddress())
+        return list(found.values())
 
     def is_plain(self) -> bool:
         return not self.real.GetNumberOfMemberFunctions() and not self.real.IsPolymorphicClass()

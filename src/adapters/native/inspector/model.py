@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import json
+import re
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Callable, NamedTuple, Union
 
 INTEGERS = ("int", "bool", "char", "enum")
 NUMBERS = (*INTEGERS, "float")
+MOST_FRAMES = 20_000
 TAG = "$discr$"
 FLOAT_FORMATS = {4: "=f", 8: "=d"}
+PINNED_FUTURE = re.compile(r"core::pin::Pin<[^<]*\{async_\w+_env#")
+UNSET, MOVED, FREED = "<uninitialized>", "<moved>", "<freed>"
 
 
 class Failure(Exception):
     """A failure whose words are fit for the user."""
+
+
+class Absent(Failure):
+    """A place that holds no value. The words stand where the value would."""
 
 
 class Field(NamedTuple):
@@ -70,6 +78,13 @@ class Type:
         """The fields of each variant, starting with one named TAG if it has a tag, if the debugger tells."""
         return None
 
+    def whole_object(self, value: Value) -> Value:
+        """The object of the most derived C++ class that the value is a part of."""
+        return value
+
+    def virtual_bases(self, value: Value) -> list[Value]:
+        return []
+
     def is_plain(self) -> bool:
         """Whether a C++ class is known to be passed as a C struct would be."""
         return False
@@ -81,16 +96,27 @@ class PointerType(Type):
         self.__dict__["target"] = target
 
 
-class Value:
-    """Lives at `address`, or is just `data`."""
+class ArrayType(Type):
+    def __init__(self, item: Type, count: int) -> None:
+        super().__init__(f"[{item.name}]", "array", count * item.size, rust=item.rust)
+        self.__dict__["target"] = item
 
-    def __init__(self, program: Program, type_: Type, address: int | None, data: bytes | None = None) -> None:
+
+class Value:
+    """Lives at `address`, or is just `data`. With an `absence`, which says why, its memory means nothing."""
+
+    def __init__(
+        self, program: Program, type_: Type, address: int | None, data: bytes | None = None, absence: str = ""
+    ) -> None:
         self.program = program
         self.type = type_
         self.address = address
         self.data = data
+        self.absence = absence
 
     def read(self) -> bytes:
+        if self.absence:
+            raise Absent(self.absence)
         if self.data is not None:
             return self.data
         if self.address is None:
@@ -113,7 +139,7 @@ class Value:
     def part(self, type_: Type, offset: int) -> Value:
         if self.data is not None:
             return Value(self.program, type_, None, self.data[offset : offset + type_.size])
-        return Value(self.program, type_, None if self.address is None else self.address + offset)
+        return Value(self.program, type_, None if self.address is None else self.address + offset, None, self.absence)
 
     def field(self, field: Field) -> Value:
         offset, shift = divmod(field.bit_offset, 8)
@@ -191,6 +217,19 @@ class View:
         # Reads at most so many bytes of a string of `count` bytes.
         self.string = string
         self.is_collection = False
+        # The items lie side by side in memory.
+        self.is_contiguous = False
+        # There is more to the value than can be read.
+        self.is_partial = False
+        # For a pointer, what it points at; or if that is not shown, a text that is the same in every run.
+        self.pointee: Value | None = None
+        self.without_address = ""
+
+
+def opaque(text: str) -> View:
+    view = View(text)
+    view.is_partial = True
+    return view
 
 
 def collection(brackets: str, count: int, children: Callable[[int], Iterator[Child]]) -> View:
@@ -206,7 +245,9 @@ def sequence(count: int, item: Callable[[int], Value]) -> View:
 
 
 def array(owner: Value, item: Type, address: int, count: int) -> View:
-    return sequence(count, lambda index: owner.at(item, address + index * item.size))
+    view = sequence(count, lambda index: owner.at(item, address + index * item.size))
+    view.is_contiguous = True
+    return view
 
 
 def record(title: str, brackets: Sequence[str], children: Sequence[Child]) -> View:
@@ -225,6 +266,8 @@ class Variable(NamedTuple):
     # False until the program has passed the declaration, while the value is whatever the stack held before.
     is_ready: bool = True
     is_parameter: bool = False
+    # Where a local is declared.
+    line: int = 0
 
 
 def is_set(declared: int, line: int, block_opens: int, past_opening: bool) -> bool:
@@ -242,10 +285,93 @@ class Place(NamedTuple):
     column: int
 
 
+class Function(NamedTuple):
+    name: str
+    file: str
+    line: int
+    start: int
+    # The first address after the prologue.
+    body: int
+    end: int
+    result: Type | None
+    first_parameter: Type | None
+
+    def future_type(self) -> Type | None:
+        """The state of the Rust `async` function or block whose body it polls."""
+        pin = self.first_parameter
+        return pin.fields[0].type.target if pin and PINNED_FUTURE.match(pin.name) else None
+
+    def is_async(self) -> bool:
+        return self.future_type() is not None
+
+    def makes_future(self) -> bool:
+        """Whether it is a Rust `async fn`, which only packs its arguments."""
+        return bool(self.result and re.search(r"::\{async_fn_env#\d+\}(<|$)", self.result.name.partition("<")[0]))
+
+
+class Instruction(NamedTuple):
+    address: int
+    size: int
+    mnemonic: str
+    operand: str
+
+
 class Frame(ABC):
     program: Program
     rust: bool
     is_innermost: bool
+    # The lines that the call has run, if it is being traced.
+    ran: Set[int] | None = None
+    # An earlier line without code, at which a trace shows the frame first.
+    shown_line = 0
+
+    @abstractmethod
+    def pc(self) -> int: ...
+
+    @abstractmethod
+    def cfa(self) -> int:
+        """The caller's stack pointer, which tells a call from the others on its stack."""
+
+    @abstractmethod
+    def thread_id(self) -> int: ...
+
+    @abstractmethod
+    def is_inlined(self) -> bool: ...
+
+    @abstractmethod
+    def pinned_future(self, function: Function) -> int:
+        """The address in the first parameter, which has no name."""
+
+    def stack(self) -> Iterator[Frame]:
+        """This frame and its callers."""
+        frame: Frame | None = self
+        for _ in range(MOST_FRAMES):
+            if frame is None:
+                return
+            yield frame
+            frame = frame.caller()
+
+    def stack_pointer(self) -> int:
+        return int.from_bytes(self.register("rsp" if self.program.is_x86_64 else "sp"), "little")
+
+    def function(self) -> Function | None:
+        """For an inlined frame, the function that it is inlined into. A caller's address may be past its end."""
+        return self.program.function_at(self.pc() - (not self.is_innermost))
+
+    def opening_line(self) -> int:
+        function = self.function()
+        return function.line if function and not self.is_inlined() else 0
+
+    def is_within_line(self) -> bool:
+        """Whether some of the current line's code has run."""
+        return not self.is_innermost or self.program.line_at(self.pc() - 1) == self.program.line_at(self.pc())
+
+    def future(self) -> Value | None:
+        """The state of the Rust `async` body that the frame runs."""
+        function = self.function() if self.rust else None
+        type_ = function.future_type() if function else None
+        address = self.pinned_future(function) if function and type_ else 0
+        return Value(self.program, type_, address) if type_ and address else None
 
     @abstractmethod
     def level(self) -> int:
@@ -301,6 +427,9 @@ class Breakpoint(ABC):
     def delete(self) -> None: ...
 
     @abstractmethod
+    def add(self, address: int) -> None: ...
+
+    @abstractmethod
     def locations(self) -> list[Location]:
         """Those that are enabled."""
 
@@ -317,6 +446,18 @@ class Program(ABC):
 
     pointer_size = 8
     is_x86_64 = False
+
+    def __init__(self) -> None:
+        # The addresses that expressions have written to.
+        self.assigned: set[int] = set()
+        # While a call is traced, only the marks stop the program.
+        self.is_tracing = False
+
+    @abstractmethod
+    def pid(self) -> int: ...
+
+    def word(self, address: int, index: int = 0) -> int:
+        return int.from_bytes(self.read(address + index * self.pointer_size, self.pointer_size), "little")
 
     @abstractmethod
     def read(self, address: int, length: int) -> bytes: ...
@@ -336,7 +477,37 @@ class Program(ABC):
     def symbol(self, address: int) -> str: ...
 
     @abstractmethod
-    def first_parameter(self, function: int) -> Type | None: ...
+    def addresses(self, name: str) -> list[int]:
+        """Where the functions of exactly this name start."""
+
+    @abstractmethod
+    def behind_stub(self, address: int) -> int | None:
+        """The function in a shared library that the linker's stub here leads to."""
+
+    @abstractmethod
+    def function_at(self, address: int) -> Function | None:
+        """Only one that has debug information."""
+
+    @abstractmethod
+    def types_in(self, function: Function) -> list[Type]:
+        """Those of its variables."""
+
+    @abstractmethod
+    def line_at(self, address: int) -> int: ...
+
+    @abstractmethod
+    def places(self, function: Function) -> dict[int, list[Place]]:
+        """For each piece of its code, by rising address: the place in the function, then in each inlined one."""
+
+    @abstractmethod
+    def instructions(self, start: int, end: int) -> Iterator[Instruction]: ...
+
+    @abstractmethod
+    def set_marks(self, addresses: Set[int], hit: Hit) -> None:
+        """Replaces the breakpoints that the server does not see. A stop that one of them wants is a step's end."""
+
+    @abstractmethod
+    def resume(self) -> None: ...
 
     @abstractmethod
     def top_frame(self, thread_id: int | None) -> Frame:
@@ -362,6 +533,10 @@ class Program(ABC):
 
     def send_event(self, name: str, body: Mapping[str, object]) -> None:
         self.send(encode_event(name, body))
+
+    def announce(self, name: str, body: Mapping[str, object]) -> None:
+        """Sends an event that must arrive before the coming stop."""
+        self.send_event(name, body)
 
 
 def encode_event(name: str, body: Mapping[str, object]) -> str:

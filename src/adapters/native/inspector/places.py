@@ -10,6 +10,7 @@ from functools import cache
 from .settings import SETTINGS
 
 ESCAPES = {"LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"}
+CLOSURE = b"28_$u7b$$u7b$closure$u7d$$u7d$"
 LONGEST_SYMBOL = 4096
 STANDARD_SYMBOL = r"_ZN\d+(_\$LT\$)?(std|core|alloc)[\d.]|_R[A-Za-z\d_]{0,24}?Cs\w{0,12}_(3std|4core|5alloc)"
 
@@ -25,13 +26,14 @@ def function_name(raw: str) -> str:
     return re.sub(r"\$([A-Z]+)\$", lambda match: ESCAPES.get(match.group(1), match.group()), name)
 
 
-def mangled_names(name: str, owners: list[str]) -> list[str]:
+def mangled_names(name: str, owners: list[str], is_closure: bool = False) -> list[str]:
     """The symbols that may be the Rust functions of that name: the standard library's only if there are no others.
 
     Neither debugger finds a method or a generic function by its bare name, and their searches by pattern take seconds.
     """
     mark = f"{len(name.encode())}{name}".encode()
-    wanted = re.compile(rb"_ZN\S*%s17h[0-9a-f]{16}E$|_R\w+$" % re.escape(mark))
+    last = mark + CLOSURE if is_closure else mark
+    wanted = re.compile(rb"_ZN\S*%s17h[0-9a-f]{16}E$|_R\w+$" % re.escape(last))
     found = set()
     with open(SETTINGS["program"], "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         at = content.find(mark)

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from . import returns, show
-from .breakpoints import PANIC, THROW, Breakpoints
+from . import exceptions, liveness, returns, show
+from .breakpoints import Breakpoints
+from .content import content
 from .evaluate import evaluate
-from .model import NUMBERS, Failure, Frame, Program, Type, Value, Variable, View
+from .follow import Follower, can_follow
+from .model import MOST_FRAMES, NUMBERS, Absent, Failure, Frame, Program, Type, Value, Variable, View
 from .places import function_name, local_path
 from .settings import MAX_TEXT, Json
 
 LISTED_ROOM, EVALUATED_ROOM = 160, 600
 WHOLE_STRING = 1 << 24
 MOST_CHILDREN = 5000
-MOST_FRAMES = 20_000
 
 
 class Scope(NamedTuple):
@@ -27,15 +29,23 @@ class Scope(NamedTuple):
 
 def in_scope(frame: Frame) -> list[Variable]:
     """In the order of declaration, without those that an inner one hides."""
-    blocks = list(frame.variables())
+    blocks = [[liveness.judged(frame, each) for each in block] for block in frame.variables()]
     visible = {each.name: each for block in reversed(blocks) for each in block if each.is_ready and each.name}
-    return list(visible.values())
+    # A trace would take the loss of a value for a change to it.
+    return [each for each in visible.values() if frame.ran is None or each.value.absence != liveness.NOT_SAVED]
+
+
+def parameter_names(frame: Frame) -> set[str]:
+    """An `async fn` has its arguments as the outermost variables of its body."""
+    outermost = list(frame.variables())[-1:] if frame.future() else []
+    return {each.name for block in outermost for each in block}
 
 
 class Requests:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.breakpoints = Breakpoints(program)
+        self.follower = Follower(program, self.note_result)
         self.references: list[View | Scope] = []
         # Ids are never used twice, so that a stale one cannot name another value.
         self.first_reference = self.first_frame = 1
@@ -53,9 +63,11 @@ class Requests:
             self.first_frame += len(self.frames)
             self.references, self.frames, self.returned = [], [], None
             self.stepped = request["stepped"]
+            self.follower.note_stop()
         self.resuming, self.continued = request["resuming"], request["continued"]
+        arguments = {**(request["arguments"] or {}), "kind": request.get("kind")}
         try:
-            return json.dumps({"body": getattr(self, "on_" + request["command"])(request["arguments"])})
+            return json.dumps({"body": getattr(self, "on_" + request["command"])(arguments)})
         except Failure as failure:
             return json.dumps({"error": str(failure)})
         except Exception as fault:
@@ -64,13 +76,16 @@ class Requests:
     def frame(self, arguments: Json) -> Frame:
         index: int | None = arguments.get("frameId")
         if index is None:
-            return self.program.top_frame(None)
+            return self.top_frame(None)
         if not 0 <= index - self.first_frame < len(self.frames):
             raise Failure("That frame belongs to an earlier stop")
         return self.frames[index - self.first_frame]
 
+    def top_frame(self, thread_id: int | None) -> Frame:
+        return self.follower.shown_frame(self.program.top_frame(thread_id))
+
     def on_stackTrace(self, arguments: Json) -> Json:
-        top = self.program.top_frame(arguments["threadId"])
+        top = self.top_frame(arguments["threadId"])
         frame: Frame | None = top
         start = arguments.get("startFrame") or 0
         listed: list[Json] = []
@@ -82,13 +97,36 @@ class Requests:
                 {
                     "id": self.first_frame + len(self.frames) - 1,
                     "name": function_name(function),
-                    "line": line,
+                    "line": frame.shown_line or line,
                     "column": column,
                     **source,
                 }
             )
             frame = frame.caller()
-        return {"stackFrames": listed[start:], "hidesInlined": top.level() > 0}
+        is_followable = self.program.is_x86_64 and can_follow(top)
+        if not is_followable and not self.follower.is_tracing:
+            # An old LLDB loses a step of its own that ends on a mark.
+            self.follower.forget()
+        return {
+            "stackFrames": listed[start:],
+            "hidesInlined": top.level() > 0,
+            "followable": arguments["threadId"] if is_followable else None,
+        }
+
+    def on_step(self, arguments: Json) -> Json:
+        top, budget = self.top_frame(arguments["threadId"]), arguments.get("mcpContent")
+
+        def describe(value: Value) -> Json:
+            described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
+            return {**described, **with_content(value, budget, self.program.top_frame(None), "")}
+
+        if self.follower.pass_constant():
+            self.program.announce("mcpStepped", {"threadId": arguments["threadId"]})
+            self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
+            return {}
+        self.follower.step(top, arguments["kind"], describe if arguments.get("mcpTrace") else None)
+        self.program.resume()
+        return {}
 
     def refer(self, thing: View | Scope) -> int:
         self.references.append(thing)
@@ -109,14 +147,21 @@ class Requests:
                 described["variablesReference"] = self.refer(view)
                 described["indexedVariables" if view.is_collection else "namedVariables"] = view.count
         except Failure as failure:
+            if strict and not isinstance(failure, Absent):
+                raise
+            described["value"] = show.failure_text(failure)
+        except Exception as fault:
+            # One value that trips the debugger must not cost the others.
             if strict:
                 raise
-            described["value"] = f"<{failure}>"
+            described["value"] = f"<the debugger failed: {fault!r:.200}>"
         return described
 
     def on_scopes(self, arguments: Json) -> Json:
         frame = self.frame(arguments)
-        frame.await_return(self.note_return)
+        # What a poll returns is not the call's result.
+        if not frame.future():
+            frame.await_return(self.note_return)
         if frame.is_innermost and self.just_returned:
             self.returned, self.just_returned = self.just_returned if self.stepped else None, None
         scopes = ("Locals", False), ("Globals", True)
@@ -131,18 +176,29 @@ class Requests:
         """Read at once, since the program may run on before the step ends."""
         with suppress(Failure):
             if value := returns.returned(type_, caller):
-                text = show.preview_view(show.view_of(value), EVALUATED_ROOM, MAX_TEXT)
-                self.just_returned = {"name": "(returned)", "value": text, "type": show.type_name(type_)}
+                self.note_result(value)
+
+    def note_result(self, value: Value) -> None:
+        text = show.preview(value, EVALUATED_ROOM, MAX_TEXT)
+        self.just_returned = {"name": "(returned)", "value": text, "type": show.type_name(value.type)}
 
     def on_variables(self, arguments: Json) -> Json:
         owner = self.referred(arguments)
         start, count = arguments.get("start") or 0, min(arguments.get("count") or MOST_CHILDREN, MOST_CHILDREN)
+        budget = arguments.get("mcpContent")
         if isinstance(owner, View):
             children = enumerate(islice(owner.children(start), count), start)
-            return {"variables": [self.listed(child_name(key, index), value) for index, (key, value) in children]}
+            named = ((child_name(key, index), value) for index, (key, value) in children)
+            frame = self.frames[0] if self.frames else self.top_frame(None)
+            return {"variables": [self.listed(name, value, budget, frame) for name, value in named]}
         variables = owner.frame.statics() if owner.is_global else in_scope(owner.frame)
+        parameters = parameter_names(owner.frame)
         listed = [
-            {**self.listed(each.name, each.value), "mcpParameter": each.is_parameter}
+            {
+                **self.listed(each.name, each.value, budget, owner.frame),
+                "mcpParameter": each.is_parameter or each.name in parameters,
+                "mcpScope": each.line,
+            }
             for each in variables[start : start + count]
         ]
         ends_here = start <= len(variables) < start + count
@@ -150,15 +206,17 @@ class Requests:
             listed.append(self.returned)
         return {"variables": listed}
 
-    def listed(self, name: str, value: Value) -> Json:
-        return {"name": name, **self.describe(value, LISTED_ROOM, MAX_TEXT)}
+    def listed(self, name: str, value: Value, budget: int | None, frame: Frame) -> Json:
+        return {"name": name, **self.describe(value, LISTED_ROOM, MAX_TEXT), **with_content(value, budget, frame, name)}
 
     def on_evaluate(self, arguments: Json) -> Json:
-        value = evaluate(self.frame(arguments), arguments["expression"])
+        frame, expression = self.frame(arguments), arguments["expression"]
+        value = evaluate(frame, expression)
         longest = WHOLE_STRING if arguments.get("context") == "clipboard" else MAX_TEXT
         described = self.describe(value, EVALUATED_ROOM, longest, strict=True)
         described["result"] = described.pop("value")
-        return described
+        name = re.split(r"\W", expression.strip())[-1]
+        return {**described, **with_content(value, arguments.get("mcpContent"), frame, name)}
 
     def on_setBreakpoints(self, arguments: Json) -> Json:
         return {"breakpoints": self.breakpoints.set_lines(arguments["source"]["path"], arguments["breakpoints"])}
@@ -189,11 +247,16 @@ class Requests:
         if signal:
             return {"exceptionId": signal[0], "description": signal[1], "breakMode": "unhandled"}
         frame = self.program.top_frame(arguments["threadId"])
-        if PANIC in frame.place().function:
-            return {"exceptionId": "panic", "breakMode": "unhandled"}
-        if THROW not in frame.place().function:
+        if exceptions.PANIC in frame.place().function:
+            return {"exceptionId": "panic", "description": exceptions.panic_message(frame), "breakMode": "unhandled"}
+        if exceptions.THROW not in frame.place().function:
             raise Failure("No signal, panic or exception stopped this thread")
-        return {**thrown(frame), "breakMode": "always"}
+        name, message = exceptions.thrown(frame)
+        return {"exceptionId": name, "description": message, "breakMode": "always"}
+
+
+def with_content(value: Value, budget: int | None, frame: Frame, name: str) -> Json:
+    return {"mcpContent": content(value, budget, frame, name)} if budget else {}
 
 
 def child_name(key: str | Value, index: int) -> str:
@@ -205,23 +268,3 @@ def is_inline(type_: Type) -> bool:
     if type_.kind == "struct":
         return all(field.type.kind != "pointer" and is_inline(field.type) for field in type_.fields)
     return type_.kind in (*NUMBERS, "pointer")
-
-
-def thrown(frame: Frame) -> Json:
-    """At the start of `__cxa_throw(object, type_info, destructor)`."""
-    program = frame.program
-    names = ("rdi", "rsi") if program.is_x86_64 else ("x0", "x1")
-    address, info = (int.from_bytes(frame.register(name), "little") for name in names)
-    name = program.symbol(info).replace("typeinfo for ", "") or "C++ exception"
-    word = Type("size_t", "int", program.pointer_size)
-    base = info
-    for _ in range(16):
-        if program.symbol(base) in ("typeinfo for std::runtime_error", "typeinfo for std::logic_error"):
-            # These two keep a pointer to their message after the vtable.
-            message = Value(program, word, address + word.size)
-            text = program.read(message.integer(), show.c_string_length(message) + 1)[:-1]
-            return {"exceptionId": name, "description": text.decode("utf-8", "replace")}
-        if "__si_class_type_info" not in program.symbol(Value(program, word, base).integer()):
-            break
-        base = Value(program, word, base + 2 * word.size).integer()
-    return {"exceptionId": name, "description": ""}

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Callable
 
-from .model import Child, Failure, Type, Value, View, array, collection, record, sequence, string
+from . import heap, rust_opaque
+from .model import Child, Failure, Type, Value, View, array, collection, opaque, record, sequence, string
 
 TEXT = re.compile(r"^(&|&mut |\*const |\*mut |alloc::boxed::Box<)(str|std::path::Path|std::ffi::os_str::OsStr)\b")
 # The field that holds all there is to see.
@@ -57,12 +59,12 @@ def unwrap(value: Value) -> Value | None:
     """What a reference, smart pointer or cell holds."""
     type_ = value.type
     if type_.kind == "pointer":
-        return value.follow() if value.integer() and type_.target.kind not in ("void", "other") else None
+        return heap.follow(value) if value.integer() and type_.target.kind not in ("void", "other") else None
     name = standard_name(type_)
     if name in ("Rc", "Arc"):
         pointer = value.get("ptr", "pointer")
         if pointer.type.kind == "pointer":
-            return pointer.follow().get("value" if name == "Rc" else "data")
+            return heap.follow(pointer).get("value" if name == "Rc" else "data")
     elif name == "Pin" or name.startswith("NonZero"):
         return value.field(type_.fields[0])
     elif name.startswith("Atomic") and name != "Atomic":
@@ -71,20 +73,7 @@ def unwrap(value: Value) -> Value | None:
     elif name in WRAPPERS and "::sys::" not in type_.name.partition("<")[0]:
         return value.member(WRAPPERS[name])
     elif type_.kind == "struct" and [field.name for field in type_.fields] == ["pointer", "vtable"]:
-        return behind_trait(value)
-    return None
-
-
-def behind_trait(value: Value) -> Value | None:
-    """A vtable names no type, but its destructor and its first method take a pointer to one."""
-    if not value.type.name.startswith(("&dyn", "&mut dyn", "&(dyn", "alloc::boxed::Box<")):
-        return None
-    table = value.get("vtable")
-    word = Type("usize", "int", table.type.size)
-    drop, size, _, method = (value.at(word, table.integer() + slot * word.size).integer() for slot in range(4))
-    receiver = value.program.first_parameter(drop or method)
-    if receiver and receiver.kind == "pointer" and receiver.target.size == size:
-        return value.at(receiver.target, value.get("pointer").integer())
+        return rust_opaque.behind_trait(value)
     return None
 
 
@@ -97,7 +86,12 @@ def view(value: Value) -> View:
     if names == ["data_ptr", "length"]:
         return slice_view(value)
     if names == ["pointer", "vtable"]:
-        return View(f"<{short_name(type_.name)}>")
+        return rust_opaque.trait_view(value, short_name(type_.name))
+    if type_.name == rust_opaque.IO_ERROR:
+        with suppress(Failure, KeyError, IndexError):
+            return rust_opaque.io_error_view(value)
+    if type_.name.startswith("indexmap::map::IndexMap<"):
+        return index_map_view(value)
     known = VIEWS.get(standard_name(type_))
     return known(value) if known else fields_view(value)
 
@@ -126,7 +120,7 @@ def shared_view(value: Value) -> View:
     """An Rc or Arc of a string or slice; `unwrap` takes the sized ones."""
     pointer = value.get("ptr", "pointer")
     if pointer.member("length") is None:
-        return View(f"<{short_name(value.type.name)}>")
+        return opaque(f"<{short_name(value.type.name)}>")
     content = pointer.get("data_ptr").follow()
     content = content.member("value") or content.get("data")
     address, length = content.address or 0, pointer.get("length").integer()
@@ -136,7 +130,7 @@ def shared_view(value: Value) -> View:
 
 
 def buffer_address(raw: Value) -> int:
-    return (raw.member("inner") or raw).get("ptr").core().integer()
+    return heap.live(raw.program, (raw.member("inner") or raw).get("ptr").core().integer())
 
 
 def vec_view(value: Value) -> View:
@@ -180,6 +174,13 @@ def hash_view(value: Value) -> View:
                     yield entry.get("__0"), entry.get("__1")
 
     return keyed(table.get("items").integer(), entries, is_set)
+
+
+def index_map_view(value: Value) -> View:
+    buckets = vec_view(value.get("core", "entries"))
+    return keyed(
+        buckets.count, lambda: ((each.get("key"), each.get("value")) for _, each in buckets.children(0)), False
+    )
 
 
 def tree_view(value: Value) -> View:

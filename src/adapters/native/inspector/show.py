@@ -8,8 +8,24 @@ import struct
 from collections.abc import Iterator
 from itertools import islice
 
-from . import rust
-from .model import NUMBERS, Child, Failure, Type, Value, View, array, collection, record, sequence, string
+from . import heap, rust, rust_opaque
+from .model import (
+    NUMBERS,
+    Absent,
+    Child,
+    Failure,
+    PointerType,
+    Program,
+    Type,
+    Value,
+    View,
+    array,
+    collection,
+    opaque,
+    record,
+    sequence,
+    string,
+)
 
 PAGE = 4096
 LONGEST_C_STRING = 1 << 24
@@ -36,6 +52,10 @@ def resolve(value: Value) -> Value:
 def view_of(value: Value) -> View:
     value = resolve(value)
     type_ = value.type
+    if value.absence:
+        raise Absent(value.absence)
+    if type_.rust and (inner := rust_opaque.shown_as(value)):
+        return view_of(inner)
     if type_.kind == "text":
         data = value.read()
         return View(count=len(data), string=lambda most: data[:most])
@@ -47,42 +67,72 @@ def view_of(value: Value) -> View:
             # What follows a terminator is usually left over, but the items stay within reach.
             head = value.read().partition(b"\0")[0]
             return View(count=len(head), string=lambda most: head[:most])
-        return sequence(type_.size // (item.size or 1), lambda index: value.part(item, index * item.size))
+        if is_byte(item) and type_.size <= LONGEST_C_STRING and is_text(text := value.read().rstrip(b"\0")):
+            return View(count=len(text), string=lambda most: text[:most])
+        view = sequence(type_.size // (item.size or 1), lambda index: value.part(item, index * item.size))
+        view.is_contiguous = True
+        return view
     if type_.kind in ("struct", "union", "variants"):
         return rust.view(value) if type_.rust else class_view(value)
+    if not type_.name:
+        return opaque("<the debugger cannot read this type>")
     return View(scalar(value))
 
 
+def is_byte(type_: Type) -> bool:
+    return type_.kind == "int" and type_.size == 1 and not type_.rust
+
+
+def is_text(data: bytes) -> bool:
+    """C uses `unsigned char` for text and for numbers alike, so the bytes have to tell."""
+    return len(data) > 1 and re.sub(r"[\t\r\n]", "", data.decode("utf-8", "surrogateescape")).isprintable()
+
+
 def pointer_view(pointer: Value) -> View:
-    address, target = pointer.integer(), pointer.type.target
+    program, address, target = pointer.program, pointer.integer(), pointer.type.target
     if not address:
         return View("null" if pointer.type.rust else "NULL")
+    if heap.is_freed(program, address):
+        return address_view(address, "(freed)")
     if target.kind in ("void", "other") or not target.size:
-        symbol = pointer.program.symbol(address)
-        return View(f"{address:#x} <{symbol}>" if symbol else f"{address:#x}")
+        symbol = program.symbol(address)
+        return address_view(address, f"<{symbol}>" if symbol else "")
     try:
-        if target.kind == "char" and target.size == 1:
-            return string(pointer.program, address, c_string_length(pointer))
-        pointer.program.read(address, 1)
+        if target.size == 1 and (target.kind == "char" or (is_byte(target) and is_text(c_string(program, address)))):
+            return string(program, address, c_string_length(program, address))
+        program.read(address, 1)
     except Failure:
-        return View(f"{address:#x} (unreadable)")
+        return address_view(address, "(unreadable)")
     return pointing(pointer.follow())
 
 
-def pointing(target: Value) -> View:
-    if target.type.kind not in ("struct", "union"):
-        return record(f"{target.address or 0:#x} -> ", ("", ""), [("*", target)])
-    view = view_of(target)
-    view.text = f"{target.address or 0:#x} -> {view.text}"
+def address_view(address: int, note: str) -> View:
+    view = View(f"{address:#x} {note}".rstrip())
+    # No memory lies in the first page, so a pointer into it is a number like any other.
+    view.without_address = view.text if address < PAGE else note or "(pointer)"
     return view
 
 
-def c_string_length(pointer: Value) -> int:
-    start = address = pointer.integer()
-    step = 256
+def pointing(target: Value) -> View:
+    if target.type.kind in ("struct", "union"):
+        view = view_of(target)
+        view.text = f"{target.address or 0:#x} -> {view.text}"
+    else:
+        view = record(f"{target.address or 0:#x} -> ", ("", ""), [("*", target)])
+    view.pointee = target
+    return view
+
+
+def c_string(program: Program, address: int) -> bytes:
+    length = c_string_length(program, address)
+    return program.read(address, length) if length else b""
+
+
+def c_string_length(program: Program, start: int) -> int:
+    address, step = start, 256
     while address - start < LONGEST_C_STRING:
         # The next page may not be mapped.
-        chunk = pointer.program.read(address, min(step, PAGE - address % PAGE))
+        chunk = program.read(address, min(step, PAGE - address % PAGE))
         if b"\0" in chunk:
             return address - start + chunk.index(b"\0")
         address, step = address + len(chunk), PAGE
@@ -95,7 +145,10 @@ def class_view(value: Value) -> View:
         known = libstdcxx_view(value, name) or value.program.library_view(value)
         if known:
             return known
-    return record("", "{}", list(members(value)))
+    whole = value.type.whole_object(value)
+    parts = [whole, *whole.type.virtual_bases(whole)]
+    title = "" if whole.type.canonical == name else whole.type.canonical + " "
+    return record(title, "{}", [member for part in parts for member in members(part)])
 
 
 def members(value: Value) -> Iterator[Child]:
@@ -128,6 +181,8 @@ def libstdcxx_view(value: Value, name: str) -> View | None:
         return view_of(payload.get("_M_payload", "_M_value")) if engaged else View("nullopt")
     if name.startswith("std::pair<"):
         return record("", "{}", list(members(value)))
+    if name.startswith("std::function<") and value.member("_M_manager"):
+        return function_view(value)
     pointer = smart_pointer(value)
     return pointer_view(pointer) if pointer else None
 
@@ -159,16 +214,21 @@ def smart_pointer(value: Value) -> Value | None:
     """The raw pointer of a libstdc++ unique_ptr or shared_ptr."""
     if value.type.canonical.startswith("std::shared_ptr<"):
         return value.member("_M_ptr")
-    if value.type.canonical.startswith("std::unique_ptr<") and value.type.size == value.program.pointer_size:
-        return first_pointer(value)
+    if value.type.canonical.startswith("std::unique_ptr<") and value.member("_M_t"):
+        # It comes after any deleter. LLDB may lack the member that holds it.
+        held, size = value.type.argument(0), value.program.pointer_size
+        return value.part(PointerType(held.target if held.kind == "array" else held, size), value.type.size - size)
     return None
 
 
-def first_pointer(value: Value) -> Value | None:
-    if value.type.kind == "pointer":
-        return value
-    found = (first_pointer(value.field(field)) for field in value.type.fields)
-    return next((pointer for pointer in found if pointer), None)
+def function_view(value: Value) -> View:
+    """A std::function, whose manager is named after the type that it holds."""
+    manager = value.program.symbol(value.get("_M_manager").integer())
+    if not manager:
+        return View("empty")
+    if re.search(r"\(\*\)\([^()]*\)>::_M_manager", manager):
+        return View(f"<{value.program.symbol(value.get('_M_functor', '_M_unused', '_M_object').integer())}>")
+    return opaque("<lambda>" if "lambda" in manager or "$_" in manager else "<callable object>")
 
 
 def scalar(value: Value) -> str:
@@ -213,7 +273,11 @@ def preview(value: Value, room: int, longest: int | None = None, depth: int = DE
     try:
         return preview_view(view_of(value), room, longest, depth)
     except Failure as failure:
-        return f"<{failure}>"
+        return failure_text(failure)
+
+
+def failure_text(failure: Failure) -> str:
+    return str(failure) if isinstance(failure, Absent) else f"<{failure}>"
 
 
 def preview_view(view: View, room: int, longest: int | None = None, depth: int = DEPTH) -> str:
@@ -221,7 +285,7 @@ def preview_view(view: View, room: int, longest: int | None = None, depth: int =
         return view.text + string_text(view.string(longest or max(room, 200)), view.count)
     opening, closing = view.brackets
     # Each link of a chain of pointers costs an address, so chains are cut sooner.
-    depth -= 2 if view.text.endswith("-> ") and opening else 1
+    depth -= 2 if view.pointee and opening else 1
     parts: list[str] = []
     most = view.count if depth >= -1 else 0
     for key, child in islice(view.children(0), most):

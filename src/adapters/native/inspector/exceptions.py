@@ -1,0 +1,48 @@
+"""Reads a C++ exception or a Rust panic at the moment when it is thrown."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from . import show
+from .model import Failure, Frame
+from .settings import MAX_TEXT
+
+PANIC = "rust_panic"
+PANIC_NAMES = [PANIC, f"__rustc::{PANIC}"]
+THROW = "__cxa_throw"
+
+
+def arguments(frame: Frame) -> list[int]:
+    names = ("rdi", "rsi") if frame.program.is_x86_64 else ("x0", "x1")
+    return [int.from_bytes(frame.register(name), "little") for name in names]
+
+
+def thrown(frame: Frame) -> tuple[str, str]:
+    """The type and the message, at the start of `__cxa_throw(object, type_info, destructor)`."""
+    program, (address, info) = frame.program, arguments(frame)
+    name = program.symbol(info).replace("typeinfo for ", "") or "C++ exception"
+    for _ in range(16):
+        if program.symbol(info) in ("typeinfo for std::runtime_error", "typeinfo for std::logic_error"):
+            # These two keep a pointer to their message after the vtable.
+            return name, show.c_string(program, program.word(address, 1)).decode("utf-8", "replace")
+        if "__si_class_type_info" not in program.symbol(program.word(info)):
+            break
+        info = program.word(info, 2)
+    return name, ""
+
+
+def panic_message(frame: Frame) -> str:
+    """At the start of `rust_panic(&mut dyn PanicPayload)`. It is empty if the payload is of any other kind.
+
+    The standard library ships without types, so its two payloads with a message are told by their methods' symbols. One
+    is a `&str`, and the other starts with a `String`. Other names or layouts would leave the message empty.
+    """
+    program, (payload, vtable) = frame.program, arguments(frame)
+    with suppress(Failure):
+        method = program.symbol(program.word(vtable, 3))
+        for kind, first in (("StaticStrPayload", 0), ("FormatStringPayload", 1)):
+            if kind in method and program.word(payload, 0) >> 63 == 0:
+                address, length = program.word(payload, first), program.word(payload, first + 1)
+                return program.read(address, min(length, MAX_TEXT)).decode("utf-8", "replace")
+    return ""

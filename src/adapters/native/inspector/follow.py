@@ -1,0 +1,374 @@
+"""Steps through one call by running to breakpoints of our own, called marks, on its lines and its return address.
+
+A debugger's own step knows a call only by its place on a stack. It loses one that an exception or a `longjmp` leaves,
+and an `async` one that is suspended. A step and a trace differ only in that a trace lasts, and reports what happens.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Callable
+
+from . import callees, exceptions, placing, returns
+from .liveness import is_unresumed
+from .model import Failure, Frame, Instruction, Program, Value
+from .places import is_users, local_path
+from .settings import Json
+from .source import source_of
+
+# How many of the user's callers a `longjmp` is awaited in.
+MOST_CALLERS = 32
+# The functions of the runtimes through which control leaves a call without returning.
+TRAPS = {
+    exceptions.THROW: "throw",
+    "__cxa_rethrow": "rethrow",
+    **dict.fromkeys(exceptions.PANIC_NAMES, "panic"),
+    **dict.fromkeys(["__cxa_begin_catch", "__rust_panic_cleanup", "__rustc::__rust_panic_cleanup"], "catch"),
+    **dict.fromkeys(["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"], "jump"),
+}
+UNKNOWN_EXCEPTION = {"type": "C++ exception", "message": ""}
+# Stands for the line of code that is not the inlined call's own.
+OUTSIDE = -1
+
+
+def inline_depth(frame: Frame) -> int:
+    return next((depth for depth, each in enumerate(frame.stack()) if not each.is_inlined()), 0)
+
+
+def can_follow(frame: Frame) -> bool:
+    return not frame.is_inlined() and is_users(frame.place().file) and frame.function() is not None
+
+
+class Call:
+    def __init__(self, frame: Frame) -> None:
+        function = frame.function()
+        if not function:
+            raise Failure("The function has no debug information")
+        self.function = function
+        self.depth = inline_depth(frame)
+        self.line = frame.place().line
+        self.places = frame.program.places(function)
+        misplaced = placing.hoisted(frame.program, function)
+        self.lines = {start: line for start, line in self.own_lines(frame.pc()) if start not in misplaced}
+        # The lines that only give a name to a constant, and those of them that the last step has gone past unseen.
+        self.constants = sorted(misplaced.values())
+        self.skipped: list[int] = []
+        future = frame.future()
+        self.future = future if future and not self.depth else None
+        # Where the call is on a stack. An `async` call is on none while it is suspended.
+        self.thread = self.cfa = self.back = 0
+        self.settle(frame)
+        # The marks that have been passed since the line began, and all the lines that have run.
+        self.passed = {frame.pc()}
+        self.ran: set[int] = set()
+        # Whether calls into the user's code are followed, and the lines themselves.
+        self.enters, self.stops_at_lines = False, True
+        self.is_announced = True
+
+    def own_lines(self, pc: int) -> Iterator[tuple[int, int]]:
+        """The line of each piece of code. Code that is inlined here belongs to the line that calls it."""
+        here = self.places.get(max((address for address in self.places if address <= pc), default=0), [])
+        path = [place.function for place in here[1 : self.depth + 1]]
+        file = here[self.depth].file if self.depth < len(here) else self.function.file
+        for address, places in self.places.items():
+            if [place.function for place in places[1 : self.depth + 1]] != path:
+                yield address, OUTSIDE
+            elif address >= self.function.body and places[self.depth].line and places[self.depth].file == file:
+                yield address, places[self.depth].line
+
+    def settle(self, frame: Frame) -> None:
+        caller = next(islice(frame.stack(), inline_depth(frame) + 1, None), None)
+        self.thread, self.cfa, self.back = frame.thread_id(), frame.cfa(), caller.pc() if caller else 0
+
+    def is_at(self, frame: Frame) -> bool:
+        is_inside = self.function.start <= frame.pc() <= self.function.end
+        return is_inside and frame.thread_id() == self.thread and frame.cfa() == self.cfa
+
+    def frame_under(self, top: Frame) -> Frame | None:
+        """The call's frame, if it is still on this stack."""
+        found = next((frame for frame in top.stack() if frame.cfa() >= self.cfa), None)
+        return found if found and self.is_at(found) else None
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """The code of the current line."""
+        starts = list(self.places)
+        for start, end in zip(starts, [*starts[1:], self.function.end]):
+            # Code without a line of its own may be this line's.
+            if self.lines.get(start, self.line) == self.line and start >= self.function.body:
+                yield start, end
+
+
+class Follower:
+    def __init__(self, program: Program, note_return: Callable[[Value], None]) -> None:
+        self.program = program
+        self.note_return = note_return
+        # Outermost first. Those in `callers` are not followed, but a `longjmp` may land in them.
+        self.calls: list[Call] = []
+        self.callers: list[Call] = []
+        self.is_running = self.is_tracing = self.is_jumping = False
+        self.describe: Callable[[Value], Json] = lambda _: {}
+        # The exceptions that are on their way to a handler, and the last to have reached one.
+        self.flying: list[Json] = []
+        self.caught: Json = UNKNOWN_EXCEPTION
+        # The calls that the current line may make, and the first lines of the user's functions that they lead to.
+        self.call_sites: dict[int, Instruction] = {}
+        self.entries: set[int] = set()
+        # Where the call goes on after a recursive one, which would otherwise halt at each of its lines.
+        self.resumes_at = 0
+
+    @cached_property
+    def traps(self) -> dict[int, str]:
+        return {address: kind for name, kind in TRAPS.items() for address in self.program.addresses(name)}
+
+    def step(self, top: Frame, command: str, describe: Callable[[Value], Json] | None) -> None:
+        """Sets the marks for a step. With `describe`, which words the results, it is part of a trace."""
+        if self.is_running and self.is_tracing:
+            return
+        if not (describe and self.is_tracing and self.calls):
+            self.calls, self.callers, self.flying, self.resumes_at = [Call(top)], [], [], 0
+        self.is_tracing = self.program.is_tracing = bool(describe)
+        self.describe = describe or self.describe
+        call = self.calls[-1]
+        call.enters, call.stops_at_lines = command == "stepIn", command != "stepOut"
+        call.ran.add(call.line)
+        self.is_running, self.is_jumping = True, False
+        if self.is_tracing and (obstacle := obstacle_to_trace(call)):
+            self.lose(obstacle)
+        else:
+            self.find_call_sites(top)
+        self.program.set_marks(self.wanted_marks(), self.on_mark)
+
+    def pass_constant(self) -> bool:
+        """A trace stops at a line without code too, where the program already is. Tells whether this step is one."""
+        if not self.is_tracing or not self.calls or not self.calls[-1].skipped:
+            return False
+        call = self.calls[-1]
+        call.ran.add(call.skipped.pop(0))
+        return True
+
+    def note_stop(self) -> None:
+        """Any stop ends a step. The marks stay until one is hit, since the next step will want most of them."""
+        if not self.is_tracing:
+            self.is_running = False
+
+    def forget(self) -> None:
+        self.calls, self.is_running = [], False
+        self.program.set_marks(set(), self.on_mark)
+
+    def shown_frame(self, top: Frame) -> Frame:
+        """The followed call's frame, if the program is in code that is inlined into it."""
+        call = self.calls[-1] if self.calls else None
+        if not call or not call.is_at(top) or top.pc() not in call.passed:
+            return top
+        frame = next(islice(top.stack(), max(inline_depth(top) - call.depth, 0), None), top)
+        frame.is_innermost, frame.ran = True, call.ran if self.is_tracing else None
+        frame.shown_line = call.skipped[0] if call.skipped else 0
+        return frame
+
+    def wanted_marks(self) -> set[int]:
+        if not self.calls:
+            return set()
+        if self.resumes_at:
+            return {self.resumes_at, *self.traps}
+        wanted = {*self.traps, *self.call_sites, *self.entries}
+        wanted.update(call.back if call.cfa else call.function.body for call in self.calls)
+        call = self.calls[-1]
+        if call.cfa and call.stops_at_lines:
+            wanted.update(address for address, line in call.lines.items() if self.is_tracing or line != call.line)
+        if self.is_jumping:
+            wanted.update(address for each in self.calls + self.callers for address in each.lines)
+        return wanted - {0}
+
+    def on_mark(self, top: Frame) -> bool:
+        try:
+            stops = self.is_running and self.judge(top)
+        except Exception as fault:
+            stops = self.lose(f"The debugger lost track of the call: {fault!r}")
+        if stops:
+            self.is_running = False
+        else:
+            self.program.set_marks(self.wanted_marks() if self.is_running else set(), self.on_mark)
+        return stops
+
+    def judge(self, top: Frame) -> bool:
+        """One address may be marked for several reasons, and be passed by any thread or call."""
+        if not self.calls:
+            return False
+        pc = top.pc()
+        for call in self.calls:
+            if not call.cfa and pc == call.function.body and self.resume(call, top):
+                return True
+        mine = [call for call in self.calls if call.cfa and call.thread == top.thread_id()]
+        if not mine:
+            return False
+        if pc in self.traps:
+            return self.on_trap(self.traps[pc], top)
+        for call in reversed(mine):
+            if pc == call.back and top.stack_pointer() == call.cfa and not self.flying and self.leave(call, top):
+                return True
+        if self.is_jumping and self.land(top):
+            return True
+        call = self.calls[-1]
+        if call.is_at(top):
+            self.resumes_at = 0
+            if not self.flying and pc in call.lines and self.reach_line(call, top):
+                return True
+        elif pc in self.entries and top.cfa() < call.cfa:
+            return self.enter(top)
+        elif call.function.start <= pc < call.function.end:
+            frame = call.frame_under(top)
+            self.resumes_at = frame.pc() if frame else 0
+            return False
+        self.aim(top)
+        return False
+
+    def reach_line(self, call: Call, top: Frame) -> bool:
+        pc = top.pc()
+        line = call.lines[pc]
+        if line == OUTSIDE:
+            return self.lose(
+                "The compiler has inlined the call, so its end cannot be seen. Build without optimization."
+            )
+        # Each poll of an `async` body starts on its header.
+        is_header = call.future is not None and line == call.function.line
+        # A mark that comes round again is a loop on one line.
+        if is_header or not call.stops_at_lines or (line == call.line and not (self.is_tracing and pc in call.passed)):
+            call.passed.add(pc)
+            return False
+        if not call.is_announced:
+            call.is_announced = True
+            self.tell("entered")
+        between = {each for each in call.constants if call.line < each < line} if self.is_tracing else set()
+        declared = {each.line for block in top.variables() for each in block} if between else set()
+        call.skipped = sorted(between & declared)
+        call.line, call.passed = line, {pc}
+        return True
+
+    def find_call_sites(self, top: Frame) -> None:
+        call = self.calls[-1]
+        self.call_sites, self.entries = {}, set()
+        for start, end in call.spans() if call.enters else ():
+            self.call_sites.update(callees.calls_in(self.program, call.function, start, end))
+        self.aim(top)
+
+    def aim(self, top: Frame) -> None:
+        """At a call instruction, marks the way on."""
+        site = self.call_sites.get(top.pc())
+        function = callees.callee(top, site) if site else None
+        if function and callees.forwards(function):
+            self.call_sites.update(callees.calls_in(self.program, function, function.start, function.end))
+        elif function and is_users(function.file) and not function.makes_future():
+            self.entries.add(placing.first_line(self.program, function))
+
+    def enter(self, top: Frame) -> bool:
+        call = Call(top)
+        if call.future and not is_unresumed(call.future):
+            return False
+        self.calls.append(call)
+        self.call_sites, self.entries = {}, set()
+        # An `async` body is entered at its first line, unless its header is all that it has.
+        call.is_announced = not call.future or set(call.lines.values()) == {call.function.line}
+        if call.is_announced:
+            self.tell("entered")
+        return call.is_announced
+
+    def resume(self, call: Call, top: Frame) -> bool:
+        future = top.future()
+        if not future or not call.future or future.address != call.future.address:
+            return False
+        if is_unresumed(future):
+            return self.lose("The call's future was dropped while it was suspended.")
+        call.settle(top)
+        call.passed = set()
+        return False
+
+    def leave(self, call: Call, caller: Frame) -> bool:
+        if call.future and not call.future.type.variant(call.future).type.name.endswith("::Returned"):
+            call.cfa = 0
+            return False
+        if call is not self.calls[-1] or call.depth:
+            return self.lose("The call that it is part of has returned first.")
+        self.calls.pop()
+        type_ = call.function.result
+        value = returns.returned(type_, caller) if type_ else None
+        if value and call.future:
+            value = value.type.variant(value).get("__0")
+        if not self.is_tracing:
+            if value:
+                self.note_return(value)
+            return True
+        if value and value.type.size:
+            self.tell("returned", value=self.describe(value))
+        elif type_ and type_.size and not value:
+            self.tell("returned", value={"name": "", "value": "<not readable>", "mcpContent": None})
+        else:
+            self.tell("returned")
+        if self.calls:
+            self.find_call_sites(caller)
+        return not self.calls
+
+    def on_trap(self, kind: str, top: Frame) -> bool:
+        self.resumes_at = 0
+        if kind == "catch":
+            return self.catch(top)
+        if kind == "jump":
+            outer = (frame for frame in top.stack() if frame.cfa() > self.calls[0].cfa and can_follow(frame))
+            self.callers, self.is_jumping = [Call(frame) for frame in islice(outer, MOST_CALLERS)], True
+        elif kind == "rethrow":
+            self.flying.append(self.caught)
+        else:
+            name, message = exceptions.thrown(top) if kind == "throw" else ("panic", exceptions.panic_message(top))
+            self.flying.append({"type": name, "message": message})
+        return False
+
+    def catch(self, top: Frame) -> bool:
+        self.caught = self.flying.pop() if self.flying else UNKNOWN_EXCEPTION
+        while self.calls and self.calls[-1].cfa and not self.calls[-1].frame_under(top):
+            self.abandon(self.caught)
+        catcher = top.caller()
+        if self.calls and catcher and self.calls[-1].is_at(catcher):
+            self.tell("thrown", exception=self.caught)
+        if not self.calls and not self.is_tracing:
+            # The step goes on to the next line of whichever of the user's functions runs again.
+            self.calls = [Call(frame) for frame in islice(filter(can_follow, top.stack()), 1)]
+        return self.is_tracing and not self.calls
+
+    def land(self, top: Frame) -> bool:
+        """Ends the calls that a `longjmp` has left."""
+        target = next((call for call in self.calls + self.callers if call.is_at(top)), None)
+        if not target:
+            return False
+        self.is_jumping = False
+        while self.calls and self.calls[-1] is not target:
+            self.abandon({"type": "longjmp", "message": ""})
+        return not self.calls
+
+    def abandon(self, exception: Json) -> None:
+        self.calls.pop()
+        self.call_sites, self.entries = {}, set()
+        self.tell("thrown", exception=exception)
+        self.tell("raised", exception=exception)
+
+    def lose(self, reason: str) -> bool:
+        self.tell("lost", reason=reason)
+        if not self.is_tracing:
+            self.program.announce("output", {"category": "important", "output": reason})
+        self.calls = []
+        return True
+
+    def tell(self, kind: str, **fields: object) -> None:
+        if self.is_tracing:
+            self.program.announce("mcpTrace", {"kind": kind, **fields})
+
+
+def obstacle_to_trace(call: Call) -> str:
+    function = call.function
+    if function.is_async() and not call.future:
+        return "The state of this async call cannot be read. Build without optimization."
+    source = source_of(local_path(function.file))
+    words = source.words[source.start_of(function.line) : source.start_of(max(call.lines.values(), default=0) + 1)]
+    if not function.file.endswith(".rs") and {"co_await", "co_yield", "co_return"} & set(words):
+        return "A C++ coroutine cannot be followed."
+    return ""

@@ -1,0 +1,109 @@
+"""The program's functions, line tables and instructions, as LLDB reads them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import lldb
+
+from .lldb_types import type_of
+from .model import Function, Instruction, Place, Type
+
+# `endbr64`, and `push %rbp; mov %rsp, %rbp`.
+ENDBR, FRAMING = b"\xf3\x0f\x1e\xfa", b"\x55\x48\x89\xe5"
+# By start address.
+FUNCTIONS: dict[int, Function] = {}
+PLACES: dict[int, dict[int, list[Place]]] = {}
+
+
+def path_of(spec: Any) -> str:
+    return spec.fullpath or ""
+
+
+def addresses(target: Any, name: str) -> list[int]:
+    symbols = [each.GetSymbol() for each in target.FindSymbols(name, lldb.eSymbolTypeCode)]
+    return sorted({each.GetStartAddress().GetLoadAddress(target) for each in symbols} - {lldb.LLDB_INVALID_ADDRESS})
+
+
+def function_at(target: Any, address: int) -> Function | None:
+    native = target.ResolveLoadAddress(address).GetFunction()
+    if not native.IsValid():
+        return None
+    start = native.GetStartAddress().GetLoadAddress(target)
+    if start not in FUNCTIONS:
+        entry, signature = native.GetStartAddress().GetLineEntry(), native.GetType()
+        rust = native.GetLanguage() == lldb.eLanguageTypeRust
+        result, first = signature.GetFunctionReturnType(), signature.GetFunctionArgumentTypes().GetTypeAtIndex(0)
+        FUNCTIONS[start] = Function(
+            name=native.GetName() or "",
+            file=path_of(entry.GetFileSpec()),
+            line=entry.GetLine(),
+            start=start,
+            body=start + (native.GetPrologueByteSize() or framing_size(target, start, entry)),
+            end=native.GetStartAddress().GetSymbol().GetEndAddress().GetLoadAddress(target) % lldb.LLDB_INVALID_ADDRESS,
+            result=type_of(result, rust) if result.IsValid() else None,
+            first_parameter=type_of(first, rust) if first.IsValid() else None,
+        )
+    return FUNCTIONS[start] if start <= address < FUNCTIONS[start].end else None
+
+
+def framing_size(target: Any, start: int, entry: Any) -> int:
+    """LLDB finds no prologue in a function of one line from gcc, and would stop before its arguments are stored."""
+    code = target.GetProcess().ReadMemory(start, 8, lldb.SBError()) or b""
+    return entry.GetEndAddress().GetLoadAddress(target) - start if code.removeprefix(ENDBR).startswith(FRAMING) else 0
+
+
+def types_in(target: Any, function: Function) -> list[Type]:
+    found: list[Type] = []
+    blocks = [target.ResolveLoadAddress(function.start).GetFunction().GetBlock()]
+    while blocks:
+        block = blocks.pop()
+        if block.IsValid():
+            found += [type_of(each.GetType(), True) for each in block.GetVariables(target, True, True, False)]
+            blocks += [block.GetSibling(), block.GetFirstChild()]
+    return found
+
+
+def places(target: Any, function: Function) -> dict[int, list[Place]]:
+    if function.start not in PLACES:
+        found = PLACES[function.start] = {}
+        address = function.start
+        while address < function.end:
+            resolved = target.ResolveLoadAddress(address)
+            entry = resolved.GetLineEntry()
+            found[address] = places_at(resolved, entry, function)
+            address = max(address + 1, entry.GetEndAddress().GetLoadAddress(target))
+    return PLACES[function.start]
+
+
+def places_at(address: Any, entry: Any, function: Function) -> list[Place]:
+    inner: list[Place] = []
+    file, line = path_of(entry.GetFileSpec()), entry.GetLine()
+    block = address.GetBlock().GetContainingInlinedBlock()
+    while block.IsValid():
+        inner.insert(0, Place(block.GetInlinedName() or "", file, line, 0))
+        file, line = path_of(block.GetInlinedCallSiteFile()), block.GetInlinedCallSiteLine()
+        block = block.GetParent().GetContainingInlinedBlock()
+    return [Place(function.name, file, line, 0), *inner]
+
+
+def instructions(target: Any, address: int, code: bytes) -> Iterator[Instruction]:
+    for native in target.GetInstructionsWithFlavor(target.ResolveLoadAddress(address), "att", code):
+        yield Instruction(address, native.GetByteSize(), native.GetMnemonic(target), native.GetOperands(target))
+        address += native.GetByteSize()
+
+
+def has_missing_piece(debugger: Any, frame: Any, name: str) -> bool:
+    """LLDB fills with zeros the parts of a variable that are optimized out. Only a command prints its location."""
+    result = lldb.SBCommandReturnObject()
+    address = frame.GetPC() - (frame.GetFrameID() > 0 and not frame.IsInlined())
+    debugger.GetCommandInterpreter().HandleCommand(f"image lookup --verbose --address {address:#x}", result)
+    found = re.search(rf'Variable: .*name = "{re.escape(name)}".*, location = (.*), decl =', result.GetOutput() or "")
+    location = found[1].rpartition("-> ")[2].strip() if found else ""
+    steps = location.split(", ")
+    pieces = [index for index, step in enumerate(steps) if step.startswith(("DW_OP_piece", "DW_OP_bit_piece"))]
+    size = sum(int(steps[index].split()[1], 0) for index in pieces)
+    is_short = size < frame.FindVariable(name).GetByteSize()
+    return bool(pieces) and (is_short or any(index == 0 or index - 1 in pieces for index in pieces))

@@ -1,0 +1,123 @@
+//! Values and steps that a debugger by itself gets wrong.
+
+use serde_json::json;
+
+use super::{Bench, assert_stop, at};
+use crate::support::{Project, assert_contains, assert_has, command, program, run};
+
+const OBJECTS: &str = "cpp/objects.cpp";
+const LEAPS: &str = "cpp/leaps.c";
+const OWNERSHIP: &str = "rust/ownership.rs";
+const TASKS: &str = "rust/tasks.rs";
+
+under_each_adapter!(objects_are_shown_and_entered, rust_shows_only_live_values, a_step_stays_in_its_task);
+
+fn objects_are_shown_and_entered(bench: &Bench) {
+    let report = bench.start(OBJECTS, "", json!({"breakpoints": [at(OBJECTS, "@objects")]}));
+    // The second kind of unique_ptr in a frame is what LLDB's own formatter crashes on.
+    assert_contains(report["locals"]["text"].clone(), "-> \"hi\"");
+    assert_contains(report["locals"]["owned"].clone(), "-> Square {tag: 2, side: 3}");
+    assert_contains(bench.client.eval("boxes"), "-> 4]");
+    assert_contains(bench.client.eval("gone"), "(freed)");
+    bench.assert_values(&[
+        ("shape", "Square {tag: 2, side: 3}"),
+        ("owned->side", "3"),
+        ("diamond", "{left: 6, right: 7, base: 5}"),
+        ("bytes", "\"m~n\""),
+        ("packet", "[1, 2, 3]"),
+        ("callback", "<twice(int)>"),
+        ("none", "empty"),
+        ("*gone", "<freed>"),
+        ("unset", "<uninitialized>"),
+    ]);
+    assert_stop(&bench.go("step_into"), "step", at(OBJECTS, "@area"));
+    bench.assert_values(&[("side", "3")]);
+    bench.go("step_out");
+    bench.go("step_over");
+    assert_has(&bench.go("step_into"), json!({"location": at(OBJECTS, "@twice"), "locals": {"number": "9"}}));
+    assert_has(&bench.go("step_out")["locals"], json!({"(returned)": "18"}));
+
+    bench.client.call("set_breakpoint", at(OBJECTS, "@middle"));
+    for step in ["step_over", "step_out"] {
+        assert_stop(&bench.go("continue_execution"), "breakpoint", at(OBJECTS, "@middle"));
+        assert_stop(&bench.go(step), "step", at(OBJECTS, "@caught"));
+    }
+}
+
+fn rust_shows_only_live_values(bench: &Bench) {
+    bench.start(OWNERSHIP, "", json!({"breakpoints": [at(OWNERSHIP, "@shown"), at(OWNERSHIP, "@constant")]}));
+    bench.assert_values(&[
+        ("boxed", "\"boom\""),
+        ("os", "Os { code: 2, message: \"No such file or directory\" }"),
+        ("custom", "Custom { kind: InvalidData, error: \"bad\" }"),
+        ("kind", "Kind(NotFound)"),
+        ("json", "{\"list\": [1, Null, true], \"n\": -3, \"name\": \"x\"}"),
+        ("json[\"n\"] == -3", "true"),
+        ("name.0.as_str()", "\"Bob\""),
+        ("level == Level::High", "true"),
+    ]);
+    for (expression, cause) in
+        [("level.as_str()", "Cannot call `as_str`"), ("name == other", "its own `eq`"), ("*name", "its own `deref`")]
+    {
+        assert_contains(bench.client.fail("evaluate_expression", json!({"expression": expression})), cause);
+    }
+    // The compiler has put the code of the lines with constants at the function's start.
+    assert_stop(&bench.go("step_into"), "step", at(OWNERSHIP, "@start"));
+    let report = bench.go("continue_execution");
+    assert_stop(&report, "breakpoint", at(OWNERSHIP, "@test"));
+    assert_has(
+        &report["locals"],
+        json!({
+            "dropped": "<moved>", "captured": "<moved>", "branch": "<perhaps moved>", "late": "<uninitialized>",
+            "kept": "[4]", "again": "[9, 9, 9]",
+        }),
+    );
+    let listed = bench.client.call("get_local_variables", json!({"names": ["wide", "bound"]}));
+    assert_has(&listed, json!({"variables": [{"value": u128::MAX.to_string()}], "notFound": ["bound"]}));
+}
+
+fn a_step_stays_in_its_task(bench: &Bench) {
+    let report = bench.start(TASKS, "", json!({"breakpoints": [{"function": "total", "condition": "base == 10"}]}));
+    assert_has(&report, json!({"location": at(TASKS, "@first"), "locals": {"base": "10"}}));
+    assert_stop(&bench.go("step_over"), "step", at(TASKS, "@second"));
+    bench.assert_values(&[("base", "10"), ("first", "20")]);
+    assert_has(&bench.go("step_into"), json!({"location": at(TASKS, "@fetch"), "locals": {"number": "20"}}));
+    assert_has(&bench.go("step_out"), json!({"location": at(TASKS, "@second"), "locals": {"(returned)": "40"}}));
+    assert_has(&bench.go("step_out"), json!({"location": at(TASKS, "@report"), "locals": {"(returned)": "61"}}));
+}
+
+#[test]
+fn a_breakpoint_on_an_await_stops_before_it() {
+    let Some(bench) = Bench::new() else { return };
+    let mut logpoint = at(TASKS, "@second");
+    logpoint["logMessage"] = "first {first}".into();
+    let mut callee = at(TASKS, "@fetch");
+    callee["logMessage"] = "fetch {number}".into();
+    assert_has(&bench.start(TASKS, "", json!({"breakpoints": [logpoint, callee]})), json!({"exitCode": 0}));
+    let output = bench.output();
+    let logged: Vec<_> = output.lines().filter(|line| line.starts_with('f')).collect();
+    assert_eq!(logged, ["fetch 1", "fetch 10", "first 2", "fetch 2", "first 20", "fetch 20"]);
+}
+
+#[test]
+fn a_step_follows_a_longjmp_and_a_breakpoint_stays_in_its_function() {
+    let Some(bench) = Bench::new() else { return };
+    let report = bench.start(LEAPS, "", json!({"breakpoints": [at(LEAPS, "@dead"), at(LEAPS, "@leap")]}));
+    assert_stop(&report, "breakpoint", at(LEAPS, "@leap"));
+    assert_has(&bench.go("step_over"), json!({"reason": "step", "location": {"function": "main"}}));
+    assert_has(&bench.go("continue_execution")["breakpoints"], json!([{"hits": 0}, {"hits": 1}]));
+}
+
+#[test]
+fn optimized_code_shows_what_is_in_registers() {
+    const SOURCE: &str = "cpp/optimized.c";
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::new();
+    run(command("cc").args(["-g", "-Og", "-o", &project.path("app"), &program(SOURCE)]));
+    let mut third = at(SOURCE, "@sum");
+    third["hitCondition"] = "3".into();
+    let report = bench.debug(&project.path("app"), json!({"breakpoints": [{"function": "show"}, third]}));
+    assert_eq!(report["locals"]["address"], bench.output().trim(), "{report}");
+    assert_contains(report["locals"]["pointer"].clone(), "-> 42");
+    assert_has(&bench.go("continue_execution")["locals"], json!({"i": "2", "count": "3", "sum": "9"}));
+}
