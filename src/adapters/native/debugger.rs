@@ -22,6 +22,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "__init__",
     "arithmetic",
     "breakpoints",
+    "call",
     "callees",
     "content",
     "evaluate",
@@ -32,6 +33,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "heap",
     "in_gdb",
     "in_lldb",
+    "libstdcxx",
     "liveness",
     "lldb_code",
     "lldb_types",
@@ -46,6 +48,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "settings",
     "show",
     "source",
+    "watching",
 );
 
 /// Steps do not enter these functions. LLDB may show Rust's `<T as core::…>` as `_$LT$T$u20$as$u20$core..`.
@@ -79,6 +82,8 @@ pub struct Debuggee {
     pub is_rust: bool,
     pub has_separate_debug_file: bool,
     pub stop_on_entry: bool,
+    /// The known ways in which its code can run unseen.
+    pub blind_spots: Vec<String>,
 }
 
 pub struct Start {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, dismissal};
 use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use crate::dap::extension::{BLIND, TRACE};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
 use crate::sync::lock;
 
@@ -57,8 +58,14 @@ pub struct Native {
 impl Native {
     pub fn new(debugger: &Debugger, debuggee: Debuggee) -> Self {
         let Debugger { kind, follows_children, just_my_code, .. } = *debugger;
-        let profile =
-            Profile { pages_variables: true, is_extended: true, marks_parameters: true, ..Profile::new(kind.name()) };
+        let profile = Profile {
+            pages_variables: true,
+            is_extended: true,
+            marks_parameters: true,
+            // The inspector reads the instructions and the calling convention of no other processor.
+            traces_calls: cfg!(target_arch = "x86_64"),
+            ..Profile::new(kind.name())
+        };
         let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
         Self { profile, kind, debuggee, follows_children, just_my_code, stops, console: Mutex::default() }
     }
@@ -71,7 +78,7 @@ impl Native {
             "pause" if self.kind == Kind::LldbDap => Some(command),
             "threads" if self.kind != Kind::Gdb => Some(command),
             _ if RESUMES.contains(&command) && self.debuggee.origin.is_core() => Some("resume_core"),
-            "next" | "stepIn" if arguments["mcpTrace"] == true => Some(STEP),
+            "next" | "stepIn" if arguments[TRACE] == true => Some(STEP),
             "stepIn" if !self.just_my_code => None,
             "next" | "stepIn" | "stepOut" if stops.can_follow(arguments["threadId"].as_i64()) => Some(STEP),
             _ => INSPECTED.contains(&command).then_some(command),
@@ -166,6 +173,10 @@ impl Dialect for Native {
             // Under gdb the inspector announces the stops.
             "stopped" if self.kind == Kind::Gdb => vec![],
             "stopped" => lock(&self.stops).arrive(event.body).into_iter().collect(),
+            "initialized" => {
+                let blind_spots = self.debuggee.blind_spots.iter();
+                blind_spots.map(|reason| RawEvent::new(BLIND, json!({"reason": reason}))).chain([event]).collect()
+            }
             "continued" => {
                 lock(&self.stops).note_running();
                 vec![event]

@@ -130,6 +130,7 @@ impl Stops {
         self.hits.clear();
     }
 
+    /// It may be the end of the call that a watchpoint belongs to, after any kind of resume.
     pub fn note_stepped(&mut self, thread: Option<i64>) {
         self.stepped = thread;
         self.doubts_step = false;

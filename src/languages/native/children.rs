@@ -59,6 +59,6 @@ impl Follower for Children {
             _ => return Ok(None),
         }
         let stop_on_entry = self.stops_on_entry.swap(false, Ordering::SeqCst);
-        debugger::plan(&self.debugger, &path, binary, Origin::Child(pid), stop_on_entry).map(Some)
+        debugger::plan(&self.debugger, &path, binary, Origin::Child(pid), stop_on_entry, vec![]).map(Some)
     }
 }

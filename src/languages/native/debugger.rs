@@ -42,13 +42,21 @@ pub fn plan_for_children_only(debugger: &Debugger) -> Plan {
     Plan::new(debugger.dialect(Debuggee::default()), Transport::FirstChild, request)
 }
 
-pub fn plan(debugger: &Debugger, path: &Path, binary: Binary, origin: Origin, stop_on_entry: bool) -> Result<Plan> {
+pub fn plan(
+    debugger: &Debugger,
+    path: &Path,
+    binary: Binary,
+    origin: Origin,
+    stop_on_entry: bool,
+    blind_spots: Vec<String>,
+) -> Result<Plan> {
     let debuggee = Debuggee {
         program: path.to_owned(),
         origin,
         is_rust: binary.is_rust,
         has_separate_debug_file: binary.debug_info == DebugInfo::Apart,
         stop_on_entry,
+        blind_spots,
     };
     let start = debugger.start(&debuggee)?;
     let transport = start.listener.map_or(Transport::Stdio, Transport::Accept);

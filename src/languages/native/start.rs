@@ -122,15 +122,16 @@ fn plan(
     origin: Origin,
     obstacle: Option<&str>,
 ) -> Result<Plan> {
-    let mut plan = debugger::plan(debugger, path, binary, origin, common.stop_on_entry)?;
+    let mut blind_spots = vec![];
     let (shown, fix) = (path.display(), binary.how_to_add_debug_info());
     if !binary.has_debug_info() {
-        let warning = format!("{shown} has no debug information, so its lines and variables cannot be found. {fix}");
-        plan.warnings.push(warning);
+        blind_spots
+            .push(format!("{shown} has no debug information, so its lines and variables cannot be found. {fix}"));
     }
     if let Some(obstacle) = obstacle.filter(|_| binary.may_spawn) {
-        plan.warnings.push(format!("Any child process will run without stopping, because {obstacle}."));
+        blind_spots.push(format!("Any child process will run without stopping, because {obstacle}."));
     }
+    let mut plan = debugger::plan(debugger, path, binary, origin, common.stop_on_entry, blind_spots)?;
     plan.warnings.extend(debugger::ignored_options(debugger, common));
     plan.runtime = Some(shown.to_string());
     Ok(plan)

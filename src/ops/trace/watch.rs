@@ -171,9 +171,8 @@ impl Watch<'_> {
     fn examine(&self, watched: &mut Watched, stop: &Stop, from_frames: &[StackFrame]) -> Result<Option<Finding>> {
         let frames = stack::whole(self.run, self.context, stop)?;
         let is_own_thread = stop.thread == self.start.thread;
-        // An adapter whose watchpoint dies with its frame says so with a step.
-        let has_stepped = !watched.by_watchpoint || stop.reason == Reason::Step;
-        if self.dies_with_frame && has_stepped && is_own_thread && self.find_home(&frames).is_none() {
+        // Under a watchpoint, an adapter tells of the frame's end with a step, unless its memory is used again first.
+        if self.dies_with_frame && is_own_thread && self.find_home(&frames).is_none() {
             return Ok(Some(Finding::OutOfScope));
         }
         let look = match &stop.event.write_value {

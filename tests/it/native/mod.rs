@@ -24,6 +24,7 @@ mod building;
 mod children;
 mod crashes;
 mod flow;
+mod traces;
 mod truth;
 mod values;
 

@@ -105,7 +105,7 @@ fn a_step_follows_a_longjmp_and_a_breakpoint_stays_in_its_function() {
     let report = bench.start(LEAPS, "", json!({"breakpoints": [at(LEAPS, "@dead"), at(LEAPS, "@leap")]}));
     assert_stop(&report, "breakpoint", at(LEAPS, "@leap"));
     assert_has(&bench.go("step_over"), json!({"reason": "step", "location": {"function": "main"}}));
-    assert_has(&bench.go("continue_execution")["breakpoints"], json!([{"hits": 0}, {"hits": 1}]));
+    assert_has(&bench.go("continue_execution")["breakpoints"], json!([{"why": "no-code-on-line"}, {"hits": 1}]));
 }
 
 #[test]
@@ -118,6 +118,7 @@ fn optimized_code_shows_what_is_in_registers() {
     third["hitCondition"] = "3".into();
     let report = bench.debug(&project.path("app"), json!({"breakpoints": [{"function": "show"}, third]}));
     assert_eq!(report["locals"]["address"], bench.output().trim(), "{report}");
+    assert_contains(report["warning"].clone(), "looks optimized");
     assert_contains(report["locals"]["pointer"].clone(), "-> 42");
     assert_has(&bench.go("continue_execution")["locals"], json!({"i": "2", "count": "3", "sum": "9"}));
 }

@@ -11,6 +11,10 @@ static int fill(int *cells, unsigned char *text) {
     cells[40] = -1; // @cell
     text[1] = '1'; // @text
     for (int i = 0; i < 2; i++) last = i; // @loop
+    {
+        int last = 5;
+        last += 2; // @inner
+    }
     return last;
 }
 

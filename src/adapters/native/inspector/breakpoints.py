@@ -25,6 +25,7 @@ NOT_LOADED = {
     "mcpFact": "notLoaded",
     "message": "No code of this file is in the program, or in a library that it has loaded so far",
 }
+OPTIMIZED = "The code looks optimized, so a line may run without passing its breakpoint. Build without optimization."
 NO_FUNCTION = {"message": "No function has this name, or its library is not loaded yet"}
 
 
@@ -83,6 +84,7 @@ class Breakpoints:
         # By file, or by a name for the other kinds; then by what was asked for.
         self.groups: dict[str, dict[str, Breakpoint]] = {}
         self.counts: dict[int | None, int] = {}
+        self.has_told_optimized = False
         self.told: set[tuple[int, str]] = set()
 
     def replace(self, group: str, wanted: list[Json], plant: Callable[[Json], Breakpoint]) -> list[Breakpoint]:
@@ -101,7 +103,7 @@ class Breakpoints:
     def set_lines(self, file: str, wanted: list[Json]) -> list[Json]:
         planted = self.replace(file, wanted, lambda each: self.plant_line(file, each["line"], Rule(self, each).hit))
         unbound = NO_CODE
-        if not all(each.locations() for each in planted) and not self.spelling(file, 1):
+        if not all(each.locations() for each in planted) and not self.spelling(file):
             unbound = NOT_LOADED
         answers = [describe(each, unbound) for each in planted]
         for answer in answers:
@@ -110,17 +112,18 @@ class Breakpoints:
 
     def plant_line(self, file: str, line: int, hit: Hit) -> Breakpoint:
         planted = self.program.break_at_line(file, line, hit)
-        if not planted.locations() and (spelling := self.spelling(file, line)):
+        if not planted.locations() and (spelling := self.spelling(file)):
             planted.delete()
             planted = self.program.break_at_line(spelling, line, hit)
         placing.place_on_line(self.program, planted, line)
+        if not self.has_told_optimized and placing.looks_optimized(self.program, planted):
+            self.has_told_optimized = True
+            self.program.send_event("mcpBlind", {"reason": OPTIMIZED})
         return planted
 
-    def spelling(self, file: str, line: int) -> str | None:
+    def spelling(self, file: str) -> str | None:
         """The compiler's name for the file, if it was reached through a link or was built in another place."""
-        probe = self.program.break_at_line(os.path.basename(file), line, lambda _: False)
-        names = {location.file for location in probe.locations()}
-        probe.delete()
+        names = self.program.sources_named(os.path.basename(file))
         same = [name for name in names if os.path.realpath(name) == file]
         moved = [name for name in names if not os.path.exists(name) and not is_library(name)]
         moved = [name for name in moved if local_path(name) == name or os.path.realpath(local_path(name)) == file]

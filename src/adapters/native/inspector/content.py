@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import time
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 from . import show
@@ -16,6 +17,8 @@ from .source import Source, source_of
 DEEPEST = 48
 LONGEST_TEXT = 200
 MOST_CALLERS = 8
+# Of the processor, for one value. Some of the debuggers' printers start from the first item for each.
+MOST_SECONDS = 1.0
 # The most memory that is read for one digest.
 MOST_DIGESTED = 1 << 24
 
@@ -35,12 +38,16 @@ class Reader:
     def __init__(self, budget: int, frame: Frame) -> None:
         self.budget = budget
         self.frame = frame
+        self.deadline = time.thread_time() + MOST_SECONDS
         # The values that are being read, by address and type.
         self.open: set[tuple[int | None, str]] = set()
 
+    def is_late(self) -> bool:
+        return time.thread_time() > self.deadline
+
     def node(self, value: Value, depth: int, name: str = "") -> Node:
         self.budget -= 1
-        if self.budget < 0 or depth >= DEEPEST:
+        if self.budget < 0 or depth >= DEEPEST or self.is_late():
             return None
         try:
             value = show.resolve(value)
@@ -49,8 +56,8 @@ class Reader:
                 return "(cycle)"
             self.open.add(identity)
             try:
-                if value.type.kind == "pointer" and not value.type.rust and is_indexed(self.frame, name):
-                    return self.items_behind(value, depth)
+                if value.type.kind == "pointer" and not value.type.rust:
+                    return self.items_behind(value, depth, name)
                 return self.read(value, depth)
             finally:
                 self.open.discard(identity)
@@ -72,7 +79,9 @@ class Reader:
         name = view.text.strip() or show.type_name(value.type)
         if view.count > self.budget:
             return block_digest(view)
-        children = list(view.children(0))
+        children = list(takewhile(lambda _: not self.is_late(), view.children(0)))
+        if len(children) != view.count:
+            return None
         if view.is_collection and view.brackets == "[]":
             return {"type": name, "items": [self.node(child, depth + 1) for _, child in children]}
         fields = [self.field(child, depth + 1) for child in children]
@@ -81,14 +90,15 @@ class Reader:
         # The order of a hash table differs from run to run.
         return {"type": name, "fields": sorted(fields, key=json.dumps) if view.is_collection else fields}
 
-    def items_behind(self, pointer: Value, depth: int) -> Node:
-        """C's pointer to several items does not say how many. An array that it points into does."""
-        view = show.view_of(pointer)
-        if not view.pointee:
-            return self.read(pointer, depth)
-        if rest := rest_of_array(self.frame, view.pointee):
+    def items_behind(self, pointer: Value, depth: int, name: str) -> Node:
+        """C's pointer does not say how many items it points at. An array that it points into does."""
+        first = show.view_of(pointer).pointee
+        is_indexed = bool(first) and name in indexed_names(self.frame, is_local=not depth)
+        if first and (is_indexed or first.type.kind in NUMBERS) and (rest := rest_of_array(self.frame, first)):
             return self.node(rest, depth + 1)
-        return {"type": "pointer", "fields": [["[0]", self.node(view.pointee, depth + 1)], ["[1…]", None]]}
+        if first and is_indexed:
+            return {"type": "pointer", "fields": [["[0]", self.node(first, depth + 1)], ["[1…]", None]]}
+        return self.read(pointer, depth)
 
     def behind_pointer(self, target: Value, depth: int) -> Node:
         node = self.node(target, depth + 1)
@@ -113,13 +123,20 @@ class Reader:
         return f"[#{digest(whole.encode())}]" if "…" in shown or "0x" in shown else f"[{shown}]"
 
 
-def is_indexed(frame: Frame, name: str) -> bool:
-    return name in indexed_names(source_of(local_path(frame.place().file)))
+def indexed_names(frame: Frame, is_local: bool) -> set[str]:
+    """The variables that the frame's function indexes or adds to, or the fields that any of its file does."""
+    source = source_of(local_path(frame.place().file))
+    return indexed_in(source, frame.opening_line() if is_local else 0)
 
 
-@lru_cache(maxsize=32)
-def indexed_names(source: Source) -> set[str]:
-    return {word for word, following in zip(source.words, source.words[1:]) if following in ("[", "+")}
+@lru_cache(maxsize=64)
+def indexed_in(source: Source, function_line: int) -> set[str]:
+    if function_line:
+        tokens = range(source.start_of(function_line), source.end_of(source.body_at(function_line)))
+    else:
+        tokens = range(len(source.words))
+    found = (index for index in tokens if source.word(index + 1) in ("[", "+"))
+    return {source.words[index] for index in found if function_line or source.word(index - 1) in (".", "->")}
 
 
 def rest_of_array(top: Frame, item: Value) -> Value | None:

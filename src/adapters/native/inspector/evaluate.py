@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from . import arithmetic, heap, liveness, rust, rust_opaque, show
+from . import arithmetic, heap, libstdcxx, liveness, rust, rust_opaque, show
 from .arithmetic import BOOL, INT
 from .model import NUMBERS, ArrayType, Failure, Frame, PointerType, Type, Value, View, make
 from .parse import COMPARISONS, Node, Unsupported, parse
@@ -265,7 +265,7 @@ class Evaluator:
                 raise Unsupported("That has no address")
             return make(self.program, PointerType(value.type, self.program.pointer_size), value.address)
         if mark in "*&":
-            pointer = show.smart_pointer(value) or value
+            pointer = libstdcxx.smart_pointer(value) or value
             if pointer.type.kind == "pointer" and mark == "*":
                 if not pointer.integer():
                     raise Failure("Cannot dereference a null pointer")
@@ -275,7 +275,7 @@ class Evaluator:
                 raise Unsupported("not a pointer")
             return value
         if mark == "!" and (not self.rust or value.type.kind == "bool"):
-            return self.truth(not is_true(show.smart_pointer(value) or value))
+            return self.truth(not is_true(libstdcxx.smart_pointer(value) or value))
         type_ = arithmetic.promoted(value.type)
         if mark == "-":
             return arithmetic.fit(self.program, type_, -value.number())

@@ -6,14 +6,14 @@ and an `async` one that is suspended. A step and a trace differ only in that a t
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Callable
 
 from . import callees, exceptions, placing, returns
+from .call import OUTSIDE, Call, can_follow, inline_depth
 from .liveness import is_unresumed
-from .model import Failure, Frame, Instruction, Program, Value
+from .model import Frame, Instruction, Program, Value
 from .places import is_users, local_path
 from .settings import Json
 from .source import source_of
@@ -29,75 +29,6 @@ TRAPS = {
     **dict.fromkeys(["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"], "jump"),
 }
 UNKNOWN_EXCEPTION = {"type": "C++ exception", "message": ""}
-# Stands for the line of code that is not the inlined call's own.
-OUTSIDE = -1
-
-
-def inline_depth(frame: Frame) -> int:
-    return next((depth for depth, each in enumerate(frame.stack()) if not each.is_inlined()), 0)
-
-
-def can_follow(frame: Frame) -> bool:
-    return not frame.is_inlined() and is_users(frame.place().file) and frame.function() is not None
-
-
-class Call:
-    def __init__(self, frame: Frame) -> None:
-        function = frame.function()
-        if not function:
-            raise Failure("The function has no debug information")
-        self.function = function
-        self.depth = inline_depth(frame)
-        self.line = frame.place().line
-        self.places = frame.program.places(function)
-        misplaced = placing.hoisted(frame.program, function)
-        self.lines = {start: line for start, line in self.own_lines(frame.pc()) if start not in misplaced}
-        # The lines that only give a name to a constant, and those of them that the last step has gone past unseen.
-        self.constants = sorted(misplaced.values())
-        self.skipped: list[int] = []
-        future = frame.future()
-        self.future = future if future and not self.depth else None
-        # Where the call is on a stack. An `async` call is on none while it is suspended.
-        self.thread = self.cfa = self.back = 0
-        self.settle(frame)
-        # The marks that have been passed since the line began, and all the lines that have run.
-        self.passed = {frame.pc()}
-        self.ran: set[int] = set()
-        # Whether calls into the user's code are followed, and the lines themselves.
-        self.enters, self.stops_at_lines = False, True
-        self.is_announced = True
-
-    def own_lines(self, pc: int) -> Iterator[tuple[int, int]]:
-        """The line of each piece of code. Code that is inlined here belongs to the line that calls it."""
-        here = self.places.get(max((address for address in self.places if address <= pc), default=0), [])
-        path = [place.function for place in here[1 : self.depth + 1]]
-        file = here[self.depth].file if self.depth < len(here) else self.function.file
-        for address, places in self.places.items():
-            if [place.function for place in places[1 : self.depth + 1]] != path:
-                yield address, OUTSIDE
-            elif address >= self.function.body and places[self.depth].line and places[self.depth].file == file:
-                yield address, places[self.depth].line
-
-    def settle(self, frame: Frame) -> None:
-        caller = next(islice(frame.stack(), inline_depth(frame) + 1, None), None)
-        self.thread, self.cfa, self.back = frame.thread_id(), frame.cfa(), caller.pc() if caller else 0
-
-    def is_at(self, frame: Frame) -> bool:
-        is_inside = self.function.start <= frame.pc() <= self.function.end
-        return is_inside and frame.thread_id() == self.thread and frame.cfa() == self.cfa
-
-    def frame_under(self, top: Frame) -> Frame | None:
-        """The call's frame, if it is still on this stack."""
-        found = next((frame for frame in top.stack() if frame.cfa() >= self.cfa), None)
-        return found if found and self.is_at(found) else None
-
-    def spans(self) -> Iterator[tuple[int, int]]:
-        """The code of the current line."""
-        starts = list(self.places)
-        for start, end in zip(starts, [*starts[1:], self.function.end]):
-            # Code without a line of its own may be this line's.
-            if self.lines.get(start, self.line) == self.line and start >= self.function.body:
-                yield start, end
 
 
 class Follower:
@@ -107,7 +38,7 @@ class Follower:
         # Outermost first. Those in `callers` are not followed, but a `longjmp` may land in them.
         self.calls: list[Call] = []
         self.callers: list[Call] = []
-        self.is_running = self.is_tracing = self.is_jumping = False
+        self.is_running = self.is_tracing = self.is_guarding = self.is_jumping = False
         self.describe: Callable[[Value], Json] = lambda _: {}
         # The exceptions that are on their way to a handler, and the last to have reached one.
         self.flying: list[Json] = []
@@ -126,6 +57,10 @@ class Follower:
         """Sets the marks for a step. With `describe`, which words the results, it is part of a trace."""
         if self.is_running and self.is_tracing:
             return
+        if describe and not top.function():
+            self.is_tracing = True
+            self.lose("The function has no debug information.")
+            return
         if not (describe and self.is_tracing and self.calls):
             self.calls, self.callers, self.flying, self.resumes_at = [Call(top)], [], [], 0
         self.is_tracing = self.program.is_tracing = bool(describe)
@@ -133,6 +68,8 @@ class Follower:
         call = self.calls[-1]
         call.enters, call.stops_at_lines = command == "stepIn", command != "stepOut"
         call.ran.add(call.line)
+        if self.is_tracing:
+            call.note_locals(top)
         self.is_running, self.is_jumping = True, False
         if self.is_tracing and (obstacle := obstacle_to_trace(call)):
             self.lose(obstacle)
@@ -140,17 +77,29 @@ class Follower:
             self.find_call_sites(top)
         self.program.set_marks(self.wanted_marks(), self.on_mark)
 
-    def pass_constant(self) -> bool:
-        """A trace stops at a line without code too, where the program already is. Tells whether this step is one."""
+    def pass_skipped(self) -> bool:
+        """Tells whether this step only moves on from a skipped line, with the program left where it is."""
         if not self.is_tracing or not self.calls or not self.calls[-1].skipped:
             return False
         call = self.calls[-1]
-        call.ran.add(call.skipped.pop(0))
+        call.ran.add(call.skipped.pop(0)[0])
         return True
+
+    def guard(self, frame: Frame | None) -> None:
+        """Has the end of the frame's call stop the program, however it is resumed. A watchpoint must not outlive it."""
+        self.forget()
+        self.is_guarding = self.is_running = frame is not None
+        if frame:
+            self.calls, self.callers, self.flying, self.resumes_at = [Call(frame)], [], [], 0
+            self.calls[0].stops_at_lines, self.call_sites, self.entries = False, {}, set()
+            self.program.set_marks(self.wanted_marks(), self.on_mark)
+
+    def outlasts_stops(self) -> bool:
+        return self.is_tracing or self.is_guarding
 
     def note_stop(self) -> None:
         """Any stop ends a step. The marks stay until one is hit, since the next step will want most of them."""
-        if not self.is_tracing:
+        if not self.outlasts_stops():
             self.is_running = False
 
     def forget(self) -> None:
@@ -160,11 +109,11 @@ class Follower:
     def shown_frame(self, top: Frame) -> Frame:
         """The followed call's frame, if the program is in code that is inlined into it."""
         call = self.calls[-1] if self.calls else None
-        if not call or not call.is_at(top) or top.pc() not in call.passed:
+        if not call or self.is_guarding or not call.is_at(top) or top.pc() not in call.passed:
             return top
         frame = next(islice(top.stack(), max(inline_depth(top) - call.depth, 0), None), top)
         frame.is_innermost, frame.ran = True, call.ran if self.is_tracing else None
-        frame.shown_line = call.skipped[0] if call.skipped else 0
+        frame.shown_line, frame.departed = call.skipped[0] if call.skipped else (0, ())
         return frame
 
     def wanted_marks(self) -> set[int]:
@@ -234,17 +183,24 @@ class Follower:
         # Each poll of an `async` body starts on its header.
         is_header = call.future is not None and line == call.function.line
         # A mark that comes round again is a loop on one line.
-        if is_header or not call.stops_at_lines or (line == call.line and not (self.is_tracing and pc in call.passed)):
+        # The stop before the return shows what a function's only or last line has changed.
+        is_due = line != call.line or (self.is_tracing and (pc in call.passed or self.is_epilogue(call, pc)))
+        if is_header or not call.stops_at_lines or not is_due:
             call.passed.add(pc)
             return False
         if not call.is_announced:
             call.is_announced = True
             self.tell("entered")
-        between = {each for each in call.constants if call.line < each < line} if self.is_tracing else set()
-        declared = {each.line for block in top.variables() for each in block} if between else set()
-        call.skipped = sorted(between & declared)
+        if self.is_tracing:
+            call.note_skipped(top, line)
         call.line, call.passed = line, {pc}
         return True
+
+    def is_epilogue(self, call: Call, start: int) -> bool:
+        end = next((each for each in call.places if each > start), call.function.end)
+        return not call.future and any(
+            each.mnemonic.startswith("ret") for each in self.program.instructions(start, end)
+        )
 
     def find_call_sites(self, top: Frame) -> None:
         call = self.calls[-1]
@@ -281,7 +237,7 @@ class Follower:
         if is_unresumed(future):
             return self.lose("The call's future was dropped while it was suspended.")
         call.settle(top)
-        call.passed = set()
+        call.passed, call.locals = set(), []
         return False
 
     def leave(self, call: Call, caller: Frame) -> bool:
@@ -330,10 +286,10 @@ class Follower:
         catcher = top.caller()
         if self.calls and catcher and self.calls[-1].is_at(catcher):
             self.tell("thrown", exception=self.caught)
-        if not self.calls and not self.is_tracing:
+        if not self.calls and not self.outlasts_stops():
             # The step goes on to the next line of whichever of the user's functions runs again.
             self.calls = [Call(frame) for frame in islice(filter(can_follow, top.stack()), 1)]
-        return self.is_tracing and not self.calls
+        return self.outlasts_stops() and not self.calls
 
     def land(self, top: Frame) -> bool:
         """Ends the calls that a `longjmp` has left."""

@@ -371,6 +371,12 @@ class Program(model.Program):
             return name, f"invalid memory access (fault address={address:#x})"
         return None if name == "SIGTRAP" else (name, "")
 
+    def sources_named(self, name: str) -> set[str]:
+        probe = self.break_at_line(name, 1, lambda _: False)
+        paths = {location.file for location in probe.locations()}
+        probe.delete()
+        return paths
+
     def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
         return Breakpoint([Stopper(hit, source=file, line=line)])
 

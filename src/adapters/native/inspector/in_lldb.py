@@ -375,7 +375,11 @@ class Program(model.Program):
         return model.collection("{}" if is_map or is_set else "[]", count, children)
 
     def symbol(self, address: int) -> str:
-        return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or ""
+        name: str = self.target.ResolveLoadAddress(address).GetSymbol().GetName() or ""
+        # LLDB does not demangle a name with a version, as the program's copy of a library's variable has.
+        originals = self.target.FindSymbols(name.partition("@")[0]) if "@" in name else ()
+        names = (str(each.GetSymbol().GetName()) for each in originals)
+        return next((each for each in names if "@" not in each), name)
 
     def pid(self) -> int:
         return 0 if "core" in SETTINGS else int(self.process.GetProcessID())
@@ -442,6 +446,9 @@ class Program(model.Program):
             if thread.GetStopReason() == lldb.eStopReasonException
             else None
         )
+
+    def sources_named(self, name: str) -> set[str]:
+        return lldb_code.sources_named(self.target, name)
 
     def break_at_line(self, file: str, line: int, hit: Hit) -> model.Breakpoint:
         return Breakpoint(self.target.BreakpointCreateByLocation(lldb.SBFileSpec(file, False), line), hit)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .model import MOVED, NUMBERS, UNSET, Frame, Type, Value, Variable
 from .places import local_path
-from .source import Source, source_of
+from .source import CLOSINGS, OPENINGS, Source, source_of
 
 PERHAPS_MOVED = "<perhaps moved>"
 # A local of an `async` body that the compiler did not save across an `.await`.
@@ -49,6 +49,8 @@ def judged(frame: Frame, variable: Variable) -> Variable:
     _, file, line, _ = frame.place()
     source = source_of(local_path(file))
     declarations = declarations_of(source, variable.name, variable.line)
+    if declarations and not frame.rust and variable.line < line <= last_line_of(source, declarations[0]):
+        return variable._replace(is_ready=variable.is_parameter or frame.opening_line() > variable.line)
     if not declarations or not (frame.rust or lacks_initializer(source, declarations[0], False)):
         return variable
     here = Position(source, line, frame.is_within_line(), frame.ran)
@@ -85,6 +87,16 @@ def declarations_of(source: Source, name: str, line: int) -> list[int]:
     return source.find(name, source.start_of(line), source.start_of(line + 1))
 
 
+@lru_cache(maxsize=1024)
+def last_line_of(source: Source, declaration: int) -> int:
+    """Where a C declarator ends. A lambda, for one, is made only on its last line."""
+    end = declaration
+    while source.word(end) not in (";", ",", "", *CLOSINGS):
+        end = source.end_of(end) + 1 if source.word(end) in OPENINGS else end + 1
+    is_statement = source.word(source.parents[declaration]) == "{" and source.word(end) == ";"
+    return source.lines[end] if is_statement else 0
+
+
 def lacks_initializer(source: Source, declaration: int, rust: bool) -> bool:
     if source.word(source.parents[declaration]) != "{":
         return False
@@ -96,6 +108,11 @@ def lacks_initializer(source: Source, declaration: int, rust: bool) -> bool:
     while source.word(after) == "[":
         after = source.end_of(after) + 1
     return source.word(after) in (";", ",") and not {"static", "extern"} & set(source.before(declaration))
+
+
+def outlasts_its_block(type_: Type, file: str) -> bool:
+    """Whether a local still reads true just after its block has ended."""
+    return not owns_memory(type_) if type_.rust else is_raw(type_, file)
 
 
 def is_raw(type_: Type, file: str) -> bool:

@@ -27,6 +27,18 @@ def addresses(target: Any, name: str) -> list[int]:
     return sorted({each.GetStartAddress().GetLoadAddress(target) for each in symbols} - {lldb.LLDB_INVALID_ADDRESS})
 
 
+def sources_named(target: Any, name: str) -> set[str]:
+    found = set()
+    for unit in (unit for module in target.module_iter() for unit in module.compile_unit_iter()):
+        index = unit.FindSupportFileIndex(0, lldb.SBFileSpec(name, False), False)
+        while index != lldb.UINT32_MAX:
+            file = unit.GetSupportFileAtIndex(index)
+            if unit.FindLineEntryIndex(0, 1, file, False) != lldb.UINT32_MAX:
+                found.add(path_of(file))
+            index = unit.FindSupportFileIndex(index + 1, file, False)
+    return found
+
+
 def function_at(target: Any, address: int) -> Function | None:
     native = target.ResolveLoadAddress(address).GetFunction()
     if not native.IsValid():

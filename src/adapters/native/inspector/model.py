@@ -322,8 +322,10 @@ class Frame(ABC):
     is_innermost: bool
     # The lines that the call has run, if it is being traced.
     ran: Set[int] | None = None
-    # An earlier line without code, at which a trace shows the frame first.
+    # An earlier line, at which a trace shows the frame first.
     shown_line = 0
+    # The locals of the block which that line has ended.
+    departed: Sequence[Variable] = ()
 
     @abstractmethod
     def pc(self) -> int: ...
@@ -516,6 +518,10 @@ class Program(ABC):
     @abstractmethod
     def signal(self, thread_id: int) -> tuple[str, str] | None:
         """The name and description of the signal that stopped the thread."""
+
+    @abstractmethod
+    def sources_named(self, name: str) -> set[str]:
+        """The paths of the files of this name that the program has code from."""
 
     @abstractmethod
     def break_at_line(self, file: str, line: int, hit: Hit) -> Breakpoint: ...

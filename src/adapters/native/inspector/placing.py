@@ -99,6 +99,17 @@ def place_on_line(program: Program, planted: Breakpoint, line: int) -> None:
     pass_prologues(program, planted)
 
 
+def looks_optimized(program: Program, planted: Breakpoint) -> bool:
+    """Without optimization, C keeps a frame pointer, and Rust hardly ever keeps a value in a register that it saves."""
+    for _, function in with_functions(program, planted) if program.is_x86_64 else ():
+        opening = list(program.instructions(function.start, min(function.end, function.start + 16)))
+        pushed = [each.operand for each in opening if each.mnemonic.startswith("push")]
+        has_frame = any(each.operand.replace(" ", "") == "%rsp,%rbp" for each in opening)
+        if not has_frame and (len(set(pushed) - {"%rax"}) > 1 or not function.file.endswith(".rs")):
+            return True
+    return False
+
+
 def has_strayed(location: Location, function: Function, line: int) -> bool:
     """Whether the debugger, finding no code at the line, has gone on past the end of a function and into another."""
     if function.file != location.file or not line < function.line <= location.line:

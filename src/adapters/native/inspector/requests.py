@@ -8,12 +8,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from . import exceptions, liveness, returns, show
+from . import exceptions, liveness, returns, show, watching
 from .breakpoints import Breakpoints
+from .call import can_follow
 from .content import content
 from .evaluate import evaluate
-from .follow import Follower, can_follow
-from .model import MOST_FRAMES, NUMBERS, Absent, Failure, Frame, Program, Type, Value, Variable, View
+from .follow import Follower
+from .model import MOST_FRAMES, Absent, Failure, Frame, Program, Type, Value, Variable, View
 from .places import function_name, local_path
 from .settings import MAX_TEXT, Json
 
@@ -31,6 +32,7 @@ def in_scope(frame: Frame) -> list[Variable]:
     """In the order of declaration, without those that an inner one hides."""
     blocks = [[liveness.judged(frame, each) for each in block] for block in frame.variables()]
     visible = {each.name: each for block in reversed(blocks) for each in block if each.is_ready and each.name}
+    visible.update((each.name, each) for each in frame.departed)
     # A trace would take the loss of a value for a change to it.
     return [each for each in visible.values() if frame.ran is None or each.value.absence != liveness.NOT_SAVED]
 
@@ -50,6 +52,8 @@ class Requests:
         # Ids are never used twice, so that a stale one cannot name another value.
         self.first_reference = self.first_frame = 1
         self.frames: list[Frame] = []
+        # The frame that the watched expression starts from a local of.
+        self.watched_frame: Frame | None = None
         self.stop = -1
         self.stepped = self.resuming = self.continued = False
         self.returned: Json | None = None
@@ -104,7 +108,7 @@ class Requests:
             )
             frame = frame.caller()
         is_followable = self.program.is_x86_64 and can_follow(top)
-        if not is_followable and not self.follower.is_tracing:
+        if not is_followable and not self.follower.outlasts_stops():
             # An old LLDB loses a step of its own that ends on a mark.
             self.follower.forget()
         return {
@@ -120,7 +124,7 @@ class Requests:
             described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
             return {**described, **with_content(value, budget, self.program.top_frame(None), "")}
 
-        if self.follower.pass_constant():
+        if self.follower.pass_skipped():
             self.program.announce("mcpStepped", {"threadId": arguments["threadId"]})
             self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
             return {}
@@ -228,15 +232,17 @@ class Requests:
         return {"traps": self.breakpoints.set_traps(arguments["filters"], arguments["caught"])}
 
     def on_dataBreakpointInfo(self, arguments: Json) -> Json:
-        value = show.resolve(evaluate(self.frame(arguments), arguments["name"]))
-        size = value.type.size
-        if value.address is None or size not in (1, 2, 4, 8) or value.address % size or not is_inline(value.type):
-            return {"dataId": None, "description": "It is not one aligned word of memory"}
-        return {"dataId": f"{value.address}/{size}", "description": arguments["name"], "accessTypes": ["write"]}
+        frame, expression = self.frame(arguments), arguments["name"]
+        value, local = show.resolve(evaluate(frame, expression)), watching.root_local(frame, expression)
+        if not watching.fits_watchpoint(value) or (local and not watching.lasts_the_call(frame, local)):
+            return {"dataId": None, "description": "A watchpoint would not see exactly its changes"}
+        self.watched_frame = frame if local and self.program.is_x86_64 else None
+        return {"dataId": f"{value.address}/{value.type.size}", "description": expression, "accessTypes": ["write"]}
 
     def on_setDataBreakpoints(self, arguments: Json) -> Json:
         spans = [each["dataId"].split("/") for each in arguments["breakpoints"]]
         self.program.watch([(int(address), int(size)) for address, size in spans])
+        self.follower.guard(self.watched_frame if spans else None)
         return {"breakpoints": [{"verified": True} for _ in spans]}
 
     def on_resume_core(self, _: Json) -> Json:
@@ -261,10 +267,3 @@ def with_content(value: Value, budget: int | None, frame: Frame, name: str) -> J
 
 def child_name(key: str | Value, index: int) -> str:
     return f"[{show.preview(key, 80)}]" if isinstance(key, Value) else key or f"[{index}]"
-
-
-def is_inline(type_: Type) -> bool:
-    """Whether the value changes only when its own bytes do."""
-    if type_.kind == "struct":
-        return all(field.type.kind != "pointer" and is_inline(field.type) for field in type_.fields)
-    return type_.kind in (*NUMBERS, "pointer")

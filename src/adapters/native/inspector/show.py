@@ -8,19 +8,15 @@ import struct
 from collections.abc import Iterator
 from itertools import islice
 
-from . import heap, rust, rust_opaque
+from . import heap, libstdcxx, rust, rust_opaque
 from .model import (
-    NUMBERS,
     Absent,
     Child,
     Failure,
-    PointerType,
     Program,
     Type,
     Value,
     View,
-    array,
-    collection,
     opaque,
     record,
     sequence,
@@ -142,9 +138,9 @@ def c_string_length(program: Program, start: int) -> int:
 def class_view(value: Value) -> View:
     name = value.type.canonical
     if name.startswith("std::"):
-        known = libstdcxx_view(value, name) or value.program.library_view(value)
+        known = libstdcxx.view(value, name) or value.program.library_view(value)
         if known:
-            return known
+            return view_of(known) if isinstance(known, Value) else known
     whole = value.type.whole_object(value)
     parts = [whole, *whole.type.virtual_bases(whole)]
     title = "" if whole.type.canonical == name else whole.type.canonical + " "
@@ -157,78 +153,6 @@ def members(value: Value) -> Iterator[Child]:
             yield from members(value.field(field))
         elif field.name and not field.name.startswith("_vptr"):
             yield field.name, value.field(field)
-
-
-def libstdcxx_view(value: Value, name: str) -> View | None:
-    """The commonest classes, which are read here because the debuggers' printers cut them short or are slow."""
-    if re.match(r"std::(__cxx11::)?(basic_string<char[,>]|string$)", name) and value.member("_M_string_length"):
-        return string(
-            value.program, value.get("_M_dataplus", "_M_p").integer(), value.get("_M_string_length").integer()
-        )
-    if name.startswith("std::basic_string_view<char,") and value.member("_M_str"):
-        return string(value.program, value.get("_M_str").integer(), value.get("_M_len").integer())
-    if name.startswith("std::vector<") and value.member("_M_impl") and not name.startswith("std::vector<bool,"):
-        start, end = value.get("_M_impl", "_M_start"), value.get("_M_impl", "_M_finish")
-        item = start.type.target
-        return array(value, item, start.integer(), (end.integer() - start.integer()) // (item.size or 1))
-    if name.startswith("std::unordered_") and value.member("_M_h"):
-        return hash_view(value.get("_M_h"), "map<" in name[:24])
-    if name.startswith("std::array<") and value.member("_M_elems"):
-        return view_of(value.get("_M_elems"))
-    if name.startswith("std::optional<") and value.member("_M_payload"):
-        payload = value.get("_M_payload")
-        engaged = payload.get("_M_engaged").integer()
-        return view_of(payload.get("_M_payload", "_M_value")) if engaged else View("nullopt")
-    if name.startswith("std::pair<"):
-        return record("", "{}", list(members(value)))
-    if name.startswith("std::function<") and value.member("_M_manager"):
-        return function_view(value)
-    pointer = smart_pointer(value)
-    return pointer_view(pointer) if pointer else None
-
-
-def hash_view(table: Value, is_map: bool) -> View | None:
-    """Its nodes form one list: each is a link, then the item."""
-    item, count = table.type.argument(1), table.get("_M_element_count").integer()
-    head = table.get("_M_before_begin", "_M_nxt")
-    if needs_wide_alignment(item):
-        return None
-
-    def entries() -> Iterator[Child]:
-        link = head
-        while address := link.integer():
-            entry = table.at(item, address + link.type.size)
-            yield (entry.get("first"), entry.get("second")) if is_map else ("", entry)
-            link = table.at(link.type, address)
-
-    return collection("{}", count, lambda start: islice(entries(), start, count))
-
-
-def needs_wide_alignment(type_: Type) -> bool:
-    if type_.kind == "array":
-        return needs_wide_alignment(type_.target)
-    return any(needs_wide_alignment(field.type) for field in type_.fields) or (type_.kind in NUMBERS and type_.size > 8)
-
-
-def smart_pointer(value: Value) -> Value | None:
-    """The raw pointer of a libstdc++ unique_ptr or shared_ptr."""
-    if value.type.canonical.startswith("std::shared_ptr<"):
-        return value.member("_M_ptr")
-    if value.type.canonical.startswith("std::unique_ptr<") and value.member("_M_t"):
-        # It comes after any deleter. LLDB may lack the member that holds it.
-        held, size = value.type.argument(0), value.program.pointer_size
-        return value.part(PointerType(held.target if held.kind == "array" else held, size), value.type.size - size)
-    return None
-
-
-def function_view(value: Value) -> View:
-    """A std::function, whose manager is named after the type that it holds."""
-    manager = value.program.symbol(value.get("_M_manager").integer())
-    if not manager:
-        return View("empty")
-    if re.search(r"\(\*\)\([^()]*\)>::_M_manager", manager):
-        return View(f"<{value.program.symbol(value.get('_M_functor', '_M_unused', '_M_object').integer())}>")
-    return opaque("<lambda>" if "lambda" in manager or "$_" in manager else "<callable object>")
 
 
 def scalar(value: Value) -> str:

@@ -61,6 +61,11 @@ class Source:
     def find(self, word: str, start: int, end: int) -> list[int]:
         return [index for index in range(start, min(end, len(self.words))) if self.words[index] == word]
 
+    def body_at(self, line: int) -> int:
+        """The opening brace of the function that starts on this line."""
+        start = self.start_of(line)
+        return next((index for index in range(start, len(self.words)) if self.words[index] == "{"), -1)
+
     def enclosing(self, index: int) -> Iterator[int]:
         """The brackets that are open at a token, innermost first."""
         while 0 <= index < len(self.words) and (index := self.parents[index]) >= 0:

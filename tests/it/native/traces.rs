@@ -1,0 +1,70 @@
+//! The ways in which a traced call can go.
+
+use serde_json::{Value, json};
+
+use super::{Bench, at, built};
+use crate::support::assert_has;
+
+const OBJECTS: &str = "cpp/objects.cpp";
+const LEAPS: &str = "cpp/leaps.c";
+const OWNERSHIP: &str = "rust/ownership.rs";
+const TASKS: &str = "rust/tasks.rs";
+
+under_each_adapter!(an_async_call_is_followed_to_its_result, an_exception_belongs_to_the_frames_that_it_passes);
+
+fn trace(bench: &Bench, source: &str, mut arguments: Value) -> Value {
+    arguments["command"] = format!("'{}'", built(source)).into();
+    (arguments["adapter"], arguments["waitMs"]) = (bench.adapter.into(), 100_000.into());
+    bench.client.call("trace_function", arguments)
+}
+
+/// The steps on a marked line.
+fn steps_at(trace: &Value, source: &str, marker: &str) -> Value {
+    let line = at(source, marker)["line"].take();
+    trace["steps"].as_array().unwrap().iter().filter(|step| step["line"] == line).cloned().collect()
+}
+
+fn an_async_call_is_followed_to_its_result(bench: &Bench) {
+    let traced = trace(bench, TASKS, json!({"function": "total", "call": 2}));
+    assert_has(&traced, json!({"args": {"base": "10"}, "returned": "61", "complete": true}));
+    for (marker, changed) in
+        [("@first", json!({"first": "20"})), ("@second", json!({"second": "40"})), ("@sum", json!({"sum": "60"}))]
+    {
+        assert_has(&steps_at(&traced, TASKS, marker), json!([{"changed": changed}]));
+    }
+}
+
+fn an_exception_belongs_to_the_frames_that_it_passes(bench: &Bench) {
+    let raised = json!({"type": "std::runtime_error", "message": "bad code"});
+    let traced = trace(bench, OBJECTS, json!({"function": "guard", "depth": 2}));
+    assert_has(&traced, json!({"returned": "-1", "complete": true}));
+    assert!(traced["raised"].is_null(), "{traced}");
+    for marker in ["@fail", "@middle", "@guarded"] {
+        assert_has(&steps_at(&traced, OBJECTS, marker), json!([{"raised": raised}]));
+    }
+    assert_has(&steps_at(&traced, OBJECTS, "@caught"), json!([{"changed": {"got": "-1"}}]));
+}
+
+#[test]
+fn rust_lines_change_only_what_they_name() {
+    let Some(bench) = Bench::new() else { return };
+    let traced = trace(&bench, OWNERSHIP, json!({"function": "moves"}));
+    assert_has(&traced, json!({"returned": "4", "complete": true}));
+    assert_eq!(traced["steps"][0]["changed"], json!({"dropped": "[1, 2, 3]"}), "{traced}");
+    assert_has(&steps_at(&traced, OWNERSHIP, "@constant"), json!([{"changed": {"wide": u128::MAX.to_string()}}]));
+    assert!(steps_at(&traced, OWNERSHIP, "@test")[0]["changed"].is_null(), "{traced}");
+
+    let traced = trace(&bench, OWNERSHIP, json!({"function": "panics"}));
+    assert_has(&traced, json!({"raised": {"type": "panic", "message": "bad code 2"}, "complete": true}));
+}
+
+#[test]
+fn c_changes_are_seen_behind_pointers() {
+    let Some(bench) = Bench::new() else { return };
+    let traced = trace(&bench, LEAPS, json!({"function": "fill"}));
+    assert_has(&traced, json!({"args": {"text": "\"zzz\""}, "returned": "1", "complete": true}));
+    assert_has(&steps_at(&traced, LEAPS, "@cell"), json!([{"changedPaths": {"cells[40]": "-1"}}]));
+    assert_has(&steps_at(&traced, LEAPS, "@text"), json!([{"changed": {"text": "\"z1z\""}}]));
+    assert_has(&steps_at(&traced, LEAPS, "@inner"), json!([{"changed": {"last": "7"}}]));
+    assert_has(&trace(&bench, LEAPS, json!({"function": "leap"})), json!({"raised": {"type": "longjmp"}}));
+}
