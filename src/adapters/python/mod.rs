@@ -7,7 +7,7 @@
 //! - `MCP_DEBUGGER_FIRST` marks the first process of a launch, which must fail if it cannot be debugged.
 //! - The first request after `initialized` is an `evaluate` that loads the agent from text and gives it its
 //!   [`Settings`]. That is the one way in that also reaches a debugpy on another machine.
-//! - A process that cannot be debugged connects all the same, sends `mcpBlind` and `terminated`, and hangs up.
+//! - A process that cannot be debugged connects all the same, says why, sends `terminated`, and hangs up.
 //! - A `dataId` is a frame's id and an expression, with a space between.
 
 mod boot;

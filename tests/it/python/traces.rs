@@ -133,6 +133,10 @@ fn a_line_that_ran_unseen_is_not_said_to_be_unreached() {
             assert_contains(reply["probes"][0]["reason"].clone(), reason);
         }
     }
+    let mut overflow = launch("python blind.py overflow");
+    overflow["function"] = "overflow".into();
+    let trace = client.call("trace_function", overflow);
+    assert_eq!(trace["complete"], trace["returned"] == "None", "{trace}");
     assert_has(&probe("exec"), json!({"complete": true, "probes": [{"hits": 1}]}));
     assert_has(&probe("never"), json!({"complete": true, "probes": [{"why": "not-reached"}]}));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{at, client, typed};
+use super::{assert_stop, at, client, go, typed};
 use crate::support::{Client, assert_contains, assert_has, program};
 
 fn launch(command: &str) -> Value {
@@ -56,6 +56,16 @@ fn a_call_ends_as_its_rescue_and_ensure_clauses_decide() {
     ] {
         assert_has(&trace(&client, function, 0), outcome);
     }
+}
+
+#[test]
+fn an_overflow_makes_a_trace_incomplete_and_ends_a_step_at_its_rescue() {
+    let Some(client) = client() else { return };
+    let mut arguments = launch("ruby calls.rb overflowed");
+    arguments["function"] = "overflowed".into();
+    assert_has(&client.call("trace_function", arguments), json!({"complete": false, "raised": null}));
+    client.until_stop("debug_command", typed("ruby calls.rb overflowed", &[at("ruby/calls.rb", "@overflow")]));
+    assert_stop(&go(&client, "step_over"), "step", "ruby/calls.rb", "@recovered");
 }
 
 #[test]

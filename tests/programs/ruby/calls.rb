@@ -104,6 +104,14 @@ def in_fiber
   first + 1
 end
 
+def endless = endless
+
+def overflowed
+  endless # @overflow
+rescue SystemStackError
+  0 # @recovered
+end
+
 def changed
   numbers = (0...500).to_a
   tree = { a: { b: { c: [1] } } }

@@ -61,6 +61,11 @@ class Trace:
             self._calls = []
             self._source.close()
 
+    def lose(self, reason: str) -> None:
+        if self._calls:
+            self.cancel()
+            self._send_event("mcpTrace", {"kind": "lost", "reason": reason})
+
     def on_call(self, frame: FrameType) -> None:
         if not self._calls or not self._calls[-1].follows_callees or frame.f_code.co_name in COMPREHENSIONS:
             return
@@ -99,7 +104,9 @@ class Trace:
             return
         # A re-raise moves the frame back to the line that first raised.
         self._stop(call, call.line or frame.f_lineno)
-        if how == "raise":
+        if type(value) is frames.Unreadable:
+            self.lose("An except* clause raised, and Python 3.11 does not tell what. Trace the caller instead.")
+        elif how == "raise":
             self._end(call, "raised", exception=described(value))
         else:
             self._end(call, "returned", value=self._variable(value))

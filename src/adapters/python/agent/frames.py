@@ -119,6 +119,10 @@ class Tracer:
             self.release(frame)
 
 
+class Unreadable(BaseException):
+    """Stands for what an `except*` raises again. In Python 3.11 that is only on the frame's stack of operands."""
+
+
 class Unwinding:
     """The exception that is on its way out of a frame. Python reports neither a re-raise nor why a frame is left."""
 
@@ -133,9 +137,12 @@ class Unwinding:
 
     def on_instruction(self, name: str, argument: int) -> None:
         # In 3.11, this is the clean-up after a handler that has failed. `exc_info` does not yet have the new exception.
-        is_clean_up = sys.version_info >= (3, 11) and (argument == 1 or self._previous == "POP_EXCEPT")
-        self._handled = self.error or self._handled
-        if name == "RERAISE" and is_clean_up:
+        is_clean_up = sys.version_info >= (3, 11) and argument == 1
+        if self.error is not None:
+            self._handled = self.error
+        if (name, argument, self._previous) == ("RERAISE", 0, "POP_EXCEPT") and sys.version_info >= (3, 11):
+            self.error = Unreadable()
+        elif name == "RERAISE" and is_clean_up:
             self.error = self._handled
         elif name == "RERAISE" or (name, argument) == ("RAISE_VARARGS", 0):
             self.error = sys.exc_info()[1]

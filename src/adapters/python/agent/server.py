@@ -250,6 +250,8 @@ class Agent:
 
     def on_blind(self, reason: str) -> None:
         self._blind_spots.report(reason)
+        if self._trace:
+            self._trace.lose("The call may have gone on unseen.")
 
     def on_breakpoint_call(self, frame: FrameType) -> None:
         if self._may_stop():

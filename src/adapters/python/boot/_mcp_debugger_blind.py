@@ -11,8 +11,8 @@ import socket
 WAIT_SECONDS = 2
 
 
-def report(reason):  # type: (str) -> None
-    events = [("mcpBlind", {"reason": reason}), ("terminated", {})]
+def report(reason, event="mcpUndebugged"):  # type: (str, str) -> None
+    events = [(event, {"reason": reason}), ("terminated", {})]
     channel = socket.socket(socket.AF_UNIX)
     try:
         with open(os.path.join(os.path.dirname(__file__), "settings.json"), "rb") as file:

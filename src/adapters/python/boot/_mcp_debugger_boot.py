@@ -28,7 +28,7 @@ PYDEVD = os.path.join(SETTINGS["debugpy"], "_vendored", "pydevd")
 
 # pydevd imports these for its console, which is never used here. With ssl and email, they are a third of its start-up.
 UNUSED = ("xmlrpc", "xmlrpc.client", "xmlrpc.server", "http", "http.server")
-NOT_FOLLOWED = "A Python child runs undebugged, since subProcess is false."
+NOT_FOLLOWED = "subProcess is false."
 
 
 def follow_program(*, is_child: bool) -> None:
@@ -37,7 +37,7 @@ def follow_program(*, is_child: bool) -> None:
     if is_child and is_helper:
         return
     if is_subinterpreter():
-        report("The program runs code in a subinterpreter, which the debugger cannot enter.")
+        report("The program runs code in a subinterpreter, which the debugger cannot enter.", "mcpBlind")
         return
     if is_child and not SETTINGS["children"]:
         report(NOT_FOLLOWED)

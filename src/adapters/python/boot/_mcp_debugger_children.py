@@ -61,6 +61,6 @@ def check(command: object) -> None:
     words = command if isinstance(command, (list, tuple)) else [command]
     text = " ".join(os.fsdecode(word) for word in words if isinstance(word, (str, bytes, os.PathLike)))
     if ISOLATED.search(text):
-        report("A Python child was started with -I, -E or -S, which keeps the debugger out.")
+        report("Python was started with -I, -E or -S, which keeps the debugger out.")
     elif CLEARED.search(text):
-        report("A Python child was started with another PYTHONPATH, which keeps the debugger out.")
+        report("Python was started with another PYTHONPATH, which keeps the debugger out.")

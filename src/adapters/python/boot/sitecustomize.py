@@ -18,7 +18,7 @@ except Exception as _error:  # Site would reduce any failure to a hint.
     if _first:
         sys.stderr.flush()
         os._exit(1)
-    __import__("_mcp_debugger_blind").report("A Python child runs undebugged: " + str(_error) + ".")
+    __import__("_mcp_debugger_blind").report(str(_error) + ".")
 
 # This file hides the installation's own sitecustomize, which must still run.
 sys.path[:] = [_entry for _entry in sys.path if _entry != os.path.dirname(__file__)]

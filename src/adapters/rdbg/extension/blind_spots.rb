@@ -7,6 +7,8 @@ module McpDebugger
     class << self
       def report(reason) = McpDebugger.connection&.emit('mcpBlind', reason:)
 
+      def report_child(reason) = McpDebugger.connection&.emit('mcpUndebugged', reason:)
+
       def before_child(arguments)
         check_child(arguments) if main_ractor?
         yield
@@ -26,7 +28,7 @@ module McpDebugger
         inherited = tables.any? { _1[:unsetenv_others] } ? {} : ENV.to_h
         return if loads_extension?(inherited.merge(*tables)) && !text.match?(CLEARS_RUBYOPT)
 
-        report("A Ruby child was started without the debugger's RUBYOPT and RUBYLIB, and runs undebugged.")
+        report_child("Ruby was started without the debugger's RUBYOPT and RUBYLIB.")
       end
 
       def loads_extension?(environment)

@@ -114,7 +114,8 @@ module McpDebugger
         connection.disown
         McpDebugger.launch(McpDebugger.socket_path) if McpDebugger.socket_path
       end
-      [->(_pid) {}, in_child]
+      in_parent = ->(_pid) { BlindSpots.report_child('an attached program forked it.') unless McpDebugger.socket_path }
+      [in_parent, in_child]
     end
 
     DEBUGGER__::ForkInterceptor.prepend(self)

@@ -29,9 +29,15 @@ module McpDebugger
       when :line then line(trace)
       when :call, :b_call, :class then enter(trace)
       when :raise then @raising = true
-      when :rescue then @raising = false
+      when :rescue then rescued(trace.raised_exception)
       else @calls.empty? ? leave(trace) : @calls.pop
       end
+    end
+
+    # Ruby unwinds from an overflow without events, so the count of calls is lost, and the step ends at the next line.
+    def rescued(error)
+      @raising = false
+      @origin = nil if SystemStackError === error
     end
 
     def line(trace)

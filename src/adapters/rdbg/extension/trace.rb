@@ -22,6 +22,8 @@ module McpDebugger
       @fiber = Fiber.current
       @trace = TracePoint.new(*Step::EVENTS) { |trace| follow(trace) if Fiber.current.equal?(@fiber) }
       @trace.enable(target_thread: Thread.current)
+      # A call that is not suspended has ended by then, unless an overflow took it away.
+      at_exit { lose if Fiber.current.equal?(@fiber) }
     end
 
     def active? = @trace.enabled?
@@ -91,7 +93,17 @@ module McpDebugger
       frame.ensuring = false
     end
 
+    # Ruby unwinds from an overflow without events, so the mirror no longer matches the stack.
+    def lose
+      return unless active?
+
+      cancel
+      @connection.emit('mcpTrace', kind: 'lost', reason: 'The stack overflowed, and the call was lost from view.')
+    end
+
     def rescued(frame, error)
+      return lose if SystemStackError === error && !frame.errors.last.equal?(error)
+
       report_thrown(frame, error)
       frame.errors.pop
     end
