@@ -184,9 +184,11 @@ impl Target {
     }
 
     fn bind(&mut self, id: i64, script_id: &str) {
-        let Some(place) = self.breakpoints.wanted.get(&id).map(|wanted| wanted.place.clone()) else { return };
+        let Some((place, rule)) = self.breakpoints.get(id).map(|it| (it.place.clone(), it.rule.clone())) else {
+            return;
+        };
         let binding = match &place {
-            Place::Line(path, line) => self.places_of_line(script_id, path, *line),
+            Place::Line(path, line) => self.places_of_line(script_id, path, *line, &rule),
             Place::Function(name) => self.places_of_function(script_id, name),
         };
         let Some(wanted) = self.breakpoints.wanted.get_mut(&id) else { return };

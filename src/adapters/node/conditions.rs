@@ -17,8 +17,9 @@ pub enum Trigger {
     EachPass,
     /// The head of a loop that opens a function: only the first pass of each call counts.
     FirstPass,
-    /// The same in a generator.
+    /// The same in a generator or an async function, whose callers change each time that it is resumed.
     FirstPassOfGenerator,
+    FirstPassOfAsync,
     /// A return of such a function, after which the next pass is another call's.
     Exit,
 }
@@ -37,6 +38,7 @@ impl Target {
             Trigger::EachPass => vec![],
             Trigger::FirstPass => vec![format!("__mcp.enters({id})")],
             Trigger::FirstPassOfGenerator => vec![format!("__mcp.entersGenerator({id})")],
+            Trigger::FirstPassOfAsync => vec![format!("__mcp.entersAsync({id})")],
             Trigger::Exit => return format!("__mcp.leaves({id});"),
         };
         tests.push(format!("__mcp.reach({id},{key})"));

@@ -234,15 +234,23 @@ impl Target {
         top.function_name == "dying" && self.url(&top.location).starts_with(OWN_URL)
     }
 
+    fn fatal_value(&mut self, dying: &Paused) -> Option<RemoteObject> {
+        let frame = dying.call_frames.first()?;
+        let params = json!({"callFrameId": frame.call_frame_id, "expression": "thrown", "objectGroup": STOP_GROUP});
+        RemoteObject::deserialize(&self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?["result"]).ok()
+    }
+
+    pub fn read_fatal_exception(&mut self, dying: &Paused) -> Option<Value> {
+        let data = self.fatal_value(dying)?;
+        self.read_exception(&Paused { data, ..dying.clone() })
+    }
+
     /// Node is about to die of an exception, which is shown unless it has been.
     pub fn judge_death(&mut self, paused: &Paused) -> Finding {
         if matches!(self.exceptions.mode, None | Some(Exceptions::None)) || !self.exceptions.has_user_code {
             return None;
         }
-        let frame = paused.call_frames.first()?;
-        let params = json!({"callFrameId": frame.call_frame_id, "expression": "thrown", "objectGroup": STOP_GROUP});
-        let answer = self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?;
-        let value = RemoteObject::deserialize(&answer["result"]).ok()?;
+        let value = self.fatal_value(paused)?;
         let context = self.context_of(paused);
         let thrown = self.read_thrown(context, &value).filter(|thrown| thrown.mark != Some(SHOWN))?;
         self.mark(context, SHOWN, &value);

@@ -11,6 +11,7 @@ use super::conditions::Trigger;
 use super::outline::{Entrance, Outline, stays_in_block};
 use super::protocol::{CallFrame, Location, Position};
 use super::target::Target;
+use crate::dap::extension::Rule;
 use crate::os;
 
 /// How many lines a breakpoint may move down to find code.
@@ -53,7 +54,7 @@ impl Target {
     }
 
     /// Where a breakpoint on `line` of `path` goes: on that line, or soon after it in the same function.
-    pub fn places_of_line(&mut self, script_id: &str, path: &Path, line: u32) -> Option<Binding> {
+    pub fn places_of_line(&mut self, script_id: &str, path: &Path, line: u32, rule: &Rule) -> Option<Binding> {
         let last_line = line.saturating_add(MAX_LINES_MOVED);
         let Some(source) = self.scripts.get(script_id)?.source_index(path) else {
             let stretch = Position::line_start(line)..Position::line_start(line).next_line();
@@ -61,7 +62,7 @@ impl Target {
             let place = places.into_iter().map(|place| place.location).find(|place| place.position.line >= line);
             let place = place.filter(|place| place.position.line == line || self.may_move(&stretch, true, place));
             return match place {
-                Some(place) => Some(self.bind_at(path, place.position.line, place)),
+                Some(place) => Some(self.bind_at(path, place.position.line, place, rule)),
                 None => self.is_dropped(script_id, &stretch).then(|| Binding::new(path, line, vec![])),
             };
         };
@@ -79,7 +80,7 @@ impl Target {
                 let places = self.possible_places(script_id, start, Some(end));
                 let Some(PossiblePlace { location, .. }) = places.into_iter().next() else { continue };
                 if next == line || self.may_move(&home, takes_header, &location) {
-                    return Some(self.bind_at(path, next, location));
+                    return Some(self.bind_at(path, next, location, rule));
                 }
                 return self.is_dropped(script_id, &home).then(|| Binding::new(path, line, vec![]));
             }
@@ -88,16 +89,17 @@ impl Target {
         None
     }
 
-    fn bind_at(&mut self, path: &Path, line: u32, first: Location) -> Binding {
-        let places = self.places_of_loop(&first, line).unwrap_or_else(|| vec![first]);
+    fn bind_at(&mut self, path: &Path, line: u32, first: Location, rule: &Rule) -> Binding {
+        let places = self.places_of_loop(&first, line, rule).unwrap_or_else(|| vec![first]);
         Binding::new(path, line, places.into_iter().map(|place| (place, Trigger::EachPass)).collect())
     }
 
     /// A loop that is all on `line` needs a place that it passes each time, which the line's first may not be.
-    fn places_of_loop(&mut self, first: &Location, line: u32) -> Option<Vec<Location>> {
+    /// So does a condition on the head of any loop.
+    fn places_of_loop(&mut self, first: &Location, line: u32, rule: &Rule) -> Option<Vec<Location>> {
         let row = Position::line_start(first.position.line)..first.position.next_line();
         let (outline, row) = self.outline_of_stretch(&first.script_id, &row)?;
-        let found = outline.loop_places(row)?;
+        let found = outline.loop_places(row, rule.condition.is_some())?;
         let mut places = Vec::new();
         for start in found.arrival.into_iter().chain([found.each_pass]) {
             let start = self.scripts.get(&first.script_id)?.to_v8(start);
@@ -160,6 +162,7 @@ impl Target {
             let trigger = match entrance {
                 Entrance { repeats: false, .. } => Trigger::EachPass,
                 Entrance { is_generator: true, .. } => Trigger::FirstPassOfGenerator,
+                Entrance { is_async: true, .. } => Trigger::FirstPassOfAsync,
                 _ => Trigger::FirstPass,
             };
             places.extend(first.map(|first| (first.clone(), trigger)));
@@ -170,6 +173,9 @@ impl Target {
                 }
             }
             self.watch_calls(script_id, entrance.is_async, entrance.is_generator);
+            if trigger == Trigger::FirstPassOfAsync {
+                self.tell_runtime("calls.watchStarts", json!([]));
+            }
         }
         binding
     }

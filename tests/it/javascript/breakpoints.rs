@@ -61,17 +61,19 @@ fn arguments_are_the_parameters_of_the_function() {
 fn a_probe_stays_in_its_function_and_sees_each_pass_of_its_line() {
     on_each_node("plain", |bench| {
         let source = "function unused(n) {\n  return -n;\n}\n// A comment.\nfunction used(n) {\n  let t = 0;\n  \
-                      for (let i = 0; i < n; i++) t += i;\n  for (const x of [5, 6]) t += x;\n}\nused(3);\n";
+                      for (let i = 0; i < n; i++) t += i;\n  for (const x of [5, 6]) t += x;\n  for (let k = 0; k < 3; k++) {\n    t++;\n  }\n}\nused(3);\n";
         // A URL cannot keep the backslash.
         let file = bench.project.write("a\\b.js", source);
         let probe = |line: u32, name: &str| json!({"file": file, "line": line, "expressions": [name]});
-        let probes = [probe(2, "n"), probe(4, "n"), probe(7, "i"), probe(8, "t")];
+        let head = json!({"file": file, "line": 9, "expressions": ["t"], "condition": "k == 2"});
+        let probes = [probe(2, "n"), probe(4, "n"), probe(7, "i"), probe(8, "t"), head];
         let reply = bench.run("trace_values", "node 'a\\b.js'", json!({"probes": probes}));
         let expected = json!([
             {"line": 2, "hits": 0, "why": "not-reached"},
             {"line": 4, "hits": 0, "why": "no-code-on-line"},
             {"rows": [[1, "0"], [2, "1"], [3, "2"], [4, "3"]]},
             {"rows": [[5, "3"], [6, "3"], [7, "8"]]},
+            {"rows": [[8, "16"]]},
         ]);
         assert_has(&reply["probes"], expected);
         let trace = json!({"command": "node 'a\\b.js'", "cwd": bench.project.root(), "function": "unused"});

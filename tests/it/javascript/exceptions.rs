@@ -97,6 +97,8 @@ fn vitest_failures_stop_once_in_forks_and_threads() {
             assert_each_failure_stops_once(bench, "npx vitest run", "vitest.check.ts");
             let report = bench.debug_to("vitest run --pool=threads", "vitest.check.ts", "@assert");
             assert_has(&report["locals"], json!({"got": "25"}));
+            let report = bench.debug_to("vitest run", "vitest.check.ts", "@assert");
+            assert_has(&report, json!({"warning": null}));
         }
     });
 }

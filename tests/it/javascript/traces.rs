@@ -30,8 +30,8 @@ fn assert_trace(bench: &Bench, arguments: Value, expected: &str, returned: &str)
 #[test]
 fn returns_from_loops_and_through_finally_have_their_values() {
     on_each_node("plain", |bench| {
-        assert_trace(bench, json!({"function": "find"}), "5 x=1, 6, 5 x=2, 6", "20");
-        assert_trace(bench, json!({"function": "cleans"}), "10 c=0, 12, 14 c=5", "1");
+        assert_trace(bench, json!({"function": "find"}), "5 x=1, 6, 5 x=2, 6 xs=2", "20");
+        assert_trace(bench, json!({"function": "cleans"}), "10 c=0, 12 c=1, 14 c=5", "1");
         assert_trace(bench, json!({"function": "delegates"}), "18 x=3", "3");
     });
 }
@@ -77,6 +77,36 @@ fn generators_and_async_calls_are_told_from_their_twins() {
         let reply = bench.run("trace_function", "node ways.js", json!({"function": "task", "depth": 1}));
         assert_has(&reply, json!({"complete": true, "returned": "101"}));
         assert_eq!(steps(&reply), "71, 65, 73 !no 1, 67, 68 !no 1, 75 n=101, 77 x=101");
+    });
+}
+
+#[test]
+fn a_call_that_opens_with_a_loop_is_counted_once_and_its_finally_is_seen() {
+    on_each_node("plain", |bench| {
+        let source = "const box = {\n  async drain(n) {\n    while (n > 0) n -= await 1;\n    try {\n      return n;\n    \
+                      } finally {\n      this.a += 1;\n    }\n  },\n  a: 1,\n};\nbox.drain(3).then(() => box.drain(-1));\n";
+        bench.project.write("drain.js", source);
+        let reply = bench.run("trace_function", "node drain.js", json!({"function": "drain", "call": 2}));
+        assert_has(&reply, json!({"complete": true, "args": {"n": "-1"}, "returned": "-1"}));
+        assert_eq!(steps(&reply), "3, 5, 7 this={drain: [Function drain], a: 3}");
+    });
+}
+
+#[test]
+fn what_a_callee_does_is_seen_though_the_block_or_the_call_ends_with_it() {
+    on_one_node("node22", "plain", |bench| {
+        let source = "function push(xs) {\n  if (xs.push(0) > 1) throw new Error('full');\n  return 7;\n}\n\
+                      function fill(xs) {\n  {\n    let n = 0;\n    n = push(xs);\n  }\n  push(xs);\n}\n\
+                      try { fill([]); } catch {}\n";
+        bench.project.write("fill.js", source);
+        for (depth, expected) in [
+            (0, "7 n=0, 8 n=7 xs=[0], 10 xs=[0, 0] !full"),
+            (1, "7 n=0, 8 n=7 xs=[0], 2 xs=[0], 3, 10 xs=[0, 0] !full, 2 xs=[0, 0] !full"),
+        ] {
+            let reply = bench.run("trace_function", "node fill.js", json!({"function": "fill", "depth": depth}));
+            assert_has(&reply, json!({"complete": true, "raised": {"message": "full"}}));
+            assert_eq!(steps(&reply), expected);
+        }
     });
 }
 

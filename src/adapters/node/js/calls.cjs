@@ -33,6 +33,12 @@ const calls = [];
 let newestPromise;
 /** @type {object | undefined} */
 let runningGenerator;
+/**
+ * That promise with the function that was running, where a breakpoint needs it.
+ * @type {{promise: object, maker: string} | undefined}
+ */
+let newestCall;
+let watchesStarts = false;
 /** @type {Function | undefined} */
 let stopHooks;
 /** @type {Map<object, Record<string, Function>>} */
@@ -46,13 +52,16 @@ function pause() {
 /** @type {(site: NodeJS.CallSite) => boolean} */
 const isFrame = (site) => site.getLineNumber() !== null && !site.isAsync();
 
+/** @type {(site?: NodeJS.CallSite) => string} */
+const functionOf = (site) => `${site?.getFileName()}:${site?.getEnclosingLineNumber()}:${site?.getEnclosingColumnNumber()}`;
+
 /**
  * The stack below `above` and any hooks. Native functions are on it, though the debugger does not count them.
- * @type {(above: Function) => NodeJS.CallSite[]}
+ * @type {(above: Function, limit?: number) => NodeJS.CallSite[]}
  */
-function sitesBelow(above) {
+function sitesBelow(above, limit = Infinity) {
   try {
-    return callSites(above, Infinity).filter((site) => site.getFileName() !== 'node:internal/promise_hooks');
+    return callSites(above, limit).filter((site) => site.getFileName() !== 'node:internal/promise_hooks');
   } catch {
     return [];
   }
@@ -73,6 +82,7 @@ function resume(call, depth) {
  */
 function init(promise, parent) {
   if (!parent) newestPromise = promise;
+  if (!parent && watchesStarts) newestCall = { promise, maker: functionOf(sitesBelow(init, 3)[0]) };
   calls.forEach((call) => {
     if (call.expectsPromise) {
       call.expectsPromise = false;
@@ -151,6 +161,15 @@ module.exports = {
   watchPromises() {
     stopHooks ??= require('node:v8').promiseHooks.createHook({ init, before, settled });
   },
+
+  watchStarts() {
+    watchesStarts = true;
+  },
+  /**
+   * The promise of the newest call of an async function, unless another promise has been made since.
+   * @type {(site?: NodeJS.CallSite) => object | undefined}
+   */
+  newestCallOf: (site) => (newestCall?.maker === functionOf(site) ? newestCall.promise : undefined),
 
   /**
    * Takes a generator function of the context to watch.

@@ -5,6 +5,8 @@ const { emit } = require('./notices.cjs');
 
 const { process } = globalThis;
 const NODE_PROGRAM = /(^|[\s/\\])(node|nodejs|npm|npx|pnpm|yarn|tsx)(\.exe)?($|\s)/;
+/** Vitest keeps debuggers out of this helper, which runs none of the user's code. */
+const HELPER = /[/\\]vitest[/\\]\S*watchdog/;
 
 /** Part of the path of the preloaded script. */
 let mark = '';
@@ -13,7 +15,7 @@ let mark = '';
 function check(words, options) {
   const command = words.join(' ');
   const isReplaced = /\bNODE_OPTIONS=(?!\S*\$\{?NODE_OPTIONS)|\benv\s+(-i|-u\s*NODE_OPTIONS)/.test(command);
-  if (String(options).includes(mark) && !isReplaced) return;
+  if ((String(options).includes(mark) && !isReplaced) || HELPER.test(command)) return;
   const reason = `\`${command.slice(0, 200)}\` was started without the NODE_OPTIONS that load the debugger.`;
   emit(NODE_PROGRAM.test(command) ? 'mcpUndebugged' : 'mcpBlind', { reason });
 }

@@ -2,7 +2,7 @@
 'use strict';
 
 const { callSites } = require('./callers.cjs');
-const { runningGenerator } = require('./calls.cjs');
+const { newestCallOf, runningGenerator } = require('./calls.cjs');
 const { countPass } = require('./collector.cjs');
 const { emit } = require('./notices.cjs');
 const { failure, preview } = require('./previews.cjs');
@@ -15,10 +15,18 @@ const { failure, preview } = require('./previews.cjs');
  */
 const calls = new Set();
 /**
- * The breakpoints that each such generator has passed.
+ * The breakpoints that such a call has passed, by its generator or promise.
  * @type {WeakMap<object, number[]>}
  */
 const started = new WeakMap();
+
+/** @type {(call: object, id: number) => boolean} */
+function isFirstPass(call, id) {
+  const ids = started.get(call) ?? [];
+  if (ids.includes(id)) return false;
+  started.set(call, [...ids, id]);
+  return true;
+}
 
 /**
  * Tells a call from the others under way by the places of its callers.
@@ -85,11 +93,13 @@ module.exports = Object.freeze({
     calls.add(call);
     return true;
   },
-  /** The same for a generator, whose callers change each time that it is resumed. */
-  entersGenerator: (/** @type {number} */ id) => {
-    const generator = runningGenerator() ?? {};
-    const ids = started.get(generator) ?? [];
-    return !ids.includes(id) && Boolean(started.set(generator, [...ids, id]));
+  /** @type {(id: number) => boolean} */
+  entersGenerator: (id) => isFirstPass(runningGenerator() ?? {}, id),
+  /** @type {(id: number) => boolean} */
+  entersAsync(id) {
+    // Above the call itself is the condition, which V8 runs as an `eval`.
+    const promise = newestCallOf(callSites(module.exports.entersAsync, 4).find((site) => !site.isEval()));
+    return promise !== undefined && isFirstPass(promise, id);
   },
   /** @param {number} id */
   leaves(id) {

@@ -11,7 +11,7 @@ const values = require('./values.cjs');
  * @typedef {{start: number, count: number, budget: number, extras: string[], scopeIds: number[], fileScopes: number,
  *   mentioned: string[], parameters: string[], unset: string[], isAsync: boolean, level: number | null}} Listing
  */
-/** @typedef {{value: unknown, scope?: number}} Local */
+/** @typedef {{value: unknown, scope?: number, before?: unknown}} Local */
 
 const UNSET = values.note('<uninitialized>');
 const UNKNOWN = values.note('<unknown: V8 does not show it, and computing it again could have side effects>');
@@ -52,6 +52,9 @@ function children(reference, start, count, budget) {
   const entries = types.isMap(parent) ? items : 0;
   return page(start, count).map(([name, value], at) => variable(start + at < entries ? preview(name, 1) : name, value, budget));
 }
+
+/** @type {(self: unknown) => boolean} */
+const isReceiver = (self) => values.isObject(self) && values.own(self, 'globalThis') !== self;
 
 /**
  * The variables of several scopes, innermost first. Scopes are copies made at the pause, so after an evaluation `read`
@@ -98,7 +101,7 @@ function scope(listing, read, ...objects) {
     const value = objects[scopes.length + at];
     // An async function has wrapped its result in a promise by now.
     if (name !== 'this') found.set(name, { value: listing.isAsync ? values.fulfilment(value) : value });
-    else if (values.isObject(value) && values.own(value, 'globalThis') !== value) found.set(name, { value });
+    else if (isReceiver(value)) found.set(name, { value });
   }
   return [...found].slice(listing.start, listing.start + listing.count).map(([name, { value, scope }]) => ({
     ...variable(name, value, listing.budget),
@@ -125,21 +128,34 @@ module.exports = {
   },
 
   /**
-   * Holds on to variables while a statement runs. `after` has the values that it gives to the `changed`, if known.
-   * @param {{level: number, names: string[], changed: string[], scopeIds: number[]}} wanted
+   * Holds on to variables while a statement runs: those in `names`, and all of the first `wholeScopes` scopes. `after`
+   * has the values that it gives to the `changed`, if they are known.
+   * @param {{level: number, names: string[], changed: string[], unset: string[], wholeScopes: number, scopeIds: number[]}} wanted
    * @param {Record<string, unknown> | undefined} after
+   * @param {unknown} self
    * @param {object[]} scopes
    */
-  keep({ level, names, changed, scopeIds }, after, ...scopes) {
-    kept[level] = new Map();
-    for (const name of names) {
+  keep({ level, names, changed, unset, wholeScopes, scopeIds }, after, self, ...scopes) {
+    kept[level] = new Map(wholeScopes > 0 && isReceiver(self) ? [['this', { value: self }]] : []);
+    for (const name of [...names, ...scopes.slice(0, wholeScopes).flatMap(Object.getOwnPropertyNames)]) {
       const at = scopes.findIndex((scope) => Object.hasOwn(scope, name));
       if (at < 0) continue;
-      let value = values.own(scopes[at], name);
+      const before = unset.includes(name) ? UNSET : values.own(scopes[at], name);
+      let value = before;
       if (changed.includes(name)) value = after ? after[name] : UNKNOWN;
-      else if (values.isCode(value)) continue;
-      kept[level].set(name, { value, scope: scopeIds[at] });
+      else if (value === UNSET || values.isCode(value)) continue;
+      kept[level].set(name, { value, before, scope: scopeIds[at] });
     }
+  },
+  /** @type {(level: number, name: string, value: unknown) => void} */
+  keepChanged(level, name, value) {
+    const local = kept[level]?.get(name);
+    if (local) local.value = value;
+  },
+  /** @type {(level: number, name: string) => void} */
+  keepUnchanged(level, name) {
+    const local = kept[level]?.get(name);
+    if (local) local.value = local.before;
   },
   /** @param {number} level */
   forgetKept(level) {

@@ -25,6 +25,8 @@ pub struct Statement<'a> {
     pub changed: Vec<&'a str>,
     /// An expression that runs it on copies of those variables, and gives their new values in an object.
     pub rehearsal: String,
+    /// Where V8 places the call, if all that it does is to assign that call's result to a variable.
+    pub call: Option<Position>,
 }
 
 /// A `return` whose value V8 will not show.
@@ -102,8 +104,16 @@ impl Spot {
         let mut assigned = self.assigned(range.clone());
         assigned.retain(|name| !changed.contains(name));
         changed.extend(&assigned);
-        let body = format!("{{{}\n;return {{{}}}}}", tokens.source_of(range.clone()), changed.join(","));
+        let code = match tokens.text(range.start) {
+            "return" | "throw" => format!("0,{}", tokens.source_of(range.start + 1..range.end)),
+            _ => tokens.source_of(range.clone()).to_owned(),
+        };
+        let body = format!("{{{code}\n;return {{{}}}}}", changed.join(","));
+        let variable = range.start + usize::from(matches!(tokens.text(range.start), "let" | "const"));
+        let is_simple = changed == [tokens.text(variable)] && tokens.text(variable + 1) == "=";
+        let value = variable + 2..tokens.expression_end(variable + 2);
         Some(Statement {
+            call: if is_simple { self.call(value) } else { None },
             span: self.span(range.clone()),
             is_last: tokens.text(range.end) == "}" || matches!(tokens.before(range.start, 1), ")" | "else"),
             mentioned: range.filter(|at| tokens.is_variable(*at)).map(|at| tokens.text(at)).collect(),

@@ -36,23 +36,24 @@ impl Outline {
         around.map(|index| self.span(&self.functions[index])) == self.owner_of(stretch, takes_header)
     }
 
-    /// For the first loop of a line, if its body starts there too.
-    pub fn loop_places(&self, line: Range<Position>) -> Option<LoopPlaces> {
+    /// For the first loop of a line, if its body starts there too. With `takes_head`, its test is enough.
+    pub fn loop_places(&self, line: Range<Position>, takes_head: bool) -> Option<LoopPlaces> {
         let tokens = &self.tokens;
         let line = tokens.between(line);
         let is_loop = |at: &usize| matches!(tokens.text(*at), "for" | "while") && tokens.is_variable(*at);
         let keyword = line.clone().find(is_loop)?;
         let head = tokens.head_of(keyword);
         let body = tokens.after(head) + usize::from(tokens.text(tokens.after(head)) == "{");
-        if !line.contains(&body) || matches!(tokens.text(body), ";" | "}") {
-            return None;
-        }
         let divider = tokens.inside(head).find(|at| matches!(tokens.text(*at), ";" | "of" | "in"));
         let (arrival, each_pass) = match divider {
             None => (None, head),
             Some(at) if tokens.text(at) == ";" && tokens.text(at + 1) != ";" => (None, at),
             Some(at) => (Some(at), body),
         };
+        let has_body = line.contains(&body) && !matches!(tokens.text(body), ";" | "}");
+        if !has_body && !(takes_head && each_pass != body) {
+            return None;
+        }
         let arrival = if keyword == line.start { arrival } else { Some(line.start) };
         Some(LoopPlaces { arrival: arrival.map(|at| tokens.position(at)), each_pass: tokens.position(each_pass) })
     }

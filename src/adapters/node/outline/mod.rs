@@ -109,10 +109,9 @@ impl Outline {
         }
         // An arrow that returns an arrow is entered from its parameters, which lie outside the inner one.
         let start = if first == function.body { function.extent.start } else { first };
-        // The calls of an async function cannot be told apart by their callers, which change at each `await`.
         let (is_async, is_generator) = (function.is_async, function.is_generator);
         let span = self.span(function);
-        Entrance { start: tokens.position(start), repeats: repeats && !is_async, span, is_async, is_generator }
+        Entrance { start: tokens.position(start), repeats, span, is_async, is_generator }
     }
 
     fn span(&self, function: &Function) -> Range<Position> {
@@ -334,7 +333,7 @@ const cart = new Cart();"#;
             outline.entrances("Cart.total");
             outline.entrances("plain");
             outline.imports_of("note");
-            outline.loop_places(position..position.next_line());
+            outline.loop_places(position..position.next_line(), true);
             outline.owner_of(position..position.next_line(), true);
             let spot = Spot::new(outline.clone(), None, position);
             let _ = (

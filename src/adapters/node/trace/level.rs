@@ -27,6 +27,13 @@ pub enum Outcome {
     Raises(Option<Value>),
 }
 
+/// A call whose result is needed, since the statement around it could not be rehearsed.
+pub struct ResultCall {
+    pub location: Location,
+    /// The variable that gets the result; `None` if it is returned.
+    pub variable: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Level {
     /// 0 for the outermost call.
@@ -45,7 +52,7 @@ pub struct Level {
     pub follows_callees: bool,
     /// The core is not told of it.
     pub is_quiet: bool,
-    /// Its caller returns what it returns.
+    /// It is its caller's `result_call`.
     pub is_result: bool,
     pub is_resumable: bool,
     pub phase: Phase,
@@ -54,8 +61,7 @@ pub struct Level {
     pub outcome: Option<Outcome>,
     /// The `return` that it has last begun, of those whose value V8 does not show.
     pub returning: Option<Range<Position>>,
-    /// The call that will give the value which it returns, if nothing else can.
-    pub result_call: Option<Location>,
+    pub result_call: Option<ResultCall>,
     /// The last exception in or under its frame, and whether that is thought to have reached it.
     pub exception: Option<Value>,
     pub is_throwing: bool,
@@ -66,6 +72,10 @@ pub struct Level {
 }
 
 impl Level {
+    pub fn is_at_result_call(&self) -> bool {
+        self.result_call.as_ref().is_some_and(|call| call.location == self.frame.location)
+    }
+
     /// The index of its frame in the stack, if it is there.
     pub fn place_in(&self, paused: &Paused) -> Option<usize> {
         let own = paused.call_frames.len().checked_sub(self.depth)?;
@@ -173,7 +183,10 @@ impl Target {
     }
 
     pub(super) fn note_thrown(&mut self, level: &mut Level, exception: Option<Value>) {
-        (level.exception, level.is_throwing, level.result_call) = (exception, true, None);
+        (level.exception, level.is_throwing) = (exception, true);
+        if let Some(variable) = level.result_call.take().and_then(|call| call.variable) {
+            self.tell_runtime("keepUnchanged", json!([level.index, variable]));
+        }
         let Some(spot) = self.spot(&level.frame) else { return };
         if !spot.catches() {
             self.set_outcome(level, Outcome::Raises(level.exception.clone()));
@@ -205,6 +218,10 @@ impl Target {
         }
         level.is_throwing |= is_caught;
         self.tell_thrown(level);
+        // A `finally` may be running for an exception that was thought to be caught.
+        if !self.spot(top).is_some_and(|spot| spot.is_in_finally()) {
+            level.exception = None;
+        }
     }
 
     pub(super) fn tell_thrown(&mut self, level: &mut Level) {

@@ -118,7 +118,13 @@ impl Target {
             None if std::mem::take(&mut level.has_unseen_changes) => {
                 Next::Stop(vec![CallFrame { call_frame_id: None, scope_chain: vec![], ..level.frame.clone() }])
             }
-            None => Next::Leave(self.end_of(level, trace.budget)),
+            None => {
+                // V8 does not pause for a stack overflow.
+                if level.outcome.is_none() && trace.paused.call_frames.first().is_some_and(|top| self.is_dying(top)) {
+                    level.exception = self.read_fatal_exception(&trace.paused);
+                }
+                Next::Leave(self.end_of(level, trace.budget))
+            }
         }
     }
 
@@ -156,6 +162,9 @@ impl Target {
             level.frame = trace.paused.call_frames[own].clone();
             self.note_thrown(level, exception);
             level.has_unseen_changes = false;
+            if matches!(level.outcome, Some(Outcome::Raises(_))) {
+                self.keep_callers(&mut trace.levels, &trace.paused.call_frames);
+            }
             if !level.is_quiet && self.spot(&level.frame).is_some_and(|spot| spot.guard().is_none()) {
                 return Next::Stop(trace.paused.call_frames[own..].to_vec());
             }
@@ -216,7 +225,7 @@ impl Target {
         if level.follows_callees && self.is_user_code(&callee.location) && !is_added {
             return Some(false);
         }
-        (level.result_call.as_ref() == Some(&level.frame.location)).then_some(true)
+        level.is_at_result_call().then_some(true)
     }
 
     fn leave_level(&mut self, trace: &mut Trace, mut level: Level, end: Value) {
@@ -239,10 +248,7 @@ impl Target {
             Some(Outcome::Raises(exception)) if self.spot(&caller.frame).is_some_and(|spot| !spot.makes_promise()) => {
                 self.note_thrown(caller, exception);
             }
-            Some(Outcome::Returns(value)) if level.is_result => {
-                caller.outcome = Some(Outcome::Returns(value));
-                caller.result_call = None;
-            }
+            Some(Outcome::Returns(value)) if level.is_result => self.take_result(caller, value),
             _ => {}
         }
     }

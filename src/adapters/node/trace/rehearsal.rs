@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::TRACE_GROUP;
-use super::level::{Level, Outcome};
+use super::level::{Level, Outcome, ResultCall};
 use crate::adapters::node::inspector::outcome;
 use crate::adapters::node::outline::Spot;
 use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObject};
@@ -31,9 +31,8 @@ impl Target {
             level.returning = Some(deferred.span);
             // The result of a call that can be suspended is seen from outside.
             let value = if level.is_resumable { None } else { self.predict(top, &deferred.rehearsal, TRACE_GROUP) };
-            let script = self.scripts.get(&top.location.script_id);
-            let call = deferred.call.zip(script).filter(|_| value.is_none() && !level.is_resumable);
-            level.result_call = call.map(|(call, script)| Location::new(&top.location.script_id, script.to_v8(call)));
+            let call = deferred.call.filter(|_| value.is_none() && !level.is_resumable);
+            level.result_call = self.result_call(top, call, None);
             self.set_outcome(level, Outcome::Returns(value));
         } else if matches!(spot.word(), "break" | "continue") && spot.jumps_out_of_finally() {
             level.outcome = None;
@@ -49,29 +48,80 @@ impl Target {
         if level.kept.as_ref().is_some_and(|kept| kept.start < here && here < kept.end) {
             return;
         }
+        level.result_call.take_if(|call| call.variable.is_some());
         let (statement, mut names) = (spot.statement(), spot.block_names());
         level.has_unseen_changes = level.outcome.is_some() || spot.is_in_finally();
         if level.has_unseen_changes {
             names.extend(statement.iter().flat_map(|statement| &statement.mentioned));
         }
-        if names.is_empty() && level.kept.take().is_none() {
+        if names.is_empty() && !level.has_unseen_changes && level.kept.take().is_none() {
             return;
         }
         level.kept = Some(here..statement.as_ref().map_or(here, |statement| statement.span.end));
         let last = statement.as_ref().filter(|statement| statement.is_last);
-        let last = last.filter(|statement| statement.changed.iter().any(|name| names.contains(name)));
-        let after = last.and_then(|statement| self.predict(top, &statement.rehearsal, STOP_GROUP));
-        let changed = last.map_or(&[][..], |statement| &statement.changed);
-        let unset = spot.unset_names();
-        names.retain(|name| changed.contains(name) || !unset.contains(name));
+        let Some(last) = last.filter(|statement| statement.changed.iter().any(|name| names.contains(name))) else {
+            return self.keep(level, top, &names, &[], None);
+        };
+        let after = self.predict(top, &last.rehearsal, STOP_GROUP);
+        if after.is_none() && last.call.is_some() {
+            level.result_call = self.result_call(top, last.call, last.changed.first().map(ToString::to_string));
+        }
+        self.keep(level, top, &names, &last.changed, after);
+    }
 
-        let scopes: Vec<_> = top.scope_chain.iter().filter(|scope| scope.kind != "global").collect();
-        let ids: Vec<_> = scopes.iter().map(|scope| scope.id()).collect();
-        let wanted = json!({"level": level.index, "names": names, "changed": changed, "scopeIds": ids});
-        let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument()];
+    /// An exception that leaves the innermost call may leave its callers too, before any pause in them.
+    pub(super) fn keep_callers(&mut self, callers: &mut [Level], frames: &[CallFrame]) {
+        for level in callers.iter_mut().rev().take_while(|level| !level.is_quiet) {
+            let frame = frames.len().checked_sub(level.depth).and_then(|own| frames.get(own));
+            let Some(frame) = frame.filter(|frame| frame.function_location == level.frame.function_location) else {
+                return;
+            };
+            let Some(spot) = self.spot(frame).filter(|spot| spot.guard().is_none()) else { return };
+            level.has_unseen_changes = true;
+            self.keep(level, frame, &spot.statement().map(|it| it.mentioned).unwrap_or_default(), &[], None);
+        }
+    }
+
+    fn keep(
+        &mut self,
+        level: &Level,
+        frame: &CallFrame,
+        names: &[&str],
+        changed: &[&str],
+        after: Option<RemoteObject>,
+    ) {
+        let scopes: Vec<_> = frame.scope_chain.iter().filter(|scope| scope.kind != "global").collect();
+        let own = scopes.iter().position(|scope| scope.kind == "local").filter(|_| level.has_unseen_changes);
+        let wanted = json!({
+            "level": level.index,
+            "names": names,
+            "changed": changed,
+            "unset": self.spot(frame).as_ref().map(Spot::unset_names).unwrap_or_default(),
+            "wholeScopes": own.map_or(0, |last| last + 1),
+            "scopeIds": scopes.iter().map(|scope| scope.id()).collect::<Vec<_>>(),
+        });
+        let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument(), frame.this.argument()];
         arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
-        let context = self.share_runtime(&top.location.script_id).unwrap_or(1);
+        let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
         self.apply_runtime(context, "keep", arguments).ok();
+    }
+
+    fn result_call(&self, frame: &CallFrame, call: Option<Position>, variable: Option<String>) -> Option<ResultCall> {
+        let script_id = &frame.location.script_id;
+        Some(ResultCall { location: Location::new(script_id, self.scripts.get(script_id)?.to_v8(call?)), variable })
+    }
+
+    /// The call's `result_call` has returned.
+    pub(super) fn take_result(&mut self, level: &mut Level, value: Option<RemoteObject>) {
+        match (level.result_call.take().and_then(|call| call.variable), value) {
+            (None, value) => level.outcome = Some(Outcome::Returns(value)),
+            (Some(variable), Some(value)) => {
+                let context = self.share_runtime(&level.first.script_id).unwrap_or(1);
+                let arguments = vec![json!({"value": level.index}), json!({"value": variable}), value.argument()];
+                self.apply_runtime(context, "keepChanged", arguments).ok();
+            }
+            (Some(_), None) => {}
+        }
     }
 
     fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
@@ -100,7 +150,7 @@ impl Target {
     /// Whether the callee's result is the one that the call returns. It is not if native code has called it, as `map`
     /// does, or if it only closes the iterator.
     pub(super) fn gives_result(&mut self, level: &Level, callee: &CallFrame) -> bool {
-        level.result_call.as_ref() == Some(&level.frame.location)
+        level.is_at_result_call()
             && callee.function_name != "return"
             && self.ask_runtime("calls.isCalledDirectly", json!([level.depth])) == Ok(Value::Bool(true))
     }

@@ -3,13 +3,13 @@ let count = 0;
 function bump(n) { count += n; return count; }
 function find(xs) {
   for (const x of xs) {
-    if (x > 1) return x * 10; // @found
+    if (x > 1) return (xs = x) * 10; // @found
   }
 }
 function cleans() {
   let c = 0; // @cleans
   try {
-    return c + 1; // @tries
+    return ++c; // @tries
   } finally {
     c = 5; // @finally
   }
