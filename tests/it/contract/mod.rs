@@ -1,5 +1,6 @@
 //! The contract: docs/protocol.md, run against every adapter through the real binary.
 
+mod contents;
 pub mod debuggee;
 mod grammar;
 mod rules;
@@ -24,6 +25,8 @@ struct Subject {
     /// Whether the length of a string is its count of bytes.
     counts_bytes: bool,
     has_maps: bool,
+    /// Whether a content may hold as many objects as the budget has nodes. JDI stops at 2,000, as each costs a round trip.
+    reads_every_object: bool,
     answers_dump: bool,
 }
 
@@ -33,6 +36,7 @@ const PYTHON: Subject = Subject {
     home: "python",
     counts_bytes: false,
     has_maps: true,
+    reads_every_object: true,
     answers_dump: true,
 };
 const JAVASCRIPT: Subject =
@@ -40,7 +44,8 @@ const JAVASCRIPT: Subject =
 const NODE20: Subject = Subject { adapter: &adapters::NODE20, ..JAVASCRIPT };
 const JS_DEBUG: Subject = Subject { adapter: &adapters::JS_DEBUG, home: "js_debug", ..JAVASCRIPT };
 const RUBY: Subject = Subject { adapter: &adapters::RUBY, source: "contract.rb", home: "rdbg", ..PYTHON };
-const JAVA: Subject = Subject { adapter: &adapters::JAVA, source: "Contract.java", home: "jdi", ..PYTHON };
+const JAVA: Subject =
+    Subject { adapter: &adapters::JAVA, source: "Contract.java", home: "jdi", reads_every_object: false, ..PYTHON };
 const GO: Subject =
     Subject { adapter: &adapters::GO, source: "contract.go", home: "delve", counts_bytes: true, ..PYTHON };
 const CPP: Subject =
@@ -113,6 +118,11 @@ macro_rules! contract {
             #[test]
             fn previews_pages_results_and_dumps() {
                 super::run_check(&super::$subject, super::values::at_one_stop);
+            }
+
+            #[test]
+            fn contents_are_whole() {
+                super::run_check(&super::$subject, super::contents::of_locals);
             }
 
             #[test]
