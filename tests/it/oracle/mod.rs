@@ -85,12 +85,11 @@ fn agrees(adapter: &'static Adapter, language: &'static Language, seed: u64, fol
 }
 
 macro_rules! oracle {
-    ($($(#[$pending:meta])? $module:ident: $adapter:ident, $language:ident, $fixed:literal, $soak:literal;)*) => {$(
+    ($($module:ident: $adapter:ident, $language:ident, $fixed:literal, $soak:literal;)*) => {$(
         mod $module {
             use super::{adapters, languages, run};
 
             #[test]
-            $(#[$pending])?
             fn fixed_seeds() {
                 run(stringify!($module), &adapters::$adapter, &languages::$language, 1..=$fixed);
             }
@@ -108,16 +107,11 @@ macro_rules! oracle {
 oracle! {
     python: PYTHON, PYTHON, 3, 1000;
     javascript: JAVASCRIPT, JAVASCRIPT, 3, 1000;
-    #[ignore = "it disagrees"]
     ruby: RUBY, RUBY, 2, 100;
     go: GO, GO, 2, 100;
     java: JAVA, JAVA, 2, 100;
-    #[ignore = "it disagrees"]
     c: C, C, 2, 100;
-    #[ignore = "it disagrees"]
     gdb: GDB, C, 1, 100;
-    #[ignore = "it disagrees"]
     cpp: CPP, CPP, 2, 100;
-    #[ignore = "it disagrees"]
     rust: RUST, RUST, 2, 100;
 }
