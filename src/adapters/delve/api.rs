@@ -85,7 +85,7 @@ pub struct Goroutine {
 /// The `status` of a goroutine that is blocked in the runtime.
 pub const WAITING: u64 = 4;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     #[serde(rename = "GoroutineID")]
     pub goroutine: i64,

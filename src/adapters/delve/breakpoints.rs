@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::api::Breakpoint;
+use super::code::past_jumps;
 use super::hits::Tally;
 use super::names::{is_called, quote_pattern, without_type_arguments};
 use crate::dap::extension::{FACT, Fact, FactEvent, Rule};
@@ -77,6 +78,10 @@ impl Breakpoints {
         self.last_id
     }
 
+    pub fn has(&self, group: &Group) -> bool {
+        self.wanted.iter().any(|wanted| wanted.group == *group)
+    }
+
     pub fn is_mark(&self, site: i64) -> bool {
         self.wanted.iter().any(|wanted| wanted.mark.is_some() && wanted.sites.contains(&site))
     }
@@ -93,7 +98,7 @@ fn listed(arguments: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// Why a breakpoint could not be planted.
-struct Unplanted {
+pub struct Unplanted {
     message: String,
     fact: Option<Fact>,
 }
@@ -118,9 +123,22 @@ impl Session<'_> {
                     let message = format!("Line {} has no code. Choose a line with a statement.", asked["line"]);
                     Err(Unplanted { message, fact: Some(Fact::NoCode) })
                 }
-                planted => Ok(vec![planted?]),
+                planted => Ok(vec![session.move_past_jumps(planted?)?]),
             }
         })
+    }
+
+    fn move_past_jumps(&mut self, place: Breakpoint) -> Result<Breakpoint> {
+        let starts: Vec<u64> = place.addrs.iter().map(|address| past_jumps(&self.rpc, *address, place.line)).collect();
+        if starts == place.addrs {
+            return Ok(place);
+        }
+        // A generic function has several copies, and Delve allows no two breakpoints at one address.
+        if !self.breakpoints.wanted.iter().any(|wanted| wanted.sites.contains(&place.id)) {
+            self.breakpoints.sites.remove(&place.id);
+            self.rpc.call("ClearBreakpoint", json!({"Id": place.id}))?;
+        }
+        self.plant(json!({"addrs": starts}))
     }
 
     pub(super) fn set_function_breakpoints(&mut self, arguments: &Value) -> Result<Value> {
@@ -150,27 +168,7 @@ impl Session<'_> {
         }
     }
 
-    /// Hardware watches at most a word. For anything larger there is no `dataId`, and the core steps instead.
-    pub(super) fn describe_watch(&mut self, arguments: &Value) -> Result<Value> {
-        let scope = self.handles.scope(&arguments["frameId"])?;
-        let watch = json!({"Scope": scope, "Expr": arguments["name"], "Type": 2});
-        let tried = self.plant_watch(&watch);
-        self.sync()?;
-        Ok(match tried {
-            Ok(_) => json!({"dataId": watch.to_string(), "description": arguments["name"]}),
-            Err(failure) => json!({"dataId": null, "description": failure.to_string()}),
-        })
-    }
-
-    pub(super) fn set_watches(&mut self, arguments: &Value) -> Result<Value> {
-        self.unplant(&Group::Watches)?;
-        self.replace(Group::Watches, arguments, |session, asked| {
-            let watch = serde_json::from_str(asked["dataId"].as_str().unwrap_or_default()).unwrap_or_default();
-            Ok(vec![session.plant_watch(&watch)?])
-        })
-    }
-
-    fn plant_watch(&mut self, watch: &Value) -> Result<Breakpoint> {
+    pub(super) fn plant_watch(&mut self, watch: &Value) -> Result<Breakpoint> {
         let place = Breakpoint { id: self.rpc.get("CreateWatchpoint", watch.clone(), "id")?, ..Breakpoint::default() };
         self.breakpoints.sites.insert(place.id, Site { place: place.clone(), condition: None });
         Ok(place)
@@ -208,7 +206,7 @@ impl Session<'_> {
         self.sync()
     }
 
-    fn replace(
+    pub(super) fn replace(
         &mut self,
         group: Group,
         arguments: &Value,

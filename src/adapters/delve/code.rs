@@ -52,3 +52,24 @@ impl Code {
         Ok(code)
     }
 }
+
+/// Where the line really starts. The compiler may give a statement's line to a jump that leads to it from one branch
+/// above, and Delve then takes that jump for the statement, which misses every pass through another branch.
+pub fn past_jumps(rpc: &Rpc, address: u64, line: i64) -> u64 {
+    const MAX_JUMPS: usize = 32;
+    const MAX_INSTRUCTION_BYTES: u64 = 16;
+    let mut at = address;
+    for _ in 0..MAX_JUMPS {
+        let asked =
+            json!({"Scope": Scope::top(-1), "StartPC": at, "EndPC": at + MAX_INSTRUCTION_BYTES, "Flavour": GO_SYNTAX});
+        let instructions: Vec<Instruction> = rpc.get("Disassemble", asked, "Disassemble").unwrap_or_default();
+        match instructions.first() {
+            Some(jump) if jump.text.starts_with("JMP ") && jump.loc.line == line && jump.dest_loc.pc != 0 => {
+                at = jump.dest_loc.pc
+            }
+            Some(start) if start.loc.line == line => return at,
+            _ => break,
+        }
+    }
+    address
+}

@@ -1,5 +1,7 @@
 //! Applying each breakpoint's rule when it is hit.
 
+use std::collections::HashMap;
+
 use serde_json::json;
 
 use super::Session;
@@ -16,6 +18,8 @@ pub struct Tally {
     passes: u64,
     reached: bool,
     failed: bool,
+    /// Its expressions name no variable that can hold a pointer.
+    is_plain: bool,
 }
 
 impl Tally {
@@ -46,7 +50,14 @@ impl Session<'_> {
                     self.is_about_to_exec = true;
                     continue;
                 }
-                Group::Marks => continue,
+                Group::Marks if self.stepping.is_some() || !self.breakpoints.has(&Group::Watches) => continue,
+                // The frame of a watched variable has ended.
+                Group::Marks => {
+                    self.unplant(&Group::Watches)?;
+                    self.unplant(&Group::Marks)?;
+                    stop = stop.or(Some(Stop::new("step", goroutine)));
+                    continue;
+                }
                 Group::Entry => {
                     self.unplant(&Group::Entry)?;
                     stop = stop.or(Some(Stop::new("entry", goroutine)));
@@ -62,9 +73,19 @@ impl Session<'_> {
 
     /// Whether this pass stops the program.
     fn apply(&mut self, rule: &Rule, scope: Scope) -> bool {
+        let mut freed = HashMap::new();
+        if !self.breakpoints.tallies.get(&rule.key).is_some_and(|tally| tally.is_plain) {
+            let mut is_plain = true;
+            for expression in rule.condition.iter().chain(rule.record.iter().flatten()) {
+                let has_pointers = self.correct_names_in(scope, expression);
+                is_plain &= has_pointers == Ok(false);
+                freed.extend(has_pointers.err().map(|failure| (expression, failure)));
+            }
+            self.breakpoints.tallies.entry(rule.key).or_default().is_plain = is_plain;
+        }
         // Delve also stops where it fails to evaluate the condition, so its word is not enough.
         let holds = match &rule.condition {
-            Some(condition) => self.test(condition, scope),
+            Some(condition) => freed.remove(condition).map_or_else(|| self.test(condition, scope), Err),
             None => Ok(true),
         };
         let tally = self.breakpoints.tallies.entry(rule.key).or_default();
@@ -87,7 +108,10 @@ impl Session<'_> {
             return false;
         }
         let Some(expressions) = &rule.record else { return true };
-        let read = |expression: &String| match self.rpc.eval(scope, expression, PREVIEW) {
+        let read = |expression: &String| match freed
+            .remove(expression)
+            .map_or_else(|| self.rpc.eval(scope, expression, PREVIEW), Err)
+        {
             Ok(value) => Reading::Value(preview(&value)),
             Err(failure) => Reading::Error(failure.to_string()),
         };

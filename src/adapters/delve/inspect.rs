@@ -197,6 +197,7 @@ impl Session<'_> {
         let scope = self.handles.scope(&arguments["frameId"])?;
         let mut expression = arguments["expression"].as_str().unwrap_or_default();
         expression = expression.strip_prefix("call ").unwrap_or(expression);
+        self.correct_names_in(scope, expression)?;
         if let Some((target, value)) = split_assignment(expression) {
             match self.rpc.set(scope, target, value) {
                 Err(failure) if needs_call(&failure.to_string()) => drop(self.call_in(scope, expression)?),

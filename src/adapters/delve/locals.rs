@@ -6,9 +6,10 @@ use super::Session;
 use super::api::{Frame, PREVIEW, Scope, Variable, flag};
 use super::names::{declaration_end, loop_owner};
 use super::preview::tuple;
-use super::rpc::{self, Rpc};
+use super::rpc;
+use super::stale::Pointers;
 use super::trace::Trace;
-use crate::dap::extension::{RETURNED, UNSET};
+use crate::dap::extension::{OPTIMIZED_OUT, RETURNED, UNSET};
 use crate::error::Result;
 
 /// A frame's variables at one stop of a trace.
@@ -35,7 +36,7 @@ impl Session<'_> {
         let is_loop_variable = |local: &Variable| is_loop_body(frame) && local.declared_at == frame.line;
         locals.retain(|local| !local.name.starts_with(['~', '.', '#']) && !is_unset(local) && !is_loop_variable(local));
         self.blank_undeclared(frame, &mut locals);
-        locals.iter_mut().for_each(|local| self.rpc.complete(local));
+        locals.iter_mut().for_each(|local| self.settle(scope, local));
         locals.iter_mut().for_each(|local| local.scope = Some(local.declared_at));
         let stop = self.stop.as_ref().filter(|stop| scope == stop.scope());
         let returned = stop.map(|stop| stop.returned.clone()).unwrap_or_default();
@@ -49,14 +50,21 @@ impl Session<'_> {
         Ok(locals)
     }
 
+    /// Turns what Delve has read of a local into its true value.
+    fn settle(&self, scope: Scope, local: &mut Variable) {
+        if self.correct(scope, local) == Pointers::Lost {
+            blank(local, OPTIMIZED_OUT);
+        }
+        self.rpc.complete(local);
+    }
+
     /// Delve shows a variable from the second line of its declaration on, where it still holds what the stack held.
     fn blank_undeclared(&self, frame: &Frame, locals: &mut [Variable]) {
         let Some(source) = self.sources.text(&frame.file) else { return };
         for local in locals.iter_mut().filter(|local| local.flags & (flag::ARGUMENT | flag::RESULT) == 0) {
             let end = declaration_end(&source, local.declared_at, &local.name);
             if end.is_some_and(|end| (local.declared_at..=end).contains(&frame.line)) {
-                let Variable { name, type_name, declared_at, flags, .. } = std::mem::take(local);
-                *local = Variable { name, type_name, declared_at, flags, value: UNSET.into(), ..Variable::default() };
+                blank(local, UNSET);
             }
         }
     }
@@ -64,31 +72,31 @@ impl Session<'_> {
     /// Relates the locals to those of the trace's last stop. A variable that was there keeps its `scope`, and any other
     /// gets a new one. Those that have gone out of scope are added, as their block's last line left them.
     fn carry_over(&mut self, scope: Scope, frame: &Frame, locals: &mut Vec<Variable>) -> Result<()> {
-        let bounds = self.rpc.eval(scope, "runtime.curg.stack", PREVIEW)?.children;
-        let stack = [0, 1].map(|index| bounds.get(index).and_then(|bound| bound.value.parse().ok()).unwrap_or(0));
+        let stack = self.rpc.stack_bounds(scope)?;
         let mut now = Snapshot { frame: frame.clone(), stack, live: vec![], ended: vec![], last_scope: 0 };
-        let Some([slot, before]) = self.trace.as_mut().and_then(Trace::snapshots) else { return Ok(()) };
         let is_same = |one: &Variable, other: &Variable| one.name == other.name && one.declared_at == other.declared_at;
-        if let Some(before) = before {
+        if let Some(before) = self.trace.as_ref().and_then(Trace::last_snapshot) {
             now.last_scope = before.last_scope - 1;
             for local in locals.iter_mut() {
                 let known = before.live.iter().chain(&before.ended).find(|old| is_same(old, local));
                 local.scope = known.map_or(Some(now.last_scope), |old| old.scope);
             }
             let gone = before.live.iter().filter(|old| !locals.iter().any(|local| is_same(old, local)));
-            now.ended = gone.filter_map(|old| now.read_ended(&self.rpc, scope, old, before)).collect();
+            now.ended = gone.filter_map(|old| now.read_ended(self, scope, old, before)).collect();
         }
         now.live.clone_from(locals);
         locals.retain(|local| now.ended.iter().all(|inner| inner.name != local.name));
         locals.extend_from_slice(&now.ended);
-        *slot = Some(now);
+        if let Some(trace) = &mut self.trace {
+            trace.keep_snapshot(now);
+        }
         Ok(())
     }
 }
 
 impl Snapshot {
     /// Unoptimised code gives each variable a place of its own, so one of this frame's is still there.
-    fn read_ended(&self, rpc: &Rpc, scope: Scope, old: &Variable, before: &Self) -> Option<Variable> {
+    fn read_ended(&self, session: &Session<'_>, scope: Scope, old: &Variable, before: &Self) -> Option<Variable> {
         let is_in_memory = old.addr != 0 && old.flags & flag::FAKE_ADDRESS == 0;
         // Each pass of a loop over a function has a frame of its own, at the same place.
         let is_new_pass = is_loop_body(&self.frame) && self.frame.line < before.frame.line;
@@ -100,7 +108,8 @@ impl Snapshot {
         if (low..high).contains(&old.addr) {
             moved.addr = self.stack[1].wrapping_sub(high - old.addr);
         }
-        let value = rpc.eval(scope, &moved.by_address(), PREVIEW).ok()?;
+        let mut value = session.rpc.eval_as_is(scope, &moved.by_address(), PREVIEW).ok()?;
+        session.settle(scope, &mut value);
         let (name, flags) = (old.name.clone(), old.flags & flag::SHADOWED);
         Some(Variable { name, flags, declared_at: old.declared_at, scope: old.scope, ..value })
     }
@@ -108,4 +117,10 @@ impl Snapshot {
 
 fn is_loop_body(frame: &Frame) -> bool {
     loop_owner(&frame.function.name) != frame.function.name
+}
+
+/// Puts a mark in the place of a value that is none.
+fn blank(local: &mut Variable, mark: &str) {
+    let Variable { name, type_name, declared_at, flags, .. } = std::mem::take(local);
+    *local = Variable { name, type_name, declared_at, flags, value: mark.into(), ..Variable::default() };
 }

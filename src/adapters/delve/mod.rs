@@ -25,8 +25,10 @@ mod results;
 mod rpc;
 mod running;
 mod sources;
+mod stale;
 mod start;
 mod trace;
+mod watches;
 
 use std::collections::VecDeque;
 use std::time::Duration;

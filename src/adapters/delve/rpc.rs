@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::api::{Frame, Load, Scope, Variable};
+use super::api::{Frame, Load, PREVIEW, Scope, Variable};
 use crate::error::{Attempt, Error, Result, bail, error};
 use crate::os::{Address, Stream};
 use crate::sync;
@@ -27,6 +27,8 @@ pub struct Rpc {
     last_id: Cell<u64>,
     /// The whole stacks read since the program last ran. One step needs the same one three times.
     stacks: RefCell<HashMap<i64, Vec<Frame>>>,
+    /// The goroutine whose [`Self::stack_bounds`] were read last since then, and those.
+    bounds: Cell<Option<(i64, [u64; 2])>>,
 }
 
 impl Rpc {
@@ -70,6 +72,7 @@ impl Rpc {
             early: RefCell::default(),
             last_id: Cell::new(0),
             stacks: RefCell::default(),
+            bounds: Cell::default(),
         })
     }
 
@@ -79,6 +82,7 @@ impl Rpc {
         self.last_id.set(id);
         if method == "Command" {
             self.stacks.borrow_mut().clear();
+            self.bounds.set(None);
         }
         let request = json!({"method": format!("RPCServer.{method}"), "params": [arguments], "id": id});
         self.stream.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
@@ -146,6 +150,17 @@ impl Rpc {
             self.stacks.borrow_mut().insert(id, frames.clone());
         }
         Ok(frames)
+    }
+
+    /// The lowest address of the goroutine's stack, and the first beyond it.
+    pub fn stack_bounds(&self, scope: Scope) -> Result<[u64; 2]> {
+        if let Some((_, bounds)) = self.bounds.get().filter(|(goroutine, _)| *goroutine == scope.goroutine) {
+            return Ok(bounds);
+        }
+        let fields = self.eval(scope, "runtime.curg.stack", PREVIEW)?.children;
+        let bounds = [0, 1].map(|index| fields.get(index).and_then(|bound| bound.value.parse().ok()).unwrap_or(0));
+        self.bounds.set(Some((scope.goroutine, bounds)));
+        Ok(bounds)
     }
 
     pub fn frames_with_defers(&self, goroutine: i64, count: usize) -> Result<Vec<Frame>> {

@@ -52,7 +52,9 @@ struct Call {
     /// Where it last stopped: in its own frame, or in that of a loop's body.
     last: Frame,
     follows_callees: bool,
-    seen: [Option<Snapshot>; 2],
+    /// At this stop, and at the one before.
+    locals: Option<Snapshot>,
+    last_locals: Option<Snapshot>,
 }
 
 impl Call {
@@ -84,9 +86,15 @@ impl Trace {
         self.calls.last_mut().ok_or_else(|| error!("The traced call has ended."))
     }
 
-    /// The innermost call's locals at this stop, and at the one before.
-    pub fn snapshots(&mut self) -> Option<&mut [Option<Snapshot>; 2]> {
-        Some(&mut self.calls.last_mut()?.seen)
+    /// The innermost call's locals at its stop before this one.
+    pub fn last_snapshot(&self) -> Option<&Snapshot> {
+        self.calls.last()?.last_locals.as_ref()
+    }
+
+    pub fn keep_snapshot(&mut self, locals: Snapshot) {
+        if let Some(call) = self.calls.last_mut() {
+            call.locals = Some(locals);
+        }
     }
 }
 
@@ -100,7 +108,7 @@ impl Session<'_> {
         let goroutine = trace.goroutine;
         let call = trace.innermost()?;
         call.follows_callees = request == "stepIn";
-        call.seen = [None, call.seen[0].take()];
+        call.last_locals = call.locals.take();
         let frames = self.rpc.frames(goroutine, MAX_FRAMES)?;
         let is_at_return = frames.first().is_some_and(|top| call.is_at_return(top));
         let outcome = match trace.motion {
@@ -138,7 +146,8 @@ impl Session<'_> {
             offset: top.offset,
             last: top,
             follows_callees: false,
-            seen: [None, None],
+            locals: None,
+            last_locals: None,
         })
     }
 
@@ -267,9 +276,11 @@ impl Session<'_> {
         let message = panic_message(&self.rpc.eval(scope, argument, PREVIEW)?);
         let deferring = self.rpc.frames_with_defers(trace.goroutine, MAX_FRAMES)?;
         let reached = deferring.iter().find(|frame| !frame.defers.is_empty()).map_or(i64::MAX, |frame| frame.offset);
-        let was_leaving = trace.motion == Motion::Leaving;
-        let call = trace.innermost()?;
-        if call.offset < reached && !was_leaving {
+        if trace.motion == Motion::Leaving {
+            let just_past = trace.innermost()?.offset + 1;
+            self.raise(trace, just_past, "panic", &message);
+        }
+        if let Some(call) = trace.calls.last().filter(|call| call.offset < reached) {
             let hidden_frames = call.depth_in(frames).unwrap_or(0);
             if frames[hidden_frames].function.optimized {
                 bail!("A panic has reached it, and optimised code does not show whether it will recover.");

@@ -52,7 +52,7 @@ final class Content {
 
     private static boolean isLeaf(ObjectReference object) {
         return Preview.isAtom(object) || object instanceof ClassObjectReference || object instanceof ThreadReference
-                || Heap.as(object, "java.lang.Enum") != null;
+                || Heap.as(object, "java.lang.Enum") != null || Preview.isLambda(object.referenceType().name());
     }
 
     private Object object(ObjectReference object) {

@@ -244,8 +244,12 @@ final class Control {
 
     private Map<String, Object> stepInTrace(ThreadReference thread, int depth) throws Exception {
         if (trace == null) trace = new Trace(session, thread, justMyCode);
-        trace.step(depth == StepRequest.STEP_INTO);
+        Stop atOnce = trace.step(depth == StepRequest.STEP_INTO);
         while (!waiting.isEmpty()) waiting.poll().thread.resume();
+        if (atOnce != null) {
+            thread.suspend();
+            waiting.add(atOnce);
+        }
         return resume();
     }
 

@@ -36,6 +36,10 @@ final class Preview {
         return object instanceof StringReference || Types.primitiveOf(object.referenceType().name()) != null;
     }
 
+    static boolean isLambda(String type) {
+        return type.contains("$$Lambda");
+    }
+
     static boolean isBuilder(String type) {
         return type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer");
     }
@@ -97,6 +101,8 @@ final class Preview {
             out.append(name instanceof StringReference text ? text.value() : type);
         } else if (isBuilder(type)) {
             builder(object, depth);
+        } else if (isLambda(type)) {
+            out.append("lambda");
         } else if (type.equals("java.util.Optional") && Heap.field(object, "value") == null) {
             out.append("Optional.empty");
         } else if (depth >= ITEMS.length || enclosing.contains(object)) {
@@ -114,7 +120,6 @@ final class Preview {
 
     static String simpleName(String type) {
         String name = Sources.shortName(type);
-        if (name.contains("$$Lambda")) return "lambda";
         String inner = name.substring(name.lastIndexOf('$') + 1);
         return inner.isEmpty() || Character.isDigit(inner.charAt(0)) ? name : inner;
     }

@@ -64,6 +64,8 @@ final class Trace {
     private EventRequest motion;
     /** Thrown, and not yet seen to arrive at a handler. */
     private ObjectReference thrown;
+    /** The method that is forecast to catch it, if any is. */
+    private Method handler;
 
     Trace(Session session, ThreadReference thread, boolean justMyCode) throws Exception {
         this.session = session;
@@ -84,10 +86,15 @@ final class Trace {
         return calls.element().scopes;
     }
 
-    /** Prepares the next step of the innermost call. The thread moves once it is resumed. */
-    void step(boolean followsCallees) throws IncompatibleThreadStateException {
+    /** Prepares the next step of the innermost call. Returns its stop if that needs no move of the thread. */
+    Stop step(boolean followsCallees) throws Exception {
         calls.element().followsCallees = followsCallees;
-        goOn();
+        if (thrown == null || calls.size() == 1 || !isSureToLeave()) return goOn();
+        Map<String, Object> exception = describeThrown();
+        tell("thrown", "exception", exception);
+        tell("raised", "exception", exception);
+        unfollow();
+        return showIfLeaving();
     }
 
     void cancel() {
@@ -111,24 +118,42 @@ final class Trace {
     private Stop thrown(ExceptionEvent event) throws IncompatibleThreadStateException {
         // The JVM names the handler's method but not its frame, and overlooks native code on the way. So this is only
         // a forecast, which saves following the exceptions that callees keep to themselves.
-        Method handler = event.catchLocation() == null ? null : event.catchLocation().method();
-        List<StackFrame> frames = thread.frames();
-        int callees = frames.size() - calls.element().depth;
-        boolean mayArrive = handler == null;
-        boolean leaves = true;
-        for (int i = 0; i < frames.size(); i++) {
-            if (!frames.get(i).location().method().equals(handler)) continue;
-            if (i >= callees) mayArrive = true;
-            if (i <= callees) leaves = false;
-        }
-        if (!mayArrive) return null;
+        Method method = event.catchLocation() == null ? null : event.catchLocation().method();
+        int depth = calls.element().depth;
+        if (method != null && !methods(thread.frameCount() - depth, depth).contains(method)) return null;
         halt();
+        handler = method;
         setThrown(event.exception());
-        if (!leaves) return goOn();
+        return showIfLeaving();
+    }
+
+    /** Stops once more in the innermost call if the exception is forecast to leave it. */
+    private Stop showIfLeaving() throws IncompatibleThreadStateException {
+        int callees = thread.frameCount() - calls.element().depth;
+        if (methods(0, callees + 1).contains(handler)) return goOn();
         scopes().ended.clear();
         Stop last = new Stop(thread, "step");
         last.hiddenFrames = callees;
         return last;
+    }
+
+    /** Native code and the start of a class may turn one exception into another, which the forecast does not know. */
+    private boolean isSureToLeave() throws IncompatibleThreadStateException {
+        for (Method method : methods(0, thread.frameCount() - calls.getLast().depth)) {
+            if (method.isNative() || method.isStaticInitializer()) return false;
+        }
+        return true;
+    }
+
+    private List<Method> methods(int firstFrame, int count) throws IncompatibleThreadStateException {
+        List<Method> methods = new ArrayList<>();
+        for (StackFrame frame : thread.frames(firstFrame, count)) methods.add(frame.location().method());
+        return methods;
+    }
+
+    private Map<String, Object> describeThrown() throws Exception {
+        String message = Exceptions.message(new Frame(session, thread, 0), thrown);
+        return Json.object("type", thrown.referenceType().name(), "message", message);
     }
 
     private Stop returned(MethodExitEvent exit) throws IncompatibleThreadStateException {
@@ -165,13 +190,12 @@ final class Trace {
     }
 
     /** The thread has run one instruction since the throw, so it is at the handler. */
-    private void unwind(Location handler, int depth) throws Exception {
+    private void unwind(Location here, int depth) throws Exception {
         if (depth <= calls.element().depth) {
-            Map<String, Object> exception = Json.object("type", thrown.referenceType().name(), "message",
-                    Exceptions.message(new Frame(session, thread, 0), thrown));
+            Map<String, Object> exception = describeThrown();
             while (!isOver() && depth <= calls.element().depth) {
                 tell("thrown", "exception", exception);
-                if (!hasLeft(calls.element(), handler, depth)) break;
+                if (!hasLeft(calls.element(), here, depth)) break;
                 tell("raised", "exception", exception);
                 unfollow();
             }

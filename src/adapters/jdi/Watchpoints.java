@@ -1,5 +1,6 @@
 // Stops the program when a field changes.
 
+import com.sun.jdi.ObjectReference;
 import com.sun.jdi.event.ModificationWatchpointEvent;
 import com.sun.jdi.request.ModificationWatchpointRequest;
 import java.util.ArrayList;
@@ -20,14 +21,21 @@ final class Watchpoints {
     Map<String, Object> describe(Json arguments) throws Exception {
         String expression = arguments.get("name").text("");
         Place place = new Evaluator(session.stacks.frame(arguments)).placeOrNull(expression);
-        if (!(place instanceof Place.OfField field) || !session.vm.canWatchFieldModification()) {
-            Map<String, Object> refusal = Json.object("description", "The JVM can watch fields only.");
+        if (!(place instanceof Place.OfField field) || !isImmutable(field) || !session.vm.canWatchFieldModification()) {
+            Map<String, Object> refusal = Json.object("description", "The JVM can watch only a field's own value.");
             refusal.put("dataId", null);
             return refusal;
         }
         String id = field.field() + "@" + (field.owner() == null ? 0 : field.owner().uniqueID());
         offered.put(id, field);
         return Json.object("dataId", id, "description", expression, "accessTypes", List.of("write"));
+    }
+
+    /** Whether the value can change only by a write to the field. */
+    private static boolean isImmutable(Place.OfField place) {
+        String type = place.typeName();
+        return Types.isPrimitive(type) || Types.primitiveOf(type) != null || type.equals(Types.STRING)
+                || place.get() instanceof ObjectReference object && Heap.as(object, "java.lang.Enum") != null;
     }
 
     Map<String, Object> set(Json arguments) {

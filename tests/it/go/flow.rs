@@ -119,3 +119,30 @@ fn values_read_as_go_has_them_and_a_step_outlives_a_panic() {
     assert_has(&resume("continue_execution"), json!({"location": at("@declaring")}));
     assert_eq!(client.call("get_local_variables", json!({})).to_string().matches("<uninitialized>").count(), 1);
 }
+
+#[test]
+fn a_watch_sees_into_a_slice_and_ends_with_a_frame_that_panics() {
+    let Some(client) = client() else { return };
+    client.until_stop("debug_command", json!({"command": binary(), "breakpoints": [at("@pokes")]}));
+    let watch = |expression| client.call("watch_value", json!({"expression": expression, "waitMs": 110_000}));
+    assert_has(&watch("xs")["watch"], json!({"changed": true, "after": "[7]"}));
+    let ended = watch("at");
+    assert_has(&ended["watch"], json!({"changed": false, "method": "watchpoint"}));
+    assert_eq!(ended["location"]["function"], "main.survives");
+}
+
+#[test]
+fn a_probe_sees_every_branch_and_no_freed_stack() {
+    let Some(client) = client() else { return };
+    let probe = |marker, expressions: &[&str]| {
+        let mut probe = at(marker);
+        probe["expressions"] = expressions.into();
+        probe
+    };
+    let probes = [probe("@joined", &["n"]), probe("@stale", &["xs[0] + *p"])];
+    let reply = client.call("trace_values", json!({"command": binary(), "probes": probes, "waitMs": 110_000}));
+    assert_eq!(reply["probes"][0]["rows"], json!([[1, "3"], [2, "1"], [3, "5"]]));
+    assert_eq!(reply["probes"][1]["rows"], json!([[4, "17"]]));
+    let report = client.until_stop("debug_command", json!({"command": binary(), "breakpoints": [at("@stale")]}));
+    assert_has(&report["locals"], json!({"xs": "[8, 2]", "p": "&9"}));
+}

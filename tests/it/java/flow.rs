@@ -23,7 +23,7 @@ fn an_exception_belongs_to_the_frames_that_it_passed_through() {
     let fails = trace(&client, "fails", 1);
     let expected = [
         "int n = 1; => n=1",
-        &format!("return n + poke(xs, 5); => raised {BOUNDS}"),
+        &format!("return n + poke(xs, 5); => xs=[7] raised {BOUNDS}"),
         "  xs[0] = 7; => xs=[7]",
         &format!("  return xs[at]; => raised {BOUNDS}"),
     ];

@@ -40,7 +40,7 @@ func doubled(n int) (result int) {
 }
 
 func poke(xs []int, at int) int {
-	xs[0] = 7
+	xs[0] = 7 // @pokes
 	return xs[at]
 }
 
@@ -112,7 +112,43 @@ func values() {
 	fmt.Println(shifts, body, raw, broken, zeros, minute) // @values
 }
 
+func branches(n int) int {
+	if n > 0 {
+		if n > 1 {
+			n = 5
+		} else {
+			if n > 7 {
+				return 0
+			}
+		}
+	} else {
+		n = 3
+	}
+	n++ // @joined
+	return n
+}
+
+func outgrow(xs []int, p *int, depth int) {
+	var room [100]int
+	if depth > 0 {
+		outgrow(xs, p, depth-1)
+	}
+	xs[0], *p = 8+room[0], 9
+}
+
+// Its arguments point into a stack that is given up after their last use.
+func stale(xs []int, p *int, done chan bool) {
+	outgrow(xs, p, 30)
+	done <- true // @stale
+}
+
 func main() {
+	done := make(chan bool)
+	go func() {
+		n := branches(0) + branches(1) + branches(2)
+		stale([]int{1, 2}, &n, done)
+	}()
+	<-done
 	values()
 	recovers(false)
 	fmt.Println(doubled(2), survives(), scopes(), factorial(3), hidden()) // @after
