@@ -118,16 +118,20 @@ impl Target {
         let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
         let mut reader = json!({});
         if self.stopped()?.is_touched && frame.call_frame_id.is_some() && name != "Global" {
-            let expression = "(__mcpName) => eval(__mcpName)";
-            let params =
-                json!({"callFrameId": frame.call_frame_id, "expression": expression, "objectGroup": STOP_GROUP});
-            reader["objectId"] =
-                outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params)?)?["objectId"].take();
+            reader = self.reader_of(frame)?;
         }
         let mut arguments = vec![json!({"value": listing}), reader];
         arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
         arguments.extend(extras.iter().map(|value| value.argument()));
         self.apply_runtime(context, "scope", arguments)
+    }
+
+    /// A function that gives a variable's value by its name, as an argument for the runtime. It sees later changes to
+    /// the variables that closures share, even once the frame has gone.
+    pub fn reader_of(&mut self, frame: &CallFrame) -> Answer {
+        let expression = "(__mcpName) => eval(__mcpName)";
+        let params = json!({"callFrameId": frame.call_frame_id, "expression": expression, "objectGroup": STOP_GROUP});
+        Ok(json!({"objectId": outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params)?)?["objectId"]}))
     }
 
     pub fn evaluate(&mut self, arguments: &Value) -> Answer {

@@ -11,7 +11,7 @@ const values = require('./values.cjs');
  * @typedef {{start: number, count: number, budget: number, extras: string[], scopeIds: number[], fileScopes: number,
  *   mentioned: string[], parameters: string[], unset: string[], isAsync: boolean, level: number | null}} Listing
  */
-/** @typedef {{value: unknown, scope?: number, before?: unknown}} Local */
+/** @typedef {{value: unknown, scope?: number, before?: unknown, read?: (name: string) => unknown}} Local */
 
 const UNSET = values.note('<uninitialized>');
 const UNKNOWN = values.note('<unknown: V8 does not show it, and computing it again could have side effects>');
@@ -56,6 +56,15 @@ function children(reference, start, count, budget) {
 /** @type {(self: unknown) => boolean} */
 const isReceiver = (self) => values.isObject(self) && values.own(self, 'globalThis') !== self;
 
+/** @type {(read: (name: string) => unknown, name: string) => unknown} */
+function present(read, name) {
+  try {
+    return read(name);
+  } catch {
+    return UNSET;
+  }
+}
+
 /**
  * The variables of several scopes, innermost first. Scopes are copies made at the pause, so after an evaluation `read`
  * fetches the present values.
@@ -72,18 +81,14 @@ function localsOf(listing, read, scopes) {
       const isVisible = !inner || (inner.value === UNSET && listing.level !== null);
       if (!isVisible || (isOfFile && !listing.mentioned.includes(name))) continue;
       let value = values.own(object, name);
-      try {
-        if (!inner && listing.unset.includes(name)) value = UNSET;
-        else if (!inner && read) value = read(name);
-      } catch {
-        value = UNSET;
-      }
+      if (!inner && listing.unset.includes(name)) value = UNSET;
+      else if (!inner && read) value = present(read, name);
       if (!isOfFile || !values.isCode(value)) found.set(name, { value, scope: listing.scopeIds[at] });
     }
   }
   for (const [name, local] of kept[listing.level ?? -1] ?? []) {
     const isLive = listing.scopeIds.includes(local.scope ?? -1) && found.get(name)?.value !== UNSET;
-    if (!isLive) found.set(name, local);
+    if (!isLive) found.set(name, { ...local, value: local.read ? present(local.read, name) : local.value });
   }
   return found;
 }
@@ -133,9 +138,10 @@ module.exports = {
    * @param {{level: number, names: string[], changed: string[], unset: string[], wholeScopes: number, scopeIds: number[]}} wanted
    * @param {Record<string, unknown> | undefined} after
    * @param {unknown} self
+   * @param {Local['read']} read for the variables that a callee may yet assign to
    * @param {object[]} scopes
    */
-  keep({ level, names, changed, unset, wholeScopes, scopeIds }, after, self, ...scopes) {
+  keep({ level, names, changed, unset, wholeScopes, scopeIds }, after, self, read, ...scopes) {
     kept[level] = new Map(wholeScopes > 0 && isReceiver(self) ? [['this', { value: self }]] : []);
     for (const name of [...names, ...scopes.slice(0, wholeScopes).flatMap(Object.getOwnPropertyNames)]) {
       const at = scopes.findIndex((scope) => Object.hasOwn(scope, name));
@@ -144,7 +150,7 @@ module.exports = {
       let value = before;
       if (changed.includes(name)) value = after ? after[name] : UNKNOWN;
       else if (value === UNSET || values.isCode(value)) continue;
-      kept[level].set(name, { value, before, scope: scopeIds[at] });
+      kept[level].set(name, { value, before, scope: scopeIds[at], read: changed.includes(name) ? undefined : read });
     }
   },
   /** @type {(level: number, name: string, value: unknown) => void} */

@@ -51,7 +51,7 @@ impl Outline {
             Some(at) => (Some(at), body),
         };
         let has_body = line.contains(&body) && !matches!(tokens.text(body), ";" | "}");
-        if !has_body && !(takes_head && each_pass != body) {
+        if !(has_body || (takes_head && each_pass != body)) {
             return None;
         }
         let arrival = if keyword == line.start { arrival } else { Some(line.start) };

@@ -163,7 +163,12 @@ impl Target {
             self.note_thrown(level, exception);
             level.has_unseen_changes = false;
             if matches!(level.outcome, Some(Outcome::Raises(_))) {
-                self.keep_callers(&mut trace.levels, &trace.paused.call_frames);
+                let frames = &trace.paused.call_frames;
+                self.keep_callers(&mut trace.levels, frames);
+                // A callee's `finally` has yet to run.
+                if frames[..own].iter().any(|frame| self.spot(frame).is_some_and(|spot| spot.guard().is_some())) {
+                    self.keep_callers(std::slice::from_mut(level), frames);
+                }
             }
             if !level.is_quiet && self.spot(&level.frame).is_some_and(|spot| spot.guard().is_none()) {
                 return Next::Stop(trace.paused.call_frames[own..].to_vec());

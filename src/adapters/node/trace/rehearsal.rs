@@ -101,6 +101,8 @@ impl Target {
             "scopeIds": scopes.iter().map(|scope| scope.id()).collect::<Vec<_>>(),
         });
         let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument(), frame.this.argument()];
+        let reader = if level.has_unseen_changes { self.reader_of(frame).ok() } else { None };
+        arguments.push(reader.unwrap_or_else(|| json!({})));
         arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
         let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
         self.apply_runtime(context, "keep", arguments).ok();
