@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::syntax;
-use crate::dap::extension::{Fact, Rule};
+use crate::dap::extension::Rule;
 use crate::dap::{ExceptionInfo, RawEvent, RawRequest, Scope, StackFrame, Stopped, Variable};
 
 /// When an exception stops the program.
@@ -133,11 +133,6 @@ pub trait Dialect: Send + Sync {
     /// core judges each hit, leaving to the adapter only a plain `condition`.
     fn apply_rule(&self, rule: &Rule) -> Option<Value> {
         self.profile().is_extended.then(|| json!({"mcp": rule}))
-    }
-
-    /// What the adapter's message on an unverified breakpoint proves.
-    fn unbound(&self, _message: &str) -> Option<Fact> {
-        None
     }
 
     fn judge(&self, _evidence: &Evidence<'_>) -> Verdict {

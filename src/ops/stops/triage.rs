@@ -26,7 +26,7 @@ pub fn judge_halt(run: &Run, context: &Context, target: TargetId) {
         }
         for arrival in arrivals {
             judged.extend(match arrival {
-                Arrival::Stopped(event) => Some(judge(run, context, &halt, event)),
+                Arrival::Stopped(event) => Some(judge(run, context, &halt, *event)),
                 Arrival::NotResumed { thread, refusal } => judge_refusal(run, context, &halt, thread, &refusal),
             });
         }

@@ -26,7 +26,7 @@ pub struct Watched {
 pub enum Finding {
     Changed {
         after: After,
-        writer: StackFrame,
+        writer: Box<StackFrame>,
     },
     OutOfScope,
     OutOfTime,
@@ -187,11 +187,13 @@ impl Watch<'_> {
             };
             let Some(frame) = stop.frame() else { return Ok(None) };
             let line = stop.event.write_line.filter(|_| stop.selected == 0).unwrap_or(frame.line);
-            return Ok(Some(Finding::Changed { after, writer: StackFrame { line, ..frame.clone() } }));
+            return Ok(Some(Finding::Changed { after, writer: Box::new(StackFrame { line, ..frame.clone() }) }));
         }
         Ok(match look {
             _ if watched.by_watchpoint => None,
-            Look::Changed(after) => writer(from_frames, &frames).map(|writer| Finding::Changed { after, writer }),
+            Look::Changed(after) => {
+                writer(from_frames, &frames).map(|writer| Finding::Changed { after, writer: writer.into() })
+            }
             Look::OutOfScope => Some(Finding::OutOfScope),
             Look::Same | Look::Hidden => None,
         })

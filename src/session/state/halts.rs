@@ -20,7 +20,7 @@ const MAX_ARRIVALS: usize = 1024;
 
 #[derive(Debug)]
 pub enum Arrival {
-    Stopped(Stopped),
+    Stopped(Box<Stopped>),
     /// The core dismissed a stop of this thread, and the adapter did not resume it.
     NotResumed {
         thread: i64,

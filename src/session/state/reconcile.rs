@@ -105,7 +105,7 @@ fn send(target: &mut Target, slot: Slot, batch: Batch) -> Pending<IgnoredAny> {
 }
 
 fn wanted_batches(breakpoints: &Breakpoints, dialect: &dyn Dialect) -> (BTreeMap<Slot, Batch>, HashMap<u64, Judge>) {
-    let mut places: BTreeMap<(Slot, Option<i64>, Option<&str>), Vec<&Breakpoint>> = BTreeMap::new();
+    let mut places: BTreeMap<_, Vec<&Breakpoint>> = BTreeMap::new();
     for breakpoint in breakpoints.all() {
         let place = match &breakpoint.place {
             Place::Line(line) => (Slot::File(line.real.clone()), Some(line.number), None),

@@ -104,7 +104,7 @@ impl World {
     fn take_arrivals(&mut self, index: usize, halt: Halt, mut stops: Vec<Stop>) {
         for arrival in self.fixture.state.take_arrivals(&halt) {
             let (thread, reason, event) = match arrival {
-                Arrival::Stopped(event) => (event.thread_id.unwrap(), Reason::Breakpoint, event),
+                Arrival::Stopped(event) => (event.thread_id.unwrap(), Reason::Breakpoint, *event),
                 Arrival::NotResumed { thread, .. } => (thread, Reason::Pause, Stopped::default()),
             };
             stops.push(Stop::new(halt.target, halt.dialect.clone(), thread, reason, event));
