@@ -14,24 +14,44 @@ use crate::ops::inspect::values::Reader;
 use crate::ops::stops::resume;
 use crate::session::Stop;
 
+const END_UNKNOWN: &str =
+    "An exception reached the call, and this adapter does not tell whether it then returned or raised.";
+
+/// A call that is being followed.
+struct Call {
+    /// The depth of the stack in it.
+    depth: usize,
+    /// An exception has reached it. A `finally` clause that passes one on looks the same as a handler.
+    has_met_exception: bool,
+}
+
+impl Call {
+    fn at(depth: usize) -> Self {
+        Self { depth, has_met_exception: false }
+    }
+}
+
 struct Stepper<'r, 'a> {
     recorder: &'r mut Recorder<'a>,
-    /// The depth of the stack in each followed call, outermost first.
-    depths: Vec<usize>,
+    /// Outermost first.
+    calls: Vec<Call>,
     /// Thrown since the last line of a followed call was reached.
     thrown: Option<Exception>,
+    /// A callee that is not followed has run on since that throw, and so may have handled it.
+    callee_has_run_on: bool,
 }
 
 pub fn follow(recorder: &mut Recorder<'_>, entry: Arc<Stop>) -> Result<()> {
     let (run, context) = (recorder.run, recorder.context);
     let all_exceptions = SetExceptionBreakpoints { arguments: entry.dialect.exception_breakpoints(Exceptions::All) };
     let _ = run.ask(context, entry.target, &all_exceptions);
-    let mut stepper = Stepper { recorder, depths: vec![stack::depth(run, context, &entry)], thrown: None };
+    let calls = vec![Call::at(stack::depth(run, context, &entry))];
+    let mut stepper = Stepper { recorder, calls, thrown: None, callee_has_run_on: false };
     let mut stop = entry.clone();
     let mut is_inside = true;
     while stepper.recorder.is_following() {
         // What runs next may be another task in the same function, which would pass for this call.
-        if stepper.depths.len() == 1 && stepper.thrown.is_none() && stepper.recorder.returning().is_some() {
+        if stepper.calls.len() == 1 && stepper.thrown.is_none() && stepper.recorder.returning().is_some() {
             stepper.leave(None);
             break;
         }
@@ -45,7 +65,7 @@ pub fn follow(recorder: &mut Recorder<'_>, entry: Arc<Stop>) -> Result<()> {
         resume::step(run, context, &stop, kind, entry.thread)?;
         let Some(next) = stepper.recorder.next_stop(&|_| false)? else {
             // The exception has ended the program.
-            while stepper.thrown.is_some() && stepper.recorder.is_following() {
+            while stepper.thrown.is_some() && !stepper.callee_has_run_on && stepper.recorder.is_following() {
                 stepper.leave(None);
             }
             break;
@@ -69,41 +89,50 @@ impl Stepper<'_, '_> {
         let Some(top) = stop.frames.first() else { return Ok(false) };
         if let Some(exception) = &stop.exception {
             self.thrown = Some(exception.clone());
+            self.callee_has_run_on = false;
             // A step over goes to whichever frame catches it, where a step out might pass that frame by.
             return Ok(true);
         }
         let depth = stack::depth(self.recorder.run, self.recorder.context, stop);
         // A call that has been suspended goes on at whatever depth it is resumed from.
-        if let (Some((frame, line)), Some(innermost)) = (self.recorder.place(), self.depths.last_mut())
+        if let (Some((frame, line)), Some(innermost)) = (self.recorder.place(), self.calls.last_mut())
             && top.is_in_same_function(frame)
             && stop.dialect.may_suspend(line)
         {
-            *innermost = depth;
+            innermost.depth = depth;
         }
-        let from_callee = self.depths.last().is_some_and(|innermost| depth < *innermost);
+        let from_callee = self.calls.last().is_some_and(|innermost| depth < innermost.depth);
         let mut returned = None;
-        while let (Some((frame, _)), Some(&innermost)) = (self.recorder.place(), self.depths.last()) {
+        while let (Some((frame, _)), Some(innermost)) = (self.recorder.place(), self.innermost_depth()) {
             if depth > innermost || (depth == innermost && top.is_in_same_function(frame)) {
                 break;
             }
             let value = returned.get_or_insert_with(|| self.read_returned(stop)).take();
             self.leave(value);
         }
-        let (Some((frame, _)), Some(&innermost)) = (self.recorder.place(), self.depths.last()) else {
+        let (Some((frame, _)), Some(innermost)) = (self.recorder.place(), self.innermost_depth()) else {
             return Ok(false);
         };
         if depth == innermost || stop.dialect.is_block_of(top, frame) {
-            if let Some(exception) = self.thrown.take() {
+            if let Some(exception) = self.thrown.take().filter(|_| !self.callee_has_run_on)
+                && let Some(call) = self.calls.last_mut()
+            {
+                call.has_met_exception = true;
                 self.recorder.thrown(exception);
             }
             self.recorder.advance(stop, from_callee)?;
         } else if self.recorder.wants_callees() && self.thrown.is_none() && stop.dialect.is_user_frame(top) {
             self.recorder.enter(stop)?;
-            self.depths.push(depth);
+            self.calls.push(Call::at(depth));
         } else {
+            self.callee_has_run_on = true;
             return Ok(false);
         }
         Ok(true)
+    }
+
+    fn innermost_depth(&self) -> Option<usize> {
+        self.calls.last().map(|call| call.depth)
     }
 
     /// What the adapter says that the call which the last step left has returned.
@@ -117,7 +146,10 @@ impl Stepper<'_, '_> {
     /// Ends the innermost call.
     fn leave(&mut self, returned: Option<Observed>) {
         let returned = self.recorder.returning().cloned().or(returned).filter(|_| self.thrown.is_none());
+        let has_met_exception = self.calls.pop().is_some_and(|call| call.has_met_exception);
+        if has_met_exception && returned.is_none() && self.thrown.is_none() {
+            self.recorder.lose(END_UNKNOWN.into());
+        }
         self.recorder.leave(CallResult { returned, raised: self.thrown.clone() });
-        self.depths.pop();
     }
 }

@@ -121,4 +121,6 @@ fn optimized_code_shows_what_is_in_registers() {
     assert_contains(report["warning"].clone(), "looks optimized");
     assert_contains(report["locals"]["pointer"].clone(), "-> 42");
     assert_has(&bench.go("continue_execution")["locals"], json!({"i": "2", "count": "3", "sum": "9"}));
+    let traced = bench.client.call("trace_function", json!({"command": project.path("app"), "function": "total"}));
+    assert_has(&traced, json!({"args": {"count": "3"}, "returned": "<optimized out>"}));
 }

@@ -1,5 +1,6 @@
 //! The tools that answer a question in one call.
 
+mod by_stepping;
 mod hangs;
 mod jobs;
 mod table;

@@ -116,7 +116,8 @@ class Breakpoints:
             planted.delete()
             planted = self.program.break_at_line(spelling, line, hit)
         placing.place_on_line(self.program, planted, line)
-        if not self.has_told_optimized and placing.looks_optimized(self.program, planted):
+        functions = (function for _, function in placing.with_functions(self.program, planted))
+        if not self.has_told_optimized and any(placing.looks_optimized(self.program, each) for each in functions):
             self.has_told_optimized = True
             self.program.send_event("mcpBlind", {"reason": OPTIMIZED})
         return planted

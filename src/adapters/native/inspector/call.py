@@ -41,6 +41,7 @@ class Call:
         self.locals: list[tuple[Variable, bytes]] = []
         # What a trace shows before it moves on from where the program is: lines, each with the locals that it has lost.
         self.skipped: list[tuple[int, list[Variable]]] = []
+        self.may_drop_result = placing.may_drop_result(frame)
         future = frame.future()
         self.future = future if future and not self.depth else None
         # Where the call is on a stack. An `async` call is on none while it is suspended.

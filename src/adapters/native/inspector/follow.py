@@ -248,7 +248,7 @@ class Follower:
             return self.lose("The call that it is part of has returned first.")
         self.calls.pop()
         type_ = call.function.result
-        value = returns.returned(type_, caller) if type_ else None
+        value = returns.returned(type_, caller) if type_ and not call.may_drop_result else None
         if value and call.future:
             value = value.type.variant(value).get("__0")
         if not self.is_tracing:
@@ -258,7 +258,8 @@ class Follower:
         if value and value.type.size:
             self.tell("returned", value=self.describe(value))
         elif type_ and type_.size and not value:
-            self.tell("returned", value={"name": "", "value": "<not readable>", "mcpContent": None})
+            absence = "<optimized out>" if call.may_drop_result else "<not readable>"
+            self.tell("returned", value={"name": "", "value": absence, "mcpContent": None})
         else:
             self.tell("returned")
         if self.calls:

@@ -113,7 +113,8 @@ class Frame(model.Frame):
     def variable(self, native: Any, block: Any) -> Variable:
         value = PROGRAM.value_of(native, self.rust)
         name, kind = native.GetName() or "", native.GetValueType()
-        if value.data and value.type.size > 1 and lldb_code.has_missing_piece(PROGRAM.debugger, self.native, name):
+        is_divisible = value.type.size > 8 or value.type.kind not in (*model.NUMBERS, "pointer", "reference")
+        if value.data and is_divisible and lldb_code.has_missing_piece(PROGRAM.debugger, self.native, name):
             value = Value(PROGRAM, value.type, None)
         line = native.GetDeclaration().GetLine()
         return Variable(name, value, self.is_ready(native, block), kind == lldb.eValueTypeVariableArgument, line)

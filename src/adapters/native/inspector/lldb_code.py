@@ -113,7 +113,10 @@ def has_missing_piece(debugger: Any, frame: Any, name: str) -> bool:
     address = frame.GetPC() - (frame.GetFrameID() > 0 and not frame.IsInlined())
     debugger.GetCommandInterpreter().HandleCommand(f"image lookup --verbose --address {address:#x}", result)
     found = re.search(rf'Variable: .*name = "{re.escape(name)}".*, location = (.*), decl =', result.GetOutput() or "")
-    location = found[1].rpartition("-> ")[2].strip() if found else ""
+    # It is not printed where the program is in code that has been inlined into its function.
+    if not found:
+        return True
+    location = found[1].rpartition("-> ")[2].strip()
     steps = location.split(", ")
     pieces = [index for index, step in enumerate(steps) if step.startswith(("DW_OP_piece", "DW_OP_bit_piece"))]
     size = sum(int(steps[index].split()[1], 0) for index in pieces)

@@ -99,15 +99,21 @@ def place_on_line(program: Program, planted: Breakpoint, line: int) -> None:
     pass_prologues(program, planted)
 
 
-def looks_optimized(program: Program, planted: Breakpoint) -> bool:
+def looks_optimized(program: Program, function: Function) -> bool:
     """Without optimization, C keeps a frame pointer, and Rust hardly ever keeps a value in a register that it saves."""
-    for _, function in with_functions(program, planted) if program.is_x86_64 else ():
-        opening = list(program.instructions(function.start, min(function.end, function.start + 16)))
-        pushed = [each.operand for each in opening if each.mnemonic.startswith("push")]
-        has_frame = any(each.operand.replace(" ", "") == "%rsp,%rbp" for each in opening)
-        if not has_frame and (len(set(pushed) - {"%rax"}) > 1 or not function.file.endswith(".rs")):
-            return True
-    return False
+    if not program.is_x86_64:
+        return False
+    opening = list(program.instructions(function.start, min(function.end, function.start + 16)))
+    pushed = {each.operand for each in opening if each.mnemonic.startswith("push")}
+    has_frame = any(each.operand.replace(" ", "") == "%rsp,%rbp" for each in opening)
+    return not has_frame and (len(pushed - {"%rax"}) > 1 or not function.file.endswith(".rs"))
+
+
+def may_drop_result(frame: Frame) -> bool:
+    """An optimizer need not return what no caller uses. Without one, every variable is in memory."""
+    function, values = frame.function(), (each.value for block in frame.variables() for each in block)
+    is_outside_memory = any(value.address is None and value.type.size for value in values)
+    return is_outside_memory or bool(function and looks_optimized(frame.program, function))
 
 
 def has_strayed(location: Location, function: Function, line: int) -> bool:

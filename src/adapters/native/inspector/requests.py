@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from . import exceptions, liveness, returns, show, watching
+from . import exceptions, liveness, placing, returns, show, watching
 from .breakpoints import Breakpoints
 from .call import can_follow
 from .content import content
@@ -163,9 +163,9 @@ class Requests:
 
     def on_scopes(self, arguments: Json) -> Json:
         frame = self.frame(arguments)
-        # What a poll returns is not the call's result.
-        if not frame.future():
-            frame.await_return(self.note_return)
+        # What a poll or an optimized function leaves in the registers need not be the call's result.
+        is_trusted = frame.is_innermost and not frame.future() and not placing.may_drop_result(frame)
+        frame.await_return(self.note_return if is_trusted else lambda _type, _caller: None)
         if frame.is_innermost and self.just_returned:
             self.returned, self.just_returned = self.just_returned if self.stepped else None, None
         scopes = ("Locals", False), ("Globals", True)
