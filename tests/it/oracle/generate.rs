@@ -60,6 +60,17 @@ impl Place {
     }
 }
 
+/// Whether the block copies one of the two variables to the other.
+fn has_copy(block: &Block, pair: [VariableId; 2]) -> bool {
+    block.iter().any(|statement| match &statement.action {
+        Action::Declare(target, Expression::Term(Term::Variable(source)))
+        | Action::Assign(target, Expression::Term(Term::Variable(source))) => {
+            pair.contains(target) && pair.contains(source)
+        }
+        _ => false,
+    })
+}
+
 impl Generator {
     fn one_in(&mut self, times: usize) -> bool {
         self.random.below(times) == 0
@@ -223,9 +234,15 @@ impl Generator {
     }
 
     fn assign(&mut self, place: &Place, block: &mut Block) {
-        if let Some(variable) = self.assignable(place) {
-            block.push(place.statement(Action::Assign(variable, self.value_for(Term::Variable(variable), place))));
-        }
+        let Some(variable) = self.assignable(place) else { return };
+        let value = match self.value_for(Term::Variable(variable), place) {
+            // V8 leaves a copy without code where it knows that the two are equal already.
+            Expression::Term(Term::Variable(source)) if has_copy(block, [variable, source]) => {
+                Expression::Plus(source, 0)
+            }
+            value => value,
+        };
+        block.push(place.statement(Action::Assign(variable, value)));
     }
 
     fn store(&mut self, place: &Place, block: &mut Block) {
