@@ -105,6 +105,9 @@ fn watch(call: &Call<'_>, session: &Arc<Session>, Watch { waiting, expression }:
             report
                 .warning
                 .add("The expression's block ended or its frame returned before it changed. Watch it from a caller.");
+            if !watched.by_watchpoint {
+                report.warning.add("Steps do not see a write by the last line that ran, if an exception then left.");
+            }
         }
         Finding::OutOfTime => report.warning.add(format!(
             "Time ran out after {} steps, with no change so far. Call again to go on from here.",

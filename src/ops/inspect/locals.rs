@@ -6,9 +6,15 @@ use super::changes::{Change, Comparison, MAX_PATHS, Observed};
 use crate::dap::Variable;
 use crate::dap::extension::UNSET;
 
-/// The last known value of each variable, by its name and [`Variable::scope`].
+/// For each name, the variables that have it, outermost first.
 #[derive(Default)]
-pub struct KnownLocals(HashMap<(String, Option<i64>), Observed>);
+pub struct KnownLocals(HashMap<String, Vec<Known>>);
+
+struct Known {
+    /// [`Variable::scope`].
+    scope: Option<i64>,
+    value: Observed,
+}
 
 /// The first few paths that could not be compared.
 #[derive(Debug, Clone, Default)]
@@ -42,22 +48,28 @@ impl KnownLocals {
     ) -> Vec<Change> {
         // A variable whose block has ended is new when it comes back. One that an inner variable hides lives on. Where
         // the adapter does not tell scopes apart, it may list a variable early with its last value, which is no change.
-        self.0.retain(|(name, scope), _| scope.is_none() || locals.iter().any(|local| local.name == *name));
+        self.0.retain(|name, namesakes| {
+            namesakes.iter().any(|known| known.scope.is_none()) || locals.iter().any(|local| local.name == *name)
+        });
         let mut changes = vec![];
         for local in locals {
-            let key = (local.name.clone(), local.scope);
-            let (name, now) = (local.name.clone(), Observed::new(local, budget));
-            if now.preview == UNSET {
-                if key.1.is_some() {
-                    self.0.remove(&key);
-                }
-                continue;
-            }
+            let (name, scope) = (local.name.clone(), local.scope);
+            let now = Observed::new(local, budget);
             if now.is_unknown() {
                 not_compared.add([&name]);
                 continue;
             }
-            let before = self.0.insert(key, now.clone());
+            if now.preview == UNSET && scope.is_none() {
+                continue;
+            }
+            // It is in sight, so the variables that were hiding it have ended.
+            let namesakes = self.0.entry(name.clone()).or_default();
+            let place = namesakes.iter().position(|known| known.scope == scope).unwrap_or(namesakes.len());
+            let before = namesakes.drain(place..).next().map(|known| known.value);
+            if now.preview == UNSET {
+                continue;
+            }
+            namesakes.push(Known { scope, value: now.clone() });
             let comparison = match &before {
                 Some(before) => before.against_later(&now, &name),
                 None => Comparison { differs: true, ..Comparison::default() },
@@ -93,5 +105,6 @@ mod tests {
         assert_eq!(step(&[("y", 2, "1"), ("z", 2, "5")]), "y=1");
         assert_eq!(step(&[("y", 1, "1")]), "");
         assert_eq!(step(&[("y", 1, "1"), ("z", 2, "5")]), "z=5");
+        assert_eq!(step(&[("y", 2, "1")]), "y=1", "the next pass of a loop declares it anew");
     }
 }

@@ -3,7 +3,7 @@
 use super::tokens::Tokens;
 
 /// The words that may come before an expression's first variable.
-const PREFIX_WORDS: [&str; 4] = ["typeof", "void", "new", "await"];
+const PREFIX_WORDS: [&str; 6] = ["typeof", "void", "new", "await", "in", "instanceof"];
 
 /// The text as `eval` needs it, which would take an object for a block.
 pub fn for_eval(text: &str) -> String {
