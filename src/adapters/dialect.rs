@@ -38,6 +38,8 @@ pub struct Profile {
     pub marks_parameters: bool,
     /// The adapter follows a call by itself, and tells of it with [`crate::dap::extension::TRACE`].
     pub traces_calls: bool,
+    /// Its watchpoints are on addresses, so one on a local also trips when a later call uses that part of the stack.
+    pub watches_addresses: bool,
     /// The exception filters for [`Exceptions::Uncaught`], then those for [`Exceptions::All`].
     pub filters: [Vec<String>; 2],
 }
@@ -54,6 +56,7 @@ impl Profile {
             is_extended: false,
             marks_parameters: false,
             traces_calls: false,
+            watches_addresses: false,
             filters: Default::default(),
         }
     }

@@ -62,6 +62,7 @@ impl Native {
             pages_variables: true,
             is_extended: true,
             marks_parameters: true,
+            watches_addresses: true,
             // The inspector reads the instructions and the calling convention of no other processor.
             traces_calls: cfg!(target_arch = "x86_64"),
             ..Profile::new(kind.name())

@@ -171,8 +171,10 @@ impl Watch<'_> {
     fn examine(&self, watched: &mut Watched, stop: &Stop, from_frames: &[StackFrame]) -> Result<Option<Finding>> {
         let frames = stack::whole(self.run, self.context, stop)?;
         let is_own_thread = stop.thread == self.start.thread;
-        // Under a watchpoint, an adapter tells of the frame's end with a step, unless its memory is used again first.
-        if self.dies_with_frame && is_own_thread && self.find_home(&frames).is_none() {
+        // An adapter that watches the value itself may know of a write from beyond the frame, and tells of the end of
+        // the value's scope with a step.
+        let is_sure_write = stop.reason == Reason::DataBreakpoint && !stop.dialect.profile().watches_addresses;
+        if self.dies_with_frame && !is_sure_write && is_own_thread && self.find_home(&frames).is_none() {
             return Ok(Some(Finding::OutOfScope));
         }
         let look = match &stop.event.write_value {
