@@ -77,7 +77,7 @@ class Connection:
 
     def on_setBreakpoints(self, request):
         wanted = request["arguments"]["breakpoints"]
-        moved = 1 if QUIRK == "plain" else 0
+        moved = 0 if QUIRK in ("refuses-resume", "ignores-resume", "slow-condition") else 1
         self.reply(request, breakpoints=[{"verified": True, "line": each["line"] + moved} for each in wanted])
 
     def on_configurationDone(self, request):
