@@ -426,11 +426,10 @@ class Program(model.Program):
 
     def resume(self) -> None:
         self.step_origin = None
-        was_async = self.debugger.GetAsync()
+        # CodeLLDB runs a command in synchronous mode, and ends that itself. If we put it back, a breakpoint's callback
+        # could save it and restore it later, and the adapter would never hear of the end of its next resume.
         self.debugger.SetAsync(True)
-        error = self.process.Continue()
-        self.debugger.SetAsync(was_async)
-        checked(error)
+        checked(self.process.Continue())
 
     def top_frame(self, thread_id: int | None) -> model.Frame:
         thread = self.process.GetSelectedThread() if thread_id is None else self.process.GetThreadByID(thread_id)
