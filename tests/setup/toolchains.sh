@@ -61,7 +61,7 @@ need() {
 setup_venv() {
     cmp -s "$here/requirements.txt" "$tools/venv/requirements.txt" && "$tools/venv/bin/python" -c '' && return
     echo "Installing the Python packages"
-    python3 -m venv --clear "$tools/venv" ||
+    "$tools/venv/bin/pip" --version >/dev/null 2>&1 || python3 -m venv --clear "$tools/venv" ||
         { from_conda python python=3.13 && "$tools/conda/python/bin/python" -m venv --clear "$tools/venv"; } ||
         { from_apt python3-venv && python3 -m venv --clear "$tools/venv"; } || return
     "$tools/venv/bin/pip" install --quiet --requirement "$here/requirements.txt" &&
@@ -174,6 +174,34 @@ setup_junit() {
         opentest4j apiguardian-api picocli univocity-parsers open-test-reporting-{events,schema}; do
         [[ ! -e $jars/$name.jar ]] || ln -sfn "$jars/$name.jar" "$tools/junit/"
     done
+}
+
+setup_cmake() {
+    { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
+}
+
+# Packages that ship their tests, unpacked in suites/. What the Python ones need is in suites/site.
+setup_suites() {
+    local folder=$tools/suites pip=("$tools/venv/bin/pip" --quiet) archive
+    local pypi=(click==8.5.1 janus==2.1.1 toolz==1.2.0) npm=(avvio@10.0.0 find-my-way@9.10.2)
+    [[ $(cat "$folder/installed" 2>/dev/null) == "${pypi[*]} ${npm[*]}" ]] && return
+    need venv && need node22 || return
+    echo "Fetching ${pypi[*]} ${npm[*]}"
+    rm -rf "$folder" && mkdir -p "$folder" &&
+        "${pip[@]}" install --target "$folder/site" pytest==9.2.0 pytest-asyncio==1.5.0 "${pypi[@]}" &&
+        "${pip[@]}" download --dest "$folder" --no-deps --no-binary click,janus,toolz "${pypi[@]}" &&
+        npm22 pack "${npm[@]}" --pack-destination "$folder" >/dev/null &&
+        npm22 install --ignore-scripts --prefix "$folder" "${npm[@]}" proxyquire@2.1.3 rfdc@1.4.1 || return
+    for archive in "$folder"/*gz; do
+        mkdir "${archive%-*}" && tar -xzf "$archive" -C "${archive%-*}" --strip-components=1 || return
+    done
+    echo "${pypi[*]} ${npm[*]}" >"$folder/installed"
+}
+
+setup_cpython_tests() {
+    need venv || return
+    "$tools/venv/bin/python" -c 'import test.test_frame' 2>/dev/null ||
+        { from_apt libpython3-testsuite && "$tools/venv/bin/python" -c 'import test.test_frame'; }
 }
 
 setup_rubocop() {
