@@ -17,6 +17,7 @@ test: setup
 	cargo test --locked --no-fail-fast
 
 soak: setup
+	$(SETUP) suites cpython-tests
 	cargo test --locked --test it -- --ignored faults:: ::soak
 
 lint:
@@ -28,7 +29,7 @@ demo: build
 	tests/setup/demo.sh "$(TARGET)/debug/mcp-debugger"
 
 bench: setup
-	$(SETUP) jdk21
+	$(SETUP) cmake
 	cargo build --locked --release
 	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 

@@ -85,8 +85,8 @@ def round_trips(bench: Bench) -> Iterator[Row]:
 
 
 def trace_rates(bench: Bench) -> Iterator[Row]:
-    hits = 20_000
-    for program, interpreter in [(PROGRAMS["python"], "python"), (PROGRAMS["javascript"], "node")]:
+    for name, interpreter, hits, target in [("python", "python", 200_000, 100_000), ("javascript", "node", 20_000, 3000)]:
+        program = PROGRAMS[name]
         command = shlex.join([interpreter, str(program.source), "squares", str(hits)])
         probe = {"file": str(program.source), "line": program.line(), "expressions": ["i", "total"]}
         times: list[float] = []
@@ -96,7 +96,8 @@ def trace_rates(bench: Bench) -> Iterator[Row]:
                     traced = server.call("trace_values", command=command, probes=[probe], waitMs=120_000)["probes"][0]
                 expect(traced["hits"] == hits and traced["rows"][-1][1] == str(hits - 1), traced)
         rate = hits * 1000 / median(times)
-        yield [f"`trace_values` in {program.title}", f"{figure(rate)} hits/s", "at least 3,000", verdict(rate >= 3000)]
+        title = f"`trace_values` in {program.title}"
+        yield [title, f"{figure(rate)} hits/s", f"at least {target:,}", verdict(rate >= target)]
 
 
 def quiet_row(state: str, server: Server) -> Row:

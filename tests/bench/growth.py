@@ -109,7 +109,7 @@ def growth(bench: Bench) -> Iterator[Row]:
                         work()
                     memory[side].append(server.mebibytes("VmHWM") - before)
         (short, long), (little, much) = map(median, times), map(median, memory)
-        linear = long <= short * ALLOWED_GROWTH and much <= (little + MEMORY_NOISE_MIB) * ALLOWED_GROWTH
+        linear = long <= short * ALLOWED_GROWTH and much <= max(little, MEMORY_NOISE_MIB) * ALLOWED_GROWTH
         yield [
             f"{size:,} → {size * 10:,} {title}",
             f"{figure(short)} → {figure(long)} ms",

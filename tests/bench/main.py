@@ -18,6 +18,7 @@ from pathlib import Path
 import alone
 import beside
 import growth
+import overhead
 import servers
 from programs import PROGRAMS
 from report import Bench, Row, line
@@ -25,9 +26,17 @@ from report import Bench, Row, line
 Measure = Callable[[Bench], Iterator[Row]]
 
 LANGUAGES: dict[str, Measure] = {name: partial(beside.launch_and_step, one) for name, one in PROGRAMS.items()}
+OVERHEADS: dict[str, Measure] = {
+    "python-loop": overhead.python,
+    "node-loop": overhead.node,
+    "other-loops": overhead.others,
+    "fastapi": overhead.fastapi,
+    "ctest": overhead.ctest,
+}
 TABLES: list[tuple[Row, dict[str, Measure]]] = [
     (beside.HEAD, {"start": beside.start, **LANGUAGES, "memory": beside.session_memory}),
     (alone.HEAD, {"calls": alone.round_trips, "trace": alone.trace_rates, "quiet": alone.quiet}),
+    (overhead.HEAD, OVERHEADS),
     (growth.HEAD, {"growth": growth.growth}),
 ]
 

@@ -8,7 +8,12 @@ from pathlib import Path
 
 from servers import ENV, Json, Server
 
-SCENARIOS = Path(__file__).resolve().parent.parent / "programs" / "scenario"
+FOLDER = Path(__file__).resolve().parent.parent / "programs"
+SCENARIOS = FOLDER / "scenario"
+
+
+def line_of(source: Path, marker: str) -> int:
+    return next(number for number, text in enumerate(source.read_text().split("\n"), 1) if marker in text)
 
 
 @dataclass(frozen=True)
@@ -22,14 +27,20 @@ class Program:
     build: tuple[str, ...] = ()
 
     def line(self) -> int:
-        return next(number for number, text in enumerate(self.source.read_text().split("\n"), 1) if "@call" in text)
+        return line_of(self.source, "@call")
+
+    def compile(self, source: Path, scratch: Path) -> Path:
+        """Builds a source in this language, where it needs that, and gives what is to be run."""
+        if not self.build:
+            return source
+        built = scratch / f"{source.stem}-{self.title}"
+        subprocess.run([*self.build, built, source], env=ENV, cwd=source.parent, check=True)
+        return built
 
     def prepare(self, scratch: Path) -> Json:
         """Builds the program, and gives the arguments of start_debugging."""
-        built = scratch / self.title
-        if self.build:
-            subprocess.run([*self.build, built, self.source], env=ENV, cwd=self.source.parent, check=True)
-        script, options = (built if self.build else self.source), {}
+        built = self.compile(self.source, scratch)
+        script, options = built, {}
         if self.language == "java":
             script, options = self.source, {"mainClass": "Scenario", "classpath": str(built)}
         launch = {"stopOnEntry": False, **options}
@@ -40,7 +51,7 @@ class Program:
 
 
 PROGRAMS = {
-    "python": Program("Python", "python", SCENARIOS / "python/scenario.py", (6, 50)),
+    "python": Program("Python", "python", SCENARIOS / "python/scenario.py", (25, 50)),
     "javascript": Program("JavaScript", "javascript", SCENARIOS / "javascript/scenario.js", (5, 50)),
     "go": Program("Go", "go", SCENARIOS / "go/scenario.go", (10, 2), ("go", "build", "-gcflags=all=-N -l", "-o")),
     "rust": Program("Rust", "rust", SCENARIOS / "rust/scenario.rs", (3, 20), ("rustc", "--edition=2021", "-g", "-o")),

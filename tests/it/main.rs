@@ -23,5 +23,6 @@ mod released;
 mod ruby;
 mod scenarios;
 mod scripted;
+mod suites;
 mod support;
 mod tools;

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(empty C)
+enable_testing()
+add_executable(empty empty.c)
+add_test(NAME empty COMMAND empty)
