@@ -15,10 +15,12 @@ setup: build
 
 test: setup
 	cargo test --locked --no-fail-fast
+	TESTS_PYTHON=python314 cargo test --locked --test it -- python:: debugpy::
 
 soak: setup
 	$(SETUP) suites cpython-tests
 	cargo test --locked --test it -- --ignored faults:: ::soak
+	TESTS_PYTHON=python314 cargo test --locked --test it -- --ignored python::soak suites::soak_pypi
 
 lint:
 	$(SETUP) venv node22 npm java rubocop shellcheck

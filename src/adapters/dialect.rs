@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::syntax;
-use crate::dap::extension::Rule;
+use crate::dap::extension::{Dump, Rule};
 use crate::dap::{ExceptionInfo, RawEvent, RawRequest, Scope, StackFrame, Stopped, Variable};
 
 /// When an exception stops the program.
@@ -28,6 +28,8 @@ pub struct Profile {
     pub steps_over_libraries: bool,
     /// The adapter answers [`crate::dap::extension::DUMP`].
     pub dumps: bool,
+    /// It may be unable to, while the program is busy. The core then soon turns to [`Dialect::signal_for_dump`].
+    pub dumps_on_signal: bool,
     /// A verified breakpoint is planted in loaded code, which some adapters claim before they can know.
     pub verified_means_loaded: bool,
     /// The debugger keeps a TCP port open among our processes, which must not be reported as the program's.
@@ -51,6 +53,7 @@ impl Profile {
             pages_variables: false,
             steps_over_libraries: false,
             dumps: false,
+            dumps_on_signal: false,
             verified_means_loaded: true,
             program_listens: false,
             is_extended: false,
@@ -121,6 +124,16 @@ pub trait Dialect: Send + Sync {
     /// Requests for each new target, sent after `initialized` and before any breakpoint. A failure drops the target.
     fn setup(&self) -> Vec<RawRequest> {
         vec![]
+    }
+
+    /// Has a process that does not answer write down its stacks. False if it cannot be asked.
+    fn signal_for_dump(&self, _pid: u32) -> bool {
+        false
+    }
+
+    /// What the process has written since.
+    fn signalled_dump(&self, _pid: u32) -> Option<Dump> {
+        None
     }
 
     /// The arguments of `setExceptionBreakpoints`.

@@ -32,7 +32,7 @@ pub use net::{Acceptor, Address, Listener, Stream};
 pub use paths::{PathMap, file_name, has_folder, is_inside, join_path_list, root_folder, split_path_list};
 pub use process::{
     Child, Exit, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill, pipe_id,
-    release, signal_name, signal_usr1, uid,
+    release, signal_name, signal_urgent, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::{CAN_HOLD, SpawnGate, executable_of, hold_peer, peer_uid, program_for, share_heap};

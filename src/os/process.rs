@@ -203,6 +203,11 @@ pub fn signal_usr1(pid: u32) -> Result<()> {
     send(pid, libc::SIGUSR1).attempt(format_args!("signal process {pid}"))
 }
 
+/// SIGURG, which a process ignores unless it has asked for it.
+pub fn signal_urgent(pid: u32) -> Result<()> {
+    send(pid, libc::SIGURG).attempt(format_args!("signal process {pid}"))
+}
+
 pub fn signal_name(signal: i32) -> String {
     macro_rules! names {
         ($($name:ident)*) => {

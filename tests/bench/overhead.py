@@ -18,7 +18,7 @@ from servers import ENV, TOOLS, Failure, Json, Server, expect
 
 HEAD = ["Program", "Under the debugger with", "Figure", "Target", "Result"]
 HOT = FOLDER / "hot"
-NEW_PYTHON = str(TOOLS / "conda/python314/bin/python")
+NEW_PYTHON = str(TOOLS / "python314/bin/python")
 
 # Runs a program, and gives what it printed.
 Run = Callable[[], str]

@@ -1,9 +1,9 @@
 //! Test suites that we did not write, run plainly and under the debugger. Each test must have the same outcome.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use serde_json::{Value, json};
 
@@ -111,17 +111,12 @@ fn assert_undisturbed(suite: &Suite, logpoints: &[Value]) {
     assert!(reached >= LOGPOINTS / 2, "only {reached} logpoints were reached: {last}");
 }
 
-/// `SUITES_PYTHON` picks another interpreter.
-fn python() -> String {
-    env::var("SUITES_PYTHON").unwrap_or_else(|_| "python".to_owned())
-}
-
 fn pypi(package: &str, sources: &str, tests: &[&str]) {
     if !is_fetched("suites") {
         return;
     }
     let folder = tool(&format!("suites/{package}"));
-    let runner = [&python(), "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml={report}"];
+    let runner = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml={report}"];
     let suite = Suite {
         words: runner.iter().chain(tests).map(|word| word.to_string()).collect(),
         env: vec![("PYTHONPATH", format!("{folder}/{sources}:{}", tool("suites/site")))],
@@ -136,7 +131,8 @@ fn npm(package: &str) {
         return;
     }
     let folder = tool(&format!("suites/{package}"));
-    let words = ["node", "--test", "--test-reporter=junit", "--test-reporter-destination={report}", "test/**/*.test.js"];
+    let words =
+        ["node", "--test", "--test-reporter=junit", "--test-reporter-destination={report}", "test/**/*.test.js"];
     let files = [files_in(&folder, "index.js"), files_in(&format!("{folder}/lib"), ".js")].concat();
     let suite = Suite { folder, words: words.map(str::to_owned).to_vec(), env: Vec::new() };
     assert_undisturbed(&suite, &logpoints(&files, "{this} {arguments}"));
@@ -150,7 +146,7 @@ fn cpython(module: &str) {
         return;
     }
     let folder = Project::new();
-    let words = [&python(), "-m", "test", "--junit-xml={report}", module].map(str::to_owned).to_vec();
+    let words = ["python", "-m", "test", "--junit-xml={report}", module].map(str::to_owned).to_vec();
     let (mut differences, _) = Suite { folder: folder.root().to_owned(), words, env: Vec::new() }.differences(&[]);
     differences.retain(|difference| {
         let known = ACCOUNTED_FOR.iter().find(|(start, _)| difference.starts_with(start));
@@ -170,9 +166,9 @@ macro_rules! soak {
 }
 
 soak! {
-    soak_click: pypi("click", "src", &["tests"]);
-    soak_toolz: pypi("toolz", ".", &["toolz"]);
-    soak_janus: pypi("janus", ".", &["-o", "addopts=", "--ignore=tests/test_benchmarks.py", "tests"]);
+    soak_pypi_click: pypi("click", "src", &["tests"]);
+    soak_pypi_toolz: pypi("toolz", ".", &["toolz"]);
+    soak_pypi_janus: pypi("janus", ".", &["-o", "addopts=", "--ignore=tests/test_benchmarks.py", "tests"]);
     soak_avvio: npm("avvio");
     soak_find_my_way: npm("find-my-way");
     soak_cpython_frames: cpython("test_frame");

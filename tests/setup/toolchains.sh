@@ -75,6 +75,16 @@ setup_python() {
         PATH=$tools/venv/bin:$PATH XDG_DATA_HOME=$tools/data "$server" install python
 }
 
+# The same packages on the newest Python, for the engine that uses sys.monitoring.
+setup_python314() {
+    local folder=$tools/python314 python
+    cmp -s "$here/requirements.txt" "$folder/requirements.txt" && "$folder/bin/python" -c '' && return
+    python=$(command -v python3.14) && "$python" -c '' 2>/dev/null || python=$tools/conda/python314/bin/python
+    [[ -x $python ]] || from_conda python314 python=3.14 || return
+    "$python" -m venv "$folder" && "$folder/bin/pip" install --quiet --requirement "$here/requirements.txt" &&
+        cp "$here/requirements.txt" "$folder/"
+}
+
 setup_node() {
     local folder=$tools/node$1
     [[ -x $folder/bin/node ]] && return
@@ -220,7 +230,7 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python node20 node22 npm js-debug reference go ruby lldb gdb cc java jdk21 junit
+(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby lldb gdb cc java jdk21 junit
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

@@ -1,4 +1,4 @@
-//! The embedded Python: the files that start debugpy in a program, and the request that adds our agent to it.
+//! The embedded Python: the files that start the debugger in a program, and the request that adds our agent to debugpy.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,55 +11,22 @@ use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
 use crate::os::{self, Command};
 
+type Sources = &'static [(&'static str, &'static str)];
+
 macro_rules! embed {
     ($folder:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!($folder, "/", $name, ".py")))),*] };
 }
 
-const BOOT: &[(&str, &str)] =
-    embed!("boot": "sitecustomize", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_children", "inject");
+const LOADER: &str = include_str!("boot/_mcp_debugger_loader.py");
+static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_debugpy", "inject");
 
 /// Each comes after those that it imports.
-const AGENT: &[(&str, &str)] = embed!("agent": "protocol", "patches", "engine", "files", "source", "objects", "arrays",
-    "previews", "contents", "evaluation", "variables", "rules", "breakpoints", "stops", "steps", "watch", "failures",
-    "stacks", "frames", "calls", "blind_spots", "inspection", "server");
-
-pub struct Boot {
-    /// Holds `sitecustomize.py` and `inject.py`. The agent knows it by name, and hides its frames.
-    folder: PathBuf,
-    /// Where each debugged process connects. Only our user can reach it, and it has none of TCP's delays.
-    pub socket: PathBuf,
-}
-
-impl Boot {
-    pub fn write(scratch: &Path, debugpy: &Path, children: bool) -> Result<Self> {
-        let (folder, socket) = (scratch.join("_mcp_debugger"), scratch.join("python.sock"));
-        let settings =
-            json!({"debugpy": debugpy.to_string_lossy(), "socket": socket.to_string_lossy(), "children": children});
-        write_files(&folder, &settings.to_string())
-            .attempt(format_args!("write the debugger's start-up files to {}", folder.display()))?;
-        Ok(Self { folder, socket })
-    }
-
-    /// Has each Python process that `command` starts load the debugger. `env` is what the launch adds.
-    pub fn preload(&self, command: Command, env: &[(String, String)]) -> Command {
-        let inherited = os::variable(env, "PYTHONPATH").unwrap_or_default();
-        let folders = os::join_path_list([&*self.folder.to_string_lossy(), &inherited]);
-        command.env("PYTHONPATH", folders).env("MCP_DEBUGGER_FIRST", "1")
-    }
-
-    /// The command that loads the debugger into a running process, and then relays DAP over its own stdin and stdout.
-    pub fn injector(&self, python: &Path, pid: u32) -> Command {
-        Command::new(python).arg(self.folder.join("inject.py")).arg(pid.to_string())
-    }
-}
-
-fn write_files(folder: &Path, settings: &str) -> std::io::Result<()> {
-    os::make_folder(folder)?;
-    for (name, text) in BOOT {
-        fs::write(folder.join(format!("{name}.py")), text)?;
-    }
-    fs::write(folder.join("settings.json"), settings)
-}
+static AGENT: Sources = embed!("agent": "protocol", "patches", "threads", "room", "c_api", "quiet", "engine", "imports",
+    "files", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
+    "variables", "rules", "breakpoints", "output", "timers", "stops", "steps", "watch", "failures", "tracebacks", "stacks",
+    "frames", "calls", "blind_spots", "children", "leadership", "inspection", "server");
+static OWN_ENGINE: Sources = embed!("agent": "connection", "own_engine", "monitoring", "tracing", "start");
+static PYDEVD_ENGINE: Sources = embed!("agent": "pydevd_engine");
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,13 +46,74 @@ pub struct Root {
     pub names: Vec<String>,
 }
 
-/// JSON's strings and arrays are Python's too, so nothing here needs quoting of its own.
-pub fn load_agent(settings: &Settings) -> RawRequest {
-    // A program that another release of the server once attached to still has that release's modules.
+pub struct Boot {
+    /// Holds the boot files. The agent knows it by name, and hides its frames.
+    pub folder: PathBuf,
+    /// Where each debugged process connects. Only our user can reach it, and it has none of TCP's delays.
+    pub socket: PathBuf,
+}
+
+impl Boot {
+    /// With `debugpy`, the folder of that package, it is the engine.
+    pub fn write(scratch: &Path, settings: &Settings, debugpy: Option<&Path>, children: bool) -> Result<Self> {
+        let (folder, socket) = (scratch.join("_mcp_debugger"), scratch.join("python.sock"));
+        let agent = [AGENT, OWN_ENGINE].concat();
+        let cache =
+            os::cache_dir().unwrap_or(folder.clone()).join(format!("python-agent-{:016x}", fingerprint(&agent)));
+        let mut settings = json!(settings);
+        settings["debugpy"] = json!(debugpy.map(Path::to_string_lossy));
+        settings["children"] = json!(children);
+        for (name, path) in [("boot", &folder), ("socket", &socket), ("cache", &cache)] {
+            settings[name] = json!(path.to_string_lossy());
+        }
+        write_files(&folder, &settings.to_string(), &json!(agent).to_string())
+            .attempt(format_args!("write the debugger's start-up files to {}", folder.display()))?;
+        Ok(Self { folder, socket })
+    }
+
+    /// Has each Python process that `command` starts load the debugger. `env` is what the launch adds.
+    pub fn preload(&self, command: Command, env: &[(String, String)]) -> Command {
+        let inherited = os::variable(env, "PYTHONPATH").unwrap_or_default();
+        let folders = os::join_path_list([&*self.folder.to_string_lossy(), &inherited]);
+        command.env("PYTHONPATH", folders).env("MCP_DEBUGGER_FIRST", "1")
+    }
+
+    /// The script that runs a program with the debugger, where Python's options turn [`Self::preload`] off.
+    pub fn runner(&self) -> PathBuf {
+        self.folder.join("run.py")
+    }
+
+    /// The command that loads the debugger into a running process, and then relays DAP over its own stdin and stdout.
+    pub fn injector(&self, python: &Path, pid: u32) -> Command {
+        Command::new(python).arg(self.folder.join("inject.py")).arg(pid.to_string())
+    }
+}
+
+fn write_files(folder: &Path, settings: &str, agent: &str) -> std::io::Result<()> {
+    os::make_folder(folder)?;
+    for (name, text) in BOOT {
+        fs::write(folder.join(format!("{name}.py")), text)?;
+    }
+    fs::write(folder.join("_mcp_debugger_loader.py"), LOADER)?;
+    fs::write(folder.join("agent.json"), agent)?;
+    fs::write(folder.join("settings.json"), settings)
+}
+
+fn fingerprint(sources: &[(&str, &str)]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    AGENT.hash(&mut hasher);
-    let arguments = json!([format!("_mcp_debugger_{:x}", hasher.finish()), AGENT, json!(settings).to_string()]);
-    let loader = json!(include_str!("boot/load_agent.py"));
-    let run = format!("exec(compile({loader}, '<mcp-debugger loader>', 'exec'), names) or names['load'](*{arguments})");
-    RawRequest::new("evaluate", json!({"expression": format!("(lambda names: {run})(dict())"), "context": "watch"}))
+    (LOADER, sources).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// `boot` is the folder of a launch. JSON's strings and arrays are Python's too, so nothing here needs quoting.
+pub fn add_agent_to_debugpy(settings: &Settings, boot: Option<&Path>, is_first: bool) -> RawRequest {
+    let mut settings = json!(settings);
+    settings["boot"] = json!(boot.map(Path::to_string_lossy));
+    settings["isFirst"] = json!(is_first && boot.is_some());
+    let agent = [AGENT, PYDEVD_ENGINE].concat();
+    // A program that another release of the server once attached to still has that release's modules.
+    let arguments = json!([format!("_mcp_debugger_{:x}", fingerprint(&agent)), agent, settings.to_string()]);
+    let define = format!("exec(compile({}, '<mcp-debugger loader>', 'exec'), names)", json!(LOADER));
+    let expression = format!("(lambda names: {define} or names['join_debugpy'](*{arguments}))(dict())");
+    RawRequest::new("evaluate", json!({"expression": expression, "context": "watch"}))
 }

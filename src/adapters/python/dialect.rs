@@ -1,33 +1,47 @@
-//! debugpy as the core sees it once our agent is inside: nearly plain DAP, with all of our extensions.
+//! Our Python agent as the core sees it, on either engine: nearly plain DAP, with all of our extensions.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 
 use super::boot::{self, Settings};
+use super::stacks;
 use crate::adapters::{Dialect, Profile, syntax};
+use crate::dap::extension::Dump;
 use crate::dap::{RawRequest, Variable};
 
-pub struct Debugpy {
+pub struct Python {
     profile: Profile,
-    settings: Settings,
-    /// Only the first process stops on entry.
-    entered: AtomicBool,
+    /// The boot folder of a launch.
+    boot: Option<PathBuf>,
+    /// For the agent that is still to be added, where debugpy is the engine.
+    debugpy: Option<Settings>,
+    has_first: AtomicBool,
 }
 
-impl Debugpy {
-    pub fn new(settings: Settings) -> Self {
+impl Python {
+    pub fn on_own_engine(boot: Option<PathBuf>) -> Self {
+        Self::new("The Python debugger", boot, None)
+    }
+
+    pub fn on_debugpy(boot: Option<PathBuf>, settings: Settings) -> Self {
+        Self::new("debugpy", boot, Some(settings))
+    }
+
+    fn new(name: &str, boot: Option<PathBuf>, debugpy: Option<Settings>) -> Self {
         let profile = Profile {
             verified_means_loaded: false,
             marks_parameters: true,
             traces_calls: true,
-            ..Profile::extended("debugpy").with_filters(&["uncaught"], &["raised", "uncaught"])
+            dumps_on_signal: boot.is_some() && debugpy.is_none(),
+            ..Profile::extended(name).with_filters(&["uncaught"], &["raised", "uncaught"])
         };
-        Self { profile, settings, entered: AtomicBool::new(false) }
+        Self { profile, boot, debugpy, has_first: AtomicBool::new(false) }
     }
 }
 
-impl Dialect for Debugpy {
+impl Dialect for Python {
     fn profile(&self) -> &Profile {
         &self.profile
     }
@@ -44,8 +58,16 @@ impl Dialect for Debugpy {
     }
 
     fn setup(&self) -> Vec<RawRequest> {
-        let stop_on_entry = self.settings.stop_on_entry && !self.entered.swap(true, Ordering::Relaxed);
-        vec![boot::load_agent(&Settings { stop_on_entry, ..self.settings.clone() })]
+        let is_first = !self.has_first.swap(true, Ordering::Relaxed);
+        self.debugpy.iter().map(|it| boot::add_agent_to_debugpy(it, self.boot.as_deref(), is_first)).collect()
+    }
+
+    fn signal_for_dump(&self, pid: u32) -> bool {
+        self.boot.as_ref().is_some_and(|boot| stacks::request(boot, pid))
+    }
+
+    fn signalled_dump(&self, pid: u32) -> Option<Dump> {
+        stacks::read(self.boot.as_ref()?, pid)
     }
 
     /// Dunder names, and what `import`, `def` and `class` have bound.

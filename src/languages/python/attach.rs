@@ -7,14 +7,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::debugpy::{self, Search};
 use super::interpreter::Interpreter;
 use super::{follows_children, ignored_options};
-use crate::adapters::python::{Boot, Debugpy, Root, Settings};
+use crate::adapters::python::{Boot, Python, Root, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
-use crate::languages::{Attach, Attachee, Finished, Plan, Role, Step, Transport};
-use crate::os::{Address, find_program};
+use crate::languages::{Attach, Attachee, Plan, Role, Step, Transport};
+use crate::os::Address;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,33 +22,23 @@ struct Mapping {
     remote_root: String,
 }
 
-pub fn plan(attach: &Attach, done: &[Finished]) -> Result<Step> {
+pub fn plan(attach: &Attach) -> Result<Step> {
     let common = &attach.common;
     let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: false, roots: roots(attach)? };
-    let dialect = Arc::new(Debugpy::new(settings));
     let mut plan = match &attach.to {
         Attachee::Port { host, port } => {
             let transport = Transport::Connect { address: Address::Tcp(host.clone(), *port), ready: None };
             let body = json!({"connect": {"host": host, "port": port}, "subProcess": follows_children(common)});
-            Plan::new(dialect, transport, RawRequest::new("attach", body))
+            Plan::new(Arc::new(Python::on_debugpy(None, settings)), transport, RawRequest::new("attach", body))
         }
         Attachee::Process(pid) => {
-            if find_program("gdb", &common.cwd, &[]).is_none() {
-                bail!(
-                    "Attaching to Python by process id needs gdb, which is not on PATH. Install it, or start the \
-                     program with `python -m debugpy --listen 127.0.0.1:5678` and attach by port."
-                );
-            }
             let python = Interpreter::find(common.executable.as_deref(), &common.cwd, &common.cwd, &[])?.path;
-            let boot = match debugpy::find(&python, done)? {
-                Search::Found(folder) => Boot::write(&common.scratch, &folder, false)?,
-                Search::Ask(command) => return Ok(Step::Run(command)),
-            };
-            let injector = boot.injector(&python, *pid);
+            let injector = Boot::write(&common.scratch, &settings, None, false)?.injector(&python, *pid);
+            let dialect = Arc::new(Python::on_own_engine(None));
             Plan::new(dialect, Transport::Stdio, RawRequest::new("attach", json!({}))).with(Role::Adapter, injector)
         }
         Attachee::Core { .. } => {
-            bail!("debugpy cannot read a core file. Open it in a cpp session to see the C frames.")
+            bail!("The Python debugger cannot read a core file. Open it in a cpp session to see the C frames.")
         }
     };
     plan.warnings = ignored_options(common, &["pathMappings", "localRoot", "remoteRoot", "subProcess"]);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::interpreter::{Interpreter, beside, in_venv};
-use crate::error::{Result, bail, error};
+use crate::error::{Result, error};
 use crate::os::{file_name, find_program, is_executable};
 
 /// Scripts that are known by name, since a version manager's shim hides what they are, with the module of each.
@@ -51,7 +51,6 @@ pub fn is_python(words: &[String], cwd: &Path) -> bool {
 pub fn resolve(words: &[String], named: Option<&str>, cwd: &Path, env: &[(String, String)]) -> Result<Resolved> {
     let (first, rest) = (words[0].as_str(), &words[1..]);
     if is_interpreter(file_name(first)) {
-        refuse_isolation(rest)?;
         let typed = Some(first).filter(|name| !matches!(*name, "python" | "python3"));
         let script = rest.iter().find(|word| !word.starts_with('-')).filter(|word| is_source(word));
         let near = script.map_or(cwd.to_owned(), |script| cwd.join(script));
@@ -83,24 +82,6 @@ pub fn resolve(words: &[String], named: Option<&str>, cwd: &Path, env: &[(String
         Some(_) => Resolved::run_by(interpreter.path, &[&path], rest),
         None => Resolved { words: [&[path], rest].concat(), interpreter: None },
     })
-}
-
-/// The debugger gets in through `PYTHONPATH` and `site`, which these options turn off.
-fn refuse_isolation(arguments: &[String]) -> Result<()> {
-    let mut words = arguments.iter();
-    while let Some(flags) = words.next().and_then(|word| word.strip_prefix('-')) {
-        let (plain, valued) = flags.split_at(flags.find(['c', 'm', 'W', 'X', '-']).unwrap_or(flags.len()));
-        if let Some(flag) = plain.chars().find(|flag| "IES".contains(*flag)) {
-            bail!("Python's -{flag} option keeps the debugger out of the program. Run the command without it.");
-        }
-        if flags.is_empty() || valued.starts_with(['c', 'm']) {
-            break;
-        }
-        if matches!(valued, "W" | "X") {
-            words.next();
-        }
-    }
-    Ok(())
 }
 
 fn is_interpreter(name: &str) -> bool {

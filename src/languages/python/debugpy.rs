@@ -6,11 +6,14 @@ use std::process::Stdio;
 
 use super::interpreter::Interpreter;
 use crate::adapters::python::REQUIREMENT;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, bail, error};
 use crate::languages::{Finished, Install, Probe};
 use crate::os::{Command, data_dir, root_folder};
 
 const LOCATE: &str = "import importlib.util as u; print(u.find_spec('debugpy').submodule_search_locations[0])";
+
+/// The first release that has all that the agent uses of it.
+const OLDEST: [u32; 3] = [1, 8, 10];
 
 pub enum Search {
     Found(PathBuf),
@@ -44,13 +47,26 @@ pub fn probe() -> Probe {
         Ok(interpreter) => interpreter.path,
         Err(cause) => return Probe { missing: Some(cause.to_string()), ..Probe::default() },
     };
-    let debugpy = installed().or_else(|| among_packages(&python)).or_else(|| ask(&python));
+    let debugpy = installed().or_else(|| among_packages(&python)).or_else(|| Some(ask(&python, LOCATE)?.into()));
     let mut probe = Probe { found: vec![("python".to_owned(), python)], ..Probe::default() };
-    match debugpy {
-        Some(folder) => probe.found.push(("debugpy".to_owned(), folder)),
-        None => probe.missing = Some(missing().to_string()),
+    if let Some(folder) = debugpy {
+        probe.note = too_old(&folder);
+        probe.found.push(("debugpy".to_owned(), folder));
     }
     probe
+}
+
+fn too_old(folder: &Path) -> Option<String> {
+    let text = fs::read_to_string(folder.join("_version.py")).ok()?;
+    let version = text.split_once("\"version\": \"")?.1.split('"').next()?;
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    let oldest = OLDEST.map(|number| number.to_string()).join(".");
+    (numbers[..] < OLDEST[..]).then(|| {
+        format!(
+            "debugpy {version} is too old for adapter \"debugpy\" and for attaching by port, which need {oldest}. Run \
+             `mcp-debugger install python`."
+        )
+    })
 }
 
 pub fn install() -> Result<Install> {
@@ -58,11 +74,19 @@ pub fn install() -> Result<Install> {
     let pip = ["-m", "pip", "install", "--disable-pip-version-check", "--upgrade", REQUIREMENT, "--target"];
     // A project's venv often has no pip, so look from outside any project.
     let python = Interpreter::find(None, root_folder(), root_folder(), &[])?.path;
+    if ask(&python, "import pip").is_none() {
+        bail!(
+            "Python needs no install step, unless you want adapter \"debugpy\". That needs pip, which {} lacks. Install \
+             pip (on Debian, python3-pip), or run `uv pip install {REQUIREMENT} --target {}`.",
+            python.display(),
+            folder.display()
+        );
+    }
     Ok(Install::Commands(vec![Command::new(python).args(pip).arg(folder)]))
 }
 
 fn missing() -> Error {
-    error!("debugpy, the debugger for Python, is not installed. Run `mcp-debugger install python`.")
+    error!("debugpy is not installed. Run `mcp-debugger install python`, or leave out adapter to use the built-in one.")
 }
 
 fn folder() -> Option<PathBuf> {
@@ -84,7 +108,8 @@ fn debugpy_in(packages: &Path) -> Option<PathBuf> {
     Some(packages.join("debugpy")).filter(|folder| folder.join("_vendored").join("pydevd").join("pydevd.py").is_file())
 }
 
-fn ask(python: &Path) -> Option<PathBuf> {
-    let answer = std::process::Command::new(python).args(["-c", LOCATE]).stdin(Stdio::null()).output().ok()?;
+/// What the code prints, if it succeeds.
+fn ask(python: &Path, code: &str) -> Option<String> {
+    let answer = std::process::Command::new(python).args(["-c", code]).stdin(Stdio::null()).output().ok()?;
     answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().into())
 }

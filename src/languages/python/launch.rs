@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::command::{self, Resolved};
 use super::debugpy::{self, Search};
 use super::interpreter::{Interpreter, venv_of};
-use super::{follows_children, ignored_options};
-use crate::adapters::python::{Boot, Debugpy, Settings};
+use super::{follows_children, ignored_options, isolation};
+use crate::adapters::python::{Boot, Python, Settings};
 use crate::dap::RawRequest;
 use crate::error::Result;
 use crate::languages::{Finished, Launch, Plan, Program, Role, Step, Transport};
@@ -16,18 +16,26 @@ use crate::os::{self, Command, Listener};
 
 pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
     let Launch { common, env, .. } = launch;
-    let Resolved { words, interpreter } = resolve(launch)?;
-    let python = match &interpreter {
-        Some(path) => path.clone(),
-        None => Interpreter::find(None, &common.cwd, &common.cwd, env)?.path,
-    };
-    let debugpy = match debugpy::find(&python, done)? {
-        Search::Found(folder) => folder,
-        Search::Ask(command) => return Ok(Step::Run(command)),
-    };
-    let boot = Boot::write(&common.scratch, &debugpy, follows_children(common))?;
+    let Resolved { mut words, interpreter } = resolve(launch)?;
+    let mut debugpy = None;
+    if common.adapter.as_deref() == Some("debugpy") {
+        let usual = || Interpreter::find(None, &common.cwd, &common.cwd, env).map(|found| found.path);
+        match debugpy::find(&interpreter.clone().map_or_else(usual, Ok)?, done)? {
+            Search::Found(folder) => debugpy = Some(folder),
+            Search::Ask(command) => return Ok(Step::Run(command)),
+        }
+    }
+    let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, roots: vec![] };
+    let boot = Boot::write(&common.scratch, &settings, debugpy.as_deref(), follows_children(common))?;
+    if interpreter.is_some() {
+        words = isolation::with_runner(words, &boot.runner())?;
+    }
 
-    let mut command = Command { words, ..Command::default() }.cwd(&common.cwd).env("PYTHONUNBUFFERED", "1").envs(env);
+    let mut command = Command { words, ..Command::default() }.cwd(&common.cwd);
+    if debugpy.is_some() {
+        command = command.env("PYTHONUNBUFFERED", "1");
+    }
+    command = command.envs(env);
     command = boot.preload(command, env);
     if let Some(venv) = interpreter.as_deref().and_then(venv_of) {
         let inherited = os::variable(env, "PATH").unwrap_or_default();
@@ -35,9 +43,12 @@ pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
         command = command.env("VIRTUAL_ENV", venv).env("PATH", folders);
     }
 
-    let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, roots: vec![] };
     let transport = Transport::Accept(Listener::local(&boot.socket)?);
-    let mut plan = Plan::new(Arc::new(Debugpy::new(settings)), transport, RawRequest::new("launch", json!({})));
+    let dialect = match debugpy {
+        Some(_) => Python::on_debugpy(Some(boot.folder), settings),
+        None => Python::on_own_engine(Some(boot.folder)),
+    };
+    let mut plan = Plan::new(Arc::new(dialect), transport, RawRequest::new("launch", json!({})));
     plan.runtime = interpreter.map(|path| path.to_string_lossy().into_owned());
     plan.warnings = ignored_options(common, &["module", "python", "pythonPath", "subProcess"]);
     Ok(plan.with(Role::Program, command).into())

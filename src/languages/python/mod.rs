@@ -1,9 +1,10 @@
-//! Python: which commands are its, which interpreter and debugpy there are, and how a program starts under them.
+//! Python: which commands are its, which interpreter there is, and how a program starts under the debugger.
 
 mod attach;
 mod command;
 mod debugpy;
 mod interpreter;
+mod isolation;
 mod launch;
 
 use std::path::Path;
@@ -21,9 +22,9 @@ impl Language for Python {
         About {
             id: "python",
             display_name: "Python",
-            description: "Python 3.10 and later, through debugpy",
+            description: "Python 3.10 and later, with nothing to install",
             extensions: vec!["py", "pyw"],
-            adapters: &["debugpy"],
+            adapters: &["builtin", "debugpy"],
             attaches: true,
         }
     }
@@ -48,8 +49,8 @@ impl Language for Python {
         launch::plan(launch, done)
     }
 
-    fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {
-        attach::plan(attach, done)
+    fn attach(&self, attach: &Attach, _: &[Finished]) -> Result<Step> {
+        attach::plan(attach)
     }
 }
 

@@ -15,6 +15,8 @@ use crate::session::{Context, Run, Target, TargetId};
 
 const GAP: Duration = Duration::from_millis(300);
 const PAUSE: Duration = Duration::from_secs(3);
+/// How long a process gets to write down its stacks, once it has begun.
+const WRITING: Duration = Duration::from_millis(100);
 const FRAMES: usize = 64;
 const MAX_THREADS: usize = 512;
 /// Clock ticks, of about 10 ms, that count as work during the gap. A debugger's own threads use fewer.
@@ -111,7 +113,7 @@ fn compare(
 fn sample(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
     let link = run.link_of(target)?;
     if link.dialect.profile().dumps {
-        let mut dump = run.ask(context, target, &GetDump {})?;
+        let mut dump = ask_for_dump(run, context, target, &*link.dialect)?;
         for thread in dump.threads.iter_mut().chain(&mut dump.tasks) {
             stack::localize(&link.path_map, &mut thread.frames);
         }
@@ -130,6 +132,23 @@ fn sample(run: &Run, context: &Context, target: TargetId) -> Result<Dump> {
             Err(error!("A process could not be interrupted, so its stacks are missing: it is blocked in native code."))
         }
     }
+}
+
+fn ask_for_dump(run: &Run, context: &Context, target: TargetId, dialect: &dyn Dialect) -> Result<Dump> {
+    let pid = run.read(|state| Some(state.target(target)?.process()?.pid));
+    let Some(pid) = pid.filter(|_| dialect.profile().dumps_on_signal) else {
+        return run.ask(context, target, &GetDump {});
+    };
+    let answer = run.answer(context, run.send(target, &GetDump {}), Instant::now() + PAUSE);
+    if answer.is_ok() || !dialect.signal_for_dump(pid) {
+        return answer;
+    }
+    let deadline = Instant::now() + PAUSE;
+    while dialect.signalled_dump(pid).is_none() && Instant::now() < deadline {
+        run.sleep(context, WRITING)?;
+    }
+    run.sleep(context, WRITING)?;
+    dialect.signalled_dump(pid).map_or(answer, Ok)
 }
 
 /// Every stack of a target that is halted.

@@ -39,6 +39,7 @@ const PYTHON: Subject = Subject {
     reads_every_object: true,
     answers_dump: true,
 };
+const DEBUGPY: Subject = Subject { adapter: &adapters::DEBUGPY, ..PYTHON };
 const JAVASCRIPT: Subject =
     Subject { adapter: &adapters::JAVASCRIPT, source: "contract.js", home: "node", answers_dump: false, ..PYTHON };
 const NODE20: Subject = Subject { adapter: &adapters::NODE20, ..JAVASCRIPT };
@@ -135,6 +136,7 @@ macro_rules! contract {
 
 contract!(
     python = PYTHON,
+    debugpy = DEBUGPY,
     javascript = JAVASCRIPT,
     node20 = NODE20,
     ruby = RUBY,

@@ -106,6 +106,7 @@ macro_rules! oracle {
 // The adapter, the language, and how many programs CI and the soak run.
 oracle! {
     python: PYTHON, PYTHON, 3, 1000;
+    debugpy: DEBUGPY, PYTHON, 1, 100;
     javascript: JAVASCRIPT, JAVASCRIPT, 3, 1000;
     ruby: RUBY, RUBY, 2, 100;
     go: GO, GO, 2, 100;

@@ -47,7 +47,7 @@ fn the_projects_venv_runs_its_scripts_and_packages() {
 }
 
 #[test]
-fn a_missing_debugpy_names_the_command_that_installs_it() {
+fn only_the_debugpy_adapter_needs_an_install() {
     if !require("python") {
         return;
     }
@@ -55,7 +55,50 @@ fn a_missing_debugpy_names_the_command_that_installs_it() {
     make_venv(&project);
     project.write("app.py", "print(1)\n");
     let client = Server::new().cwd(project.root()).env("XDG_DATA_HOME", project.path("data")).start();
-    assert_contains(client.fail("debug_command", json!({"command": "python app.py"})), "mcp-debugger install python");
+    assert_has(&debug_in(&client, project.root(), "python app.py", &[]), json!({"exitCode": 0, "output": "1\n"}));
+    let through_debugpy = json!({"command": "python app.py", "adapter": "debugpy"});
+    assert_contains(client.fail("debug_command", through_debugpy), "mcp-debugger install python");
+}
+
+#[test]
+fn doctor_names_a_debugpy_that_is_too_old_and_install_a_missing_pip() {
+    if !require("python") {
+        return;
+    }
+    let project = Project::new();
+    make_venv(&project);
+    project.write("data/mcp-debugger/python/debugpy/_vendored/pydevd/pydevd.py", "");
+    project.write("data/mcp-debugger/python/debugpy/_version.py", "version_json = '''{\n \"version\": \"1.6.7\"\n}'''");
+    let mut server = command(env!("CARGO_BIN_EXE_mcp-debugger"));
+    server.env("XDG_DATA_HOME", project.path("data")).env("PYTHON_PATH", project.path(".venv/bin/python"));
+    let doctor = server.arg("doctor").output().unwrap();
+    assert_contains(String::from_utf8_lossy(&doctor.stdout), "debugpy 1.6.7 is too old");
+
+    let mut server = command(env!("CARGO_BIN_EXE_mcp-debugger"));
+    server.env("XDG_DATA_HOME", project.path("data")).env("PYTHON_PATH", project.path(".venv/bin/python"));
+    let install = server.args(["install", "python"]).output().unwrap();
+    assert!(!install.status.success());
+    assert_contains(String::from_utf8_lossy(&install.stderr), "uv pip install debugpy==");
+}
+
+#[test]
+fn isolating_options_are_debugged_and_keep_their_effect() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text = "import sys\nflags = sys.flags\nprint(flags, sys.argv, sys.orig_argv[1:], sys.path, sorted(globals()))\n\
+                print(__file__, __name__, 'os' in sys.modules, 'site' in sys.modules)\n";
+    let place = json!({"file": project.write("app.py", text), "line": 3});
+    for words in ["-I app.py x", "-E -W ignore app.py", "-S app.py", "-uES -m app -I", "-S -m app"] {
+        let mut plain = command("python");
+        let expected = run(plain.args(words.split(' ')).current_dir(project.root()));
+        let report = debug_in(&client, project.root(), &format!("python {words}"), std::slice::from_ref(&place));
+        assert_stop(&report, "breakpoint", place.clone());
+        assert_eq!(finish(&client, 0)["output"], expected, "{words}");
+    }
+    let report = debug_in(&client, project.root(), "python -Ic 'n = 0; 1 / n'", &[]);
+    assert_has(&report, json!({"exception": {"type": "ZeroDivisionError"}, "locals": {"n": "0"}}));
+    let output = finish(&client, 1)["output"].to_string();
+    assert_eq!(output.matches("File ").count(), 1, "{output}");
 }
 
 #[test]
@@ -108,7 +151,7 @@ fn commands_that_cannot_run_say_why() {
     let project = Project::new();
     project.write("bad.py", "def broken(:\n");
     let refused = |command: &str| client.fail("debug_command", json!({"command": command, "cwd": project.root()}));
-    assert_contains(refused("python -uI bad.py"), "-I option");
+    assert_contains(refused("python -uI -"), "With -I");
     assert_contains(refused("./nowhere/python bad.py"), "./nowhere/python is not an executable file");
     assert_contains(refused("absent.py"), "absent.py is not in");
     let report = debug_in(&client, project.root(), "python bad.py", &[]);

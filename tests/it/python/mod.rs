@@ -1,11 +1,13 @@
-//! Python against real debugpy, beyond what the scenario table covers.
+//! Python, beyond what the scenario table covers.
 
 mod attach;
 mod flow;
 mod launch;
+mod looking;
 mod rules;
 mod runners;
 mod traces;
+mod undisturbed;
 mod values;
 
 use serde_json::{Value, json};

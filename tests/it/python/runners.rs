@@ -49,6 +49,29 @@ fn breakpoints_survive_coverage() {
         assert_eq!(report.to_string().contains("Coverage is turned off"), competes, "{report}");
         finish(&client, 0);
     }
+    let report = debug_in(&client, project.root(), "pytest -k expected", &[]);
+    assert_eq!(report["exitCode"], 0, "{report}");
+    assert_contains(report["output"].clone(), "Required test coverage of 10% reached");
+}
+
+#[test]
+fn time_spent_paused_does_not_count_for_pytest_timeout() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text =
+        "import time\ndef test_quick():\n    n = 1\n    time.sleep(0.1)\ndef test_slow():\n    time.sleep(600)\n";
+    let place = json!({"file": project.write("test_time.py", text), "line": 3});
+    for (method, verdict) in [("signal", "1 failed, 1 passed"), ("thread", "test_slow")] {
+        let command = format!("pytest -v -p no:cacheprovider --timeout 3 --timeout-method {method}");
+        let launch =
+            json!({"command": command, "cwd": project.root(), "breakpoints": [place], "breakOnExceptions": "none"});
+        assert_stop(&client.until_stop("debug_command", launch), "breakpoint", place.clone());
+        std::thread::sleep(std::time::Duration::from_secs(4));
+        assert_eq!(client.eval("1 + 1"), "2");
+        let output = finish(&client, 1)["output"].clone();
+        assert_contains(output.clone(), "test_quick PASSED");
+        assert_contains(output, verdict);
+    }
 }
 
 #[test]

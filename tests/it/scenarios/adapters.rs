@@ -45,6 +45,8 @@ pub const PYTHON: Adapter = Adapter {
     function_breakpoints: true,
 };
 
+pub const DEBUGPY: Adapter = Adapter { title: "debugpy", choice: Some("debugpy"), ..PYTHON };
+
 pub const JAVASCRIPT: Adapter = Adapter {
     title: "Node 22",
     toolchains: &["node22"],

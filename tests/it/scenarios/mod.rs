@@ -29,8 +29,8 @@ macro_rules! table {
 
 table! {
     adapters: [
-        python = PYTHON, javascript = JAVASCRIPT, node20 = NODE20, js_debug = JS_DEBUG, go = GO, rust = RUST, c = C,
-        cpp = CPP, gdb = GDB, ruby = RUBY, java = JAVA, dotnet = DOTNET,
+        python = PYTHON, debugpy = DEBUGPY, javascript = JAVASCRIPT, node20 = NODE20, js_debug = JS_DEBUG, go = GO,
+        rust = RUST, c = C, cpp = CPP, gdb = GDB, ruby = RUBY, java = JAVA, dotnet = DOTNET,
     ],
     scenarios: [
         breakpoints::line_breakpoint = "Line breakpoints",

@@ -16,9 +16,16 @@ pub fn tool(relative: &str) -> String {
     root().join(relative).to_str().unwrap().to_owned()
 }
 
+/// The toolchain that takes the usual Python's place, such as `python314`.
+fn other_python() -> Option<String> {
+    env::var("TESTS_PYTHON").ok()
+}
+
 /// `PATH` with these folders of the toolchains first, then the usual ones.
 pub(super) fn path_with(first: &[&str]) -> OsString {
-    let ours = first.iter().chain(&["bin", "venv/bin", "node22/bin", "npm/node_modules/.bin"]);
+    let venv = format!("{}/bin", other_python().unwrap_or("venv".to_owned()));
+    let usual = ["bin", &venv, "node22/bin", "npm/node_modules/.bin"];
+    let ours = first.iter().chain(&usual);
     let inherited = env::var_os("PATH").unwrap_or_default();
     env::join_paths(ours.map(|folder| root().join(folder)).chain(env::split_paths(&inherited))).unwrap()
 }
@@ -34,6 +41,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
         // A report without its locals would fail a test on a slow machine.
         .env("DEBUG_MCP_LOCALS_TIMEOUT_MS", super::DEADLINE.as_millis().to_string())
+        .env_remove("PYTHONUNBUFFERED")
         .env("PATH", path_with(&[]))
         .env("XDG_DATA_HOME", tool("data"))
         .env("JS_DEBUG_PATH", tool("js-debug/vsDebugServer.js"))
@@ -57,6 +65,7 @@ pub fn require(name: &str) -> bool {
     const NAMES: &str = "python node20 node22 npm js-debug reference go ruby lldb gdb cc java jdk21 junit dotnet";
     assert!(NAMES.split(' ').any(|known| known == name), "{name} is not one of {NAMES}");
     if !is_optional(name) {
+        let name = &other_python().filter(|_| name == "python").unwrap_or(name.to_owned());
         return require_that(root().join("ready").join(name).exists(), &format!("{name} is missing; run `make setup`"));
     }
     let ready = env::var_os("NETCOREDBG_PATH").is_some();

@@ -5,27 +5,25 @@ from __future__ import annotations
 import atexit
 import functools
 import gc
-import threading
 import types
 from collections.abc import Callable
 from typing import Any
 
-from . import engine
+from . import engine, threads
 from .breakpoints import Breakpoints
 from .files import Files, real
 from .patches import Patches
-from .protocol import SendEvent
 
 
 class BlindSpots:
-    def __init__(self, send_event: SendEvent, files: Files, breakpoints: Breakpoints) -> None:
-        self._send_event = send_event
+    def __init__(self, tracer: engine.Engine, files: Files, breakpoints: Breakpoints, patches: Patches) -> None:
+        self._send_event = tracer.event
         self._files = files
         self._breakpoints = breakpoints
         self._reported: set[str] = set()
         self._has_exit_handlers = False
-        self._patches = Patches()
-        self._watch_exit_handlers()
+        if not tracer.sees_exit_handlers:
+            self._watch_exit_handlers(patches)
 
     def report(self, reason: str) -> None:
         # A tracer that the program has taken away is also found missing later.
@@ -34,20 +32,17 @@ class BlindSpots:
             self._reported.add(reason)
             self._send_event("mcpBlind", {"reason": reason})
 
-    def undo(self) -> None:
-        self._patches.undo()
-
     def on_exit(self) -> None:
         """The main thread has run the program to its end."""
-        others = [it for it in threading.enumerate() if not it.daemon and it is not threading.main_thread()]
-        if others and self._has_exit_handlers:
+        others = (thread.in_threading() for thread in threads.of_program()[1:])
+        if self._has_exit_handlers and any(thread and not thread.daemon for thread in others):
             self.report("A thread outlived the main program, so the atexit handlers run undebugged.")
         if paths := self._breakpoints.files_with_finalizers():
             kinds = set(map(type, gc.get_objects()))
             if any(file_of(vars(base).get("__del__")) in paths for kind in kinds for base in kind.__mro__):
                 self.report("An object lives until Python shuts down, where its __del__ method runs undebugged.")
 
-    def _watch_exit_handlers(self) -> None:
+    def _watch_exit_handlers(self, patches: Patches) -> None:
         """atexit has no way to list its handlers."""
         register: Any = atexit.register
 
@@ -57,7 +52,7 @@ class BlindSpots:
             self._has_exit_handlers |= path is not None and self._files.is_users(path)
             return register(handler, *arguments, **options)
 
-        self._patches.set(atexit, "register", noting)
+        patches.set(atexit, "register", noting)
 
 
 def file_of(function: Any) -> str | None:

@@ -6,10 +6,10 @@ import contextlib
 import itertools
 import os
 import re
-import threading
+from _thread import RLock
 from types import FrameType
 
-from . import files
+from . import files, snapshots
 from .engine import Engine
 from .previews import describe
 from .protocol import Json
@@ -27,6 +27,8 @@ class Breakpoint:
         self.rule: Json = request.get("mcp") or {"condition": request.get("condition")}
         self.key: int | None = self.rule.get("key")
         self.places: dict[str, set[int]] = {}
+        # Whether Python may report its line more than once in one run of the statement.
+        self.may_repeat = False
         self._calls: dict[FrameType, None] = {}
 
     def is_entered(self, frame: FrameType) -> bool:
@@ -46,7 +48,7 @@ class Breakpoints:
     def __init__(self, engine: Engine, known: files.Files) -> None:
         self._engine = engine
         self._files = known
-        self._lock = threading.RLock()
+        self._lock = RLock()
         self._ids = itertools.count(1)
         self._by_file: dict[str, list[Breakpoint]] = {}
         self._functions: list[Breakpoint] = []
@@ -64,7 +66,7 @@ class Breakpoints:
                 self._sources.pop(path, None)
             answers = [self._add_line(path, request, loaded=loaded) for request in arguments.get("breakpoints", [])]
             self._plant(path)
-        self._engine.clear_caches()
+        self.replan()
         return {"breakpoints": answers}
 
     def _add_line(self, path: str, request: Json, *, loaded: bool) -> Json:
@@ -80,6 +82,7 @@ class Breakpoints:
             fact = "noCode" if loaded else "notLoaded"
             message = "There is no code on this line, or after it in its function."
             return {"id": point.id, "verified": False, "message": message, "mcpFact": fact}
+        point.may_repeat = self.source(path).repeats_until(line) is not None
         self._rules.send_fact(point.rule, "loaded" if loaded else "notLoaded")
         self._files.adopt(path)
         return {"id": point.id, "verified": True, "line": line}
@@ -94,8 +97,11 @@ class Breakpoints:
             for path in earlier:
                 self._plant(path)
             answers = [self._describe(point) for point in self._functions]
-        self._engine.clear_caches()
+        self.replan()
         return {"breakpoints": answers}
+
+    def replan(self) -> None:
+        self._engine.replan(has_breakpoints=bool(self._functions) or any(self._by_file.values()))
 
     def on_file(self, path: str) -> None:
         """Code from `path` is about to run."""
@@ -175,11 +181,16 @@ class Breakpoints:
         current = itertools.chain(self._functions, *self._by_file.values())
         return next((it for it in current if (it.key, it.places) == (point.key, point.places)), None)
 
-    def hits(self, path: str, frame: FrameType) -> list[Breakpoint]:
+    def hits(self, path: str, line: int, frame: FrameType) -> list[Breakpoint]:
         """Apply the rules on the frame's line, and return the breakpoints that stop the program."""
         stopping = []
-        for point in self._planted[path].get(frame.f_lineno, ()):
-            is_pass = point.is_entered(frame) if point.function else not self.source(path).is_repeat(frame)
+        for point in self._planted[path].get(line, ()):
+            if point.function:
+                is_pass = point.is_entered(frame)
+            else:
+                is_pass = not point.may_repeat or not self.source(path).is_repeat(frame)
             if is_pass and self._rules.stops(point.rule, frame):
                 stopping.append(point)
+        if snapshots.ARE_COPIES:
+            snapshots.release(frame)
         return stopping

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import inspect
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Protocol
@@ -11,7 +10,7 @@ from typing import Any, Protocol
 from . import frames
 from .previews import message
 from .protocol import Json
-from .source import COMPREHENSIONS
+from .source import COMPREHENSIONS, IS_GENERATOR
 from .variables import shown
 
 # At these instructions, a StopIteration only ends a loop or an `await`.
@@ -94,7 +93,7 @@ class Trace:
         # An async generator wraps what it yields, to tell it from what an `await` passes to the event loop.
         if how == "yield" and type(value).__name__ == "async_generator_wrapped_value":
             value = gc.get_referents(value)[0]
-        elif how == "yield" and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+        elif how == "yield" and not frame.f_code.co_flags & IS_GENERATOR:
             return
         call = self._find(frame)
         if call is None:

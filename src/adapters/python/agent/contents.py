@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import array
 import collections
-import enum
-import hashlib
 import io
 import marshal
 import re
 import sys
 import types
+from _blake2 import blake2b
 from collections.abc import Iterable
 from typing import Any
 
 from . import arrays
-from .objects import MAPPINGS, collection_of, fields, items_of, size
-from .previews import LINE_BREAK, MAX_TEXT, WRITTEN_IN_PYTHON, preview
+from .objects import MAPPINGS, SIMPLE, collection_of, fields, is_written_in_python, items_of, size
+from .previews import LINE_BREAK, MAX_TEXT, preview
+from .reprs import is_trusted, own_repr
 
 Node = Any
 Fields = list[tuple[str, Node]]
@@ -31,8 +30,6 @@ BYTES_PER_NODE = 4096
 # What it costs to have pandas hand over a column.
 NODES_PER_COLUMN = 20
 
-IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
-SIMPLE = frozenset((type(None), bool, int, float, complex, str, bytes))
 TEXTS = (str, bytes, bytearray)
 # The repr of these modules' classes says all that a value is. What they store besides is caches and system handles.
 TOLD_BY_REPR = ("pathlib", "uuid", "fractions", "ipaddress", "logging", "threading", "socket", "asyncio", "zoneinfo")
@@ -117,7 +114,7 @@ class Reader:
         if base in (io.StringIO, io.BytesIO):
             text = self.read(base.getvalue(value))
             return record(base.__name__, [(".getvalue()", text), (".tell()", str(base.tell(value)))])
-        if base in (array.array, memoryview):
+        if base is memoryview or arrays.is_a(value, "array", "array"):
             return self._sequence(base.__name__, value, len(value))
         if base.__module__ == "_random":
             return "<Random>" + digest(repr(base.getstate(value)).encode())
@@ -249,15 +246,9 @@ def record(name: str, parts: Fields) -> Node:
     return {"type": name, "fields": parts}
 
 
-def is_written_in_python(kind: type) -> bool:
-    """A class that C code makes can have the flag too, but then it also has a `__new__` of its own, written in C."""
-    has_own_constructor = type(vars(kind).get("__new__")) is types.BuiltinFunctionType
-    return bool(kind.__flags__ & WRITTEN_IN_PYTHON) and not kind.__flags__ & IMMUTABLE and not has_own_constructor
-
-
 def is_told_by_repr(value: object) -> bool:
     kind = type(value)
-    if issubclass(kind, enum.Enum) or arrays.is_a(value, "numpy", "generic") or arrays.is_a(value, "numpy", "dtype"):
+    if any(arrays.is_a(value, *name) for name in (("enum", "Enum"), ("numpy", "generic"), ("numpy", "dtype"))):
         return True
     package = kind.__module__.partition(".")[0]
     if package == "pandas":
@@ -272,11 +263,11 @@ def name_of(value: Any) -> str:
 
 
 def whole_repr(value: Any) -> Node:
-    if issubclass(type(value), enum.Enum):
+    if arrays.is_a(value, "enum", "Enum"):
         return f"{type(value).__name__}.{value._name_ or value._value_}"
-    text = LINE_BREAK.sub(" ", IDENTITY.sub("", repr(value)))
+    text = own_repr(value, preview) if is_trusted(type(value)) else None
     # That is how the standard library abbreviates.
-    return None if "..." in text else shortened(text)
+    return None if text is None or "..." in text else shortened(LINE_BREAK.sub(" ", IDENTITY.sub("", text)))
 
 
 def flat(node: Node) -> str | None:
@@ -312,4 +303,4 @@ def encoded(text: Any) -> bytes:
 
 
 def digest(data: bytes) -> str:
-    return "…#" + hashlib.blake2b(data, digest_size=8).hexdigest()
+    return "…#" + blake2b(data, digest_size=8).hexdigest()

@@ -1,27 +1,29 @@
 """Finds the exceptions that nothing handles, at the places where Python and the test runners give up on them.
 
-pydevd's own filter guesses from where an exception leaves the user's code. That also stops on expected failures, on
-cancelled tasks and on every `__getattr__` that a library probes.
+Guessing from where an exception leaves the user's code would also stop on expected failures, on cancelled tasks and on
+every `__getattr__` that a library probes.
 """
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import sys
-import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Protocol
 
+from .engine import COVERAGE_OFF, Engine
+from .imports import Imports
 from .patches import Patches
-
-COVERAGE_OFF = "Coverage is turned off for this run, since it would take the breakpoints' place."
+from .timers import Timers
 
 
 class Listener(Protocol):
     def on_uncaught(self, error: BaseException | None) -> None:
-        """The error is ending a thread or a process."""
+        """The error is ending a process."""
+
+    def on_thread_error(self, error: BaseException | None) -> None:
+        """The error is ending a thread."""
 
     def on_failed_test(self, error: BaseException, test_file: str | None) -> None:
         """The error has escaped a test."""
@@ -37,37 +39,28 @@ class Listener(Protocol):
 
 
 class Failures:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, tracer: Engine, timers: Timers, patches: Patches) -> None:
         self._listener = listener
-        self._patches = Patches()
-        # Each is applied once the program has imported the module and the module has defined the class.
-        self._waiting: dict[tuple[str, str], Callable[[Any], None]] = {
-            ("_pytest.config", "Config"): self._watch_pytest,
-            ("unittest.result", "TestResult"): self._watch_unittest,
-            ("multiprocessing.process", "BaseProcess"): self._watch_process,
-        }
-        # From 3.12 on, the debugger and coverage no longer compete for sys.settrace.
-        if sys.version_info < (3, 12):
-            self._waiting["coverage.control", "Coverage"] = self._silence_coverage
+        self._engine = tracer
+        self._timers = timers
+        self._patches = patches
 
-    def watch(self) -> None:
-        self._before(sys, "excepthook", lambda _kind, error, _traceback: self._listener.on_uncaught(error))
-        self._before(threading, "excepthook", lambda failure: self._listener.on_uncaught(failure.exc_value))
+    def watch(self, imports: Imports) -> None:
+        self._hook(sys, lambda _kind, error, _traceback: self._listener.on_uncaught(error))
         self._patches.set(sys, "breakpointhook", lambda *_, **__: self._listener.on_breakpoint_call(sys._getframe(1)))
-        # Unlike atexit's handlers, these run while pydevd still traces. Registering fails once the exit has begun.
-        with contextlib.suppress(RuntimeError):
-            vars(threading)["_register_atexit"](self._at_exit)
-        self.look_for_runners()
+        self._engine.at_exit(self._at_exit)
+        imports.when("threading", lambda it: self._hook(it, lambda end: self._listener.on_thread_error(end.exc_value)))
+        imports.when("_pytest.config", lambda module: self._watch_pytest(module.Config))
+        imports.when("unittest.result", lambda module: self._watch_unittest(module.TestResult))
+        imports.when("multiprocessing.process", lambda module: self._watch_process(module.BaseProcess))
+        imports.when("coverage.control", lambda module: self._watch_coverage(module.Coverage))
 
-    def undo(self) -> None:
-        self._waiting.clear()
-        self._patches.undo()
-
-    def look_for_runners(self) -> None:
-        for module, name in list(self._waiting):
-            found = getattr(sys.modules.get(module), name, None)
-            if found is not None and (patch := self._waiting.pop((module, name), None)):
-                patch(found)
+    def _hook(self, module: Any, first: Callable[..., None]) -> None:
+        """Libraries compare a module's `excepthook` with its original, to learn whether the program has set one."""
+        is_original = module.excepthook is module.__excepthook__
+        self._before(module, "excepthook", first)
+        if is_original:
+            self._patches.set(module, "__excepthook__", module.excepthook)
 
     def _at_exit(self) -> None:
         """Catch what went to an excepthook that the program has put in place of ours."""
@@ -90,7 +83,7 @@ class Failures:
 
     def _watch_pytest(self, config: type) -> None:
         def register(instance: Any, *_: object, **__: object) -> None:
-            instance.pluginmanager.register(PytestPlugin(self._listener))
+            instance.pluginmanager.register(PytestPlugin(self._listener, self._engine, self._timers, self._patches))
 
         self._before(config, "parse", register)
 
@@ -118,18 +111,37 @@ class Failures:
 
         self._patches.set(process, "run", run)
 
-    def _silence_coverage(self, coverage: type) -> None:
-        self._patches.set(coverage, "start", lambda _: self._listener.notice(COVERAGE_OFF))
+    def _watch_coverage(self, coverage: Any) -> None:
+        original = coverage.start
+
+        @functools.wraps(original)
+        def start(instance: object) -> None:
+            if self._engine.needs_trace_hook():
+                self._listener.notice(COVERAGE_OFF)
+            else:
+                original(instance)
+
+        self._patches.set(coverage, "start", start)
 
 
 class PytestPlugin:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, tracer: Engine, timers: Timers, patches: Patches) -> None:
         self._listener = listener
+        self._engine = tracer
+        self._timers = timers
+        self._patches = patches
+
+    def pytest_configure(self) -> None:
+        if hasattr(plugin := sys.modules.get("pytest_timeout"), "timeout_timer"):
+            self._timers.extend_pytest_timeout(plugin, self._patches)
+
+    def pytest_runtest_logstart(self) -> None:
+        self._timers.on_test()
 
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Any:
         """Turn pytest-cov off by its own switch, so that it does not fail the run for lack of data."""
         options = early_config.known_args_namespace
-        if sys.version_info < (3, 12) and getattr(options, "cov_source", None) and not options.no_cov:
+        if self._engine.needs_trace_hook() and getattr(options, "cov_source", None) and not options.no_cov:
             options.no_cov = True
             args.insert(0, "--no-cov")
             self._listener.notice(COVERAGE_OFF)

@@ -7,12 +7,14 @@ import os
 import re
 import sys
 
-from . import engine
 from .protocol import Json
 
 # The folder or file of one installed package.
 PACKAGE = re.compile(r".*{0}(?:site|dist)-packages{0}[^{0}]+".format(re.escape(os.sep)))
 STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
+# debugpy's folder, where it is the engine. pydevd is two levels down.
+PYDEVD = getattr(sys.modules.get("pydevd"), "__file__", None)
+DEBUGPY = (os.path.realpath(os.path.join(PYDEVD, "..", "..", "..")) + os.sep,) if PYDEVD else ()
 SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "bin")) + os.sep
 
 
@@ -26,7 +28,7 @@ def is_debugger(path: str) -> bool:
     # pydevd's compiled parts name their sources by relative paths.
     if f"{os.sep}_pydevd_" in path or f"{os.sep}_mcp_debugger{os.sep}" in path:
         return True
-    return path.startswith((engine.FOLDER + os.sep, "<mcp-debugger "))
+    return path.startswith((*DEBUGPY, "<mcp-debugger "))
 
 
 def loaded() -> set[str]:

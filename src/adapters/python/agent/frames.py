@@ -8,6 +8,8 @@ import sys
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
+from .source import line_at
+
 
 class Listener(Protocol):
     """Only `on_call` is asked about every frame. The others may also hear of frames that were never followed."""
@@ -78,11 +80,6 @@ class Monitor:
         self._api.free_tool_id(self._tool)
 
 
-@functools.lru_cache(maxsize=1024)
-def line_at(code: CodeType, offset: int) -> int | None:
-    return next((line for start, end, line in code.co_lines() if start <= offset < end), None)
-
-
 class Tracer:
     """Python 3.10 and 3.11. It relies on the thread having a trace function, without which `f_trace` is not called."""
 
@@ -94,7 +91,7 @@ class Tracer:
     def follow(self, frame: FrameType) -> None:
         self.frames[frame] = Unwinding()
         frame.f_trace = FrameTrace(self, frame)
-        frame.f_trace_opcodes = True
+        frame.f_trace_lines = frame.f_trace_opcodes = True
 
     def report_calls(self, *, wanted: bool) -> None:
         """For the calling thread. The profile function is the one hook for calls that the engine leaves free."""
@@ -180,7 +177,7 @@ class FrameTrace:
             listener.on_exit(frame, "return" if instruction(frame)[0] == "RETURN_VALUE" else "yield", argument)
 
     def __del__(self) -> None:
-        """The engine puts its own function in `f_trace` after each of its stops, and when a generator is resumed.
+        """pydevd puts its own function in `f_trace` after each of its stops, and when a generator is resumed.
 
         That drops this object, which takes the place back. It relies on CPython's freeing it at once.
         """

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import sys
-import threading
-import traceback
 
-from . import engine, stacks
+from . import stacks, threads, tracebacks
 from .evaluation import Evaluations
 from .files import Files
 from .previews import message
 from .protocol import Json
 from .stops import Stops
+from .threads import Thread
 from .variables import Scope, Variables
 
 
@@ -22,14 +21,14 @@ class Inspection:
         self._variables = variables
         self._evaluations = evaluations
 
-    def find_thread(self, arguments: Json) -> threading.Thread:
-        for thread in engine.program_threads():
+    def find_thread(self, arguments: Json) -> Thread:
+        for thread in threads.of_program():
             if self._stops.number(thread) == arguments.get("threadId"):
                 return thread
         raise LookupError("that thread has ended")
 
     def threads(self, _: Json) -> Json:
-        return {"threads": [{"id": self._stops.number(it), "name": it.name} for it in engine.program_threads()]}
+        return {"threads": [{"id": self._stops.number(it), "name": it.name} for it in threads.of_program()]}
 
     def stack(self, arguments: Json) -> Json:
         thread = self.find_thread(arguments)
@@ -54,7 +53,7 @@ class Inspection:
         if not arguments.get("frameId"):
             # Without a frame, the expression gets one whose names are those of the main module.
             frame = eval("__import__('sys')._getframe()", vars(sys.modules["__main__"]))
-            arguments["frameId"] = self._variables.remember(threading.main_thread(), frame)
+            arguments["frameId"] = self._variables.remember(threads.main(), frame)
         return self._evaluations.run(lambda: self._variables.evaluate(arguments), arguments.get("mcpTimeoutMs"))
 
     def exception(self, arguments: Json) -> Json:
@@ -63,7 +62,7 @@ class Inspection:
             raise LookupError("the thread has not stopped on an exception")
         error = stop.error
         details = {"message": message(error), "typeName": type(error).__name__}
-        details["stackTrace"] = "".join(traceback.format_exception(error, limit=-8))[-4000:]
+        details["stackTrace"] = tracebacks.text(error)[-4000:]
         mode = "unhandled" if stop.unwound else "always"
         return {
             "exceptionId": details["typeName"],

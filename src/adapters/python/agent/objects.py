@@ -10,8 +10,12 @@ from typing import Any
 
 VIEWS = tuple(type(view) for it in ({0: 0}, collections.OrderedDict()) for view in (it.keys(), it.values(), it.items()))
 SEQUENCES: tuple[type, ...] = (list, tuple, set, frozenset, collections.deque, *VIEWS)
+SIMPLE = frozenset((type(None), bool, int, float, complex, str, bytes))
 MAPPINGS = (dict, types.MappingProxyType)
 COLLECTIONS = (*SEQUENCES, *MAPPINGS, collections.OrderedDict)
+IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+BUILT_IN_GETTERS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
 def collection_of(value: object) -> Any:
@@ -41,10 +45,20 @@ def stored(value: object) -> Iterator[tuple[str, object]]:
     for base in reversed(type(value).__mro__):
         if "__slots__" in vars(base):
             for name, slot in vars(base).items():
-                if isinstance(slot, types.MemberDescriptorType):
+                if type(slot) is types.MemberDescriptorType:
                     with contextlib.suppress(AttributeError):
                         yield name, slot.__get__(value)
     if issubclass(type(value), BaseException):
-        yield "args", object.__getattribute__(value, "args")
-    with contextlib.suppress(AttributeError, TypeError):
-        yield from [(str(name), item) for name, item in object.__getattribute__(value, "__dict__").items()]
+        yield "args", vars(BaseException)["args"].__get__(value)
+    # A proxy may have a property of this name.
+    getters = (vars(base).get("__dict__") for base in type(value).__mro__)
+    getter: Any = next((it for it in getters if type(it) in BUILT_IN_GETTERS), None)
+    if getter is not None:
+        with contextlib.suppress(AttributeError, TypeError):
+            yield from [(str(name), item) for name, item in list(getter.__get__(value).items())]
+
+
+def is_written_in_python(kind: type) -> bool:
+    """A class that C code makes can have the flag too, but then it also has a `__new__` of its own, written in C."""
+    has_own_constructor = type(vars(kind).get("__new__")) is types.BuiltinFunctionType
+    return bool(kind.__flags__ & WRITTEN_IN_PYTHON) and not kind.__flags__ & IMMUTABLE and not has_own_constructor

@@ -9,19 +9,24 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import arrays
-from .objects import MAPPINGS, fields, items_of, size, stored
+from .objects import MAPPINGS, WRITTEN_IN_PYTHON, fields, is_written_in_python, items_of, size, stored
+from .reprs import author_of, own_repr
 
 LINE_BREAK = re.compile(r"[\r\n]\s*")
 ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}(?=[>,;:])")
 BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), dict: ("{", "}")}
-WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 DEPTH = 6
 # The protocol's limit. It is well past what a reply shows, so that the server sees a secret whole to mask it.
 MAX_TEXT = 8192
 
+# A value's opening, labelled items, count and closing.
+Structure = tuple[str, Iterable[tuple[str, object]], int, str]
+
 
 def preview(value: object, room: int = 1000) -> str:
     """About `room` characters of items and fields; the rest are counted."""
+    if type(value) is float or (type(value) is int and value.bit_length() <= 64):
+        return repr(value)
     return show(value, room, ())
 
 
@@ -29,24 +34,33 @@ def show(value: Any, room: int, within: tuple[int, ...]) -> str:
     kind: Any = type(value)
     try:
         limit = max(room, MAX_TEXT)
-        if kind.__repr__ in (str.__repr__, bytes.__repr__, bytearray.__repr__):
-            return repr(value) if len(value) <= limit else f"{value[:limit]!r}…{len(value) - limit} more"
+        if (base := author_of(kind)) in (str, bytes, bytearray):
+            return show_text(base, value, limit)
         if kind is arrays.Text:
             return str(value.text)
         if (named := arrays.parts(value)) is not None:
             return show_array(kind.__name__, named, room, within)
         parts = structure(value)
+        is_too_deep = id(value) in within or len(within) >= DEPTH
         if parts is None:
-            text = LINE_BREAK.sub(" ", ADDRESS.sub("", repr(value)))
-            return text if len(text) <= limit else text[:limit] + "…"
-        opening, items, count, closing = parts
-        if count and (id(value) in within or len(within) >= DEPTH):
+            text = own_repr(value, lambda it: "…" if is_too_deep else show(it, room // 2, (*within, id(value))))
+            if text is not None:
+                text = LINE_BREAK.sub(" ", ADDRESS.sub("", text))
+                return text if len(text) <= limit else text[:limit] + "…"
+        opening, items, count, closing = parts or without_repr(value)
+        if count and is_too_deep:
             return f"{opening}…{closing}"
         # One large item must leave room for those after it. Rows and columns get alike shares.
         ways = 4 if kind in (arrays.Cells, arrays.Columns) else 2
         return opening + join(items, count, room, ways, (*within, id(value))) + closing
     except Exception as error:  # A value's own code may raise anything.
         return f"<{kind.__name__}: its repr raised {describe(error)}>"
+
+
+def show_text(base: Any, value: object, limit: int) -> str:
+    """A subclass's own methods are left alone."""
+    length = base.__len__(value)
+    return repr(value) if length <= limit else f"{base.__getitem__(value, slice(limit))!r}…{length - limit} more"
 
 
 def show_array(name: str, named: list[tuple[str, object]], room: int, within: tuple[int, ...]) -> str:
@@ -68,14 +82,14 @@ def join(items: Iterable[tuple[str, object]], count: int, room: int, ways: int, 
     return ", ".join(shown)
 
 
-def structure(value: Any) -> tuple[str, Iterable[tuple[str, object]], int, str] | None:
-    """The opening, labelled items, count and closing of a value, unless its class has a repr that says more."""
+def structure(value: Any) -> Structure | None:
+    """None where the value's class has a repr that says more."""
     kind = type(value)
     if kind is arrays.Cells:
         return "[", (("", item) for item in value), len(value), "]"
     if kind is arrays.Columns:
         return "{", ((f"{preview(label, 80)}: ", column) for label, column in value), len(value), "}"
-    author = next(base for base in kind.__mro__ if "__repr__" in vars(base))
+    author = author_of(kind)
     name = kind.__name__
     if (author is object and kind.__flags__ & WRITTEN_IN_PYTHON) or author is types.SimpleNamespace:
         return record(name, fields(value))
@@ -83,9 +97,29 @@ def structure(value: Any) -> tuple[str, Iterable[tuple[str, object]], int, str] 
         if issubclass(kind, tuple):
             return record(name, list(zip(value._fields, value, strict=False)))
         return record(name, declared_fields(value))
-    count = size(value) if author.__module__ in ("builtins", "collections") else 0
-    if not count:
-        return None
+    return collection(value) if author.__module__ in ("builtins", "collections") and size(value) else None
+
+
+def without_repr(value: Any) -> Structure:
+    """What a value stores, for one whose repr may not be called."""
+    kind = type(value)
+    if size(value):
+        return collection(value)
+    if kind is types.MethodType:
+        return f"<bound method {getattr(value.__func__, '__qualname__', '?')}", (), 0, ">"
+    if issubclass(kind, type):
+        return type.__repr__(value), (), 0, ""
+    named = [(name, item) for name, item in fields(value) if not name.startswith("__")]
+    for base in (int, float, str, bytes):
+        if issubclass(kind, base):
+            plain = vars(base)["__getnewargs__"](value)[0]
+            return f"{kind.__name__}(", [("", plain), *((f"{name}=", it) for name, it in named)], len(named) + 1, ")"
+    # A class that is written in C keeps more than its fields.
+    return record(kind.__name__, named) if named or is_written_in_python(kind) else (kind.__name__, (), 0, "(…)")
+
+
+def collection(value: Any) -> Structure:
+    kind, name, count = type(value), type(value).__name__, size(value)
     if issubclass(kind, MAPPINGS):
         opening, closing = BRACKETS.get(kind) or (f"{name}({{", "})")
         return opening, ((f"{preview(key, 80)}: ", item) for key, item in items_of(value)), count, closing
@@ -102,7 +136,7 @@ def declared_fields(value: Any) -> list[tuple[str, object]]:
     return [(it.name, values[it.name]) for it in shown if it.name in values]
 
 
-def record(name: str, named: list[tuple[str, object]]) -> tuple[str, Iterable[tuple[str, object]], int, str]:
+def record(name: str, named: list[tuple[str, object]]) -> Structure:
     return f"{name}(", ((f"{field}=", item) for field, item in named), len(named), ")"
 
 

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 Json = dict[str, Any]
 # Sends an event, given its name and body.
 SendEvent = Callable[[str, Json], None]
+
+ENCODE = json.JSONEncoder(check_circular=False).encode
+
+
+def framed(message: Json) -> bytes:
+    body = ENCODE({"seq": 0, **message}).encode()
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)

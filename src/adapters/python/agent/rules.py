@@ -8,6 +8,7 @@ from types import FrameType
 from .evaluation import evaluate
 from .previews import describe, preview
 from .protocol import Json, SendEvent
+from .room import require_room
 
 
 class Rules:
@@ -21,15 +22,20 @@ class Rules:
 
     def stops(self, rule: Json, frame: FrameType) -> bool:
         """Judge one pass, and send its record if the rule asks for one."""
-        self.send_fact(rule, "reached")
+        key, condition = rule.get("key"), rule.get("condition")
+        if key not in self._passes:
+            require_room()
+            self.send_fact(rule, "reached")
+            self._passes.setdefault(key, itertools.count(1))
         try:
-            if rule.get("condition") and not evaluate(rule["condition"], frame):
+            if condition and not evaluate(condition, frame):
                 return False
         except (Exception, SystemExit) as error:  # The user's condition may raise anything.
+            require_room()
             self.send_fact(rule, "conditionError", describe(error))
             return False
-        key = rule.get("key")
-        count = next(self._passes.setdefault(key, itertools.count(1)))
+        require_room()
+        count = next(self._passes[key])
         if not admits(rule.get("hitCondition"), count):
             return False
         if "record" not in rule:

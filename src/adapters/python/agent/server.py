@@ -1,58 +1,63 @@
-"""Joins the agent's parts: answers the server's requests, and decides what each of pydevd's events means."""
+"""Joins the agent's parts: answers the server's requests, and decides what each of the engine's events means."""
 
 from __future__ import annotations
 
 import functools
 import os
 import sys
-import threading
-import traceback
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any
 
-from . import engine, stacks, watch
+from . import engine, leadership, quiet, stacks, threads, tracebacks, watch
 from .blind_spots import BlindSpots
 from .breakpoints import Breakpoint, Breakpoints
 from .calls import Trace
+from .children import Children
 from .engine import Engine
 from .evaluation import Evaluations
 from .failures import Failures
 from .files import Files, is_debugger, real
+from .imports import Imports
 from .inspection import Inspection
+from .output import Output
+from .patches import Patches
 from .previews import describe
 from .protocol import Json
 from .steps import Steps, stop_watching
 from .stops import Stop, Stops
+from .threads import LOCAL, Thread
+from .timers import Timers
 from .variables import Variables
 
 # Exceptions that steer a program rather than report a fault.
 CONTROL_FLOW = (SystemExit, KeyboardInterrupt, GeneratorExit, StopIteration, StopAsyncIteration)
 
 
-class ThreadState(threading.local):
-    # The thread is doing the agent's work, during which the program's code must not stop again.
-    busy = False
-    hits: list[Breakpoint] | None = None
-
-
 class Agent:
-    def __init__(self, settings: Json) -> None:
+    def __init__(self, settings: Json, tracer: Engine) -> None:
         self.pid = os.getpid()
-        self._engine = Engine()
+        self._engine = tracer
+        self._patches = Patches()
+        self._imports = Imports()
+        self.output = Output(settings.get("pipe"))
+        timers = Timers()
         self._files = Files(settings)
         self._breakpoints = Breakpoints(self._engine, self._files)
-        self._stops = Stops(self._engine, self._breakpoints)
+        self._stops = Stops(self._engine, self._breakpoints, self.output, timers)
         self._steps = Steps(self._engine, self._files, self._breakpoints, self._hold)
-        self._variables = Variables()
+        self._variables = Variables(self.on_blind)
         self._evaluations = Evaluations(self._engine.spawn)
         self._inspection = Inspection(self._stops, self._files, self._variables, self._evaluations)
-        self._failures = Failures(self)
-        self._thread = ThreadState()
+        # The breakpoints that are about to stop each thread.
+        self._hits: dict[Thread, list[Breakpoint]] = {}
         self._filters: list[str] = []
+        # The last exception that was given up on. Several hooks may hear of one.
+        self._uncaught: BaseException | None = None
+        self._has_stepped = False
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
-        self._blind_spots = BlindSpots(self._engine.event, self._files, self._breakpoints)
+        self._blind_spots = BlindSpots(self._engine, self._files, self._breakpoints, self._patches)
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -71,9 +76,13 @@ class Agent:
             "setDataBreakpoints": self._set_watch,
         }
         self._engine.connect(self)
-        self._failures.watch()
-        if settings["stopOnEntry"]:
-            self._steps.begin(threading.main_thread(), "entry", None)
+        Failures(self, self._engine, timers, self._patches).watch(self._imports)
+        if boot := settings["boot"]:
+            Children(boot, self._engine.event, self._imports, self._patches)
+        if settings["isFirst"]:
+            self._imports.when("os", lambda module: leadership.allow_asking(module, self._patches))
+        if settings["isFirst"] and settings["stopOnEntry"]:
+            self._steps.begin(threads.main(), "entry", None)
 
     def on_request(self, request: Json) -> bool:
         command, arguments = request["command"], request.get("arguments") or {}
@@ -106,8 +115,8 @@ class Agent:
 
     def _control(self, request: Json, arguments: Json) -> None:
         command = request["command"]
-        threads = {self._stops.number(thread): thread for thread in engine.program_threads()}
-        thread = threads.get(arguments.get("threadId", 0), threading.main_thread())
+        numbered = {self._stops.number(thread): thread for thread in threads.of_program()}
+        thread = numbered.get(arguments.get("threadId", 0), threads.main())
         self._answer(request, lambda _: {"allThreadsContinued": True} if command == "continue" else {})
         self._steps.cancel()
         if command == "pause":
@@ -115,6 +124,7 @@ class Agent:
             return
         self._variables.forget()
         if arguments.get("mcpTrace"):
+            self._engine.keep_tracing(wanted=True)
             self._stops.resume((thread, functools.partial(self._step_traced, command, arguments.get("mcpContent"))))
             return
         self._end_trace()
@@ -137,10 +147,11 @@ class Agent:
     def _end_trace(self) -> None:
         if self._trace:
             self._trace.cancel()
+        self._engine.keep_tracing(wanted=False)
 
     def _may_stop(self) -> bool:
         """Whether a breakpoint or an exception may stop the calling thread."""
-        return not self._thread.busy and not (self._trace and self._trace.is_active())
+        return not LOCAL.is_busy and not (self._trace and self._trace.is_active())
 
     def _set_filters(self, arguments: Json) -> Json:
         if "raised" in (*self._filters, *arguments["filters"]):
@@ -157,35 +168,34 @@ class Agent:
         return {"breakpoints": [{"id": watch.ID, "verified": True}] if self._watch else []}
 
     def on_close(self) -> None:
-        self._filters = []
-        self._steps.cancel()
-        self._end_trace()
-        self._failures.undo()
-        self._blind_spots.undo()
-        self._evaluations.interrupt()
         self._engine.disconnect()
+        self._undo()
+        self.output.close()
+        self._evaluations.interrupt()
         self._variables.forget()
         self._stops.close()
 
     def abandon(self) -> None:
         """Take no lock: in a forked child, its holder may be gone."""
+        self._engine.abandon()
+        self._undo()
+
+    def _undo(self) -> None:
         self._filters = []
         self._steps.cancel()
         self._end_trace()
-        self._failures.undo()
-        self._blind_spots.undo()
-        self._engine.abandon()
+        self._imports.undo()
+        self._patches.undo()
 
     def on_code(self, filename: str) -> bool | None:
         path = real(filename)
         if is_debugger(path):
             return False
         if not path.startswith("<"):
-            self._failures.look_for_runners()
             self._breakpoints.on_file(path)
         return None if self._files.is_library(path) else True
 
-    def on_thread(self, thread: threading.Thread) -> None:
+    def on_thread(self, thread: Thread) -> None:
         self._stops.on_thread_start(thread)
 
     def is_library(self, filename: str) -> bool:
@@ -193,6 +203,9 @@ class Agent:
 
     def is_users(self, frame: FrameType) -> bool:
         return self._files.is_users(real(frame.f_code.co_filename))
+
+    def is_users_file(self, path: str) -> bool:
+        return self._files.is_users(path)
 
     def is_repeat(self, frame: FrameType) -> bool:
         return self._breakpoints.is_repeat(frame)
@@ -202,16 +215,18 @@ class Agent:
         stop.line = line
         self._hold(stop)
 
-    def on_breakpoint(self, path: str, frame: FrameType) -> bool:
-        if not self._may_stop():
+    def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
+        if LOCAL.is_busy or (self._trace and self._trace.is_active()):
             return False
-        self._thread.hits = self._breakpoints.hits(path, frame)
-        return bool(self._thread.hits)
+        if hits := self._breakpoints.hits(path, line, frame):
+            self._hits[threads.current()] = hits
+            return True
+        return False
 
     def on_suspend(self, frame: FrameType, event: str, argument: Any) -> None:
-        if self._thread.busy:
+        if LOCAL.is_busy:
             return
-        hits, self._thread.hits = self._thread.hits, None
+        hits = self._hits.pop(threads.current(), None)
         stop = Stop(frame)
         if self._watch and event != "exception" and (written := self._watch.check(frame)):
             stop = written
@@ -219,7 +234,7 @@ class Agent:
             stop.hits = hits
             stop.reason = "function breakpoint" if all(point.function for point in hits) else "breakpoint"
         elif event == "exception":
-            if not self._may_stop() or not self.is_users(frame) or not is_unreported(argument[1], "raised"):
+            if not self._may_stop() or not self.is_users(frame) or not self._is_new(argument[1], argument[2]):
                 return
             stop.reason, stop.error = "exception", argument[1].with_traceback(argument[2])
         elif self._watch and not self._stops.halted:
@@ -230,11 +245,27 @@ class Agent:
                 return
         self._hold(stop)
 
+    def _is_new(self, error: BaseException, way: TracebackType | None) -> bool:
+        """An exception stops the program in the first of the user's frames, not in each.
+
+        One that goes on after the `finally` being stepped through stops it again.
+        """
+        has_passed = any(self.is_users(frame) for frame, _ in tracebacks.places(way)[1:])
+        is_new = is_fault(error) and (self._has_stepped or not has_passed)
+        self._has_stepped &= not is_new
+        return is_new
+
+    def on_thread_error(self, error: BaseException | None) -> None:
+        self.on_uncaught(error)
+        # It would keep the thread's variables alive.
+        self._uncaught = None
+
     def on_uncaught(self, error: BaseException | None) -> None:
         self._check_tracer()
         if error is None or error.__traceback__ is None or not self._filters or not self._may_stop():
             return
-        if is_unreported(error, "uncaught"):
+        if is_fault(error) and error is not self._uncaught:
+            self._uncaught = error
             stop = Stop(sys._getframe(), "exception")
             stop.error, stop.unwound = error, True
             self._hold(stop)
@@ -242,11 +273,11 @@ class Agent:
     def on_exit(self) -> None:
         self._check_tracer()
         self._blind_spots.on_exit()
+        self.output.close()
 
     def _check_tracer(self) -> None:
-        if not self._thread.busy and self._engine.has_lost_tracer():
+        if not LOCAL.is_busy and self._engine.restore_tracer():
             self.on_blind(engine.LOST)
-            self._engine.restore_tracer()
 
     def on_blind(self, reason: str) -> None:
         self._blind_spots.report(reason)
@@ -260,42 +291,43 @@ class Agent:
     def on_failed_test(self, error: BaseException, test_file: str | None) -> None:
         if test_file is not None and self._files.is_library(real(test_file)):
             self._files.adopt(real(test_file))
-            self._engine.clear_caches()
-        frames = traceback.walk_tb(error.__traceback__)
-        if any(self.is_users(frame) for frame, _ in frames):
+            self._breakpoints.replan()
+        if any(self.is_users(frame) for frame, _ in tracebacks.places(error.__traceback__)):
             self.on_uncaught(error)
 
     def notice(self, text: str) -> None:
         self._engine.event("output", {"category": "important", "output": text})
 
     def _hold(self, stop: Stop) -> None:
-        self._thread.busy = True
+        LOCAL.is_busy = True
         stop_watching()
-        if stop.reason == "step":
-            # An exception that goes on after the `finally` being stepped through is reported again.
-            REPORTED.pop("raised", None)
+        self._has_stepped |= stop.reason == "step"
         if stop.reason and not self._stops.halted:
             self._steps.cancel()
         try:
             self._stops.hold(stop)
         finally:
-            self._thread.busy = False
+            LOCAL.is_busy = False
 
 
-def is_unreported(error: BaseException, stage: str) -> bool:
-    """An exception stops the program once where it is raised and once where it is given up on, not in every frame."""
-    if isinstance(error, CONTROL_FLOW) or type(error).__name__ in ("CancelledError", "Skipped", "SkipTest"):
-        return False
-    if REPORTED.get(stage) is error:
-        return False
-    REPORTED[stage] = error
-    return True
+def is_fault(error: BaseException) -> bool:
+    kind = type(error)
+    return not issubclass(kind, CONTROL_FLOW) and kind.__name__ not in ("CancelledError", "Skipped", "SkipTest")
 
 
-# The last exception that stopped the program, for `raised` and for `uncaught`.
-REPORTED: dict[str, BaseException] = {}
 # This process's agent, once it has one.
 INSTALLED: list[Agent] = []
+
+
+def before_fork() -> None:
+    quiet.before_fork()
+    for agent in INSTALLED:
+        agent.output.lock.acquire()
+
+
+def after_fork_in_parent() -> None:
+    for agent in INSTALLED:
+        agent.output.lock.release()
 
 
 def leave_parents_agent() -> None:
@@ -303,9 +335,9 @@ def leave_parents_agent() -> None:
         INSTALLED.pop().abandon()
 
 
-def install(settings: Json) -> None:
-    leave_parents_agent()
-    INSTALLED[:] = [Agent(settings)]
+def install(settings: Json, tracer: Engine) -> None:
+    threads.find_main()
+    INSTALLED[:] = [Agent(settings, tracer)]
 
 
-os.register_at_fork(after_in_child=leave_parents_agent)
+os.register_at_fork(before=before_fork, after_in_parent=after_fork_in_parent, after_in_child=leave_parents_agent)

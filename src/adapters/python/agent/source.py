@@ -5,12 +5,15 @@ from __future__ import annotations
 import ast
 import dis
 import functools
-import inspect
 import itertools
-import warnings
 from collections.abc import Iterator
 from types import CodeType, FrameType
 
+from . import quiet
+
+# Flags of a code object. `inspect` has them too, but is slow to import.
+IS_FUNCTION, HAS_ARGS, HAS_KEYWORDS = 0x1, 0x4, 0x8
+IS_GENERATOR, IS_COROUTINE, IS_ASYNC_GENERATOR = 0x20, 0x80, 0x200
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 
 
@@ -18,8 +21,7 @@ class Source:
     """Raises OSError, SyntaxError or ValueError for a file that Python could not run."""
 
     def __init__(self, path: str) -> None:
-        with open(path, "rb") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with open(path, "rb") as file, quiet.compiling(path):
             text = file.read()
             tree = ast.parse(text, path)
             self._codes = list(walk(compile(tree, path, "exec", dont_inherit=True), ""))
@@ -57,7 +59,7 @@ class Source:
     def functions(self) -> Iterator[tuple[str, int]]:
         """Each function's dotted name, and the line that it runs first."""
         for name, code in self._codes:
-            if code.co_flags & inspect.CO_OPTIMIZED:
+            if code.co_flags & IS_FUNCTION:
                 yield name, next((line for _, line in body_lines(code)), code.co_firstlineno)
 
     def is_repeat(self, frame: FrameType) -> bool:
@@ -67,13 +69,17 @@ class Source:
         a comprehension.
         """
         line = frame.f_lineno
-        if line not in self._spans:
-            starting = [node for node in self._statements if node.lineno == line]
-            self._spans[line] = last_line(starting[0]) if len(starting) == 1 else None
-        last = self._spans[line]
+        last = self.repeats_until(line)
         if last is None:
             return False
         return frame.f_code.co_name in COMPREHENSIONS or frame.f_lasti in repeats(frame.f_code, line, last)
+
+    def repeats_until(self, line: int) -> int | None:
+        """The last line from which Python may come back to this one in that way. None if it never does."""
+        if line not in self._spans:
+            starting = [node for node in self._statements if node.lineno == line]
+            self._spans[line] = last_line(starting[0]) if len(starting) == 1 else None
+        return self._spans[line]
 
 
 def last_line(statement: ast.stmt) -> int | None:
@@ -138,3 +144,17 @@ def exit_kind(frame: FrameType) -> str:
     if names[0] in ("RETURN_VALUE", "RETURN_CONST"):
         return "return"
     return "yield" if names[0] in ("YIELD_VALUE", "RESUME") or "YIELD_FROM" in names else "raise"
+
+
+@functools.lru_cache(maxsize=1024)
+def line_at(code: CodeType, offset: int) -> int | None:
+    return next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+
+
+def text_of(path: str, line: int) -> str:
+    """Without its indentation. Empty if the file cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().splitlines()[line - 1].decode(errors="replace").strip()
+    except (OSError, IndexError):
+        return ""

@@ -6,29 +6,26 @@ import contextlib
 import itertools
 import os
 import sys
-import threading
 import time
-import traceback
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from . import engine
+from . import threads, tracebacks
 from .files import Files, is_debugger, real
 from .previews import preview
 from .protocol import Json
 from .stops import Stop, Stops
+from .threads import Thread
+from .tracebacks import Place
 
-# A frame with its line: a frame that an exception has left no longer knows where that happened.
-Place = tuple[FrameType, int]
 
-
-def places(thread: threading.Thread, stop: Stop | None) -> list[Place]:
+def places(thread: Thread, stop: Stop | None) -> list[Place]:
     """Innermost first."""
-    frame = stop.frame if stop else sys._current_frames().get(thread.ident or 0)
+    frame = stop.frame if stop else thread.frame()
     found: list[Place] = []
     if stop and stop.unwound and stop.error is not None:
-        found = list(traceback.walk_tb(stop.error.__traceback__))[::-1]
+        found = tracebacks.places(stop.error.__traceback__)[::-1]
         frame = found[-1][0].f_back
         # A runaway recursion overflows inside the tracer, on entry to a call that has run no line yet.
         if isinstance(stop.error, RecursionError):
@@ -56,8 +53,8 @@ def describe(place: Place, files: Files) -> Json:
 
 def dump(stops: Stops, files: Files) -> Json:
     """Every thread, and every task that is waiting. The program is not disturbed."""
-    stacks = [(thread, places(thread, stops.held(thread))) for thread in engine.program_threads()]
-    threads = [
+    stacks = [(thread, places(thread, stops.held(thread))) for thread in threads.of_program()]
+    listed = [
         {"name": thread.name, "frames": [describe(at, files) for at in stack], "cpuMs": cpu_ms(thread)}
         for thread, stack in stacks
     ]
@@ -67,14 +64,14 @@ def dump(stops: Stops, files: Files) -> Json:
         for task in all_tasks(running)
         if (stack := list(awaiting(task.get_coro()))[::-1]) and stack[-1][0] not in running
     ]
-    return {"threads": threads, "tasks": sorted(tasks, key=lambda task: (len(task["name"]), task["name"]))}
+    return {"threads": listed, "tasks": sorted(tasks, key=lambda task: (len(task["name"]), task["name"]))}
 
 
-def cpu_ms(thread: threading.Thread) -> int | None:
+def cpu_ms(thread: Thread) -> int | None:
     # Asking for the clock of a thread that has ended can crash the process.
     if thread.ident in sys._current_frames():
         with contextlib.suppress(AttributeError, OSError):
-            return int(time.clock_gettime(time.pthread_getcpuclockid(thread.ident or 0)) * 1000)
+            return int(time.clock_gettime(time.pthread_getcpuclockid(thread.ident)) * 1000)
     return None
 
 

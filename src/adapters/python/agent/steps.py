@@ -1,20 +1,18 @@
-"""Steps. pydevd finds the next line; a profile function sees the frame end, which pydevd reports only in some cases."""
+"""Steps. The engine finds the next line; a profile function sees the frame end, and what it returns."""
 
 from __future__ import annotations
 
-import inspect
-import linecache
 import sys
-import threading
 from collections.abc import Callable
 from types import FrameType
 
-from . import engine
+from . import engine, threads
 from .breakpoints import Breakpoints
 from .engine import Engine
 from .files import Files, real
-from .source import exit_kind
+from .source import IS_COROUTINE, IS_GENERATOR, exit_kind, text_of
 from .stops import Stop
+from .threads import Thread
 
 
 class Step:
@@ -32,20 +30,20 @@ class Steps:
         self._files = files
         self._breakpoints = breakpoints
         self._hold = hold
-        self._steps: dict[threading.Thread, Step] = {}
+        self._steps: dict[Thread, Step] = {}
 
     def cancel(self) -> None:
         self._steps.clear()
 
-    def begin(self, thread: threading.Thread, kind: str, stop: Stop | None) -> None:
+    def begin(self, thread: Thread, kind: str, stop: Stop | None) -> None:
         """With a stop, this is called on the thread itself. Without one, the thread is blocked or has not started."""
         if stop is None:
-            frame = None if kind == "entry" else self._users(sys._current_frames().get(thread.ident or 0))
+            frame = None if kind == "entry" else self._users(thread.frame())
             kind = "next" if kind == "stepOut" else kind
         elif stop.unwound or (stop.result and stop.result[1] == "(return)"):
             frame = self._users(stop.frame.f_back)
             # What comes after a task is another task, not the end of the call that runs the event loop.
-            if stop.frame.f_code.co_flags & inspect.CO_COROUTINE and frame is not stop.frame.f_back:
+            if stop.frame.f_code.co_flags & IS_COROUTINE and frame is not stop.frame.f_back:
                 frame = None
             kind = "next" if kind == "stepOut" else kind
         else:
@@ -59,18 +57,18 @@ class Steps:
             step.kind, step.frame = "next", self._users(frame.f_back if frame else None)
         self._set_step(thread, step)
 
-    def _set_step(self, thread: threading.Thread, step: Step) -> None:
+    def _set_step(self, thread: Thread, step: Step) -> None:
         if step.frame is None or step.kind == "stepIn":
             in_library = step.frame is not None and self._files.is_library(real(step.frame.f_code.co_filename))
             anywhere = in_library or (not self._files.just_my_code and step.kind != "entry")
             command = engine.STEP_INTO if anywhere else engine.STEP_INTO_USER_CODE
         else:
             command = engine.STEP_OVER if step.kind == "next" else engine.RUN
-        self._engine.set_step(thread, command, step.frame or sys._current_frames().get(thread.ident or 0))
+        self._engine.set_step(thread, command, step.frame or thread.frame())
 
     def reason(self, frame: FrameType, event: str) -> str | None:
-        """Why the calling thread stops where pydevd has caught it, or None if it should go on."""
-        thread = threading.current_thread()
+        """Why the calling thread stops where the engine has caught it, or None if it should go on."""
+        thread = threads.current()
         step = self._steps.get(thread)
         if step is None:
             called = self._engine.called_breakpoint(thread)
@@ -86,7 +84,7 @@ class Steps:
     def _is_repeat(self, step: Step, frame: FrameType) -> bool:
         return frame is step.frame and frame.f_lineno == step.line and self._breakpoints.is_repeat(frame)
 
-    def _watcher(self, thread: threading.Thread, step: Step) -> Callable[[FrameType, str, object], None]:
+    def _watcher(self, thread: Thread, step: Step) -> Callable[[FrameType, str, object], None]:
         def watch(frame: FrameType, event: str, value: object) -> None:
             if frame is not step.frame or event != "return":
                 return
@@ -97,10 +95,10 @@ class Steps:
 
         return watch
 
-    def _on_exit(self, thread: threading.Thread, step: Step, frame: FrameType, value: object) -> None:
+    def _on_exit(self, thread: Thread, step: Step, frame: FrameType, value: object) -> None:
         how = exit_kind(frame)
         caller = self._users(frame.f_back)
-        is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+        is_generator = frame.f_code.co_flags & IS_GENERATOR
         if how == "yield" and not (is_generator and step.kind == "stepOut"):
             # Whatever runs until this call is resumed is not something that it has called.
             step.kind = "next" if step.kind == "stepIn" and not is_generator else step.kind
@@ -112,7 +110,7 @@ class Steps:
             self._hold(Stop(caller, "step"))
         else:
             # This is the last chance to see what a last line did, or a result that goes to a library.
-            line = linecache.getline(frame.f_code.co_filename, frame.f_lineno).split()
+            line = text_of(frame.f_code.co_filename, frame.f_lineno).split()
             fell_off = step.kind != "stepOut" and value is None and line[:1] != ["return"]
             stop = Stop(caller if caller and caller is frame.f_back and not fell_off else frame, "step")
             stop.result = (stop.frame, "(return)" if stop.frame is frame else "(returned)", value)

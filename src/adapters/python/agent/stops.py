@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import collections
 import itertools
-import sys
-import threading
 import weakref
 from collections.abc import Callable
 from types import FrameType
 
-from . import engine
+from . import engine, snapshots, threads
 from .breakpoints import Breakpoint, Breakpoints
 from .engine import Engine
+from .output import Output
 from .protocol import Json
+from .threads import Thread
+from .timers import Timers
 
 # How long a pause waits for a thread to come to a line. Threads that are blocked for longer are shown where they are.
 PAUSE_SECONDS = 0.1
@@ -25,7 +26,7 @@ class Stop:
     """A thread held in a frame. One without a reason is held only because another has stopped."""
 
     def __init__(self, frame: FrameType, reason: str | None = None) -> None:
-        self.thread = threading.current_thread()
+        self.thread = threads.current()
         self.frame = frame
         self.reason = reason
         # The line to report, where it is not the frame's own.
@@ -42,28 +43,30 @@ class Stop:
 
 
 class Stops:
-    def __init__(self, tracer: Engine, breakpoints: Breakpoints) -> None:
+    def __init__(self, tracer: Engine, breakpoints: Breakpoints, output: Output, timers: Timers) -> None:
+        self._output = output
+        self._timers = timers
         self._engine = tracer
         self._breakpoints = breakpoints
-        self._changed = threading.Condition()
+        self._changed = threads.Condition()
         self._numbers = itertools.count(1)
-        self._ids: weakref.WeakKeyDictionary[threading.Thread, int] = weakref.WeakKeyDictionary()
-        self._held: dict[threading.Thread, Stop] = {}
+        self._ids: weakref.WeakKeyDictionary[Thread, int] = weakref.WeakKeyDictionary()
+        self._held: dict[Thread, Stop] = {}
         # What each thread does as it leaves its stop.
-        self._on_resume: dict[threading.Thread, Callable[[Stop], None]] = {}
+        self._on_resume: dict[Thread, Callable[[Stop], None]] = {}
         self._announced = False
         self._closed = False
         self.halted = False
         # What running threads do: RUN, or a step command that has them report each line.
         self.running_command = engine.RUN
 
-    def number(self, thread: threading.Thread) -> int:
+    def number(self, thread: Thread) -> int:
         """Unlike a thread's ident, this is never used again."""
         if thread not in self._ids:
             self._ids[thread] = next(self._numbers)
         return self._ids[thread]
 
-    def held(self, thread: threading.Thread) -> Stop | None:
+    def held(self, thread: Thread) -> Stop | None:
         return self._held.get(thread)
 
     def hold(self, stop: Stop) -> None:
@@ -81,8 +84,8 @@ class Stops:
             with self._changed:
                 self._held.pop(stop.thread, None)
             raise
-        # Before 3.13, Python copies this snapshot back into the frame. It must hold what jobs have done to closures.
-        _ = stop.frame.f_locals
+        finally:
+            snapshots.release_callers()
 
     def _next_job(self, stop: Stop) -> Callable[[], None] | None:
         with self._changed:
@@ -105,8 +108,9 @@ class Stops:
         self._halt()
         self._send_stopped(stop.thread, body)
 
-    def _send_stopped(self, thread: threading.Thread, body: Json) -> None:
+    def _send_stopped(self, thread: Thread, body: Json) -> None:
         self._announced = True
+        self._output.flush()
         self._engine.event("stopped", {**body, "threadId": self.number(thread), "allThreadsStopped": True})
 
     def _announce_waiting(self) -> bool:
@@ -123,12 +127,13 @@ class Stops:
     def _halt(self) -> None:
         self.halted = True
         self._on_resume.clear()
-        frames = sys._current_frames()
-        for thread in engine.program_threads():
+        self._timers.hold()
+        self._output.set_halted(is_halted=True)
+        for thread in threads.of_program():
             if thread not in self._held:
-                self._engine.set_step(thread, engine.STEP_INTO, frames.get(thread.ident or 0))
+                self._engine.set_step(thread, engine.STEP_INTO, thread.frame())
 
-    def pause(self, preferred: threading.Thread) -> None:
+    def pause(self, preferred: Thread) -> None:
         with self._changed:
             if self._announced:
                 return
@@ -138,7 +143,7 @@ class Stops:
                 thread = preferred if preferred in self._held else next(iter(self._held), preferred)
                 self._send_stopped(thread, {"reason": "pause"})
 
-    def resume(self, step: tuple[threading.Thread, Callable[[Stop | None], None]] | None = None) -> None:
+    def resume(self, step: tuple[Thread, Callable[[Stop | None], None]] | None = None) -> None:
         with self._changed:
             self._announced = False
             if step is not None or not self._announce_waiting():
@@ -153,16 +158,17 @@ class Stops:
 
     def _release(self) -> None:
         self.halted = False
-        frames = sys._current_frames()
-        for thread in engine.program_threads():
-            self._engine.set_step(thread, self.running_command, frames.get(thread.ident or 0))
+        self._timers.release()
+        self._output.set_halted(is_halted=False)
+        for thread in threads.of_program():
+            self._engine.set_step(thread, self.running_command, thread.frame())
         self._changed.notify_all()
 
-    def on_thread_start(self, thread: threading.Thread) -> None:
-        """Have a thread that is just starting do as the others do."""
+    def on_thread_start(self, thread: Thread) -> None:
+        """Have a new thread report its lines if the others do. In a stop, only an evaluation can have started it."""
         with self._changed:
-            if self.halted or self.running_command != engine.RUN:
-                self._engine.set_step(thread, engine.STEP_INTO if self.halted else self.running_command, None)
+            if self.running_command != engine.RUN and not self.halted:
+                self._engine.set_step(thread, self.running_command, None)
 
     def close(self) -> None:
         with self._changed:
@@ -171,7 +177,7 @@ class Stops:
             self._on_resume.clear()
             self._release()
 
-    def run_on(self, thread: threading.Thread | None, job: Callable[[], None]) -> None:
+    def run_on(self, thread: Thread | None, job: Callable[[], None]) -> None:
         """Do a job on the thread that it concerns, whose thread-locals and locks it may need, if that one is held."""
         with self._changed:
             stop = self._held.get(thread) if thread else None

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import sys
-import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
-from . import arrays
+from . import arrays, awaiting
 from .contents import content
 from .evaluation import NO_VALUE, evaluate
 from .objects import MAPPINGS, fields, items_of, size
 from .previews import preview
 from .protocol import Json
+from .source import HAS_ARGS, HAS_KEYWORDS
+from .threads import Thread
 
 # The most that one reply carries of a value that is asked for whole.
 WHOLE = 1 << 24
@@ -36,24 +36,25 @@ class Scope:
         if not self._local:
             return ()
         code = self.frame.f_code
-        starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        starred = bool(code.co_flags & HAS_ARGS) + bool(code.co_flags & HAS_KEYWORDS)
         return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
 
 
 class Variables:
-    def __init__(self) -> None:
+    def __init__(self, on_blind: Callable[[str], None]) -> None:
+        self._on_blind = on_blind
         self._numbers = itertools.count(1)
-        self._known: dict[int, tuple[threading.Thread, Any]] = {}
+        self._known: dict[int, tuple[Thread, Any]] = {}
 
     def forget(self) -> None:
         self._known = {}
 
-    def remember(self, thread: threading.Thread, value: object) -> int:
+    def remember(self, thread: Thread, value: object) -> int:
         number = next(self._numbers)
         self._known[number] = (thread, value)
         return number
 
-    def recall(self, number: int) -> tuple[threading.Thread, Any]:
+    def recall(self, number: int) -> tuple[Thread, Any]:
         if number not in self._known:
             raise LookupError("the program has moved on since that frame or value was read")
         return self._known[number]
@@ -72,14 +73,14 @@ class Variables:
 
     def evaluate(self, arguments: Json) -> Json:
         thread, frame = self.recall(arguments["frameId"])
-        value = evaluate(arguments["expression"], frame)
+        value = evaluate(arguments["expression"], frame, lambda it: awaiting.finish(it, self._on_blind))
         if value is NO_VALUE:
             return {"result": "None", "variablesReference": 0}
         body = self._describe(thread, value, arguments.get("mcpContent"))
         text = body.pop("value")
         return {**body, "result": preview(value, WHOLE) if arguments.get("context") == "clipboard" else text}
 
-    def _describe(self, thread: threading.Thread, value: Any, budget: int | None) -> Json:
+    def _describe(self, thread: Thread, value: Any, budget: int | None) -> Json:
         body: Json = {**shown(value, budget), "variablesReference": 0}
         named, indexed = len(attributes(value)), length(value)
         if named or indexed:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import collections
-import inspect
-import threading
 from types import FrameType
 
+from . import threads
 from .evaluation import evaluate
 from .previews import describe
 from .protocol import Json
+from .source import IS_ASYNC_GENERATOR, IS_COROUTINE, IS_GENERATOR
 from .stops import Stop
+from .threads import Thread
 from .variables import shown
 
 # The id of the one data breakpoint. Those of other breakpoints start at 1.
@@ -24,24 +25,24 @@ NODES = 10_000
 class Watch:
     """Threads take turns line by line. Otherwise one could be blamed for what another has just written."""
 
-    def __init__(self, expression: str, owner: threading.Thread, home: FrameType) -> None:
+    def __init__(self, expression: str, owner: Thread, home: FrameType) -> None:
         self._expression = expression
         self._home = home
         self._value = read(expression, home)
         code = home.f_code
-        resumable = code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
+        resumable = code.co_flags & (IS_GENERATOR | IS_COROUTINE | IS_ASYNC_GENERATOR)
         self._ends_with_call = expression in code.co_varnames and expression not in code.co_cellvars and not resumable
-        self._changed = threading.Condition()
+        self._changed = threads.Condition()
         self._owner = self._turn = owner
-        self._queue: collections.deque[threading.Thread] = collections.deque()
+        self._queue: collections.deque[Thread] = collections.deque()
         self._last = (owner, home, home.f_lineno)
 
-    def start_from(self, thread: threading.Thread, frame: FrameType) -> None:
+    def start_from(self, thread: Thread, frame: FrameType) -> None:
         self._turn, self._last = thread, (thread, frame, frame.f_lineno)
 
     def check(self, frame: FrameType) -> Stop | None:
         """The calling thread has finished a line, and is about to run the one that `frame` is on."""
-        thread = threading.current_thread()
+        thread = threads.current()
         with self._changed:
             if self._turn is thread:
                 if stop := self._compare():
@@ -55,7 +56,7 @@ class Watch:
             return Stop(frame, "step")
         return None
 
-    def _wait_for_turn(self, thread: threading.Thread) -> Stop | None:
+    def _wait_for_turn(self, thread: Thread) -> Stop | None:
         self._queue.append(thread)
         if self._changed.wait_for(lambda: self._turn is thread, TURN_SECONDS):
             return None

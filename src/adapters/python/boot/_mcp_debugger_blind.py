@@ -3,9 +3,9 @@
 Any Python may import this, so it keeps to syntax that all of them know.
 """
 
+import _socket
 import json
 import os
-import socket
 
 # How long the server gets to read the report, so that it does so before the program can end.
 WAIT_SECONDS = 2
@@ -13,7 +13,7 @@ WAIT_SECONDS = 2
 
 def report(reason, event="mcpUndebugged"):  # type: (str, str) -> None
     events = [(event, {"reason": reason}), ("terminated", {})]
-    channel = socket.socket(socket.AF_UNIX)
+    channel = _socket.socket(_socket.AF_UNIX)
     try:
         with open(os.path.join(os.path.dirname(__file__), "settings.json"), "rb") as file:
             path = json.loads(file.read().decode("utf-8"))["socket"]
@@ -22,7 +22,7 @@ def report(reason, event="mcpUndebugged"):  # type: (str, str) -> None
         for name, body in events:
             text = json.dumps({"seq": 0, "type": "event", "event": name, "body": body})
             channel.sendall(("Content-Length: " + str(len(text)) + "\r\n\r\n" + text).encode("ascii"))
-        channel.shutdown(socket.SHUT_WR)
+        channel.shutdown(_socket.SHUT_WR)
         while channel.recv(4096):
             pass
     except Exception:  # The server has gone. Python 2 has no one class for that.

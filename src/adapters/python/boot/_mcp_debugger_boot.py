@@ -1,169 +1,139 @@
-"""Starts debugpy's engine, pydevd, in this process and connects it to the server's private socket.
-
-It replaces some of pydevd's private functions, each for the reason given there. They are those of the pinned release.
-"""
+"""Starts the debugger in this process, and leaves `sys.modules` as it was."""
 
 from __future__ import annotations
 
-import atexit
-import functools
-import json
+import _signal  # type: ignore[import-not-found]
+import marshal
 import os
-import signal
-import socket
 import sys
-import threading
-import time
-import types
-import warnings
-from typing import Any
 
-import _mcp_debugger_children
-from _mcp_debugger_blind import report
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
+    from typing import Any
 
 HERE = os.path.dirname(__file__)
-with open(os.path.join(HERE, "settings.json"), encoding="utf-8") as _file:
-    SETTINGS: dict[str, Any] = json.load(_file)
-PYDEVD = os.path.join(SETTINGS["debugpy"], "_vendored", "pydevd")
-
-# pydevd imports these for its console, which is never used here. With ssl and email, they are a third of its start-up.
-UNUSED = ("xmlrpc", "xmlrpc.client", "xmlrpc.server", "http", "http.server")
+LIBRARY = os.path.dirname(os.__file__)
 NOT_FOLLOWED = "subProcess is false."
 
 
-def follow_program(*, is_child: bool) -> None:
+def follow_program(is_first: bool, hidden: set[str]) -> None:
     """Debug this process from its first line, and the Python processes that it starts."""
-    is_helper = any("multiprocessing.resource_tracker" in word for word in sys.orig_argv)
-    if is_child and is_helper:
+    if not is_first and any("multiprocessing.resource_tracker" in word for word in sys.orig_argv):
         return
+    settings, report = privately(lambda: (read_settings(is_first), __import__("_mcp_debugger_blind").report), hidden)
     if is_subinterpreter():
         report("The program runs code in a subinterpreter, which the debugger cannot enter.", "mcpBlind")
-        return
-    if is_child and not SETTINGS["children"]:
+    elif not is_first and not settings["children"]:
         report(NOT_FOLLOWED)
-        return
-    pydevd = load_pydevd()
-    pydevd.PyDB.wait_for_ready_to_run = wait_for_breakpoints
-    # These two make the program wait up to half a second at its exit, for a send queue that the agent does not use.
-    pydevd.PyDB._create_check_output_thread = lambda _: None
-    pydevd.stoptrace = lambda: None
-    atexit.register(stop_tracing, pydevd)
-    vars(threading)["_register_atexit"](run_exit_handlers, os.getpid())
-    connect(pydevd, wait=True)
-    # The debugger's own threads would set off this warning.
-    warnings.filterwarnings("ignore", r"This process .* is multi-threaded, use of fork", DeprecationWarning)
-    os.register_at_fork(after_in_child=functools.partial(after_fork, pydevd))
-    _mcp_debugger_children.watch()
+    elif settings["debugpy"]:
+        __import__("_mcp_debugger_debugpy").follow_program(settings, lambda: report(NOT_FOLLOWED))
+    else:
+        settings["pipe"] = servers_pipe(is_first)
+        agent = privately(lambda: load_agent(settings), hidden)
+        agent.follow_forks(settings, lambda: report(NOT_FOLLOWED))
+        agent.start(settings, wait=True)
+
+
+def join_program() -> None:
+    """Debug this process, which is running already and must not be made to wait."""
+    settings = privately(lambda: read_settings(is_first=False), set())
+    privately(lambda: load_agent(settings), set()).start({**settings, "boot": None}, wait=False)
+
+
+def read_settings(is_first: bool) -> dict[str, Any]:
+    import json
+
+    with open(os.path.join(HERE, "settings.json"), "rb") as file:
+        return {**json.load(file), "isFirst": is_first}
+
+
+# The debugger's own copies of the standard library's modules.
+PRIVATE: dict[str, Any] = {}
+
+
+def privately(work: Callable[[], Any], hidden: set[str]) -> Any:
+    """Run `work`, whose imports reach only the standard library, and are then taken out of `sys.modules` again.
+
+    The program may have a `json.py` or a `queue.py` of its own, and gevent patches what it finds there. Modules that are
+    written in C stay, since a second copy would have other classes. `hidden` names more modules to take out.
+    """
+    standard = [HERE, LIBRARY, os.path.join(LIBRARY, "lib-dynload")]
+    theirs = {name: sys.modules.pop(name) for name in list(sys.modules) if shadows_standard(name)}
+    before = set(sys.modules) - hidden
+    sys.modules.update({name: module for name, module in PRIVATE.items() if name not in before})
+    sys.path[:0] = standard
+    try:
+        return work()
+    finally:
+        for folder in standard:
+            sys.path.remove(folder)
+        for name in set(sys.modules) - before:
+            package = name.partition(".")[0]
+            is_ours = package in sys.stdlib_module_names or package.startswith("_mcp_debugger")
+            if is_ours and not is_compiled(name):
+                PRIVATE[name] = sys.modules.pop(name)
+        sys.modules.update(theirs)
+
+
+def file_of(name: str) -> str:
+    return str(vars(sys.modules[name]).get("__file__") or "") if type(sys.modules[name]) is type(sys) else ""
+
+
+def is_compiled(name: str) -> bool:
+    return name in sys.builtin_module_names or (name.startswith("_") and file_of(name).endswith((".so", ".pyd")))
+
+
+def shadows_standard(name: str) -> bool:
+    is_standard = name.partition(".")[0] in sys.stdlib_module_names
+    return is_standard and file_of(name).endswith(".py") and not file_of(name).startswith(LIBRARY)
+
+
+def load_agent(settings: dict[str, Any]) -> Any:
+    """Compiling the agent takes longer than all the rest of a launch, so its bytecode is kept."""
+    import json
+
+    loader: Any = __import__("_mcp_debugger_loader")
+    cached = f"{settings['cache']}.{sys.implementation.cache_tag}.{sys.hexversion:x}"
+    try:
+        with open(cached, "rb") as file:
+            modules = marshal.loads(file.read())
+    except (OSError, EOFError, ValueError):
+        with open(os.path.join(HERE, "agent.json"), "rb") as file:
+            modules = loader.compiled(json.load(file))
+        keep(modules, cached)
+    return loader.load("_mcp_debugger_agent", modules)
+
+
+def keep(modules: list[tuple[str, CodeType]], path: str) -> None:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(f"{path}.{os.getpid()}", "wb") as file:
+            marshal.dump(modules, file)
+        os.replace(file.name, path)
+    except OSError:
+        pass  # A cache that cannot be written costs time, nothing more.
+
+
+def servers_pipe(is_first: bool) -> list[int] | None:
+    """The device and inode of the first process's stdout, which it notes for the others."""
+    try:
+        if is_first:
+            with open(os.path.join(HERE, "pipe"), "wb") as file:
+                marshal.dump([os.fstat(1).st_dev, os.fstat(1).st_ino], file)
+        with open(os.path.join(HERE, "pipe"), "rb") as noted:
+            return list(marshal.load(noted))
+    except (OSError, EOFError):
+        return None
 
 
 def is_subinterpreter() -> bool:
     """Only the main interpreter may set a signal's handler, and nothing public says it more directly."""
     try:
-        signal.signal(signal.SIGKILL, signal.SIG_DFL)
+        _signal.signal(_signal.SIGKILL, _signal.SIG_DFL)
     except OSError:
         return False  # Python has let the call through, and the system has refused it.
     except ValueError:
         pass
     return True
-
-
-def join_program() -> None:
-    """Debug this process, which is running already and must not be made to wait."""
-    pydevd = load_pydevd()
-    earlier = pydevd.get_global_debugger()
-    if earlier is not None:
-        earlier.dispose_and_kill_all_pydevd_threads(wait=False)
-        pydevd.set_global_debugger(None)
-    connect(pydevd, wait=False)
-
-
-def load_pydevd() -> Any:
-    os.environ.setdefault("PYDEVD_USE_FRAME_EVAL", "NO")
-    os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")
-    stubs = {name: types.ModuleType(name) for name in UNUSED if name.partition(".")[0] not in sys.modules}
-    for name, module in stubs.items():
-        vars(module)["__getattr__"] = lambda part, owner=name: stubs.get(f"{owner}.{part}", object)
-    sys.modules.update(stubs)
-    path, dont_write_bytecode = sys.path[:], sys.dont_write_bytecode
-    # Compiling pydevd takes a second. PYTHONDONTWRITEBYTECODE is for the project's files, and this imports none.
-    sys.dont_write_bytecode = False
-    sys.path.insert(0, PYDEVD)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            pydevd: Any = __import__("pydevd")
-            __import__("pydevd_plugins")
-    finally:
-        sys.path[:], sys.dont_write_bytecode = path, dont_write_bytecode
-        for name in stubs:
-            del sys.modules[name]
-    pydevd.config("http_json", "debugpy-dap")
-    pydevd.INTERACTIVE_MODE_AVAILABLE = False
-    return pydevd
-
-
-def connect(pydevd: Any, *, wait: bool) -> None:
-    channel = socket.socket(socket.AF_UNIX)
-    channel.connect(SETTINGS["socket"])
-
-    def use_channel(debugger: Any, *_: object) -> None:
-        debugger._client_socket = channel
-        # initialize_network ends with a sleep of 100 ms that nothing depends on.
-        pydevd.time = types.SimpleNamespace(time=time.time, sleep=lambda _: None)
-        try:
-            debugger.initialize_network(channel)
-        finally:
-            pydevd.time = time
-
-    pydevd.PyDB.connect = use_channel
-    pydevd.settrace(host="localhost", port=0, suspend=False, wait_for_ready_to_run=wait, notify_stdin=False)
-
-
-def wait_for_breakpoints(debugger: Any) -> None:
-    """Unlike pydevd's own wait, this one misses no wake-up and ends when the server goes away."""
-    wake = debugger._py_db_command_thread_event
-    while not debugger.ready_to_run and not debugger.pydb_disposed:
-        debugger.process_internal_commands()
-        wake.wait(0.1)
-        wake.clear()
-
-
-def run_exit_handlers(pid: int) -> None:
-    """Run atexit's handlers early. Python is about to mark the main thread as ended, and pydevd then ignores it."""
-    others = [thread for thread in threading.enumerate() if not thread.daemon and thread is not threading.main_thread()]
-    if not others and pid == os.getpid():
-        atexit._run_exitfuncs()
-
-
-def stop_tracing(pydevd: Any) -> None:
-    """Stop tracing before the interpreter ends the threads that could resume a stop."""
-    debugger = pydevd.get_global_debugger()
-    if debugger is not None:
-        debugger.pydb_disposed = True
-
-
-def after_fork(pydevd: Any) -> None:
-    """Give a forked child a debugger and a connection of its own. It has none of the inherited one's threads."""
-    inherited = pydevd.get_global_debugger()
-    if inherited is None:
-        return
-    inherited.pydb_disposed = True
-    inherited._client_socket.close()
-    pydevd.set_global_debugger(None)
-    caller = sys._getframe().f_back
-    # `subprocess` runs these hooks when it has a preexec_fn.
-    about_to_exec = caller is not None and caller.f_code.co_name == "_execute_child"
-    if about_to_exec:
-        return
-    if not SETTINGS["children"]:
-        report(NOT_FOLLOWED)
-        return
-    vars(threading.current_thread())["additional_info"] = None
-    pydevd.pydevd_tracing.restore_sys_set_trace_func()
-    pydevd.custom_frames_container_init()
-    if pydevd.PYDEVD_USE_SYS_MONITORING:
-        pydevd.pydevd_sys_monitoring.reset_thread_local_info()
-    try:
-        connect(pydevd, wait=True)
-    except OSError:
-        return  # The server has gone; the child runs on without it.

@@ -5,49 +5,108 @@ from __future__ import annotations
 import json
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-BOOT = os.path.join(HERE, "_mcp_debugger_boot.py")
+SCRIPT = os.path.join(HERE, "join.py")
 FAILURE = os.path.join(HERE, "failure")
 
 # What the process runs. A failure goes to a file, since the process's stderr is not ours to read or to write.
-SCRIPT = """
+JOIN = """
 import sys
 try:
-    if "threading" not in sys.modules:
-        sys.path.insert(0, {tools!r})
-        __import__("attach_script").fix_main_thread_id()
-        sys.path.remove({tools!r})
+    if sys.hexversion < 0x030A0000:
+        raise RuntimeError("the debugger needs Python 3.10")
     boot = {{"__file__": {boot!r}, "__name__": "_mcp_debugger_boot"}}
-    sys.path.insert(0, {here!r})
-    try:
-        with open({boot!r}, encoding="utf-8") as file:
-            exec(compile(file.read(), {boot!r}, "exec"), boot)
-    finally:
-        sys.path.remove({here!r})
+    with open({boot!r}, "rb") as file:
+        exec(compile(file.read(), {boot!r}, "exec"), boot)
     boot["join_program"]()
 except Exception as error:
-    with open({failure!r}, "w", encoding="utf-8") as file:
+    with open({failure!r}, "w") as file:
         file.write("Python %s: %r" % (sys.version.split()[0], error))
 """
 
-# debugpy's injector drives gdb, and allows no quotes in the code.
-INJECTOR = "import sys, add_code_to_python_process as a; a.run_python_code(int(sys.argv[1]), sys.argv[2], True)"
+RUN_SCRIPT = f"with open({SCRIPT!r}, 'rb') as file: exec(file.read())"
+
+# For gdb. A thread that holds the GIL may be in the middle of anything, so it is asked to run the code when it can.
+CALLS = """
+set $code = (char *) strdup("{code}")
+if (int) PyGILState_Check()
+    call (int) Py_AddPendingCall((void *) PyRun_SimpleString, $code)
+else
+    set $state = (int) PyGILState_Ensure()
+    call (int) PyRun_SimpleString($code)
+    call (void) PyGILState_Release($state)
+end
+"""
+# How long the process gets to run the script, once it has been asked to.
+JOIN_SECONDS = 20
+# How long Python 3.14 gets before gdb wakes it.
+WAKE_SECONDS = 1
+BY_PORT = "start it with `python -m debugpy --listen 127.0.0.1:5678` and attach by port."
 
 
-def inject(pid: int, debugpy: str) -> str:
-    """Run the script in the process, and return what gdb said."""
-    tools = os.path.join(debugpy, "_vendored", "pydevd", "pydevd_attach_to_process")
-    script = os.path.join(HERE, "join.py")
-    with open(script, "w", encoding="utf-8") as file:
-        file.write(SCRIPT.format(tools=tools, here=HERE, boot=BOOT, failure=FAILURE))
-    code = f"exec(open(bytes({list(os.fsencode(script))})).read(), dict())"
-    command = [sys.executable, "-c", INJECTOR, str(pid), code]
-    done = subprocess.run(command, cwd=tools, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    return done.stderr.decode(errors="replace")
+def ask_python(pid: int) -> bool:
+    """From 3.14 on, a Python of the same version can ask the process, which obeys when its main thread next runs."""
+    command = [f"/proc/{pid}/exe", "-IS", "-c", "import sys; sys.remote_exec(int(sys.argv[1]), sys.argv[2])"]
+    try:
+        # A program that embeds Python must not be started again.
+        if not os.path.basename(os.readlink(command[0])).startswith("python"):
+            return False
+        return finish([*command, str(pid), SCRIPT]).returncode == 0
+    except OSError:
+        return False
+
+
+def run_through_gdb(pid: int, code: str) -> None:
+    calls = os.path.join(HERE, "calls.gdb")
+    with open(calls, "w", encoding="ascii") as file:
+        file.write(CALLS.format(code=code))
+    options = ["-nx", "-batch", "-readnever", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
+    done = finish(["gdb", *options, "-p", str(pid), "-ex", "set language c", "-x", calls])
+    if done.returncode != 0:
+        said = done.stderr.decode(errors="replace")
+        denied = [line for line in said.splitlines() if "ptrace" in line]
+        sys.exit(
+            f"gdb could not load the debugger into process {pid}: {' '.join(denied) or said[-400:].strip()}\n"
+            "It must be a Python process of the same user, and ptrace must be allowed (kernel.yama.ptrace_scope=0). "
+            f"Otherwise {BY_PORT}"
+        )
+
+
+def finish(command: list[str]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+
+
+def has_joined(listener: socket.socket, pid: int, seconds: float) -> bool:
+    for _ in range(int(seconds * 10)):
+        if select.select([listener], [], [], 0.1)[0]:
+            return True
+        if os.path.exists(FAILURE) and os.path.getsize(FAILURE):
+            with open(FAILURE, encoding="utf-8", errors="replace") as file:
+                sys.exit(f"Process {pid} could not load the debugger. {file.read()}")
+    return False
+
+
+def inject(pid: int, listener: socket.socket) -> None:
+    with open(SCRIPT, "w", encoding="utf-8") as file:
+        file.write(JOIN.format(boot=os.path.join(HERE, "_mcp_debugger_boot.py"), failure=FAILURE))
+    if ask_python(pid):
+        if not has_joined(listener, pid, WAKE_SECONDS) and shutil.which("gdb"):
+            run_through_gdb(pid, "pass")
+    elif shutil.which("gdb"):
+        # The code goes as numbers, which need no quoting.
+        run_through_gdb(pid, f"exec(bytes({list(RUN_SCRIPT.encode())}), dict())")
+    else:
+        sys.exit(f"Attaching by process id needs gdb before Python 3.14, and it is not on PATH. Install it, or {BY_PORT}")
+    if not has_joined(listener, pid, JOIN_SECONDS):
+        sys.exit(
+            f"The main thread of process {pid} ran no Python for {JOIN_SECONDS} s, so it has not loaded the debugger. "
+            "If it is waiting, install gdb or give it some work, and attach again."
+        )
 
 
 def may_be_python(pid: int) -> bool:
@@ -81,21 +140,8 @@ def main(pid: int) -> None:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(settings["socket"])
     listener.listen(1)
-    said = inject(pid, settings["debugpy"])
-    if os.path.exists(FAILURE):
-        with open(FAILURE, encoding="utf-8") as file:
-            sys.exit(f"Process {pid} could not load debugpy, which needs Python 3.10. {file.read()}")
-    listener.settimeout(2)
-    try:
-        channel, _ = listener.accept()
-    except OSError:
-        denied = [line for line in said.splitlines() if "ptrace" in line]
-        sys.exit(
-            f"gdb could not load the debugger into process {pid}: {' '.join(denied) or said[-400:].strip()}\n"
-            "It must be a Python process of the same user, and ptrace must be allowed (kernel.yama.ptrace_scope=0). "
-            "Otherwise start it with `python -m debugpy --listen 127.0.0.1:5678` and attach by port."
-        )
-    relay(channel)
+    inject(pid, listener)
+    relay(listener.accept()[0])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,94 @@
+"""DAP over the server's private socket, and the requests that begin and end a session."""
+
+from __future__ import annotations
+
+import _socket
+import contextlib
+import json
+import os
+import sys
+from _thread import RLock
+from collections.abc import Iterator
+
+from . import threads
+from .engine import Listener
+from .protocol import Json, framed
+
+CAPABILITIES = {
+    "supportsConfigurationDoneRequest": True,
+    "supportsExceptionInfoRequest": True,
+    "supportsFunctionBreakpoints": True,
+    "exceptionBreakpointFilters": [{"filter": name, "label": f"{name} exceptions"} for name in ("raised", "uncaught")],
+}
+# The program may have given SIGPIPE its default action.
+NO_SIGNAL = getattr(_socket, "MSG_NOSIGNAL", 0)
+
+
+class Connection:
+    """Raises OSError if the server has gone."""
+
+    def __init__(self, path: str) -> None:
+        self._socket = _socket.socket(_socket.AF_UNIX)
+        self._sending = RLock()
+        # Set once the server has sent the breakpoints, or has gone.
+        self.configured = threads.Signal()
+        try:
+            self._socket.settimeout(None)
+            self._socket.connect(path)
+        except OSError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def send(self, message: Json) -> None:
+        data = framed(message)
+        try:
+            with self._sending:
+                self._socket.sendall(data, NO_SIGNAL)
+        except OSError:
+            pass  # The reader finds out too.
+
+    def serve(self, listener: Listener) -> None:
+        try:
+            for request in self._requests():
+                if not listener.on_request(request):
+                    self._answer(request)
+                if request["command"] == "disconnect":
+                    break
+        finally:
+            listener.on_close()
+            self.configured.set()
+            with self._sending, contextlib.suppress(OSError):
+                self.close()
+
+    def _requests(self) -> Iterator[Json]:
+        received = bytearray()
+        while data := self._receive():
+            received += data
+            while (start := received.find(b"\r\n\r\n") + 4) >= 4:
+                end = start + int(received[:start].partition(b":")[2])
+                if len(received) < end:
+                    break
+                yield json.loads(received[start:end])
+                del received[:end]
+
+    def _receive(self) -> bytes:
+        try:
+            return self._socket.recv(1 << 16)
+        except OSError:
+            return b""
+
+    def _answer(self, request: Json) -> None:
+        command = request["command"]
+        outcome: Json = {"success": True, "body": CAPABILITIES if command == "initialize" else {}}
+        if command not in ("initialize", "launch", "attach", "configurationDone", "disconnect"):
+            outcome = {"success": False, "message": f"The Python debugger has no request {command}."}
+        if command in ("launch", "attach"):
+            process = {"name": (getattr(sys, "argv", None) or ["python"])[0], "systemProcessId": os.getpid()}
+            self.send({"type": "event", "event": "process", "body": process})
+            self.send({"type": "event", "event": "initialized"})
+        self.send({"type": "response", "request_seq": request["seq"], "command": command, **outcome})
+        if command == "configurationDone":
+            self.configured.set()

@@ -1,0 +1,186 @@
+"""Our engine on Python 3.10 and 3.11. A trace function slows every call, so there is one only while it is needed."""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+import functools
+import itertools
+import sys
+import weakref
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from . import c_api, engine, threads
+from .engine import Listener
+from .own_engine import OwnEngine, frames_of
+from .patches import Patches
+from .room import require_room, with_room
+from .source import exit_kind
+from .threads import Thread
+
+SET_TRACER = sys.settrace
+TraceFunction = Callable[[FrameType, str, Any], None]
+
+
+class Tracing(OwnEngine):
+    def __init__(self, socket: str) -> None:
+        super().__init__(socket)
+        self._is_tracing = False
+        self._is_kept = False
+        self._patches = Patches()
+        # The ids of the code whose calls need no events. Each goes with its code, since ids are used again.
+        self._quiet: dict[int, weakref.ref[CodeType]] = {}
+        self._call_tracer = self._make_call_tracer()
+        self._frame_tracer = self._on_event
+
+    def _make_call_tracer(self) -> TraceFunction:
+        """It runs for every call that the program makes, and a closure is quicker than a method."""
+        quiet, arm = self._quiet, self._on_call
+
+        def on_call(frame: FrameType, _: str, __: object) -> None:
+            try:
+                if id(frame.f_code) not in quiet:
+                    arm(frame)
+            except RecursionError:
+                with_room(arm, frame)
+
+        return on_call
+
+    def connect(self, listener: Listener) -> None:
+        super().connect(listener)
+        start = _thread.start_new_thread
+
+        def start_new_thread(function: Any, args: Any, *kwargs: Any) -> int:
+            if not self._is_tracing or not callable(function) or not isinstance(args, tuple):
+                return start(function, args, *kwargs)
+            return start(self._run_thread, (function, *args), *kwargs)
+
+        def settrace(tracer: Any) -> None:
+            if self._is_tracing and tracer is not sys.gettrace() and tracer is not self._call_tracer:
+                listener.on_blind(engine.REPLACED)
+            SET_TRACER(tracer)
+
+        self._patches.set(sys, "settrace", settrace)
+        self._patches.set(_thread, "start_new_thread", start_new_thread)
+        if getattr(sys.modules.get("threading"), "_start_new_thread", None) in (start, *STARTERS):
+            self._patches.set(sys.modules["threading"], "_start_new_thread", start_new_thread)
+        STARTERS[:] = [start_new_thread]
+
+    def _run_thread(self, function: Callable[..., object], /, *arguments: object, **options: object) -> None:
+        SET_TRACER(self._call_tracer)
+        try:
+            function(*arguments, **options)
+        finally:
+            if self.restore_tracer():
+                self._listener.on_blind(engine.LOST)
+
+    def _turn_off(self) -> None:
+        super()._turn_off()
+        self._patches.undo()
+        self._switch()
+
+    def _switch(self) -> None:
+        is_needed = self._has_breakpoints or self._wants_raises or self._is_kept or bool(self._steps)
+        wanted = self._is_on and is_needed
+        if wanted == self._is_tracing:
+            return
+        self._is_tracing = wanted
+        if wanted and "coverage.collector" in sys.modules:
+            self._listener.notice(engine.COVERAGE_OFF)
+        set_tracer_of_every_thread(self._call_tracer if wanted else None)
+
+    def _apply_breakpoints(self) -> None:
+        self._rearm(threads.of_program())
+
+    def _apply_step(self, thread: Thread) -> None:
+        self._rearm([thread])
+
+    def keep_tracing(self, *, wanted: bool) -> None:
+        with self._lock:
+            if self._is_on and wanted != self._is_kept:
+                self._is_kept = wanted
+                self._rearm(threads.of_program())
+
+    def _rearm(self, chosen: list[Thread]) -> None:
+        self._quiet.clear()
+        self._switch()
+        if self._is_tracing:
+            for frame in frames_of(chosen):
+                self._arm(frame)
+
+    def _on_call(self, frame: FrameType) -> None:
+        if threads.LOCAL.is_busy:
+            if threads.is_ours(frame):
+                SET_TRACER(None)
+            return
+        with self._lock:
+            if not self._arm(frame):
+                key = id(frame.f_code)
+                self._quiet[key] = weakref.ref(frame.f_code, functools.partial(self._quiet.pop, key))
+
+    def _arm(self, frame: FrameType) -> bool:
+        """Give the frame the events that it needs. False if no frame of its code needs any."""
+        code = frame.f_code
+        file = self._files[code.co_filename]
+        needs_lines = file.is_planted_in(code) or any(
+            command in file.steps or (stepped and stepped.f_code is code) for command, stepped in self._steps.values()
+        )
+        is_needed = needs_lines or (self._wants_raises and file.is_users)
+        # Any other function follows a traced call, or is the program's.
+        if frame.f_trace is None or frame.f_trace is self._frame_tracer:
+            frame.f_trace = self._frame_tracer if is_needed else None
+            frame.f_trace_lines = needs_lines or not is_needed
+        return is_needed
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        try:
+            if event == "line":
+                self._on_line(self._files[frame.f_code.co_filename], frame.f_lineno, frame)
+            elif event == "exception" and self._wants_raises:
+                require_room()
+                self._listener.on_suspend(frame, event, argument)
+            elif event == "return" and self._steps and exit_kind(frame) != "yield":
+                self._on_frame_end(frame)
+        except RecursionError:
+            with_room(self._on_event, frame, event, argument)
+
+    def needs_trace_hook(self) -> bool:
+        return self._is_tracing
+
+    def restore_tracer(self) -> bool:
+        is_lost = self._is_tracing and sys.gettrace() is None
+        if is_lost:
+            SET_TRACER(self._call_tracer)
+        return is_lost
+
+
+# The last replacement for `start_new_thread`, which `threading` has taken if it was imported since.
+STARTERS: list[object] = []
+
+
+def trace_nothing(*_: object) -> None:
+    pass
+
+
+def set_tracer_of_every_thread(tracer: TraceFunction | None) -> None:
+    """What `threading.settrace_all_threads` does from Python 3.12 on.
+
+    It takes the C function behind `sys.settrace` from this thread's state, where both versions keep it two words before
+    the Python function.
+    """
+    pointer = c_api.POINTER
+    caller = None
+    if tracer:
+        SET_TRACER(trace_nothing)
+        words = c_api.words_at(c_api.function("PyThreadState_Get", pointer)(), 16)
+        caller = words[words.index(id(trace_nothing)) - 2]
+    interpreter = c_api.function("PyInterpreterState_Get", pointer)()
+    first = c_api.function("PyInterpreterState_ThreadHead", pointer, pointer)
+    following = c_api.function("PyThreadState_Next", pointer, pointer)
+    set_tracer = c_api.function("_PyEval_SetTrace", ctypes.c_int, pointer, pointer, pointer)
+    # These iterators walk the list without running any bytecode, so no thread can end, and be freed, on the way.
+    states = itertools.accumulate(itertools.chain(map(first, [interpreter]), itertools.repeat(None)), following)
+    address = id(tracer) if tracer else None
+    list(map(set_tracer, itertools.takewhile(bool, states), itertools.repeat(caller), itertools.repeat(address)))
