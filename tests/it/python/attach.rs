@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, go};
 use crate::support::{
-    Client, Project, assert_contains, assert_has, command, eventually, program, require, signal, tool,
+    Client, Project, Server, assert_contains, assert_has, command, eventually, program, require, signal, tool,
 };
 
 /// A copy of service.py, in a folder of its own, that answers each line of its stdin.
@@ -114,6 +114,35 @@ fn by_process_id_without_preparation() {
     let target = json!({"processId": service.child.id(), "timeout": 100_000});
     let place = json!({"file": service.folder.path("service.py"), "line": at("service.py", "@handle")["line"]});
     service.survive(&client, [target.clone(), target], place);
+}
+
+#[test]
+fn a_busy_process_is_joined_and_needs_gdb_only_before_python_3_14() {
+    let Some(client) = client().filter(|_| require("gdb")) else { return };
+    let project = Project::new();
+    let text = "import sys\nprint(sys.version_info >= (3, 14), sys.executable, flush=True)\nn = 0\nwhile n >= 0:\n    n += 1\n";
+    let file = project.write("busy.py", text);
+    for has_gdb in [false, true] {
+        let mut child = command("python").arg(&file).stdout(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let (is_new, python) = line.trim().split_once(' ').unwrap();
+        let without = Server::new().env("PATH", project.root()).env("PYTHON_PATH", python).start();
+        let client = if has_gdb { &client } else { &without };
+        client.call("create_debug_session", json!({"language": "python"}));
+        let target = json!({"processId": child.id(), "timeout": 100_000});
+        if has_gdb || is_new == "True" {
+            assert_has(&client.until_stop("attach_to_process", target), json!({"location": {"file": file}}));
+            client.eval("n = -9");
+            client.call("detach_from_process", json!({}));
+            assert!(child.wait().unwrap().success());
+        } else {
+            let failure = client.fail("attach_to_process", target);
+            child.kill().unwrap();
+            child.wait().unwrap();
+            assert_contains(failure, "needs gdb");
+        }
+    }
 }
 
 #[test]

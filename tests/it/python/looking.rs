@@ -26,7 +26,7 @@ fn a_repr_runs_only_if_it_can_do_no_more_than_format() {
     assert_eq!(finish(&client, 0)["output"], "['repr']\n");
 
     let trace = json!({"command": "python undisturbed/reprs.py", "cwd": program("python"), "function": "look"});
-    assert_has(&client.call("trace_function", trace), json!({"complete": true, "output": "[]\n"}));
+    assert_has(&client.call("trace_function", trace), json!({"returned": "None", "output": "[]\n"}));
 }
 
 #[test]

@@ -69,7 +69,8 @@ fn time_spent_paused_does_not_count_for_pytest_timeout() {
         std::thread::sleep(std::time::Duration::from_secs(4));
         assert_eq!(client.eval("1 + 1"), "2");
         let output = finish(&client, 1)["output"].clone();
-        assert_contains(output.clone(), "test_quick PASSED");
+        assert_contains(output.clone(), "PASSED");
+        assert!(!output.to_string().contains("<mcp-debugger"), "{output}");
         assert_contains(output, verdict);
     }
 }

@@ -24,7 +24,7 @@ fn it_imports_its_own_modules_and_finds_none_of_ours() {
     let Some(client) = client() else { return };
     let project = Project::copy_of("python/undisturbed/modules");
     for name in "json queue socket threading re ast platform traceback ctypes enum typing".split(' ') {
-        project.write(&format!("{name}.py"), "OWNER = 'user'\n");
+        project.write(&format!("{name}.py"), "OWNER = 'user'\n_shutdown = int\n");
     }
     let expected = run(command("python").arg("app.py").current_dir(project.root()));
     assert_contains(expected.clone(), "['user', 'user'");
@@ -102,7 +102,8 @@ fn greenlets_stop_step_and_finish() {
     let place = with(here("greenlets.py"), "condition", "n == 2 and i == 1");
     let report = start(&client, "greenlets.py", &[place]);
     assert_has(&report, json!({"reason": "breakpoint", "locals": {"n": "2", "value": "20"}}));
-    assert_eq!(go(&client, "step_over")["locals"]["value"], "21");
+    assert_stop(&go(&client, "step_over"), "step", json!({"function": "work"}));
+    assert_eq!(client.eval("value"), "21");
     assert_eq!(finish(&client, 0)["output"], "[11, 21]\n");
 }
 
@@ -114,6 +115,21 @@ fn a_hang_in_c_code_that_holds_the_gil_has_its_line() {
     client.call("debug_command", json!({"command": format!("python '{file}'"), "waitMs": 0}));
     eventually("the match", || client.call("get_output", json!({})).to_string().contains("matching").then_some(()));
     let diagnosis = client.call("diagnose_hang", json!({}));
-    assert_eq!(diagnosis["verdict"], "spinning", "{diagnosis}");
-    assert_contains(diagnosis.to_string(), &format!("régex.py:{}", line_of(&file, "@here")));
+    assert_contains(diagnosis["summary"].clone(), "spinning");
+    let stack = json!([{"file": file, "line": line_of(&file, "@here")}]);
+    assert_has(&diagnosis["threads"], json!([{"moving": true, "stack": stack}]));
+}
+
+#[test]
+fn generated_code_is_not_the_users() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text = "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass Key:\n    parts: list\n\
+                key = Key([])\nprint(__import__('typing').Annotated[int, key].__metadata__)\n";
+    let place = json!({"file": project.write("app.py", text), "line": 5});
+    let launch =
+        json!({"command": "python app.py", "cwd": project.root(), "breakpoints": [place], "breakOnExceptions": "all"});
+    assert_stop(&client.until_stop("debug_command", launch), "breakpoint", place);
+    assert_stop(&go(&client, "step_into"), "step", json!({"line": 6}));
+    assert_eq!(finish(&client, 0)["output"], "(Key(parts=[]),)\n");
 }

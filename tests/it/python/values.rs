@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, debug, finish};
-use crate::support::{Server, assert_contains, assert_has, eventually, program, require};
+use crate::support::{assert_contains, assert_has, eventually, program};
 
 #[test]
 fn previews_show_fields_and_change_nothing() {
@@ -15,7 +15,7 @@ fn previews_show_fields_and_change_nothing() {
         "shy": "Shy({'note': '<byte at 0x1f>'})",
         "counts": "defaultdict({'a': 1})",
         "loop": "[[…]]",
-        "broken": "<Broken: its repr raised RuntimeError: no repr>",
+        "broken": "Broken()",
         "lazy": "<generator object shapes.<locals>.<genexpr>>",
         "callback": "<function shapes>",
     });
@@ -106,11 +106,10 @@ fn an_example_in_a_docstring_is_not_taken_for_the_functions_head() {
 }
 
 #[test]
-fn a_repr_that_sleeps_costs_only_the_locals() {
-    let Some(client) = require("python").then(|| Server::new().hasty().start()) else { return };
+fn a_repr_that_sleeps_is_not_called() {
+    let Some(client) = client() else { return };
     let report = debug(&client, "python values.py slow", &[at("values.py", "@slow")]);
     assert_stop(&report, "breakpoint", at("values.py", "@slow"));
-    assert_has(&report, json!({"locals": null}));
-    assert_contains(report["warning"].to_string().to_lowercase(), "locals");
+    assert_eq!(report["locals"], json!({"value": "Slow()"}));
     client.call("close_debug_session", json!({}));
 }

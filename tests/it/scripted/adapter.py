@@ -152,6 +152,8 @@ class Connection:
         if QUIRK == "dies-of-locals":
             print("bad debug information", file=sys.stderr, flush=True)
             os._exit(9)
+        if QUIRK == "keeps-locals":
+            return
         values = {"n": str(self.line), "who": self.name}
         self.reply(request, variables=[{"name": name, "value": value} for name, value in values.items()])
 

@@ -50,6 +50,14 @@ fn an_adapter_that_dies_of_reading_the_locals_is_reported_as_dead() {
 }
 
 #[test]
+fn locals_that_do_not_come_cost_only_the_locals() {
+    let Some(scripted) = Scripted::served_by(Server::new().hasty(), "keeps-locals") else { return };
+    let report = scripted.start().unwrap();
+    assert_has(&report, json!({"state": "paused", "location": {"line": 1}, "locals": null}));
+    assert_contains(report["warning"].to_string().to_lowercase(), "locals");
+}
+
+#[test]
 fn what_is_attached_by_port_cannot_name_another_host() {
     let other_host = TcpListener::bind("127.0.0.2:0").unwrap();
     other_host.set_nonblocking(true).unwrap();

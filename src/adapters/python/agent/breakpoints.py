@@ -11,6 +11,7 @@ from types import FrameType
 
 from . import files, snapshots
 from .engine import Engine
+from .gates import gate_for
 from .previews import describe
 from .protocol import Json
 from .rules import Rules
@@ -29,6 +30,7 @@ class Breakpoint:
         self.places: dict[str, set[int]] = {}
         # Whether Python may report its line more than once in one run of the statement.
         self.may_repeat = False
+        self.wants_gate = False
         self._calls: dict[FrameType, None] = {}
 
     def is_entered(self, frame: FrameType) -> bool:
@@ -157,8 +159,9 @@ class Breakpoints:
         for point in self._by_file.get(path, []) + self._functions:
             for line in point.places.get(path, ()):
                 planted.setdefault(line, []).append(point)
+                point.wants_gate = not point.function and bool(point.rule.get("condition"))
         self._planted[path] = planted
-        self._engine.plant(path, planted)
+        self._engine.plant(path, planted, self.source(path).starts(planted) if planted else set())
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -184,13 +187,23 @@ class Breakpoints:
     def hits(self, path: str, line: int, frame: FrameType) -> list[Breakpoint]:
         """Apply the rules on the frame's line, and return the breakpoints that stop the program."""
         stopping = []
-        for point in self._planted[path].get(line, ()):
+        points = self._planted[path].get(line, ())
+        for point in points:
             if point.function:
                 is_pass = point.is_entered(frame)
             else:
                 is_pass = not point.may_repeat or not self.source(path).is_repeat(frame)
             if is_pass and self._rules.stops(point.rule, frame):
                 stopping.append(point)
+            elif is_pass and point.wants_gate and len(points) == 1:
+                self._set_gate(point, path, line, frame)
         if snapshots.ARE_COPIES:
             snapshots.release(frame)
         return stopping
+
+    def _set_gate(self, point: Breakpoint, path: str, line: int, frame: FrameType) -> None:
+        """Only once the breakpoint has been reached, since the server is told of that."""
+        point.wants_gate = False
+        with self._lock:
+            if self._planted[path].get(line) == [point] and (gate := gate_for(point.rule["condition"], frame)):
+                self._engine.set_gate(frame.f_code, line, gate)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Protocol
 
+from .gates import Gate
 from .protocol import Json
 from .threads import Thread
 
@@ -69,8 +70,14 @@ class Engine(Protocol):
     def event(self, name: str, body: Json) -> None:
         self.send({"type": "event", "event": name, "body": body})
 
-    def plant(self, path: str, lines: Iterable[int]) -> None:
-        """Replace the lines of a file at which `on_breakpoint` is called. Code that has run needs `replan`."""
+    def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
+        """Replace the lines of a file at which `on_breakpoint` is called. Code that has run needs `replan`.
+
+        `starts` has each line on which code with one of those lines begins or is resumed.
+        """
+
+    def set_gate(self, code: CodeType, line: int, gate: Gate) -> None:
+        """Until the next `plant`, the engine may leave out the passes that this gate dismisses."""
 
     def replan(self, *, has_breakpoints: bool) -> None:
         """Drop what has been concluded about the code seen so far. Without breakpoints, `on_code` is not needed."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from . import c_api, quiet, snapshots
 from .protocol import Json
-from .source import IS_COROUTINE
+from .source import IS_COROUTINE, nodes
 from .threads import Signal
 
 FILENAME = "<expression>"
@@ -33,7 +33,7 @@ def compiled(text: str, owner: str) -> Compiled:
     source = textwrap.dedent(text).strip()
     with quiet.compiling(FILENAME):
         tree = ast.parse(source, FILENAME)
-    for node in ast.walk(tree):
+    for node in nodes(tree):
         if owner and isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
             node.attr = f"_{owner.lstrip('_')}{node.attr}"
     last = tree.body[-1] if tree.body else None
@@ -44,7 +44,7 @@ def compiled(text: str, owner: str) -> Compiled:
     elif isinstance(last, (ast.Assign, ast.AugAssign)):
         target = last.targets[0] if isinstance(last, ast.Assign) else last.target
         # Reading the target back must not call anything a second time.
-        if not any(isinstance(node, (ast.Call, ast.Starred, ast.NamedExpr)) for node in ast.walk(target)):
+        if not any(isinstance(node, (ast.Call, ast.Starred, ast.NamedExpr)) for node in nodes(target)):
             result = as_read(target)
     scoped = (ast.NamedExpr, ast.Lambda, ast.comprehension, ast.Await)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -52,7 +52,7 @@ def compiled(text: str, owner: str) -> Compiled:
         return Compiled(
             compile(tree, FILENAME, "exec", flags, dont_inherit=True) if tree.body else None,
             compile(ast.Expression(result), FILENAME, "eval", flags, dont_inherit=True) if result else None,
-            not tree.body and result is not None and not any(isinstance(node, scoped) for node in ast.walk(result)),
+            not tree.body and result is not None and not any(isinstance(node, scoped) for node in nodes(result)),
         )
 
 

@@ -44,6 +44,8 @@ def is_module(value: object) -> bool:
 class Files:
     def __init__(self, settings: Json) -> None:
         self.just_my_code: bool = settings["justMyCode"]
+        # It comes second behind `run.py`.
+        self._runs_text = "-c" in sys.argv[:2]
         self._adopted: set[str] = set()
         # Pairs of a folder on the server's machine and the same folder here.
         self._roots: list[tuple[str, str]] = []
@@ -53,7 +55,8 @@ class Files:
 
     def is_library(self, path: str) -> bool:
         if path.startswith("<"):
-            return path != "<string>"
+            # The code of `python -c` has the name that generated code has, such as a dataclass's methods.
+            return path != "<string>" or not self._runs_text
         package = PACKAGE.match(path)
         if (package.group() if package else path) in self._adopted:
             return False

@@ -31,7 +31,7 @@ class Imports:
         if name not in self._actions:
             return None
         later = [it for it in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(it, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
+        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec is not None and spec.loader is not None:
             spec.loader = Loader(spec.loader, self._actions[name])
         return spec

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
 from . import threads
 from .engine import STEP_INTO, STEP_INTO_USER_CODE, Listener
+from .files import real
+from .gates import Gate
 from .own_engine import File, OwnEngine, frames_of
 from .room import require_room, with_room
+from .snapshots import ARE_COPIES
 from .source import line_at
 from .threads import Thread
 
@@ -32,6 +36,8 @@ class Monitoring(OwnEngine):
         self._stepped: dict[int, CodeType] = {}
         # The commands under way that may stop in any code.
         self._stepping_into: set[int] = set()
+        # By the code's id and the line. Each has its code, which keeps that id in use.
+        self._gates: dict[tuple[int, int], tuple[Gate, CodeType]] = {}
         # Counts the changes to all that.
         self._plan = 0
 
@@ -42,11 +48,12 @@ class Monitoring(OwnEngine):
         self._callbacks = {
             events.PY_START: self._on_start,
             events.PY_RESUME: self._on_start,
-            events.LINE: self._on_line_event,
+            events.LINE: self._make_line_callback(),
             events.JUMP: self._on_jump,
             events.RAISE: self._on_raise,
-            events.PY_RETURN: self._on_end,
-            events.PY_UNWIND: self._on_end,
+            events.PY_RETURN: lambda code, *_: self._on_exit_event(code, is_suspended=False),
+            events.PY_UNWIND: lambda code, *_: self._on_exit_event(code, is_suspended=False),
+            events.PY_YIELD: lambda code, *_: self._on_exit_event(code, is_suspended=True),
         }
         for event, callback in self._callbacks.items():
             API.register_callback(self._tool, event, callback)
@@ -61,6 +68,15 @@ class Monitoring(OwnEngine):
         for event in self._callbacks:
             API.register_callback(self._tool, event, None)
         API.free_tool_id(self._tool)
+
+    def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
+        for key, (_, code) in list(self._gates.items()):
+            if real(code.co_filename) == path:
+                del self._gates[key]
+        super().plant(path, lines, starts)
+
+    def set_gate(self, code: CodeType, line: int, gate: Gate) -> None:
+        self._gates[id(code), line] = (gate, code)
 
     def _apply_breakpoints(self) -> None:
         for reference in (STARTED if self._has_breakpoints else self._armed).valuerefs():
@@ -87,14 +103,17 @@ class Monitoring(OwnEngine):
             wanted = events.LINE | events.JUMP
         if wanted:
             self._armed[id(code)] = code
-        if wanted or self._armed.pop(id(code), None):
-            API.set_local_events(self._tool, code, wanted)
+        elif id(code) in self._armed:
+            del self._armed[id(code)]
+        else:
+            return
+        API.set_local_events(self._tool, code, wanted)
 
     def _set_events(self) -> None:
         events = API.events
         wanted = events.PY_START | events.PY_RESUME
-        wanted |= events.LINE | events.JUMP if self._stepping_into else 0
-        wanted |= events.PY_UNWIND if self._stepped else 0
+        wanted |= events.LINE | events.JUMP | events.PY_RETURN | events.PY_YIELD if self._stepping_into else 0
+        wanted |= events.PY_UNWIND if self._stepped or self._stepping_into else 0
         wanted |= events.RAISE if self._wants_raises else 0
         self._plan += 1
         API.set_events(self._tool, wanted)
@@ -118,8 +137,32 @@ class Monitoring(OwnEngine):
                 self._arm(code)
             STARTED[id(code)] = code
 
-    def _on_line_event(self, code: CodeType, line: int, depth: int = 1) -> object:
+    def _make_line_callback(self) -> Callable[[CodeType, int], object]:
+        """A false condition on a hot line costs only this, and a closure is quicker than a method."""
+        gates, steps, local, get_frame = self._gates, self._steps, threads.LOCAL, sys._getframe
+
+        def on_line(code: CodeType, line: int) -> object:
+            gated = gates.get((id(code), line))
+            if gated and not steps and not local.is_busy:
+                variables = get_frame(1).f_locals
+                try:
+                    is_dismissed = not gated[0](variables)
+                except Exception:  # It is judged again, and the error is told then.
+                    is_dismissed = False
+                # As `snapshots.release`. The variables of a module have more references.
+                if ARE_COPIES and sys.getrefcount(variables) <= 3:
+                    variables.clear()
+                if is_dismissed:
+                    return None
+                del variables
+            return self._on_line_event(code, line, 2)
+
+        return on_line
+
+    def _on_line_event(self, code: CodeType, line: int, depth: int) -> object:
         try:
+            if threads.LOCAL.is_busy and not code.co_filename.startswith("<mcp-debugger "):
+                return None
             file = self._files[code.co_filename]
             if line not in file.lines:
                 plan = self._plan
@@ -151,9 +194,9 @@ class Monitoring(OwnEngine):
             require_room()
             self._listener.on_suspend(frame, "exception", (type(error), error, error.__traceback__))
 
-    def _on_end(self, code: CodeType, *_: object) -> None:
-        if id(code) in self._stepped:
-            self._on_frame_end(sys._getframe(1))
+    def _on_exit_event(self, code: CodeType, *, is_suspended: bool) -> None:
+        if not threads.LOCAL.is_busy and not self._is_passed(code, self._files[code.co_filename]):
+            self._on_frame_exit(sys._getframe(2), is_suspended=is_suspended)
 
     def keep_tracing(self, *, wanted: bool) -> None:
         pass

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import sys
 import weakref
 from _thread import RLock
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from . import threads
 from .connection import Connection
 from .engine import RUN, STEP_INTO, STEP_INTO_USER_CODE, STEP_OVER, Engine, Listener
 from .files import is_debugger, real
+from .protocol import Json
 from .room import require_room
 from .threads import Thread
 
@@ -41,10 +41,10 @@ class Files(dict[str, File]):
         require_room()
         self._listener.on_code(filename)
         path = real(filename)
-        steps: tuple[int, ...] = (STEP_INTO,) if self._listener.is_library(path) else (STEP_INTO, STEP_INTO_USER_CODE)
-        # Generated code, such as a dataclass's methods, has no source to show.
-        if is_debugger(path) or (path.startswith("<") and (path, sys.argv[:1]) != ("<string>", ["-c"])):
-            steps = ()
+        steps: tuple[int, ...] = (STEP_INTO, STEP_INTO_USER_CODE)
+        if self._listener.is_library(path):
+            has_source = not path.startswith("<") and not is_debugger(path)
+            steps = (STEP_INTO,) if has_source else ()
         lines = self._planted.setdefault(path, set())
         return self.setdefault(filename, File(path, lines, steps, self._listener.is_users_file(path)))
 
@@ -54,7 +54,6 @@ class OwnEngine(Engine):
 
     def __init__(self, socket: str) -> None:
         self._connection = Connection(socket)
-        self.send = self._connection.send  # type: ignore[method-assign]
         self._lock = RLock()
         self._planted: dict[str, set[int]] = {}
         self._has_breakpoints = False
@@ -97,7 +96,10 @@ class OwnEngine(Engine):
         self._exit_work = []
         self._steps.clear()
 
-    def plant(self, path: str, lines: Iterable[int]) -> None:
+    def send(self, message: Json) -> None:
+        self._connection.send(message)
+
+    def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         planted, wanted = self._planted.setdefault(path, set()), set(lines)
         # A line that stays is never missing in between.
         planted |= wanted
@@ -150,9 +152,17 @@ class OwnEngine(Engine):
         command, stepped = self._steps.get(thread, (RUN, None))
         return frame is stepped or command in file.steps
 
-    def _on_frame_end(self, frame: FrameType) -> None:
-        if self._steps.get(threads.current(), (RUN, None))[1] is frame:
-            self._listener.on_suspend(frame.f_back or frame, "return", None)
+    def _on_frame_exit(self, frame: FrameType, *, is_suspended: bool) -> None:
+        """A step is told of the caller that goes on in the middle of its line."""
+        command, stepped = self._steps.get(threads.current(), (RUN, None))
+        caller = frame.f_back
+        if stepped is frame and not is_suspended:
+            self._listener.on_suspend(caller or frame, "return", None)
+        elif command in self._files[frame.f_code.co_filename].steps:
+            while caller is not None and command not in self._files[caller.f_code.co_filename].steps:
+                caller = caller.f_back
+            if caller is not None:
+                self._listener.on_suspend(caller, "return", None)
 
     def called_breakpoint(self, thread: Thread) -> bool:
         return False

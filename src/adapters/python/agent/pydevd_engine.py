@@ -18,6 +18,7 @@ from typing import Any
 
 from . import server, threads
 from .engine import LOST, REPLACED, RUN, STEP_OVER, Engine, Listener
+from .gates import Gate
 from .patches import Patches
 from .protocol import Json, framed
 from .threads import Thread
@@ -157,11 +158,14 @@ class Pydevd(Engine):
         with self._sending, contextlib.suppress(OSError):
             self._socket.sendall(data)
 
-    def plant(self, path: str, lines: Iterable[int]) -> None:
+    def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         key = pydevd.pydevd_file_utils.canonical_normalized_path(path)
         # pydevd does not say which file a hit is in, so the path travels as the breakpoint's condition.
         planted = {line: breakpoints.LineBreakpoint(0, line, path, "None", None) for line in lines}
         self._debugger.breakpoints[key] = planted
+
+    def set_gate(self, code: types.CodeType, line: int, gate: Gate) -> None:
+        """Tracing the line costs more than judging it."""
 
     def replan(self, *, has_breakpoints: bool) -> None:
         self._clear_caches()

@@ -1,7 +1,7 @@
 """Gets a value's own repr where that cannot change the program, do I/O or take long.
 
-A repr that is written in C or belongs to the standard library is called, unless it could call one that is not. Any other
-is called only if it does no more than format the object's fields, and then on a stand-in that has nothing but those.
+A repr that is written in C or belongs to the standard library is called, unless it could call one that is not. Any
+other is called only if it does no more than format the object's fields, and then on a stand-in that has only those.
 """
 
 from __future__ import annotations
@@ -104,6 +104,9 @@ def globals_used(code: types.CodeType) -> frozenset[str] | None:
         # The class of a field's wrapper is not that of the field, so only the object itself may be asked for its class.
         asks_class = it.argval == "__class__" and before.argval not in code.co_varnames[:1]
         calls_type = (before.opname, before.argval) == ("LOAD_GLOBAL", "type")
+        # Nor is the wrapper the field itself.
+        if it.opname == "IS_OP" and before.opname != "LOAD_CONST":
+            return None
         if asks_class or (calls_type and not (it.argval in code.co_varnames[:1] and "CALL" in after.opname)):
             return None
         jumps_back = it.opcode in dis.hasjabs and it.argval <= it.offset

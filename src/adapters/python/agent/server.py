@@ -77,6 +77,7 @@ class Agent:
         }
         self._engine.connect(self)
         Failures(self, self._engine, timers, self._patches).watch(self._imports)
+        self._patches.set(sys, "_current_frames", threads.frames_of_program)
         if boot := settings["boot"]:
             Children(boot, self._engine.event, self._imports, self._patches)
         if settings["isFirst"]:

@@ -6,7 +6,7 @@ import ast
 import dis
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from types import CodeType, FrameType
 
 from . import quiet
@@ -14,6 +14,7 @@ from . import quiet
 # Flags of a code object. `inspect` has them too, but is slow to import.
 IS_FUNCTION, HAS_ARGS, HAS_KEYWORDS = 0x1, 0x4, 0x8
 IS_GENERATOR, IS_COROUTINE, IS_ASYNC_GENERATOR = 0x20, 0x80, 0x200
+IS_RESUMABLE = IS_GENERATOR | IS_COROUTINE | IS_ASYNC_GENERATOR
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 
 
@@ -26,7 +27,7 @@ class Source:
             tree = ast.parse(text, path)
             self._codes = list(walk(compile(tree, path, "exec", dont_inherit=True), ""))
         self._text = text.splitlines()
-        self._statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+        self._statements = [node for node in nodes(tree) if isinstance(node, ast.stmt)]
         self._lines = {line for _, code in self._codes for _, line in body_lines(code)}
         self._spans: dict[int, int | None] = {}
 
@@ -56,6 +57,15 @@ class Source:
                 last = number
         return last
 
+    def starts(self, lines: Container[int]) -> set[int]:
+        """The lines on which code that has one of these lines begins or is resumed."""
+        found = set()
+        for _, code in self._codes:
+            own = {line for _, line in body_lines(code)}
+            if any(line in lines for line in own):
+                found |= {code.co_firstlineno, *(own if code.co_flags & IS_RESUMABLE else ())}
+        return found
+
     def functions(self) -> Iterator[tuple[str, int]]:
         """Each function's dotted name, and the line that it runs first."""
         for name, code in self._codes:
@@ -82,6 +92,14 @@ class Source:
         return self._spans[line]
 
 
+def nodes(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, which imports a module when it runs."""
+    found = [root]
+    for node in found:
+        found += ast.iter_child_nodes(node)
+    return found
+
+
 def last_line(statement: ast.stmt) -> int | None:
     """The end of the part of a statement from which control may come back to its first line without starting anew."""
     if isinstance(statement, (ast.With, ast.AsyncWith)):
@@ -89,7 +107,7 @@ def last_line(statement: ast.stmt) -> int | None:
     head = statement.test if isinstance(statement, ast.If) else statement
     if head is statement and (hasattr(statement, "body") or hasattr(statement, "cases")):
         return None
-    loops = any(isinstance(node, ast.comprehension) for node in ast.walk(head))
+    loops = any(isinstance(node, ast.comprehension) for node in nodes(head))
     return head.end_lineno if loops or head.end_lineno != statement.lineno else None
 
 

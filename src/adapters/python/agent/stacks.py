@@ -69,7 +69,7 @@ def dump(stops: Stops, files: Files) -> Json:
 
 def cpu_ms(thread: Thread) -> int | None:
     # Asking for the clock of a thread that has ended can crash the process.
-    if thread.ident in sys._current_frames():
+    if thread.frame() is not None:
         with contextlib.suppress(AttributeError, OSError):
             return int(time.clock_gettime(time.pthread_getcpuclockid(thread.ident)) * 1000)
     return None

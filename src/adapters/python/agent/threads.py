@@ -10,6 +10,7 @@ import _thread
 import sys
 from _thread import RLock, allocate_lock, get_ident, start_new_thread
 from collections.abc import Callable
+from sys import _current_frames
 from time import monotonic
 from types import FrameType
 from typing import Any
@@ -30,7 +31,7 @@ class Thread:
         return getattr(sys.modules.get("threading"), "_active", {}).get(self.ident)
 
     def frame(self) -> FrameType | None:
-        return sys._current_frames().get(self.ident)
+        return _current_frames().get(self.ident)
 
 
 class Local(_thread._local):
@@ -61,14 +62,14 @@ def main() -> Thread:
 def find_main() -> None:
     """It is the calling thread, unless this is a program that was already running."""
     ident = getattr(getattr(sys.modules.get("threading"), "_main_thread", None), "ident", None)
-    is_another = ident != get_ident() and ident in sys._current_frames()
+    is_another = ident != get_ident() and ident in _current_frames()
     MAIN[:] = [KNOWN.setdefault(ident, Thread(ident)) if ident and is_another else current()]
 
 
 def of_program() -> list[Thread]:
     """The main thread comes first."""
     known = list(KNOWN)
-    frames = sys._current_frames()
+    frames = _current_frames()
     for ident in known:
         if ident not in frames and ident != main().ident:
             KNOWN.pop(ident, None)
@@ -77,6 +78,12 @@ def of_program() -> list[Thread]:
     frames.clear()
     shown = (it for it in reversed(others) if not getattr(it.in_threading(), "is_pydev_daemon_thread", False))
     return [main(), *(thread for thread in shown if thread is not main())]
+
+
+def frames_of_program() -> dict[int, FrameType]:
+    """What `sys._current_frames` would give without the debugger."""
+    frames = {ident: frame for ident, frame in _current_frames().items() if not is_ours(frame)}
+    return {**frames, get_ident(): sys._getframe(1)}
 
 
 def is_ours(frame: FrameType) -> bool:

@@ -8,12 +8,13 @@ import functools
 import itertools
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
 from . import c_api, engine, threads
 from .engine import Listener
+from .gates import Gate
 from .own_engine import OwnEngine, frames_of
 from .patches import Patches
 from .room import require_room, with_room
@@ -21,6 +22,8 @@ from .source import exit_kind
 from .threads import Thread
 
 SET_TRACER = sys.settrace
+# The line of a frame that is about to run a whole file: 0 in Python 3.11, and 1 in 3.10.
+MODULE_STARTS = (0, 1)
 TraceFunction = Callable[[FrameType, str, Any], None]
 
 
@@ -32,16 +35,21 @@ class Tracing(OwnEngine):
         self._patches = Patches()
         # The ids of the code whose calls need no events. Each goes with its code, since ids are used again.
         self._quiet: dict[int, weakref.ref[CodeType]] = {}
+        self._starts_by_file: dict[str, set[int]] = {}
+        # Reading a frame's line is quicker than reading its code. A call that begins on another line has no breakpoint.
+        self._starts = set(MODULE_STARTS)
+        # Not empty while code without a breakpoint may need events too.
+        self._reasons_to_look: list[object] = []
         self._call_tracer = self._make_call_tracer()
         self._frame_tracer = self._on_event
 
     def _make_call_tracer(self) -> TraceFunction:
         """It runs for every call that the program makes, and a closure is quicker than a method."""
-        quiet, arm = self._quiet, self._on_call
+        starts, reasons, quiet, arm = self._starts, self._reasons_to_look, self._quiet, self._on_call
 
         def on_call(frame: FrameType, _: str, __: object) -> None:
             try:
-                if id(frame.f_code) not in quiet:
+                if (reasons or frame.f_lineno in starts) and id(frame.f_code) not in quiet:
                     arm(frame)
             except RecursionError:
                 with_room(arm, frame)
@@ -91,6 +99,12 @@ class Tracing(OwnEngine):
             self._listener.notice(engine.COVERAGE_OFF)
         set_tracer_of_every_thread(self._call_tracer if wanted else None)
 
+    def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
+        super().plant(path, lines, starts)
+        self._starts_by_file[path] = starts
+        self._starts |= starts
+        self._starts &= set(MODULE_STARTS).union(*self._starts_by_file.values())
+
     def _apply_breakpoints(self) -> None:
         self._rearm(threads.of_program())
 
@@ -105,6 +119,7 @@ class Tracing(OwnEngine):
 
     def _rearm(self, chosen: list[Thread]) -> None:
         self._quiet.clear()
+        self._reasons_to_look[:] = filter(None, [self._wants_raises, *self._commands()])
         self._switch()
         if self._is_tracing:
             for frame in frames_of(chosen):
@@ -141,10 +156,13 @@ class Tracing(OwnEngine):
             elif event == "exception" and self._wants_raises:
                 require_room()
                 self._listener.on_suspend(frame, event, argument)
-            elif event == "return" and self._steps and exit_kind(frame) != "yield":
-                self._on_frame_end(frame)
+            elif event == "return" and self._steps and not threads.LOCAL.is_busy:
+                self._on_frame_exit(frame, is_suspended=exit_kind(frame) == "yield")
         except RecursionError:
             with_room(self._on_event, frame, event, argument)
+
+    def set_gate(self, code: CodeType, line: int, gate: Gate) -> None:
+        """Tracing the line costs more than judging it."""
 
     def needs_trace_hook(self) -> bool:
         return self._is_tracing

@@ -9,7 +9,7 @@ from . import threads
 from .evaluation import evaluate
 from .previews import describe
 from .protocol import Json
-from .source import IS_ASYNC_GENERATOR, IS_COROUTINE, IS_GENERATOR
+from .source import IS_RESUMABLE
 from .stops import Stop
 from .threads import Thread
 from .variables import shown
@@ -30,7 +30,7 @@ class Watch:
         self._home = home
         self._value = read(expression, home)
         code = home.f_code
-        resumable = code.co_flags & (IS_GENERATOR | IS_COROUTINE | IS_ASYNC_GENERATOR)
+        resumable = code.co_flags & IS_RESUMABLE
         self._ends_with_call = expression in code.co_varnames and expression not in code.co_cellvars and not resumable
         self._changed = threads.Condition()
         self._owner = self._turn = owner

@@ -56,8 +56,8 @@ PRIVATE: dict[str, Any] = {}
 def privately(work: Callable[[], Any], hidden: set[str]) -> Any:
     """Run `work`, whose imports reach only the standard library, and are then taken out of `sys.modules` again.
 
-    The program may have a `json.py` or a `queue.py` of its own, and gevent patches what it finds there. Modules that are
-    written in C stay, since a second copy would have other classes. `hidden` names more modules to take out.
+    The program may have a `json.py` or a `queue.py` of its own, and gevent patches what it finds there. Modules that
+    are written in C stay, since a second copy would have other classes. `hidden` names more modules to take out.
     """
     standard = [HERE, LIBRARY, os.path.join(LIBRARY, "lib-dynload")]
     theirs = {name: sys.modules.pop(name) for name in list(sys.modules) if shadows_standard(name)}

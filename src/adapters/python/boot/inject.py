@@ -101,7 +101,7 @@ def inject(pid: int, listener: socket.socket) -> None:
         # The code goes as numbers, which need no quoting.
         run_through_gdb(pid, f"exec(bytes({list(RUN_SCRIPT.encode())}), dict())")
     else:
-        sys.exit(f"Attaching by process id needs gdb before Python 3.14, and it is not on PATH. Install it, or {BY_PORT}")
+        sys.exit(f"Before Python 3.14, attaching by process id needs gdb on PATH. Install it, or {BY_PORT}")
     if not has_joined(listener, pid, JOIN_SECONDS):
         sys.exit(
             f"The main thread of process {pid} ran no Python for {JOIN_SECONDS} s, so it has not loaded the debugger. "
