@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import textwrap
 from _thread import allocate_lock, get_ident
@@ -133,7 +134,9 @@ class Evaluations:
             if milliseconds is not None and not done.wait(milliseconds / 1000 + GRACE_SECONDS):
                 self.interrupt(done)
 
-        self._spawn(watch)
+        # Python 3.12 starts no thread once the main program has ended.
+        with contextlib.suppress(RuntimeError):
+            self._spawn(watch)
         try:
             self._running[done] = get_ident()
             return work()

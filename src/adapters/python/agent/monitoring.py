@@ -149,7 +149,7 @@ class Monitoring(OwnEngine):
                     is_dismissed = not gated[0](variables)
                 except Exception:  # It is judged again, and the error is told then.
                     is_dismissed = False
-                # As `snapshots.release`. The variables of a module have more references.
+                # As `snapshots.release`, outside any trace function. A module's variables have more references.
                 if ARE_COPIES and sys.getrefcount(variables) <= 3:
                     variables.clear()
                 if is_dismissed:

@@ -121,7 +121,7 @@ class Agent:
         self._answer(request, lambda _: {"allThreadsContinued": True} if command == "continue" else {})
         self._steps.cancel()
         if command == "pause":
-            self._engine.spawn(lambda: self._stops.pause(thread))
+            self._stops.run_on(None, lambda: self._stops.pause(thread))
             return
         self._variables.forget()
         if arguments.get("mcpTrace"):

@@ -30,9 +30,8 @@ def release(frame: FrameType) -> None:
         return
     for name in code.co_varnames + code.co_cellvars + code.co_freevars:
         copy.pop(name, None)
-    if sys.version_info < (3, 12):
-        # Python 3.11 writes it back only once, and would do so by deleting the variables that are missing.
-        write_back(frame)
+    # Later versions write it back once, after a trace or profile function, and would delete what is missing.
+    write_back(frame)
 
 
 def release_callers() -> None:

@@ -185,4 +185,7 @@ class Stops:
                 stop.jobs.append(job)
                 self._changed.notify_all()
                 return
-        self._engine.spawn(job)
+        try:
+            self._engine.spawn(job)
+        except RuntimeError:  # Python 3.12 starts no thread once the main program has ended.
+            job()
