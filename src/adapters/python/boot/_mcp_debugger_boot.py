@@ -64,9 +64,12 @@ def privately(work: Callable[[], Any], hidden: set[str]) -> Any:
     before = set(sys.modules) - hidden
     sys.modules.update({name: module for name, module in PRIVATE.items() if name not in before})
     sys.path[:0] = standard
+    # PYTHONDONTWRITEBYTECODE is for the project's files. Some installations come without the library's bytecode.
+    dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, False
     try:
         return work()
     finally:
+        sys.dont_write_bytecode = dont_write_bytecode
         for folder in standard:
             sys.path.remove(folder)
         for name in set(sys.modules) - before:
