@@ -38,6 +38,8 @@ pub struct Profile {
     pub marks_parameters: bool,
     /// The adapter follows a call by itself, and tells of it with [`crate::dap::extension::TRACE`].
     pub traces_calls: bool,
+    /// Its steps take a [`crate::dap::extension::StepWatch`].
+    pub watches_steps: bool,
     /// Its watchpoints are on addresses, so one on a local also trips when a later call uses that part of the stack.
     pub watches_addresses: bool,
     /// The exception filters for [`Exceptions::Uncaught`], then those for [`Exceptions::All`].
@@ -56,6 +58,7 @@ impl Profile {
             is_extended: false,
             marks_parameters: false,
             traces_calls: false,
+            watches_steps: false,
             watches_addresses: false,
             filters: Default::default(),
         }

@@ -27,6 +27,28 @@ pub struct Rule {
     pub thread_only: bool,
 }
 
+/// The `mcpWatch` of a step: the expression that the core compares after it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepWatch {
+    pub expression: String,
+    pub frame_id: i64,
+    /// The `mcpScope` of the local that it starts from.
+    pub scope: Option<i64>,
+    pub budget: u64,
+}
+
+/// What a watched expression was after a line whose call then ended, with no stop. With neither a value nor an error,
+/// the line may have changed it unseen.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Write {
+    /// The index of the line's frame, in the stack from which the step began.
+    pub frame: usize,
+    pub value: Option<Variable>,
+    pub error: Option<String>,
+}
+
 /// On the wire: `{"only":5}`, `{"from":5}` or `{"every":5}`. Counts start at 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -151,6 +151,7 @@ pub struct Resume {
     pub thread_id: i64,
     pub mcp_trace: Option<bool>,
     pub mcp_content: Option<u64>,
+    pub mcp_watch: Option<extension::StepWatch>,
 }
 
 impl Request for Resume {

@@ -162,6 +162,8 @@ pub struct Stopped {
     pub write_line: Option<i64>,
     /// Our addition: what the watched expression has become, where the adapter can read it even without its frame.
     pub write_value: Option<Variable>,
+    /// Our addition, after a step with `mcpWatch`.
+    pub mcp_writes: Vec<super::extension::Write>,
 }
 
 /// The body of an `exceptionInfo` response.

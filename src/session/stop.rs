@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::TargetId;
 use crate::adapters::Dialect;
-use crate::dap::extension::Exception;
+use crate::dap::extension::{Exception, StepWatch};
 use crate::dap::requests::ResumeKind;
 use crate::dap::{ExceptionInfo, StackFrame, Stopped};
 
@@ -147,4 +147,5 @@ pub struct Motion {
     pub steered: bool,
     /// For a step in a call that the adapter traces, the budget for the contents of the call's result.
     pub traced: Option<u64>,
+    pub watch: Option<StepWatch>,
 }

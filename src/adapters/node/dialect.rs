@@ -13,7 +13,13 @@ pub struct Node(Profile);
 
 impl Node {
     pub fn new() -> Self {
-        Self(Profile { dumps: false, marks_parameters: true, traces_calls: true, ..Profile::extended("node") })
+        Self(Profile {
+            dumps: false,
+            marks_parameters: true,
+            traces_calls: true,
+            watches_steps: true,
+            ..Profile::extended("node")
+        })
     }
 }
 

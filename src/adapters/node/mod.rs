@@ -35,6 +35,7 @@ mod steps;
 mod target;
 mod trace;
 mod variables;
+mod watch;
 mod websocket;
 mod wire;
 

@@ -91,7 +91,6 @@ impl Target {
 
     pub fn report_stop(&mut self, reason: &str, paused: &Paused, ids: Vec<i64>, thrown: Option<Thrown>) {
         self.pausing = false;
-        self.step = None;
         self.idle_timer = never();
         let mut body = json!({"reason": reason, "threadId": 1, "allThreadsStopped": true, "hitBreakpointIds": ids});
         if let Some(Thrown { type_name, message, .. }) = &thrown {
@@ -99,6 +98,9 @@ impl Target {
             body["description"] = message.as_str().into();
         } else if paused.call_frames.first().is_some_and(|top| self.is_idle(top)) {
             body["description"] = "The event loop is idle: no JavaScript was running.".into();
+        }
+        if let Some(watch) = self.step.take().and_then(|step| step.watch) {
+            self.finish_watch(watch, paused, &mut body);
         }
         self.stop = Some(Stop::new(paused, thrown));
         self.client.event("stopped", body);

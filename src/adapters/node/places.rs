@@ -53,13 +53,21 @@ impl Target {
         Vec::deserialize(&answer["locations"]).unwrap_or_default()
     }
 
+    /// V8 stops optimising each function whose places it is asked for, so it is asked about as few as can be.
+    fn first_place(&mut self, script_id: &str, stretch: &Stretch) -> Option<Location> {
+        let (outline, in_text) = self.outline_of_stretch(script_id, stretch)?;
+        let end = (!outline.is_in_one_body(in_text)).then_some(stretch.end);
+        let places = self.possible_places(script_id, stretch.start, end).into_iter();
+        places.map(|place| place.location).find(|place| stretch.contains(&place.position))
+    }
+
     /// Where a breakpoint on `line` of `path` goes: on that line, or soon after it in the same function.
     pub fn places_of_line(&mut self, script_id: &str, path: &Path, line: u32, rule: &Rule) -> Option<Binding> {
         let last_line = line.saturating_add(MAX_LINES_MOVED);
         let Some(source) = self.scripts.get(script_id)?.source_index(path) else {
             let stretch = Position::line_start(line)..Position::line_start(line).next_line();
-            let places = self.possible_places(script_id, stretch.start, Some(Position::line_start(last_line)));
-            let place = places.into_iter().map(|place| place.location).find(|place| place.position.line >= line);
+            let mut rows = (line..last_line).map(Position::line_start);
+            let place = rows.find_map(|row| self.first_place(script_id, &(row..row.next_line())));
             let place = place.filter(|place| place.position.line == line || self.may_move(&stretch, true, place));
             return match place {
                 Some(place) => Some(self.bind_at(path, place.position.line, place, rule)),
@@ -77,8 +85,7 @@ impl Target {
         while found < last_line {
             let (next, stretches) = self.scripts.get(script_id)?.map.as_ref()?.stretches(source, found)?;
             for (start, end) in stretches {
-                let places = self.possible_places(script_id, start, Some(end));
-                let Some(PossiblePlace { location, .. }) = places.into_iter().next() else { continue };
+                let Some(location) = self.first_place(script_id, &(start..end)) else { continue };
                 if next == line || self.may_move(&home, takes_header, &location) {
                     return Some(self.bind_at(path, next, location, rule));
                 }

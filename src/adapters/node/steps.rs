@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::encoding::url_pattern;
 use super::inspector::Answer;
@@ -11,6 +11,7 @@ use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::is_library;
 use super::stack::Stop;
 use super::target::Target;
+use super::watch::Watch;
 
 /// A loop written on one line ends the step after this many of V8's.
 const MAX_V8_STEPS: u32 = 300;
@@ -36,6 +37,7 @@ pub struct Step {
     v8_steps: u32,
     /// V8's steps through code that is not the user's.
     library_steps: u32,
+    pub watch: Option<Watch>,
 }
 
 impl Target {
@@ -46,7 +48,7 @@ impl Target {
         Ok(stop)
     }
 
-    pub fn resume(&mut self, kind: Option<StepKind>) -> Answer {
+    pub fn resume(&mut self, kind: Option<StepKind>, arguments: &Value) -> Answer {
         let stop = self.leave_stop()?;
         if self.trace.is_some() {
             self.end_trace();
@@ -61,6 +63,7 @@ impl Target {
             max_depth: None,
             v8_steps: 0,
             library_steps: 0,
+            watch: Watch::requested(arguments, stop.depth),
         });
         let paused =
             Paused { call_frames: stop.real_frames(), async_stack_trace: stop.scheduler.clone(), ..Paused::default() };
@@ -94,7 +97,12 @@ impl Target {
             net.extend(self.landings(&caller));
         }
         self.set_net(net);
+        let mut watch = self.step.as_mut().and_then(|step| step.watch.take());
+        if let Some(watch) = &mut watch {
+            self.prepare_watch(watch, frames);
+        }
         if let Some(step) = &mut self.step {
+            step.watch = watch;
             // After an `await`, depths say nothing.
             let has_limit = kind != StepKind::Into && !is_async;
             step.max_depth = has_limit.then(|| frames.len().saturating_sub(usize::from(kind == StepKind::Out)));

@@ -168,15 +168,15 @@ impl Target {
             "configurationDone" => self.start_running(),
             "threads" => Ok(json!({"threads": [{"id": 1, "name": self.name}]})),
             "pause" => self.pause(),
-            "continue" => self.resume(None),
+            "continue" => self.resume(None, arguments),
             "next" | "stepIn" => {
                 let kind = if command == "next" { StepKind::Over } else { StepKind::Into };
                 if arguments["mcpTrace"] == true {
                     return self.step_traced(kind, arguments["mcpContent"].as_u64().unwrap_or(0));
                 }
-                self.resume(Some(kind))
+                self.resume(Some(kind), arguments)
             }
-            "stepOut" => self.resume(Some(StepKind::Out)),
+            "stepOut" => self.resume(Some(StepKind::Out), arguments),
             "stackTrace" => self.stack_trace(arguments),
             "exceptionInfo" => self.exception_info(),
             "scopes" => self.scopes(arguments),

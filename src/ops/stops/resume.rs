@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::dap::extension::StepWatch;
 use crate::dap::requests::ResumeKind;
 use crate::error::{Result, bail};
 use crate::ops::inspect::stack;
@@ -24,6 +25,12 @@ pub fn step(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, th
 pub fn step_traced(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, budget: u64) -> Result<()> {
     let motion = motion(run, context, stop, kind, stop.thread)?;
     leave(run, context, stop, Some(Motion { traced: Some(budget), ..motion }))
+}
+
+/// A step in, after which an expression is compared.
+pub fn step_watched(run: &Run, context: &Context, stop: &Arc<Stop>, watch: Option<StepWatch>) -> Result<()> {
+    let motion = motion(run, context, stop, ResumeKind::Into, stop.thread)?;
+    leave(run, context, stop, Some(Motion { watch, ..motion }))
 }
 
 fn leave(run: &Run, context: &Context, stop: &Arc<Stop>, motion: Option<Motion>) -> Result<()> {
@@ -48,7 +55,7 @@ fn motion(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, thre
     };
     let depth = frames.len();
     let origin = frames.into_iter().next();
-    Ok(Motion { kind, thread, from: stop.clone(), depth, origin, steered: false, traced: None })
+    Ok(Motion { kind, thread, from: stop.clone(), depth, origin, steered: false, traced: None, watch: None })
 }
 
 /// Halts the given thread's process, or else the first process that turns out to be in the user's code.

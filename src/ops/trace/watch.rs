@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::dap::requests::{DataBreakpoint, GetDataBreakpointInfo, ResumeKind, SetDataBreakpoints};
+use crate::dap::extension::StepWatch;
+use crate::dap::requests::{DataBreakpoint, GetDataBreakpointInfo, SetDataBreakpoints};
 use crate::dap::{Capability, StackFrame, Variable};
 use crate::error::{ErrorKind, Result};
 use crate::ops::inspect::changes::{CONTENT_BUDGET, Comparison, Observed};
@@ -141,7 +142,7 @@ impl Watch<'_> {
             let resumed = if watched.by_watchpoint || from.target != self.start.target {
                 resume::proceed(run, context, &from)
             } else {
-                resume::step(run, context, &from, ResumeKind::Into, from.thread)
+                resume::step_watched(run, context, &from, self.for_step(&from_frames))
             };
             if resumed.is_err() {
                 break;
@@ -167,8 +168,33 @@ impl Watch<'_> {
         Ok(Finding::Interrupted)
     }
 
+    fn for_step(&self, frames: &[StackFrame]) -> Option<StepWatch> {
+        let home = self.find_home(frames).filter(|_| self.start.dialect.profile().watches_steps)?;
+        let (expression, scope) = (self.expression.to_owned(), self.root.as_ref().and_then(|root| root.scope));
+        Some(StepWatch { expression, frame_id: home.id, scope, budget: CONTENT_BUDGET })
+    }
+
+    /// The first change by a line whose call ended before the adapter could stop.
+    fn write_on_the_way(&self, watched: &mut Watched, stop: &Stop, from_frames: &[StackFrame]) -> Option<Finding> {
+        stop.event.mcp_writes.iter().find_map(|write| {
+            let look = match (&write.value, &write.error) {
+                (Some(value), _) => self.compare(watched, Observed::new(value.clone(), Some(CONTENT_BUDGET))),
+                (None, Some(error)) => Look::Changed(After::Failure(error.clone())),
+                (None, None) => {
+                    watched.not_compared.add(&[self.expression.to_owned()]);
+                    Look::Hidden
+                }
+            };
+            let Look::Changed(after) = look else { return None };
+            Some(Finding::Changed { after, writer: from_frames.get(write.frame)?.clone().into() })
+        })
+    }
+
     /// What this stop settles, if anything. `from_frames` is the stack at the stop before it.
     fn examine(&self, watched: &mut Watched, stop: &Stop, from_frames: &[StackFrame]) -> Result<Option<Finding>> {
+        if let Some(finding) = self.write_on_the_way(watched, stop, from_frames) {
+            return Ok(Some(finding));
+        }
         let frames = stack::whole(self.run, self.context, stop)?;
         let is_own_thread = stop.thread == self.start.thread;
         // An adapter that watches the value itself may know of a write from beyond the frame, and tells of the end of

@@ -121,6 +121,17 @@ module.exports = {
   forget: () => references.clear(),
   /** @type {(whole: boolean, budget: number, value: unknown) => object} */
   result: (whole, budget, value) => variable('', value, budget, whole ? Infinity : undefined),
+  /** @type {(name: string, ...scopes: object[]) => number} */
+  scopeOf: (name, ...scopes) => scopes.findIndex((scope) => Object.hasOwn(scope, name)),
+
+  /** @type {(budget: number, read: (assigned: unknown) => unknown, assigned: unknown) => object} */
+  readWatched(budget, read, assigned) {
+    try {
+      return { value: variable('', read(assigned), budget) };
+    } catch (thrown) {
+      return { error: failure(thrown) };
+    }
+  },
 
   /**
    * What a call has returned or yielded. Without a value, that is not known.
@@ -158,6 +169,8 @@ module.exports = {
     const local = kept[level]?.get(name);
     if (local) local.value = value;
   },
+  /** @type {(level: number, name: string) => void} */
+  keepUnknown: (level, name) => module.exports.keepChanged(level, name, UNKNOWN),
   /** @type {(level: number, name: string) => void} */
   keepUnchanged(level, name) {
     const local = kept[level]?.get(name);

@@ -122,6 +122,25 @@ impl Spot {
         })
     }
 
+    /// Whether the statement here may be the last of a call that ends with no further pause.
+    pub fn may_be_last_unseen(&self) -> bool {
+        self.deferred_return().is_some() || (self.is_in_finally() && self.statement().is_none_or(|it| it.is_last))
+    }
+
+    /// Whether the statement, or the head of a compound one, may write to an object once the call here has returned.
+    pub fn may_change_objects_after_call(&self) -> bool {
+        let tokens = self.tokens();
+        let Some(statement) = self.statements().into_iter().next() else { return true };
+        let end =
+            if self.statement().is_some() { statement.end } else { tokens.after(tokens.head_of(statement.start)) };
+        let arguments = self.at + usize::from(tokens.text(self.at) != "(");
+        let is_head = |at: usize| matches!(tokens.before(at, 1), "if" | "for" | "while" | "switch");
+        let sets_member = |at: usize| is_assignment_sign(tokens.text(at)) && !tokens.is_variable(at.wrapping_sub(1));
+        (statement.start..end).any(|at| sets_member(at) || matches!(tokens.text(at), "++" | "--" | "delete"))
+            || (tokens.after(arguments)..end).any(|at| tokens.text(at) == "(")
+            || tokens.brackets_around(self.at).any(|at| at > statement.start && tokens.text(at) == "(" && !is_head(at))
+    }
+
     /// V8's first place in a `return` may be anywhere in its expression.
     pub fn deferred_return(&self) -> Option<DeferredReturn> {
         let tokens = self.tokens();

@@ -22,13 +22,19 @@ pub fn is_assignment_sign(sign: &str) -> bool {
 }
 
 pub fn root_variable(text: &str) -> Option<&str> {
+    text.matches(variables_of(text).first()?.as_str()).next()
+}
+
+/// The words that may name variables, in order.
+pub fn variables_of(text: &str) -> Vec<String> {
     let tokens = Tokens::new(text.to_owned());
     let is_variable = |at: &usize| {
         let word = tokens.text(*at);
-        tokens.is_word(*at) && !PREFIX_WORDS.contains(&word) && !word.starts_with(|first: char| first.is_ascii_digit())
+        tokens.is_variable(*at)
+            && !PREFIX_WORDS.contains(&word)
+            && !word.starts_with(|first: char| first.is_ascii_digit())
     };
-    let word = tokens.text((0..tokens.len()).find(is_variable)?);
-    text.matches(word).next()
+    (0..tokens.len()).filter(is_variable).map(|at| tokens.text(at).to_owned()).collect()
 }
 
 #[cfg(test)]

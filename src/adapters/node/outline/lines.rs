@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Outline;
 use super::tokens::Tokens;
+use super::{Function, Outline};
 use crate::adapters::node::protocol::Position;
 
 /// The places that stand for a line with a whole loop on it.
@@ -21,6 +21,20 @@ impl Outline {
         let starting = self.functions.iter().find(|function| takes_header && tokens.contains(&function.extent.start));
         let around = || self.functions.get(self.index_around(tokens.start)?);
         starting.or_else(around).map(|function| self.span(function))
+    }
+
+    /// Whether a stretch is inside a function's body, with no function or class starting or ending in it or beside it.
+    pub fn is_in_one_body(&self, stretch: Range<Position>) -> bool {
+        let tokens = self.tokens.between(stretch);
+        let wider = tokens.start.saturating_sub(1)..tokens.end;
+        let is_border =
+            |function: &Function| tokens.contains(&function.extent.start) || wider.contains(&(function.extent.end - 1));
+        let is_in_class =
+            self.tokens.brackets_around(tokens.start).next().is_some_and(|at| self.class_of(at).is_some());
+        self.index_around(tokens.start).is_some_and(|index| self.functions[index].body < tokens.start)
+            && !is_in_class
+            && !self.functions.iter().any(is_border)
+            && !tokens.clone().any(|at| self.tokens.text(at) == "class")
     }
 
     /// Whether one of V8's places, after a stretch that has none, is in the function that the stretch belongs to.

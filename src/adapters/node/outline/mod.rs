@@ -10,7 +10,7 @@ mod tokens;
 
 use std::ops::Range;
 
-pub use self::expressions::{for_eval, is_assignment, root_variable};
+pub use self::expressions::{for_eval, is_assignment, root_variable, variables_of};
 pub use self::lines::stays_in_block;
 pub use self::spot::Spot;
 use self::tokens::Tokens;

@@ -154,12 +154,39 @@ impl Spot {
 
     /// Whether the `break` or `continue` here leaves a `finally`, and so cancels a `return` or an exception.
     pub fn jumps_out_of_finally(&self) -> bool {
-        let tokens = self.tokens();
-        let Some(block) = self.brackets().find(|brace| tokens.before(*brace, 1) == "finally") else { return false };
-        let is_target = |statement: &Range<usize>| {
-            statement.start > block && matches!(tokens.text(statement.start), "for" | "while" | "do" | "switch")
+        let block = self.brackets().find(|brace| self.tokens().before(*brace, 1) == "finally");
+        block.is_some_and(|block| self.jumps_out_of(block))
+    }
+
+    /// Whether the statement that starts here is a jump out of the block, which is around it.
+    fn jumps_out_of(&self, block: usize) -> bool {
+        let (tokens, label) = (self.tokens(), self.at + 1);
+        let targets: &[&str] = match self.word() {
+            "return" => &[],
+            "break" | "continue" if tokens.is_word(label) && tokens.position(label).line == self.position().line => {
+                return !(block..self.at).any(|at| tokens.text(at) == tokens.text(label) && tokens.text(at + 1) == ":");
+            }
+            "break" => &["for", "while", "do", "switch"],
+            "continue" => &["for", "while", "do"],
+            _ => return false,
         };
-        !self.statements().iter().any(is_target)
+        !self.statements().iter().any(|around| around.start > block && targets.contains(&tokens.text(around.start)))
+    }
+
+    /// The statements by which a `finally` of this function may cancel an exception that is thrown here.
+    pub fn cancelling_jumps(&self) -> Vec<Range<Position>> {
+        let tokens = self.tokens();
+        let mut jumps = Vec::new();
+        for brace in self.brackets().filter(|brace| self.has_finally(*brace)) {
+            let block = tokens.after(self.catch_after(brace).unwrap_or(brace)) + 1;
+            for at in (block..tokens.partner(block)).filter(|at| tokens.is_variable(*at)) {
+                let spot = Self { outline: Rc::clone(&self.outline), function: self.function, at };
+                if spot.jumps_out_of(block) && self.outline.index_around(at) == self.function {
+                    jumps.push(self.span(at..tokens.statement_end(at)));
+                }
+            }
+        }
+        jumps
     }
 
     /// Where breakpoints catch the function, wherever it goes next. V8 moves each on to its next place, so it is enough

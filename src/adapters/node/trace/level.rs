@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::cancelled::Cancellable;
 use super::lost;
 use crate::adapters::node::protocol::{CallFrame, Location, Paused, Position, RemoteObject};
 use crate::adapters::node::target::Target;
@@ -21,6 +22,7 @@ pub enum Phase {
 }
 
 /// How a call will end, unless a `finally` decides otherwise.
+#[derive(Clone)]
 pub enum Outcome {
     /// `None` if the value is not known.
     Returns(Option<RemoteObject>),
@@ -28,6 +30,7 @@ pub enum Outcome {
 }
 
 /// A call whose result is needed, since the statement around it could not be rehearsed.
+#[derive(Clone)]
 pub struct ResultCall {
     pub location: Location,
     /// The variable that gets the result; `None` if it is returned.
@@ -65,6 +68,8 @@ pub struct Level {
     /// The last exception in or under its frame, and whether that is thought to have reached it.
     pub exception: Option<Value>,
     pub is_throwing: bool,
+    /// The exceptions on their way to it that a callee's `finally` may yet cancel, oldest first.
+    pub cancellable: Vec<Cancellable>,
     /// Where variables were last kept, up to the end of that statement.
     pub kept: Option<Range<Position>>,
     /// It has run code on its way out, after which no pause will show its frame.
@@ -153,6 +158,7 @@ impl Target {
 
     /// Takes in a pause in the call's own frame, and tells whether it is a stop.
     pub(super) fn arrive(&mut self, level: &mut Level, top: &CallFrame) -> bool {
+        level.cancellable.clear();
         self.settle_exception(level, top);
         level.frame = top.clone();
         if top.return_value.is_some() {

@@ -4,11 +4,13 @@
 //! call is known by its depth on the stack. For one that can be suspended, `js/calls.cjs` tells when it runs and how
 //! it ends.
 
+mod cancelled;
 mod level;
 mod rehearsal;
 
 use serde_json::{Value, json};
 
+use self::cancelled::Cancellable;
 use self::level::{Level, Outcome, Phase};
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
@@ -160,6 +162,7 @@ impl Target {
                 return Next::Wait;
             }
             level.frame = trace.paused.call_frames[own].clone();
+            self.note_cancellable(level, &trace.paused.call_frames, own);
             self.note_thrown(level, exception);
             level.has_unseen_changes = false;
             if matches!(level.outcome, Some(Outcome::Raises(_))) {
@@ -182,6 +185,7 @@ impl Target {
     fn follow_from_below(&mut self, trace: &mut Trace, level: &mut Level, own: usize) -> Next {
         let frames = trace.paused.call_frames.clone();
         level.frame = frames[own].clone();
+        self.see_to_cancelling(level, &frames);
         let has_just_left = std::mem::replace(&mut trace.is_taken, true);
         if has_just_left && own == 1 && frames[0].return_value.is_some() && !self.is_resumable(&frames[0]) {
             // Native code such as `map` may call the function again, which only a step can catch.
@@ -279,6 +283,7 @@ impl Target {
         if level.outcome.is_some() {
             net.push(level.first.clone());
         }
+        net.extend(level.cancellable.iter().flat_map(Cancellable::places));
         net.extend(self.net_for_ends(trace, level));
         net
     }

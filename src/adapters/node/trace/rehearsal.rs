@@ -126,7 +126,7 @@ impl Target {
         }
     }
 
-    fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
+    pub fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
         let value = self.evaluate_harmlessly(frame, expression, group)?;
         // V8 refuses `Math.random`, but not the clock.
         std::thread::sleep(CLOCK_TICK);
@@ -136,7 +136,7 @@ impl Target {
         (is_same == true).then_some(value)
     }
 
-    fn evaluate_harmlessly(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
+    pub fn evaluate_harmlessly(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
         let params = json!({
             "callFrameId": frame.call_frame_id,
             "expression": expression,
@@ -152,8 +152,11 @@ impl Target {
     /// Whether the callee's result is the one that the call returns. It is not if native code has called it, as `map`
     /// does, or if it only closes the iterator.
     pub(super) fn gives_result(&mut self, level: &Level, callee: &CallFrame) -> bool {
-        level.is_at_result_call()
-            && callee.function_name != "return"
-            && self.ask_runtime("calls.isCalledDirectly", json!([level.depth])) == Ok(Value::Bool(true))
+        level.is_at_result_call() && callee.function_name != "return" && self.is_called_directly(level.depth)
+    }
+
+    /// Whether the frame at `depth` has called the one above it with no native function between them.
+    pub fn is_called_directly(&mut self, depth: usize) -> bool {
+        self.ask_runtime("calls.isCalledDirectly", json!([depth])) == Ok(Value::Bool(true))
     }
 }

@@ -26,7 +26,16 @@ fn stop_at(halt: &Halt, stack: &[(&str, i64)], body: Value) -> Stop {
 
 fn motion(halt: &Halt, kind: ResumeKind) -> Motion {
     let from = Arc::new(stop_at(halt, &[("f", 4), ("main", 9)], json!({})));
-    Motion { kind, thread: 1, origin: from.frames.first().cloned(), depth: 2, from, steered: false, traced: None }
+    Motion {
+        kind,
+        thread: 1,
+        origin: from.frames.first().cloned(),
+        depth: 2,
+        from,
+        steered: false,
+        traced: None,
+        watch: None,
+    }
 }
 
 fn halted(profile: Profile) -> (Fixture, Halt) {
