@@ -58,6 +58,12 @@ pub fn launch(launch: &Launch, _done: &[Finished]) -> Result<Step> {
             None => warnings.push("stopOnEntry was ignored: js-debug needs a command that names its script.".into()),
         }
     }
+    if let Program::Command(words) = program
+        && words.iter().any(|word| ["jest", "vitest", "mocha", "--test", "test"].contains(&os::file_name(word)))
+    {
+        warnings
+            .push("Under js-debug a test's timeout runs on during a pause. Raise it, or leave `adapter` out.".into());
+    }
     let plan = plan(common, &node, RawRequest::new("launch", body))?;
     Ok(Plan { runtime: Some(runtime.display().to_string()), warnings, ..plan }.into())
 }

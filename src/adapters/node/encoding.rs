@@ -1,6 +1,9 @@
 //! Base64, and the spellings of a path as a URL or a regular expression.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf};
+
+/// A JavaScript regular expression for what parts folders in a script's name, which is a URL or a path.
+pub const SEPARATOR: &str = if path::MAIN_SEPARATOR == '/' { "/" } else { r"[/\\]" };
 
 pub fn base64_digit(byte: u8) -> Option<u8> {
     match byte {
@@ -52,7 +55,10 @@ pub fn without_query(url: &str) -> &str {
 /// A JavaScript regular expression for the path in a script's URL, however much of it is percent-encoded.
 pub fn url_pattern(path: &Path) -> String {
     let spell = |letter: char| {
-        if letter.is_ascii_alphanumeric() || "/_-".contains(letter) {
+        if path::is_separator(letter) {
+            return SEPARATOR.to_owned();
+        }
+        if letter.is_ascii_alphanumeric() || "_-".contains(letter) {
             return letter.to_string();
         }
         let units: String = letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();

@@ -18,15 +18,6 @@ use super::scripts::Script;
 use super::target::Target;
 use crate::adapters::Exceptions;
 
-/// Parts of the URLs of the code that calls tests. A runner that moves its files is no longer recognised, and its failed
-/// tests then stop only with the filter `all`.
-const TEST_RUNNERS: [&str; 5] = [
-    "node:internal/test_runner/",
-    "/@vitest/runner/",
-    "/node_modules/vitest/",
-    "/jest-circus/",
-    "/node_modules/mocha/",
-];
 /// Each exception that is looked at costs a pause, so a program that throws this many is left to V8's judgement.
 const MAX_PASSED: u32 = 1000;
 const MAX_SAVED: usize = 32;
@@ -92,9 +83,9 @@ impl Target {
         Ok(json!({}))
     }
 
-    pub fn note_script_for_exceptions(&mut self, url: &str, is_module: bool, is_user: bool) {
-        self.exceptions.has_modules |= is_module && !url.starts_with("node:");
-        self.exceptions.has_tests |= is_test_runner(url);
+    pub fn note_script_for_exceptions(&mut self, script: &Script, is_module: bool, is_user: bool) {
+        self.exceptions.has_modules |= is_module && !script.url.starts_with("node:");
+        self.exceptions.has_tests |= script.runner.is_some();
         self.exceptions.has_user_code |= is_user;
         self.update_v8_state();
     }
@@ -164,7 +155,7 @@ impl Target {
     fn is_called_by_library(&self, paused: &Paused) -> bool {
         let stacks = self.awaiting_stacks(paused);
         let callers = stacks.iter().take(2).flatten().skip_while(|frame| !self.is_user_code(&frame.location));
-        callers.map(|frame| self.url(&frame.location)).any(|url| url == "node:assert" || url.contains("/node_modules/"))
+        callers.map(|frame| &frame.location).any(|at| self.url(at) == "node:assert" || self.is_in_package(at))
     }
 
     /// The stack, then each that awaits the one before it. The event loop, under a resumed function, is left out.
@@ -220,7 +211,9 @@ impl Target {
         let caller = callers.iter().find(|frame| !is_async_hook(frame));
         // `vi.waitFor` and `expect.poll` try their callback again until it passes.
         let retries = |frame: &CallFrame| ["check", "poll"].iter().any(|word| frame.function_name.contains(word));
-        caller.is_some_and(|frame| is_test_runner(self.url(&frame.location)) && !retries(frame))
+        let is_runner =
+            |frame: &CallFrame| self.scripts.get(&frame.location.script_id).is_some_and(|it| it.runner.is_some());
+        caller.is_some_and(|frame| is_runner(frame) && !retries(frame))
             && !callers.iter().any(|frame| self.is_user_code(&frame.location) && !self.is_registration(callers, frame))
     }
 
@@ -329,8 +322,4 @@ impl Target {
             self.release_group(&oldest.to_string());
         }
     }
-}
-
-fn is_test_runner(url: &str) -> bool {
-    TEST_RUNNERS.iter().any(|runner| url.contains(runner))
 }

@@ -6,6 +6,7 @@
 //!
 //! Private to this adapter:
 //! - A launched process sends one JSON object a line: first `{pid, main, script}`, then the inspector's own messages.
+//!   One that cannot be debugged sends only `{undebugged}`, with the reason.
 //! - The `pendingThread` of a `startDebugging` configuration names the thread that the new connection is for.
 //! - Each debugged thread has the global `__mcpDebugger`, made of the other files of `js`. It sends `{event, body}` as
 //!   the payload of `Runtime.bindingCalled`. `scriptWaiting` is for the adapter, and any other event goes to the core.
@@ -13,6 +14,7 @@
 mod anchor;
 mod attach;
 mod breakpoints;
+mod clocks;
 mod conditions;
 mod dialect;
 mod encoding;
@@ -26,6 +28,7 @@ mod pending;
 mod places;
 mod protocol;
 mod root;
+mod runners;
 mod runtime;
 mod scripts;
 mod sites;
@@ -42,7 +45,7 @@ mod wire;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_channel::{Receiver, Sender, never, unbounded};
 use serde_json::{Value, json};
@@ -53,6 +56,7 @@ pub use self::encoding::decode_base64;
 use self::pending::PendingThreads;
 use self::target::Target;
 use crate::dap::RawRequest;
+use crate::dap::extension::BLIND;
 use crate::dap::server::{Builtin, Client};
 use crate::error::{Attempt, Result};
 use crate::os::{Acceptor, Listener};
@@ -63,6 +67,8 @@ pub struct Options {
     pub stop_on_entry: bool,
     /// A private folder, for the socket and the preloaded script.
     pub scratch: PathBuf,
+    /// Why a launch's program will run undebugged, if it will.
+    pub blind_spot: Option<&'static str>,
 }
 
 /// What all the targets of a run share.
@@ -71,6 +77,7 @@ struct Settings {
     /// No process has taken the launch's stop on entry yet.
     awaits_entry: AtomicBool,
     attach: Option<Attachment>,
+    threads_with_runner: AtomicUsize,
 }
 
 impl Settings {
@@ -95,7 +102,7 @@ impl Adapter {
             options.scratch = real;
         }
         let awaits_entry = AtomicBool::new(options.stop_on_entry && attach.is_none());
-        let settings = Arc::new(Settings { options, awaits_entry, attach });
+        let settings = Arc::new(Settings { options, awaits_entry, attach, threads_with_runner: 0.into() });
         let (finished_sender, finished) = unbounded();
         Self { settings, pending: Arc::new(PendingThreads::new()), finished_sender, finished, acceptor: None }
     }
@@ -129,9 +136,12 @@ impl Builtin for Adapter {
             workers = self.pending.new_ids.clone();
             self.pending.connect(attachment, &client.leaving)
         } else {
+            if let Some(reason) = self.settings.options.blind_spot {
+                client.event(BLIND, json!({"reason": reason}));
+            }
             client.event("initialized", json!({}));
             client.respond(seq, &opening, Ok(json!({})));
-            return root::serve(&client, &self.pending.new_ids, &self.finished);
+            return root::serve(&client, &self.pending, &self.finished);
         };
         match thread {
             Ok(thread) => {

@@ -37,6 +37,7 @@ impl Target {
     }
 
     pub fn on_pause(&mut self, paused: Paused) {
+        self.note_pause();
         self.anchor.paused_frame = paused.call_frames.first().cloned();
         for id in self.bind_deferred() {
             self.announce_breakpoint(id);
@@ -102,6 +103,7 @@ impl Target {
         if let Some(watch) = self.step.take().and_then(|step| step.watch) {
             self.finish_watch(watch, paused, &mut body);
         }
+        self.check_clocks();
         self.stop = Some(Stop::new(paused, thrown));
         self.client.event("stopped", body);
     }

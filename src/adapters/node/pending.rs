@@ -29,6 +29,9 @@ pub struct PendingThreads {
     new_id_sender: Sender<u64>,
     /// The ids that the root connection has yet to announce.
     pub new_ids: Receiver<u64>,
+    undebugged_sender: Sender<String>,
+    /// Why each process that has called cannot be debugged.
+    pub undebugged: Receiver<String>,
     /// Every process's wire, to be closed when the run ends.
     wires: Mutex<Vec<Weak<Wire>>>,
 }
@@ -36,7 +39,16 @@ pub struct PendingThreads {
 impl PendingThreads {
     pub fn new() -> Self {
         let (new_id_sender, new_ids) = unbounded();
-        Self { by_id: Mutex::default(), last_id: 0.into(), new_id_sender, new_ids, wires: Mutex::default() }
+        let (undebugged_sender, undebugged) = unbounded();
+        Self {
+            by_id: Mutex::default(),
+            last_id: 0.into(),
+            new_id_sender,
+            new_ids,
+            undebugged_sender,
+            undebugged,
+            wires: Mutex::default(),
+        }
     }
 
     /// Reads from a launched process until it ends.
@@ -44,6 +56,9 @@ impl PendingThreads {
         let Ok(wire) = self.open_wire(&stream, Framing::Lines) else { return };
         let mut reader = BufReader::new(stream);
         let Some(hello) = wire.read(&mut reader) else { return };
+        if let Some(reason) = hello["undebugged"].as_str() {
+            return drop(self.undebugged_sender.send(reason.to_owned()));
+        }
         let name = match hello["script"].as_str() {
             None | Some("") => "node",
             Some(script) => os::file_name(script),

@@ -4,13 +4,13 @@ use crossbeam_channel::{Receiver, never, select};
 use serde_json::json;
 
 use super::inspector::Answer;
-use super::pending::announce;
+use super::pending::{PendingThreads, announce};
 use crate::dap::RawRequest;
-use crate::dap::extension::Fact;
+use crate::dap::extension::{Fact, UNDEBUGGED};
 use crate::dap::server::Client;
 
 /// `finished` gets a message when an announced thread has sent its last event.
-pub fn serve(client: &Client, new_ids: &Receiver<u64>, finished: &Receiver<()>) {
+pub fn serve(client: &Client, pending: &PendingThreads, finished: &Receiver<()>) {
     // Threads are announced only once the core has sent all the breakpoints.
     let mut to_announce = &never();
     let mut live_threads = 0_usize;
@@ -21,6 +21,7 @@ pub fn serve(client: &Client, new_ids: &Receiver<u64>, finished: &Receiver<()>) 
                 live_threads += 1;
                 announce(client, id);
             }
+            recv(pending.undebugged) -> reason => client.event(UNDEBUGGED, json!({"reason": reason.ok()})),
             // The command may yet start another process. This tells the core only that nothing is left unsent.
             recv(finished) -> _ => {
                 live_threads = live_threads.saturating_sub(1);
@@ -31,7 +32,7 @@ pub fn serve(client: &Client, new_ids: &Receiver<u64>, finished: &Receiver<()>) 
             recv(client.requests) -> request => {
                 let Ok((seq, request)) = request else { return };
                 if request.command == "configurationDone" {
-                    to_announce = new_ids;
+                    to_announce = &pending.new_ids;
                 }
                 client.respond(seq, &request, answer(&request));
             }

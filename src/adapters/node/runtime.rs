@@ -20,7 +20,7 @@ const BOOTSTRAP_TRIES: u32 = 400;
 pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: [(&str, &str); 13] = [
+const MODULES: [(&str, &str); 14] = [
     ("notices", include_str!("js/notices.cjs")),
     ("callers", include_str!("js/callers.cjs")),
     ("values", include_str!("js/values.cjs")),
@@ -29,6 +29,7 @@ const MODULES: [(&str, &str); 13] = [
     ("variables", include_str!("js/variables.cjs")),
     ("calls", include_str!("js/calls.cjs")),
     ("children", include_str!("js/children.cjs")),
+    ("clocks", include_str!("js/clocks.cjs")),
     ("collector", include_str!("js/collector.cjs")),
     ("rules", include_str!("js/rules.cjs")),
     ("scripts", include_str!("js/scripts.cjs")),

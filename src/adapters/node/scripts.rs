@@ -10,8 +10,10 @@ use serde_json::json;
 use super::encoding::url_to_path;
 use super::outline::{Outline, Spot};
 use super::protocol::{CallFrame, Location, Position, ScriptParsed};
+use super::runners::Runner;
 use super::source_map::SourceMap;
 use super::target::Target;
+use crate::os;
 
 #[derive(Default)]
 pub struct Script {
@@ -24,9 +26,16 @@ pub struct Script {
     pub offset: (i64, i64),
     pub end: Position,
     pub outline: Option<Rc<Outline>>,
+    /// The test runner that it is part of.
+    pub runner: Option<Runner>,
 }
 
 impl Script {
+    /// Whether these folders, in this order, are somewhere above its file.
+    pub fn is_inside(&self, folders: &[&str]) -> bool {
+        self.path.as_ref().is_some_and(|path| os::is_inside(&path.to_string_lossy(), folders))
+    }
+
     /// The index of `path` among the sources of the map.
     pub fn source_index(&self, path: &Path) -> Option<usize> {
         self.map.as_ref()?.sources.iter().position(|source| source == path)
@@ -78,8 +87,7 @@ impl Target {
                 map = self.read_map(&source_map_url, path);
             }
         }
-        self.note_script_for_exceptions(&url, is_module, is_own);
-        let script = Script {
+        let mut script = Script {
             url,
             hash,
             path,
@@ -88,7 +96,11 @@ impl Target {
             offset: (parsed.start_line, parsed.start_column),
             end: shift(Position::default(), parsed.end_line, parsed.end_column),
             outline: None,
+            runner: None,
         };
+        script.runner = Runner::of(&script);
+        self.note_script_for_exceptions(&script, is_module, is_own);
+        self.note_script_for_clocks(&script);
         self.scripts.insert(script_id.clone(), script);
         self.bind_in_new_script(&script_id);
         if is_own {
@@ -149,6 +161,11 @@ impl Target {
             let path = script.origin(location.position).map(|(path, _)| path).or(script.path.as_deref());
             path.is_some_and(|path| self.is_user_file(path))
         })
+    }
+
+    /// Whether the code's file is in an installed package.
+    pub fn is_in_package(&self, location: &Location) -> bool {
+        self.scripts.get(&location.script_id).and_then(|script| script.path.as_deref()).is_some_and(is_library)
     }
 
     pub fn origin(&self, location: &Location) -> Option<(&Path, Position)> {

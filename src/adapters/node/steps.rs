@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::encoding::url_pattern;
+use super::encoding::{SEPARATOR, url_pattern};
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::{OWN_URL, STOP_GROUP};
@@ -81,7 +81,7 @@ impl Target {
             self.set_net(vec![]);
         }
         self.skip_libraries(false);
-        self.inspector.send("Debugger.resume", json!({}));
+        self.let_run("Debugger.resume");
     }
 
     fn v8_step(&mut self, kind: StepKind, paused: &Paused) {
@@ -112,7 +112,7 @@ impl Target {
             StepKind::Into => "Debugger.stepInto",
             StepKind::Out => "Debugger.stepOut",
         };
-        self.inspector.send(method, json!({}));
+        self.let_run(method);
     }
 
     /// The user's frames in which the step may end though V8 would not stop there.
@@ -156,7 +156,7 @@ impl Target {
         if skip && self.settings.options.just_my_code {
             let except = |path: &Path| format!("(?!{})", url_pattern(path));
             let exceptions: String = self.breakpoints.files().filter(|path| is_library(path)).map(except).collect();
-            patterns.push(format!("^{exceptions}.*/node_modules/"));
+            patterns.push(format!("^{exceptions}.*{SEPARATOR}node_modules{SEPARATOR}"));
         }
         self.tell_runtime("skip", json!([patterns]));
         self.inspector.send("Debugger.setBlackboxPatterns", json!({"patterns": patterns}));
@@ -193,7 +193,7 @@ impl Target {
             frames.first().and_then(|top| self.scripts.get(&top.location.script_id)?.map.as_ref()).is_some();
         let is_stepping_in = self.step.as_ref().is_some_and(|step| step.kind == StepKind::Into);
         let calls_back = ["node:events", "node:async_hooks"].contains(&url) || (is_bundled && is_stepping_in);
-        let is_skippable = url.contains("/node_modules/") && !self.skips_libraries;
+        let is_skippable = frames.first().is_some_and(|top| self.is_in_package(&top.location)) && !self.skips_libraries;
         let has_caller = frames.iter().any(|frame| self.is_user_code(&frame.location));
         let Some(step) = &mut self.step else { return self.run_on() };
         step.library_steps += 1;
@@ -237,6 +237,6 @@ impl Target {
         if self.step.is_none() {
             return self.run_on();
         }
-        self.inspector.send("Debugger.resume", json!({}));
+        self.let_run("Debugger.resume");
     }
 }

@@ -12,10 +12,12 @@ use serde_json::{Value, json};
 use super::Settings;
 use super::anchor::Anchor;
 use super::breakpoints::Breakpoints;
+use super::clocks::Clocks;
 use super::exceptions::ExceptionState;
 use super::inspector::{Answer, Inspector};
 use super::net::Net;
 use super::pending::{self, PendingThread, PendingThreads};
+use super::protocol::Location;
 use super::runtime::{RUNTIME, quiet};
 use super::scripts::Script;
 use super::sites::Sites;
@@ -47,8 +49,11 @@ pub struct Target {
     pub stop: Option<Stop>,
     pub step: Option<Step>,
     pub trace: Option<Trace>,
+    /// The statements whose rehearsal ran out of time.
+    pub slow_places: HashSet<Location>,
     pub net: Net,
     pub anchor: Anchor,
+    pub clocks: Clocks,
     /// The core has asked for a pause, which has not come yet.
     pub pausing: bool,
     /// Fires when that pause has taken so long that the thread must be idle.
@@ -73,8 +78,10 @@ impl Target {
             stop: None,
             step: None,
             trace: None,
+            slow_places: HashSet::new(),
             net: Net::default(),
             anchor: Anchor::default(),
+            clocks: Clocks::default(),
             pausing: false,
             idle_timer: never(),
             skips_libraries: false,
@@ -254,6 +261,7 @@ impl Target {
 
     /// Leaves the program running, with nothing of ours in it.
     fn leave(&mut self, pending: &PendingThreads) {
+        self.release_clocks();
         // Disabling the debugger runs JavaScript of Node's. A pause that is still pending would keep it there for good.
         self.inspector.send("Debugger.setSkipAllPauses", json!({"skip": true}));
         self.inspector.send("Debugger.disable", json!({}));

@@ -10,6 +10,9 @@ use crate::os::{self, Command};
 
 /// The launch options that are honoured, under js-debug's names.
 pub const OPTIONS: [&str; 2] = ["runtimeExecutable", "runtimeArgs"];
+/// Node's options whose value may be a file, in the next word.
+const TAKE_FILES: [&str; 7] =
+    ["--require", "-r", "--import", "--loader", "--env-file", "--allow-fs-read", "--allow-fs-write"];
 
 /// Major and minor.
 type Version = (u32, u32);
@@ -116,12 +119,28 @@ fn typescript_runner(launch: &Launch, node: &Path, version: Version, path: &Path
     Ok(Command::new(node).args(["--experimental-strip-types", "--disable-warning=ExperimentalWarning"]))
 }
 
-/// Makes every Node process under the command load `preload` first, and run on the chosen Node.
-pub fn with_environment(command: Command, launch: &Launch, node: &Path, preload: &Path) -> Command {
+/// Whether the command is Node under its permission model, which forbids the inspector, and may forbid reading the
+/// preloaded script.
+pub fn is_restricted(command: &Command, launch: &Launch, node: &Path) -> bool {
     let inherited = os::variable(&launch.env, "NODE_OPTIONS").unwrap_or_default();
-    let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-    let options = format!("--require \"{quoted}\" {inherited}");
-    let mut command = command.cwd(&launch.common.cwd).envs(&launch.env).env("NODE_OPTIONS", options.trim_end());
+    let is_script = |word: &&str| !word.starts_with('-') && launch.common.cwd.join(word).is_file();
+    let words: Vec<&str> = command.words.iter().skip(1).map(String::as_str).collect();
+    let script =
+        (0..words.len()).find(|at| is_script(&words[*at]) && !(*at > 0 && TAKE_FILES.contains(&words[at - 1])));
+    let is_node = command.words.first().is_some_and(|program| Path::new(program) == node);
+    let flags = if is_node { &words[..script.unwrap_or(words.len())] } else { &[] };
+    let mut all = flags.iter().copied().chain(inherited.split_whitespace());
+    all.any(|flag| ["--permission", "--experimental-permission"].contains(&flag))
+}
+
+/// Makes every Node process under the command load `preload` first, and run on the chosen Node.
+pub fn with_environment(command: Command, launch: &Launch, node: &Path, preload: Option<&Path>) -> Command {
+    let mut command = command.cwd(&launch.common.cwd).envs(&launch.env);
+    if let Some(preload) = preload {
+        let inherited = os::variable(&launch.env, "NODE_OPTIONS").unwrap_or_default();
+        let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        command = command.env("NODE_OPTIONS", format!("--require \"{quoted}\" {inherited}").trim_end());
+    }
     command.env.push(("MCP_DEBUGGER_NODE_CHILD".into(), None));
     if os::find_program("node", &launch.common.cwd, &launch.env).as_deref() != Some(node) {
         let folders = node.parent().map(Path::to_owned).into_iter().chain(os::search_path(&launch.env));

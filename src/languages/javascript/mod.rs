@@ -18,6 +18,8 @@ const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "t
 const PROGRAMS: [&str; 12] =
     ["node", "nodejs", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node", "vitest", "jest", "mocha", "nodemon"];
 const INSTALL_NODE: &str = "Install Node.js 20 or later (https://nodejs.org), or give its path as executablePath.";
+const RESTRICTED: &str = "Node's permission model forbids debugging, so the program runs undebugged. To debug it, leave out \
+                          --permission and the --allow flags.";
 
 pub struct JavaScript;
 
@@ -74,8 +76,10 @@ impl Language for JavaScript {
             Program::Script { path, args } => command::for_script(launch, &node, version, path, args)?,
             Program::Command(words) => command::for_words(launch, &node, version, words)?,
         };
-        let (adapter, preload) = Adapter::listen(adapter_options(common))?;
-        let command = command::with_environment(command, launch, &node, &preload);
+        let is_restricted = command::is_restricted(&command, launch, &node);
+        let options = Options { blind_spot: is_restricted.then_some(RESTRICTED), ..adapter_options(common) };
+        let (adapter, preload) = Adapter::listen(options)?;
+        let command = command::with_environment(command, launch, &node, (!is_restricted).then_some(&preload));
         let plan = plan(adapter, "launch", common, &command::OPTIONS).with(Role::Program, command);
         Ok(Plan { runtime: Some(node.display().to_string()), ..plan }.into())
     }
@@ -105,7 +109,12 @@ impl Language for JavaScript {
 }
 
 fn adapter_options(common: &Common) -> Options {
-    Options { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, scratch: common.scratch.clone() }
+    Options {
+        just_my_code: common.just_my_code,
+        stop_on_entry: common.stop_on_entry,
+        scratch: common.scratch.clone(),
+        blind_spot: None,
+    }
 }
 
 fn wants_js_debug(common: &Common) -> bool {

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
-use super::on_each_node;
+use super::{on_each_node, on_one_node};
 use crate::support::{Client, Project, assert_contains, assert_has};
 
 #[test]
@@ -101,4 +101,34 @@ fn an_old_node_is_named_with_the_version_needed() {
     let error = client.fail("start_debugging", json!({"scriptPath": project.write("app.js", "")}));
     assert_contains(error.as_str(), "v14.21.3");
     assert_contains(error, "Node.js 20 or later");
+}
+
+#[test]
+fn a_program_under_the_permission_model_runs_and_is_said_to_be_undebugged() {
+    on_each_node("plain", |bench| {
+        let file =
+            bench.project.write("locked.js", "console.log(`may write: ${process.permission.has('fs.write')}`);\n");
+        let flag = if bench.node == "node20" { "--experimental-permission" } else { "--permission" };
+        let direct = format!("node {flag} --allow-fs-read={file} locked.js");
+        bench.project.write("package.json", &json!({"scripts": {"locked": direct}}).to_string());
+        bench.project.write("locked.sh", &direct);
+        // Node 20 refuses to read the preloaded script, and nothing can take that away inside a shell script.
+        let by_script = (bench.node == "node22").then_some("sh locked.sh");
+        for command in [&direct, "npm run locked"].into_iter().chain(by_script) {
+            let report =
+                bench.debug(command, json!({"language": "javascript", "breakpoints": [{"file": file, "line": 1}]}));
+            assert_has(&report, json!({"exitCode": 0, "breakpoints": [{"why": "unknown"}]}));
+            assert_contains(bench.output("stdout"), "may write: false");
+            assert_contains(report["warning"].clone(), "permission model");
+        }
+    });
+}
+
+#[test]
+fn tests_without_isolation_are_debugged_in_the_runners_own_process() {
+    on_one_node("node22", "runners", |bench| {
+        for flags in ["--experimental-test-isolation none", "--experimental-test-isolation=none"] {
+            bench.debug_to(&format!("node --test {flags} node.check.js"), "cart.js", "@total");
+        }
+    });
 }

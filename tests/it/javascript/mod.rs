@@ -5,9 +5,11 @@ pub mod breakpoints;
 mod exceptions;
 mod launch;
 pub mod running;
+mod timeouts;
 mod traces;
 mod typescript;
 mod values;
+mod watches;
 
 use std::os::unix::fs::symlink;
 
@@ -38,7 +40,7 @@ fn on_one_node(node: &'static str, folder: &str, test: impl Fn(&Bench)) {
 }
 
 impl Bench {
-    /// Gives the project tsx, TypeScript, Jest and Vitest, if they are installed.
+    /// Gives the project tsx, TypeScript, Jest, Mocha and Vitest, if they are installed.
     fn has_packages(&self) -> bool {
         require("npm") && symlink(tool("npm/node_modules"), self.project.path("node_modules")).is_ok()
     }

@@ -139,3 +139,32 @@ fn a_step_ends_in_the_caller_however_the_call_ends() {
         bench.assert_stop(&bench.go("step_over"), "step", "ways.js", "@caught");
     });
 }
+
+#[test]
+fn an_exception_that_a_callees_finally_cancels_is_not_raised() {
+    on_each_node("plain", |bench| {
+        let source = "function quiet(n) {\n  try {\n    throw new Error('no');\n  } finally {\n    if (n > 0) return n;\n  }\n}\n\
+                      function f(n) {\n  try {\n    n = quiet(n) + 1;\n  } finally {\n    n += 10;\n  }\n  return n;\n}\n\
+                      f(1);\ntry { f(0); } catch {}\n";
+        bench.project.write("cancels.js", source);
+        let reply = bench.trace("node cancels.js", "f");
+        assert_has(&reply, json!({"complete": true, "returned": "12"}));
+        assert_eq!(steps(&reply), "10 n=2, 12 n=12, 14");
+        let reply = bench.run("trace_function", "node cancels.js", json!({"function": "f", "call": 2}));
+        assert_has(&reply, json!({"complete": true, "raised": {"message": "no"}}));
+        assert_has(&reply["steps"][0], json!({"line": 10, "raised": {"message": "no"}}));
+    });
+}
+
+#[test]
+fn a_loops_next_pass_is_seen_after_a_callee_that_ends_unseen() {
+    on_each_node("plain", |bench| {
+        let source = "function first(xs) {\n  for (const x of xs) return x;\n}\n\
+                      function f(n) {\n  for (const e of [1, 2]) {\n    n = first([e]);\n  }\n  \
+                      for (let i = 0; i < 2; i++) {\n    n = first([i]);\n  }\n  return n;\n}\nf(0);\n";
+        bench.project.write("passes.js", source);
+        let reply = bench.run("trace_function", "node passes.js", json!({"function": "f", "depth": 1}));
+        let each = "5 e=1, 6 n=1, 2 x=1, 5 e=2, 6 n=2, 2 x=2, 5";
+        assert_eq!(steps(&reply), format!("{each}, 8 i=0, 9 n=0, 2 x=0, 8 i=1, 9 n=1, 2 x=1, 8 i=2, 11"));
+    });
+}

@@ -82,3 +82,19 @@ fn an_endless_evaluation_is_ended_and_close_does_not_wait_for_one() {
         crate::support::assert_gone(&processes);
     });
 }
+
+#[test]
+fn looking_runs_none_of_the_programs_code() {
+    on_each_node("plain", |bench| {
+        let report = bench.debug_to("node traps.js", "traps.js", "@look");
+        assert_has(&report["locals"], json!({"pattern": "/a/g", "this": "Proxy({})"}));
+        bench.client.call("get_local_variables", json!({}));
+        bench.go("step_over");
+        assert_eq!(bench.go("continue_execution")["output"], "ran: []\n");
+        assert_eq!(bench.trace("node traps.js", "look")["output"], "ran: []\n");
+        let mut probe = bench.at("traps.js", "@look");
+        probe["expressions"] =
+            json!(["this", "pattern", "bytes", "error", "traced", "heir", "listLike", "hidden", "fake"]);
+        assert_eq!(bench.run("trace_values", "node traps.js", json!({"probes": [probe]}))["output"], "ran: []\n");
+    });
+}

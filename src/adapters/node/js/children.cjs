@@ -1,4 +1,5 @@
-// Notices a child process that will not load the debugger, because its environment lacks our `NODE_OPTIONS`.
+// Notices a child process that will not load the debugger, because its environment lacks our `NODE_OPTIONS` or it runs
+// under Node's permission model.
 'use strict';
 
 const { emit } = require('./notices.cjs');
@@ -7,6 +8,7 @@ const { process } = globalThis;
 const NODE_PROGRAM = /(^|[\s/\\])(node|nodejs|npm|npx|pnpm|yarn|tsx)(\.exe)?($|\s)/;
 /** Vitest keeps debuggers out of this helper, which runs none of the user's code. */
 const HELPER = /[/\\]vitest[/\\]\S*watchdog/;
+const PERMISSION = /(^|[\s='"])--(experimental-)?permission($|[\s'"])/;
 
 /** Part of the path of the preloaded script. */
 let mark = '';
@@ -41,7 +43,14 @@ module.exports = {
     return { starting: Reflect.get(ChildProcess.prototype, 'spawn'), running: spawnSync };
   },
   /** @param {{args: string[], envPairs: string[]}} options */
-  starting: ({ args, envPairs }) => check(args, envPairs.findLast((pair) => pair.startsWith('NODE_OPTIONS='))),
+  starting({ args, envPairs }) {
+    const at = envPairs.findLastIndex((pair) => pair.startsWith('NODE_OPTIONS='));
+    const command = args.join(' ');
+    if (at < 0 || !NODE_PROGRAM.test(command) || !PERMISSION.test(`${command} ${envPairs[at]}`)) return check(args, envPairs[at]);
+    // Before Node 22.17 the child would die of being forbidden to read the preloaded script.
+    envPairs[at] = envPairs[at].replace(/--require "(?:[^"\\]|\\.)*" ?/g, (option) => (option.includes(mark) ? '' : option));
+    emit('mcpUndebugged', { reason: `Node's permission model forbids debugging \`${command.slice(0, 200)}\`.` });
+  },
   /** @param {any[]} values those of `spawnSync` */
   running(...values) {
     const env = values.find((value) => value?.env)?.env ?? process.env;

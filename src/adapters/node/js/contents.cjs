@@ -2,8 +2,8 @@
 'use strict';
 
 const types = require('node:util/types');
-const { atom, describeThrown, preview, quote } = require('./previews.cjs');
-const { childrenOf, className, hiddenFields, isNote, isObject, own } = require('./values.cjs');
+const { atom, describeThrown, patternText, preview, quote } = require('./previews.cjs');
+const { bytesOf, childrenOf, className, hiddenFields, isNote, isObject, own } = require('./values.cjs');
 
 /** @typedef {string | null | {type: string, items?: Content[], fields?: [string, Content][]}} Content */
 
@@ -16,7 +16,8 @@ const NAME = /^#?[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 const INDEX = /^(0|[1-9]\d*)$/;
 
 const { Buffer } = require('node:buffer');
-const { ownKeys } = Reflect;
+const { apply, ownKeys } = Reflect;
+const { propertyIsEnumerable } = Object.prototype;
 const { stringify } = JSON;
 
 /** @type {(data: string | NodeJS.ArrayBufferView) => string} */
@@ -34,6 +35,12 @@ function segment(key) {
   if (INDEX.test(key)) return `[${key}]`;
   return NAME.test(key) || key.startsWith('[[') ? `.${key}` : `[${text(key)}]`;
 }
+
+/**
+ * Reading a captured stack makes V8 format it, which may call the program's `Error.prepareStackTrace`.
+ * @type {(value: object, key: string | symbol) => boolean}
+ */
+const isStack = (value, key) => key === 'stack' && (types.isNativeError(value) || !apply(propertyIsEnumerable, value, [key]));
 
 /** @type {(value: unknown, budget: number) => Content} */
 function content(value, budget) {
@@ -70,10 +77,10 @@ function content(value, budget) {
       return name.endsWith('(anonymous)]') ? name + digest(Function.prototype.toString.call(value)) : name;
     }
     if (types.isDate(value)) return preview(value);
-    if (types.isRegExp(value)) return text(RegExp.prototype.toString.call(value));
+    if (types.isRegExp(value)) return text(patternText(value));
     if (types.isAnyArrayBuffer(value) || types.isDataView(value) || (types.isTypedArray(value) && childrenOf(value).total > left)) {
-      if (value.byteLength > budget * BYTES_PER_NODE) return null;
-      return `${type}(${value.byteLength} bytes)${digest(types.isAnyArrayBuffer(value) ? new Uint8Array(value) : value)}`;
+      const bytes = bytesOf(value);
+      return bytes.length > budget * BYTES_PER_NODE ? null : `${type}(${bytes.length} bytes)${digest(bytes)}`;
     }
     // What is left of the values without children hides its state: weak collections and iterators.
     if (!types.isNativeError(value) && atom(value, 0) !== undefined) return null;
@@ -83,7 +90,7 @@ function content(value, budget) {
     const items = page(0, size ?? 0);
     const isList = Array.isArray(value) || types.isTypedArray(value);
     const isOwn = (/** @type {string | symbol} */ key) => !isList || typeof key === 'symbol' || !(INDEX.test(key) || key === 'length');
-    const keys = ownKeys(value).filter((key) => isOwn(key) && !(key === 'stack' && types.isNativeError(value)));
+    const keys = ownKeys(value).filter((key) => isOwn(key) && !isStack(value, key));
     if (keys.length > left) return null;
     const parts = [...hidden(), ...keys.map((key) => /** @type {[string, unknown]} */ ([segment(key), own(value, key)]))];
     if (types.isMap(value)) return record(type, [...items.flatMap(entry), ...parts]);

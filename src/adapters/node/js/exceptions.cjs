@@ -2,7 +2,7 @@
 'use strict';
 
 const { describeThrown } = require('./previews.cjs');
-const { isObject } = require('./values.cjs');
+const { inherited, isObject } = require('./values.cjs');
 
 const { process } = globalThis;
 
@@ -26,7 +26,7 @@ function markOf(thrown) {
  */
 function dying(thrown) {
   // Node wraps a rejection whose reason is not an error.
-  if (thrown?.code === 'ERR_UNHANDLED_REJECTION' && plainMark) thrown = plainMark.thrown;
+  if (isObject(thrown) && inherited(thrown, 'code') === 'ERR_UNHANDLED_REJECTION' && plainMark) thrown = plainMark.thrown;
   // eslint-disable-next-line no-debugger
   debugger;
   return thrown;

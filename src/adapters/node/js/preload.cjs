@@ -44,13 +44,31 @@ function writeLine(shared, line) {
 // Taken now, since tests replace what `fs` exports.
 const { writeSync } = require('node:fs');
 
+const connect = () => require('node:net').connect(require('node:path').join(__dirname, 'node.sock'));
+
+/**
+ * Tells the adapter at once, since the program may exit before its event loop turns.
+ * @param {string} undebugged the reason
+ */
+function sayUndebugged(undebugged) {
+  /** @type {any} */
+  let socket;
+  try {
+    socket = connect().on('error', () => {});
+    writeSync(socket._handle.fd, `${JSON.stringify({ undebugged })}\n`);
+  } catch {
+    // The program runs all the same.
+  }
+  socket?.destroy();
+}
+
 /**
  * The bridge thread: relays JSON lines between the adapter's socket and the main thread's inspector.
  * @param {{shared: Int32Array, hello: object}} data
  */
 function bridge({ shared, hello }) {
   const session = new (require('node:inspector').Session)();
-  const socket = require('node:net').connect(require('node:path').join(__dirname, 'node.sock'));
+  const socket = connect();
   const post = /** @type {(method: string, params?: object, done?: (error: Error | null, result?: object) => void) => void} */ (
     session.post.bind(session)
   );
@@ -153,8 +171,10 @@ function start() {
   const main = !process.env[INHERITED];
   process.env[INHERITED] = '1';
   // The process that coordinates `node --test` has no inspector.
-  const coordinates = process.execArgv.includes('--test') && !process.execArgv.some((word) => /isolation=none$/.test(word));
-  if (coordinates || !process.features.inspector) return;
+  const flags = `${process.env.NODE_OPTIONS} ${process.execArgv.join(' ')}`;
+  if (process.execArgv.includes('--test') && [...flags.matchAll(/test[-_]isolation[= ](\w+)/g)].at(-1)?.[1] !== 'none') return;
+  if (process.permission) return sayUndebugged(`Node's permission model forbids debugging ${process.argv[1] ?? 'it'}.`);
+  if (!process.features.inspector) return sayUndebugged(`${process.execPath} was built without an inspector.`);
 
   const shared = new Int32Array(new SharedArrayBuffer(12));
   const hello = { pid: process.pid, main, script: process.argv[1] ?? '' };

@@ -9,10 +9,12 @@ const STRING_CHARS = 8192;
 const NESTED_STRING_CHARS = 160;
 const PREVIEW_CHARS = 240;
 const IDENTIFIER = /^(#?[\p{ID_Start}$_][\p{ID_Continue}$]*|\d+|\[.*\])$/u;
+const PATTERN_FLAGS = { hasIndices: 'd', global: 'g', ignoreCase: 'i', multiline: 'm', dotAll: 's', unicode: 'u', unicodeSets: 'v', sticky: 'y' };
 
 // Taken now, since programs and test runners replace globals.
 const { stringify } = JSON;
 const { apply } = Reflect;
+const { DOMException } = globalThis;
 const dateText = Date.prototype.toISOString;
 
 /** @type {(text: string, limit: number) => string} */
@@ -37,6 +39,15 @@ function clip(text) {
 }
 
 /**
+ * Its `toString` would call the getters of a subclass.
+ * @type {(pattern: RegExp) => string}
+ */
+function patternText(pattern) {
+  const flags = Object.entries(PATTERN_FLAGS).filter(([name]) => callGetter(RegExp.prototype, name, pattern));
+  return `/${callGetter(RegExp.prototype, 'source', pattern)}/${flags.map(([, letter]) => letter).join('')}`;
+}
+
+/**
  * The text for values that are not shown by their children.
  * @type {(value: object, depth: number) => string | undefined}
  */
@@ -49,7 +60,7 @@ function atom(value, depth) {
     return `[${kind} ${typeof name === 'string' && name ? name : '(anonymous)'}]`;
   }
   if (types.isDate(value)) return Number.isNaN(Date.prototype.getTime.call(value)) ? 'Invalid Date' : apply(dateText, value, []);
-  if (types.isRegExp(value)) return clip(RegExp.prototype.toString.call(value));
+  if (types.isRegExp(value)) return clip(patternText(value));
   if (types.isNativeError(value)) {
     const { type, message } = describeThrown(value);
     return message ? `${type}: ${clip(message)}` : type;
@@ -107,6 +118,19 @@ function typeName(value) {
   return typeof value === 'function' ? 'function' : className(value);
 }
 
+/**
+ * It keeps its name and message behind getters. Node's own are called, and they refuse any other class of that name.
+ * @type {(thrown: object) => {type: string, message: string} | undefined}
+ */
+function describeDomException(thrown) {
+  try {
+    const { prototype } = DOMException;
+    return { type: callGetter(prototype, 'name', thrown), message: callGetter(prototype, 'message', thrown) };
+  } catch {
+    return undefined;
+  }
+}
+
 /** @type {(thrown: unknown) => {type: string, message: string}} */
 function describeThrown(thrown) {
   const message = isObject(thrown) ? inherited(thrown, 'message') : thrown;
@@ -116,8 +140,8 @@ function describeThrown(thrown) {
     const type = className(thrown);
     return { type: type === 'Error' && typeof name === 'string' ? name : type, message };
   }
-  // DOMException keeps both behind getters, which are Node's own.
-  if (className(thrown) === 'DOMException') return { type: Reflect.get(thrown, 'name'), message: Reflect.get(thrown, 'message') };
+  const described = className(thrown) === 'DOMException' ? describeDomException(thrown) : undefined;
+  if (described) return described;
   return { type: typeName(thrown), message: types.isNativeError(thrown) ? '' : preview(thrown) };
 }
 
@@ -127,4 +151,4 @@ function failure(thrown) {
   return `${type}: ${message}`;
 }
 
-module.exports = { atom, describeThrown, failure, preview, quote, typeName };
+module.exports = { atom, describeThrown, failure, patternText, preview, quote, typeName };

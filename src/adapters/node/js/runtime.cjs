@@ -3,6 +3,7 @@
 
 const calls = require('./calls.cjs');
 const childProcesses = require('./children.cjs');
+const clocks = require('./clocks.cjs');
 const { areAlike } = require('./contents.cjs');
 const exceptions = require('./exceptions.cjs');
 const rules = require('./rules.cjs');
@@ -28,6 +29,7 @@ module.exports = Object.freeze({
   areAlike,
   calls,
   childProcesses,
+  clocks,
   inspection,
   rules,
   starting,

@@ -2,9 +2,12 @@
 'use strict';
 
 const childProcesses = require('./children.cjs');
+const { prepareForScript } = require('./clocks.cjs');
 const { notify } = require('./notices.cjs');
 
 const { process } = globalThis;
+/** A script is named by a URL or by a path. */
+const LIBRARY = /[/\\]node_modules[/\\]/;
 
 /** @type {import('node:inspector').Session | undefined} */
 let gate;
@@ -25,7 +28,8 @@ function gateScripts(preloadFolder) {
   gate.post('Debugger.setSkipAllPauses', { skip: true });
   gate.on('Debugger.scriptParsed', ({ params: { url } }) => {
     if (!url.startsWith('file:') && !isAbsolute(url)) return;
-    if (!gatesLibraries && url.includes('/node_modules/')) return;
+    prepareForScript(url);
+    if (!gatesLibraries && LIBRARY.test(url)) return;
     notify('{"event":"scriptWaiting"}');
     inspector.waitForDebugger();
   });

@@ -44,6 +44,14 @@ const isObject = (value) => (typeof value === 'object' && value !== null) || typ
 /** @type {(holder: object, name: string, value: object) => any} */
 const callGetter = (holder, name, value) => apply(/** @type {Function} */ (getOwnPropertyDescriptor(holder, name)?.get), value, []);
 
+/** @type {(value: ArrayBufferLike | NodeJS.ArrayBufferView) => Uint8Array} */
+function bytesOf(value) {
+  if (types.isAnyArrayBuffer(value)) return new Uint8Array(value);
+  const holder = types.isDataView(value) ? DataView.prototype : TypedArray.prototype;
+  const [buffer, offset, length] = ['buffer', 'byteOffset', 'byteLength'].map((name) => callGetter(holder, name, value));
+  return new Uint8Array(buffer, offset, length);
+}
+
 /**
  * An own property's value, or a note in place of an accessor.
  * @type {(object: object, key: PropertyKey) => unknown}
@@ -99,6 +107,17 @@ function declaresPrivate(prototype) {
  */
 const inspection = {};
 
+/** @type {(method: string, params: object) => any} */
+function askInspector(method, params) {
+  if (!inspection.session) {
+    inspection.session = new (require('node:inspector').Session)();
+    inspection.session.connect();
+  }
+  let answer;
+  inspection.session.post(`Runtime.${method}`, params, (/** @type {unknown} */ _, /** @type {unknown} */ result) => (answer = result));
+  return answer ?? {};
+}
+
 /**
  * What only the inspector can see: private fields, a promise's state, a proxy's target.
  * @type {(value: object) => Child[]}
@@ -106,28 +125,18 @@ const inspection = {};
 function hiddenFields(value) {
   const special = types.isProxy(value) || types.isPromise(value) || types.isGeneratorObject(value) || types.isBoxedPrimitive(value);
   if (!special && !declaresPrivate(getPrototypeOf(value))) return [];
-  if (!inspection.session) {
-    inspection.session = new (require('node:inspector').Session)();
-    inspection.session.connect();
-  }
-  /** @type {(method: string, params: object) => any} */
-  const ask = (method, params) => {
-    let answer;
-    inspection.session.post(`Runtime.${method}`, params, (/** @type {unknown} */ _, /** @type {unknown} */ result) => (answer = result));
-    return answer ?? {};
-  };
   inspection.slot = value;
   const objectGroup = 'inspection';
-  const objectId = ask('evaluate', { expression: '__mcpDebugger.inspection.slot', objectGroup }).result?.objectId;
-  const all = ask('getProperties', { objectId, ownProperties: true, nonIndexedPropertiesOnly: true });
+  const objectId = askInspector('evaluate', { expression: '__mcpDebugger.inspection.slot', objectGroup }).result?.objectId;
+  const all = askInspector('getProperties', { objectId, ownProperties: true, nonIndexedPropertiesOnly: true });
   const wanted = /^#|^\[\[(Promise(State|Result)|Target|GeneratorState|PrimitiveValue)\]\]$/;
   /** @type {{name: string, value: any}[]} */
   const fields = [...(all.internalProperties ?? []), ...(all.privateProperties ?? [])].filter((field) => wanted.test(field.name) && field.value);
   const functionDeclaration = 'function (...values) { __mcpDebugger.inspection.slot = values; }';
   const values = fields.map(({ value: { objectId, value, unserializableValue } }) => ({ objectId, value, unserializableValue }));
   inspection.slot = [];
-  ask('callFunctionOn', { objectId, functionDeclaration, arguments: values });
-  ask('releaseObjectGroup', { objectGroup });
+  askInspector('callFunctionOn', { objectId, functionDeclaration, arguments: values });
+  askInspector('releaseObjectGroup', { objectGroup });
   const read = /** @type {unknown[]} */ (inspection.slot);
   inspection.slot = undefined;
   return read.map((item, at) => [fields[at].name, item]);
@@ -232,6 +241,8 @@ function fulfilment(value) {
 }
 
 module.exports = {
+  askInspector,
+  bytesOf,
   callGetter,
   childrenOf,
   className,

@@ -54,7 +54,7 @@ function children(reference, start, count, budget) {
 }
 
 /** @type {(self: unknown) => boolean} */
-const isReceiver = (self) => values.isObject(self) && values.own(self, 'globalThis') !== self;
+const isReceiver = (self) => values.isObject(self) && (types.isProxy(self) || values.own(self, 'globalThis') !== self);
 
 /** @type {(read: (name: string) => unknown, name: string) => unknown} */
 function present(read, name) {

@@ -233,6 +233,14 @@ impl Spot {
             "(" => {
                 marks.extend([at.saturating_sub(1), at + 1, tokens.partner(at)]);
                 marks.extend(tokens.inside(at).filter(|at| matches!(tokens.text(*at), ";" | "of" | "in")));
+                // A loop's next pass starts at its variable or its update. V8 moves a breakpoint on in the order of its
+                // own code, in which those come late, so they must be marked exactly.
+                if tokens.before(at, 1) == "for" || tokens.before(at, 2) == "for" {
+                    match tokens.inside(at).filter(|at| tokens.text(*at) == ";").last() {
+                        Some(divider) => marks.extend(divider + 1..tokens.partner(at)),
+                        None => marks.push(at + 2),
+                    }
+                }
             }
             "{" => {
                 marks.extend([at + 1, tokens.partner(at)]);

@@ -158,7 +158,7 @@ impl Target {
             // Unlike any other pause, that of an exception leaves V8's step as it was.
             if !self.exception_reaches(&trace.paused, own) {
                 level.exception = level.exception.take().filter(|_| level.is_throwing).or(exception);
-                self.inspector.send("Debugger.resume", json!({}));
+                self.let_run("Debugger.resume");
                 return Next::Wait;
             }
             level.frame = trace.paused.call_frames[own].clone();
@@ -266,14 +266,14 @@ impl Target {
         let net = self.net_for_ends(trace, level);
         self.set_net(net);
         trace.is_entering = level.follows_callees || level.result_call.is_some();
-        self.inspector.send(if trace.is_entering { "Debugger.stepInto" } else { "Debugger.stepOver" }, json!({}));
+        self.let_run(if trace.is_entering { "Debugger.stepInto" } else { "Debugger.stepOver" });
         Next::Wait
     }
 
     fn run_into(&mut self, trace: &mut Trace, net: Vec<Location>) -> Next {
         trace.is_entering = false;
         self.set_net(net);
-        self.inspector.send("Debugger.resume", json!({}));
+        self.let_run("Debugger.resume");
         Next::Wait
     }
 

@@ -5,7 +5,7 @@
 //! refuses, the value is said to be unknown.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,7 +18,8 @@ use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObjec
 use crate::adapters::node::runtime::STOP_GROUP;
 use crate::adapters::node::target::Target;
 
-const REHEARSAL_LIMIT_MS: u64 = 1000;
+/// Code that takes longer is ended, and is not rehearsed again.
+const REHEARSAL_LIMIT: Duration = Duration::from_millis(500);
 /// Long enough for `Date.now()` to change.
 const CLOCK_TICK: Duration = Duration::from_millis(2);
 
@@ -127,7 +128,15 @@ impl Target {
     }
 
     pub fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
-        let value = self.evaluate_harmlessly(frame, expression, group)?;
+        if self.slow_places.contains(&frame.location) {
+            return None;
+        }
+        let start = Instant::now();
+        let value = self.evaluate_harmlessly(frame, expression, group);
+        if value.is_none() && start.elapsed() >= REHEARSAL_LIMIT {
+            self.slow_places.insert(frame.location.clone());
+        }
+        let value = value?;
         // V8 refuses `Math.random`, but not the clock.
         std::thread::sleep(CLOCK_TICK);
         let again = self.evaluate_harmlessly(frame, expression, STOP_GROUP)?;
@@ -143,7 +152,7 @@ impl Target {
             "objectGroup": group,
             "throwOnSideEffect": true,
             "silent": true,
-            "timeout": REHEARSAL_LIMIT_MS,
+            "timeout": REHEARSAL_LIMIT.as_millis() as u64,
         });
         let result = outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?).ok()?;
         RemoteObject::deserialize(result).ok()
