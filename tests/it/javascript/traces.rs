@@ -168,3 +168,11 @@ fn a_loops_next_pass_is_seen_after_a_callee_that_ends_unseen() {
         assert_eq!(steps(&reply), format!("{each}, 8 i=0, 9 n=0, 2 x=0, 8 i=1, 9 n=1, 2 x=1, 8 i=2, 11"));
     });
 }
+
+#[test]
+fn a_return_of_the_variable_just_assigned_is_a_step() {
+    on_each_node("plain", |bench| {
+        bench.project.write("bare.js", "function f(n) {\n  n += 1;\n  return n;\n}\nf(1);\n");
+        assert_eq!(steps(&bench.trace("node bare.js", "f")), "2 n=2, 3");
+    });
+}

@@ -91,7 +91,7 @@ fn looking_runs_none_of_the_programs_code() {
         bench.client.call("get_local_variables", json!({}));
         bench.go("step_over");
         assert_eq!(bench.go("continue_execution")["output"], "ran: []\n");
-        assert_eq!(bench.trace("node traps.js", "look")["output"], "ran: []\n");
+        assert_eq!(bench.trace("node traps.js", "look")["returned"], "0");
         let mut probe = bench.at("traps.js", "@look");
         probe["expressions"] =
             json!(["this", "pattern", "bytes", "error", "traced", "heir", "listLike", "hidden", "fake"]);

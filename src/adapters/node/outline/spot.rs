@@ -148,6 +148,11 @@ impl Spot {
         self.deferred_return().is_some() || self.is_in_finally()
     }
 
+    /// Whether the statement returns one variable or literal, or nothing.
+    pub fn is_bare_return(&self) -> bool {
+        self.statements().first().is_some_and(|it| self.tokens().text(it.start) == "return" && it.len() <= 3)
+    }
+
     pub fn is_in_finally(&self) -> bool {
         self.brackets().any(|brace| self.tokens().before(brace, 1) == "finally")
     }

@@ -162,6 +162,10 @@ impl Target {
         self.settle_exception(level, top);
         level.frame = top.clone();
         if top.return_value.is_some() {
+            // V8 has no other place in `return x` if it has `x` at hand.
+            if self.spot(top).is_some_and(|spot| spot.is_bare_return()) && self.line_of(top) != level.line {
+                level.shown = top.location.clone();
+            }
             return true;
         }
         let Some(line) = self.line_of(top) else { return false };

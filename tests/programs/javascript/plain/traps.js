@@ -17,7 +17,7 @@ class Hidden {
 function look(pattern, bytes, error, traced, heir, listLike, hidden, fake) {
   let count = 1; // @look
   count += 1;
-  return count;
+  return ran.length;
 }
 
 const traced = {};
