@@ -3,11 +3,11 @@
 //!
 //! V8 compiles a condition anew on every pass, so the code is short, makes no closures and looks up one global.
 
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::breakpoints::Wanted;
-use super::outline::{Spot, for_eval};
+use super::outline::{Spot, for_eval, root_variable};
+use super::runtime::RUNTIME;
 use super::target::Target;
 use crate::dap::extension::Rule;
 
@@ -59,11 +59,29 @@ impl Target {
         format!("try{{{statement}}}catch(__mcpE){{__mcp.conditionFailed(__mcpE)}}")
     }
 
+    /// A shorter condition, for a site whose one breakpoint only records variables. Reading those has no effect, so if
+    /// one cannot be read, the site's statements judge the pass again.
+    pub fn short_condition(&mut self, id: i64, site: u64, spot: Option<&Spot>) -> Option<String> {
+        let Wanted { key, rule, .. } = self.breakpoints.get(id)?;
+        let names = rule.record.clone().filter(|_| rule.condition.is_none() && rule.hit_condition.is_none())?;
+        let (key, unset) = (json!(key), spot.map(Spot::unset_names).unwrap_or_default());
+        let is_variable = |name: &String| {
+            root_variable(name) == Some(name) && !unset.contains(&name.as_str()) && self.compiles_anywhere(name)
+        };
+        names.iter().all(is_variable).then(|| {
+            let (rules, names) = (format!("{RUNTIME}.rules"), names.join(","));
+            format!("try{{{rules}.recordAll({site},{id},{key},{names})}}catch{{eval({rules}.fallback({site}))}}")
+        })
+    }
+
+    fn compiles_anywhere(&mut self, expression: &str) -> bool {
+        self.ask_runtime("rules.compilesAnywhere", json!([expression])) == Ok(Value::Bool(true))
+    }
+
     /// The user's expression as a part of a condition. One that does not compile would silence the whole condition, so
     /// any that might not is left to `eval`, which is slower.
     fn embedded(&mut self, expression: &str, spot: Option<&Spot>) -> String {
-        let answer = self.ask_runtime("rules.compilesAnywhere", json!([expression])).unwrap_or_default();
-        let code = if bool::deserialize(answer).unwrap_or(false) {
+        let code = if self.compiles_anywhere(expression) {
             format!("({expression}\n)")
         } else {
             format!("eval({})", json!(for_eval(expression)))

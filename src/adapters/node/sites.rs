@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::breakpoints::{Place, Wanted};
 use super::conditions::{Trigger, is_plain};
 use super::encoding::url_pattern;
+use super::outline::Spot;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::RUNTIME;
 use super::target::Target;
@@ -131,15 +132,26 @@ impl Target {
         let number = self.sites.last_number;
         site.number = Some(number);
         let statements = self.statements_of(site, place);
+        let spot = self.spot_of(place);
+        if let Some((id, Trigger::EachPass)) = site.triggers.first_key_value().filter(|_| site.triggers.len() == 1)
+            && let Some(short) = self.short_condition(*id, number, spot.as_ref())
+        {
+            self.tell_runtime("rules.setFallback", json!([number, statements]));
+            return short;
+        }
         let replacement = format!("__mcp.replacements[{number}]");
         format!("const __mcp={RUNTIME}.rules;if({replacement})eval({replacement});else{{{statements}}}__mcp.verdict()")
     }
 
-    fn statements_of(&mut self, site: &Site, place: &SitePlace) -> String {
-        let spot = match place {
+    fn spot_of(&mut self, place: &SitePlace) -> Option<Spot> {
+        match place {
             SitePlace::At(location) => self.spot(&CallFrame { location: location.clone(), ..CallFrame::default() }),
             SitePlace::ByUrl(_) => None,
-        };
+        }
+    }
+
+    fn statements_of(&mut self, site: &Site, place: &SitePlace) -> String {
+        let spot = self.spot_of(place);
         site.triggers.iter().map(|(id, trigger)| self.rule_statement(*id, *trigger, spot.as_ref())).collect()
     }
 

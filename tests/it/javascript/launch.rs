@@ -132,3 +132,16 @@ fn tests_without_isolation_are_debugged_in_the_runners_own_process() {
         }
     });
 }
+
+#[test]
+fn a_variable_that_cannot_be_read_costs_only_its_own_cell() {
+    on_each_node("plain", |bench| {
+        let mut probe = bench.at("endings.js", "@pass");
+        probe["expressions"] = json!(["pass", "missing"]);
+        let reply = bench.run("trace_values", "node endings.js return 2", json!({"probes": [probe]}));
+        assert_has(&reply["probes"], json!([{"hits": 2}]));
+        let row = &reply["probes"][0]["rows"][1];
+        assert_eq!(row[1], "2");
+        assert_contains(row[2].clone(), "missing is not defined");
+    });
+}

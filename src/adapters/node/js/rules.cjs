@@ -60,12 +60,35 @@ let stopped = [];
  * @type {Record<number, string>}
  */
 const replacements = Object.create(null);
+/**
+ * The statements of the sites whose condition is only a call of `recordAll`.
+ * @type {Map<number, string>}
+ */
+const fallbacks = new Map();
 
 module.exports = Object.freeze({
   replacements,
   /** @type {(site: number, statements: string) => void} */
   replace(site, statements) {
     replacements[site] = statements;
+  },
+  /** @type {(site: number, statements: string) => void} */
+  setFallback: (site, statements) => void fallbacks.set(site, statements),
+  /** @type {(site: number) => string} */
+  fallback: (site) => `const __mcp=__mcpDebugger.rules;${replacements[site] ?? fallbacks.get(site)};__mcp.verdict()`,
+
+  /**
+   * A whole pass of a breakpoint that only records. It throws to have the `fallback` run instead.
+   * @type {(site: number, id: number, key: number | null, ...values: unknown[]) => boolean}
+   */
+  recordAll(site, id, key, ...values) {
+    if (site in replacements) throw replacements;
+    const rules = module.exports;
+    rules.reach(id, key);
+    values.forEach(rules.read);
+    rules.count(null);
+    rules.record();
+    return rules.verdict();
   },
 
   /**
