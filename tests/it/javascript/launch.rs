@@ -110,7 +110,7 @@ fn a_program_under_the_permission_model_runs_and_is_said_to_be_undebugged() {
             bench.project.write("locked.js", "console.log(`may write: ${process.permission.has('fs.write')}`);\n");
         let flag = if bench.node == "node20" { "--experimental-permission" } else { "--permission" };
         let direct = format!("node {flag} --allow-fs-read={file} locked.js");
-        bench.project.write("package.json", &json!({"scripts": {"locked": direct}}).to_string());
+        bench.project.write("package.json", json!({"scripts": {"locked": direct}}).to_string());
         bench.project.write("locked.sh", &direct);
         // Node 20 refuses to read the preloaded script, and nothing can take that away inside a shell script.
         let by_script = (bench.node == "node22").then_some("sh locked.sh");

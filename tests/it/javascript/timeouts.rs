@@ -24,7 +24,7 @@ fn run_with_long_pause(bench: &Bench, command: &str, file: &str, head: &str, tem
         template.replace("NAME", name).replace("LIMIT", &limit.to_string()).replace("BODY", body)
     };
     let tests = [declare("'held'", BODY, TIMEOUT.as_millis()), declare("'slow'", ENDLESS, 50)];
-    bench.project.write(file, &format!("{head}\n{}\n", tests.join("\n")));
+    bench.project.write(file, format!("{head}\n{}\n", tests.join("\n")));
     let arguments =
         json!({"breakpoints": [bench.at(file, "@paused")], "breakOnExceptions": "none", "env": ["NO_COLOR=1"]});
     let report = bench.debug(command, arguments);
