@@ -176,3 +176,23 @@ fn a_return_of_the_variable_just_assigned_is_a_step() {
         assert_eq!(steps(&bench.trace("node bare.js", "f")), "2 n=2, 3");
     });
 }
+
+#[test]
+fn what_is_cancelled_inside_a_finally_leaves_its_own_ending_as_it_was() {
+    on_one_node("node22", "plain", |bench| {
+        for (ending, expected) in [
+            ("return 1", json!({"complete": true, "returned": "1", "raised": null})),
+            ("throw new Error('outer')", json!({"complete": true, "raised": {"message": "outer"}})),
+        ] {
+            for inner in [
+                "for (;;) {\ntry {\nreturn 2;\n} finally {\nbreak;\n}\n}",
+                "for (const x of [1]) {\ntry {\nthrow new Error('inner');\n} finally {\ncontinue;\n}\n}",
+                "try {\ntry {\nreturn 2;\n} finally {\nthrow new Error('inner');\n}\n} catch {\nn += 1;\n}",
+            ] {
+                let source = format!("function f(n) {{\ntry {{\n{ending};\n}} finally {{\n{inner}\nn += 1;\n}}\n}}\n");
+                bench.project.write("nested.js", source + "try { f(0); } catch {}\n");
+                assert_has(&bench.trace("node nested.js", "f"), expected.clone());
+            }
+        }
+    });
+}

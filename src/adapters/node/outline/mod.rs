@@ -333,6 +333,7 @@ const cart = new Cart();"#;
             outline.entrances("Cart.total");
             outline.entrances("plain");
             outline.imports_of("note");
+            outline.is_in_one_body(position..position.next_line());
             outline.loop_places(position..position.next_line(), true);
             outline.owner_of(position..position.next_line(), true);
             let spot = Spot::new(outline.clone(), None, position);
@@ -343,6 +344,8 @@ const cart = new Cart();"#;
                 spot.statement(),
                 spot.deferred_return(),
                 spot.unset_names(),
+                spot.cancelling_jumps(),
+                spot.may_change_objects_after_call(),
             );
             assert!(
                 outline.functions.iter().all(|function| function.extent.end <= outline.tokens.len()),

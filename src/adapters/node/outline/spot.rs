@@ -154,13 +154,31 @@ impl Spot {
     }
 
     pub fn is_in_finally(&self) -> bool {
-        self.brackets().any(|brace| self.tokens().before(brace, 1) == "finally")
+        self.finally_braces().next().is_some()
     }
 
-    /// Whether the `break` or `continue` here leaves a `finally`, and so cancels a `return` or an exception.
-    pub fn jumps_out_of_finally(&self) -> bool {
-        let block = self.brackets().find(|brace| self.tokens().before(*brace, 1) == "finally");
-        block.is_some_and(|block| self.jumps_out_of(block))
+    fn finally_braces(&self) -> impl Iterator<Item = usize> {
+        self.brackets().filter(|brace| self.tokens().before(*brace, 1) == "finally")
+    }
+
+    /// Where each `finally` around the place starts, outermost first.
+    pub fn finally_blocks(&self) -> Vec<Position> {
+        let mut starts: Vec<_> = self.finally_braces().map(|brace| self.tokens().position(brace)).collect();
+        starts.reverse();
+        starts
+    }
+
+    /// How many of those are still around the `catch` that covers the place, if one does.
+    pub fn finally_blocks_around_catch(&self) -> Option<usize> {
+        let catching = self.brackets().find(|brace| self.catch_after(*brace).is_some())?;
+        Some(self.finally_braces().filter(|brace| *brace < catching).count())
+    }
+
+    /// How many are still around the target of the `break` or `continue` here, if it leaves any. That cancels the
+    /// `return` or the exception for which they run.
+    pub fn finally_blocks_around_target(&self) -> Option<usize> {
+        let left = self.finally_braces().filter(|brace| self.jumps_out_of(*brace)).count();
+        (left > 0 && self.word() != "return").then(|| self.finally_braces().count() - left)
     }
 
     /// Whether the statement that starts here is a jump out of the block, which is around it.

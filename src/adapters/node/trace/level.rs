@@ -62,6 +62,8 @@ pub struct Level {
     /// The event for its end, as `js/calls.cjs` has seen it.
     pub end: Option<Value>,
     pub outcome: Option<Outcome>,
+    /// Each `finally` that it is in, outermost first, with the outcome that it had on entering.
+    finally_blocks: Vec<(Position, Option<Outcome>)>,
     /// The `return` that it has last begun, of those whose value V8 does not show.
     pub returning: Option<Range<Position>>,
     pub result_call: Option<ResultCall>,
@@ -79,6 +81,18 @@ pub struct Level {
 impl Level {
     pub fn is_at_result_call(&self) -> bool {
         self.result_call.as_ref().is_some_and(|call| call.location == self.frame.location)
+    }
+
+    /// Goes back to the outcome for which the first `blocks` of its `finally` blocks run.
+    pub fn cancel_outcome(&mut self, blocks: usize) {
+        self.outcome = self.finally_blocks.iter().take(blocks).next_back().and_then(|(_, outcome)| outcome.clone());
+    }
+
+    fn enter_finally_blocks(&mut self, starts: &[Position]) {
+        self.finally_blocks.retain(|(start, _)| starts.contains(start));
+        for start in starts.iter().skip(self.finally_blocks.len()) {
+            self.finally_blocks.push((*start, self.outcome.clone()));
+        }
     }
 
     /// The index of its frame in the stack, if it is there.
@@ -161,6 +175,7 @@ impl Target {
         level.cancellable.clear();
         self.settle_exception(level, top);
         level.frame = top.clone();
+        level.enter_finally_blocks(&self.spot(top).map(|spot| spot.finally_blocks()).unwrap_or_default());
         if top.return_value.is_some() {
             // V8 has no other place in `return x` if it has `x` at hand.
             if self.spot(top).is_some_and(|spot| spot.is_bare_return()) && self.line_of(top) != level.line {
@@ -198,10 +213,9 @@ impl Target {
             self.tell_runtime("keepUnchanged", json!([level.index, variable]));
         }
         let Some(spot) = self.spot(&level.frame) else { return };
-        if !spot.catches() {
-            self.set_outcome(level, Outcome::Raises(level.exception.clone()));
-        } else if !spot.is_in_finally() {
-            level.outcome = None;
+        match spot.finally_blocks_around_catch() {
+            Some(blocks) => level.cancel_outcome(blocks),
+            None => self.set_outcome(level, Outcome::Raises(level.exception.clone())),
         }
     }
 
@@ -224,7 +238,9 @@ impl Target {
         let has_gone_on = guard.is_none_or(|guard| guard.block.contains(&to) && to > from);
         if level.is_throwing && has_gone_on {
             level.is_throwing = false;
-            level.outcome.take_if(|outcome| matches!(outcome, Outcome::Raises(_)));
+            if matches!(level.outcome, Some(Outcome::Raises(_))) {
+                level.cancel_outcome(usize::MAX);
+            }
         }
         level.is_throwing |= is_caught;
         self.tell_thrown(level);

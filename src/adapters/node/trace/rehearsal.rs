@@ -35,8 +35,8 @@ impl Target {
             let call = deferred.call.filter(|_| value.is_none() && !level.is_resumable);
             level.result_call = self.result_call(top, call, None);
             self.set_outcome(level, Outcome::Returns(value));
-        } else if matches!(spot.word(), "break" | "continue") && spot.jumps_out_of_finally() {
-            level.outcome = None;
+        } else if let Some(blocks) = spot.finally_blocks_around_target() {
+            level.cancel_outcome(blocks);
         }
         if !level.is_quiet {
             self.keep_variables(level, top, &spot);
