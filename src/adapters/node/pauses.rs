@@ -37,6 +37,7 @@ impl Target {
     }
 
     pub fn on_pause(&mut self, paused: Paused) {
+        self.note_pause();
         self.anchor.paused_frame = paused.call_frames.first().cloned();
         for id in self.bind_deferred() {
             self.announce_breakpoint(id);
@@ -91,7 +92,6 @@ impl Target {
 
     pub fn report_stop(&mut self, reason: &str, paused: &Paused, ids: Vec<i64>, thrown: Option<Thrown>) {
         self.pausing = false;
-        self.step = None;
         self.idle_timer = never();
         let mut body = json!({"reason": reason, "threadId": 1, "allThreadsStopped": true, "hitBreakpointIds": ids});
         if let Some(Thrown { type_name, message, .. }) = &thrown {
@@ -100,6 +100,10 @@ impl Target {
         } else if paused.call_frames.first().is_some_and(|top| self.is_idle(top)) {
             body["description"] = "The event loop is idle: no JavaScript was running.".into();
         }
+        if let Some(watch) = self.step.take().and_then(|step| step.watch) {
+            self.finish_watch(watch, paused, &mut body);
+        }
+        self.check_clocks();
         self.stop = Some(Stop::new(paused, thrown));
         self.client.event("stopped", body);
     }

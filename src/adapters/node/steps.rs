@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::encoding::url_pattern;
+use super::encoding::{SEPARATOR, url_pattern};
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::is_library;
 use super::stack::Stop;
 use super::target::Target;
+use super::watch::Watch;
 
 /// A loop written on one line ends the step after this many of V8's.
 const MAX_V8_STEPS: u32 = 300;
@@ -36,6 +37,7 @@ pub struct Step {
     v8_steps: u32,
     /// V8's steps through code that is not the user's.
     library_steps: u32,
+    pub watch: Option<Watch>,
 }
 
 impl Target {
@@ -46,7 +48,7 @@ impl Target {
         Ok(stop)
     }
 
-    pub fn resume(&mut self, kind: Option<StepKind>) -> Answer {
+    pub fn resume(&mut self, kind: Option<StepKind>, arguments: &Value) -> Answer {
         let stop = self.leave_stop()?;
         if self.trace.is_some() {
             self.end_trace();
@@ -61,6 +63,7 @@ impl Target {
             max_depth: None,
             v8_steps: 0,
             library_steps: 0,
+            watch: Watch::requested(arguments, stop.depth),
         });
         let paused =
             Paused { call_frames: stop.real_frames(), async_stack_trace: stop.scheduler.clone(), ..Paused::default() };
@@ -78,7 +81,7 @@ impl Target {
             self.set_net(vec![]);
         }
         self.skip_libraries(false);
-        self.inspector.send("Debugger.resume", json!({}));
+        self.let_run("Debugger.resume");
     }
 
     fn v8_step(&mut self, kind: StepKind, paused: &Paused) {
@@ -94,7 +97,12 @@ impl Target {
             net.extend(self.landings(&caller));
         }
         self.set_net(net);
+        let mut watch = self.step.as_mut().and_then(|step| step.watch.take());
+        if let Some(watch) = &mut watch {
+            self.prepare_watch(watch, frames);
+        }
         if let Some(step) = &mut self.step {
+            step.watch = watch;
             // After an `await`, depths say nothing.
             let has_limit = kind != StepKind::Into && !is_async;
             step.max_depth = has_limit.then(|| frames.len().saturating_sub(usize::from(kind == StepKind::Out)));
@@ -104,7 +112,7 @@ impl Target {
             StepKind::Into => "Debugger.stepInto",
             StepKind::Out => "Debugger.stepOut",
         };
-        self.inspector.send(method, json!({}));
+        self.let_run(method);
     }
 
     /// The user's frames in which the step may end though V8 would not stop there.
@@ -148,7 +156,7 @@ impl Target {
         if skip && self.settings.options.just_my_code {
             let except = |path: &Path| format!("(?!{})", url_pattern(path));
             let exceptions: String = self.breakpoints.files().filter(|path| is_library(path)).map(except).collect();
-            patterns.push(format!("^{exceptions}.*/node_modules/"));
+            patterns.push(format!("^{exceptions}.*{SEPARATOR}node_modules{SEPARATOR}"));
         }
         self.tell_runtime("skip", json!([patterns]));
         self.inspector.send("Debugger.setBlackboxPatterns", json!({"patterns": patterns}));
@@ -185,7 +193,7 @@ impl Target {
             frames.first().and_then(|top| self.scripts.get(&top.location.script_id)?.map.as_ref()).is_some();
         let is_stepping_in = self.step.as_ref().is_some_and(|step| step.kind == StepKind::Into);
         let calls_back = ["node:events", "node:async_hooks"].contains(&url) || (is_bundled && is_stepping_in);
-        let is_skippable = url.contains("/node_modules/") && !self.skips_libraries;
+        let is_skippable = frames.first().is_some_and(|top| self.is_in_package(&top.location)) && !self.skips_libraries;
         let has_caller = frames.iter().any(|frame| self.is_user_code(&frame.location));
         let Some(step) = &mut self.step else { return self.run_on() };
         step.library_steps += 1;
@@ -229,6 +237,6 @@ impl Target {
         if self.step.is_none() {
             return self.run_on();
         }
-        self.inspector.send("Debugger.resume", json!({}));
+        self.let_run("Debugger.resume");
     }
 }

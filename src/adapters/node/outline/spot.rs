@@ -148,18 +148,68 @@ impl Spot {
         self.deferred_return().is_some() || self.is_in_finally()
     }
 
-    pub fn is_in_finally(&self) -> bool {
-        self.brackets().any(|brace| self.tokens().before(brace, 1) == "finally")
+    /// Whether the statement returns one variable or literal, or nothing.
+    pub fn is_bare_return(&self) -> bool {
+        self.statements().first().is_some_and(|it| self.tokens().text(it.start) == "return" && it.len() <= 3)
     }
 
-    /// Whether the `break` or `continue` here leaves a `finally`, and so cancels a `return` or an exception.
-    pub fn jumps_out_of_finally(&self) -> bool {
-        let tokens = self.tokens();
-        let Some(block) = self.brackets().find(|brace| tokens.before(*brace, 1) == "finally") else { return false };
-        let is_target = |statement: &Range<usize>| {
-            statement.start > block && matches!(tokens.text(statement.start), "for" | "while" | "do" | "switch")
+    pub fn is_in_finally(&self) -> bool {
+        self.finally_braces().next().is_some()
+    }
+
+    fn finally_braces(&self) -> impl Iterator<Item = usize> {
+        self.brackets().filter(|brace| self.tokens().before(*brace, 1) == "finally")
+    }
+
+    /// Where each `finally` around the place starts, outermost first.
+    pub fn finally_blocks(&self) -> Vec<Position> {
+        let mut starts: Vec<_> = self.finally_braces().map(|brace| self.tokens().position(brace)).collect();
+        starts.reverse();
+        starts
+    }
+
+    /// How many of those are still around the `catch` that covers the place, if one does.
+    pub fn finally_blocks_around_catch(&self) -> Option<usize> {
+        let catching = self.brackets().find(|brace| self.catch_after(*brace).is_some())?;
+        Some(self.finally_braces().filter(|brace| *brace < catching).count())
+    }
+
+    /// How many are still around the target of the `break` or `continue` here, if it leaves any. That cancels the
+    /// `return` or the exception for which they run.
+    pub fn finally_blocks_around_target(&self) -> Option<usize> {
+        let left = self.finally_braces().filter(|brace| self.jumps_out_of(*brace)).count();
+        (left > 0 && self.word() != "return").then(|| self.finally_braces().count() - left)
+    }
+
+    /// Whether the statement that starts here is a jump out of the block, which is around it.
+    fn jumps_out_of(&self, block: usize) -> bool {
+        let (tokens, label) = (self.tokens(), self.at + 1);
+        let targets: &[&str] = match self.word() {
+            "return" => &[],
+            "break" | "continue" if tokens.is_word(label) && tokens.position(label).line == self.position().line => {
+                return !(block..self.at).any(|at| tokens.text(at) == tokens.text(label) && tokens.text(at + 1) == ":");
+            }
+            "break" => &["for", "while", "do", "switch"],
+            "continue" => &["for", "while", "do"],
+            _ => return false,
         };
-        !self.statements().iter().any(is_target)
+        !self.statements().iter().any(|around| around.start > block && targets.contains(&tokens.text(around.start)))
+    }
+
+    /// The statements by which a `finally` of this function may cancel an exception that is thrown here.
+    pub fn cancelling_jumps(&self) -> Vec<Range<Position>> {
+        let tokens = self.tokens();
+        let mut jumps = Vec::new();
+        for brace in self.brackets().filter(|brace| self.has_finally(*brace)) {
+            let block = tokens.after(self.catch_after(brace).unwrap_or(brace)) + 1;
+            for at in (block..tokens.partner(block)).filter(|at| tokens.is_variable(*at)) {
+                let spot = Self { outline: Rc::clone(&self.outline), function: self.function, at };
+                if spot.jumps_out_of(block) && self.outline.index_around(at) == self.function {
+                    jumps.push(self.span(at..tokens.statement_end(at)));
+                }
+            }
+        }
+        jumps
     }
 
     /// Where breakpoints catch the function, wherever it goes next. V8 moves each on to its next place, so it is enough
@@ -206,6 +256,14 @@ impl Spot {
             "(" => {
                 marks.extend([at.saturating_sub(1), at + 1, tokens.partner(at)]);
                 marks.extend(tokens.inside(at).filter(|at| matches!(tokens.text(*at), ";" | "of" | "in")));
+                // A loop's next pass starts at its variable or its update. V8 moves a breakpoint on in the order of its
+                // own code, in which those come late, so they must be marked exactly.
+                if tokens.before(at, 1) == "for" || tokens.before(at, 2) == "for" {
+                    match tokens.inside(at).filter(|at| tokens.text(*at) == ";").last() {
+                        Some(divider) => marks.extend(divider + 1..tokens.partner(at)),
+                        None => marks.push(at + 2),
+                    }
+                }
             }
             "{" => {
                 marks.extend([at + 1, tokens.partner(at)]);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::cancelled::Cancellable;
 use super::lost;
 use crate::adapters::node::protocol::{CallFrame, Location, Paused, Position, RemoteObject};
 use crate::adapters::node::target::Target;
@@ -21,6 +22,7 @@ pub enum Phase {
 }
 
 /// How a call will end, unless a `finally` decides otherwise.
+#[derive(Clone)]
 pub enum Outcome {
     /// `None` if the value is not known.
     Returns(Option<RemoteObject>),
@@ -28,6 +30,7 @@ pub enum Outcome {
 }
 
 /// A call whose result is needed, since the statement around it could not be rehearsed.
+#[derive(Clone)]
 pub struct ResultCall {
     pub location: Location,
     /// The variable that gets the result; `None` if it is returned.
@@ -59,12 +62,16 @@ pub struct Level {
     /// The event for its end, as `js/calls.cjs` has seen it.
     pub end: Option<Value>,
     pub outcome: Option<Outcome>,
+    /// Each `finally` that it is in, outermost first, with the outcome that it had on entering.
+    finally_blocks: Vec<(Position, Option<Outcome>)>,
     /// The `return` that it has last begun, of those whose value V8 does not show.
     pub returning: Option<Range<Position>>,
     pub result_call: Option<ResultCall>,
     /// The last exception in or under its frame, and whether that is thought to have reached it.
     pub exception: Option<Value>,
     pub is_throwing: bool,
+    /// The exceptions on their way to it that a callee's `finally` may yet cancel, oldest first.
+    pub cancellable: Vec<Cancellable>,
     /// Where variables were last kept, up to the end of that statement.
     pub kept: Option<Range<Position>>,
     /// It has run code on its way out, after which no pause will show its frame.
@@ -74,6 +81,18 @@ pub struct Level {
 impl Level {
     pub fn is_at_result_call(&self) -> bool {
         self.result_call.as_ref().is_some_and(|call| call.location == self.frame.location)
+    }
+
+    /// Goes back to the outcome for which the first `blocks` of its `finally` blocks run.
+    pub fn cancel_outcome(&mut self, blocks: usize) {
+        self.outcome = self.finally_blocks.iter().take(blocks).next_back().and_then(|(_, outcome)| outcome.clone());
+    }
+
+    fn enter_finally_blocks(&mut self, starts: &[Position]) {
+        self.finally_blocks.retain(|(start, _)| starts.contains(start));
+        for start in starts.iter().skip(self.finally_blocks.len()) {
+            self.finally_blocks.push((*start, self.outcome.clone()));
+        }
     }
 
     /// The index of its frame in the stack, if it is there.
@@ -153,9 +172,15 @@ impl Target {
 
     /// Takes in a pause in the call's own frame, and tells whether it is a stop.
     pub(super) fn arrive(&mut self, level: &mut Level, top: &CallFrame) -> bool {
+        level.cancellable.clear();
         self.settle_exception(level, top);
         level.frame = top.clone();
+        level.enter_finally_blocks(&self.spot(top).map(|spot| spot.finally_blocks()).unwrap_or_default());
         if top.return_value.is_some() {
+            // V8 has no other place in `return x` if it has `x` at hand.
+            if self.spot(top).is_some_and(|spot| spot.is_bare_return()) && self.line_of(top) != level.line {
+                level.shown = top.location.clone();
+            }
             return true;
         }
         let Some(line) = self.line_of(top) else { return false };
@@ -188,10 +213,9 @@ impl Target {
             self.tell_runtime("keepUnchanged", json!([level.index, variable]));
         }
         let Some(spot) = self.spot(&level.frame) else { return };
-        if !spot.catches() {
-            self.set_outcome(level, Outcome::Raises(level.exception.clone()));
-        } else if !spot.is_in_finally() {
-            level.outcome = None;
+        match spot.finally_blocks_around_catch() {
+            Some(blocks) => level.cancel_outcome(blocks),
+            None => self.set_outcome(level, Outcome::Raises(level.exception.clone())),
         }
     }
 
@@ -214,7 +238,9 @@ impl Target {
         let has_gone_on = guard.is_none_or(|guard| guard.block.contains(&to) && to > from);
         if level.is_throwing && has_gone_on {
             level.is_throwing = false;
-            level.outcome.take_if(|outcome| matches!(outcome, Outcome::Raises(_)));
+            if matches!(level.outcome, Some(Outcome::Raises(_))) {
+                level.cancel_outcome(usize::MAX);
+            }
         }
         level.is_throwing |= is_caught;
         self.tell_thrown(level);

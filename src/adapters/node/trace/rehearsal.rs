@@ -5,7 +5,7 @@
 //! refuses, the value is said to be unknown.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,7 +18,8 @@ use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObjec
 use crate::adapters::node::runtime::STOP_GROUP;
 use crate::adapters::node::target::Target;
 
-const REHEARSAL_LIMIT_MS: u64 = 1000;
+/// Code that takes longer is ended, and is not rehearsed again.
+const REHEARSAL_LIMIT: Duration = Duration::from_millis(500);
 /// Long enough for `Date.now()` to change.
 const CLOCK_TICK: Duration = Duration::from_millis(2);
 
@@ -34,8 +35,8 @@ impl Target {
             let call = deferred.call.filter(|_| value.is_none() && !level.is_resumable);
             level.result_call = self.result_call(top, call, None);
             self.set_outcome(level, Outcome::Returns(value));
-        } else if matches!(spot.word(), "break" | "continue") && spot.jumps_out_of_finally() {
-            level.outcome = None;
+        } else if let Some(blocks) = spot.finally_blocks_around_target() {
+            level.cancel_outcome(blocks);
         }
         if !level.is_quiet {
             self.keep_variables(level, top, &spot);
@@ -126,8 +127,16 @@ impl Target {
         }
     }
 
-    fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
-        let value = self.evaluate_harmlessly(frame, expression, group)?;
+    pub fn predict(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
+        if self.slow_places.contains(&frame.location) {
+            return None;
+        }
+        let start = Instant::now();
+        let value = self.evaluate_harmlessly(frame, expression, group);
+        if value.is_none() && start.elapsed() >= REHEARSAL_LIMIT {
+            self.slow_places.insert(frame.location.clone());
+        }
+        let value = value?;
         // V8 refuses `Math.random`, but not the clock.
         std::thread::sleep(CLOCK_TICK);
         let again = self.evaluate_harmlessly(frame, expression, STOP_GROUP)?;
@@ -136,14 +145,14 @@ impl Target {
         (is_same == true).then_some(value)
     }
 
-    fn evaluate_harmlessly(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
+    pub fn evaluate_harmlessly(&mut self, frame: &CallFrame, expression: &str, group: &str) -> Option<RemoteObject> {
         let params = json!({
             "callFrameId": frame.call_frame_id,
             "expression": expression,
             "objectGroup": group,
             "throwOnSideEffect": true,
             "silent": true,
-            "timeout": REHEARSAL_LIMIT_MS,
+            "timeout": REHEARSAL_LIMIT.as_millis() as u64,
         });
         let result = outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params).ok()?).ok()?;
         RemoteObject::deserialize(result).ok()
@@ -152,8 +161,11 @@ impl Target {
     /// Whether the callee's result is the one that the call returns. It is not if native code has called it, as `map`
     /// does, or if it only closes the iterator.
     pub(super) fn gives_result(&mut self, level: &Level, callee: &CallFrame) -> bool {
-        level.is_at_result_call()
-            && callee.function_name != "return"
-            && self.ask_runtime("calls.isCalledDirectly", json!([level.depth])) == Ok(Value::Bool(true))
+        level.is_at_result_call() && callee.function_name != "return" && self.is_called_directly(level.depth)
+    }
+
+    /// Whether the frame at `depth` has called the one above it with no native function between them.
+    pub fn is_called_directly(&mut self, depth: usize) -> bool {
+        self.ask_runtime("calls.isCalledDirectly", json!([depth])) == Ok(Value::Bool(true))
     }
 }
