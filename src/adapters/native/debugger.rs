@@ -110,7 +110,7 @@ struct Settings {
     follows: bool,
     /// A pattern for the functions that steps do not enter, or empty.
     avoid: &'static str,
-    libraries: &'static [&'static str],
+    libraries: &'static [&'static [&'static str]],
     sources: Vec<String>,
     max_text: usize,
 }

@@ -10,23 +10,24 @@ use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{BLIND, TRACE};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
+use crate::os;
 use crate::sync::lock;
 
-/// A source is a library's if its name in the debug information holds one of these.
-pub const LIBRARIES: &[&str] = &[
-    "/rustc/",
-    "/rust/deps/",
-    "/lib/rustlib/",
-    "/.cargo/registry/",
-    "/cargo/registry/",
-    "/.cargo/git/",
-    "/include/c++/",
-    "/usr/include/",
-    "/usr/lib/",
-    "/usr/src/debug/",
-    "/libstdc++-v3/",
-    "/libgcc/",
-    "/sysdeps/",
+/// A source is a library's if one of these runs of folders is somewhere above it.
+pub const LIBRARIES: &[&[&str]] = &[
+    &["rustc"],
+    &["rust", "deps"],
+    &["lib", "rustlib"],
+    &[".cargo", "registry"],
+    &["cargo", "registry"],
+    &[".cargo", "git"],
+    &["include", "c++"],
+    &["usr", "include"],
+    &["usr", "lib"],
+    &["usr", "src", "debug"],
+    &["libstdc++-v3"],
+    &["libgcc"],
+    &["sysdeps"],
 ];
 
 const INSPECTED: [&str; 10] = [
@@ -231,7 +232,8 @@ impl Dialect for Native {
     }
 
     fn is_user_frame(&self, frame: &StackFrame) -> bool {
-        is_plain_frame(frame) && frame.path().is_some_and(|path| !LIBRARIES.iter().any(|marker| path.contains(marker)))
+        let is_library = |path| LIBRARIES.iter().any(|folders| os::is_inside(path, folders));
+        is_plain_frame(frame) && frame.path().is_some_and(|path| !is_library(path))
     }
 
     fn is_special(&self, variable: &Variable) -> bool {

@@ -6,6 +6,7 @@ import mmap
 import os
 import re
 from functools import cache
+from pathlib import PurePath
 
 from .settings import SETTINGS
 
@@ -47,8 +48,10 @@ def mangled_names(name: str, owners: list[str], is_closure: bool = False) -> lis
     return [symbol for symbol in symbols if not re.match(STANDARD_SYMBOL, symbol)] or symbols
 
 
+@cache
 def is_library(file: str) -> bool:
-    return any(marker in file for marker in SETTINGS["libraries"])
+    above = list(PurePath(file).parent.parts)
+    return any(above[at : at + len(run)] == run for run in SETTINGS["libraries"] for at in range(len(above)))
 
 
 def is_users(file: str) -> bool:
@@ -60,7 +63,7 @@ def local_path(file: str) -> str:
     """A file that was compiled elsewhere is sought in the source folders, by the longest tail of its path."""
     if not file or is_library(file) or (os.path.isabs(file) and os.path.exists(file)):
         return file
-    parts = [part for part in file.split("/") if part not in ("", ".")]
+    parts = [part for part in PurePath(file).parts if part != PurePath(file).anchor]
     # The C library's paths are relative, and their last part alone may well be the name of a user's file.
     cuts = range(len(parts) if os.path.isabs(file) else 1)
     tails = (os.path.join(folder, *parts[cut:]) for cut in cuts for folder in SETTINGS["sources"])
