@@ -140,7 +140,8 @@ impl Debugger {
         command = command.env("MCP_INSPECTOR", &self.scratch);
         command = command.env("MCP_INSPECTOR_SETTINGS", json!(settings).to_string());
         // Either debugger would download symbols, and the user's Python is not the debugger's.
-        command.env.extend(["DEBUGINFOD_URLS", "PYTHONHOME", "PYTHONPATH"].map(|name| (name.to_owned(), None)));
+        let unset = ["DEBUGINFOD_URLS", "PYTHONHOME", "PYTHONPATH", "PYTHONPYCACHEPREFIX"];
+        command.env.extend(unset.map(|name| (name.to_owned(), None)));
         let mut listener = None;
         match self.kind {
             Kind::Gdb => {

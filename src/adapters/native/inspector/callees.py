@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import cache
 
 from .model import Failure, Frame, Function, Instruction, Program
 from .places import function_name, is_users
@@ -18,6 +19,7 @@ LONGEST_THUNK = 32
 MEMORY = re.compile(r"\*(-?\w*)\((%\w+)?(?:,\s*(%\w+)(?:,\s*(\d))?)?\)")
 
 
+@cache
 def calls_in(program: Program, function: Function, start: int, end: int) -> dict[int, Instruction]:
     return {each.address: each for each in program.instructions(start, end) if is_call(each, function)}
 

@@ -10,7 +10,7 @@ from itertools import chain, islice, takewhile
 from typing import Any
 
 from . import show
-from .model import FREED, MOVED, NUMBERS, UNSET, Absent, ArrayType, Child, Frame, Value, View
+from .model import FREED, MOVED, NUMBERS, UNSET, Absent, ArrayType, Child, Failure, Frame, Value, View
 from .places import local_path
 from .source import Source, source_of
 
@@ -79,6 +79,9 @@ class Reader:
         name = view.text.strip() or show.type_name(value.type)
         if view.count > self.budget:
             return block_digest(view)
+        if depth + 1 < DEEPEST and (items := integers(view)):
+            self.budget -= len(items)
+            return {"type": name, "items": items}
         children = list(takewhile(lambda _: not self.is_late(), view.children(0)))
         if len(children) != view.count:
             return None
@@ -162,6 +165,21 @@ def text_node(view: View) -> Node:
     data = view.string(view.count)
     shown = show.string_text(data[:LONGEST_TEXT], len(data))
     return view.text + (shown if len(data) <= LONGEST_TEXT else f"{shown.rpartition('…')[0]}#{digest(data)}")
+
+
+def integers(view: View) -> list[str] | None:
+    """Those that lie side by side, in one read. Reading them one by one would take most of a traced step."""
+    if not view.is_contiguous or not view.count:
+        return None
+    first = next(view.children(0))[1]
+    size, signed = first.type.size, first.type.signed
+    if first.type.kind != "int" or not size or first.address is None or first.absence:
+        return None
+    try:
+        data = first.program.read(first.address, view.count * size)
+    except Failure:
+        return None
+    return [str(int.from_bytes(data[at : at + size], "little", signed=signed)) for at in range(0, len(data), size)]
 
 
 def block_digest(view: View) -> Node:

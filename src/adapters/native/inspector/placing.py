@@ -92,13 +92,14 @@ def place_on_line(program: Program, planted: Breakpoint, line: int) -> None:
         first[location.copy] = min(location.address, first.get(location.copy, location.address))
     strayed = {at.address for at, function in with_functions(program, planted) if has_strayed(at, function, line)}
     planted.keep(lambda location: first.get(location.copy) == location.address and location.address not in strayed)
-    misplaced = ((at, each) for at, each in with_functions(program, planted) if is_hoisted(program, at, each))
+    misplaced = ((at, each) for at, each in with_functions(program, planted) if is_misplaced(program, at, each))
     move(planted, {at.address: next_in_place(program, at, each) for at, each in misplaced})
     polls = ((at, function) for at, function in with_functions(program, planted) if function.is_async())
     move(planted, {at.address: before_await(program, at, function) for at, function in polls})
     pass_prologues(program, planted)
 
 
+@cache
 def looks_optimized(program: Program, function: Function) -> bool:
     """Without optimization, C keeps a frame pointer, and Rust hardly ever keeps a value in a register that it saves."""
     if not program.is_x86_64:
