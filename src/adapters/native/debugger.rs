@@ -24,6 +24,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "breakpoints",
     "call",
     "callees",
+    "captures",
     "content",
     "evaluate",
     "exceptions",

@@ -6,11 +6,19 @@ use super::{Bench, assert_stop, at};
 use crate::support::{Project, assert_contains, assert_has, command, program, run};
 
 const OBJECTS: &str = "cpp/objects.cpp";
+const CAPTURES: &str = "cpp/captures.cpp";
 const LEAPS: &str = "cpp/leaps.c";
 const OWNERSHIP: &str = "rust/ownership.rs";
+const REMAINDER: &str = "cpp/remainder.c";
 const TASKS: &str = "rust/tasks.rs";
 
-under_each_adapter!(objects_are_shown_and_entered, rust_shows_only_live_values, a_step_stays_in_its_task);
+under_each_adapter!(
+    objects_are_shown_and_entered,
+    rust_shows_only_live_values,
+    a_step_stays_in_its_task,
+    a_lambda_shows_only_lines_that_run,
+    a_watch_shows_no_partial_result
+);
 
 fn objects_are_shown_and_entered(bench: &Bench) {
     let report = bench.start(OBJECTS, "", json!({"breakpoints": [at(OBJECTS, "@objects")]}));
@@ -123,4 +131,22 @@ fn optimized_code_shows_what_is_in_registers() {
     assert_has(&bench.go("continue_execution")["locals"], json!({"i": "2", "count": "3", "sum": "9"}));
     let traced = bench.client.call("trace_function", json!({"command": project.path("app"), "function": "total"}));
     assert_has(&traced, json!({"args": {"count": "3"}, "returned": "<optimized out>"}));
+}
+
+/// g++ gives every read of a captured variable the line of the first.
+fn a_lambda_shows_only_lines_that_run(bench: &Bench) {
+    let report = bench.start(CAPTURES, "", json!({"breakpoints": [at(CAPTURES, "@test"), at(CAPTURES, "@untaken")]}));
+    assert_stop(&report, "breakpoint", at(CAPTURES, "@test"));
+    for marker in ["@sum", "@store", "@result"] {
+        assert_stop(&bench.go("step_over"), "step", at(CAPTURES, marker));
+    }
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0, "output": "10\n"}));
+}
+
+/// gcc keeps the quotient in the variable on its way to the remainder.
+fn a_watch_shows_no_partial_result(bench: &Bench) {
+    bench.start(REMAINDER, "", json!({"breakpoints": [at(REMAINDER, "@start")]}));
+    let report = bench.client.call("watch_value", json!({"expression": "rest", "waitMs": 100_000}));
+    assert_has(&report["watch"], json!({"before": "63", "after": "82"}));
+    assert_has(&report["watch"], at(REMAINDER, "@rest"));
 }

@@ -33,10 +33,10 @@ class Call:
         self.depth = inline_depth(frame)
         self.line = frame.place().line
         self.places = frame.program.places(function)
-        misplaced = placing.hoisted(frame.program, function)
+        misplaced = placing.out_of_place(frame.program, function)
         self.lines = {start: line for start, line in self.own_lines(frame.pc()) if start not in misplaced}
         # The lines that only give a name to a constant.
-        self.constants = sorted(misplaced.values())
+        self.constants = sorted(placing.hoisted(frame.program, function).values())
         # The locals as the line began, with their bytes.
         self.locals: list[tuple[Variable, bytes]] = []
         # What a trace shows before it moves on from where the program is: lines, each with the locals that it has lost.

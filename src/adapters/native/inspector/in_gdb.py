@@ -9,13 +9,14 @@ import signal
 import sys
 from collections.abc import Iterator, Set
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any, Callable
 
 import gdb
 from gdb.dap.server import request, send_event
 
-from . import gdb_code, model
+from . import captures, gdb_code, model
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
 from .places import is_library
@@ -105,7 +106,7 @@ class Frame(model.Frame):
             return Variable(symbol.name, value, True, symbol.is_argument, symbol.line)
         opening = gdb.find_pc_line(block.start)
         passed = self.native.pc() > (opening.last or block.start)
-        is_ready = model.is_set(symbol.line, self.native.find_sal().line, opening.line, passed)
+        is_ready = model.is_set(symbol.line, self.line, opening.line, passed)
         return Variable(symbol.name, value, is_ready, False, symbol.line)
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
@@ -146,10 +147,14 @@ class Frame(model.Frame):
         number = int(value["v2_int64"][0] if name.startswith("xmm") else value)
         return (number % (1 << 64)).to_bytes(8, "little")
 
+    @cached_property
+    def line(self) -> int:
+        return captures.true_line(self) or int(self.enter().find_sal().line)
+
     def place(self) -> Place:
         entry = self.enter().find_sal()
         file = entry.symtab.fullname() if entry.symtab else ""
-        return Place(self.native.name() or f"{self.native.pc():#x}", file, entry.line, 1)
+        return Place(self.native.name() or f"{self.native.pc():#x}", file, self.line, 1)
 
     def caller(self) -> model.Frame | None:
         older = self.enter().older()

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 import lldb
 
-from . import lldb_code, model
+from . import captures, lldb_code, model
 from .lldb_code import path_of
 from .lldb_types import LldbType, type_of
 from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
@@ -122,12 +122,12 @@ class Frame(model.Frame):
     def is_ready(self, variable: Any, block: Any) -> bool:
         if self.rust or variable.GetValueType() != lldb.eValueTypeVariableLocal:
             return True
-        declaration, here = variable.GetDeclaration(), self.native.GetLineEntry()
-        if declaration.GetLine() < here.GetLine() or declaration.GetFileSpec() != here.GetFileSpec():
+        declaration = variable.GetDeclaration()
+        if declaration.GetLine() < self.line or declaration.GetFileSpec() != self.native.GetLineEntry().GetFileSpec():
             return True
         opening = block.GetRangeStartAddress(0).GetLineEntry()
         passed = self.native.GetPC() >= opening.GetEndAddress().GetLoadAddress(PROGRAM.target)
-        return model.is_set(declaration.GetLine(), here.GetLine(), opening.GetLine(), passed)
+        return model.is_set(declaration.GetLine(), self.line, opening.GetLine(), passed)
 
     def static(self, name: str) -> Value | None:
         if not self.rust:
@@ -166,12 +166,16 @@ class Frame(model.Frame):
     def register(self, name: str) -> bytes:
         return data_of(self.native.FindRegister(name)) or b""
 
+    @cached_property
+    def line(self) -> int:
+        return captures.true_line(self) or int(self.native.GetLineEntry().GetLine())
+
     def place(self) -> Place:
         entry = self.native.GetLineEntry()
         name = self.native.GetFunctionName() or f"{self.native.GetPC():#x}"
         if not entry.IsValid():
             return Place(name, "", 0, 0)
-        return Place(name, path_of(entry.GetFileSpec()), entry.GetLine(), entry.GetColumn())
+        return Place(name, path_of(entry.GetFileSpec()), self.line, entry.GetColumn())
 
     def caller(self) -> model.Frame | None:
         parent = self.native.GetThread().GetFrameAtIndex(self.level() + 1)

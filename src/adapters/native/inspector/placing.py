@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
+from . import captures
 from .liveness import is_unresumed
 from .model import Breakpoint, Frame, Function, Hit, Location, Program
 from .places import local_path, mangled_names
@@ -52,16 +53,21 @@ def has_let(file: str, line: int) -> bool:
     return bool(source.find("let", source.start_of(line), source.start_of(line + 1)))
 
 
+def out_of_place(program: Program, function: Function) -> set[int]:
+    """The pieces of code that are no place to stop, by address."""
+    return {*hoisted(program, function), *captures.reads(program, function)}
+
+
 def own_lines(program: Program, function: Function) -> dict[int, int]:
     """The line of each piece of the function's body that is in its place, by address."""
-    misplaced = hoisted(program, function)
+    misplaced = out_of_place(program, function)
     pieces = ((start, places[0]) for start, places in program.places(function).items() if start >= function.body)
     return {start: at.line for start, at in pieces if at.line and at.file == function.file and start not in misplaced}
 
 
 def first_line(program: Program, function: Function) -> int:
     """Its address."""
-    is_usual = function.body not in hoisted(program, function)
+    is_usual = function.body not in out_of_place(program, function)
     return function.body if is_usual else min(own_lines(program, function), default=function.body)
 
 
@@ -72,11 +78,13 @@ def pass_prologues(program: Program, planted: Breakpoint) -> None:
 
 def place_on_functions(program: Program, planted: Breakpoint) -> None:
     pass_prologues(program, planted)
-    misplaced = ((at, each) for at, each in with_functions(program, planted) if is_hoisted(program, at, each))
+    misplaced = ((at, each) for at, each in with_functions(program, planted) if is_misplaced(program, at, each))
     move(planted, {at.address: first_line(program, each) for at, each in misplaced})
 
 
-def is_hoisted(program: Program, location: Location, function: Function) -> bool:
+def is_misplaced(program: Program, location: Location, function: Function) -> bool:
+    if location.address in captures.reads(program, function):
+        return True
     return has_let(location.file, location.line) and location.address in hoisted(program, function)
 
 

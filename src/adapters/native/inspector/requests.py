@@ -234,7 +234,8 @@ class Requests:
     def on_dataBreakpointInfo(self, arguments: Json) -> Json:
         frame, expression = self.frame(arguments), arguments["name"]
         value, local = show.resolve(evaluate(frame, expression)), watching.root_local(frame, expression)
-        if not watching.fits_watchpoint(value) or (local and not watching.lasts_the_call(frame, local)):
+        is_unfit = local and (not watching.lasts_the_call(frame, local) or watching.holds_partial_results(frame, value))
+        if is_unfit or not watching.fits_watchpoint(value):
             return {"dataId": None, "description": "A watchpoint would not see exactly its changes"}
         self.watched_frame = frame if local and self.program.is_x86_64 else None
         return {"dataId": f"{value.address}/{value.type.size}", "description": expression, "accessTypes": ["write"]}

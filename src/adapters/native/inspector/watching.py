@@ -12,6 +12,9 @@ from .source import source_of
 
 # A name after one of these is used, and not declared.
 STATEMENT_WORDS = ("return", "else", "if", "while", "in", "match", "case", "sizeof", "do", "throw")
+# The last operand, in AT&T's syntax, and the instructions that only read theirs.
+FRAME_SLOT = re.compile(r"(?:^|,)(-0x\w+)\(%rbp\)$")
+READERS = ("cmp", "test", "push", "div", "idiv", "mul", "imul", "fld", "fild")
 
 
 def fits_watchpoint(value: Value) -> bool:
@@ -36,6 +39,26 @@ def root_local(frame: Frame, expression: str) -> Variable | None:
     name = re.search(r"[^\W\d]\w*", expression)
     blocks = frame.variables(name.group()) if name else ()
     return next((each for block in blocks for each in reversed(block) if each.is_ready), None)
+
+
+def holds_partial_results(frame: Frame, value: Value) -> bool:
+    """Whether one statement writes the local twice in a row. gcc keeps the quotient of `n = m % 7` in `n` for a while."""
+    program, function = frame.program, frame.function()
+    if not function or not program.is_x86_64 or frame.rust or value.address is None:
+        return False
+    slot = value.address - int.from_bytes(frame.register("rbp"), "little")
+    places, line, is_written = program.places(function), 0, False
+    for each in program.instructions(function.body, function.end):
+        if each.address in places and places[each.address][0].line != line:
+            line, is_written = places[each.address][0].line, False
+        target = FRAME_SLOT.search(each.operand.replace(" ", ""))
+        if each.mnemonic.startswith("j"):
+            is_written = False
+        elif target and int(target[1], 16) == slot and not each.mnemonic.startswith(READERS):
+            if is_written:
+                return True
+            is_written = True
+    return False
 
 
 def lasts_the_call(frame: Frame, local: Variable) -> bool:
