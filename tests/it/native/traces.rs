@@ -8,9 +8,14 @@ use crate::support::assert_has;
 const OBJECTS: &str = "cpp/objects.cpp";
 const LEAPS: &str = "cpp/leaps.c";
 const OWNERSHIP: &str = "rust/ownership.rs";
+const UNWINDS: &str = "cpp/unwinds.cpp";
 const TASKS: &str = "rust/tasks.rs";
 
-under_each_adapter!(an_async_call_is_followed_to_its_result, an_exception_belongs_to_the_frames_that_it_passes);
+under_each_adapter!(
+    an_async_call_is_followed_to_its_result,
+    an_exception_belongs_to_the_frames_that_it_passes,
+    a_line_that_an_exception_leaves_shows_its_changes
+);
 
 fn trace(bench: &Bench, source: &str, mut arguments: Value) -> Value {
     arguments["command"] = format!("'{}'", built(source)).into();
@@ -43,6 +48,19 @@ fn an_exception_belongs_to_the_frames_that_it_passes(bench: &Bench) {
         assert_has(&steps_at(&traced, OBJECTS, marker), json!([{"raised": raised}]));
     }
     assert_has(&steps_at(&traced, OBJECTS, "@caught"), json!([{"changed": {"got": "-1"}}]));
+}
+
+fn a_line_that_an_exception_leaves_shows_its_changes(bench: &Bench) {
+    for depth in [0, 2] {
+        let traced = trace(bench, UNWINDS, json!({"function": "outer", "depth": depth}));
+        let raised = json!({"type": "std::runtime_error", "message": "late"});
+        assert_has(&traced, json!({"raised": raised, "complete": true}));
+        let changed = json!({"count": "3", "own": "6"});
+        assert_has(&steps_at(&traced, UNWINDS, "@outer"), json!([{"changed": changed, "raised": raised}]));
+        if depth > 0 {
+            assert_has(&steps_at(&traced, UNWINDS, "@middle"), json!([{"changed": changed, "raised": raised}]));
+        }
+    }
 }
 
 #[test]

@@ -53,6 +53,8 @@ class Call:
         # Whether calls into the user's code are followed, and the lines themselves.
         self.enters, self.stops_at_lines = False, True
         self.is_announced = True
+        # A trace has shown it as the exception in flight has left it.
+        self.is_shown_unwinding = False
 
     def own_lines(self, pc: int) -> Iterator[tuple[int, int]]:
         """The line of each piece of code. Code that is inlined here belongs to the line that calls it."""
@@ -77,6 +79,10 @@ class Call:
         """The call's frame, if it is still on this stack."""
         found = next((frame for frame in top.stack() if frame.cfa() >= self.cfa), None)
         return found if found and self.is_at(found) else None
+
+    def own_frame(self, innermost: Frame) -> Frame:
+        """Past those that are inlined into it."""
+        return next(islice(innermost.stack(), max(inline_depth(innermost) - self.depth, 0), None), innermost)
 
     def note_locals(self, frame: Frame) -> None:
         found = (each for block in frame.variables() for each in block if each.is_ready and not each.is_parameter)

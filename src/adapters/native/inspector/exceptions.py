@@ -11,11 +11,25 @@ from .settings import MAX_TEXT
 PANIC = "rust_panic"
 PANIC_NAMES = [PANIC, f"__rustc::{PANIC}"]
 THROW = "__cxa_throw"
+# The runtimes call this just before the unwinder jumps to a handler or to a frame's destructors.
+LANDING = "_Unwind_SetIP"
+# In words: the start of an unwinder's context, which holds the registers.
+CONTEXT_HEAD = 24
 
 
 def arguments(frame: Frame) -> list[int]:
     names = ("rdi", "rsi") if frame.program.is_x86_64 else ("x0", "x1")
     return [int.from_bytes(frame.register(name), "little") for name in names]
+
+
+def landing_cfa(top: Frame) -> int:
+    """At the start of `_Unwind_SetIP(context, address)`: that of the frame which the context stands for, or zero.
+
+    The context's layout is private, but it has the frame's stack pointer and return address.
+    """
+    context = arguments(top)[0]
+    words = {top.program.word(context, index) for index in range(CONTEXT_HEAD)}
+    return next((each.cfa() for each in top.stack() if each.pc() in words and each.stack_pointer() in words), 0)
 
 
 def thrown(frame: Frame) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Callable
 
 from . import callees, exceptions, placing, returns
-from .call import OUTSIDE, Call, can_follow, inline_depth
+from .call import OUTSIDE, Call, can_follow
 from .liveness import is_unresumed
 from .model import Frame, Instruction, Program, Value
 from .places import is_users, local_path
@@ -26,6 +26,7 @@ TRAPS = {
     "__cxa_rethrow": "rethrow",
     **dict.fromkeys(exceptions.PANIC_NAMES, "panic"),
     **dict.fromkeys(["__cxa_begin_catch", "__rust_panic_cleanup", "__rustc::__rust_panic_cleanup"], "catch"),
+    exceptions.LANDING: "landing",
     **dict.fromkeys(["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"], "jump"),
 }
 UNKNOWN_EXCEPTION = {"type": "C++ exception", "message": ""}
@@ -48,6 +49,8 @@ class Follower:
         self.entries: set[int] = set()
         # Where the call goes on after a recursive one, which would otherwise halt at each of its lines.
         self.resumes_at = 0
+        # While the program is halted in the unwinder: the `cfa` of the frame in which it will go on.
+        self.lands_in = 0
 
     @cached_property
     def traps(self) -> dict[int, str]:
@@ -57,11 +60,11 @@ class Follower:
         """Sets the marks for a step. With `describe`, which words the results, it is part of a trace."""
         if self.is_running and self.is_tracing:
             return
-        if describe and not top.function():
-            self.is_tracing = True
-            self.lose("The function has no debug information.")
-            return
         if not (describe and self.is_tracing and self.calls):
+            if describe and not top.function():
+                self.is_tracing = True
+                self.lose("The function has no debug information.")
+                return
             self.calls, self.callers, self.flying, self.resumes_at = [Call(top)], [], [], 0
         self.is_tracing = self.program.is_tracing = bool(describe)
         self.describe = describe or self.describe
@@ -70,7 +73,7 @@ class Follower:
         call.ran.add(call.line)
         if self.is_tracing:
             call.note_locals(top)
-        self.is_running, self.is_jumping = True, False
+        self.is_running, self.is_jumping, self.lands_in = True, False, 0
         if self.is_tracing and (obstacle := obstacle_to_trace(call)):
             self.lose(obstacle)
         else:
@@ -78,10 +81,12 @@ class Follower:
         self.program.set_marks(self.wanted_marks(), self.on_mark)
 
     def pass_skipped(self) -> bool:
-        """Tells whether this step only moves on from a skipped line, with the program left where it is."""
-        if not self.is_tracing or not self.calls or not self.calls[-1].skipped:
+        """Tells whether this step only moves on from a skipped line or to a caller, with the program left as it is."""
+        if not self.is_tracing or not self.calls:
             return False
         call = self.calls[-1]
+        if not call.skipped:
+            return self.unwind()
         call.ran.add(call.skipped.pop(0)[0])
         return True
 
@@ -103,15 +108,19 @@ class Follower:
             self.is_running = False
 
     def forget(self) -> None:
-        self.calls, self.is_running = [], False
+        self.calls, self.is_running, self.lands_in = [], False, 0
         self.program.set_marks(set(), self.on_mark)
 
     def shown_frame(self, top: Frame) -> Frame:
-        """The followed call's frame, if the program is in code that is inlined into it."""
+        """The followed call's frame, if the program is in code that is inlined into it, or in the unwinder."""
         call = self.calls[-1] if self.calls else None
+        if call and self.lands_in and (left := call.frame_under(top)):
+            frame = call.own_frame(left)
+            frame.ran, frame.shown_line = call.ran, call.line
+            return frame
         if not call or self.is_guarding or not call.is_at(top) or top.pc() not in call.passed:
             return top
-        frame = next(islice(top.stack(), max(inline_depth(top) - call.depth, 0), None), top)
+        frame = call.own_frame(top)
         frame.is_innermost, frame.ran = True, call.ran if self.is_tracing else None
         frame.shown_line, frame.departed = call.skipped[0] if call.skipped else (0, ())
         return frame
@@ -270,6 +279,10 @@ class Follower:
         self.resumes_at = 0
         if kind == "catch":
             return self.catch(top)
+        if kind == "landing":
+            is_wanted = self.is_tracing and self.flying and self.calls[-1].cfa
+            self.lands_in = exceptions.landing_cfa(top) if is_wanted else 0
+            return self.unwind()
         if kind == "jump":
             outer = (frame for frame in top.stack() if frame.cfa() > self.calls[0].cfa and can_follow(frame))
             self.callers, self.is_jumping = [Call(frame) for frame in islice(outer, MOST_CALLERS)], True
@@ -280,10 +293,25 @@ class Follower:
             self.flying.append({"type": name, "message": message})
         return False
 
+    def unwind(self) -> bool:
+        """Whether to stop, before the unwinder's jump takes a frame away, to show what the call's line has changed."""
+        while self.calls and 0 < self.calls[-1].cfa <= self.lands_in:
+            call = self.calls[-1]
+            if not call.is_shown_unwinding:
+                call.is_shown_unwinding = True
+                return True
+            if call.cfa == self.lands_in:
+                break
+            self.abandon(self.flying[-1])
+        self.lands_in = 0
+        return not self.calls
+
     def catch(self, top: Frame) -> bool:
         self.caught = self.flying.pop() if self.flying else UNKNOWN_EXCEPTION
         while self.calls and self.calls[-1].cfa and not self.calls[-1].frame_under(top):
             self.abandon(self.caught)
+        for call in self.calls:
+            call.is_shown_unwinding = False
         catcher = top.caller()
         if self.calls and catcher and self.calls[-1].is_at(catcher):
             self.tell("thrown", exception=self.caught)

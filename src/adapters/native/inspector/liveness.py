@@ -71,7 +71,9 @@ def judged(frame: Frame, variable: Variable) -> Variable:
     if is_box or owns_memory(value.type):
         # What a closure has captured is declared outside it, and is its own from its first line on.
         start = max(declaration + 1, source.start_of(frame.opening_line() + 1))
-        return without_value(variable, moved(here, variable.name, start))
+        # A trace shows a caller's frame only as an exception leaves it, when the line's moves have been made.
+        is_left = frame.ran is not None and not frame.is_innermost
+        return without_value(variable, moved(here._replace(line=line + is_left), variable.name, start))
     return variable
 
 

@@ -118,7 +118,7 @@ class Requests:
         }
 
     def on_step(self, arguments: Json) -> Json:
-        top, budget = self.top_frame(arguments["threadId"]), arguments.get("mcpContent")
+        budget = arguments.get("mcpContent")
 
         def describe(value: Value) -> Json:
             described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
@@ -128,6 +128,7 @@ class Requests:
             self.program.announce("mcpStepped", {"threadId": arguments["threadId"]})
             self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
             return {}
+        top = self.top_frame(arguments["threadId"])
         self.follower.step(top, arguments["kind"], describe if arguments.get("mcpTrace") else None)
         self.program.resume()
         return {}
