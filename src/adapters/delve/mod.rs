@@ -8,6 +8,7 @@
 //!
 //! Private to this adapter: its `startDebugging` carries `{processId, child: true}`, which comes back in `attach`.
 
+mod alarm;
 mod api;
 mod breakpoints;
 mod children;
@@ -41,6 +42,7 @@ use crate::dap::extension::DUMP;
 use crate::dap::server::Client;
 use crate::error::{Result, bail};
 use crate::os;
+use alarm::Alarm;
 use api::State;
 use breakpoints::Breakpoints;
 use children::Children;
@@ -74,6 +76,7 @@ struct Session<'a> {
     sources: Sources,
     breakpoints: Breakpoints,
     handles: Handles,
+    alarm: Alarm,
     /// The id of the command that is running the program.
     running: Option<u64>,
     stepping: Option<Stepping>,
@@ -112,6 +115,8 @@ impl<'a> Session<'a> {
             let name = program.file_name().unwrap_or_default().to_string_lossy();
             client.event("process", json!({"name": name, "systemProcessId": state.pid, "isLocalProcess": true}));
         }
+        let mut alarm = Alarm::default();
+        alarm.note_halt();
         Ok(Self {
             sources: Sources::new(&rpc, settings.source_roots.clone())?,
             delve,
@@ -123,6 +128,7 @@ impl<'a> Session<'a> {
             children: None,
             breakpoints: Breakpoints::default(),
             handles: Handles::default(),
+            alarm,
             running: None,
             stepping: None,
             trace: None,
@@ -235,6 +241,7 @@ impl<'a> Session<'a> {
         }
         if !kill && !self.exited && !self.settings.is_core() {
             self.clear_breakpoints()?;
+            self.postpone_alarm();
             self.rpc.call("CancelNext", json!({}))?;
             let shared = self.rpc.get("IsMulticlient", json!({}), "IsMulticlient")?;
             if shared || !self.rpc.get::<bool>("AttachedToExistingProcess", json!({}), "Answer")? {

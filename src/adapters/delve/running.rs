@@ -151,6 +151,7 @@ impl Session<'_> {
         if name != "continue" && goroutine != self.selected {
             self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": goroutine}))?;
         }
+        self.postpone_alarm();
         self.running = Some(self.rpc.send("Command", json!({"name": name, "ReturnInfoLoadConfig": PREVIEW}))?);
         Ok(())
     }
@@ -327,6 +328,7 @@ impl Session<'_> {
         let mut command = json!({"name": "call", "expr": expression, "goroutineID": goroutine});
         let start = std::time::Instant::now();
         loop {
+            self.postpone_alarm();
             command["ReturnInfoLoadConfig"] = json!(PREVIEW);
             let id = self.rpc.send("Command", command)?;
             let Some(reply) = self.rpc.reply(id, CALL_TIMEOUT.saturating_sub(start.elapsed()))? else {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{MAIN, assert_stop, at, build, client, shop};
-use crate::support::{Project, Server, assert_contains, assert_has, line_of, require};
+use crate::support::{Project, Server, assert_contains, assert_has, line_of, program, require};
 
 const TESTS: &str = "cart/cart_test.go";
 
@@ -88,4 +88,23 @@ fn a_wrong_dlv_path_is_named() {
     }
     let client = Server::new().env("DLV_PATH", "/nowhere/dlv").start();
     assert_contains(client.fail("debug_command", typed("go run ./cmd/shop")), "DLV_PATH is /nowhere/dlv");
+}
+
+#[test]
+fn time_spent_paused_does_not_count_towards_the_timeout() {
+    let Some(client) = client() else { return };
+    let file = program("go/clock/clock_test.go");
+    let pause_in = |test: &str, marker: &str| {
+        let place = json!({"file": file, "line": line_of(&file, marker)});
+        let command = format!("go test -timeout 3s -run {test}");
+        let launch = json!({"command": command, "cwd": program("go/clock"), "breakpoints": [place], "breakOnExceptions": "none"});
+        assert_has(&client.until_stop("debug_command", launch), json!({"location": place}));
+        std::thread::sleep(std::time::Duration::from_millis(3500));
+        client.until_stop("continue_execution", json!({}))
+    };
+    assert_has(&pause_in("TestNap", "@nap"), json!({"exitCode": 0, "output": "PASS\n", "warning": null}));
+    client.call("close_debug_session", json!({}));
+    assert_has(&pause_in("TestEndless", "@endless"), json!({"exitCode": 2}));
+    let output = client.call("get_output", json!({})).to_string();
+    assert!(output.contains("still in time") && output.contains("test timed out after 3s"), "{output}");
 }
