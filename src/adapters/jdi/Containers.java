@@ -54,7 +54,8 @@ final class Containers {
         return switch (type) {
             case "ArrayList" -> slice(fields.apply("elementData"), 0, number.apply("size"));
             case "Vector" -> slice(fields.apply("elementData"), 0, number.apply("elementCount"));
-            case "PriorityQueue" -> slice(fields.apply("queue"), 0, number.apply("size"));
+            case "PriorityQueue", "concurrent.PriorityBlockingQueue" ->
+                slice(fields.apply("queue"), 0, number.apply("size"));
             case "ArrayList$SubList" ->
                 slice(Heap.field(fields.apply("root"), "elementData"), number.apply("offset"), number.apply("size"));
             case "Arrays$ArrayList" -> open(fields.apply("a"));
@@ -65,8 +66,23 @@ final class Containers {
             case "Properties" -> open(fields.apply("map"));
             case "HashSet" -> column(fields.apply("map"), Container.Item::key);
             case "TreeSet", "TreeMap$KeySet" -> column(fields.apply("m"), Container.Item::key);
-            case "HashMap$KeySet" -> column(fields.apply("this$0"), Container.Item::key);
-            case "HashMap$Values", "TreeMap$Values" -> column(fields.apply("this$0"), Container.Item::value);
+            case "HashMap$KeySet", "LinkedHashMap$LinkedKeySet" -> column(fields.apply("this$0"), Container.Item::key);
+            case "HashMap$Values", "TreeMap$Values", "LinkedHashMap$LinkedValues" ->
+                column(fields.apply("this$0"), Container.Item::value);
+            case "HashMap$EntrySet", "TreeMap$EntrySet", "LinkedHashMap$LinkedEntrySet" -> open(fields.apply("this$0"));
+            case "concurrent.ConcurrentHashMap$KeySetView" -> column(fields.apply("map"), Container.Item::key);
+            case "concurrent.ConcurrentHashMap$ValuesView" -> column(fields.apply("map"), Container.Item::value);
+            case "concurrent.CopyOnWriteArraySet" -> open(fields.apply("al"));
+            case "Collections$EmptyList", "Collections$EmptySet" -> few();
+            case "Collections$EmptyMap" -> listed(List.of(), true);
+            case "Collections$SingletonMap" ->
+                listed(List.of(new Container.Item(fields.apply("k"), fields.apply("v"))), true);
+            case "RegularEnumSet" -> enumSet(fields.apply("universe"), (PrimitiveValue) fields.apply("elements"));
+            case "EnumMap" -> enumMap(fields.apply("keyUniverse"), fields.apply("vals"));
+            case "concurrent.ArrayBlockingQueue" ->
+                ring((ArrayReference) fields.apply("items"), number.apply("takeIndex"), number.apply("count"));
+            case "concurrent.LinkedBlockingQueue", "concurrent.ConcurrentLinkedQueue" -> queued(fields.apply("head"));
+            case "concurrent.LinkedBlockingDeque" -> queued(fields.apply("first"));
             case "Collections$SingletonList", "Collections$SingletonSet" -> few(fields.apply("element"));
             case "ImmutableCollections$List12", "ImmutableCollections$Set12" -> {
                 Value second = fields.apply("e1");
@@ -74,14 +90,16 @@ final class Containers {
                 yield single ? few(fields.apply("e0")) : few(fields.apply("e0"), second);
             }
             case "ImmutableCollections$Map1" ->
-                new Container(
-                        1, true, (start, count) -> List.of(new Container.Item(fields.apply("k0"), fields.apply("v0"))));
+                listed(List.of(new Container.Item(fields.apply("k0"), fields.apply("v0"))), true);
             case "ImmutableCollections$MapN" -> pairs((ArrayReference) fields.apply("table"), number.apply("size"));
             case "ImmutableCollections$SetN" ->
                 walked(number.apply("size"), false, slots(fields.apply("elements")),
                         item -> new Container.Item(null, item));
-            case "ArrayDeque" ->
-                ring((ArrayReference) fields.apply("elements"), number.apply("head"), number.apply("tail"));
+            case "ArrayDeque" -> {
+                if (!(fields.apply("elements") instanceof ArrayReference array)) yield null;
+                int head = number.apply("head");
+                yield ring(array, head, Math.floorMod(number.apply("tail") - head, array.length()));
+            }
             case "LinkedList" ->
                 walked(number.apply("size"), false, chain(fields.apply("first"), "next"),
                         node -> new Container.Item(null, Heap.field(node, "item")));
@@ -121,13 +139,47 @@ final class Containers {
     }
 
     private static Container few(Value... values) {
-        return new Container(
-                values.length, false, (start, count) -> items(Arrays.asList(values).subList(start, start + count)));
+        return listed(items(Arrays.asList(values)), false);
     }
 
-    private static Container ring(ArrayReference array, int head, int tail) {
+    private static Container listed(List<Container.Item> items, boolean isMap) {
+        return new Container(items.size(), isMap, (start, count) -> items.subList(start, start + count));
+    }
+
+    private static Container enumSet(Value universe, PrimitiveValue bits) {
+        if (!(universe instanceof ArrayReference constants)) return null;
+        List<Value> members = new ArrayList<>();
+        for (int i = 0; i < constants.length(); i++) {
+            if ((bits.longValue() >>> i & 1) != 0) members.add(constants.getValue(i));
+        }
+        return listed(items(members), false);
+    }
+
+    private static Container enumMap(Value universe, Value slots) {
+        if (!(universe instanceof ArrayReference keys) || !(slots instanceof ArrayReference values)) return null;
+        List<Container.Item> entries = new ArrayList<>();
+        for (int i = 0; i < values.length(); i++) {
+            if (!(values.getValue(i) instanceof ObjectReference value)) continue;
+            // An object of the map's own stands for null.
+            boolean isNull = value.referenceType().name().startsWith(UTIL + "EnumMap$");
+            entries.add(new Container.Item(keys.getValue(i), isNull ? null : value));
+        }
+        return listed(entries, true);
+    }
+
+    /** A concurrent queue's nodes may be empty, so it is read whole. Null if it is too long for that. */
+    private static Container queued(Value head) {
+        List<Value> found = new ArrayList<>();
+        Value node = head;
+        for (int i = 0; node != null && i < CHUNK; i++, node = Heap.field(node, "next")) {
+            if (Heap.field(node, "item") instanceof ObjectReference item) found.add(item);
+        }
+        return node == null ? listed(items(found), false) : null;
+    }
+
+    private static Container ring(ArrayReference array, int head, int size) {
         if (array == null) return null;
-        return new Container(Math.floorMod(tail - head, array.length()), false, (start, count) -> {
+        return new Container(size, false, (start, count) -> {
             List<Value> values = new ArrayList<>();
             for (int i = start; i < start + count; i++) values.add(array.getValue((head + i) % array.length()));
             return items(values);

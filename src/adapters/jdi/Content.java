@@ -19,10 +19,6 @@ final class Content {
     /** Each object costs a round trip to the JVM, which a primitive in an array does not. */
     private static final int MAX_OBJECTS = 2000;
     private static final int MAX_BUILDER = 1 << 16;
-    /** The JDK's classes whose text says all. Their fields hold caches, which a preview itself fills. */
-    private static final List<String> PLAIN_VALUES = List.of("java.time.", "java.math.", "java.net.URI", "java.net.URL",
-            "java.io.File", "java.util.UUID", "java.util.Locale", "java.util.Currency", "java.util.regex.Pattern",
-            "sun.nio.fs.UnixPath", "sun.nio.fs.WindowsPath", "sun.nio.cs.");
     /** Where and how an exception was made, which is no part of its value. */
     private static final Set<String> STACK_FIELDS = Set.of("backtrace", "stackTrace", "depth");
 
@@ -65,9 +61,8 @@ final class Content {
         try {
             // Its text leaves out the milliseconds.
             if (type.equals("java.util.Date")) return "Date(" + frame.call(object, "getTime") + ")";
-            for (String prefix : PLAIN_VALUES) {
-                if (type.startsWith(prefix) && Preview.hasOwnText(object)) return leaf(Operators.text(frame, object));
-            }
+            // Their fields hold caches, which a preview itself fills.
+            if (Preview.isPlainValue(object)) return leaf(Operators.text(frame, object));
         } catch (Exception cannotCall) {
             return null;
         }

@@ -27,6 +27,7 @@ final class Control {
 
     private final Session session;
     private final boolean justMyCode;
+    private final Timers timers;
     private final Deque<EventSet> unjudged = new ArrayDeque<>();
     private final Deque<Stop> waiting = new ArrayDeque<>();
     private final Set<String> warned = new HashSet<>();
@@ -38,6 +39,7 @@ final class Control {
     Control(Session session, boolean justMyCode) {
         this.session = session;
         this.justMyCode = justMyCode;
+        timers = new Timers(session);
     }
 
     Stop stop() {
@@ -177,6 +179,8 @@ final class Control {
             session.vm.suspend();
             next.thread.resume();
         }
+        String unheld = timers.pause(next, trace != null);
+        if (unheld != null) session.wire.event("output", "category", "important", "output", unheld);
         List<Integer> ids = new ArrayList<>();
         for (Breakpoint breakpoint : next.hit) ids.add(breakpoint.id);
         session.wire.event("stopped", "reason", next.reason, "threadId", next.thread.uniqueID(), "allThreadsStopped",
@@ -220,6 +224,7 @@ final class Control {
         if (stop != null) {
             Stop ended = stop;
             stop = null;
+            timers.resume();
             session.stacks.forget();
             session.variables.forget();
             session.invoker.unpin();

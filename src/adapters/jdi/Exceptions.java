@@ -1,11 +1,14 @@
 // Decides which exceptions stop the program, and describes them.
 
 import com.sun.jdi.ArrayReference;
+import com.sun.jdi.ClassType;
+import com.sun.jdi.Field;
 import com.sun.jdi.IncompatibleThreadStateException;
 import com.sun.jdi.Location;
 import com.sun.jdi.ObjectReference;
 import com.sun.jdi.ReferenceType;
 import com.sun.jdi.StackFrame;
+import com.sun.jdi.StringReference;
 import com.sun.jdi.Value;
 import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.request.ExceptionRequest;
@@ -23,6 +26,7 @@ final class Exceptions {
     private static final String EXPECTING = "org.junit.internal.runners.statements.ExpectException";
     private static final int MAX_CAUSES = 5;
     private static final int MAX_TRACE = 20;
+    private static final int MAX_FIELDS = 8;
 
     private final Session session;
     private ExceptionRequest request;
@@ -71,8 +75,9 @@ final class Exceptions {
         Stop stop = new Stop(event.thread(), "exception");
         stop.exception = event.exception();
         session.invoker.pin(stop.exception);
-        String message = message(new Frame(session, stop.thread, 0), stop.exception);
-        stop.description = stop.exception.referenceType().name() + (message.isEmpty() ? "" : ": " + message);
+        stop.message = messageAtStop(new Frame(session, stop.thread, 0), stop.exception);
+        String type = stop.exception.referenceType().name();
+        stop.description = stop.message.isEmpty() ? type : type + ": " + stop.message;
         return stop;
     }
 
@@ -103,11 +108,11 @@ final class Exceptions {
     Map<String, Object> describe(Stop stop) throws Exception {
         if (stop.exception == null) throw new Failure("The program did not stop for an exception.");
         Frame frame = new Frame(session, stop.thread, 0);
-        String message = message(frame, stop.exception);
-        StringBuilder description = new StringBuilder(message);
+        StringBuilder description = new StringBuilder(stop.message);
         List<String> trace = new ArrayList<>();
         try {
-            ArrayReference elements = (ArrayReference) frame.call(stop.exception, "getStackTrace");
+            ArrayReference elements = (ArrayReference) new Calls(frame).call(
+                    Heap.as(stop.exception, "java.lang.Throwable"), stop.exception, "getStackTrace", List.of(), true);
             String origin = null;
             for (int i = 0; i < Math.min(elements.length(), MAX_TRACE); i++) {
                 Value element = elements.getValue(i);
@@ -132,12 +137,12 @@ final class Exceptions {
             description.append("\nCaused by: ")
                     .append(next.referenceType().name())
                     .append(": ")
-                    .append(message(frame, next));
+                    .append(messageAtStop(frame, next));
         }
         String type = stop.exception.referenceType().name();
         return Json.object("exceptionId", type, "description", description.toString().strip(), "breakMode",
                 all ? "always" : "unhandled", "details",
-                Json.object("message", message, "fullTypeName", type, "stackTrace", String.join("\n", trace)));
+                Json.object("message", stop.message, "fullTypeName", type, "stackTrace", String.join("\n", trace)));
     }
 
     private String innermostUserPlace(Stop stop) throws IncompatibleThreadStateException {
@@ -154,11 +159,36 @@ final class Exceptions {
         return type + "." + method + ":" + line;
     }
 
-    /** Some messages exist only once asked for, such as that of a NullPointerException. */
+    /**
+     * The JVM or the test runner is about to ask an uncaught exception too, so there a library's method may run. The
+     * user's own never does: a call that the debugger has made cannot be ended.
+     */
+    private String messageAtStop(Frame frame, ObjectReference exception) throws Exception {
+        if (all || session.sources.isUser(messageOwner(exception))) return message(frame, exception);
+        return session.invoker.briefly(() -> askMessage(frame, exception));
+    }
+
+    /** Runs only the JDK's code. Some of its messages exist only once asked for, such as a NullPointerException's. */
     static String message(Frame frame, ObjectReference exception) throws Exception {
+        if (Sources.isJdk(messageOwner(exception).name())) return askMessage(frame, exception);
+        List<String> parts = new ArrayList<>();
+        String stored = Heap.text(exception, "detailMessage");
+        if (!stored.isEmpty()) parts.add(stored);
+        for (Field field : Heap.instanceFields(exception)) {
+            if (Sources.isJdk(field.declaringType().name()) || parts.size() >= MAX_FIELDS) continue;
+            parts.add(field.name() + "=" + new Preview(frame).brief(Heap.local(exception.getValue(field))));
+        }
+        return (String.join(", ", parts) + " (its own getMessage was not called)").strip();
+    }
+
+    private static ReferenceType messageOwner(ObjectReference exception) {
+        ClassType type = (ClassType) exception.referenceType();
+        return type.concreteMethodByName("getMessage", "()Ljava/lang/String;").declaringType();
+    }
+
+    private static String askMessage(Frame frame, ObjectReference exception) throws Exception {
         try {
-            Object message = frame.call(exception, "getMessage");
-            return message == null ? "" : Operators.text(frame, message);
+            return frame.call(exception, "getMessage") instanceof StringReference text ? text.value() : "";
         } catch (Failure cannotCall) {
             return Heap.text(exception, "detailMessage");
         }

@@ -33,6 +33,7 @@ final class Invoker {
     private final List<ObjectReference> pinned = new ArrayList<>();
     /** Threads that are still in a call that was given up. */
     private final Set<ThreadReference> busy = new HashSet<>();
+    private long maxMillis = MAX_MILLIS;
 
     Invoker(Session session, BlockingDeque<Object> inbox) {
         this.session = session;
@@ -60,6 +61,16 @@ final class Invoker {
     private static Failure stuck(ThreadReference thread) {
         return new Failure("A method that an expression called has not returned, and thread " + thread.name()
                 + " is still in it. It may need a lock that a paused thread holds. Continue, or restart the program.");
+    }
+
+    /** For calls that the user has not asked for. */
+    <T> T briefly(Callable<T> work) throws Exception {
+        maxMillis = MAX_MILLIS_WHILE_AWAITED;
+        try {
+            return work.call();
+        } finally {
+            maxMillis = MAX_MILLIS;
+        }
     }
 
     Value invoke(ThreadReference thread, Callable<Value> call) throws Exception {
@@ -102,7 +113,7 @@ final class Invoker {
     private boolean await(Runnable finished, ThreadReference thread) throws InterruptedException {
         Deque<Object> later = new ArrayDeque<>();
         long began = System.nanoTime();
-        long limit = MAX_MILLIS;
+        long limit = maxMillis;
         try {
             while (true) {
                 Object message = inbox.poll(limit - (System.nanoTime() - began) / 1_000_000, TimeUnit.MILLISECONDS);

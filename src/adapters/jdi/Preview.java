@@ -1,4 +1,5 @@
 // One readable line for a value. The user's own toString is never called: it may be slow, wrong or have effects.
+// Nor is that of most JDK classes, which may take a lock, or call the toString of what they hold.
 
 import com.sun.jdi.ArrayReference;
 import com.sun.jdi.ClassObjectReference;
@@ -14,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 final class Preview {
     /** By depth: how many items and how much text are shown. Deeper values show their type alone. */
@@ -21,6 +23,15 @@ final class Preview {
     private static final int[] CHARACTERS = {8192, 200, 200, 200};
     /** No further item is begun past this length. */
     private static final int MAX_LENGTH = 300;
+    /** The JDK's classes whose text says all, and is made of their own fields. A clock may wrap one of the user's. */
+    private static final Pattern PLAIN_VALUES = Pattern.compile("java\\.(time\\.(?!Clock|InstantSource).*|math\\..*"
+            + "|net\\.UR[IL]|io\\.File|util\\.(UUID|Locale|Currency|regex\\.Pattern))"
+            + "|sun\\.nio\\.(fs\\.(Unix|Windows)Path|cs\\..*)");
+    /** Those whose text is as harmless, but may leave something out. */
+    private static final Pattern SUMMARIES = Pattern.compile("java\\.(sql\\.(Date|Time|Timestamp)|net\\.Inet\\w*Address"
+            + "|nio\\.\\w+Buffer|lang\\.StackTraceElement|util\\.(Date|BitSet|StringJoiner|regex\\.Matcher"
+            + "|Optional(Int|Long|Double)|\\w+SummaryStatistics|concurrent\\.(CountDownLatch|Semaphore"
+            + "|ForkJoinPool|locks\\.Reentrant\\w*Lock|atomic\\.(Atomic(Integer|Long|Boolean)(Array)?|\\w+Adder))))");
 
     private final Frame frame;
     private final StringBuilder out = new StringBuilder();
@@ -44,8 +55,12 @@ final class Preview {
         return type.equals("java.lang.StringBuilder") || type.equals("java.lang.StringBuffer");
     }
 
+    static boolean isPlainValue(ObjectReference object) {
+        return PLAIN_VALUES.matcher(object.referenceType().name()).matches() && hasOwnText(object);
+    }
+
     /** Whether the object's class has a better toString than that of Object. */
-    static boolean hasOwnText(ObjectReference object) {
+    private static boolean hasOwnText(ObjectReference object) {
         Method toString = ((ClassType) object.referenceType()).concreteMethodByName("toString", "()Ljava/lang/String;");
         return !toString.declaringType().name().equals(Types.OBJECT);
     }
@@ -111,11 +126,21 @@ final class Preview {
             wrapped(type, Heap.field(object, "value"), depth);
         } else if (Heap.as(object, "java.lang.Throwable") != null) {
             wrapped(type, Heap.field(object, "detailMessage"), depth);
-        } else if (!Sources.isJdk(type) || !describesItself(object, depth)) {
+        } else if (isEntry(object)) {
+            write(Heap.local(Heap.field(object, "key")), depth + 1);
+            out.append('=');
+            write(Heap.local(Heap.field(object, "value")), depth + 1);
+        } else if (!describesItself(object, depth)) {
             enclosing.add(object);
             fields(object, depth);
             enclosing.remove(object);
         }
+    }
+
+    private static boolean isEntry(ObjectReference object) {
+        return object.referenceType().name().startsWith("java.util.")
+                && Heap.find((ClassType) object.referenceType(), "key") != null
+                && Heap.find((ClassType) object.referenceType(), "value") != null;
     }
 
     static String simpleName(String type) {
@@ -132,7 +157,7 @@ final class Preview {
 
     /** Dates, big numbers, paths and their like are only readable in their own words. */
     private boolean describesItself(ObjectReference object, int depth) {
-        if (!hasOwnText(object)) return false;
+        if (!isPlainValue(object) && !SUMMARIES.matcher(object.referenceType().name()).matches()) return false;
         try {
             String text = Operators.text(frame, object);
             text(text, text.length(), depth, false);

@@ -13,6 +13,8 @@ final class Stop {
     final List<Breakpoint> hit = new ArrayList<>();
     boolean threadOnly;
     ObjectReference exception;
+    /** That of the exception. */
+    String message;
     /** The return from the call that a step has left. */
     MethodExitEvent returned;
     String description;

@@ -7,6 +7,7 @@ mod flow;
 mod launch;
 mod redefine;
 mod stops;
+mod undisturbed;
 mod values;
 
 use std::sync::OnceLock;
@@ -43,6 +44,7 @@ fn classes() -> &'static str {
             "Faults.java",
             "Family.java",
             "Flow.java",
+            "Effects.java",
             "shop/Shop.java",
             "shop/Till.java",
         ];
