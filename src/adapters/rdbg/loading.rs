@@ -16,6 +16,8 @@ const EXTENSION: &str = concat!(
     include_str!("extension/hooks.rb"),
     include_str!("extension/blind_spots.rb"),
     include_str!("extension/code.rb"),
+    include_str!("extension/evaluation.rb"),
+    include_str!("extension/timeouts.rb"),
     include_str!("extension/rules.rb"),
     include_str!("extension/breakpoints.rb"),
     include_str!("extension/step.rb"),
@@ -25,6 +27,7 @@ const EXTENSION: &str = concat!(
     include_str!("extension/failures.rb"),
     include_str!("extension/inspector.rb"),
     include_str!("extension/preview.rb"),
+    include_str!("extension/opaque.rb"),
     include_str!("extension/content.rb"),
 );
 /// Loads the extension into a program that we launch.

@@ -5,6 +5,7 @@ mod install;
 mod rules;
 mod running;
 mod traces;
+mod undisturbed;
 
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{SHOP, assert_stop, at, client, go, launch, typed};
-use crate::support::{Server, assert_contains, assert_has, eventually, require};
+use crate::support::{assert_contains, assert_has, eventually};
 
 #[test]
 fn values_are_true_and_large_ones_are_paged() {
@@ -29,11 +29,12 @@ fn values_are_true_and_large_ones_are_paged() {
 }
 
 #[test]
-fn a_slow_inspect_does_not_hold_up_the_stop() {
-    let Some(client) = require("ruby").then(|| Server::new().hasty().start()) else { return };
+fn a_slow_inspect_holds_up_neither_the_stop_nor_the_next_step() {
+    let Some(client) = client() else { return };
     let report = launch(&client, "slow", &[at(SHOP, "@slow")]);
     assert_stop(&report, "breakpoint", SHOP, "@slow");
-    assert!(!report["locals"].is_object(), "{report}");
+    assert_has(&report["locals"], json!({"slow": "#<Slow>"}));
+    assert_has(&go(&client, "step_over"), json!({"exitCode": 0, "output": "slow\n"}));
 }
 
 #[test]

@@ -34,6 +34,15 @@ module McpDebugger
         end
       end
 
+      # Nil where it is not there. It sets off no autoload.
+      def loaded_constant(name)
+        name.split('::').reduce(Object) do |outer, part|
+          break unless outer.is_a?(Module) && outer.const_defined?(part, false) && !outer.autoload?(part)
+
+          outer.const_get(part)
+        end
+      end
+
       def method?(iseq) = lines_of(iseq, :call).any?
 
       # The line itself if it has code, else the next one of the same body.

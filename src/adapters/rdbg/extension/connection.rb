@@ -17,6 +17,8 @@ module McpDebugger
 
     def emit(event, **body) = transmit(type: 'event', event:, body:)
 
+    def warn_user(text) = emit('output', category: 'important', output: text)
+
     def stops_in?(path) = @just_my_code ? McpDebugger.user_path?(path) : !path.start_with?('<', GEM_PATH)
 
     # While a call is traced, no breakpoint or exception stops the program.
@@ -41,13 +43,13 @@ module McpDebugger
       client.suspend(event, trace, postmortem_frames: frames)
     end
 
-    def in_turn(event)
+    def in_turn(event, &)
       return if event == :trap && @turn.empty?
 
       @turn.pop
       begin
         # The client may have left while this thread waited.
-        yield if McpDebugger.connection == self
+        Timeouts.hold(&) if McpDebugger.connection == self
       ensure
         @turn << true
       end
@@ -62,6 +64,7 @@ module McpDebugger
       client.mcp_stop = nil
       @inspector.reset(client, **@stop.slice(:returned, :line, :assigned))
       ids, details = @stop.values_at(:ids, :details)
+      Timeouts.warning(client.mcp_frames.to_a)&.then { warn_user(_1) }
       emit('stopped', reason: @stop[:reason], threadId: client.id, hitBreakpointIds: ids || [], **details.to_h)
     end
 

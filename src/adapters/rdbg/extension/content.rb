@@ -10,13 +10,8 @@ module McpDebugger
     # A prime below 2**62.
     MODULUS = (2**62) - 57
 
-    # These classes are written in C, and `inspect` says all that their values are.
-    TOLD_BY_INSPECT = %w[Rational Complex Regexp Time Date DateTime BigDecimal Encoding MatchData Pathname Range].freeze
     # These stand for something outside the program's data.
     HANDLES = %w[Module Proc Method UnboundMethod Binding IO Dir Thread Fiber Thread::Mutex Monitor].freeze
-    # Not the program's own versions, which may hide items or do anything.
-    ITEMS = Array.instance_method(:to_a)
-    PAIRS = Hash.instance_method(:to_a)
 
     def self.of(value, budget) = new(budget).read(value)
 
@@ -53,9 +48,9 @@ module McpDebugger
       name = Preview.name_of(Preview.class_of(value))
       case value
       when String then with_fields(value, name, string(String.new(value)))
-      when Array then with_fields(value, name, array(name, ITEMS.bind_call(value)))
+      when Array then with_fields(value, name, array(name, Preview.core(Array, :to_a, value)))
       when Hash then with_fields(value, name, hash_table(name, value))
-      when Exception then record(name, [['.message', read(Preview.message(value))], *fields(value)])
+      when Exception then record(name, [['.message', read(Opaque.stored_message(value))], *fields(value)])
       else object(value, name)
       end
     end
@@ -63,9 +58,12 @@ module McpDebugger
     def object(value, name)
       return set(name, value) if Preview.set?(value)
 
-      kinds = Preview.class_of(value).ancestors.map { Preview.name_of(_1) }
+      kinds = Preview.kinds_of(value).map { Preview.name_of(_1) }
       return Module === value ? Preview.name_of(value) : "#<#{name}>" if kinds.intersect?(HANDLES)
-      return with_fields(value, name, shortened(Preview.text(value.inspect))) if kinds.intersect?(TOLD_BY_INSPECT)
+
+      told = Opaque.text(value, Opaque::VALUES)
+      return with_fields(value, name, shortened(told)) if told
+      return record(name, range(value)) if Range === value
       return record(name, [['.string', read(value.string)], ['.pos', read(value.pos)]]) if kinds.include?('StringIO')
       return record(name, members(value) + fields(value)) if Preview.record?(value)
 
@@ -74,6 +72,8 @@ module McpDebugger
     end
 
     def record(name, parts) = { type: name, fields: parts }
+
+    def range(value) = %i[begin end exclude_end?].map { [".#{_1}", read(Preview.core(Range, _1, value))] }
 
     def members(value) = Preview.members(value).map { |name, item| [".#{Preview.text(name.to_s)}", read(item)] }
 
@@ -103,9 +103,9 @@ module McpDebugger
     end
 
     def hash_table(name, value)
-      return if value.size > @left
+      return if Preview.count(value) > @left
 
-      entries = PAIRS.bind_call(value).map { |key, item| [flat(read(key)), item] }
+      entries = Preview.core(Hash, :to_a, value).map { |key, item| [flat(read(key)), item] }
       return if entries.any? { |key, _| key.nil? }
 
       record(name, numbered(entries.map { |key, item| ["[#{key}]", item] }).map { |path, item| [path, read(item)] })

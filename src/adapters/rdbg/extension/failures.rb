@@ -2,6 +2,7 @@ module McpDebugger
   # Stops for exceptions. Whether one is rescued shows only later, so its frames are kept from when it was raised.
   class Failures
     KEPT = 32
+    MESSAGE_SECONDS = 1
 
     # Where each test runner takes in what escapes a test: the class, the method, the event, and the exception then.
     RUNNERS = [
@@ -50,19 +51,11 @@ module McpDebugger
 
     def watch_runners
       RUNNERS.each do |name, method, event, error_of|
-        next if @runners.key?(name) || !loaded?(name) || !Object.const_get(name).then { defines?(_1, method) }
+        runner = Code.loaded_constant(name) unless @runners.key?(name)
+        next unless runner && defines?(runner, method)
 
         @runners[name] = TracePoint.new(event) { |trace| escaped(error_of.call(trace)) }
-        @runners[name].enable(target: Object.const_get(name).instance_method(method))
-      end
-    end
-
-    # Asks without setting off an autoload.
-    def loaded?(name)
-      name.split('::').reduce(Object) do |outer, part|
-        return false unless outer.is_a?(Module) && outer.const_defined?(part, false) && !outer.autoload?(part)
-
-        outer.const_get(part)
+        @runners[name].enable(target: runner.instance_method(method))
       end
     end
 
@@ -75,14 +68,23 @@ module McpDebugger
       stop(error, unwound: true) if frames.any? { |frame| @connection.stops_in?(frame.path) }
     end
 
+    # Ruby or the test runner is about to ask for it too, so here the exception's own method may run.
+    def final_message(error)
+      return Opaque.message(error) unless Opaque.computes_message?(error)
+
+      Preview.text(Evaluation.run(MESSAGE_SECONDS) { error.message.to_s })
+    rescue StandardError, ScriptError, SystemStackError, Evaluation::Aborted
+      Opaque.message(error, 'gave no answer')
+    end
+
     def stop(error, unwound:)
-      return if @connection.tracing?
+      return if @connection.tracing? || !DEBUGGER__::ThreadClient.current.mcp_free?
 
       frames = @raised[error]
       @raised[error] = false
       exception = {
         exceptionId: Preview.name_of(error.class),
-        description: Preview.message(error),
+        description: unwound ? final_message(error) : Opaque.message(error),
         breakMode: unwound ? 'unhandled' : 'always'
       }
       @connection.stop('exception', frames:, exception:, unwound:)

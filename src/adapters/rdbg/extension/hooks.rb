@@ -56,11 +56,25 @@ module McpDebugger
   module ThreadHooks
     # Why the thread is about to stop, and the place whose breakpoints a step has just judged.
     attr_accessor :mcp_stop, :mcp_judged
+    # Whether it runs an expression of the user's.
+    attr_accessor :mcp_evaluating
+    # Whether it is held only because another thread has stopped.
+    attr_reader :mcp_bystander
 
     def mcp_frames = (@target_frames if @mcp_held || waiting?)
 
     # Whether the thread is running the program, rather than the debugger or an evaluation.
-    def mcp_free? = !management? && !@mcp_held
+    def mcp_free? = !management? && !@mcp_held && !@mcp_evaluating && !Evaluation.owns?(thread)
+
+    def management? = super || Evaluation::Watchdog === thread
+
+    # An evaluation may need other threads. It may also need the lock of Timeout's, which is harmless while time is held.
+    def on_pause
+      return super unless McpDebugger.connection
+
+      runs_on = Timeouts.thread?(thread) ? Timeouts.hooked_at : Evaluation.running?
+      super unless runs_on
+    end
 
     def suspend(event, *, **)
       connection = McpDebugger.connection or return super
@@ -68,9 +82,10 @@ module McpDebugger
 
       begin
         @mcp_held = true
-        event == :pause ? super : connection.in_turn(event) { super }
+        @mcp_bystander = event == :pause
+        @mcp_bystander ? super : connection.in_turn(event) { super }
       ensure
-        @mcp_held = false
+        @mcp_held = @mcp_bystander = false
       end
     end
 

@@ -2,6 +2,7 @@ module McpDebugger
   # Threads, stacks, variables and expressions. Ids are indexes plus one, and last until the next stop.
   class Inspector
     PAGE = 1000
+    LONGEST_EVALUATION_MS = 600_000
     # A frame, followed by its callers.
     Locals = Struct.new(:frames)
 
@@ -83,7 +84,8 @@ module McpDebugger
       binding = arguments['frameId'] ? frame_of(arguments).binding : TOPLEVEL_BINDING
       raise 'That frame is native code, and has no variables. Choose its caller.' unless binding
 
-      value = binding.eval(arguments['expression'], '(evaluation)')
+      seconds = arguments.fetch('mcpTimeoutMs', LONGEST_EVALUATION_MS) / 1000.0
+      value = Evaluation.run(seconds) { binding.eval(arguments['expression'], '(evaluation)') }
       whole = arguments['context'] == 'clipboard' && String === value
       body = describe(value, arguments['mcpContent'])
       body.except(:value).merge(result: whole ? Preview.quote(value) : body[:value])

@@ -1,5 +1,6 @@
 module McpDebugger
   # Values as short text, and their children. The work is bounded, whatever the value's size.
+  # No method of the program's or of a gem's runs: an `inspect` or a `size` may query a database, or never return.
   module Preview
     ITEMS = 20
     ROOM = 600
@@ -8,13 +9,18 @@ module McpDebugger
     DEPTH = 2
 
     # A program may redefine any of these, and a BasicObject has none.
-    KERNEL = %i[class method instance_variables instance_variable_get].to_h { [_1, Kernel.instance_method(_1)] }.freeze
+    KERNEL = %i[class instance_variables instance_variable_get].to_h { [_1, Kernel.instance_method(_1)] }.freeze
     NAME = Module.instance_method(:name)
 
     class << self
       def class_of(value) = KERNEL[:class].bind_call(value)
 
       def name_of(owner) = NAME.bind_call(owner) || '(anonymous class)'
+
+      def kinds_of(value) = core(Module, :ancestors, class_of(value))
+
+      # Calls the core class's method, whatever a subclass or the object itself has made of it.
+      def core(owner, name, value, ...) = owner.instance_method(name).bind_call(value, ...)
 
       def set?(value) = name_of(class_of(value)) == 'Set'
 
@@ -23,17 +29,14 @@ module McpDebugger
         string.encode('UTF-8', invalid: :replace, undef: :replace).scrub
       end
 
-      def failure(error) = text(error.instance_of?(RuntimeError) ? error.message : "#{error.class}: #{error.message}")
-
-      def message(error)
-        text(error.message.to_s)
-      rescue StandardError
-        '(its message failed)'
+      def failure(error)
+        is_ours = error.instance_of?(RuntimeError) || Evaluation::Aborted === error
+        text(is_ours ? error.message : "#{error.class}: #{error.message}")
       end
 
       # `inspect` escapes all but ASCII when the locale is C.
       def quote(string)
-        quoted = text(string.inspect)
+        quoted = text(core(String, :inspect, string))
         return quoted if Encoding.default_external == Encoding::UTF_8
 
         quoted.gsub(/\\\\|\\u(\h{4})|\\u\{(\h+)\}/) do |escape|
@@ -45,23 +48,29 @@ module McpDebugger
       def of(value, depth = 0)
         case value
         when Integer, Float, Symbol, nil, true, false then text(value.inspect)
-        when String then cut_string(value, depth.zero? ? MAX_TEXT : ROOM)
+        when String then cut_string(String.new(value), depth.zero? ? MAX_TEXT : ROOM)
         when Array then list(value, '[', ']', depth) { |_, item| item }
         when Hash then list(value, '{', '}', depth) { |key, item| entry(key, item) }
         else object(value, depth)
         end
       rescue StandardError, ScriptError, SystemStackError => e
-        "(inspect failed: #{failure(e)})"
+        "(it cannot be read: #{failure(e)})"
       end
 
-      def count(value) = Array === value || Hash === value || set?(value) ? value.size : fields(value).size
+      def count(value)
+        return core(Array, :size, value) if Array === value
+        return core(Hash, :size, value) if Hash === value
+
+        set?(value) ? value.size : fields(value).size
+      end
 
       # Pairs of a name and a value.
       def children(value, start, count)
         if Hash === value
-          value.first(start + count).drop(start).map { |key, item| [of(key, 1), item] }
+          first_pairs(value, start + count).drop(start).map { |key, item| [of(key, 1), item] }
         elsif Array === value || set?(value)
-          value.first(start + count).drop(start).each_with_index.map { |item, index| ["[#{start + index}]", item] }
+          items = Array === value ? core(Array, :first, value, start + count) : value.first(start + count)
+          items.drop(start).each_with_index.map { |item, index| ["[#{start + index}]", item] }
         else
           fields(value).drop(start).first(count)
         end
@@ -69,7 +78,7 @@ module McpDebugger
 
       def record?(value) = Struct === value || (RUBY_VERSION >= '3.2' && Data === value)
 
-      def members(record) = Struct === record ? record.members.zip(record.deconstruct) : record.to_h.to_a
+      def members(record) = core(Struct === record ? Struct : Data, :to_h, record).to_a
 
       def instance_variables_of(value)
         KERNEL[:instance_variables].bind_call(value).map { [_1, KERNEL[:instance_variable_get].bind_call(value, _1)] }
@@ -77,17 +86,22 @@ module McpDebugger
 
       private
 
+      def first_pairs(hash, count)
+        pairs = []
+        core(Hash, :each_pair, hash) { |pair| pairs.size < count ? pairs << pair : break }
+        pairs
+      end
+
       def entry(key, item) = key.match?(/\A:\w+\z/) ? "#{key[1..]}: #{item}" : "#{key} => #{item}"
 
       def fields(value) = record?(value) ? members(value) : instance_variables_of(value)
 
-      # A class's own `inspect` says it best. Ruby's would add an address, and walk the whole graph.
       def object(value, depth)
         name = name_of(class_of(value))
         return list(value, 'Set[', ']', depth) { |_, item| item } if set?(value)
 
-        owner = KERNEL[:method].bind_call(value, :inspect).owner if Kernel === value
-        return cut_text(text(value.inspect.to_s)) if owner && owner != Kernel && !record?(value)
+        told = Opaque.preview(value, depth)
+        return cut_text(told) if told
         return "#<#{name}>" if count(value).zero?
 
         list(value, "#<#{name} ", '>', depth) { |field, item| "#{field}=#{item}" }

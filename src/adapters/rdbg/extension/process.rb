@@ -20,6 +20,7 @@ module McpDebugger
       DEBUGGER__::CONFIG.set_config(log_level: :ERROR, no_color: true)
       # Through a pipe, what the program has printed would not show when it stops.
       $stdout.sync = true
+      Evaluation.prepare_for_pause
       ui = CallingServer.new(UNIXSocket.new(socket_path))
       if defined?(DEBUGGER__::SESSION)
         DEBUGGER__::SESSION.activate(ui, on_fork: true)

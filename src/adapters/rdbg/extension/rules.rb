@@ -32,7 +32,7 @@ module McpDebugger
     private
 
     def true?(rule, binding, condition)
-      binding.eval(condition)
+      Evaluation.unhooked { binding.eval(condition) }
     rescue StandardError, ScriptError, SystemExit, SystemStackError => e
       send_fact(rule, 'conditionError', Preview.failure(e))
       false
@@ -49,7 +49,7 @@ module McpDebugger
     end
 
     def read(binding, expression)
-      { value: Preview.of(binding.eval(expression)) }
+      { value: Preview.of(Evaluation.unhooked { binding.eval(expression) }) }
     rescue StandardError, ScriptError, SystemExit, SystemStackError => e
       { error: Preview.failure(e) }
     end

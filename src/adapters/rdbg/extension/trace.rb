@@ -39,6 +39,7 @@ module McpDebugger
 
     def follow(trace)
       return if trace.path == OWN_PATH || trace.path.start_with?(GEM_PATH)
+      return unless DEBUGGER__::ThreadClient.current.mcp_free?
 
       case trace.event
       when :line then line(trace)
@@ -194,6 +195,6 @@ module McpDebugger
       @connection.stop('step', line:, assigned: frame.call.assigned)
     end
 
-    def describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Preview.message(error) }
+    def describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Opaque.message(error) }
   end
 end

@@ -28,7 +28,7 @@ module McpDebugger
 
     # A variable, or the words for a failure.
     def read
-      Inspector.shown(@binding.eval(@expression), NODES)
+      Inspector.shown(Evaluation.unhooked { @binding.eval(@expression) }, NODES)
     rescue StandardError, ScriptError, SystemExit, SystemStackError => e
       Preview.failure(e)
     end
