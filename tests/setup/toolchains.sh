@@ -220,7 +220,7 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python node20 node22 npm js-debug reference go ruby lldb gdb cc java jdk21 junit
+(($#)) || set -- python node20 node22 npm js-debug reference go ruby lldb gdb cc cmake java jdk21 junit
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

@@ -213,11 +213,6 @@ impl Cargo {
         Command::new(&self.program).args(&self.toolchain).cwd(&self.cwd).envs(&launch.env)
     }
 
-    fn value_of(&self, option: &str) -> Option<&str> {
-        let spaced = self.options.windows(2).find(|pair| pair[0] == option).map(|pair| pair[1].as_str());
-        spaced.or_else(|| self.options.iter().find_map(|word| word.strip_prefix(option)?.strip_prefix('=')))
-    }
-
     fn build(&self, launch: &Launch) -> Command {
         let verb: &[&str] = if self.tests { &["test", "--no-run"] } else { &["build"] };
         let format = ["--message-format=json-render-diagnostics", "--color=never"];
@@ -234,7 +229,7 @@ impl Cargo {
     }
 
     fn metadata(&self, launch: &Launch) -> Command {
-        let manifest = self.value_of("--manifest-path").map(|path| format!("--manifest-path={path}"));
+        let manifest = start::value_of(&self.options, "--manifest-path").map(|path| format!("--manifest-path={path}"));
         self.command(launch).args(["metadata", "--no-deps", "--offline", "--format-version=1"]).args(manifest)
     }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::binary::Binary;
-use super::find;
 use super::start::{self, Built};
+use super::{children, ctest, find};
 use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
 use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
@@ -28,7 +28,8 @@ impl Language for Cpp {
     }
 
     fn claims(&self, words: &[String], cwd: &Path) -> bool {
-        is_source(Path::new(&words[0])) || Binary::of_command(&words[0], cwd).is_some()
+        let first = Path::new(&words[0]);
+        is_source(first) || ctest::is_ctest(first) || Binary::of_command(&words[0], cwd).is_some()
     }
 
     fn probe(&self) -> Probe {
@@ -41,6 +42,9 @@ impl Language for Cpp {
 
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let (path, args) = start::split(launch);
+        if ctest::is_ctest(&path) && children::obstacle(launch).is_none() {
+            return ctest::next(&path, args, launch, done);
+        }
         if !is_source(&path) {
             return start::launch(launch, Built::new(path, args, launch));
         }

@@ -4,6 +4,7 @@ mod binary;
 mod cargo;
 mod children;
 mod cpp;
+mod ctest;
 mod debugger;
 mod elf;
 mod find;

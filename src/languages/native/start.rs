@@ -39,6 +39,12 @@ pub fn split(launch: &Launch) -> (PathBuf, &[String]) {
     }
 }
 
+/// The value of an option, given as the next word or after `=`.
+pub fn value_of<'a>(args: &'a [String], option: &str) -> Option<&'a str> {
+    let spaced = args.windows(2).find(|pair| pair[0] == option).map(|pair| pair[1].as_str());
+    spaced.or_else(|| args.iter().find_map(|word| word.strip_prefix(option)?.strip_prefix('=')))
+}
+
 /// Where a lone source file is compiled to, outside the user's tree.
 pub fn build_folder(common: &Common) -> Result<PathBuf> {
     let folder = common.scratch.join("build");

@@ -186,15 +186,12 @@ impl ChildTracker {
     }
 }
 
-/// Waits until the first child to be debugged is under way.
+/// Waits until the first child to be debugged is under way. A launcher may also run only scripts, or those first.
 pub fn await_root(run: &Run, deadline: Instant) -> Result<()> {
-    let mut is_greeted = |state: &State| {
+    let is_greeted = |state: &State| {
         state.targets_so_far() > 0 && state.target(TargetId::ROOT).is_none_or(|root| root.has_reached(Stage::Ready))
     };
-    if !run.wait_until(&Context::default(), deadline, &mut is_greeted)? {
-        bail!(Timeout: "The command started nothing to debug in time.");
-    }
-    Ok(())
+    run.wait_until(&Context::default(), deadline, &mut |state| is_greeted(state) || state.is_over()).map(drop)
 }
 
 /// What an attempt to attach to a child has made so far, which a failure must undo.

@@ -23,6 +23,7 @@ mod attach;
 mod building;
 mod children;
 mod crashes;
+mod ctest;
 mod flow;
 mod traces;
 mod truth;

@@ -1,0 +1,98 @@
+//! Runs `ctest` undebugged, and debugs the tests that it starts. A debugger would take seconds to read its libraries.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::binary::Binary;
+use super::start::{self, value_of};
+use crate::error::{Result, bail};
+use crate::languages::{Finished, Launch, Step};
+use crate::os::{self, Command};
+
+/// How the options begin with which ctest configures, builds or runs a script, even when asked for a listing.
+const OTHER_MODES: [&str; 9] =
+    ["-S", "--script", "-D", "--dashboard", "-M", "--test-model", "-T", "--test-action", "--build-and-test"];
+
+#[derive(Deserialize)]
+struct Listing {
+    tests: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+struct Test {
+    name: String,
+    #[serde(default)]
+    command: Vec<String>,
+    #[serde(default)]
+    properties: Vec<Property>,
+}
+
+#[derive(Deserialize)]
+struct Property {
+    name: String,
+    value: Value,
+}
+
+impl Test {
+    fn property(&self, name: &str) -> Option<&Value> {
+        self.properties.iter().find(|property| property.name == name).map(|property| &property.value)
+    }
+}
+
+pub fn is_ctest(program: &Path) -> bool {
+    program.file_name().is_some_and(|name| name == "ctest")
+}
+
+/// The one step before the start lists the tests.
+pub fn next(program: &Path, args: &[String], launch: &Launch, done: &[Finished]) -> Result<Step> {
+    if !os::is_executable(program) {
+        bail!("ctest was not found. Install CMake (`sudo apt install cmake`), or name a test's binary.");
+    }
+    let command = Command::new(program).args(args).cwd(&launch.common.cwd).envs(&launch.env);
+    let can_list = !args.iter().any(|word| OTHER_MODES.iter().any(|start| word.starts_with(start)));
+    if can_list && done.is_empty() {
+        return Ok(Step::Run(command.arg("--show-only=json-v1")));
+    }
+    let listing = done.first().and_then(|listed| serde_json::from_str::<Listing>(&listed.stdout).ok());
+    let folder = launch.common.cwd.join(value_of(args, "--test-dir").unwrap_or_default());
+    let first = listing.as_ref().and_then(|listing| first_binary(&listing.tests, &folder));
+    let mut step = start::launch_through(&launch.common, command, &first.unwrap_or_default(), &[program])?;
+    if let Step::Start(plan) = &mut step {
+        plan.warnings.extend(match &listing {
+            Some(listing) => timer_warning(&listing.tests, default_timeout(args, &folder)),
+            None => Some("ctest's timer cannot be held, so a test with a timeout may fail while it is paused.".into()),
+        });
+    }
+    Ok(step)
+}
+
+/// A test may also be a script, or an interpreter from anywhere.
+fn first_binary(tests: &[Test], folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    let mut programs = tests.iter().filter_map(|test| Path::new(test.command.first()?).canonicalize().ok());
+    programs.find(|path| path.starts_with(&folder) && Binary::read(path).is_ok_and(|binary| binary.is_native()))
+}
+
+/// In seconds, for a test without a `TIMEOUT`. A project that includes CMake's CTest module has one in a file.
+fn default_timeout(args: &[String], folder: &Path) -> Option<f64> {
+    if let Some(given) = value_of(args, "--timeout") {
+        return given.parse().ok();
+    }
+    let settings = fs::read_to_string(folder.join("DartConfiguration.tcl")).ok()?;
+    settings.lines().find_map(|line| line.strip_prefix("TimeOut:")?.trim().parse().ok())
+}
+
+/// The timer is in ctest's own process, and no option overrides a test's `TIMEOUT`.
+fn timer_warning(tests: &[Test], default: Option<f64>) -> Option<String> {
+    let timeout_of = |test: &Test| test.property("TIMEOUT").and_then(Value::as_f64).or(default);
+    let timed = tests.iter().filter_map(|test| Some((test, timeout_of(test).filter(|seconds| *seconds > 0.0)?)));
+    let (test, seconds) = timed.min_by(|one, other| one.1.total_cmp(&other.1))?;
+    Some(format!(
+        "ctest's timer cannot be held, so it ends a test at its timeout even while that is paused. The shortest is \
+         {seconds} s, for `{}`. To pause for longer, debug the test's own command, which `ctest -N -V` shows.",
+        test.name
+    ))
+}
