@@ -255,10 +255,16 @@ impl Session<'_> {
             },
         };
         if !state.exited {
+            self.alarm.note_halt();
             self.selected = state.selected.id;
             return Ok(Some(state));
         }
         self.exited = true;
+        // If Delve fails to pass a signal on to a dying process, it reports the exit without waiting for every thread.
+        // The process's parent cannot collect it until its tracer has, or has gone. Delve exits when we hang up.
+        if self.settings.origin == Origin::Held {
+            self.rpc.hang_up();
+        }
         let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
         self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
         self.client.event("terminated", json!({}));
