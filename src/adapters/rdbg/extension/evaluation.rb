@@ -9,7 +9,7 @@ module McpDebugger
 
     # In seconds: how long an evaluation may be blocked before the paused threads are let run, in case it needs one.
     PATIENCE = 1
-    RELEASED = 'The evaluation was blocked, so the other threads ran until it ended.'
+    RELEASED = 'The evaluation was blocked, so the other threads ran until it ended.'.freeze
 
     class << self
       def running? = !@earlier_threads.nil?
@@ -28,10 +28,12 @@ module McpDebugger
         client.mcp_evaluating = was_evaluating
       end
 
+      # rubocop:disable Naming/BlockForwarding -- Ruby 3.3.0 refuses an anonymous block inside another block.
+
       # For a held thread. Threads that the code starts or wakes run beside it.
-      def run(seconds, &)
+      def run(seconds, &code)
         @earlier_threads = Thread.list
-        in_trap? ? outside_trap { bounded(seconds, &) } : bounded(seconds) { unhooked(&) }
+        in_trap? ? outside_trap { bounded(seconds, &code) } : bounded(seconds) { unhooked(&code) }
       ensure
         @earlier_threads = nil
       end
@@ -69,14 +71,16 @@ module McpDebugger
       end
 
       # The masks keep an abort that comes too late from reaching the program.
-      def bounded(seconds, &)
+      def bounded(seconds, &code)
         Thread.handle_interrupt(Aborted => :never) do
           watchdog = Watchdog.new(Thread.current) { |thread| watch(thread, seconds) }
-          Thread.handle_interrupt(Aborted => :immediate, &)
+          Thread.handle_interrupt(Aborted => :immediate, &code)
         ensure
           watchdog&.kill&.join
         end
       end
+
+      # rubocop:enable Naming/BlockForwarding
 
       def watch(thread, seconds)
         Thread.handle_interrupt(Object => :immediate) do

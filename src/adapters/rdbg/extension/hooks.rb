@@ -68,7 +68,7 @@ module McpDebugger
 
     def management? = super || Evaluation::Watchdog === thread
 
-    # An evaluation may need other threads. It may also need the lock of Timeout's, which is harmless while time is held.
+    # An evaluation may need other threads, and the lock of Timeout's thread, which is harmless while time is held.
     def on_pause
       return super unless McpDebugger.connection
 

@@ -4,7 +4,7 @@ module McpDebugger
   # From version 0.3, that library has one thread that asks each `Request` for its deadline, again after every wait.
   # Where there is no such class, the timer cannot be held, and a stop inside one has a warning.
   module Timeouts
-    NOT_HELD = 'This version of the timeout library cannot be held, so Timeout.timeout counts the time spent paused.'
+    NOT_HELD = 'This version of Timeout.timeout cannot be held, so it counts the time spent paused.'.freeze
 
     # The seconds of all earlier pauses, and when the present one began. One array, so that it changes at once.
     @paused = [0, nil]
@@ -54,7 +54,7 @@ module McpDebugger
 
       def hook
         request = Code.loaded_constant('Timeout::Request')
-        return unless request&.method_defined?(:deadline) && request.method_defined?(:expired?)
+        return unless request && %i[deadline expired?].all? { request.method_defined?(_1) }
 
         @hooked_at = paused
         request.prepend(RequestHooks)
