@@ -27,11 +27,10 @@ lint:
 	tests/setup/lint.sh
 
 demo: build
-	$(SETUP) python
+	$(SETUP) venv
 	tests/setup/demo.sh "$(TARGET)/debug/mcp-debugger"
 
 bench: setup
-	$(SETUP) cmake
 	cargo build --locked --release
 	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 

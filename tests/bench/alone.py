@@ -85,7 +85,8 @@ def round_trips(bench: Bench) -> Iterator[Row]:
 
 
 def trace_rates(bench: Bench) -> Iterator[Row]:
-    for name, interpreter, hits, target in [("python", "python", 200_000, 100_000), ("javascript", "node", 20_000, 3000)]:
+    cases = [("python", "python", 200_000, 100_000), ("javascript", "node", 20_000, 3000)]
+    for name, interpreter, hits, target in cases:
         program = PROGRAMS[name]
         command = shlex.join([interpreter, str(program.source), "squares", str(hits)])
         probe = {"file": str(program.source), "line": program.line(), "expressions": ["i", "total"]}

@@ -4,7 +4,7 @@ set -euo pipefail
 
 server=$(realpath "$1")
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-debugger-tools
-export PATH=$tools/venv/bin:$PATH XDG_DATA_HOME=$tools/data PYTHONDONTWRITEBYTECODE=1
+export PATH=$tools/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 cd "$(dirname "$0")/../programs/demo"
 
 arguments='{"command": "python -m pytest -q -p no:cacheprovider"}'

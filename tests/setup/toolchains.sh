@@ -230,7 +230,7 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby lldb gdb cc java jdk21 junit
+(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby lldb gdb cc cmake java jdk21 junit
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

@@ -151,6 +151,7 @@ impl Session<'_> {
         if name != "continue" && goroutine != self.selected {
             self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": goroutine}))?;
         }
+        self.postpone_alarm();
         self.running = Some(self.rpc.send("Command", json!({"name": name, "ReturnInfoLoadConfig": PREVIEW}))?);
         Ok(())
     }
@@ -254,10 +255,16 @@ impl Session<'_> {
             },
         };
         if !state.exited {
+            self.alarm.note_halt();
             self.selected = state.selected.id;
             return Ok(Some(state));
         }
         self.exited = true;
+        // If Delve fails to pass a signal on to a dying process, it reports the exit without waiting for every thread.
+        // The process's parent cannot collect it until its tracer has, or has gone. Delve exits when we hang up.
+        if self.settings.origin == Origin::Held {
+            self.rpc.hang_up();
+        }
         let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
         self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
         self.client.event("terminated", json!({}));
@@ -327,6 +334,7 @@ impl Session<'_> {
         let mut command = json!({"name": "call", "expr": expression, "goroutineID": goroutine});
         let start = std::time::Instant::now();
         loop {
+            self.postpone_alarm();
             command["ReturnInfoLoadConfig"] = json!(PREVIEW);
             let id = self.rpc.send("Command", command)?;
             let Some(reply) = self.rpc.reply(id, CALL_TIMEOUT.saturating_sub(start.elapsed()))? else {

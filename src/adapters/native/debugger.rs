@@ -24,6 +24,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "breakpoints",
     "call",
     "callees",
+    "captures",
     "content",
     "evaluate",
     "exceptions",
@@ -110,7 +111,7 @@ struct Settings {
     follows: bool,
     /// A pattern for the functions that steps do not enter, or empty.
     avoid: &'static str,
-    libraries: &'static [&'static str],
+    libraries: &'static [&'static [&'static str]],
     sources: Vec<String>,
     max_text: usize,
 }
@@ -140,7 +141,8 @@ impl Debugger {
         command = command.env("MCP_INSPECTOR", &self.scratch);
         command = command.env("MCP_INSPECTOR_SETTINGS", json!(settings).to_string());
         // Either debugger would download symbols, and the user's Python is not the debugger's.
-        command.env.extend(["DEBUGINFOD_URLS", "PYTHONHOME", "PYTHONPATH"].map(|name| (name.to_owned(), None)));
+        let unset = ["DEBUGINFOD_URLS", "PYTHONHOME", "PYTHONPATH", "PYTHONPYCACHEPREFIX"];
+        command.env.extend(unset.map(|name| (name.to_owned(), None)));
         let mut listener = None;
         match self.kind {
             Kind::Gdb => {

@@ -118,7 +118,7 @@ class Requests:
         }
 
     def on_step(self, arguments: Json) -> Json:
-        top, budget = self.top_frame(arguments["threadId"]), arguments.get("mcpContent")
+        budget = arguments.get("mcpContent")
 
         def describe(value: Value) -> Json:
             described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
@@ -128,6 +128,7 @@ class Requests:
             self.program.announce("mcpStepped", {"threadId": arguments["threadId"]})
             self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
             return {}
+        top = self.top_frame(arguments["threadId"])
         self.follower.step(top, arguments["kind"], describe if arguments.get("mcpTrace") else None)
         self.program.resume()
         return {}
@@ -234,7 +235,8 @@ class Requests:
     def on_dataBreakpointInfo(self, arguments: Json) -> Json:
         frame, expression = self.frame(arguments), arguments["name"]
         value, local = show.resolve(evaluate(frame, expression)), watching.root_local(frame, expression)
-        if not watching.fits_watchpoint(value) or (local and not watching.lasts_the_call(frame, local)):
+        is_unfit = local and (not watching.lasts_the_call(frame, local) or watching.holds_partial_results(frame, value))
+        if is_unfit or not watching.fits_watchpoint(value):
             return {"dataId": None, "description": "A watchpoint would not see exactly its changes"}
         self.watched_frame = frame if local and self.program.is_x86_64 else None
         return {"dataId": f"{value.address}/{value.type.size}", "description": expression, "accessTypes": ["write"]}
