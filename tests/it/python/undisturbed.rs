@@ -133,3 +133,31 @@ fn generated_code_is_not_the_users() {
     assert_stop(&go(&client, "step_into"), "step", json!({"line": 6}));
     assert_eq!(finish(&client, 0)["output"], "(Key(parts=[]),)\n");
 }
+
+#[test]
+fn its_tracebacks_have_no_frame_of_ours() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let file = project.write("deep.py", "def down(n):\n    kept = n\n    down(n + 1)\ndown(0)\n");
+    project.write("absent.py", "import subprocess\nsubprocess.run(['/nowhere'])\n");
+    let never = [json!({"file": file, "line": 2, "condition": "n < 0"})];
+    for (script, error) in [("deep.py", "RecursionError"), ("absent.py", "FileNotFoundError")] {
+        let report = debug_in(&client, project.root(), &format!("python {script}"), &never);
+        assert_eq!(report["exception"]["type"], error, "{report}");
+        let output = finish(&client, 1)["output"].to_string();
+        assert!(output.matches("Traceback").count() == 1 && !output.contains("<mcp-debugger"), "{output}");
+    }
+}
+
+#[test]
+fn it_may_close_every_descriptor() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text = "import os\nprint(os.open('own', os.O_CREAT))\nos.closerange(3, 1000)\n\
+                with open('own', 'w') as file:\n    file.write('mine')\n";
+    let place = json!({"file": project.write("daemon.py", text), "line": 5});
+    let end = debug_in(&client, project.root(), "python daemon.py", &[place]);
+    assert_has(&end, json!({"exitCode": 0, "output": "3\n", "breakpoints": [{"why": "unknown"}]}));
+    assert_contains(end["warning"].clone(), "closed the debugger's file descriptor");
+    assert_eq!(fs::read_to_string(project.path("own")).unwrap(), "mine");
+}

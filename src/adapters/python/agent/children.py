@@ -11,6 +11,7 @@ from typing import Any
 from .imports import Imports
 from .patches import Patches
 from .protocol import SendEvent
+from .unseen import Unseen
 
 # A Python that ignores PYTHONPATH or `site`, or that a shell or `env` gives another PYTHONPATH.
 ISOLATED = r"\bpython[\d.]*['\"]?(?: +-[XW] *\S+| +-[a-bd-ln-zA-VYZ]+)*? +-[a-bd-ln-zA-VYZ]*[IES]"
@@ -35,7 +36,8 @@ class Children:
             # As the tenth of these, `env` cannot be given by name too.
             if len(rest) < 10 and (environment := self._with_debugger(options.get("env"))):
                 options["env"] = environment
-            start(process, args, *rest, **options)
+            with Unseen():
+                start(process, args, *rest, **options)
 
         self._patches.set(module.Popen, "__init__", start_with_debugger)
 
@@ -51,14 +53,16 @@ class Children:
         @functools.wraps(execv)
         def execv_with_debugger(path: Any, argv: Any) -> None:
             self._check(argv)
-            if environment := self._with_debugger(None):
-                execve(path, argv, environment)
-            execv(path, argv)
+            with Unseen():
+                if environment := self._with_debugger(None):
+                    execve(path, argv, environment)
+                execv(path, argv)
 
         @functools.wraps(execve)
         def execve_with_debugger(path: Any, argv: Any, env: Any) -> None:
             self._check(argv)
-            execve(path, argv, self._with_debugger(env) or env)
+            with Unseen():
+                execve(path, argv, self._with_debugger(env) or env)
 
         self._patches.set(module, "system", checked_system)
         self._patches.set(module, "execv", execv_with_debugger)

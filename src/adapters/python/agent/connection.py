@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import _socket
 import contextlib
+import errno
+import fcntl
 import json
 import os
 import sys
 from _thread import RLock
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from . import threads
 from .engine import Listener
@@ -22,13 +24,26 @@ CAPABILITIES = {
 }
 # The program may have given SIGPIPE its default action.
 NO_SIGNAL = getattr(_socket, "MSG_NOSIGNAL", 0)
+HIGH_DESCRIPTOR = 200
+
+
+def out_of_the_way(descriptor: int) -> int:
+    """Leave the low numbers to the program. One that closes ours is then unlikely to open a file of its own there."""
+    try:
+        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR)
+    except OSError:
+        return descriptor
+    os.close(descriptor)
+    return moved
 
 
 class Connection:
     """Raises OSError if the server has gone."""
 
-    def __init__(self, path: str) -> None:
-        self._socket = _socket.socket(_socket.AF_UNIX)
+    def __init__(self, path: str, on_cut: Callable[[], None]) -> None:
+        """`on_cut` is called if the program closes the socket, as one that becomes a daemon may."""
+        self._on_cut: Callable[[], None] | None = on_cut
+        self._socket = _socket.socket(fileno=out_of_the_way(_socket.socket(_socket.AF_UNIX).detach()))
         self._sending = RLock()
         # Set once the server has sent the breakpoints, or has gone.
         self.configured = threads.Signal()
@@ -40,15 +55,19 @@ class Connection:
             raise
 
     def close(self) -> None:
-        self._socket.close()
+        with contextlib.suppress(OSError):
+            self._socket.close()
 
     def send(self, message: Json) -> None:
         data = framed(message)
         try:
             with self._sending:
                 self._socket.sendall(data, NO_SIGNAL)
-        except OSError:
-            pass  # The reader finds out too.
+        except OSError as error:
+            # The reader finds out about any other failure.
+            if error.errno == errno.EBADF and self._socket.fileno() >= 0 and (on_cut := self._on_cut):
+                self._on_cut = None
+                on_cut()
 
     def serve(self, listener: Listener) -> None:
         try:
@@ -60,7 +79,7 @@ class Connection:
         finally:
             listener.on_close()
             self.configured.set()
-            with self._sending, contextlib.suppress(OSError):
+            with self._sending:
                 self.close()
 
     def _requests(self) -> Iterator[Json]:

@@ -16,6 +16,7 @@ from .engine import COVERAGE_OFF, Engine
 from .imports import Imports
 from .patches import Patches
 from .timers import Timers
+from .unseen import Unseen, clean
 
 
 class Listener(Protocol):
@@ -46,14 +47,22 @@ class Failures:
         self._patches = patches
 
     def watch(self, imports: Imports) -> None:
-        self._hook(sys, lambda _kind, error, _traceback: self._listener.on_uncaught(error))
+        self._hook(sys, self._on_uncaught)
         self._patches.set(sys, "breakpointhook", lambda *_, **__: self._listener.on_breakpoint_call(sys._getframe(1)))
         self._engine.at_exit(self._at_exit)
-        imports.when("threading", lambda it: self._hook(it, lambda end: self._listener.on_thread_error(end.exc_value)))
+        imports.when("threading", lambda module: self._hook(module, self._on_thread_error))
         imports.when("_pytest.config", lambda module: self._watch_pytest(module.Config))
         imports.when("unittest.result", lambda module: self._watch_unittest(module.TestResult))
         imports.when("multiprocessing.process", lambda module: self._watch_process(module.BaseProcess))
         imports.when("coverage.control", lambda module: self._watch_coverage(module.Coverage))
+
+    def _on_uncaught(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        clean(error)
+        self._listener.on_uncaught(error)
+
+    def _on_thread_error(self, failure: Any) -> None:
+        clean(failure.exc_value)
+        self._listener.on_thread_error(failure.exc_value)
 
     def _hook(self, module: Any, first: Callable[..., None]) -> None:
         """Libraries compare a module's `excepthook` with its original, to learn whether the program has set one."""
@@ -103,11 +112,12 @@ class Failures:
 
         @functools.wraps(original)
         def run(instance: object) -> None:
-            try:
-                original(instance)
-            except Exception as error:
-                self._listener.on_uncaught(error)
-                raise
+            with Unseen():
+                try:
+                    original(instance)
+                except Exception as error:
+                    self._listener.on_uncaught(error)
+                    raise
 
         self._patches.set(process, "run", run)
 

@@ -28,8 +28,8 @@ STARTED: weakref.WeakValueDictionary[int, CodeType] = weakref.WeakValueDictionar
 
 
 class Monitoring(OwnEngine):
-    def __init__(self, socket: str) -> None:
-        super().__init__(socket)
+    def __init__(self, socket: str, report_blind: Callable[[str], None]) -> None:
+        super().__init__(socket, report_blind)
         self._tool = next((tool for tool in TOOLS if API.get_tool(tool) is None), TOOLS[0])
         # The code that has events of its own, and the part of it that is being stepped over.
         self._armed: weakref.WeakValueDictionary[int, CodeType] = weakref.WeakValueDictionary()

@@ -52,8 +52,10 @@ class Files(dict[str, File]):
 class OwnEngine(Engine):
     sees_exit_handlers = True
 
-    def __init__(self, socket: str) -> None:
-        self._connection = Connection(socket)
+    def __init__(self, socket: str, report_blind: Callable[[str], None]) -> None:
+        """`report_blind` reaches the server over a connection of its own."""
+        self._connection = Connection(socket, self._on_cut)
+        self._report_blind = report_blind
         self._lock = RLock()
         self._planted: dict[str, set[int]] = {}
         self._has_breakpoints = False
@@ -74,6 +76,10 @@ class OwnEngine(Engine):
         threads.spawn(lambda: self._connection.serve(self._listener))
         if wait:
             self._connection.configured.wait()
+
+    def _on_cut(self) -> None:
+        self._report_blind("The program closed the debugger's file descriptor, and has run undebugged since.")
+        self._listener.on_close()
 
     def _on_exit(self) -> None:
         """Python is about to end the threads that could resume a stop."""

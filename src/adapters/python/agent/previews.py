@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import arrays
-from .objects import MAPPINGS, WRITTEN_IN_PYTHON, fields, is_written_in_python, items_of, size, stored
+from .objects import MAPPINGS, fields, is_written_in_python, items_of, size, stored
 from .reprs import author_of, own_repr
 
 LINE_BREAK = re.compile(r"[\r\n]\s*")
@@ -91,7 +91,7 @@ def structure(value: Any) -> Structure | None:
         return "{", ((f"{preview(label, 80)}: ", column) for label, column in value), len(value), "}"
     author = author_of(kind)
     name = kind.__name__
-    if (author is object and kind.__flags__ & WRITTEN_IN_PYTHON) or author is types.SimpleNamespace:
+    if (author is object and is_written_in_python(kind)) or author is types.SimpleNamespace:
         return record(name, fields(value))
     if is_generated(vars(author)["__repr__"]):
         if issubclass(kind, tuple):

@@ -7,8 +7,10 @@ import sys
 from types import FrameType
 
 from . import c_api
+from .room import require_room
 from .source import IS_FUNCTION
 
+CALLS_TO_WRITE_BACK = 4
 ARE_COPIES = sys.version_info < (3, 13)
 WRITE_BACK = c_api.function("PyFrame_LocalsToFast", None, c_api.OBJECT, ctypes.c_int) if ARE_COPIES else None
 
@@ -28,6 +30,7 @@ def release(frame: FrameType) -> None:
     # Python 3.10 always writes it back. Other references than the frame's and these two are from `locals()`.
     if sys.version_info < (3, 11) or not code.co_flags & IS_FUNCTION or sys.getrefcount(copy) > 3:
         return
+    require_room(CALLS_TO_WRITE_BACK)
     for name in code.co_varnames + code.co_cellvars + code.co_freevars:
         copy.pop(name, None)
     # Later versions write it back once, after a trace or profile function, and would delete what is missing.

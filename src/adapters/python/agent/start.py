@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 
 from . import server
+from .connection import out_of_the_way
 from .monitoring import Monitoring
 from .protocol import Json
 from .tracing import Tracing
@@ -18,9 +19,9 @@ from .tracing import Tracing
 STACKS: list[int] = []
 
 
-def start(settings: Json, *, wait: bool) -> None:
+def start(settings: Json, report_blind: Callable[[str], None], *, wait: bool) -> None:
     """Raises OSError if the server has gone."""
-    engine = (Monitoring if hasattr(sys, "monitoring") else Tracing)(settings["socket"])
+    engine = (Monitoring if hasattr(sys, "monitoring") else Tracing)(settings["socket"], report_blind)
     server.install(settings, engine)
     if wait:
         offer_stacks(os.path.join(settings["boot"], f"stacks-{os.getpid()}"))
@@ -33,13 +34,13 @@ def offer_stacks(path: str) -> None:
     That signal is ignored by default, so it does no harm once the program has replaced the handler or itself.
     """
     with contextlib.suppress(OSError):
-        STACKS.append(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+        STACKS.append(out_of_the_way(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)))
         faulthandler.register(_signal.SIGURG, STACKS[-1], chain=True)
         while len(STACKS) > 1:
             os.close(STACKS.pop(0))
 
 
-def follow_forks(settings: Json, on_unfollowed: Callable[[], None]) -> None:
+def follow_forks(settings: Json, report_blind: Callable[[str], None], on_unfollowed: Callable[[], None]) -> None:
     def in_child() -> None:
         caller = sys._getframe().f_back
         # `subprocess` runs these hooks when it has a preexec_fn, and is about to start another program.
@@ -49,6 +50,6 @@ def follow_forks(settings: Json, on_unfollowed: Callable[[], None]) -> None:
             on_unfollowed()
             return
         with contextlib.suppress(OSError):
-            start({**settings, "isFirst": False}, wait=True)
+            start({**settings, "isFirst": False}, report_blind, wait=True)
 
     os.register_at_fork(after_in_child=in_child)

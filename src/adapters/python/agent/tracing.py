@@ -28,8 +28,8 @@ TraceFunction = Callable[[FrameType, str, Any], None]
 
 
 class Tracing(OwnEngine):
-    def __init__(self, socket: str) -> None:
-        super().__init__(socket)
+    def __init__(self, socket: str, report_blind: Callable[[str], None]) -> None:
+        super().__init__(socket, report_blind)
         self._is_tracing = False
         self._is_kept = False
         self._patches = Patches()

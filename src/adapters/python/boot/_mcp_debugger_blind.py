@@ -29,3 +29,7 @@ def report(reason, event="mcpUndebugged"):  # type: (str, str) -> None
         pass
     finally:
         channel.close()
+
+
+def report_blind(reason):  # type: (str) -> None
+    report(reason, "mcpBlind")

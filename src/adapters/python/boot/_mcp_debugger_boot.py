@@ -22,9 +22,10 @@ def follow_program(is_first: bool, hidden: set[str]) -> None:
     """Debug this process from its first line, and the Python processes that it starts."""
     if not is_first and any("multiprocessing.resource_tracker" in word for word in sys.orig_argv):
         return
-    settings, report = privately(lambda: (read_settings(is_first), __import__("_mcp_debugger_blind").report), hidden)
+    settings, blind = privately(lambda: (read_settings(is_first), __import__("_mcp_debugger_blind")), hidden)
+    report = blind.report
     if is_subinterpreter():
-        report("The program runs code in a subinterpreter, which the debugger cannot enter.", "mcpBlind")
+        blind.report_blind("The program runs code in a subinterpreter, which the debugger cannot enter.")
     elif not is_first and not settings["children"]:
         report(NOT_FOLLOWED)
     elif settings["debugpy"]:
@@ -32,14 +33,15 @@ def follow_program(is_first: bool, hidden: set[str]) -> None:
     else:
         settings["pipe"] = servers_pipe(is_first)
         agent = privately(lambda: load_agent(settings), hidden)
-        agent.follow_forks(settings, lambda: report(NOT_FOLLOWED))
-        agent.start(settings, wait=True)
+        agent.follow_forks(settings, blind.report_blind, lambda: report(NOT_FOLLOWED))
+        agent.start(settings, blind.report_blind, wait=True)
 
 
 def join_program() -> None:
     """Debug this process, which is running already and must not be made to wait."""
     settings = privately(lambda: read_settings(is_first=False), set())
-    privately(lambda: load_agent(settings), set()).start({**settings, "boot": None}, wait=False)
+    # Here the server takes no second connection.
+    privately(lambda: load_agent(settings), set()).start({**settings, "boot": None}, lambda _: None, wait=False)
 
 
 def read_settings(is_first: bool) -> dict[str, Any]:
