@@ -107,10 +107,10 @@ fn what_a_callee_does_is_seen_though_the_block_or_the_call_ends_with_it() {
             assert_has(&reply, json!({"complete": true, "raised": {"message": "full"}}));
             assert_eq!(steps(&reply), expected);
         }
-        let source = "function f(xs, n) {\n  const g = () => { try { throw new Error('no'); } finally { xs.push(++n); } };\n  \
+        let source = "function f(xs, n) {\n  const g = () => { try { xs.push(0); throw new Error('no'); } finally { xs.push(++n); } };\n  \
                       g();\n}\ntry { f([], 1); } catch {}\n";
         bench.project.write("late.js", source);
-        assert_eq!(steps(&bench.trace("node late.js", "f")), "2 g=[Function g], 3 n=2 xs=[2] !no");
+        assert_eq!(steps(&bench.trace("node late.js", "f")), "2 g=[Function g], 3 n=2 xs=[0, 2] !no");
     });
 }
 

@@ -173,7 +173,9 @@ impl Target {
                     self.keep_callers(std::slice::from_mut(level), frames);
                 }
             }
-            if !level.is_quiet && self.spot(&level.frame).is_some_and(|spot| spot.guard().is_none()) {
+            // The frame is shown once more: now, or else when that `finally` has run.
+            let is_leaving = self.spot(&level.frame).is_some_and(|spot| spot.guard().is_none());
+            if is_leaving && !level.is_quiet && !level.has_unseen_changes {
                 return Next::Stop(trace.paused.call_frames[own..].to_vec());
             }
         }
