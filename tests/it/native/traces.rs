@@ -7,6 +7,7 @@ use crate::support::assert_has;
 
 const OBJECTS: &str = "cpp/objects.cpp";
 const LEAPS: &str = "cpp/leaps.c";
+const LOOPS: &str = "rust/loops.rs";
 const OWNERSHIP: &str = "rust/ownership.rs";
 const UNWINDS: &str = "cpp/unwinds.cpp";
 const TASKS: &str = "rust/tasks.rs";
@@ -61,6 +62,18 @@ fn a_line_that_an_exception_leaves_shows_its_changes(bench: &Bench) {
             assert_has(&steps_at(&traced, UNWINDS, "@middle"), json!([{"changed": changed, "raised": raised}]));
         }
     }
+}
+
+#[test]
+fn a_rust_loop_keeps_its_iterator_out_of_sight() {
+    let Some(bench) = Bench::new() else { return };
+    let traced = trace(&bench, LOOPS, json!({"function": "sums"}));
+    assert_has(&traced, json!({"returned": "80", "complete": true}));
+    let steps = traced["steps"].as_array().unwrap();
+    let values: Vec<_> = steps.iter().filter_map(|step| step["changed"]["iter"].as_str()).collect();
+    assert_eq!(values, ["10"], "{traced}");
+    bench.start(LOOPS, "", json!({"breakpoints": [at(LOOPS, "@inside")]}));
+    bench.assert_values(&[("iter", "10")]);
 }
 
 #[test]

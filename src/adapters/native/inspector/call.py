@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from . import placing
-from .liveness import outlasts_its_block
+from .liveness import is_loop_iterator, outlasts_its_block
 from .model import Failure, Frame, Variable
 from .places import is_users
 
@@ -86,7 +86,8 @@ class Call:
 
     def note_locals(self, frame: Frame) -> None:
         found = (each for block in frame.variables() for each in block if each.is_ready and not each.is_parameter)
-        lasting = (each for each in found if outlasts_its_block(each.value.type, self.function.file))
+        named = (each for each in found if not is_loop_iterator(frame, each))
+        lasting = (each for each in named if outlasts_its_block(each.value.type, self.function.file))
         small = (each for each in lasting if each.value.address and each.value.type.size <= LARGEST_KEPT)
         self.locals = [(each, each.value.read()) for each in small]
 

@@ -42,6 +42,8 @@ class Position(NamedTuple):
 
 def judged(frame: Frame, variable: Variable) -> Variable:
     value = variable.value
+    if is_loop_iterator(frame, variable):
+        return variable._replace(is_ready=False)
     if not variable.is_ready or not variable.line or value.address is None:
         return variable
     if 0 < frame.shown_line <= variable.line:
@@ -75,6 +77,16 @@ def judged(frame: Frame, variable: Variable) -> Variable:
         is_left = frame.ran is not None and not frame.is_innermost
         return without_value(variable, moved(here._replace(line=line + is_left), variable.name, start))
     return variable
+
+
+def is_loop_iterator(frame: Frame, variable: Variable) -> bool:
+    """rustc calls that of a `for` loop `iter`. The program cannot name it, and it would hide a variable of that name."""
+    if not frame.rust or variable.name != "iter" or variable.is_parameter or not variable.line:
+        return False
+    source = source_of(local_path(frame.place().file))
+    start, end = source.start_of(variable.line), source.start_of(variable.line + 1)
+    is_on_loop = any(source.word(each) == "for" for each in (*source.statement(start), *range(start, end)))
+    return is_on_loop and not uses(source, "iter", start, end)
 
 
 def without_value(variable: Variable, absence: str) -> Variable:
