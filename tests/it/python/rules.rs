@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{at, client, debug, debug_in, finish, go, with};
-use crate::support::{Project, assert_contains};
+use crate::support::{Project, assert_contains, assert_has};
 
 #[test]
 fn breakpoints_on_one_line_are_each_judged_and_counted_alone() {
@@ -41,4 +41,25 @@ fn a_condition_that_was_false_still_sees_closures_globals_errors_and_its_replace
     client.call("set_breakpoint", on(4, "n == 7"));
     assert_eq!(go(&client, "continue_execution")["locals"]["n"], "7");
     finish(&client, 0);
+}
+
+#[test]
+fn a_return_that_is_also_copied_to_a_break_is_seen_once_each_way() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text = "def find(items):\n    for item in items:\n        if item:\n            break\n    return 9\n\
+                find([0])\nfind([1])\n";
+    let file = project.write("app.py", text);
+    let probes = [json!({"file": file, "line": 5, "expressions": ["item"]})];
+    let probed =
+        client.call("trace_values", json!({"command": "python app.py", "cwd": project.root(), "probes": probes}));
+    assert_eq!(probed["probes"][0]["rows"], json!([[1, "0"], [2, "1"]]));
+    let traced =
+        client.call("trace_function", json!({"command": "python app.py", "cwd": project.root(), "function": "find"}));
+    assert_has(&traced["steps"], json!([{"line": 2}, {"line": 3}, {"line": 2}, {"line": 5}]));
+    for step in ["step_over", "step_into"] {
+        debug_in(&client, project.root(), "python app.py", &[json!({"file": file, "line": 3})]);
+        assert_eq!([2, 5].map(|_| go(&client, step)["location"]["line"].clone()), [2, 5]);
+        client.call("close_debug_session", json!({}));
+    }
 }

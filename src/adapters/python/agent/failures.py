@@ -56,9 +56,11 @@ class Failures:
         imports.when("multiprocessing.process", lambda module: self._watch_process(module.BaseProcess))
         imports.when("coverage.control", lambda module: self._watch_coverage(module.Coverage))
 
-    def _on_uncaught(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        clean(error)
-        self._listener.on_uncaught(error)
+    def _on_uncaught(self, _kind: object, error: object, _traceback: object) -> None:
+        # The program may call the hook itself, with anything.
+        if isinstance(error, BaseException):
+            clean(error)
+            self._listener.on_uncaught(error)
 
     def _on_thread_error(self, failure: Any) -> None:
         clean(failure.exc_value)

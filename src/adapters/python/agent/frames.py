@@ -8,6 +8,7 @@ import sys
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
+from .lost_lines import lost_lines
 from .source import line_at
 
 
@@ -46,11 +47,18 @@ class Monitor:
             if target <= origin and line_at(code, origin) == line_at(code, target):
                 listener.on_line(here())
 
+        def on_instruction(code: CodeType, offset: int) -> object:
+            if offset not in lost_lines(code):
+                return self._api.DISABLE
+            listener.on_line(here())
+            return None
+
         callbacks: dict[int, Any] = {
             events.PY_START: lambda *_: listener.on_call(here()),
             events.PY_RESUME: lambda *_: listener.on_call(here()),
             events.LINE: lambda *_: listener.on_line(here()),
             events.JUMP: on_jump,
+            events.INSTRUCTION: on_instruction,
             events.RAISE: lambda _, __, error: listener.on_exception(here(), error),
             events.PY_RETURN: lambda _, __, value: listener.on_exit(here(), "return", value),
             events.PY_YIELD: lambda _, __, value: listener.on_exit(here(), "yield", value),
@@ -63,6 +71,7 @@ class Monitor:
         events = self._api.events
         self._codes.add(frame.f_code)
         wanted = events.LINE | events.JUMP | events.PY_RETURN | events.PY_YIELD
+        wanted |= events.INSTRUCTION if lost_lines(frame.f_code) else 0
         self._api.set_local_events(self._tool, frame.f_code, wanted)
 
     def report_calls(self, *, wanted: bool) -> None:

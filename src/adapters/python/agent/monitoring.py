@@ -6,19 +6,18 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
-from typing import Any
 
 from . import threads
 from .engine import STEP_INTO, STEP_INTO_USER_CODE, Listener
 from .files import real
 from .gates import Gate
+from .lost_lines import API, ARE_LOST, lost_lines
 from .own_engine import File, OwnEngine, frames_of
 from .room import require_room, with_room
 from .snapshots import ARE_COPIES
 from .source import line_at
 from .threads import Thread
 
-API: Any = vars(sys).get("monitoring")
 # The debuggers' own id comes last. pdb wants it, and pytest-timeout turns itself off when it is taken.
 TOOLS = (3, 4, 0)
 
@@ -50,6 +49,7 @@ class Monitoring(OwnEngine):
             events.PY_RESUME: self._on_start,
             events.LINE: self._make_line_callback(),
             events.JUMP: self._on_jump,
+            events.INSTRUCTION: self._on_instruction,
             events.RAISE: self._on_raise,
             events.PY_RETURN: lambda code, *_: self._on_exit_event(code, is_suspended=False),
             events.PY_UNWIND: lambda code, *_: self._on_exit_event(code, is_suspended=False),
@@ -102,6 +102,7 @@ class Monitoring(OwnEngine):
         elif self._has_breakpoints and self._files[code.co_filename].is_planted_in(code):
             wanted = events.LINE | events.JUMP
         if wanted:
+            wanted |= events.INSTRUCTION if lost_lines(code) else 0
             self._armed[id(code)] = code
         elif id(code) in self._armed:
             del self._armed[id(code)]
@@ -113,6 +114,7 @@ class Monitoring(OwnEngine):
         events = API.events
         wanted = events.PY_START | events.PY_RESUME
         wanted |= events.LINE | events.JUMP | events.PY_RETURN | events.PY_YIELD if self._stepping_into else 0
+        wanted |= events.INSTRUCTION if self._stepping_into and ARE_LOST else 0
         wanted |= events.PY_UNWIND if self._stepped or self._stepping_into else 0
         wanted |= events.RAISE if self._wants_raises else 0
         self._plan += 1
@@ -178,6 +180,14 @@ class Monitoring(OwnEngine):
         """A loop within one line has no line event of its own."""
         line = line_at(code, target) if target <= origin else None
         return self._on_line_event(code, line, 2) if line and line == line_at(code, origin) else API.DISABLE
+
+    def _on_instruction(self, code: CodeType, offset: int) -> object:
+        is_ours = code.co_filename.startswith("<mcp-debugger ")
+        if threads.LOCAL.is_busy and not is_ours:
+            return None
+        file = self._files[code.co_filename]
+        line = None if not file.lines and self._is_passed(code, file) else lost_lines(code).get(offset)
+        return self._on_line_event(code, line, 2) if line else API.DISABLE
 
     def _is_passed(self, code: CodeType, file: File) -> bool:
         """Whether no thread's step can end in this code."""
