@@ -54,7 +54,7 @@ pub struct ExceptionState {
     has_modules: bool,
     has_tests: bool,
     has_user_code: bool,
-    /// A trace needs every exception, whatever the mode.
+    /// A trace or a watch needs every exception, whatever the mode.
     hears_all: bool,
     /// How many exceptions have cost a pause and not stopped the program.
     passed: u32,
@@ -112,7 +112,7 @@ impl Target {
 
     pub fn judge_thrown(&mut self, paused: &Paused) -> Finding {
         // Before the user's code loads, Node's own message is all there is to see.
-        if !self.exceptions.has_user_code {
+        if !self.exceptions.has_user_code || matches!(self.exceptions.mode, None | Some(Exceptions::None)) {
             return None;
         }
         let is_certain = paused.data.uncaught && paused.reason == "exception";

@@ -39,6 +39,7 @@ mod target;
 mod trace;
 mod variables;
 mod watch;
+mod watched_call;
 mod websocket;
 mod wire;
 

@@ -49,6 +49,9 @@ impl Target {
             None => {}
         }
         let is_thrown = paused.is_thrown();
+        if is_thrown && let Some(call) = &mut self.watched_call {
+            call.note_exception();
+        }
         if is_thrown || self.is_dying(&top) {
             let found = if is_thrown { self.judge_thrown(&paused) } else { self.judge_death(&paused) };
             return match found {

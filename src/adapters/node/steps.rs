@@ -65,6 +65,9 @@ impl Target {
             library_steps: 0,
             watch: Watch::requested(arguments, stop.depth),
         });
+        if self.step.as_ref().is_none_or(|step| step.watch.is_none()) {
+            self.forget_call();
+        }
         let paused =
             Paused { call_frames: stop.real_frames(), async_stack_trace: stop.scheduler.clone(), ..Paused::default() };
         match kind.zip(top) {

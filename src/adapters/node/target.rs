@@ -24,6 +24,7 @@ use super::sites::Sites;
 use super::stack::Stop;
 use super::steps::{Step, StepKind};
 use super::trace::Trace;
+use super::watched_call::WatchedCall;
 use crate::dap::server::Client;
 use crate::dap::{RawEvent, RawRequest, parse_body};
 
@@ -48,6 +49,7 @@ pub struct Target {
     pub exceptions: ExceptionState,
     pub stop: Option<Stop>,
     pub step: Option<Step>,
+    pub watched_call: Option<WatchedCall>,
     pub trace: Option<Trace>,
     /// The statements whose rehearsal ran out of time.
     pub slow_places: HashSet<Location>,
@@ -77,6 +79,7 @@ impl Target {
             exceptions: ExceptionState::default(),
             stop: None,
             step: None,
+            watched_call: None,
             trace: None,
             slow_places: HashSet::new(),
             net: Net::default(),

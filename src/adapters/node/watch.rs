@@ -14,6 +14,7 @@ use super::outline::{Spot, variables_of};
 use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject};
 use super::runtime::STOP_GROUP;
 use super::target::Target;
+use super::watched_call::Ending;
 use crate::dap::extension::StepWatch;
 
 pub struct Watch {
@@ -33,7 +34,7 @@ struct LastLine {
     function: Option<Location>,
     span: Option<Range<Position>>,
     context: i64,
-    /// Takes what the statement assigns, and gives the expression's value.
+    /// Takes what the statement assigns and, if that is known, the result of the watched call. Gives the expression's value.
     reader: RemoteObject,
     effect: Effect,
     /// The callers that may run the rest of their statements before the next pause, innermost first.
@@ -77,6 +78,11 @@ impl Target {
     /// Called before each of V8's steps.
     pub fn prepare_watch(&mut self, watch: &mut Watch, frames: &[CallFrame]) {
         let Some(top) = frames.first().filter(|top| self.is_user_code(&top.location)) else { return };
+        let home = frames.len().checked_sub(watch.home_depth).filter(|home| *home > 0);
+        match home.filter(|home| self.awaits_result_unseen(frames.get(*home), &watch.expression)) {
+            Some(home) => self.track_call(frames, home),
+            None => self.forget_call(),
+        }
         let own = usize::from(top.return_value.is_some());
         let spot = frames.get(own).and_then(|frame| self.spot(frame)).filter(Spot::may_be_last_unseen);
         let span = spot.as_ref().and_then(Spot::statement).map(|statement| statement.span);
@@ -84,6 +90,15 @@ impl Target {
         if !watch.last_line.as_ref().is_some_and(is_under_way) {
             watch.last_line = spot.and_then(|spot| self.last_line(watch, frames, own, &spot));
         }
+    }
+
+    /// Whether the frame is about to give a call's result to a variable of the expression, and may then end unseen.
+    fn awaits_result_unseen(&mut self, frame: Option<&CallFrame>, expression: &str) -> bool {
+        let Some(spot) = frame.and_then(|frame| self.spot(frame)).filter(Spot::may_be_last_unseen) else {
+            return false;
+        };
+        let statement = spot.statement().filter(|statement| statement.call == Some(spot.position()));
+        statement.is_some_and(|it| variables_of(expression).iter().any(|name| it.changed.contains(&name.as_str())))
     }
 
     /// `spot` is that of the frame at `own`.
@@ -95,12 +110,18 @@ impl Target {
             return None;
         }
         let assigned = self.assigned_variables(&frames[own], own == home, &variables);
-        let (mut copied, mut callers) = (assigned.clone(), Vec::new());
+        let (mut copied, mut callers, mut receiver) = (assigned.clone(), Vec::new(), String::new());
         for (at, frame) in frames.iter().enumerate().skip(own + 1) {
             let spot = self.spot(frame);
             let names = if at <= home { self.assigned_variables(frame, at == home, &variables) } else { vec![] };
             let may_change_objects = spot.as_ref().is_none_or(Spot::may_change_objects_after_call);
             callers.push(Caller { assigns_variable: !names.is_empty(), may_change_objects });
+            if at == home
+                && self.watched_call.is_some()
+                && let Some(name) = names.first()
+            {
+                receiver = format!("if(__mcpResult.length){name}=__mcpResult[0]");
+            }
             copied.extend(names);
             if !spot.is_some_and(|spot| spot.may_be_last_unseen()) {
                 break;
@@ -115,7 +136,9 @@ impl Target {
             _ => String::new(),
         };
         let (copies, expression) = (copied.join(","), &watch.expression);
-        let code = format!("(({copies})=>(__mcpNew)=>{{{assignment};return ({expression}\n)}})({copies})");
+        let code = format!(
+            "(({copies})=>(__mcpNew,...__mcpResult)=>{{{assignment};{receiver};return ({expression}\n)}})({copies})"
+        );
         Some(LastLine {
             depth: frames.len() - own,
             function: frames[own].function_location.clone(),
@@ -186,23 +209,33 @@ impl Target {
                                 between them. Either may have made a change that shows here."
                 .into();
         }
-        let mut read = |new: &RemoteObject| {
-            let arguments = vec![json!({"value": watch.budget}), last.reader.argument(), new.argument()];
+        let ending = self.watched_call.as_ref().map_or(Ending::Unknown, |call| call.ending.clone());
+        let new = match &last.effect {
+            Effect::Assigns(new) | Effect::AssignsResult(new) => new.argument(),
+            _ => json!({}),
+        };
+        let mut read = |frame: usize, result: Option<&RemoteObject>| {
+            let mut arguments = vec![json!({"value": watch.budget}), last.reader.argument(), new.clone()];
+            arguments.extend(result.map(RemoteObject::argument));
             let mut write = self.apply_runtime(last.context, "readWatched", arguments).unwrap_or_else(|_| json!({}));
             write["frame"] = frame.into();
             write
         };
         let mut writes = match &last.effect {
-            Effect::Assigns(new) | Effect::AssignsResult(new) => vec![read(new)],
-            Effect::Objects if is_home_left || !is_ambiguous => vec![read(&RemoteObject::default())],
+            Effect::Assigns(_) | Effect::AssignsResult(_) => vec![read(frame, None)],
+            Effect::Objects if is_home_left || !is_ambiguous => vec![read(frame, None)],
             Effect::Unknown if is_home_left => vec![json!({"frame": frame})],
             _ => vec![],
         };
         // The last of the callers is that of the pause, or one that only an exception can have left.
         let passed = &last.callers[..last.callers.len().saturating_sub(1)];
         for (frame, caller) in (frame + 1..).zip(passed).filter(|_| is_home_left) {
-            if caller.assigns_variable || caller.may_change_objects {
-                writes.push(json!({"frame": frame}));
+            let is_home = frame + watch.home_depth == watch.start_depth;
+            match &ending {
+                Ending::Raises if is_home => break,
+                Ending::Returns(result) if is_home => writes.push(read(frame, Some(result))),
+                _ if caller.assigns_variable || caller.may_change_objects => writes.push(json!({"frame": frame})),
+                _ => {}
             }
         }
         event["mcpWrites"] = writes.into();

@@ -20,6 +20,7 @@ fn the_last_line_of_a_finally_is_named_as_the_writer() {
             ("@fails", "xs", "@stores", "[0, 5]"),
             ("@returns", "n", "@doubles", "6"),
             ("@calls", "n", "@result", "4"),
+            ("@relays", "n", "@relayed", "8"),
             ("@main", "box.open", "@closes", "false"),
             ("@main", "n", "@main", "7"),
         ] {
@@ -38,5 +39,14 @@ fn a_write_that_cannot_be_seen_or_placed_is_said_to_be_so() {
         let reply = watch(bench, "@either", "box.size");
         assert_has(&reply["watch"], bench.at(FILE, "@either"));
         assert_contains(reply["warning"].clone(), "Either may have made a change");
+    });
+}
+
+#[test]
+fn a_call_that_throws_gives_its_variable_nothing() {
+    on_one_node("node22", "plain", |bench| {
+        bench.debug_to("node cleanups.js throws", FILE, "@relays");
+        let reply = bench.client.call("watch_value", json!({"expression": "n", "waitMs": 100_000}));
+        assert_has(&reply, json!({"complete": null, "watch": {"changed": false}}));
     });
 }

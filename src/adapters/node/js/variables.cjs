@@ -124,10 +124,10 @@ module.exports = {
   /** @type {(name: string, ...scopes: object[]) => number} */
   scopeOf: (name, ...scopes) => scopes.findIndex((scope) => Object.hasOwn(scope, name)),
 
-  /** @type {(budget: number, read: (assigned: unknown) => unknown, assigned: unknown) => object} */
-  readWatched(budget, read, assigned) {
+  /** @type {(budget: number, read: (...assigned: unknown[]) => unknown, ...assigned: unknown[]) => object} */
+  readWatched(budget, read, ...assigned) {
     try {
-      return { value: variable('', read(assigned), budget) };
+      return { value: variable('', read(...assigned), budget) };
     } catch (thrown) {
       return { error: failure(thrown) };
     }

@@ -14,6 +14,14 @@ function returns(n) {
   }
 }
 
+function first(n) {
+  try {
+    return n + 5;
+  } finally {
+    n = 0;
+  }
+}
+
 const next = (n) => n + 1;
 
 function calls(n) {
@@ -21,6 +29,14 @@ function calls(n) {
     return n; // @calls
   } finally {
     n = next(n); // @result
+  }
+}
+
+function relays(n, callee) {
+  try {
+    return n; // @relays
+  } finally {
+    n = callee(n); // @relayed
   }
 }
 
@@ -53,5 +69,8 @@ try {
 returns(3);
 calls(3);
 pops([9], 3);
+try {
+  relays(3, process.argv[2] ? (n) => fails([], n) : first);
+} catch {}
 main({ open: true }, 0);
 console.log("done");
