@@ -80,7 +80,7 @@ def judged(frame: Frame, variable: Variable) -> Variable:
 
 
 def is_loop_iterator(frame: Frame, variable: Variable) -> bool:
-    """rustc calls that of a `for` loop `iter`. The program cannot name it, and it would hide a variable of that name."""
+    """rustc calls that of a `for` loop `iter`. The program cannot name it, yet it hides a namesake."""
     if not frame.rust or variable.name != "iter" or variable.is_parameter or not variable.line:
         return False
     source = source_of(local_path(frame.place().file))

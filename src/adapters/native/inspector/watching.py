@@ -42,7 +42,7 @@ def root_local(frame: Frame, expression: str) -> Variable | None:
 
 
 def holds_partial_results(frame: Frame, value: Value) -> bool:
-    """Whether one statement writes the local twice in a row. gcc keeps the quotient of `n = m % 7` in `n` for a while."""
+    """Whether a line writes the local twice in a row, as gcc does with the quotient of `n = m % 7`."""
     program, function = frame.program, frame.function()
     if not function or not program.is_x86_64 or frame.rust or value.address is None:
         return False
