@@ -35,7 +35,7 @@ bench: setup
 	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 
 # Naming the target keeps the static flag away from procedural macros, which cannot take it.
-# The linker flags bring it under 5 MB. They need glibc 2.36 and LLD, which Rust uses by default on x86-64 Linux.
+# The linker flags make it smaller. They need glibc 2.36 and LLD, which Rust uses by default on x86-64 Linux.
 dist:
 	RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,--icf=all,-z,pack-relative-relocs" \
 		cargo build --locked --release --target $(HOST)

@@ -24,6 +24,8 @@ from .protocol import Json, framed
 from .threads import Thread
 
 pydevd: Any = importlib.import_module("pydevd")
+if not hasattr(pydevd, "PYDEVD_USE_SYS_MONITORING"):
+    raise RuntimeError("The program's debugpy is too old for this server. Upgrade it.")
 breakpoints: Any = importlib.import_module("_pydevd_bundle.pydevd_breakpoints")
 daemons: Any = importlib.import_module("_pydevd_bundle.pydevd_daemon_thread")
 monitoring: Any = pydevd.pydevd_sys_monitoring if pydevd.PYDEVD_USE_SYS_MONITORING else None
