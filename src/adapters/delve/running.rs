@@ -79,6 +79,8 @@ impl Session<'_> {
             if self.goroutines()?.is_empty() {
                 return self.plant_ours(Group::Entry, &["main.main"]);
             }
+            // This stop takes the place of one that an earlier pause has had to put off.
+            self.unplant(&Group::Entry)?;
             let state: State = self.rpc.get("State", json!({"NonBlocking": true}), "State")?;
             let goroutine = self.goroutine_in_user_code(state.current_thread.goroutine)?;
             self.queued.push_back(Stop::new("pause", goroutine));

@@ -13,7 +13,7 @@ use crate::os::{Command, data_dir, root_folder};
 const LOCATE: &str = "import importlib.util as u; print(u.find_spec('debugpy').submodule_search_locations[0])";
 
 /// The first release that has all that the agent uses of it.
-const OLDEST: [u32; 3] = [1, 8, 10];
+const OLDEST: [u32; 3] = [1, 8, 6];
 
 pub enum Search {
     Found(PathBuf),
