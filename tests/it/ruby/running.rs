@@ -52,6 +52,21 @@ fn steps_skip_libraries_enter_blocks_and_show_results() {
 }
 
 #[test]
+fn a_step_off_the_end_of_a_block_comes_to_its_next_pass() {
+    let Some(client) = client() else { return };
+    let file = "ruby/nested.rb";
+    for (from, step, to) in
+        [("@inner", "step_over", "@outer"), ("@callee", "step_out", "@pass"), ("@down", "step_over", "@level")]
+    {
+        client.until_stop("debug_command", typed("ruby nested.rb", &[at(file, from)]));
+        client.call("clear_breakpoints", json!({}));
+        assert_stop(&go(&client, step), "step", file, to);
+        assert_eq!(client.eval("row"), "2");
+        client.call("close_debug_session", json!({}));
+    }
+}
+
+#[test]
 fn methods_are_named_bare_or_with_their_class() {
     let Some(client) = client() else { return };
     for (name, stops) in [("total", 2), ("Invoice#total", 1), ("Cart.build", 1), ("Cart#nowhere", 0)] {

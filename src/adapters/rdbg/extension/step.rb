@@ -10,8 +10,10 @@ module McpDebugger
       frames = frames.select(&:iseq)
       inside = frames.index { |frame| connection.stops_in?(frame.path) }
       @origin = inside && frames[inside]
-      # For each call in progress since the origin, its first line if it is a block of the origin's own.
-      @calls = Array.new(inside || 0, false)
+      # For each call in progress since the origin: its first line if it is a block of the origin's own, else its kind.
+      @calls = Array.new(inside || 0, :library)
+      blocks = frames.drop(inside.to_i + 1).select { _1.iseq.type == :block && connection.stops_in?(_1.path) }
+      @outer_blocks = blocks.map { [_1.path, _1.iseq.first_lineno] }
       @left = @origin&.has_return_value
       @trace = TracePoint.new(*EVENTS) { |trace| follow(trace) if DEBUGGER__::ThreadClient.current.mcp_free? }
       @trace.enable(target_thread: thread)
@@ -50,7 +52,8 @@ module McpDebugger
 
     # A method defined with `=` has no line to stop at, so a step into it stops at the call.
     def enter(trace)
-      @calls << (own_block?(trace) && trace.lineno)
+      @origin = nil if next_pass?(trace)
+      @calls << (own_block?(trace) ? trace.lineno : kind_of(trace))
       return unless @kind == 'stepIn' && trace.event == :call && @connection.stops_in?(trace.path)
 
       body = RubyVM::InstructionSequence.of(trace.defined_class.instance_method(trace.method_id))
@@ -67,18 +70,33 @@ module McpDebugger
       return @left && @calls.empty? if @kind == 'stepOut'
 
       # A block that begins and ends on the line being stepped over is part of that line.
-      @calls.empty? || (@calls.last && [@calls.last, @origin.location.lineno].any? { _1 != trace.lineno })
+      @calls.empty? || (Integer === @calls.last && [@calls.last, @origin.location.lineno].any? { _1 != trace.lineno })
+    end
+
+    # Whether a block around the origin, or around its call, has ended with it and now runs again.
+    def next_pass?(trace)
+      @left && trace.event == :b_call && @outer_blocks.include?([trace.path, trace.lineno]) && @calls.all?(:library)
+    end
+
+    def kind_of(trace)
+      return :library unless @connection.stops_in?(trace.path)
+
+      trace.event == :call && in_origins_method?(trace) ? :recursive : :users
+    end
+
+    def in_origins_method?(trace)
+      return false unless @origin && trace.path == @origin.path
+
+      trace.method_id.nil? || trace.method_id.name == @origin.location.base_label
     end
 
     # Stepping over `items.each do` goes into the block's lines, as it would into a loop's.
     def own_block?(trace)
-      return false unless @origin && trace.path == @origin.path
+      return false unless trace.event == :b_call && in_origins_method?(trace)
 
-      same_method = trace.method_id&.name == @origin.location.base_label || trace.method_id.nil?
-      @recursed ||= trace.event == :call && same_method
       again = @origin.iseq.type == :block && trace.lineno == @origin.iseq.first_lineno
       ahead = trace.lineno.between?(@origin.location.lineno, @last_line ||= @origin.iseq.last_line)
-      trace.event == :b_call && same_method && !@recursed && (again || ahead)
+      (again || ahead) && !@calls.include?(:recursive)
     end
 
     # A method's last stop is at its return, where its last line's effects and its value can still be seen.
