@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Bench, at, built};
 use crate::support::assert_has;
 
+const ALIASES: &str = "cpp/aliases.cpp";
 const OBJECTS: &str = "cpp/objects.cpp";
 const LEAPS: &str = "cpp/leaps.c";
 const LOOPS: &str = "rust/loops.rs";
@@ -74,6 +75,17 @@ fn a_rust_loop_keeps_its_iterator_out_of_sight() {
     assert_eq!(values, ["10"], "{traced}");
     bench.start(LOOPS, "", json!({"breakpoints": [at(LOOPS, "@inside")]}));
     bench.assert_values(&[("iter", "10")]);
+}
+
+#[test]
+fn runs_do_not_part_at_a_lambda_that_only_refers_to_what_differs() {
+    let Some(bench) = Bench::new() else { return };
+    let command = format!("'{}'", built(ALIASES));
+    let runs =
+        json!({"command": command, "otherCommand": format!("{command} more"), "function": "scaled", "waitMs": 100_000});
+    let line = at(ALIASES, "@product")["line"].take();
+    let divergence = json!({"line": line, "a": {"product": "3"}, "b": {"product": "6"}});
+    assert_has(&bench.client.call("compare_runs", runs), json!({"complete": true, "divergence": divergence}));
 }
 
 #[test]

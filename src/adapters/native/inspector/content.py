@@ -113,6 +113,8 @@ class Reader:
         key, value = child
         if isinstance(key, Value):
             return [self.key_segment(key, depth), self.node(value, depth)]
+        if depth == 1 and (local := captured_local(self.frame, key, value)):
+            return ["." + key, "&" + local]
         return ["." + key, self.node(value, depth, key)] if key else [self.key_segment(value, depth), "present"]
 
     def key_segment(self, key: Value, depth: int) -> str | None:
@@ -124,6 +126,16 @@ class Reader:
             return None
         shown = show.preview(key, LONGEST_TEXT)
         return f"[#{digest(whole.encode())}]" if "…" in shown or "0x" in shown else f"[{shown}]"
+
+
+def captured_local(frame: Frame, member: str, value: Value) -> str:
+    """The frame's own variable that a g++ lambda's member refers to. That is compared under its own name."""
+    if value.type.kind != "reference" or not member.startswith("__"):
+        return ""
+    name = member.removeprefix("__")
+    found = (each for block in frame.variables(name) for each in block if each.is_ready)
+    local = next(found, None)
+    return name if local and show.resolve(local.value).address == value.integer() else ""
 
 
 def indexed_names(frame: Frame, is_local: bool) -> set[str]:
