@@ -1,5 +1,6 @@
 //! Sends the requests about values, stacks and breakpoints to the inspector, and the rest to the debugger's own adapter.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use serde::Deserialize;
@@ -54,6 +55,8 @@ pub struct Native {
     just_my_code: bool,
     stops: Mutex<Stops>,
     console: Mutex<tunnel::Console>,
+    /// The ids of the breakpoints whose statement has no code. The adapter still takes them for bound.
+    left_out: Mutex<BTreeSet<i64>>,
 }
 
 impl Native {
@@ -69,7 +72,8 @@ impl Native {
             ..Profile::new(kind.name())
         };
         let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
-        Self { profile, kind, debuggee, follows_children, just_my_code, stops, console: Mutex::default() }
+        let (console, left_out) = Default::default();
+        Self { profile, kind, debuggee, follows_children, just_my_code, stops, console, left_out }
     }
 
     /// The inspector's name for the request, if it is the inspector's to answer.
@@ -162,6 +166,11 @@ impl Dialect for Native {
         let mut answer = tunnel::answer(&body)?;
         match asked.command.as_str() {
             "stackTrace" => lock(&self.stops).note_stack(StackNotes::deserialize(&answer).unwrap_or_default()),
+            "setBreakpoints" => {
+                let left_out =
+                    answer["breakpoints"].as_array().into_iter().flatten().filter(|each| each["leftOut"] == true);
+                lock(&self.left_out).extend(left_out.filter_map(|each| each["id"].as_i64()));
+            }
             "setExceptionBreakpoints" => {
                 lock(&self.stops).note_traps(serde_json::from_value(answer["traps"].take()).unwrap_or_default());
             }
@@ -197,6 +206,9 @@ impl Dialect for Native {
             "breakpoint" => {
                 // The adapter's line is that of its first location, which the inspector may have disabled.
                 let (id, verified) = (&event.body["breakpoint"]["id"], &event.body["breakpoint"]["verified"]);
+                if id.as_i64().is_some_and(|id| lock(&self.left_out).contains(&id)) {
+                    return vec![];
+                }
                 vec![RawEvent::new(
                     "breakpoint",
                     json!({"reason": event.body["reason"], "breakpoint": {"id": id, "verified": verified}}),

@@ -14,6 +14,7 @@
 //! |---|---|
 //! | `start` | gdb only: attaches, or opens the core file |
 //! | `resume_core` | Stands for any resume of a core file, and fails |
+//! | `setBreakpoints` | In the answer, `leftOut` marks one whose statement has no code |
 //! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. The answer's `traps` has their ids by name. |
 //! | `step` | Stands for the step named in `kind`, which the inspector makes by itself if it can, and always in a trace |
 //! | `stackTrace` | The answer has the fields of `stops::StackNotes` |

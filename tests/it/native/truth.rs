@@ -17,7 +17,8 @@ under_each_adapter!(
     rust_shows_only_live_values,
     a_step_stays_in_its_task,
     a_lambda_shows_only_lines_that_run,
-    a_watch_shows_no_partial_result
+    a_watch_shows_no_partial_result,
+    a_breakpoint_stays_in_its_block
 );
 
 fn objects_are_shown_and_entered(bench: &Bench) {
@@ -149,4 +150,11 @@ fn a_watch_shows_no_partial_result(bench: &Bench) {
     let report = bench.client.call("watch_value", json!({"expression": "rest", "waitMs": 100_000}));
     assert_has(&report["watch"], json!({"before": "63", "after": "82"}));
     assert_has(&report["watch"], at(REMAINDER, "@rest"));
+}
+
+/// g++ drops a handler that nothing can reach, even without optimization.
+fn a_breakpoint_stays_in_its_block(bench: &Bench) {
+    let source = "cpp/unreachable.cpp";
+    let end = bench.start(source, "", json!({"breakpoints": [at(source, "@dead")]}));
+    assert_has(&end, json!({"exitCode": 0, "breakpoints": [{"hits": 0, "why": "unknown"}]}));
 }

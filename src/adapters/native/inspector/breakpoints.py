@@ -26,6 +26,10 @@ NOT_LOADED = {
     "message": "No code of this file is in the program, or in a library that it has loaded so far",
 }
 OPTIMIZED = "The code looks optimized, so a line may run without passing its breakpoint. Build without optimization."
+LEFT_OUT = {
+    "leftOut": True,
+    "message": "The compiler has left this statement without code, so it cannot be seen to run",
+}
 NO_FUNCTION = {"message": "No function has this name, or its library is not loaded yet"}
 
 
@@ -85,6 +89,8 @@ class Breakpoints:
         self.groups: dict[str, dict[str, Breakpoint]] = {}
         self.counts: dict[int | None, int] = {}
         self.has_told_optimized = False
+        # The numbers of those that would have moved out of their block.
+        self.left_out: set[int] = set()
         self.told: set[tuple[int, str]] = set()
 
     def replace(self, group: str, wanted: list[Json], plant: Callable[[Json], Breakpoint]) -> list[Breakpoint]:
@@ -105,7 +111,7 @@ class Breakpoints:
         unbound = NO_CODE
         if not all(each.locations() for each in planted) and not self.spelling(file):
             unbound = NOT_LOADED
-        answers = [describe(each, unbound) for each in planted]
+        answers = [describe(each, LEFT_OUT if each.number in self.left_out else unbound) for each in planted]
         for answer in answers:
             answer.pop("source", None)
         return answers
@@ -120,6 +126,9 @@ class Breakpoints:
         if not self.has_told_optimized and any(placing.looks_optimized(self.program, each) for each in functions):
             self.has_told_optimized = True
             self.program.send_event("mcpBlind", {"reason": OPTIMIZED})
+        if any(placing.has_left_block(each, line) for each in planted.locations()):
+            planted.keep(lambda location: not placing.has_left_block(location, line))
+            self.left_out.add(planted.number)
         return planted
 
     def spelling(self, file: str) -> str | None:

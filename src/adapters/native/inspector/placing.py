@@ -133,6 +133,15 @@ def has_strayed(location: Location, function: Function, line: int) -> bool:
     return bool(source.find("}", source.start_of(line), source.start_of(function.line)))
 
 
+def has_left_block(location: Location, line: int) -> bool:
+    """Whether the breakpoint of a statement without code has come to lie past its block, where other passes hit it."""
+    source = source_of(local_path(location.file)) if location.line > line else None
+    if not source or not (ends := source.find(";", source.start_of(line), source.start_of(line + 1))):
+        return False
+    block = next((each for each in source.enclosing(ends[0]) if source.word(each) == "{"), None)
+    return block is not None and source.end_of(block) < source.start_of(location.line)
+
+
 def before_await(program: Program, location: Location, poll: Function) -> int:
     """The first code of a line with an `.await` is where it resumes: a few moves and a jump. The line starts later."""
     source = source_of(local_path(location.file))
