@@ -6,6 +6,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 final class Bytecode {
+    private static final int ILOAD = 0x15;
+    private static final int ALOAD = 0x19;
+    private static final int ALOAD_3 = 0x2d;
+    private static final int ISTORE = 0x36;
     private static final int ASTORE = 0x3a;
     private static final int ASTORE_0 = 0x4b;
     private static final int IINC = 0x84;
@@ -73,8 +77,33 @@ final class Bytecode {
         return index > 0 && index <= code.limit() && opcode((int) index - 1) == MONITORENTER;
     }
 
-    boolean sameInstruction(int one, int other) {
-        return code.limit() > 0 && code.slice(one, next(one) - one).equals(code.slice(other, next(other) - other));
+    /** The copy of a finally block that handles exceptions stores the exception first. */
+    boolean beginsCopy(int original, int other) {
+        if (code.limit() == 0) return false;
+        return beginAlike(original, other) || withoutSlot(other) == ASTORE && beginAlike(original, next(other));
+    }
+
+    /** Each copy has its own slots for the block's variables. */
+    private boolean beginAlike(int one, int other) {
+        while (!sameInstruction(one, other)) {
+            int kind = withoutSlot(one);
+            if (kind != withoutSlot(other)) return false;
+            if (kind < ILOAD || kind > ALOAD) return kind == IINC || kind >= ISTORE && kind <= ASTORE;
+            one = next(one);
+            other = next(other);
+        }
+        return true;
+    }
+
+    private boolean sameInstruction(int one, int other) {
+        return code.slice(one, next(one) - one).equals(code.slice(other, next(other) - other));
+    }
+
+    /** The general opcode, for a load or a store that has its slot built in. */
+    private int withoutSlot(int at) {
+        int opcode = opcode(at);
+        if (opcode > ALOAD && opcode <= ALOAD_3) return ILOAD + (opcode - ALOAD - 1) / 4;
+        return opcode > ASTORE && opcode <= ASTORE_0 + 3 ? ISTORE + (opcode - ASTORE - 1) / 4 : opcode;
     }
 
     boolean storesReference(int at, int slot) {

@@ -45,7 +45,7 @@ final class LineBreakpoint extends Breakpoint {
                 Location first = firsts.putIfAbsent(location.method(), location);
                 if (first == null
                         || new Bytecode(location.method())
-                                .sameInstruction((int) first.codeIndex(), (int) location.codeIndex())) {
+                                .beginsCopy((int) first.codeIndex(), (int) location.codeIndex())) {
                     bind(location);
                 }
             }

@@ -73,3 +73,14 @@ fn a_trace_has_the_return_value_of_a_deeply_recursive_call() {
         Client::start().call("trace_function", launching("shop.Shop", json!({"function": "fib", "waitMs": 120_000})));
     assert_has(&trace, json!({"args": {"n": "22"}, "returned": "17711"}));
 }
+
+#[test]
+fn a_line_of_a_finally_block_is_hit_on_every_way_out() {
+    let places = ["first", "second"].map(|marker| {
+        let mut place = at("Cleanup.java", marker);
+        place["logMessage"] = "{number}".into();
+        place
+    });
+    let Some((_client, end)) = debug("Cleanup", json!({"breakpoints": places})) else { return };
+    assert_has(&end, json!({"exitCode": 0, "breakpoints": [{"hits": 3}, {"hits": 3}]}));
+}

@@ -45,6 +45,7 @@ fn classes() -> &'static str {
             "Family.java",
             "Flow.java",
             "Effects.java",
+            "Cleanup.java",
             "shop/Shop.java",
             "shop/Till.java",
         ];
