@@ -63,7 +63,7 @@ impl Target {
             max_depth: None,
             v8_steps: 0,
             library_steps: 0,
-            watch: Watch::requested(arguments, stop.depth),
+            watch: Watch::requested(arguments, &stop),
         });
         if self.step.as_ref().is_none_or(|step| step.watch.is_none()) {
             self.forget_call();

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::outline::{Spot, variables_of};
 use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject};
 use super::runtime::STOP_GROUP;
+use super::stack::Stop;
 use super::target::Target;
 use super::watched_call::Ending;
 use crate::dap::extension::StepWatch;
@@ -23,6 +24,7 @@ pub struct Watch {
     /// How many frames the stack had when the step began, and how many up to the expression's own.
     start_depth: usize,
     home_depth: usize,
+    home_function: Option<Location>,
     /// The scope of the variable that the expression starts from.
     root_scope: Option<u64>,
     last_line: Option<LastLine>,
@@ -59,15 +61,16 @@ struct Caller {
 }
 
 impl Watch {
-    /// `depth` is that of the stack.
-    pub fn requested(arguments: &Value, depth: usize) -> Option<Self> {
+    pub fn requested(arguments: &Value, stop: &Stop) -> Option<Self> {
         let StepWatch { expression, frame_id, scope, budget } = StepWatch::deserialize(&arguments["mcpWatch"]).ok()?;
-        let home_depth = (depth + 1).checked_sub(usize::try_from(frame_id).ok()?)?;
+        // Ids count from 1.
+        let home = usize::try_from(frame_id).ok()?.checked_sub(1)?;
         Some(Self {
             expression,
             budget,
-            start_depth: depth,
-            home_depth,
+            start_depth: stop.depth,
+            home_depth: stop.depth.checked_sub(home)?,
+            home_function: stop.frames.get(home)?.call.function_location.clone(),
             root_scope: scope.map(i64::unsigned_abs),
             last_line: None,
         })
@@ -190,8 +193,35 @@ impl Target {
         usize::deserialize(self.apply_runtime(context, "scopeOf", arguments).ok()?).ok()
     }
 
-    /// Adds to the `stopped` event of a watched step what calls wrote as they ended.
+    /// Adds to the `stopped` event of a watched step what the core cannot read at this stop.
     pub fn finish_watch(&mut self, watch: Watch, paused: &Paused, event: &mut Value) {
+        if let Some(value) = self.read_shadowed(&watch, &paused.call_frames) {
+            event["writeValue"] = value;
+        }
+        self.add_writes(watch, paused, event);
+    }
+
+    /// The expression's value, if an inner block hides the variable that it starts from.
+    fn read_shadowed(&mut self, watch: &Watch, frames: &[CallFrame]) -> Option<Value> {
+        let home = frames.get(frames.len().checked_sub(watch.home_depth)?)?;
+        let own = home.scope_chain.iter().position(|scope| Some(scope.id()) == watch.root_scope)?;
+        let root = variables_of(&watch.expression).into_iter().next()?;
+        if home.function_location != watch.home_function
+            || !self.spot(home)?.block_names().contains(&root.as_str())
+            || self.scope_of(home, &root)? >= own
+        {
+            return None;
+        }
+        let code = format!("({{{root}}})=>({}\n)", watch.expression);
+        let reader = self.evaluate_harmlessly(home, &code, STOP_GROUP)?;
+        let context = self.share_runtime(&home.location.script_id).unwrap_or(1);
+        let arguments =
+            vec![json!({"value": watch.budget}), reader.argument(), home.scope_chain[own].object.argument()];
+        self.apply_runtime(context, "readWatched", arguments).ok()?.get_mut("value").map(Value::take)
+    }
+
+    /// Adds what calls wrote as they ended.
+    fn add_writes(&mut self, watch: Watch, paused: &Paused, event: &mut Value) {
         let (Some(last), frames) = (watch.last_line, &paused.call_frames) else { return };
         let at_depth = frames.len().checked_sub(last.depth).and_then(|at| frames.get(at));
         // A call that has awaited goes on at another depth.

@@ -14,13 +14,14 @@ fn watch(bench: &Bench, from: &str, expression: &str) -> Value {
 }
 
 #[test]
-fn the_last_line_of_a_finally_is_named_as_the_writer() {
+fn the_writer_is_named_though_its_variable_is_gone_or_hidden_at_the_next_stop() {
     on_each_node("plain", |bench| {
         for (from, expression, writer, after) in [
             ("@fails", "xs", "@stores", "[0, 5]"),
             ("@returns", "n", "@doubles", "6"),
             ("@calls", "n", "@result", "4"),
             ("@relays", "n", "@relayed", "8"),
+            ("@hides", "n", "@hides", "4"),
             ("@main", "box.open", "@closes", "false"),
             ("@main", "n", "@main", "7"),
         ] {

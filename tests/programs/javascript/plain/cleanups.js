@@ -40,6 +40,15 @@ function relays(n, callee) {
   }
 }
 
+function hides(n) {
+  n += 1; // @hides
+  {
+    let n = 50;
+    n += 1;
+  }
+  return n;
+}
+
 function pops(xs, n) {
   try {
     return n; // @pops
@@ -68,6 +77,7 @@ try {
 } catch {}
 returns(3);
 calls(3);
+hides(3);
 pops([9], 3);
 try {
   relays(3, process.argv[2] ? (n) => fails([], n) : first);
