@@ -6,7 +6,7 @@ import sys
 
 def work(number):
     doubled = number * 2
-    print(f"doubled={doubled}")  # @work
+    print(f"doubled={doubled}", flush=True)  # @work
 
 
 def fail(number):
