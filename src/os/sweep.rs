@@ -82,7 +82,9 @@ pub fn sweep(families: &[Family]) -> HashSet<Identity> {
         if members.is_empty() {
             return known;
         }
-        known.extend(members.iter().map(|member| member.id));
+        // A child that has ended and was never collected becomes an orphan too.
+        let is_uncollected = |entry: &&Entry| !entry.live && members.iter().any(|member| member.id.pid == entry.parent);
+        known.extend(members.iter().chain(table.iter().filter(is_uncollected)).map(|entry| entry.id));
         for signal in signals {
             members.iter().for_each(|member| send(member.id, *signal));
         }

@@ -139,7 +139,12 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
     run.wait_until(call.context, deadline, &mut |state| !state.lifecycle().is_initializing())?;
     let deadline = report::deadline(arguments.endpoint.verify_timeout, DEFAULT_PAUSE_MS);
     if pauses && !run.wait_until(call.context, Instant::now() + OWN_STOP, &mut State::is_paused_or_over)? {
-        resume::pause(&run, call.context, None, deadline)?;
+        // A program that has only just started has no thread to pause, and its adapter stops it when it has one.
+        if let Err(cause) = resume::pause(&run, call.context, None, deadline)
+            && !run.wait_until(call.context, deadline, &mut State::is_paused_or_over)?
+        {
+            return Err(cause);
+        }
     }
     let mut report = Report::now(call, &run)?;
     report.warning.add_all(warnings);

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::arguments::listed;
 use super::json_from;
 use crate::http::wire::Http;
+use crate::scripted::Scripted;
 use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, require};
 
 /// The report of the mock language's stop in a file of the project, whose locals are `x`, `y` and `result`.
@@ -46,14 +47,8 @@ fn those_that_shape_replies() {
 
 #[test]
 fn the_deadline_of_a_reports_locals() {
-    if !require("python") {
-        return;
-    }
-    let project = Project::new();
-    let program = "import time\nclass Slow:\n    def __repr__(self): time.sleep(600)\nslow = Slow()\n1 / 0\n";
-    project.write("slow.py", program);
-    let client = with("DEBUG_MCP_LOCALS_TIMEOUT_MS", "7").start();
-    let report = client.until_stop("debug_command", json!({"command": "python slow.py", "cwd": project.root()}));
+    let Some(scripted) = Scripted::served_by(with("DEBUG_MCP_LOCALS_TIMEOUT_MS", "7"), "keeps-locals") else { return };
+    let report = scripted.start().unwrap();
     assert_contains(report["warning"].clone(), " 7 ms");
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Client, Project, Server, assert_contains, assert_has, eventually, require, tool};
 
-struct Scripted {
+pub struct Scripted {
     client: Client,
     project: Project,
 }
@@ -17,7 +17,7 @@ impl Scripted {
         Self::served_by(Server::new(), quirk)
     }
 
-    fn served_by(server: Server, quirk: &str) -> Option<Self> {
+    pub fn served_by(server: Server, quirk: &str) -> Option<Self> {
         let project = require("python").then(Project::new)?;
         let command =
             [&tool("venv/bin/python"), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/scripted/adapter.py"), quirk];
@@ -29,7 +29,7 @@ impl Scripted {
         Some(Self { client, project })
     }
 
-    fn start(&self) -> Result<Value, String> {
+    pub fn start(&self) -> Result<Value, String> {
         self.client.try_call("start_debugging", json!({"scriptPath": self.project.path("lines.txt")}))
     }
 

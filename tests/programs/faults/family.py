@@ -20,5 +20,8 @@ pids = [
     start('sh -c "$NAP" &', env={**os.environ, "NAP": NAP}, start_new_session=True),
     start('sh -c "$NAP" &', env={"NAP": NAP}),
 ]
+# This one has ended, leads a session, and is never collected.
+ended = subprocess.Popen(["true"], start_new_session=True)
+os.waitid(os.P_PID, ended.pid, os.WEXITED | os.WNOWAIT)
 print(pids)
 time.sleep(600)  # @ready
