@@ -116,7 +116,16 @@ fn pypi(package: &str, sources: &str, tests: &[&str]) {
         return;
     }
     let folder = tool(&format!("suites/{package}"));
-    let runner = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml={report}"];
+    let runner = [
+        "python",
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--junitxml={report}",
+        "-oasyncio_default_fixture_loop_scope=function",
+    ];
     let suite = Suite {
         words: runner.iter().chain(tests).map(|word| word.to_string()).collect(),
         env: vec![("PYTHONPATH", format!("{folder}/{sources}:{}", tool("suites/site")))],

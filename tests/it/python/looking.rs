@@ -20,7 +20,9 @@ fn a_repr_runs_only_if_it_can_do_no_more_than_format() {
         "error": "KeyError(args=(Counting(n=1),))",
         "partial": "partial(…)",
     });
-    assert_eq!(start(&client, "reprs.py", &[here("reprs.py")])["locals"], expected);
+    let mut locals = start(&client, "reprs.py", &[here("reprs.py")])["locals"].take();
+    assert_contains(locals.as_object_mut().unwrap().remove("loop").unwrap(), "BaseEventLoop(");
+    assert_eq!(locals, expected);
     assert_eq!(client.eval("CALLS"), "[]");
     assert_eq!(client.eval("repr(counting)"), "'Counting'");
     assert_eq!(finish(&client, 0)["output"], "['repr']\n");

@@ -19,6 +19,8 @@ from .objects import COLLECTIONS, SIMPLE, size, stored
 
 # These packages' reprs format only their own values.
 SELF_CONTAINED = {"pathlib", "uuid", "fractions", "ipaddress", "logging", "threading", "socket", "numpy", "pandas"}
+TRUSTED_PACKAGES = SELF_CONTAINED | sys.stdlib_module_names
+WRITTEN_IN_C = (types.WrapperDescriptorType, types.BuiltinFunctionType, type)
 # Their reprs name them, and show nothing that they refer to.
 NAMED = (type, types.ModuleType, types.FunctionType, types.GeneratorType, types.CoroutineType, types.FrameType)
 MAX_REFERENTS = 500
@@ -62,12 +64,24 @@ def shows_only_trusted(value: object) -> bool:
     return not waiting
 
 
+def calls_replacement(value: object) -> bool:
+    """Whether a trusted repr uses a method that a subclass, or a mock on the object, has replaced."""
+    kind = type(value)
+    code = getattr(vars(author_of(kind))["__repr__"], "__code__", None)
+    if code is None:
+        return False
+    theirs = (base for base in kind.__mro__[:-1] if package_of(base) not in TRUSTED_PACKAGES)
+    members = [*stored(value), *(member for base in theirs for member in vars(base).items())]
+    used = (item for name, item in members if name in code.co_names)
+    return any(type(item) is property or (callable(item) and type(item) not in WRITTEN_IN_C) for item in used)
+
+
 def own_repr(value: object, show: Callable[[object], str]) -> str | None:
     """None if it may not be called. `show` gives the text for one of the value's fields."""
     kind = type(value)
     if is_trusted(kind):
         is_safe = issubclass(kind, NAMED) or package_of(author_of(kind)) in SELF_CONTAINED or shows_only_trusted(value)
-        return repr(value) if is_safe and is_trusted(type(kind)) else None
+        return repr(value) if is_safe and is_trusted(type(kind)) and not calls_replacement(value) else None
     method = vars(author_of(kind))["__repr__"]
     if type(method) is not types.FunctionType or not only_formats(method):
         return None

@@ -1,3 +1,4 @@
+import asyncio
 import functools
 import pathlib
 import time
@@ -56,6 +57,8 @@ def look():
     counting, slow, lazy, proxy = Counting(), Slow(), Lazy(), Proxy()
     point, path = Point(1.25, [counting]), pathlib.PurePosixPath("a/b")
     bound, error, partial = counting.method, KeyError(counting), functools.partial(print, counting)
+    loop = asyncio.BaseEventLoop()
+    loop.is_closed = lambda: CALLS.append("is_closed") or True
     print(CALLS)  # @here
 
 
