@@ -20,7 +20,7 @@ from .objects import COLLECTIONS, SIMPLE, size, stored
 # These packages' reprs format only their own values.
 SELF_CONTAINED = {"pathlib", "uuid", "fractions", "ipaddress", "logging", "threading", "socket", "numpy", "pandas"}
 TRUSTED_PACKAGES = SELF_CONTAINED | sys.stdlib_module_names
-WRITTEN_IN_C = (types.WrapperDescriptorType, types.BuiltinFunctionType, type)
+WRITTEN_IN_C: tuple[type, ...] = (types.WrapperDescriptorType, types.BuiltinFunctionType, type)
 # Their reprs name them, and show nothing that they refer to.
 NAMED = (type, types.ModuleType, types.FunctionType, types.GeneratorType, types.CoroutineType, types.FrameType)
 MAX_REFERENTS = 500
