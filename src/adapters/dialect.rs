@@ -40,6 +40,10 @@ pub struct Profile {
     pub marks_parameters: bool,
     /// The adapter follows a call by itself, and tells of it with [`crate::dap::extension::TRACE`].
     pub traces_calls: bool,
+    /// The adapter answers [`crate::dap::observing::OBSERVE`] and the requests that go with it.
+    pub observes: bool,
+    /// It also records the calls that an evaluation makes.
+    pub observes_evaluations: bool,
     /// Its steps take a [`crate::dap::extension::StepWatch`].
     pub watches_steps: bool,
     /// Its watchpoints are on addresses, so one on a local also trips when a later call uses that part of the stack.
@@ -61,6 +65,8 @@ impl Profile {
             is_extended: false,
             marks_parameters: false,
             traces_calls: false,
+            observes: false,
+            observes_evaluations: false,
             watches_steps: false,
             watches_addresses: false,
             filters: Default::default(),

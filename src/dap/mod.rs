@@ -5,6 +5,7 @@ mod events;
 pub mod extension;
 mod framing;
 mod message;
+pub mod observing;
 pub mod preview;
 pub mod requests;
 pub mod server;

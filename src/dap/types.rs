@@ -164,6 +164,8 @@ pub struct Stopped {
     pub write_value: Option<Variable>,
     /// Our addition, after a step with `mcpWatch`.
     pub mcp_writes: Vec<super::extension::Write>,
+    /// Our addition: the name of the test that the exception fails.
+    pub mcp_test: Option<String>,
 }
 
 /// The body of an `exceptionInfo` response.

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::adapters::Dialect;
 use crate::adapters::Exceptions;
+use crate::dap::observing::Observe;
 use crate::dap::server::Builtin;
 use crate::os::{Address, Command, Listener, PathMap};
 
@@ -31,6 +32,8 @@ pub struct Common {
     pub scratch: PathBuf,
     /// [`crate::Config::stand_in`].
     pub stand_in: Option<PathBuf>,
+    /// What each adapter will be asked to observe.
+    pub observe: Option<Observe>,
 }
 
 impl Common {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use crate::adapters::Exceptions;
+use crate::dap::observing::Observe;
 use crate::languages::{Attachee, Program};
 
 #[derive(Debug, Clone)]
@@ -20,6 +21,7 @@ pub struct Recipe {
     pub no_debug: bool,
     pub exceptions: Exceptions,
     pub options: Map<String, Value>,
+    pub observe: Option<Observe>,
 }
 
 #[derive(Debug, Clone)]
@@ -40,6 +42,7 @@ impl Recipe {
             no_debug: false,
             exceptions,
             options: Map::new(),
+            observe: None,
         }
     }
 

@@ -47,6 +47,7 @@ fn next_step(session: &Session, recipe: &Recipe, scratch: &Path, done: &[Finishe
         breakpoint_files: session.breakpoints().iter().filter_map(|wanted| Some(wanted.line()?.real.clone())).collect(),
         scratch: scratch.to_owned(),
         stand_in: session.environment.config.stand_in.clone(),
+        observe: recipe.observe.clone(),
     };
     match recipe.origin.clone() {
         Origin::Launch { program, env, .. } => session.language.launch(&Launch { common, program, env }, done),

@@ -1,0 +1,111 @@
+//! The part of our protocol that tells which tests ran, what they covered and which calls they made. docs/observing.md
+//! describes it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::extension::Exception;
+
+pub const OBSERVE: &str = "mcpObserve";
+pub const FLUSH: &str = "mcpFlush";
+pub const RECORD_CALL: &str = "mcpRecordCall";
+pub const TEST: &str = "mcpTest";
+pub const CODE: &str = "mcpCode";
+pub const RAN: &str = "mcpRan";
+pub const CALLS: &str = "mcpCalls";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Observe {
+    /// The end of the name of the one test that matters.
+    pub test: Option<String>,
+    pub coverage: bool,
+    pub calls: Option<WantedCalls>,
+    pub budget_ms: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WantedCalls {
+    pub limit: usize,
+    pub files: Vec<PathBuf>,
+    pub wanted: Vec<WantedFunction>,
+    pub until_tests: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WantedFunction {
+    pub file: PathBuf,
+    pub line: i64,
+    pub mark: i64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TestEvent {
+    pub name: String,
+    pub state: TestState,
+    pub file: Option<PathBuf>,
+    pub line: Option<i64>,
+    pub exception: Option<Exception>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum TestState {
+    Started,
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CodeEvent {
+    pub functions: Vec<Function>,
+    /// Each place's id, its function's id and its line.
+    pub places: Vec<(u32, u32, i64)>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Function {
+    pub id: u32,
+    pub name: String,
+    pub qualified: Option<String>,
+    pub file: PathBuf,
+    pub line: i64,
+    pub is_test: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RanEvent {
+    pub test: Option<String>,
+    pub places: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallsEvent {
+    pub calls: Vec<CallEntry>,
+    /// Functions' ids, each with the number of its calls so far.
+    pub counts: Vec<(u32, u64)>,
+    /// Why later calls are not even counted.
+    pub cut: Option<String>,
+    pub done: bool,
+}
+
+/// A call's start, its end, or both.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallEntry {
+    pub id: u32,
+    pub parent: Option<u32>,
+    pub function: Option<u32>,
+    pub args: Vec<(String, String)>,
+    pub returned: Option<String>,
+    pub raised: Option<Exception>,
+    pub yielded: Vec<String>,
+    pub marked: bool,
+}
