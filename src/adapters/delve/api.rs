@@ -10,6 +10,8 @@ use crate::dap::preview::MAX_TEXT;
 pub struct State {
     #[serde(rename = "Pid")]
     pub pid: u32,
+    #[serde(rename = "TargetCommandLine")]
+    pub command_line: String,
     #[serde(rename = "Running")]
     pub running: bool,
     #[serde(rename = "Threads")]
@@ -55,6 +57,8 @@ pub struct Breakpoint {
 #[serde(default)]
 pub struct Frame {
     pub pc: u64,
+    /// For a place that was looked up: its address in each copy of its function.
+    pub pcs: Vec<u64>,
     pub file: String,
     pub line: i64,
     pub function: Function,

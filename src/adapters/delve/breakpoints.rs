@@ -9,6 +9,8 @@ use super::api::Breakpoint;
 use super::code::past_jumps;
 use super::hits::Tally;
 use super::names::{is_called, quote_pattern, without_type_arguments};
+use super::observe::Probe;
+use super::rpc::Rpc;
 use crate::dap::extension::{FACT, Fact, FactEvent, Rule};
 use crate::error::{Error, Result, bail};
 
@@ -60,6 +62,14 @@ struct Site {
     place: Breakpoint,
     /// The condition that Delve applies, which saves a round trip on each pass.
     condition: Option<String>,
+    probes: Vec<Probe>,
+    is_disabled: bool,
+}
+
+impl Site {
+    fn new(place: &Breakpoint) -> Self {
+        Self { place: place.clone(), condition: None, probes: vec![], is_disabled: false }
+    }
 }
 
 #[derive(Default)]
@@ -70,6 +80,13 @@ pub struct Breakpoints {
     pub tallies: HashMap<u64, Tally>,
     last_id: i64,
     pub stop_on_failure: bool,
+    /// The sites of each probe.
+    probes: HashMap<Probe, Vec<i64>>,
+    /// The test that the core has named is not running, so nothing that is limited to it need stop the program.
+    pub is_dormant: bool,
+    has_disabled_sites: bool,
+    /// For each function that has wrappers, the starts of its real copies.
+    generic_starts: HashMap<String, Vec<u64>>,
 }
 
 impl Breakpoints {
@@ -86,11 +103,41 @@ impl Breakpoints {
         self.wanted.iter().any(|wanted| wanted.mark.is_some() && wanted.sites.contains(&site))
     }
 
+    pub fn has_probe(&self, probe: Probe) -> bool {
+        self.probes.contains_key(&probe)
+    }
+
+    pub fn probes_at(&self, site: i64) -> Vec<Probe> {
+        self.sites.get(&site).map(|site| site.probes.clone()).unwrap_or_default()
+    }
+
+    pub fn add_probe(&mut self, probe: Probe, id: i64) {
+        if let Some(site) = self.sites.get_mut(&id)
+            && let Err(index) = site.probes.binary_search(&probe)
+        {
+            site.probes.insert(index, probe);
+            self.probes.entry(probe).or_default().push(id);
+        }
+    }
+
+    /// Its sites stay until the next `sync`.
+    pub fn remove_probe(&mut self, probe: Probe) {
+        for id in self.probes.remove(&probe).unwrap_or_default() {
+            self.sites.entry(id).and_modify(|site| site.probes.retain(|other| *other != probe));
+        }
+    }
+
     /// The id, group and rule of each breakpoint at a site.
     pub fn at(&self, site: i64) -> Vec<(i64, Group, Option<Rule>)> {
         let here = self.wanted.iter().filter(|wanted| wanted.sites.contains(&site));
         here.map(|wanted| (wanted.id, wanted.group.clone(), wanted.rule.clone())).collect()
     }
+}
+
+fn amend(rpc: &Rpc, id: i64, site: &Site) -> Result<()> {
+    let condition = site.condition.as_deref().unwrap_or_default();
+    let amended = json!({"id": id, "continue": true, "Cond": condition, "disabled": site.is_disabled});
+    rpc.call("AmendBreakpoint", json!({"Breakpoint": amended}))
 }
 
 fn listed(arguments: &Value) -> impl Iterator<Item = &Value> {
@@ -130,15 +177,39 @@ impl Session<'_> {
 
     fn move_past_jumps(&mut self, place: Breakpoint) -> Result<Breakpoint> {
         let starts: Vec<u64> = place.addrs.iter().map(|address| past_jumps(&self.rpc, *address, place.line)).collect();
-        if starts == place.addrs {
+        self.replant(place, &starts)
+    }
+
+    fn replant(&mut self, place: Breakpoint, addresses: &[u64]) -> Result<Breakpoint> {
+        if addresses == place.addrs || addresses.is_empty() {
             return Ok(place);
         }
         // A generic function has several copies, and Delve allows no two breakpoints at one address.
-        if !self.breakpoints.wanted.iter().any(|wanted| wanted.sites.contains(&place.id)) {
+        let is_wanted = self.breakpoints.wanted.iter().any(|wanted| wanted.sites.contains(&place.id));
+        if !is_wanted && self.breakpoints.probes_at(place.id).is_empty() {
             self.breakpoints.sites.remove(&place.id);
             self.rpc.call("ClearBreakpoint", json!({"Id": place.id}))?;
         }
-        self.plant(json!({"addrs": starts}))
+        self.plant(json!({"addrs": addresses}))
+    }
+
+    /// A generic function that is called as a value or through an interface is entered through a wrapper of the same
+    /// name, where one call would count twice. Only the real copies have shapes for their type arguments.
+    pub(super) fn plant_function(&mut self, function: &str) -> Result<Breakpoint> {
+        if let Some(addresses) = self.breakpoints.generic_starts.get(function) {
+            return self.plant(json!({"addrs": addresses}));
+        }
+        let place = self.plant(json!({"functionName": function}))?;
+        let is_wrapper = |address: u64| {
+            let name = self.rpc.locate(&format!("*{address:#x}")).unwrap_or_default().function.name;
+            name.contains('[') && !name.contains("go.shape.") && without_type_arguments(&name) == function
+        };
+        let mut addresses = place.addrs.clone();
+        addresses.retain(|address| place.addrs.len() == 1 || !is_wrapper(*address));
+        if !addresses.is_empty() && addresses != place.addrs {
+            self.breakpoints.generic_starts.insert(function.to_owned(), addresses.clone());
+        }
+        self.replant(place, &addresses)
     }
 
     pub(super) fn set_function_breakpoints(&mut self, arguments: &Value) -> Result<Value> {
@@ -155,7 +226,7 @@ impl Session<'_> {
         functions.retain(|function| is_called(function, name));
         functions.sort();
         functions.dedup();
-        let plant = |function: &String| self.plant(json!({"functionName": function})).ok();
+        let plant = |function: &String| self.plant_function(function).ok();
         let mut places: Vec<Breakpoint> = functions.iter().filter_map(plant).collect();
         places.retain(|place| place.file != "<autogenerated>");
         if places.len() > 1 {
@@ -170,7 +241,7 @@ impl Session<'_> {
 
     pub(super) fn plant_watch(&mut self, watch: &Value) -> Result<Breakpoint> {
         let place = Breakpoint { id: self.rpc.get("CreateWatchpoint", watch.clone(), "id")?, ..Breakpoint::default() };
-        self.breakpoints.sites.insert(place.id, Site { place: place.clone(), condition: None });
+        self.breakpoints.sites.insert(place.id, Site::new(&place));
         Ok(place)
     }
 
@@ -203,6 +274,8 @@ impl Session<'_> {
 
     pub(super) fn clear_breakpoints(&mut self) -> Result<()> {
         self.breakpoints.wanted.clear();
+        self.breakpoints.probes.clear();
+        self.breakpoints.sites.values_mut().for_each(|site| site.probes.clear());
         self.sync()
     }
 
@@ -260,15 +333,22 @@ impl Session<'_> {
         });
     }
 
-    fn plant(&mut self, mut place: Value) -> Result<Breakpoint> {
+    pub(super) fn plant(&mut self, mut place: Value) -> Result<Breakpoint> {
         if self.settings.is_core() {
             bail!("A core file does not run, so it has no breakpoints.");
+        }
+        // Delve would allow a second breakpoint at the address of a disabled one, which could then not be enabled.
+        if std::mem::take(&mut self.breakpoints.has_disabled_sites) {
+            for (id, site) in self.breakpoints.sites.iter_mut().filter(|(_, site)| site.is_disabled) {
+                site.is_disabled = false;
+                amend(&self.rpc, *id, site)?;
+            }
         }
         // A tracepoint leaves a step in progress, to be finished if the rule lets the program go on.
         place["continue"] = true.into();
         match self.rpc.get::<Breakpoint>("CreateBreakpoint", json!({"Breakpoint": place}), "Breakpoint") {
             Ok(place) => {
-                self.breakpoints.sites.insert(place.id, Site { place: place.clone(), condition: None });
+                self.breakpoints.sites.insert(place.id, Site::new(&place));
                 Ok(place)
             }
             Err(failure) => {
@@ -283,11 +363,12 @@ impl Session<'_> {
 
     /// Removes the sites that nothing wants. Hands Delve each condition once its place is known to be reached.
     pub(super) fn sync(&mut self) -> Result<()> {
-        let Breakpoints { wanted, sites, tallies, .. } = &mut self.breakpoints;
+        let Breakpoints { wanted, sites, tallies, is_dormant, has_disabled_sites, .. } = &mut self.breakpoints;
         let mut unused = vec![];
         for (id, site) in sites.iter_mut() {
             let users: Vec<_> = wanted.iter().filter(|wanted| wanted.sites.contains(id)).collect();
             let condition = match users[..] {
+                _ if !site.probes.is_empty() => None,
                 [] => {
                     unused.push(*id);
                     continue;
@@ -299,10 +380,13 @@ impl Session<'_> {
                 [Wanted { mark: Some(mark), .. }] => Some(mark.condition()),
                 _ => None,
             };
-            if condition != site.condition {
-                let amended = json!({"id": id, "continue": true, "Cond": condition.as_deref().unwrap_or_default()});
-                self.rpc.call("AmendBreakpoint", json!({"Breakpoint": amended}))?;
-                site.condition = condition;
+            let is_disabled = *is_dormant
+                && site.probes.iter().all(|probe| probe.is_scoped())
+                && users.iter().all(|user| matches!(user.group, Group::File(_) | Group::Functions));
+            *has_disabled_sites |= is_disabled;
+            if condition != site.condition || is_disabled != site.is_disabled {
+                (site.condition, site.is_disabled) = (condition, is_disabled);
+                amend(&self.rpc, *id, site)?;
             }
         }
         for id in unused {

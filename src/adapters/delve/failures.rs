@@ -9,9 +9,13 @@ use super::preview::{inner, preview};
 use super::running::Stop;
 use crate::error::{Result, bail};
 
-const LOG: &str = "testing.(*common).log";
-const FAIL: &str = "testing.(*common).Fail";
+pub const LOG: &str = "testing.(*common).log";
+pub const FAIL: &str = "testing.(*common).Fail";
 pub const PANIC: &str = "runtime.gopanic";
+/// Ends a goroutine, as `t.Fatal` and `t.Skip` do.
+pub const GOEXIT: &str = "runtime.Goexit";
+pub const GOEXIT_MESSAGE: &str = "the goroutine was ended, as by t.Fatal or t.Skip";
+pub const TEST_FAILURE: &str = "test failure";
 
 /// The runtime's functions for each kind of crash, and the expression that holds the message there.
 const CRASHES: [(&str, &str, &str); 4] = [
@@ -52,9 +56,9 @@ impl Session<'_> {
             }
         };
         let exception = match (frames.first().map(|frame| frame.function.name.as_str()), called_by_test(&frames)) {
-            (Some(LOG), Some("Error" | "Errorf" | "Fatal" | "Fatalf")) => Some(("test failure", text(0, "s"))),
+            (Some(LOG), Some("Error" | "Errorf" | "Fatal" | "Fatalf")) => Some((TEST_FAILURE, text(0, "s"))),
             (Some(FAIL), Some(method @ ("Fail" | "FailNow"))) => {
-                Some(("test failure", format!("t.{method}() was called")))
+                Some((TEST_FAILURE, format!("t.{method}() was called")))
             }
             (Some(LOG | FAIL), _) => None,
             _ => frames.iter().enumerate().find_map(|(depth, frame)| {
@@ -65,7 +69,24 @@ impl Session<'_> {
         let Some((name, message)) = exception else { return Ok(None) };
         // The scheduler itself finds a deadlock, outside any goroutine.
         let goroutine = if goroutine == 0 { self.goroutine_in_user_code(0)? } else { goroutine };
-        Ok(Some(Stop { exception: Some((name.to_owned(), message)), ..Stop::new("exception", goroutine) }))
+        let test = self.failed_test(goroutine, &frames);
+        Ok(Some(Stop { exception: Some((name.to_owned(), message)), test, ..Stop::new("exception", goroutine) }))
+    }
+
+    /// The runner catches a test's panic and starts it again, so its frames are near the top of a crashed test's stack.
+    fn failed_test(&self, goroutine: i64, frames: &[Frame]) -> Option<String> {
+        let name = |frame, expression| {
+            let [name] = self.rpc.texts(Scope { goroutine, frame }, [expression]);
+            name.filter(|name| !name.is_empty())
+        };
+        match frames.first()?.function.name.as_str() {
+            LOG | FAIL => name(0, "c.name"),
+            PANIC => None,
+            _ => {
+                let is_runner = |depth: &usize| frames[*depth].function.name.starts_with("testing.tRunner");
+                (0..frames.len()).filter(is_runner).find_map(|depth| name(depth, "t.name"))
+            }
+        }
     }
 }
 

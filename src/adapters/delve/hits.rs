@@ -35,6 +35,7 @@ impl Session<'_> {
         let mut stop = None;
         for (id, group, rule) in self.breakpoints.at(site) {
             let reason = match group {
+                Group::File(_) | Group::Functions if !self.is_in_scope(goroutine) => continue,
                 Group::File(_) => "breakpoint",
                 Group::Functions => "function breakpoint",
                 Group::Watches => "data breakpoint",
@@ -43,6 +44,7 @@ impl Session<'_> {
                     continue;
                 }
                 Group::Forks => {
+                    self.announce_running_tests();
                     self.divert_child(goroutine);
                     continue;
                 }

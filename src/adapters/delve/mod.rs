@@ -21,6 +21,7 @@ mod inspect;
 mod locals;
 mod memory;
 mod names;
+mod observe;
 mod preview;
 mod results;
 mod rpc;
@@ -39,6 +40,7 @@ use serde_json::{Value, json};
 
 use crate::dap::RawRequest;
 use crate::dap::extension::DUMP;
+use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL};
 use crate::dap::server::Client;
 use crate::error::{Result, bail};
 use crate::os;
@@ -48,6 +50,7 @@ use breakpoints::Breakpoints;
 use children::Children;
 pub use dialect::DelveDialect;
 use inspect::Handles;
+use observe::Observer;
 use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
@@ -77,6 +80,7 @@ struct Session<'a> {
     breakpoints: Breakpoints,
     handles: Handles,
     alarm: Alarm,
+    observer: Observer,
     /// The id of the command that is running the program.
     running: Option<u64>,
     stepping: Option<Stepping>,
@@ -129,6 +133,7 @@ impl<'a> Session<'a> {
             breakpoints: Breakpoints::default(),
             handles: Handles::default(),
             alarm,
+            observer: Observer::default(),
             running: None,
             stepping: None,
             trace: None,
@@ -206,6 +211,7 @@ impl<'a> Session<'a> {
         }
         self.content_budget = arguments["mcpContent"].as_u64().unwrap_or(0) as usize;
         match request.command.as_str() {
+            FLUSH => self.flush().map(done),
             _ if self.exited => bail!("The program has ended."),
             "continue" | "next" | "stepIn" | "stepOut" if self.settings.is_core() => {
                 bail!("A core file cannot run. Inspect it, then close the session.")
@@ -227,6 +233,8 @@ impl<'a> Session<'a> {
             "evaluate" => self.evaluate(arguments),
             "exceptionInfo" => self.exception_info(),
             DUMP => self.dump(),
+            OBSERVE => self.observe(arguments).map(done),
+            RECORD_CALL => self.record_call(arguments).map(done),
             other => bail!("Delve has no {other} request."),
         }
     }

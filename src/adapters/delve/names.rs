@@ -28,6 +28,31 @@ pub fn loop_owner(mut function: &str) -> &str {
     function
 }
 
+/// `example.com/shop.(*Cart).Total` becomes `example.com/shop` and `(*Cart).Total`. It must have no type arguments.
+pub fn split_package(function: &str) -> (&str, &str) {
+    let last_folder = function.rfind('/').unwrap_or(0);
+    match function[last_folder..].find('.') {
+        Some(dot) => (&function[..last_folder + dot], &function[last_folder + dot + 1..]),
+        None => ("", function),
+    }
+}
+
+/// Whether it is declared in the source, or is a literal outside all functions. The compiler makes up the others.
+pub fn is_named_function(function: &str) -> bool {
+    let is_numbered = |part: &str| {
+        let word = part.trim_end_matches(|last: char| last.is_ascii_digit());
+        word != part && matches!(word, "" | "func" | "gowrap" | "deferwrap")
+    };
+    let own = split_package(function).1;
+    match own.split('.').collect::<Vec<_>>()[..] {
+        _ if own.contains('-') => false,
+        [name] => name != "init",
+        ["init", _] | ["glob", "", _] => true,
+        [_, method] => !is_numbered(method),
+        _ => false,
+    }
+}
+
 /// A regular expression that matches `text` literally.
 pub fn quote_pattern(text: &str) -> String {
     let mut pattern = String::new();

@@ -17,6 +17,7 @@ use crate::sync;
 /// For anything but running the program. Reading a large binary's debug information takes the longest.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REPLY: u64 = 64 << 20;
+const MAX_WHOLE_TEXT: u64 = 1 << 20;
 
 pub struct Rpc {
     stream: RefCell<Stream>,
@@ -125,6 +126,16 @@ impl Rpc {
 
     pub fn eval_as_is(&self, scope: Scope, expression: &str, load: Load) -> Result<Variable> {
         self.get("Eval", json!({"Scope": scope, "Expr": expression, "Cfg": load}), "Variable")
+    }
+
+    /// The values of strings, numbers and booleans, asked for all at once.
+    pub fn texts<const N: usize>(&self, scope: Scope, expressions: [&str; N]) -> [Option<String>; N] {
+        let load = Load { max_string_len: MAX_WHOLE_TEXT, ..PREVIEW };
+        let asked = expressions.map(|text| self.send("Eval", json!({"Scope": scope, "Expr": text, "Cfg": load})));
+        asked.map(|id| {
+            let value: Variable = read(self.wait(id.ok()?).ok()?, "Variable").ok()?;
+            value.unreadable.is_empty().then_some(value.value)
+        })
     }
 
     pub fn set(&self, scope: Scope, target: &str, value: &str) -> Result<()> {

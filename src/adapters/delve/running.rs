@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use super::api::{Frame, PREVIEW, Scope, State, Variable};
 use super::breakpoints::{Group, Mark};
 use super::code::Code;
-use super::failures::PANIC;
+use super::failures::{PANIC, TEST_FAILURE};
 use super::inspect::Handles;
 use super::{Origin, Session, rpc};
+use crate::dap::extension::Exception;
 use crate::error::{Result, bail, error};
 use crate::os;
 
@@ -29,6 +30,8 @@ pub struct Stop {
     pub hit: Vec<i64>,
     /// The type and the message.
     pub exception: Option<(String, String)>,
+    /// The name of the test that the exception fails.
+    pub test: Option<String>,
     /// The results of the call that a step has just left.
     pub returned: Vec<Variable>,
     /// In a trace: the frames above the followed one, which a panic is leaving with it.
@@ -38,6 +41,10 @@ pub struct Stop {
 impl Stop {
     pub fn new(reason: &'static str, goroutine: i64) -> Self {
         Self { reason, goroutine, ..Self::default() }
+    }
+
+    pub fn exception(&self) -> Option<Exception> {
+        self.exception.clone().map(|(type_name, message)| Exception { type_name, message })
     }
 
     /// The innermost frame that is shown.
@@ -102,7 +109,7 @@ impl Session<'_> {
         // After a crash there is no next line, only the end. A panic that has only begun may yet be recovered.
         let failure = self.stop.as_ref().and_then(|stop| stop.exception.as_ref());
         let is_at_panic = frames.first().is_some_and(|top| top.function.name == PANIC);
-        if failure.is_some_and(|(name, _)| name != "test failure") && !is_at_panic {
+        if failure.is_some_and(|(name, _)| name != TEST_FAILURE) && !is_at_panic {
             return Ok(());
         }
         let kind = match request {
@@ -137,6 +144,7 @@ impl Session<'_> {
             return Ok(());
         }
         if self.is_about_to_exec {
+            self.flush()?;
             self.client.warn(&format!("Process {} called syscall.Exec, and is no longer being debugged.", self.pid));
             self.report_blind("A process called syscall.Exec, and the new program ran unseen.");
             self.give_up();
@@ -182,7 +190,9 @@ impl Session<'_> {
             "hitBreakpointIds": stop.hit,
             "writeLine": (stop.reason == "data breakpoint").then(|| self.writing_line(stop.goroutine)),
             "allThreadsStopped": true,
+            "mcpTest": stop.test,
         });
+        self.announce_running_tests();
         self.client.event("stopped", body);
         self.stop = Some(stop);
     }
@@ -267,6 +277,7 @@ impl Session<'_> {
         if self.settings.origin == Origin::Held {
             self.rpc.hang_up();
         }
+        self.end_failed_tests();
         let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
         self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
         self.client.event("terminated", json!({}));
@@ -283,6 +294,10 @@ impl Session<'_> {
         let stepped = self.stepping.as_ref().map(|step| step.goroutine);
         hits.sort_by_key(|&(_, goroutine)| (Some(goroutine) != stepped, goroutine));
         for &(site, goroutine) in &hits {
+            match site {
+                UNRECOVERED_PANIC | FATAL_ERROR => self.observe_crash(goroutine)?,
+                _ => self.pass_probes(site, goroutine)?,
+            }
             let stop = match site {
                 UNRECOVERED_PANIC | FATAL_ERROR if self.breakpoints.stop_on_failure => self.failure(goroutine)?,
                 IN_SOURCE => Some(Stop::new("breakpoint", goroutine)),

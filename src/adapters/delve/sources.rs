@@ -1,5 +1,6 @@
 //! Whose code a file is, and where it is on this machine. A Go binary writes its paths with `/` on every system.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ impl Sources {
         Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots })
     }
 
-    /// Whether the file is neither generated, nor in the standard library or the module cache.
+    /// Whether the file is neither generated, nor in the standard library, the module cache or a vendor folder.
     pub fn is_users(&self, file: &str) -> bool {
         let standard = match file.split('/').next() {
             // Trimmed paths start with the module's name, and the standard library's have no dot.
@@ -35,7 +36,23 @@ impl Sources {
             }
             _ => !self.standard.is_empty() && file.starts_with(&self.standard),
         };
-        !standard && file.ends_with(".go") && !file.ends_with("_testmain.go") && !file.contains("@v")
+        let is_vendor =
+            |(at, folder): (usize, &str)| Path::new(&file[..at + folder.len()]).join("modules.txt").exists();
+        let is_library = standard || file.contains("@v") || file.match_indices("/vendor/").any(is_vendor);
+        !is_library && file.ends_with(".go") && !file.ends_with("_testmain.go")
+    }
+
+    /// The import paths of most packages that are not the user's, as their folders show them.
+    pub fn library_packages(&self, rpc: &Rpc) -> Result<HashSet<String>> {
+        let files: Vec<String> = rpc.get("ListSources", json!({"Filter": r"\.go$"}), "Sources")?;
+        let package = |file: &String| {
+            let (folder, _) = file.rsplit_once('/')?;
+            let folder = folder.strip_prefix(&self.standard).unwrap_or(folder);
+            let folder = folder.rsplit("/vendor/").next()?.rsplit("/pkg/mod/").next()?;
+            let parts: Vec<&str> = folder.split('/').filter_map(|part| part.split('@').next()).collect();
+            Some(parts.join("/"))
+        };
+        Ok(files.iter().filter(|file| !self.is_users(file)).filter_map(package).collect())
     }
 
     /// The file in a root that is the module called `module`.

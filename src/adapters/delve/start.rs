@@ -44,6 +44,8 @@ pub struct Settings {
     pub shim_executable: Option<PathBuf>,
     /// Whether a child's file is a Go binary that Delve can read.
     pub is_debuggable: fn(&Path) -> bool,
+    /// The program, if it was built with counters for coverage.
+    pub binary_with_counters: Option<PathBuf>,
     pub stop_on_entry: bool,
     pub just_my_code: bool,
     /// Where to look for a source file that is not where the binary says.

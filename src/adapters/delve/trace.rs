@@ -10,16 +10,13 @@ use super::Session;
 use super::api::{Frame, PREVIEW, Scope, State, Thread, Variable};
 use super::breakpoints::Mark;
 use super::code::{Code, RUN_DEFERS};
-use super::failures::{PANIC, panic_message};
+use super::failures::{GOEXIT, GOEXIT_MESSAGE, PANIC, panic_message};
 use super::inspect::MAX_FRAMES;
 use super::locals::Snapshot;
 use super::names::{loop_owner, quote_pattern, without_type_arguments};
 use super::preview::tuple;
 use super::running::Stop;
 use crate::error::{Result, bail, error};
-
-/// Ends a goroutine, as `t.Fatal` and `t.Skip` do.
-const GOEXIT: &str = "runtime.Goexit";
 
 pub struct Trace {
     pub goroutine: i64,
@@ -215,7 +212,7 @@ impl Session<'_> {
             self.tell_returned(trace, results);
         }
         if top.function.name == GOEXIT {
-            self.raise(trace, i64::MAX, GOEXIT, "the goroutine was ended, as by t.Fatal or t.Skip");
+            self.raise(trace, i64::MAX, GOEXIT, GOEXIT_MESSAGE);
         } else if top.function.name == PANIC && !trace.calls.is_empty() && self.follow_panic(trace, &frames)? {
             return Ok(());
         }

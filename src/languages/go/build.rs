@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{GET_GO, is_named};
 use crate::error::{Result, bail, error};
-use crate::languages::{Finished, Launch, Program};
+use crate::languages::{Common, Finished, Launch, Program};
 use crate::os::{self, Command};
 
 /// The flags of `go build` that take a value.
@@ -34,7 +34,12 @@ pub struct Built {
     /// The `go` that built the binary, or else the binary.
     pub runtime: PathBuf,
     pub warnings: Vec<String>,
+    /// It counts how often each block of the user's code runs.
+    pub has_counters: bool,
 }
+
+/// A folder and its import path.
+type Package<'a> = (&'a Path, &'a str);
 
 #[derive(Debug, Default)]
 struct Job {
@@ -73,38 +78,101 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
         Some(_) => bail!("buildFlags must be a string or a list of strings."),
         None => {}
     }
-    if let Some(failed) = done.iter().find(|step| !step.success) {
-        let offline = failed.stderr.contains("GOPROXY=off");
-        let fix = if offline { "\nThe debugger downloads nothing: run `go mod download` first." } else { "" };
-        bail!("The Go build failed:\n{}{fix}", format!("{}{}", failed.stdout, failed.stderr).trim_end());
-    }
 
     let go = os::find_program(go, &common.cwd, env).ok_or_else(|| error!("Cannot find {go}. {GET_GO}"))?;
     let folder = fs::canonicalize(&job.folder).map_err(|cause| error!("{}: {cause}", job.folder.display()))?;
-    let tool = Command::new(&go).cwd(&folder).env("PWD", &folder).envs(env).env("GOPROXY", "off");
-    let binary = common.scratch.join(if job.test { "main.test" } else { "main" });
+    let tool = || Command::new(&go).cwd(&folder).env("PWD", &folder).envs(env).env("GOPROXY", "off");
+    let list = |job: &Job, options: &[&str]| {
+        let flags = job.flags.iter().filter(|flag| !flag.starts_with("-vet"));
+        Ok(Progress::Run(tool().arg("list").args(options).args(flags).args(&job.targets)))
+    };
+    let mut warnings: Vec<String> =
+        job.dropped.iter().map(|flag| format!("-{flag} does not work under a debugger, and was left out.")).collect();
+    let mut done = done.iter();
     if job.test {
-        let Some(listed) = done.first() else {
-            let format = "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}";
-            let flags = job.flags.iter().filter(|flag| !flag.starts_with("-vet"));
-            return Ok(Progress::Run(tool.args(["list", "-f", format]).args(flags).args(&job.targets)));
+        let Some(listed) = done.next() else {
+            return list(&job, &["-f", "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}} {{.ImportPath}}{{end}}"]);
         };
+        let packages = succeeded(listed)?.lines().filter_map(|line| line.rsplit_once(' '));
+        let mut packages = job.narrow(packages.map(|(folder, path)| (Path::new(folder), path)).collect(), common);
+        if packages.len() > 1 && common.observe.is_some() {
+            let Some(tested) = done.next() else {
+                let paths = packages.iter().map(|(_, path)| path);
+                return Ok(Progress::Run(tool().arg("test").args(&job.flags).args(paths).args(&job.args)));
+            };
+            warnings.push(keep_failing_package(&mut packages, tested)?);
+        }
         // A test runs in its package's folder.
-        cwd = job.choose_package(&listed.stdout, &common.breakpoint_files)?;
+        cwd = job.only_package(&packages)?;
         if !job.targets.iter().any(|target| target.ends_with(".go")) {
             job.targets = vec![cwd.display().to_string()];
         }
     }
-    if done.len() == usize::from(job.test) {
+    let binary = common.scratch.join(if job.test { "main.test" } else { "main" });
+    let build = |more: &[&str]| {
         let verb: &[&str] = if job.test { &["test", "-c"] } else { &["build"] };
-        let tool = tool.args(verb).args(&job.flags).args(["-gcflags=all=-N -l", "-trimpath=false", "-o"]);
-        return Ok(Progress::Run(tool.arg(&binary).args(&job.targets)));
+        let tool = tool().args(verb).args(&job.flags).args(more).args(["-gcflags=all=-N -l", "-trimpath=false", "-o"]);
+        Ok(Progress::Run(tool.arg(&binary).args(&job.targets)))
+    };
+    let mut has_counters = false;
+    if common.observe.as_ref().is_some_and(|observe| observe.coverage || observe.calls.is_some()) {
+        let Some(listed) = done.next() else {
+            let format = "{{if not .Standard}}{{.Dir}}\t{{.ImportPath}}{{end}}";
+            return list(&job, &["-e", "-deps", if job.test { "-test" } else { "-test=false" }, "-f", format]);
+        };
+        let Some(built) = done.next() else {
+            // Atomic counters are the only ones that lose no call when goroutines race.
+            return build(&["-cover", "-covermode=atomic", &format!("-coverpkg={}", own_packages(&listed.stdout))]);
+        };
+        has_counters = built.success;
+    }
+    if !has_counters {
+        let Some(built) = done.next() else { return build(&[]) };
+        succeeded(built)?;
     }
     if !os::is_executable(&binary) {
         bail!("{} is not a main package. Name one that is, or use `go test`.", job.targets.join(" "));
     }
-    let warnings = job.dropped.iter().map(|flag| format!("-{flag} does not work under a debugger, and was left out."));
-    Ok(Progress::Built(Built { binary, cwd, runtime: go, warnings: warnings.collect(), args: job.args }))
+    Ok(Progress::Built(Built { binary, cwd, runtime: go, warnings, args: job.args, has_counters }))
+}
+
+/// What the step printed.
+fn succeeded(step: &Finished) -> Result<&str> {
+    if !step.success {
+        let offline = step.stderr.contains("GOPROXY=off");
+        let fix = if offline { "\nThe debugger downloads nothing: run `go mod download` first." } else { "" };
+        bail!("The Go build failed:\n{}{fix}", format!("{}{}", step.stdout, step.stderr).trim_end());
+    }
+    Ok(&step.stdout)
+}
+
+/// The import paths, with commas between them, of the listed packages that are neither downloaded nor vendored. The copy
+/// of a package that is compiled for a test has a remark after its path.
+fn own_packages(listed: &str) -> String {
+    let packages = listed.lines().filter_map(|line| line.split_once('\t'));
+    let own = packages.filter(|(folder, path)| !folder.contains("@v") && !folder.ends_with(&format!("/vendor/{path}")));
+    own.map(|(_, path)| path)
+        .filter(|path| !path.contains(' ') && !path.ends_with(".test"))
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+/// Keeps the first package that failed in a plain run of them all, and gives the warning that says so.
+fn keep_failing_package(packages: &mut Vec<Package<'_>>, tested: &Finished) -> Result<String> {
+    let has_failed = |path: &str| tested.stdout.lines().any(|line| line.split_whitespace().take(2).eq(["FAIL", path]));
+    let count = packages.len();
+    packages.retain(|(_, path)| has_failed(path));
+    let failed: Vec<&str> = packages.iter().map(|(_, path)| *path).take(20).collect();
+    let Some(first) = failed.first() else {
+        succeeded(tested)?;
+        bail!("The tests of all {count} packages pass. To look at one package's tests anyway, name it.");
+    };
+    packages.truncate(1);
+    Ok(format!(
+        "The tests of {count} packages were first run without the debugger. These failed: {}. Only those of {first} were \
+         run again, and are reported.",
+        failed.join(", ")
+    ))
 }
 
 fn prebuilt(name: &str, args: &[String], launch: &Launch) -> Result<Progress> {
@@ -112,7 +180,14 @@ fn prebuilt(name: &str, args: &[String], launch: &Launch) -> Result<Progress> {
     let binary = os::find_program(name, &cwd, &launch.env).ok_or_else(|| {
         error!("{name} is not an executable file. Give a Go binary, a .go file, `go run …` or `go test …`.")
     })?;
-    Ok(Progress::Built(Built { runtime: binary.clone(), binary, args: args.to_vec(), cwd, warnings: vec![] }))
+    Ok(Progress::Built(Built {
+        runtime: binary.clone(),
+        binary,
+        args: args.to_vec(),
+        cwd,
+        warnings: vec![],
+        has_counters: false,
+    }))
 }
 
 fn is_among(names: &str, name: &str) -> bool {
@@ -188,29 +263,35 @@ impl Job {
         Ok(job)
     }
 
-    /// One binary holds one package's tests. Of several, `-run` or else the breakpoints may single one out.
-    fn choose_package(&self, listed: &str, breakpoint_files: &[PathBuf]) -> Result<PathBuf> {
-        let all: Vec<&Path> = listed.lines().filter(|line| !line.is_empty()).map(Path::new).collect();
+    /// One binary holds one package's tests. Of several, a test's name or else the breakpoints may single one out.
+    fn narrow<'a>(&self, mut packages: Vec<Package<'a>>, common: &Common) -> Vec<Package<'a>> {
         let pattern = self.args.iter().rev().find_map(|arg| arg.strip_prefix("-test.run="));
-        let name = pattern.and_then(|pattern| pattern.split('/').next()).map(|name| name.trim_matches(['^', '$']));
-        let has_test = |folder: &Path| {
+        let observed = common.observe.as_ref().and_then(|observe| observe.test.as_deref());
+        let has_test = |folder: &Path, pattern: Option<&str>| {
+            let name = pattern.and_then(|pattern| pattern.split('/').next()).map(|name| name.trim_matches(['^', '$']));
             let defines = |line: &str| line.starts_with("func Test") && name.is_some_and(|name| line.contains(name));
             sources(folder, "_test.go").any(|text| text.lines().any(defines))
         };
         let has_breakpoint = |folder: &Path| {
-            breakpoint_files.iter().any(|file| fs::canonicalize(file).is_ok_and(|file| file.parent() == Some(folder)))
+            let mut files = common.breakpoint_files.iter().flat_map(fs::canonicalize);
+            files.any(|file| file.parent() == Some(folder))
         };
-        let mut left = all;
-        for test in [&has_test as &dyn Fn(&Path) -> bool, &has_breakpoint] {
-            if left.len() > 1 && left.iter().any(|folder| test(folder)) {
-                left.retain(|folder| test(folder));
+        let is_run = |folder: &Path| has_test(folder, pattern);
+        let is_observed = |folder: &Path| has_test(folder, observed);
+        for test in [&is_run as &dyn Fn(&Path) -> bool, &is_observed, &has_breakpoint] {
+            if packages.len() > 1 && packages.iter().any(|(folder, _)| test(folder)) {
+                packages.retain(|(folder, _)| test(folder));
             }
         }
-        match left[..] {
+        packages
+    }
+
+    fn only_package(&self, packages: &[Package<'_>]) -> Result<PathBuf> {
+        match packages {
             [] => bail!("There are no test files in {:?}. Name a package that has some.", self.targets.join(" ")),
-            [only] => Ok(only.to_owned()),
+            [(only, _)] => Ok(only.to_path_buf()),
             _ => {
-                let names: Vec<_> = left.iter().take(20).map(|folder| folder.to_string_lossy()).collect();
+                let names: Vec<_> = packages.iter().take(20).map(|(folder, _)| folder.to_string_lossy()).collect();
                 bail!("Only one package's tests can be debugged at a time. Name one of: {}", names.join(", "))
             }
         }

@@ -70,7 +70,9 @@ impl Language for Go {
         // Attaching to a held program spares the 200 ms that Delve often sleeps after it starts one. Delve's words
         // for a binary that it cannot read come only from the other way, in which that binary never runs.
         let held = os::CAN_HOLD && is_debuggable(&built.binary);
-        let delve = bridge(dlv, if held { Origin::Held } else { Origin::Hosted }, common, &[]);
+        let settings = settings(dlv, if held { Origin::Held } else { Origin::Hosted }, common, &[]);
+        let binary_with_counters = built.has_counters.then(|| built.binary.clone());
+        let delve = Delve::new(Settings { binary_with_counters, ..settings });
         let (role, command) = if held {
             (Role::Program, Command { held, traceable: true, ..Command::new(&built.binary) })
         } else {
@@ -94,22 +96,23 @@ impl Language for Go {
             Attachee::Process(pid) => (ours()?, Origin::Process(pid)),
             Attachee::Core { core, program } => (ours()?, Origin::Core { core, program }),
         };
-        Ok(plan(bridge(dlv, origin, common, &attach.source_paths), common, "attach", &["mode", "substitutePath"])?
-            .into())
+        let delve = Delve::new(settings(dlv, origin, common, &attach.source_paths));
+        Ok(plan(delve, common, "attach", &["mode", "substitutePath"])?.into())
     }
 }
 
-fn bridge(dlv: PathBuf, origin: Origin, common: &Common, source_paths: &[PathBuf]) -> Delve {
-    Delve::new(Settings {
+fn settings(dlv: PathBuf, origin: Origin, common: &Common, source_paths: &[PathBuf]) -> Settings {
+    Settings {
         dlv,
         origin,
         scratch: common.scratch.clone(),
         shim_executable: common.stand_in.clone(),
         is_debuggable,
+        binary_with_counters: None,
         stop_on_entry: common.stop_on_entry,
         just_my_code: common.just_my_code,
         source_roots: if source_paths.is_empty() { vec![common.cwd.clone()] } else { source_paths.to_vec() },
-    })
+    }
 }
 
 /// Options that are not `known` get a warning.

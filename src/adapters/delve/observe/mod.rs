@@ -1,0 +1,169 @@
+//! Telling the core which tests ran, what they covered and which calls they made, as docs/observing.md describes.
+//!
+//! All of it is learnt at probes: breakpoints of our own, at which the program goes on at once.
+
+mod calls;
+mod counters;
+mod coverage;
+mod functions;
+mod runner;
+mod unwinding;
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Session;
+use crate::dap::observing::Observe;
+use crate::error::{Attempt, Result};
+use calls::Calls;
+use coverage::Coverage;
+use functions::Functions;
+use runner::Tests;
+
+/// Delve takes up to about this long to resume a program and to stop it again. The rest of a longer run is the program's.
+const STOP_COST: Duration = Duration::from_millis(10);
+
+/// Probes at one address are taken in this order. A number is the id of a function.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Probe {
+    Main,
+    TestStart,
+    TestPause,
+    TestResume,
+    TestFailure,
+    TestEnd,
+    ExampleStart,
+    ExampleEnd,
+    Exit,
+    /// The start of a panic or of `runtime.Goexit`.
+    Unwind,
+    Ran(u32),
+    Entry(u32),
+    Mark(u32),
+    Return(u32),
+}
+
+impl Probe {
+    /// Whether it is of use only inside the scope.
+    pub fn is_scoped(self) -> bool {
+        self >= Self::Unwind
+    }
+}
+
+#[derive(Default)]
+pub struct Observer {
+    /// `None` until the core asks.
+    asked: Option<Observe>,
+    functions: Functions,
+    tests: Tests,
+    coverage: Coverage,
+    calls: Option<Calls>,
+    /// The time that recording has taken.
+    spent: Duration,
+    last_probe: Option<Instant>,
+}
+
+impl Observer {
+    fn wants_coverage(&self) -> bool {
+        self.asked.as_ref().is_some_and(|asked| asked.coverage)
+    }
+
+    fn wanted_test(&self) -> Option<&str> {
+        self.asked.as_ref()?.test.as_deref()
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn observe(&mut self, arguments: &Value) -> Result<()> {
+        let asked: Observe = serde_json::from_value(arguments.clone()).attempt("read what to observe")?;
+        let budget = Duration::from_millis(asked.budget_ms);
+        self.breakpoints.is_dormant = asked.test.is_some();
+        self.observer.calls = asked.calls.clone().map(|wanted| Calls::new(wanted, budget));
+        self.observer.asked = Some(asked);
+        self.open_counters();
+        self.probe_functions(Probe::Exit, &["runtime.exit"]);
+        // A test that runs its own binary as a helper process does so under the name of another test.
+        if !self.is_child {
+            self.probe_runner()?;
+        }
+        if self.observer.wanted_test().is_none() {
+            self.open_scope()?;
+        }
+        Ok(())
+    }
+
+    fn open_scope(&mut self) -> Result<()> {
+        self.arm_coverage()?;
+        self.probe_calls()
+    }
+
+    /// Plants at those of the functions that the program has.
+    fn probe_functions(&mut self, probe: Probe, functions: &[&str]) {
+        for function in functions {
+            if let Ok(place) = self.plant_function(function) {
+                self.breakpoints.add_probe(probe, place.id);
+            }
+        }
+    }
+
+    fn probe_addresses(&mut self, probe: Probe, addresses: &[u64]) -> Result<()> {
+        for address in addresses {
+            let site = self.plant(json!({"addrs": [address]}))?.id;
+            self.breakpoints.add_probe(probe, site);
+        }
+        Ok(())
+    }
+
+    /// Takes in one goroutine's arrival at a site.
+    pub(super) fn pass_probes(&mut self, site: i64, goroutine: i64) -> Result<()> {
+        for probe in self.breakpoints.probes_at(site) {
+            let start = Instant::now();
+            match probe {
+                Probe::Main => self.hide_counters_from_tests(),
+                Probe::TestStart => self.start_test(goroutine)?,
+                Probe::TestPause => self.pause_test(goroutine)?,
+                Probe::TestResume => self.resume_test(goroutine)?,
+                Probe::TestFailure => self.note_failure(goroutine)?,
+                Probe::TestEnd => self.end_test(goroutine)?,
+                Probe::ExampleStart => self.start_example(goroutine)?,
+                Probe::ExampleEnd => self.end_example(goroutine)?,
+                Probe::Exit => self.flush()?,
+                Probe::Unwind => self.start_unwinding(goroutine)?,
+                Probe::Ran(function) => self.note_function_ran(function),
+                Probe::Entry(function) => self.enter_call(function, goroutine)?,
+                Probe::Mark(function) => self.mark_call(function, goroutine)?,
+                Probe::Return(function) => self.return_from_call(function, goroutine)?,
+            }
+            if probe.is_scoped() {
+                let waited = self.observer.last_probe.map_or(Duration::ZERO, |last| start - last);
+                self.observer.spent += waited.min(STOP_COST) + start.elapsed();
+            }
+            self.observer.last_probe = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// The goroutine is at an unrecovered panic or a fatal error.
+    pub(super) fn observe_crash(&mut self, goroutine: i64) -> Result<()> {
+        if self.observer.asked.is_none() && self.observer.calls.is_none() {
+            return Ok(());
+        }
+        if let Some(stop) = self.failure(goroutine)? {
+            self.abandon_calls(goroutine, stop.exception())?;
+            self.fail_tests(&stop)?;
+        }
+        self.flush()
+    }
+
+    pub(super) fn flush(&mut self) -> Result<()> {
+        if self.exited {
+            return Ok(());
+        }
+        self.settle_all_calls()?;
+        self.collect()?;
+        self.send_counts();
+        self.send_coverage_so_far();
+        Ok(())
+    }
+}

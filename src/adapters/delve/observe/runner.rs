@@ -1,0 +1,433 @@
+//! Following the `testing` package: which tests are running, how each ends, and which of them are in the scope.
+//!
+//! Each test runs in a goroutine of its own, from `tRunner` to `report`. It does not run while a subtest does, nor while
+//! `Parallel` holds it back. Subtests are reported in the place of their parent, unless that fails by itself. So a test's
+//! start is told only when it matters: at its end, or when the core may want to know what is running.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::Probe;
+use super::coverage::Places;
+use crate::adapters::delve::Session;
+use crate::adapters::delve::api::{Frame, Scope, State};
+use crate::adapters::delve::code::Code;
+use crate::adapters::delve::failures::{FAIL, LOG, TEST_FAILURE};
+use crate::adapters::delve::inspect::MAX_FRAMES;
+use crate::adapters::delve::running::Stop;
+use crate::dap::extension::Exception;
+use crate::dap::observing::{TEST, TestEvent, TestState};
+use crate::error::Result;
+use crate::text;
+
+const PARALLEL: &str = "testing.(*T).Parallel";
+const MAX_ANCESTORS: usize = 16;
+const MAX_MESSAGE_CHARS: usize = 16 << 10;
+
+#[derive(Default)]
+struct Test {
+    name: String,
+    /// The goroutine of the test that started it.
+    parent: Option<i64>,
+    is_in_scope: bool,
+    is_parallel: bool,
+    is_announced: bool,
+    has_subtests: bool,
+    has_parallel_subtests: bool,
+    /// Its own first failure, and the first of any subtest's.
+    failure: Option<Failure>,
+    subtest_failure: Option<Failure>,
+    /// `None` if it is not recorded.
+    ran: Option<Ran>,
+}
+
+#[derive(Clone)]
+struct Failure {
+    exception: Exception,
+    place: Option<Frame>,
+}
+
+#[derive(Default)]
+struct Ran {
+    /// Since it started, or since its latest subtest did.
+    recent: Places,
+    /// Before its first subtest.
+    set_up: Option<Places>,
+    /// All that is not recent, with what its subtests ran.
+    earlier: Places,
+}
+
+impl Ran {
+    /// A subtest gets its parent's set-up, and what the parent ran just before it.
+    fn for_subtest(&mut self) -> Self {
+        let mut recent = std::mem::take(&mut self.recent);
+        recent.extend(self.set_up.get_or_insert_with(|| recent.clone()).iter());
+        self.earlier.extend(&recent);
+        Self { recent, ..Self::default() }
+    }
+
+    fn all(&self) -> Places {
+        &self.recent | &self.earlier
+    }
+}
+
+#[derive(Default)]
+pub struct Tests {
+    pub has_begun: bool,
+    /// Those that have started and not ended, by their goroutines.
+    live: HashMap<i64, Test>,
+    running: Vec<i64>,
+    /// The goroutine of the test that the core has named, once it has started.
+    scope: Option<i64>,
+    /// Parallel tests run one at a time.
+    is_serial: bool,
+    has_warned_of_serial: bool,
+    has_warned_of_overlap: bool,
+}
+
+impl Tests {
+    fn named(&self, name: &str) -> Option<i64> {
+        self.running.iter().chain(self.live.keys()).copied().find(|id| self.live[id].name == name)
+    }
+
+    /// How many of the running tests are in the scope, and how many are not.
+    pub fn running_by_scope(&self) -> (usize, usize) {
+        let inside = self.running.iter().filter(|id| self.live[id].is_in_scope).count();
+        (inside, self.running.len() - inside)
+    }
+
+    fn run(&mut self, test: Option<i64>) {
+        self.running.extend(test.filter(|id| self.live.contains_key(id) && !self.running.contains(id)));
+    }
+
+    fn hold(&mut self, test: i64) {
+        self.running.retain(|id| *id != test);
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn probe_runner(&mut self) -> Result<()> {
+        self.probe_functions(Probe::TestStart, &["testing.tRunner"]);
+        self.probe_functions(Probe::TestEnd, &["testing.(*T).report"]);
+        self.probe_functions(Probe::TestFailure, &[LOG, FAIL]);
+        self.probe_functions(Probe::ExampleStart, &["testing.runExample"]);
+        self.probe_functions(Probe::ExampleEnd, &["testing.(*InternalExample).processRunResult"]);
+        // The linker leaves it out of a binary that never calls it.
+        let Ok(parallel) = self.plant_function(PARALLEL) else { return Ok(()) };
+        self.breakpoints.add_probe(Probe::TestPause, parallel.id);
+        for address in parallel.addrs {
+            self.probe_addresses(Probe::TestResume, &Code::read(&self.rpc, address)?.returns)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn start_test(&mut self, goroutine: i64) -> Result<()> {
+        match self.rpc.texts(Scope::top(goroutine), ["t.name", "t.parent.name"]) {
+            [Some(name), _] if name.is_empty() => self.run_tests_one_at_a_time(goroutine),
+            // `synctest.Test` runs a part of a test as one more of the same name.
+            [Some(name), Some(parent)] if name == parent => Ok(()),
+            [Some(name), parent] => {
+                let parent = parent.filter(|name| !name.is_empty()).and_then(|name| self.observer.tests.named(&name));
+                self.begin_test(goroutine, name, parent)
+            }
+            [None, _] => {
+                self.breakpoints.remove_probe(Probe::TestStart);
+                self.client.warn("The names of the tests cannot be read. Build with -gcflags='all=-N -l'.");
+                Ok(())
+            }
+        }
+    }
+
+    /// All tests share the counters, so those that overlap could not be told apart. This does what `-parallel 1` does,
+    /// in the nameless test that runs all others. Go 1.24 renamed the field.
+    fn run_tests_one_at_a_time(&mut self, goroutine: i64) -> Result<()> {
+        let state: State = self.rpc.get("State", json!({}), "State")?;
+        if self.observer.wants_coverage() && !state.command_line.contains("-test.parallel") {
+            let limit = |field| self.rpc.set(Scope::top(goroutine), &format!("t.{field}.maxParallel"), "1").is_ok();
+            self.observer.tests.is_serial = limit("tstate") || limit("context");
+        }
+        Ok(())
+    }
+
+    fn begin_test(&mut self, goroutine: i64, name: String, parent: Option<i64>) -> Result<()> {
+        let (wanted, tests) = (self.observer.wanted_test(), &self.observer.tests);
+        let above = parent.and_then(|id| tests.live.get(&id));
+        let is_scope = tests.scope.is_none() && wanted.is_some_and(|end| name.ends_with(end));
+        let is_in_scope = wanted.is_none() || is_scope || above.is_some_and(|test| test.is_in_scope);
+        let is_first = !tests.has_begun;
+        let may_record = self.observer.wants_coverage() && is_in_scope;
+        let is_recorded = match above.map(|test| (test.ran.is_some(), test.subtest_failure.is_some())) {
+            _ if wanted.is_some() || !may_record => may_record,
+            Some((is_parent_recorded, has_failed)) => is_parent_recorded && self.can_afford_test(has_failed),
+            None => self.can_afford_test(false),
+        };
+        if is_first {
+            self.flush()?;
+            self.end_calls_before_tests();
+        } else {
+            self.collect_at_boundary(is_recorded || is_scope)?;
+        }
+        let tests = &mut self.observer.tests;
+        let mut ran = is_recorded.then(Ran::default);
+        if let Some(above) = parent.and_then(|id| tests.live.get_mut(&id)) {
+            above.has_subtests = true;
+            ran = above.ran.as_mut().map(Ran::for_subtest).or(ran).filter(|_| is_recorded);
+        }
+        tests.has_begun = true;
+        tests.live.insert(goroutine, Test { name, parent, is_in_scope, ran, ..Test::default() });
+        tests.running.retain(|id| Some(*id) != parent);
+        tests.run(Some(goroutine));
+        if is_scope {
+            tests.scope = Some(goroutine);
+            self.announce_test(goroutine);
+            self.breakpoints.is_dormant = false;
+            self.open_scope()?;
+        }
+        self.rearm_coverage()
+    }
+
+    /// Reads the counters only if something that is recorded ends or begins here.
+    fn collect_at_boundary(&mut self, begins_recording: bool) -> Result<()> {
+        let tests = &self.observer.tests;
+        let is_scope_live = tests.scope.is_some_and(|id| tests.live.contains_key(&id));
+        let ends_recording = tests.running.iter().any(|id| tests.live[id].ran.is_some());
+        if begins_recording || ends_recording || is_scope_live { self.collect() } else { Ok(()) }
+    }
+
+    fn is_recorded(&self, test: Option<i64>) -> bool {
+        test.and_then(|id| self.observer.tests.live.get(&id)).is_some_and(|test| test.ran.is_some())
+    }
+
+    fn rearm_coverage(&mut self) -> Result<()> {
+        let is_recording = self.observer.tests.running.iter().any(|id| self.is_recorded(Some(*id)));
+        if is_recording { self.arm_coverage() } else { Ok(()) }
+    }
+
+    pub(super) fn credit_tests(&mut self, places: &Places) {
+        let tests = &mut self.observer.tests;
+        for id in &tests.running {
+            let Some(ran) = tests.live.get_mut(id).and_then(|test| test.ran.as_mut()) else { continue };
+            ran.recent.extend(places);
+            if tests.running.len() > 1 && !places.is_empty() && !tests.has_warned_of_overlap {
+                tests.has_warned_of_overlap = true;
+                self.client.warn(
+                    "Some tests ran at the same time, and each is credited with the lines of all of them. If the \
+                     command has -parallel, leave it out.",
+                );
+            }
+        }
+    }
+
+    pub(super) fn pause_test(&mut self, goroutine: i64) -> Result<()> {
+        let Some(parent) = self.observer.tests.live.get(&goroutine).map(|test| test.parent) else { return Ok(()) };
+        self.collect_at_boundary(self.is_recorded(parent))?;
+        let tests = &mut self.observer.tests;
+        tests.live.entry(goroutine).and_modify(|test| test.is_parallel = true);
+        if let Some(parent) = parent.and_then(|id| tests.live.get_mut(&id)) {
+            parent.has_parallel_subtests = true;
+        }
+        tests.hold(goroutine);
+        tests.run(parent);
+        self.breakpoints.is_dormant |= tests.scope == Some(goroutine);
+        if tests.is_serial && !std::mem::replace(&mut tests.has_warned_of_serial, true) {
+            self.client.warn(
+                "Parallel tests ran one at a time, to tell their lines apart. If they need to overlap, give -parallel N.",
+            );
+        }
+        self.rearm_coverage()
+    }
+
+    pub(super) fn resume_test(&mut self, goroutine: i64) -> Result<()> {
+        let Some(parent) = self.observer.tests.live.get(&goroutine).map(|test| test.parent) else { return Ok(()) };
+        // All parallel tests start before any has run, when the budget is still whole.
+        if self.observer.wanted_test().is_none() && self.is_recorded(Some(goroutine)) && !self.can_afford_test(false) {
+            self.observer.tests.live.entry(goroutine).and_modify(|test| test.ran = None);
+        }
+        self.collect_at_boundary(self.is_recorded(Some(goroutine)))?;
+        let tests = &mut self.observer.tests;
+        // The test before it gives up its turn a moment before it reports.
+        tests.running.retain(|id| !tests.is_serial && Some(*id) != parent);
+        tests.run(Some(goroutine));
+        self.breakpoints.is_dormant &= tests.scope != Some(goroutine);
+        self.rearm_coverage()
+    }
+
+    pub(super) fn note_failure(&mut self, goroutine: i64) -> Result<()> {
+        match self.failure(goroutine)? {
+            Some(stop) => self.fail_tests(&stop),
+            None => Ok(()),
+        }
+    }
+
+    /// A crash outside the goroutine of a test fails those that are running.
+    pub(super) fn fail_tests(&mut self, stop: &Stop) -> Result<()> {
+        let Some(exception) = stop.exception().filter(|_| self.breakpoints.has_probe(Probe::TestEnd)) else {
+            return Ok(());
+        };
+        let frames = self.rpc.frames(stop.goroutine, MAX_FRAMES)?;
+        let failure = Failure { exception, place: frames.into_iter().find(|frame| self.sources.is_users(&frame.file)) };
+        let tests = &mut self.observer.tests;
+        let failed = match stop.test.as_ref().map(|name| (name, tests.named(name))) {
+            Some((_, Some(known))) => vec![known],
+            // A benchmark or a fuzz target, which is seen only when it fails.
+            Some((name, None)) => {
+                tests.live.entry(stop.goroutine).or_insert(Test { name: name.clone(), ..Test::default() });
+                vec![stop.goroutine]
+            }
+            None => tests.running.clone(),
+        };
+        for id in failed {
+            tests.live.entry(id).and_modify(|test| test.failure = test.failure.take().or(Some(failure.clone())));
+        }
+        Ok(())
+    }
+
+    pub(super) fn end_test(&mut self, goroutine: i64) -> Result<()> {
+        let flags = self.rpc.texts(Scope::top(goroutine), ["t.failed", "t.skipped"]);
+        let state = match flags.map(|flag| flag.is_some_and(|flag| flag == "true")) {
+            [true, _] => TestState::Failed,
+            [_, true] => TestState::Skipped,
+            _ => TestState::Passed,
+        };
+        self.finish_test(goroutine, state)
+    }
+
+    pub(super) fn start_example(&mut self, goroutine: i64) -> Result<()> {
+        let [Some(name)] = self.rpc.texts(Scope::top(goroutine), ["eg.Name"]) else { return Ok(()) };
+        self.begin_test(goroutine, name, None)
+    }
+
+    /// Compares the output as the runner is about to. An example that has panicked is about to end the process.
+    pub(super) fn end_example(&mut self, goroutine: i64) -> Result<()> {
+        let read = self.rpc.texts(Scope::top(goroutine), ["stdout", "eg.Output", "eg.Unordered", "finished"]);
+        let [got, want, unordered, finished] = read.map(Option::unwrap_or_default);
+        if finished == "false" {
+            return Ok(());
+        }
+        let [got, want] = [got.trim(), want.trim()];
+        let lines = |text: &str| {
+            let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+            lines.sort();
+            lines
+        };
+        if got == want || (unordered == "true" && lines(got) == lines(want)) {
+            return self.finish_test(goroutine, TestState::Passed);
+        }
+        let failure = failure_saying(&format!("got:\n{got}\nwant:\n{want}"));
+        self.observer.tests.live.entry(goroutine).and_modify(|test| test.failure = Some(failure));
+        self.finish_test(goroutine, TestState::Failed)
+    }
+
+    fn finish_test(&mut self, goroutine: i64, state: TestState) -> Result<()> {
+        let Some(test) = self.observer.tests.live.get(&goroutine) else { return Ok(()) };
+        let (parent, had_turn_taken) = (test.parent.filter(|_| !test.is_parallel), test.has_parallel_subtests);
+        self.settle_calls(goroutine)?;
+        self.collect_at_boundary(self.is_recorded(parent))?;
+        if self.observer.tests.scope == Some(goroutine) {
+            self.send_counts();
+            self.breakpoints.is_dormant = true;
+        }
+        self.tell_end(goroutine, state);
+        let tests = &mut self.observer.tests;
+        if tests.is_serial && had_turn_taken && parent.is_some() {
+            tests.running.clear();
+        }
+        tests.run(parent);
+        self.rearm_coverage()
+    }
+
+    fn tell_end(&mut self, goroutine: i64, mut state: TestState) {
+        let tests = &mut self.observer.tests;
+        let is_scope = tests.scope == Some(goroutine);
+        let Some(test) = tests.live.get_mut(&goroutine) else { return };
+        // The race detector fails a test from inside the runner.
+        if state == TestState::Failed && test.failure.is_none() && test.subtest_failure.is_none() {
+            test.failure = Some(failure_saying("The runner has failed the test. Its output says why."));
+        }
+        let is_group = test.has_subtests && test.failure.is_none() && !is_scope;
+        if !is_group {
+            self.announce_test(goroutine);
+        } else if state == TestState::Failed {
+            state = TestState::Skipped;
+        }
+        let tests = &mut self.observer.tests;
+        tests.hold(goroutine);
+        let Some(test) = tests.live.remove(&goroutine) else { return };
+        let failure = test.failure.or(test.subtest_failure);
+        if let Some(parent) = test.parent.and_then(|id| tests.live.get_mut(&id)) {
+            parent.subtest_failure = parent.subtest_failure.take().or(failure.clone());
+            if let (Some(above), Some(ran)) = (&mut parent.ran, &test.ran) {
+                above.earlier.extend(ran.recent.iter().chain(&ran.earlier));
+            }
+        }
+        if test.is_announced {
+            self.tell_test(&test.name, state, failure.filter(|_| state == TestState::Failed));
+        }
+    }
+
+    /// The process has ended. A test that had not failed by then has no end.
+    pub fn end_failed_tests(&mut self) {
+        let failed = self.observer.tests.live.iter().filter(|(_, test)| test.failure.is_some());
+        let mut failed: Vec<i64> = failed.map(|(id, _)| *id).collect();
+        failed.sort();
+        failed.into_iter().for_each(|id| self.tell_end(id, TestState::Failed));
+    }
+
+    pub fn announce_running_tests(&mut self) {
+        self.observer.tests.running.clone().into_iter().for_each(|id| self.announce_test(id));
+    }
+
+    /// Tells of its start, unless that has been done, and of what it has run so far.
+    fn announce_test(&mut self, goroutine: i64) {
+        let Some(test) = self.observer.tests.live.get_mut(&goroutine) else { return };
+        let was_announced = std::mem::replace(&mut test.is_announced, true);
+        let test = &self.observer.tests.live[&goroutine];
+        if !was_announced {
+            self.tell_test(&test.name, TestState::Started, None);
+        }
+        if let Some(ran) = &test.ran {
+            self.send_places(Some(&test.name), ran.all());
+        }
+    }
+
+    fn tell_test(&self, name: &str, state: TestState, failure: Option<Failure>) {
+        let place = failure.as_ref().and_then(|failure| failure.place.as_ref());
+        let (file, line) = place.map(|place| (self.sources.local(&place.file), place.line)).unzip();
+        let exception = failure.map(|failure| failure.exception);
+        self.client.event(TEST, json!(TestEvent { name: name.to_owned(), state, file, line, exception }));
+    }
+
+    /// While tests overlap, a goroutine belongs to the test that started it, where that can still be traced.
+    pub fn is_in_scope(&self, mut goroutine: i64) -> bool {
+        let tests = &self.observer.tests;
+        if self.observer.wanted_test().is_none() {
+            return true;
+        }
+        let (inside, outside) = tests.running_by_scope();
+        if self.breakpoints.is_dormant || outside == 0 {
+            return !self.breakpoints.is_dormant;
+        }
+        for _ in 0..MAX_ANCESTORS {
+            match tests.live.get(&goroutine) {
+                Some(test) if test.is_in_scope || tests.running.contains(&goroutine) => return test.is_in_scope,
+                // What a waiting test has set up, such as a server, works for its subtests.
+                Some(_) => break,
+                None => {}
+            }
+            let Some(starter) = self.starter_of(goroutine) else { break };
+            goroutine = starter;
+        }
+        inside > 0
+    }
+
+    pub(super) fn starter_of(&self, goroutine: i64) -> Option<i64> {
+        let [starter] = self.rpc.texts(Scope::top(goroutine), ["runtime.curg.parentGoid"]);
+        starter?.parse().ok().filter(|id| *id > 0)
+    }
+}
+
+fn failure_saying(message: &str) -> Failure {
+    let message = text::clip(message, MAX_MESSAGE_CHARS);
+    Failure { exception: Exception { type_name: TEST_FAILURE.into(), message }, place: None }
+}
