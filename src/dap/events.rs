@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::extension::{self, FactEvent, Record, TraceEvent};
+use super::observing::{self, Observation};
 use super::{Breakpoint, Capabilities, RawEvent, Stopped, from_body};
 use crate::os::Status;
 
@@ -31,6 +32,7 @@ pub enum Event {
     Record(Record),
     Fact(FactEvent),
     Trace(TraceEvent),
+    Observed(Observation),
     /// Why some of the user's code may run unseen.
     Blind(String),
     /// Why a child process is not being debugged.
@@ -95,10 +97,21 @@ impl Event {
             extension::RECORD => Self::Record(read(body)?),
             extension::FACT => Self::Fact(read(body)?),
             extension::TRACE => Self::Trace(read(body).unwrap_or_else(TraceEvent::malformed)),
+            observing::TEST => Self::observed(body, Observation::Test),
+            observing::CODE => Self::observed(body, Observation::Code),
+            observing::RAN => Self::observed(body, Observation::Ran),
+            observing::CALLS => Self::observed(body, Observation::Calls),
             extension::BLIND => Self::Blind(read::<Fields>(body)?.reason),
             extension::UNDEBUGGED => Self::Undebugged(read::<Fields>(body)?.reason),
             _ => return None,
         })
+    }
+
+    fn observed<T: DeserializeOwned>(body: serde_json::Value, kind: fn(T) -> Observation) -> Self {
+        match from_body(body) {
+            Ok(event) => Self::Observed(kind(event)),
+            Err(cause) => Self::Blind(format!("Some of the adapter's account of the run could not be read: {cause}.")),
+        }
     }
 }
 

@@ -41,6 +41,14 @@ pub struct WantedFunction {
     pub mark: i64,
 }
 
+#[derive(Debug)]
+pub enum Observation {
+    Test(TestEvent),
+    Code(CodeEvent),
+    Ran(RanEvent),
+    Calls(CallsEvent),
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestEvent {
     pub name: String,
@@ -63,8 +71,8 @@ pub enum TestState {
 #[serde(default)]
 pub struct CodeEvent {
     pub functions: Vec<Function>,
-    /// Each place's id, its function's id and its line.
-    pub places: Vec<(u32, u32, i64)>,
+    /// Each place's id, its function's id, its line, and perhaps a key among that line's places.
+    pub places: Vec<Vec<u32>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

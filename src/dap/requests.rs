@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::extension::{self, Dump};
+use super::observing::{self, Observe, WantedCalls};
 use super::{
     Breakpoint, Capabilities, ExceptionInfo, RawRequest, Scope, Source, StackFrame, Thread, Variable, WantedBreakpoint,
     to_body,
@@ -100,9 +101,17 @@ requests! {
         context: EvaluateContext,
         mcp_timeout_ms: u64,
         mcp_content: Option<u64>,
+        mcp_calls: Option<WantedCalls>,
     }
     SetVariable("setVariable") -> IgnoredAny { variables_reference: i64, name: String, value: String }
     Redefine(extension::REDEFINE) -> Redefined { classes_dir: String, since_timestamp: Option<u64> }
+
+    StartObserving(observing::OBSERVE) -> IgnoredAny {
+        #[serde(flatten)]
+        observe: Observe,
+    }
+    Flush(observing::FLUSH) -> IgnoredAny {}
+    RecordCall(observing::RECORD_CALL) -> IgnoredAny { thread_id: i64, calls: WantedCalls, budget_ms: u64 }
 }
 
 impl Initialize {

@@ -12,9 +12,11 @@ mod plan;
 mod policy;
 mod python;
 mod ruby;
+mod test_files;
 
 pub use plan::*;
 pub use policy::*;
+pub use test_files::is_test_file;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -2,6 +2,7 @@
 
 pub mod inspect;
 pub mod mirror;
+pub mod observe;
 pub mod paths;
 pub mod start;
 pub mod stops;

@@ -38,8 +38,11 @@ impl Spelling {
     }
 
     pub fn file_of(&self, frame: &StackFrame) -> Option<String> {
-        let path = frame.path()?;
+        frame.path().map(|path| self.of_file(path))
+    }
+
+    pub fn of_file(&self, path: &str) -> String {
         let resolved = real(path);
-        Some(if self.0.covers(&resolved) { self.0.to_other(&resolved) } else { path.to_owned() })
+        if self.0.covers(&resolved) { self.0.to_other(&resolved) } else { path.to_owned() }
     }
 }

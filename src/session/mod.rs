@@ -9,6 +9,7 @@ mod connection;
 mod context;
 mod event_loop;
 mod intent;
+pub mod observed;
 mod process;
 mod queue;
 mod recipe;

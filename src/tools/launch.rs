@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::{Map, Value};
 
@@ -12,11 +13,13 @@ use super::report::{self, Report};
 use super::schema::arguments;
 use super::{Call, Effect, Tool, breakpoints, command_line};
 use crate::adapters::Exceptions;
+use crate::dap::observing::Observe;
 use crate::error::{Result, bail, error};
 use crate::json::{Json, ToJson, records};
 use crate::languages::{Language, Program};
 use crate::ops::inspect::anchor;
 use crate::ops::stops::wait::Wait;
+use crate::ops::trace::OneShotRun;
 use crate::ops::{self, paths};
 use crate::session::{Activity, Ending, Origin, Recipe, Session};
 use crate::{os, text};
@@ -26,7 +29,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "debug_command",
             Effect::Runs,
-            "Start here. Run a command (a test, script, server or binary) in a new debug session until a breakpoint, a \
+            "Run a command (a test, script, server or binary) in a new debug session until a breakpoint, a \
              failed assertion, a crash or its end. The stop report has the exception, source, stack, locals and output.",
             debug_command,
         )
@@ -101,14 +104,27 @@ records! {
 }
 
 impl Command {
-    pub fn deadline(&self) -> std::time::Instant {
+    pub fn deadline(&self) -> Instant {
         report::deadline(self.waiting.wait_ms, report::LAUNCH_WAIT_MS)
+    }
+
+    pub fn folder(&self, call: &Call<'_>) -> Result<PathBuf> {
+        folder(&call.debugger.config().root(), self.cwd.as_deref())
+    }
+
+    /// Starts the command, observed, each time that it is called.
+    pub fn launcher(&self, call: &Call<'_>) -> impl Fn(Observe, Exceptions, Instant) -> Result<OneShotRun> {
+        move |observe, exceptions, deadline| {
+            let (session, recipe) = self.prepare(call)?;
+            let recipe = Recipe { observe: Some(observe), exceptions, ..recipe };
+            OneShotRun::start(call.debugger.register(session, false)?, recipe, deadline)
+        }
     }
 
     /// A session that is not registered yet, and what it is to run.
     pub fn prepare(&self, call: &Call<'_>) -> Result<(Session, Recipe)> {
         let line = command_line::split(&self.command)?;
-        let cwd = folder(&call.debugger.config().root(), self.cwd.as_deref())?;
+        let cwd = self.folder(call)?;
         let split = |pair: &String| match pair.split_once('=') {
             Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
             _ => Err(error!("Each item of `env` must be NAME=value, but one is \"{}\".", text::clip(pair, 40))),
@@ -202,7 +218,7 @@ fn launch_and_report(call: &Call<'_>, session: &Arc<Session>, recipe: Recipe, wa
         run.update(|state| state.add_blind_spot("noDebug is set, so no breakpoint or exception stops the program."));
     }
     let report = Report::after(call, &run, &Wait::until(report::deadline(waiting.wait_ms, report::LAUNCH_WAIT_MS)));
-    run.answered.get_or_init(std::time::Instant::now);
+    run.answered.get_or_init(Instant::now);
     let mut report = report?;
     if report.error.is_none() && !run.recipe.no_debug {
         report.warning.add_all(breakpoints::binding_warnings(session, report.state));

@@ -7,6 +7,7 @@ mod command_line;
 mod compare_runs;
 mod compat;
 mod control;
+mod explain_failure;
 mod guide;
 mod hang;
 mod launch;
@@ -16,6 +17,7 @@ mod output;
 mod paused;
 mod place;
 mod present;
+mod recorded;
 mod redefine;
 mod reply;
 mod report;
@@ -24,6 +26,7 @@ mod sessions;
 mod show;
 mod stack;
 mod templates;
+mod trace_calls;
 mod trace_function;
 mod trace_values;
 mod values;
@@ -142,9 +145,11 @@ fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let families = [
+        explain_failure::tools,
         launch::tools,
         trace_values::tools,
         trace_function::tools,
+        trace_calls::tools,
         compare_runs::tools,
         watch::tools,
         hang::tools,

@@ -17,10 +17,12 @@ use crate::session::{Context, Reason, Run, Stop};
 
 const STACK_FRAMES: usize = 8;
 const CONTEXT_LINES: i64 = 2;
+const FAILED_TEST_HINT: &str = "The call at fault may have returned. explain_failure, with this command, finds it.";
 
 records! {
     pub struct Paused {
         reason: Reason,
+        test: Option<String>,
         exception: Option<Exception>,
         location: Option<Location>,
         context: Option<SourceContext>,
@@ -28,6 +30,7 @@ records! {
         stack: Option<Stack> as inline,
         thread_id: u64,
         process: Option<Process>,
+        hint: Option<&'static str>,
     }
 
     #[derive(Clone)]
@@ -70,6 +73,7 @@ impl Paused {
         let values = values(run, context, stop, warnings)?;
         Ok(Self {
             reason: stop.reason,
+            test: stop.event.mcp_test.as_ref().map(|name| show::test_name(config, name)),
             exception: Exception::of(config, stop.exception.as_ref()),
             location: stop.frame().map(|frame| Location::of(&spelling, frame)),
             context: stop.frame().and_then(source_context),
@@ -77,6 +81,7 @@ impl Paused {
             values,
             thread_id: stop.thread_id,
             process: Process::of(run, stop.target),
+            hint: stop.event.mcp_test.as_ref().map(|_| FAILED_TEST_HINT),
         })
     }
 }

@@ -111,6 +111,10 @@ pub fn name_of(frame: &StackFrame) -> String {
     text::clip(&frame.name, 160)
 }
 
+pub fn test_name(config: &Config, name: &str) -> String {
+    text::clip(&config.masking().text(name), 400)
+}
+
 /// Gives the frames their ids, as long as the program is still at `stop`. They have no columns.
 pub fn frames(run: &Run, stop: &Stop, spelling: &Spelling, frames: &[StackFrame]) -> Result<Vec<Frame>> {
     let ids: Vec<u64> = run.update(|state: &mut State| {

@@ -1,12 +1,13 @@
 //! `trace_function`: what one call did, line by line.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::launch::Command;
 use super::place::Where;
-use super::reply::Warnings;
+use super::reply::{self, Truncation, Warnings};
 use super::report::RunSummary;
 use super::schema::arguments;
 use super::show::{self, ChangedPaths, Exception};
@@ -14,14 +15,16 @@ use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;
 use crate::config::Config;
 use crate::dap::extension::HitCondition;
+use crate::dap::observing::Observe;
 use crate::error::{Result, bail};
 use crate::json::{Fields, ToJson, records};
 use crate::ops::inspect::changes::Observed;
 use crate::ops::inspect::source;
+use crate::ops::observe::survey;
 use crate::ops::paths::{self, Spelling};
 use crate::ops::stops::why::Why;
-use crate::ops::trace::{self, OneShotRun, Subject, Trace};
-use crate::session::{Action, Breakpoint, State};
+use crate::ops::trace::{self, Arrival, CutShort, OneShotRun, Trace};
+use crate::session::{Action, Breakpoint, State, Stop};
 
 /// A trace longer than this is shown with only the first and last visits to each line.
 const BRIEF_STEPS: usize = 60;
@@ -41,12 +44,14 @@ arguments! {
         file: Option<String>,
         /// The Nth call
         call: Option<u64>,
+        test: Option<String>,
     }
 
     struct TraceFunction(traced: Traced) {
         condition: Option<String>,
         /// Levels of callees to include
         depth: Option<u64>,
+        offset: Option<u64>,
     }
 }
 
@@ -59,6 +64,7 @@ records! {
         result: CallResult as inline,
         steps: Vec<Step>,
         omitted: usize,
+        truncation: Option<Truncation>,
         not_compared: Vec<String> as unless_empty,
         run: RunSummary as inline,
     }
@@ -82,38 +88,67 @@ records! {
     }
 }
 
-/// Runs the program up to the end of the wanted call. A call that never came is an error that says why.
-pub fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(OneShotRun, Trace)> {
-    let Traced { launch, function, file, call: number } = arguments.traced;
+/// A `file` that does not exist is the end of a path.
+pub fn file_filter(cwd: &Path, file: &str) -> PathBuf {
+    let path = paths::absolute(cwd, file);
+    if path.exists() { paths::real(path) } else { PathBuf::from(file) }
+}
+
+/// Runs the program up to the start of the wanted call, or until it is cut short. A call that never came is an error that
+/// says why. With `observes`, the adapter is ready to record calls.
+pub fn reach(
+    call: &Call<'_>,
+    traced: &Traced,
+    condition: Option<String>,
+    observes: bool,
+    deadline: Instant,
+) -> Result<(OneShotRun, std::result::Result<Arc<Stop>, CutShort>)> {
+    let Traced { launch, function, file, call: number, test } = traced;
     let number = number.unwrap_or(1);
     if number == 0 {
         bail!("`call` is 0, but calls are counted from 1.");
     }
     let (session, mut recipe) = launch.prepare(call)?;
     recipe.exceptions = Exceptions::None;
-    let place = Where::function(function.clone(), arguments.condition);
+    recipe.observe = (observes || test.is_some()).then(|| Observe { test: test.clone(), ..Observe::default() });
+    let place = Where::function(function.clone(), condition.clone());
     let mut breakpoint = place.check(&session, &recipe.cwd, Action::Stop, None)?.breakpoint;
     // The adapter counts faster than we do, but cannot leave out namesakes in other files.
     let counted_here = if file.is_some() { number } else { 1 };
     breakpoint.hit_condition = (number > counted_here).then(|| (String::new(), HitCondition::From(number)));
     breakpoints::add(&session, breakpoint.clone())?;
-    let file = file.map(|file| {
-        let path = paths::absolute(&recipe.cwd, &file);
-        if path.exists() { paths::real(path) } else { PathBuf::from(file) }
-    });
+    let file = file.as_ref().map(|file| file_filter(&recipe.cwd, file));
     recipe.just_my_code &= !file.as_ref().is_some_and(|file| session.language.is_installed_file(file));
-    let subject = Subject { call: counted_here, file, depth: arguments.depth.unwrap_or(0).min(MAX_DEPTH) as usize };
     let one_shot = OneShotRun::start(call.debugger.register(session, false)?, recipe, deadline)?;
-    let trace = trace::follow(&one_shot, call.context, &subject)?;
-    if trace.entry.is_some() || trace.cut_short.is_some() {
-        return Ok((one_shot, trace));
+    let passed = match trace::reach(&one_shot, call.context, counted_here, file.as_deref())? {
+        Arrival::Reached(entry) => return Ok((one_shot, Ok(entry))),
+        Arrival::CutShort(cut_short) => return Ok((one_shot, Err(cut_short))),
+        Arrival::Missed(passed) => passed,
+    };
+    if let Some(whole) = survey::retry_with_whole_name(&one_shot.run, test.as_deref())? {
+        drop(one_shot);
+        let again = reach(call, &Traced { test: Some(whole), ..traced.clone() }, condition, observes, deadline)?;
+        again.0.run.update(|state| state.warn(survey::RAN_TWICE.into()));
+        return Ok(again);
     }
-    let cause = one_shot.run.read(|state| why_never_reached(state, &breakpoint, trace.passed));
+    let cause = one_shot.run.read(|state| why_never_reached(state, &breakpoint, passed));
     let ending = RunSummary::of(&one_shot, None, Warnings::default()).to_json();
+    let within = test.as_ref().map(|test| format!(" in the test `{test}`")).unwrap_or_default();
     bail!(
-        "`{}` never reached call {number} of `{function}`: {cause}. Check the name and the command. The run: {ending}",
+        "`{}` never reached call {number} of `{function}`{within}: {cause}. Check the name and the command. The run: {ending}",
         launch.command
     )
+}
+
+/// Runs the program up to the end of the wanted call.
+pub fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(OneShotRun, Trace)> {
+    let (one_shot, entry) = reach(call, &arguments.traced, arguments.condition, false, deadline)?;
+    let depth = arguments.depth.unwrap_or(0).min(MAX_DEPTH) as usize;
+    let trace = match entry {
+        Ok(entry) => trace::follow(&one_shot, call.context, entry, depth)?,
+        Err(cut_short) => Trace { cut_short: Some(cut_short), ..Trace::default() },
+    };
+    Ok((one_shot, trace))
 }
 
 fn why_never_reached(state: &State, breakpoint: &Breakpoint, passed: u64) -> String {
@@ -134,6 +169,7 @@ fn why_never_reached(state: &State, breakpoint: &Breakpoint, passed: u64) -> Str
 
 fn trace_function(call: &Call<'_>, arguments: TraceFunction) -> Result<TracedCall> {
     let (config, deadline) = (call.debugger.config(), arguments.traced.launch.deadline());
+    let offset = arguments.offset.map(|offset| offset as usize);
     let (one_shot, trace) = run(call, arguments, deadline)?;
     let mut warnings = Warnings::default();
     if trace.entry.is_none() {
@@ -141,7 +177,12 @@ fn trace_function(call: &Call<'_>, arguments: TraceFunction) -> Result<TracedCal
     } else if trace.ended_inside {
         warnings.add(ENDED_INSIDE);
     }
-    let steps = abridge(config, &trace.steps);
+    let steps = match offset {
+        Some(offset) => {
+            reply::take_within(trace.steps.iter().skip(offset).map(|step| Step::of(config, step)), STEPS_BYTES)
+        }
+        None => abridge(config, &trace.steps),
+    };
     Ok(TracedCall {
         complete: trace.cut_short.is_none() && trace.not_compared.is_empty(),
         function: trace.entry.as_ref().map(show::name_of),
@@ -149,6 +190,7 @@ fn trace_function(call: &Call<'_>, arguments: TraceFunction) -> Result<TracedCal
         args: show_arguments(config, &trace.args),
         result: CallResult::of(config, &trace.result),
         omitted: trace.steps.len() - steps.len(),
+        truncation: offset.and_then(|offset| Truncation::of_page(trace.steps.len(), offset, steps.len())),
         steps,
         not_compared: show::not_compared(config, &trace.not_compared),
         run: RunSummary::of(&one_shot, trace.cut_short.as_ref(), warnings),

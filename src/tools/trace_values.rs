@@ -1,5 +1,7 @@
 //! `trace_values`: a table of expressions, with a row for each time that a line ran.
 
+use std::time::Instant;
+
 use super::launch::Command;
 use super::place::Where;
 use super::reply::Warnings;
@@ -8,8 +10,10 @@ use super::schema::arguments;
 use super::show::Exception;
 use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;
+use crate::dap::observing::Observe;
 use crate::error::{Result, bail};
 use crate::json::{Fields, Json, ToJson, records};
+use crate::ops::observe::survey;
 use crate::ops::stops::resume;
 use crate::ops::stops::wait::Outcome;
 use crate::ops::trace::{CutShort, OneShotRun};
@@ -34,6 +38,7 @@ arguments! {
     struct TraceValues(launch: Command) {
         probes: Vec<Probe>,
         max_rows: Option<u64>,
+        test: Option<String>,
     }
 }
 
@@ -66,6 +71,10 @@ records! {
 }
 
 fn trace(call: &Call<'_>, arguments: TraceValues) -> Result<Tables> {
+    tabulate(call, &arguments, arguments.launch.deadline())
+}
+
+fn tabulate(call: &Call<'_>, arguments: &TraceValues, deadline: Instant) -> Result<Tables> {
     if !(1..=MAX_PROBES).contains(&arguments.probes.len())
         || arguments.probes.iter().any(|probe| probe.expressions.len() > MAX_EXPRESSIONS)
     {
@@ -73,14 +82,15 @@ fn trace(call: &Call<'_>, arguments: TraceValues) -> Result<Tables> {
     }
     let (session, mut recipe) = arguments.launch.prepare(call)?;
     recipe.exceptions = Exceptions::None;
+    recipe.observe = arguments.test.clone().map(|test| Observe { test: Some(test), ..Observe::default() });
     let max_rows = arguments.max_rows.unwrap_or(DEFAULT_ROWS).min(MAX_ROWS) as usize;
     let mut warnings = Warnings::default();
-    for Probe { place, expressions } in arguments.probes {
+    for Probe { place, expressions } in arguments.probes.clone() {
         let checked = place.check(&session, &recipe.cwd, Action::Collect { expressions, max_rows }, None)?;
         breakpoints::add(&session, checked.breakpoint)?;
         warnings.add_all(checked.warning);
     }
-    let one_shot = OneShotRun::start(call.debugger.register(session, false)?, recipe, arguments.launch.deadline())?;
+    let one_shot = OneShotRun::start(call.debugger.register(session, false)?, recipe, deadline)?;
     let mut exception = None;
     let cut_short = loop {
         match one_shot.next(call.context, &|_| false)? {
@@ -93,6 +103,12 @@ fn trace(call: &Call<'_>, arguments: TraceValues) -> Result<Tables> {
             Outcome::Ended => break None,
         }
     };
+    let test = arguments.test.as_deref().filter(|_| cut_short.is_none());
+    if let Some(whole) = survey::retry_with_whole_name(&one_shot.run, test)? {
+        let mut tables = tabulate(call, &TraceValues { test: Some(whole), ..arguments.clone() }, deadline)?;
+        tables.run.warning.add(survey::RAN_TWICE);
+        return Ok(tables);
+    }
     let (probes, is_blind) = one_shot.run.read(|state| {
         let probes = state.breakpoints().wanted();
         warnings.add_all(probes.iter().filter_map(|probe| describe_move(state, probe)));

@@ -4,6 +4,7 @@ mod cli;
 mod contract;
 mod custom;
 mod dotnet;
+mod explain;
 mod faults;
 mod go;
 mod honesty;

@@ -34,6 +34,8 @@ impl Python {
             verified_means_loaded: false,
             marks_parameters: true,
             traces_calls: true,
+            observes: debugpy.is_none(),
+            observes_evaluations: debugpy.is_none(),
             dumps_on_signal: boot.is_some() && debugpy.is_none(),
             ..Profile::extended(name).with_filters(&["uncaught"], &["raised", "uncaught"])
         };

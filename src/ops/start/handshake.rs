@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
 
-use crate::dap::requests::{ConfigurationDone, Initialize, SetExceptionBreakpoints};
+use crate::dap::requests::{ConfigurationDone, Initialize, SetExceptionBreakpoints, StartObserving};
 use crate::dap::{Capability, RawRequest};
 use crate::error::{Error, Result, bail};
 use crate::ops::stops::breakpoints;
@@ -47,6 +47,13 @@ pub fn greet(run: &Run, target: TargetId, start: &RawRequest, deadline: Instant)
 
     for request in dialect.setup() {
         run.answer(context, run.send(target, &request), deadline)?;
+    }
+    if let Some(observe) = &run.recipe.observe {
+        if !dialect.profile().observes {
+            bail!("{name} cannot tell which tests and calls a program runs. Use debug_command, or another `adapter`.");
+        }
+        let observe = run.update(|state| state.observations_mut().welcome(target, observe));
+        run.answer(context, run.send(target, &StartObserving { observe }), deadline)?;
     }
     advance(run, target, Stage::Configurable);
     breakpoints::reconcile_one(run, context, target)?;

@@ -8,6 +8,6 @@ mod one_shot;
 mod recorder;
 pub mod watch;
 
-pub use follow::{Subject, follow};
+pub use follow::{Arrival, follow, reach};
 pub use one_shot::{CutShort, OneShotRun};
 pub use recorder::{CallResult, Step, Trace};

@@ -46,12 +46,16 @@ impl OneShotRun {
             }
         }
     }
+
+    pub fn end(&self) {
+        if let Some(run) = self.session.close() {
+            run.wait_ended();
+        }
+    }
 }
 
 impl Drop for OneShotRun {
     fn drop(&mut self) {
-        if let Some(run) = self.session.close() {
-            run.wait_ended();
-        }
+        self.end();
     }
 }

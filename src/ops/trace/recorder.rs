@@ -54,8 +54,6 @@ pub struct Trace {
     /// Where the call began. `None` if it was never reached.
     pub entry: Option<StackFrame>,
     pub dialect: Option<Arc<dyn Dialect>>,
-    /// The calls that were passed over on the way.
-    pub passed: u64,
     pub args: Vec<(String, Observed)>,
     pub steps: Vec<Step>,
     pub result: CallResult,
@@ -94,20 +92,18 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn begin(
-        one_shot: &'a OneShotRun,
-        context: &'a Context,
-        trace: Trace,
-        entry: &Stop,
-        callee_levels: usize,
-    ) -> Result<Self> {
+    pub fn begin(one_shot: &'a OneShotRun, context: &'a Context, entry: &Stop, callee_levels: usize) -> Result<Self> {
         let mut recorder = Self {
             run: &one_shot.run,
             context,
             one_shot,
             target: entry.target,
             callee_levels,
-            trace: Trace { entry: entry.frames.first().cloned(), dialect: Some(entry.dialect.clone()), ..trace },
+            trace: Trace {
+                entry: entry.frames.first().cloned(),
+                dialect: Some(entry.dialect.clone()),
+                ..Trace::default()
+            },
             levels: vec![],
             sources: HashMap::new(),
             budget: Some(CONTENT_BUDGET),

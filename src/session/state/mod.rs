@@ -33,6 +33,7 @@ pub use stops::Stops;
 pub use target::{ProcessName, Stage, Target, TargetId, Task};
 pub use transcript::Transcript;
 
+use super::observed::Observations;
 use super::{AdapterLink, Pending, Stop};
 use crate::dap::extension::{Reading, TraceEvent};
 use crate::dap::requests::Disconnect;
@@ -111,6 +112,7 @@ pub struct State {
     transcript: Transcript,
     /// What the traced call has done since the tracer last looked. They outlast a process that exits right after it.
     trace_events: Vec<TraceEvent>,
+    observations: Observations,
     ports: Ports,
     exposure: Option<Exposure>,
     masking: Masking,
@@ -127,6 +129,7 @@ impl State {
             handles: Handles::new(ids),
             transcript: Transcript::new(masking),
             trace_events: vec![],
+            observations: Observations::default(),
             ports: Ports::default(),
             exposure: None,
             masking,
@@ -179,6 +182,14 @@ impl State {
 
     pub fn take_trace_events(&mut self) -> Vec<TraceEvent> {
         std::mem::take(&mut self.trace_events)
+    }
+
+    pub fn observations(&self) -> &Observations {
+        &self.observations
+    }
+
+    pub fn observations_mut(&mut self) -> &mut Observations {
+        &mut self.observations
     }
 
     pub fn ports(&self) -> &Ports {

@@ -139,6 +139,7 @@ impl State {
             Event::Trace(_) => {
                 self.trace_events = vec![TraceEvent::Lost { reason: "One step did too much to follow.".into() }];
             }
+            Event::Observed(observation) => self.observations.add(id, observation),
             Event::Blind(reason) => self.add_blind_spot(&reason),
             Event::Undebugged(reason) => self.child_is_undebugged(&reason),
         }

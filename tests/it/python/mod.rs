@@ -1,6 +1,7 @@
 //! Python, beyond what the scenario table covers.
 
 mod attach;
+mod explain;
 mod flow;
 mod launch;
 mod looking;

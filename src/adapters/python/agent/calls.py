@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Protocol
 
 from . import frames
@@ -90,16 +90,13 @@ class Trace:
             self._report(call, "thrown", exception=described(error))
 
     def on_exit(self, frame: FrameType, how: str, value: Any) -> None:
-        # An async generator wraps what it yields, to tell it from what an `await` passes to the event loop.
-        if how == "yield" and type(value).__name__ == "async_generator_wrapped_value":
-            value = gc.get_referents(value)[0]
-        elif how == "yield" and not frame.f_code.co_flags & IS_GENERATOR:
+        if how == "yield":
+            for item in yielded_value(frame.f_code, value):
+                if call := self._find(frame):
+                    self._on_yield(call, item)
             return
         call = self._find(frame)
         if call is None:
-            return
-        if how == "yield":
-            self._on_yield(call, value)
             return
         # A re-raise moves the frame back to the line that first raised.
         self._stop(call, call.line or frame.f_lineno)
@@ -151,6 +148,13 @@ class Trace:
 
     def _variable(self, value: object) -> Json:
         return {"name": "", "variablesReference": 0, **shown(value, self._budget)}
+
+
+def yielded_value(code: CodeType, value: object) -> list[object]:
+    """Empty for what an `await` passes to the event loop. An async generator wraps what it yields, to tell it from that."""
+    if type(value).__name__ == "async_generator_wrapped_value":
+        return gc.get_referents(value)[:1]
+    return [value] if code.co_flags & IS_GENERATOR else []
 
 
 def described(error: BaseException) -> Json:

@@ -91,6 +91,9 @@ class Engine(Protocol):
     def keep_tracing(self, *, wanted: bool) -> None:
         """Before Python 3.12, have every thread keep a trace function, without which no `f_trace` is called."""
 
+    def set_idle_tracer(self, tracer: Callable[[FrameType, str, Any], Any] | None) -> None:
+        """Before Python 3.12, the trace function of every thread while the engine does not need its own."""
+
     def needs_trace_hook(self) -> bool:
         """Whether the engine is using `sys.settrace`."""
 

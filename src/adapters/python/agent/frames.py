@@ -8,7 +8,8 @@ import sys
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
-from .lost_lines import lost_lines
+from .hooks import Tool
+from .lost_lines import API, lost_lines
 from .source import line_at
 
 
@@ -37,11 +38,7 @@ class Monitor:
     """Python 3.12 and later. Raises ValueError if other tools have taken all of the interpreter's ids."""
 
     def __init__(self, listener: Listener) -> None:
-        self._api: Any = vars(sys)["monitoring"]
-        self._tool = next((tool for tool in (4, 3, 2) if self._api.get_tool(tool) is None), 4)
-        self._api.use_tool_id(self._tool, "mcp-debugger")
-        self._codes: set[CodeType] = set()
-        events, here = self._api.events, functools.partial(sys._getframe, 1)
+        events, here = API.events, functools.partial(sys._getframe, 1)
 
         def on_jump(code: CodeType, origin: int, target: int) -> None:
             if target <= origin and line_at(code, origin) == line_at(code, target):
@@ -49,7 +46,7 @@ class Monitor:
 
         def on_instruction(code: CodeType, offset: int) -> object:
             if offset not in lost_lines(code):
-                return self._api.DISABLE
+                return API.DISABLE
             listener.on_line(here())
             return None
 
@@ -64,29 +61,23 @@ class Monitor:
             events.PY_YIELD: lambda _, __, value: listener.on_exit(here(), "yield", value),
             events.PY_UNWIND: lambda _, __, error: listener.on_exit(here(), "raise", error),
         }
-        for event, callback in callbacks.items():
-            self._api.register_callback(self._tool, event, callback)
+        self._tool = Tool(callbacks)
 
     def follow(self, frame: FrameType) -> None:
-        events = self._api.events
-        self._codes.add(frame.f_code)
+        events = API.events
         wanted = events.LINE | events.JUMP | events.PY_RETURN | events.PY_YIELD
-        wanted |= events.INSTRUCTION if lost_lines(frame.f_code) else 0
-        self._api.set_local_events(self._tool, frame.f_code, wanted)
+        self._tool.arm(frame.f_code, wanted | (events.INSTRUCTION if lost_lines(frame.f_code) else 0))
 
     def report_calls(self, *, wanted: bool) -> None:
-        events = self._api.events
+        events = API.events
         calls = events.PY_START | events.PY_RESUME if wanted else 0
-        self._api.set_events(self._tool, events.RAISE | events.PY_UNWIND | calls)
+        self._tool.set_events(events.RAISE | events.PY_UNWIND | calls)
 
     def release(self, frame: FrameType) -> None:
         """Events belong to the frame's code, which other followed frames may share."""
 
     def close(self) -> None:
-        self._api.set_events(self._tool, 0)
-        for code in self._codes:
-            self._api.set_local_events(self._tool, code, 0)
-        self._api.free_tool_id(self._tool)
+        self._tool.close()
 
 
 class Tracer:
@@ -195,4 +186,4 @@ class FrameTrace:
 
 
 def source(listener: Listener) -> Monitor | Tracer:
-    return Monitor(listener) if hasattr(sys, "monitoring") else Tracer(listener)
+    return Monitor(listener) if API else Tracer(listener)

@@ -211,6 +211,9 @@ class Monitoring(OwnEngine):
     def keep_tracing(self, *, wanted: bool) -> None:
         pass
 
+    def set_idle_tracer(self, tracer: object) -> None:
+        pass
+
     def needs_trace_hook(self) -> bool:
         return False
 

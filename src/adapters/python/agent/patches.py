@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 ABSENT = object()
 
 
@@ -12,6 +15,17 @@ class Patches:
     def set(self, owner: object, name: str, value: object) -> None:
         self._made.append((owner, name, vars(owner).get(name, ABSENT), value))
         setattr(owner, name, value)
+
+    def before(self, owner: object, name: str, first: Callable[..., None]) -> None:
+        """Have `first` called ahead of a function, with its arguments."""
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def both(*arguments: object, **options: object) -> object:
+            first(*arguments, **options)
+            return original(*arguments, **options)
+
+        self.set(owner, name, both)
 
     def undo(self) -> None:
         while self._made:

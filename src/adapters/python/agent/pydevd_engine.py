@@ -202,6 +202,9 @@ class Pydevd(Engine):
     def keep_tracing(self, *, wanted: bool) -> None:
         """pydevd always does."""
 
+    def set_idle_tracer(self, tracer: object) -> None:
+        """pydevd is never idle, so nothing is observed on it."""
+
     def needs_trace_hook(self) -> bool:
         return not monitoring
 

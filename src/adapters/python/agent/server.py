@@ -20,10 +20,12 @@ from .failures import Failures
 from .files import Files, is_debugger, real
 from .imports import Imports
 from .inspection import Inspection
+from .observer import Observer
 from .output import Output
 from .patches import Patches
 from .previews import describe
 from .protocol import Json
+from .runners import Runners
 from .steps import Steps, stop_watching
 from .stops import Stop, Stops
 from .threads import LOCAL, Thread
@@ -58,6 +60,7 @@ class Agent:
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
         self._blind_spots = BlindSpots(self._engine, self._files, self._breakpoints, self._patches)
+        self._observer = Observer(self._engine, self._files, self._breakpoints.source, is_child=not settings["isFirst"])
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -67,16 +70,20 @@ class Agent:
             "stackTrace": self._inspection.stack,
             "scopes": self._inspection.scopes,
             "mcpDump": lambda _: stacks.dump(self._stops, self._files),
+            "mcpObserve": lambda asked: self._observer.observe(asked, self._patches),
+            "mcpRecordCall": self._record_call,
+            "mcpFlush": self._flush,
         }
         # These run the program's own code, which may never return, so the reader must not do them.
         self._jobs: dict[str, Callable[[Json], Json]] = {
             "variables": self._variables.children,
-            "evaluate": self._inspection.evaluate,
+            "evaluate": self._evaluate,
             "exceptionInfo": self._inspection.exception,
             "setDataBreakpoints": self._set_watch,
         }
         self._engine.connect(self)
-        Failures(self, self._engine, timers, self._patches).watch(self._imports)
+        Failures(self, self._engine, self._patches).watch(self._imports)
+        Runners(self, self._engine, self._observer, timers, self._patches).watch(self._imports)
         self._patches.set(sys, "_current_frames", threads.frames_of_program)
         if boot := settings["boot"]:
             Children(boot, self._engine.event, self._imports, self._patches)
@@ -113,6 +120,21 @@ class Agent:
         except LookupError:
             thread = None
         self._stops.run_on(thread, lambda: self._answer(request, self._jobs[request["command"]]))
+
+    def _evaluate(self, arguments: Json) -> Json:
+        evaluate = functools.partial(self._inspection.evaluate, arguments)
+        return self._observer.record_evaluation(arguments, evaluate) if arguments.get("mcpCalls") else evaluate()
+
+    def _record_call(self, arguments: Json) -> Json:
+        stop = self._stops.held(self._inspection.find_thread(arguments))
+        if stop is None:
+            raise LookupError("the thread is not stopped on a line")
+        self._observer.record_call(arguments, stop.frame)
+        return {}
+
+    def _flush(self, _: Json) -> Json:
+        self._observer.flush()
+        return {}
 
     def _control(self, request: Json, arguments: Json) -> None:
         command = request["command"]
@@ -185,6 +207,7 @@ class Agent:
         self._filters = []
         self._steps.cancel()
         self._end_trace()
+        self._observer.abandon()
         self._imports.undo()
         self._patches.undo()
 
@@ -217,7 +240,7 @@ class Agent:
         self._hold(stop)
 
     def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
-        if LOCAL.is_busy or (self._trace and self._trace.is_active()):
+        if not self._observer.is_in_scope or not self._may_stop():
             return False
         if hits := self._breakpoints.hits(path, line, frame):
             self._hits[threads.current()] = hits
@@ -262,22 +285,25 @@ class Agent:
         self._uncaught = None
 
     def on_uncaught(self, error: BaseException | None) -> None:
-        self._check_tracer()
+        self.check_tracer(error)
         if error is None or error.__traceback__ is None or not self._filters or not self._may_stop():
             return
         if is_fault(error) and error is not self._uncaught:
             self._uncaught = error
             stop = Stop(sys._getframe(), "exception")
             stop.error, stop.unwound = error, True
+            stop.details["mcpTest"] = self._observer.test
             self._hold(stop)
 
     def on_exit(self) -> None:
-        self._check_tracer()
+        self.check_tracer(None)
+        self._observer.flush()
         self._blind_spots.on_exit()
         self.output.close()
 
-    def _check_tracer(self) -> None:
+    def check_tracer(self, error: BaseException | None) -> None:
         if not LOCAL.is_busy and self._engine.restore_tracer():
+            self._observer.on_lost_tracer(error)
             self.on_blind(engine.LOST)
 
     def on_blind(self, reason: str) -> None:

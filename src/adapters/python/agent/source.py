@@ -72,6 +72,11 @@ class Source:
             if code.co_flags & IS_FUNCTION:
                 yield name, next((line for _, line in body_lines(code)), code.co_firstlineno)
 
+    def name_of(self, code: CodeType) -> str:
+        """Python 3.10 has no `co_qualname`."""
+        same = (name for name, it in self._codes if (it.co_firstlineno, it.co_name) == (code.co_firstlineno, code.co_name))
+        return next(same, code.co_name).lstrip(".")
+
     def is_repeat(self, frame: FrameType) -> bool:
         """Whether Python reports this line again within one run of its statement.
 
@@ -153,6 +158,11 @@ def walk(code: CodeType, name: str) -> Iterator[tuple[str, CodeType]]:
         if isinstance(inner, CodeType):
             own = "" if inner.co_name.startswith("<generic parameters") else f".{inner.co_name}"
             yield from walk(inner, name + own)
+
+
+def parameters(code: CodeType) -> tuple[str, ...]:
+    starred = bool(code.co_flags & HAS_ARGS) + bool(code.co_flags & HAS_KEYWORDS)
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
 
 
 def exit_kind(frame: FrameType) -> str:

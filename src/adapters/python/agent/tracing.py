@@ -15,22 +15,23 @@ from typing import Any
 from . import c_api, engine, threads
 from .engine import Listener
 from .gates import Gate
+from .hooks import SET_TRACER, TraceFunction
 from .own_engine import OwnEngine, frames_of
 from .patches import Patches
 from .room import require_room, with_room
 from .source import exit_kind
 from .threads import Thread
 
-SET_TRACER = sys.settrace
 # The line of a frame that is about to run a whole file: 0 in Python 3.11, and 1 in 3.10.
 MODULE_STARTS = (0, 1)
-TraceFunction = Callable[[FrameType, str, Any], None]
 
 
 class Tracing(OwnEngine):
     def __init__(self, socket: str, report_blind: Callable[[str], None]) -> None:
         super().__init__(socket, report_blind)
-        self._is_tracing = False
+        # Every thread's trace function.
+        self._tracer: TraceFunction | None = None
+        self._idle_tracer: TraceFunction | None = None
         self._is_kept = False
         self._patches = Patches()
         # The ids of the code whose calls need no events. Each goes with its code, since ids are used again.
@@ -61,12 +62,12 @@ class Tracing(OwnEngine):
         start = _thread.start_new_thread
 
         def start_new_thread(function: Any, args: Any, *kwargs: Any) -> int:
-            if not self._is_tracing or not callable(function) or not isinstance(args, tuple):
+            if not self._tracer or not callable(function) or not isinstance(args, tuple):
                 return start(function, args, *kwargs)
             return start(self._run_thread, (function, *args), *kwargs)
 
         def settrace(tracer: Any) -> None:
-            if self._is_tracing and tracer is not sys.gettrace() and tracer is not self._call_tracer:
+            if self._tracer and tracer is not sys.gettrace() and tracer is not self._tracer:
                 listener.on_blind(engine.REPLACED)
             SET_TRACER(tracer)
 
@@ -77,7 +78,7 @@ class Tracing(OwnEngine):
         STARTERS[:] = [start_new_thread]
 
     def _run_thread(self, function: Callable[..., object], /, *arguments: object, **options: object) -> None:
-        SET_TRACER(self._call_tracer)
+        SET_TRACER(self._tracer)
         try:
             function(*arguments, **options)
         finally:
@@ -91,13 +92,18 @@ class Tracing(OwnEngine):
 
     def _switch(self) -> None:
         is_needed = self._has_breakpoints or self._wants_raises or self._is_kept or bool(self._steps)
-        wanted = self._is_on and is_needed
-        if wanted == self._is_tracing:
+        wanted = None if not self._is_on else self._call_tracer if is_needed else self._idle_tracer
+        if wanted is self._tracer:
             return
-        self._is_tracing = wanted
+        self._tracer = wanted
         if wanted and "coverage.collector" in sys.modules:
             self._listener.notice(engine.COVERAGE_OFF)
-        set_tracer_of_every_thread(self._call_tracer if wanted else None)
+        set_tracer_of_every_thread(wanted)
+
+    def set_idle_tracer(self, tracer: TraceFunction | None) -> None:
+        with self._lock:
+            self._idle_tracer = tracer
+            self._switch()
 
     def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         super().plant(path, lines, starts)
@@ -121,7 +127,7 @@ class Tracing(OwnEngine):
         self._quiet.clear()
         self._reasons_to_look[:] = filter(None, [self._wants_raises, *self._commands()])
         self._switch()
-        if self._is_tracing:
+        if self._tracer is self._call_tracer:
             for frame in frames_of(chosen):
                 self._arm(frame)
 
@@ -165,12 +171,12 @@ class Tracing(OwnEngine):
         """Tracing the line costs more than judging it."""
 
     def needs_trace_hook(self) -> bool:
-        return self._is_tracing
+        return bool(self._tracer or self._idle_tracer)
 
     def restore_tracer(self) -> bool:
-        is_lost = self._is_tracing and sys.gettrace() is None
+        is_lost = self._tracer is not None and sys.gettrace() is None
         if is_lost:
-            SET_TRACER(self._call_tracer)
+            SET_TRACER(self._tracer)
         return is_lost
 
 

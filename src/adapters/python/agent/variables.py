@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
-from . import arrays, awaiting
+from . import arrays, awaiting, source
 from .contents import content
 from .evaluation import NO_VALUE, evaluate
 from .objects import MAPPINGS, fields, items_of, size
 from .previews import preview
 from .protocol import Json
-from .source import HAS_ARGS, HAS_KEYWORDS
 from .threads import Thread
 
 # The most that one reply carries of a value that is asked for whole.
@@ -33,11 +32,7 @@ class Scope:
         return self._extra + [(name, value) for name, value in list(names.items()) if str(name).isidentifier()]
 
     def parameters(self) -> tuple[str, ...]:
-        if not self._local:
-            return ()
-        code = self.frame.f_code
-        starred = bool(code.co_flags & HAS_ARGS) + bool(code.co_flags & HAS_KEYWORDS)
-        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+        return source.parameters(self.frame.f_code) if self._local else ()
 
 
 class Variables:

@@ -1,0 +1,163 @@
+"""Records the user's calls with their arguments and results. See "Calls" on the page about observing."""
+
+from __future__ import annotations
+
+import os
+from _thread import RLock
+from time import monotonic
+from types import CodeType, FrameType
+from typing import Any
+
+from . import snapshots
+from .calls import described, yielded_value
+from .functions import Function, Functions, is_named
+from .previews import preview
+from .protocol import Json, SendEvent
+from .source import parameters
+
+MAX_PREVIEW = 400
+MAX_YIELDS = 8
+MAX_BATCH = 1000
+# Where some functions are wanted, the others get this part of the time.
+SHARE_OF_OTHERS = 0.05
+SMALL = 1 << 64
+
+
+class Target:
+    """A function whose calls are recorded."""
+
+    def __init__(self, function: Function, code: CodeType, mark: int | None) -> None:
+        self.function = function
+        self.code = code
+        self.parameters = parameters(code)
+        # The line to watch for, in a function that is wanted.
+        self.mark = mark
+        self.count = 0
+        self.is_recorded = True
+
+
+class Call:
+    __slots__ = ("entry", "id", "target", "yielded")
+
+    def __init__(self, number: int, target: Target, entry: Json) -> None:
+        self.id = number
+        self.target = target
+        # What is still to be sent of it. The entry is empty once it has been.
+        self.entry = entry
+        self.yielded: list[str] = []
+
+
+class CallLog:
+    def __init__(self, functions: Functions, asked: Json, budget_ms: int, send_event: SendEvent) -> None:
+        self.functions = functions
+        self._send_event = send_event
+        self._limit: int = asked["limit"]
+        self._folders = tuple(os.path.join(path, "") for path in asked["files"])
+        self._marks = {(it["file"], it["line"]): it["mark"] for it in asked["wanted"]}
+        self._end_of_wanted = monotonic() + budget_ms / 1000
+        self._end_of_others = monotonic() + budget_ms / 1000 * (SHARE_OF_OTHERS if self._marks else 1)
+        self._lock = RLock()
+        self._started = 0
+        self._unsent: list[Json] = []
+        # By the id of the code, and of the frame. A frame must not be kept alive.
+        self.targets: dict[int, Target] = {}
+        self.open: dict[int, Call] = {}
+        # The only call to record, with those inside it.
+        self._root: Call | None = None
+        self.is_done = False
+        # Whether the process may be killed between its calls, as a pool's worker is.
+        self.is_worker = False
+
+    def target_of(self, code: CodeType) -> Target | None:
+        if id(code) not in self.targets:
+            function = self.functions.of(code) if is_named(code) else None
+            if not function or (self._folders and not os.path.join(function.path, "").startswith(self._folders)):
+                return None
+            self.targets[id(code)] = Target(function, code, self._marks.get((function.path, function.line)))
+        return self.targets[id(code)]
+
+    def begin_at(self, frame: FrameType) -> Target:
+        """Raises ValueError unless the frame is one whose calls are recorded."""
+        if not (target := self.target_of(frame.f_code)):
+            raise ValueError("only calls of your own functions, within `files`, can be recorded")
+        self._root = self.start(target, frame)
+        return target
+
+    def start(self, target: Target, frame: FrameType) -> Call | None:
+        """None if the call is only counted, or is outside the root."""
+        if not target.is_recorded and not self._root:
+            target.count += 1
+            return None
+        parent, caller = None, frame.f_back
+        while caller is not None and not ((parent := self.open.get(id(caller))) and parent.target.code is caller.f_code):
+            parent, caller = None, caller.f_back
+        if self._root and caller is None:
+            return None
+        end, limit = (self._end_of_wanted, self._limit) if target.mark else (self._end_of_others, self._limit_of_others())
+        if not target.is_recorded or self._started >= limit or monotonic() > end:
+            target.is_recorded = False
+            target.count += 1
+            return None
+        variables = frame.f_locals
+        args = [(name, brief(variables[name])) for name in target.parameters if name in variables]
+        del variables
+        if snapshots.ARE_COPIES and (target.code.co_freevars or not all(text[:1].isdigit() for _, text in args)):
+            snapshots.release(frame)
+        with self._lock:
+            target.count += 1
+            self._started = number = self._started + 1
+            entry = {"id": number, "parent": parent and parent.id, "function": target.function.id, "args": args}
+            self.open[id(frame)] = call = Call(number, target, entry)
+            self._unsent.append(entry)
+            # The first calls are sent at once, so that a crash loses few.
+            if len(self._unsent) > min(number // 50, MAX_BATCH):
+                self.flush()
+        return call
+
+    def _limit_of_others(self) -> int:
+        return self._limit // 2 if self._marks else self._limit
+
+    def on_yield(self, call: Call, value: object) -> None:
+        if len(call.yielded) < MAX_YIELDS:
+            for item in yielded_value(call.target.code, value):
+                call.yielded.append(brief(item))
+                self.add(call, "yielded", call.yielded[:])
+
+    def end(self, frame_id: int, value: object, error: BaseException | None) -> None:
+        call = self.open.pop(frame_id)
+        if error is None:
+            self.add(call, "returned", brief(value))
+        elif type(error) is GeneratorExit:
+            self.add(call, "returned", "")
+        else:
+            self.add(call, "raised", {name: text[:MAX_PREVIEW] for name, text in described(error).items()})
+        self.is_done |= call is self._root
+        if call is self._root or (self.is_worker and not self.open):
+            self.flush()
+
+    def add(self, call: Call, field: str, value: object) -> None:
+        with self._lock:
+            if not call.entry:
+                call.entry = {"id": call.id}
+                self._unsent.append(call.entry)
+            call.entry[field] = value
+
+    def flush(self) -> None:
+        with self._lock:
+            entries, self._unsent = self._unsent, []
+            counts = [(it.function.id, it.count) for it in list(self.targets.values()) if not it.is_recorded]
+            self.functions.tell([])
+            self._send_event("mcpCalls", {"calls": entries, "counts": counts, "done": self.is_done})
+            for entry in entries:
+                entry.clear()
+
+
+def brief(value: Any) -> str:
+    kind = type(value)
+    if (kind is int and -SMALL < value < SMALL) or kind is float or kind is bool or value is None:
+        return repr(value)
+    if kind is str or kind is bytes:
+        rest = len(value) - MAX_PREVIEW
+        return repr(value) if rest <= 0 else f"{value[:MAX_PREVIEW]!r}…{rest} more"
+    text = preview(value, MAX_PREVIEW // 3)
+    return text if len(text) <= MAX_PREVIEW else text[:MAX_PREVIEW] + "…"

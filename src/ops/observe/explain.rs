@@ -1,0 +1,230 @@
+//! From a failing command to its suspects: one run for what each test ran, and one for the failing test's calls.
+
+use std::cell::OnceCell;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::names::last_word;
+use super::rank::{self, Evidence, Suspect};
+use super::recording;
+use super::survey::{Failure, LAST_LOOK, Launcher, Plan, Survey};
+use super::verdict::{Kind, Verdict};
+use crate::adapters::Exceptions;
+use crate::dap::StackFrame;
+use crate::dap::observing::{Observe, TestState, WantedCalls, WantedFunction};
+use crate::error::Result;
+use crate::languages;
+use crate::ops::paths;
+use crate::ops::trace::OneShotRun;
+use crate::session::Context;
+use crate::session::observed::{Code, Observations, PlaceSet};
+
+/// How many of the likeliest functions have their calls recorded where not all can be.
+const WANTED_FUNCTIONS: usize = 8;
+/// What starting the command again is given, beyond the time that the failure first took to come.
+const RESTART: Duration = Duration::from_secs(3);
+
+pub struct Question<'a> {
+    pub launch: &'a Launcher<'a>,
+    pub passing_launch: Option<&'a Launcher<'a>>,
+    /// Part of the name of the failure.
+    pub test: Option<&'a str>,
+    pub deadline: Instant,
+}
+
+pub struct Explanation {
+    /// The first run, with the calls of the last.
+    pub survey: Survey,
+    /// `None` if nothing failed.
+    pub verdict: Option<Verdict>,
+    /// What the failing test ran, and the others whose coverage is known.
+    pub failing: PlaceSet,
+    pub other_failing: Vec<PlaceSet>,
+    pub passing: Vec<PlaceSet>,
+    /// The tests that `passingCommand` passed, or 1 for a program without tests.
+    pub passed_elsewhere: usize,
+    pub suspects: Vec<Suspect>,
+    /// How often the failing command was started.
+    pub runs: usize,
+    /// Why this is not the whole answer.
+    pub gaps: Vec<String>,
+}
+
+pub fn explain(question: &Question<'_>, context: &Context) -> Result<Explanation> {
+    let began = Instant::now();
+    let survey = first_run(question, context)?;
+    let verdict = Verdict::of(&survey, question.test, began)?;
+    let mut explanation = Explanation {
+        survey,
+        verdict,
+        failing: PlaceSet::default(),
+        other_failing: vec![],
+        passing: vec![],
+        passed_elsewhere: 0,
+        suspects: vec![],
+        runs: 1,
+        gaps: vec![],
+    };
+    let Some(verdict) = explanation.verdict.clone() else { return Ok(explanation) };
+    explanation.gather_coverage(question, context, &verdict)?;
+    if let Some(launch) = question.passing_launch {
+        explanation.add_passing_run(launch, context, question.deadline)?;
+    }
+    explanation.rank(&verdict);
+    if verdict.kind != Kind::Hung && !explanation.suspects.is_empty() {
+        explanation.add_calls(question, context, &verdict)?;
+        explanation.rank(&verdict);
+    }
+    Ok(explanation)
+}
+
+fn cover(launch: &Launcher<'_>, test: Option<String>, deadline: Instant) -> Result<OneShotRun> {
+    let observe = Observe { test, coverage: true, calls: None, budget_ms: recording::budget_ms(deadline) / 2 };
+    launch(observe, Exceptions::Uncaught, deadline)
+}
+
+/// Once the failure has come, it ends in time for the runs that follow.
+fn first_run(question: &Question<'_>, context: &Context) -> Result<Survey> {
+    let (began, part) = (Instant::now(), question.test.unwrap_or_default());
+    let whole = question.deadline.saturating_duration_since(began);
+    let last = question.deadline - LAST_LOOK.min(whole / 4);
+    let for_passing = if question.passing_launch.is_some() { whole / 4 } else { Duration::ZERO };
+    let failed_after = OnceCell::new();
+    let deadline = |observed: &Observations| {
+        let mut tests = observed.tests().iter();
+        if failed_after.get().is_none()
+            && tests.any(|it| it.told.state == TestState::Failed && it.told.name.contains(part))
+        {
+            failed_after.get_or_init(|| began.elapsed());
+        }
+        let failed_after = *failed_after.get()?;
+        let kept = failed_after * 3 / 2 + RESTART.min(whole / 4) + for_passing;
+        last.checked_sub(kept).filter(|end| *end > began + failed_after)
+    };
+    let plan = Plan { test: part, deadline: &deadline, ..Plan::default() };
+    Survey::take(cover(question.launch, None, last)?, context, &plan)
+}
+
+impl Explanation {
+    fn gather_coverage(&mut self, question: &Question<'_>, context: &Context, verdict: &Verdict) -> Result<()> {
+        let observed = &self.survey.observed;
+        let mut failing = Some(observed.outside_tests().clone()).filter(|_| verdict.test.is_none());
+        for (index, test) in observed.tests().iter().enumerate() {
+            match test.told.state {
+                _ if verdict.test == Some(index) => failing.clone_from(&test.ran),
+                TestState::Failed => self.other_failing.extend(test.ran.clone()),
+                TestState::Passed => self.passing.extend(test.ran.clone()),
+                TestState::Started | TestState::Skipped => {}
+            }
+        }
+        if failing.is_none() && verdict.kind != Kind::Hung && Instant::now() < question.deadline {
+            let one_shot = cover(question.launch, verdict.failure.test.clone(), question.deadline)?;
+            let again = Survey::take(one_shot, context, &Plan::default())?.observed;
+            let ran = again.focused_test().and_then(|test| test.ran.as_ref());
+            failing = ran.map(|ran| self.survey.observed.adopt(again.code(), ran));
+            self.runs += 1;
+        }
+        match failing {
+            Some(failing) => self.failing = failing,
+            None => self.gaps.push("What the failing test ran could not be recorded.".into()),
+        }
+        Ok(())
+    }
+
+    fn add_passing_run(&mut self, launch: &Launcher<'_>, context: &Context, deadline: Instant) -> Result<()> {
+        let half = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
+        let other = Survey::take(cover(launch, None, half)?, context, &Plan::default())?;
+        let tests = other.observed.tests();
+        let mut passed: Vec<_> =
+            tests.iter().filter(|test| test.told.state == TestState::Passed).map(|test| test.ran.as_ref()).collect();
+        if tests.is_empty() && other.cut_short.is_none() && !other.has_failed_exit() {
+            passed.push(Some(other.observed.outside_tests()));
+        }
+        if other.cut_short.is_some() {
+            self.gaps.push("`passingCommand` did not end in time. Raise `waitMs`, or narrow it.".into());
+        } else if passed.is_empty() {
+            self.gaps.push("`passingCommand` did not pass, so it was not used.".into());
+        }
+        self.passed_elsewhere = passed.len();
+        for ran in passed.into_iter().flatten() {
+            self.passing.push(self.survey.observed.adopt(other.observed.code(), ran));
+        }
+        Ok(())
+    }
+
+    fn add_calls(&mut self, question: &Question<'_>, context: &Context, verdict: &Verdict) -> Result<()> {
+        let (observed, name) = (&self.survey.observed, verdict.failure.test.as_deref());
+        let earlier = &observed.tests()[..verdict.test.unwrap_or_default()];
+        if name.is_some_and(|name| earlier.iter().any(|test| test.told.name.ends_with(name))) {
+            self.gaps.push("An earlier test has the same name, so no calls were recorded. Rename one.".into());
+            return Ok(());
+        }
+        if Instant::now() + LAST_LOOK >= question.deadline {
+            self.gaps.push("No time was left to record the calls. Raise `waitMs`.".into());
+            return Ok(());
+        }
+        let want = |suspect: &Suspect| {
+            let function = &observed.code().functions()[suspect.function];
+            WantedFunction { file: function.file.clone(), line: function.line, mark: suspect.line }
+        };
+        let wanted = self.suspects.iter().take(WANTED_FUNCTIONS).map(want).collect();
+        let calls = WantedCalls { wanted, ..recording::wanted_calls(vec![]) };
+        let again = recording::record(question.launch, context, name, &calls, question.deadline - LAST_LOOK)?;
+        self.runs += 1;
+        let has_passed = match again.observed.focused_test() {
+            Some(test) => test.told.state == TestState::Passed,
+            None => {
+                name.is_none() && self.survey.has_failed_exit() && again.status.is_some() && !again.has_failed_exit()
+            }
+        };
+        if has_passed {
+            self.verdict = Some(Verdict { kind: Kind::Flaky, ..verdict.clone() });
+            return Ok(());
+        }
+        if again.cut_short.is_some() {
+            self.gaps.push("Time ran out while the calls were recorded, so some are missing. Raise `waitMs`.".into());
+        } else if name.is_some() && again.observed.focused_test().is_none() {
+            self.gaps.push("The test did not run the second time, so no calls were recorded.".into());
+        }
+        self.gaps.extend(again.observed.calls().cut().map(|reason| format!("Later calls were not counted: {reason}")));
+        self.survey.observed.adopt_calls(again.observed);
+        Ok(())
+    }
+
+    fn rank(&mut self, verdict: &Verdict) {
+        let (observed, failure) = (&self.survey.observed, &verdict.failure);
+        let cwd = paths::real(&self.survey.one_shot.run.recipe.cwd);
+        self.suspects = rank::rank(&Evidence {
+            code: observed.code(),
+            is_candidate: &candidates(observed.code(), &self.failing, &cwd, failure),
+            test: failure.test.as_deref().unwrap_or_default(),
+            exception: failure.exception.as_ref(),
+            failing: &self.failing,
+            other_failing: &self.other_failing.iter().collect::<Vec<_>>(),
+            passing: &self.passing.iter().collect::<Vec<_>>(),
+            stack: &failure.frames.iter().filter_map(|frame| locate(observed.code(), frame)).collect::<Vec<_>>(),
+            calls: observed.calls().calls(),
+        });
+    }
+}
+
+/// The functions outside test files. If the failing test ran none, the code under test is beside the tests.
+fn candidates(code: &Code, failing: &PlaceSet, cwd: &Path, failure: &Failure) -> Vec<bool> {
+    let functions = code.functions().iter();
+    let outside: Vec<_> = functions.clone().map(|it| !it.is_test && !languages::is_test_file(&it.file, cwd)).collect();
+    if failing.iter().any(|place| outside[code.places()[place].function]) {
+        return outside;
+    }
+    let is_the_test = |name: &str| failure.test.as_ref().is_some_and(|test| test.ends_with(name));
+    functions.map(|function| !function.is_test && !is_the_test(&function.name)).collect()
+}
+
+/// The function that a frame is in, with the frame's line: the one with a place nearest above that line.
+fn locate(code: &Code, frame: &StackFrame) -> Option<(usize, i64)> {
+    let file = paths::real(frame.path()?);
+    let is_in_file: Vec<_> = code.functions().iter().map(|function| function.file == file).collect();
+    let above = code.places().iter().filter(|place| is_in_file[place.function] && place.line <= frame.line);
+    let is_named = |function: usize| frame.name.contains(last_word(&code.functions()[function].name));
+    let place = above.filter(|place| is_named(place.function) || place.line == frame.line);
+    Some((place.max_by_key(|place| (place.line, is_named(place.function)))?.function, frame.line))
+}

@@ -1,0 +1,199 @@
+//! What adapters have told of a run's tests, coverage and calls, joined over its processes.
+
+mod calls;
+mod code;
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+pub use calls::{Call, CallLog, MAX_CALLS};
+pub use code::{Code, Place, PlaceSet};
+
+use super::TargetId;
+use crate::dap::observing::{CodeEvent, Observation, Observe, RanEvent, TestEvent, TestState};
+
+const MAX_TESTS: usize = 200_000;
+/// Past this, only the coverage of failed tests is kept.
+const MAX_COVERAGE_BYTES: usize = 32 << 20;
+
+pub struct Test {
+    /// The last word on it.
+    pub told: TestEvent,
+    pub began: Instant,
+    /// `None` if it was not recorded.
+    pub ran: Option<PlaceSet>,
+}
+
+/// What one process means by its ids.
+#[derive(Default)]
+struct Process {
+    functions: HashMap<u32, usize>,
+    places: HashMap<u32, usize>,
+    /// How many places it has told of on each line of each function.
+    places_on_line: HashMap<(usize, u32), u32>,
+    /// The tests that may have started it. It has none once it runs tests itself.
+    owners: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Observations {
+    code: Code,
+    processes: HashMap<TargetId, Process>,
+    tests: Vec<Test>,
+    latest_by_name: HashMap<String, usize>,
+    running: Vec<usize>,
+    ended: usize,
+    coverage_bytes: usize,
+    outside_tests: PlaceSet,
+    /// The end of the name of the one test that matters, and that test once it has started.
+    focus: Option<String>,
+    focused: Option<usize>,
+    calls: CallLog,
+}
+
+impl Observations {
+    pub fn code(&self) -> &Code {
+        &self.code
+    }
+
+    /// In the order of their start.
+    pub fn tests(&self) -> &[Test] {
+        &self.tests
+    }
+
+    pub fn ended_tests(&self) -> usize {
+        self.ended
+    }
+
+    pub fn running_tests(&self) -> impl Iterator<Item = &Test> {
+        self.running.iter().map(|index| &self.tests[*index])
+    }
+
+    /// The test that [`Observe::test`] selects.
+    pub fn focused_test(&self) -> Option<&Test> {
+        self.focused.map(|index| &self.tests[index])
+    }
+
+    pub fn has_focused_test_ended(&self) -> bool {
+        self.focused_test().is_some_and(|test| test.told.state != TestState::Started)
+    }
+
+    pub fn outside_tests(&self) -> &PlaceSet {
+        &self.outside_tests
+    }
+
+    pub fn calls(&self) -> &CallLog {
+        &self.calls
+    }
+
+    pub fn forget_calls(&mut self) {
+        self.calls = CallLog::default();
+    }
+
+    /// What a new process is to observe. All of one that the focused test starts belongs to that test.
+    pub fn welcome(&mut self, target: TargetId, observe: &Observe) -> Observe {
+        self.focus.clone_from(&observe.test);
+        self.processes.entry(target).or_default().owners = self.running.clone();
+        let is_inside = self.focused.is_some() && !self.has_focused_test_ended();
+        let calls = observe.calls.clone().map(|mut calls| {
+            calls.until_tests |= is_inside;
+            calls
+        });
+        Observe { test: observe.test.clone().filter(|_| !is_inside), calls, ..observe.clone() }
+    }
+
+    pub fn add(&mut self, target: TargetId, observation: Observation) {
+        match observation {
+            Observation::Test(event) => self.add_test(target, event),
+            Observation::Code(event) => self.add_code(target, event),
+            Observation::Ran(event) => self.add_ran(target, event),
+            Observation::Calls(event) => {
+                self.calls.add(target, event, &self.processes.entry(target).or_default().functions);
+            }
+        }
+    }
+
+    /// The same places, which another run has numbered, under this run's numbers.
+    pub fn adopt(&mut self, code: &Code, places: &PlaceSet) -> PlaceSet {
+        let mut functions = HashMap::new();
+        let mut adopt = |place: Place| {
+            let add = || self.code.add_function(code.functions()[place.function].clone());
+            let function = (*functions.entry(place.function).or_insert_with(add))?;
+            self.code.add_place(Place { function, ..place })
+        };
+        places.iter().filter_map(|number| adopt(code.places()[number])).collect()
+    }
+
+    /// Takes another run's calls in place of this one's.
+    pub fn adopt_calls(&mut self, other: Self) {
+        let numbers = other.code.functions().iter().map(|function| self.code.add_function(function.clone()));
+        if let Some(numbers) = numbers.collect::<Option<Vec<_>>>() {
+            self.calls = other.calls;
+            self.calls.renumber(&numbers);
+        }
+    }
+
+    fn add_test(&mut self, target: TargetId, told: TestEvent) {
+        self.processes.entry(target).or_default().owners.clear();
+        let started = self.latest_by_name.get(&told.name).copied().filter(|index| self.running.contains(index));
+        let index = match started.filter(|_| told.state != TestState::Started) {
+            Some(index) => index,
+            None if self.tests.len() < MAX_TESTS => self.begin_test(&told),
+            None => return,
+        };
+        if told.state == TestState::Started {
+            return;
+        }
+        self.running.retain(|running| *running != index);
+        self.ended += 1;
+        let test = &mut self.tests[index];
+        if told.state != TestState::Failed && self.coverage_bytes > MAX_COVERAGE_BYTES {
+            test.ran = None;
+        }
+        self.coverage_bytes += test.ran.as_ref().map_or(0, PlaceSet::bytes);
+        let earlier = &mut test.told;
+        *earlier = TestEvent { file: told.file.or(earlier.file.take()), line: told.line.or(earlier.line), ..told };
+    }
+
+    fn begin_test(&mut self, told: &TestEvent) -> usize {
+        let index = self.tests.len();
+        self.tests.push(Test { told: told.clone(), began: Instant::now(), ran: None });
+        self.latest_by_name.insert(told.name.clone(), index);
+        self.running.push(index);
+        if self.focused.is_none() && self.focus.as_ref().is_some_and(|end| told.name.ends_with(end)) {
+            self.focused = Some(index);
+        }
+        index
+    }
+
+    fn add_code(&mut self, target: TargetId, CodeEvent { functions, places }: CodeEvent) {
+        let process = self.processes.entry(target).or_default();
+        for function in functions {
+            let id = function.id;
+            process.functions.extend(self.code.add_function(function).map(|number| (id, number)));
+        }
+        for fields in places {
+            let [id, function, line, ref key @ ..] = fields[..] else { continue };
+            let Some(&function) = process.functions.get(&function) else { continue };
+            let order = process.places_on_line.entry((function, line)).or_default();
+            let place = Place { function, line: line.into(), key: key.first().copied().unwrap_or(*order) };
+            *order += 1;
+            process.places.extend(self.code.add_place(place).map(|number| (id, number)));
+        }
+    }
+
+    fn add_ran(&mut self, target: TargetId, RanEvent { test, places }: RanEvent) {
+        let process = self.processes.entry(target).or_default();
+        let places = places.iter().filter_map(|id| process.places.get(id).copied());
+        let tests = match test {
+            Some(name) => self.latest_by_name.get(&name).copied().into_iter().collect(),
+            None => {
+                self.outside_tests.extend(places.clone());
+                process.owners.iter().copied().filter(|owner| self.running.contains(owner)).collect::<Vec<_>>()
+            }
+        };
+        for index in tests {
+            self.tests[index].ran.get_or_insert_default().extend(places.clone());
+        }
+    }
+}

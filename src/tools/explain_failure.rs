@@ -1,0 +1,293 @@
+//! `explain_failure`: from a failing command to the functions that are likely at fault.
+
+use std::path::Path;
+
+use super::launch::Command;
+use super::recorded::{Recorded, ShownCall};
+use super::reply::{self, Warnings};
+use super::report::{self, News};
+use super::schema::arguments;
+use super::show::{self, Exception, Exit};
+use super::{Call, Effect, Tool};
+use crate::config::Config;
+use crate::dap::observing::TestState;
+use crate::error::Result;
+use crate::json::{Fields, ToJson, records};
+use crate::ops::inspect::source::{self, Source};
+use crate::ops::observe::explain::{self, Explanation, Question};
+use crate::ops::observe::rank::{self, Reason};
+use crate::ops::observe::survey::Launcher;
+use crate::ops::observe::tree;
+use crate::ops::observe::verdict::{Kind, Verdict};
+use crate::ops::paths::Spelling;
+use crate::text;
+
+/// Under the minute after which many clients give up.
+const WAIT_MS: u64 = 50_000;
+const DEFAULT_SUSPECTS: u64 = 5;
+const MAX_SUSPECTS: u64 = 30;
+const MAX_CALLS: usize = 3;
+const MAX_OTHER_FAILURES: usize = 3;
+const MESSAGE_BYTES: usize = 600;
+const LOCALS_BYTES: usize = 600;
+const OUTPUT_BYTES: usize = 1000;
+/// The size that a reply with the default number of suspects is cut down to.
+const REPLY_BYTES: usize = 4700;
+/// From the fullest form of the suspects' calls to the briefest: how many each has, and the characters of a value.
+const FORMS: [(usize, usize); 5] = [(MAX_CALLS, 200), (MAX_CALLS, 100), (2, 80), (1, 80), (1, 40)];
+
+pub fn tools() -> Vec<Tool> {
+    let description = "Start here when a test fails. Runs the command, ranks the functions likely at fault from what \
+        failing and passing tests ran, and gives each one's line and real calls. Leaves no session.";
+    vec![Tool::new("explain_failure", Effect::Runs, description, explain_failure).main()]
+}
+
+arguments! {
+    struct ExplainFailure(launch: Command) {
+        /// Part of its name
+        test: Option<String>,
+        passing_command: Option<String>,
+        max_suspects: Option<u64>,
+    }
+}
+
+records! {
+    struct Explained {
+        complete: bool,
+        outcome: &'static str,
+        tests: Tests,
+        failure: Option<Failure>,
+        suspects: Vec<Suspect>,
+        other_failures: Vec<String> as unless_empty,
+        runs: usize,
+        note: Warnings,
+        exit: Exit as inline,
+        warning: Warnings,
+        output: String as unless_empty,
+    }
+
+    struct Tests {
+        failed: usize,
+        passed: usize,
+        skipped: usize as unless_empty,
+    }
+
+    struct Failure {
+        test: Option<String>,
+        exception: Option<Exception>,
+        location: Option<Location>,
+        source: Option<String>,
+        locals: Fields as unless_empty,
+        locals_omitted: usize as unless_empty,
+    }
+
+    struct Location {
+        file: Option<String>,
+        line: i64,
+        function: String as unless_empty,
+    }
+
+    struct Suspect {
+        function: String,
+        file: String,
+        line: i64,
+        source: Option<String>,
+        evidence: String,
+        call_count: u64 as unless_empty,
+        calls: Vec<ShownCall> as unless_empty,
+    }
+}
+
+fn explain_failure(call: &Call<'_>, arguments: ExplainFailure) -> Result<Explained> {
+    let launch = &arguments.launch;
+    let passing = arguments.passing_command.clone().map(|command| Command { command, ..launch.clone() });
+    let passing_launch = passing.as_ref().map(|passing| passing.launcher(call));
+    let question = Question {
+        launch: &launch.launcher(call),
+        passing_launch: passing_launch.as_ref().map(|launch| launch as &Launcher<'_>),
+        test: arguments.test.as_deref(),
+        deadline: report::deadline(launch.waiting.wait_ms, WAIT_MS),
+    };
+    let explanation = explain::explain(&question, call.context)?;
+    let most = arguments.max_suspects.unwrap_or(DEFAULT_SUSPECTS).min(MAX_SUSPECTS) as usize;
+    Ok(present(call.debugger.config(), &explanation, &arguments, most))
+}
+
+fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailure, most: usize) -> Explained {
+    let Explanation { survey, verdict, suspects, gaps, .. } = explanation;
+    let (run, observed) = (&survey.one_shot.run, &survey.observed);
+    let spelling = Spelling::of(run);
+    let mut warning = Warnings::default();
+    warning.add_all(gaps.iter().cloned());
+    if let Some(cut_short) = &survey.cut_short {
+        warning.add(report::explain(cut_short));
+        warning.add_all(narrower(explanation, &spelling));
+    }
+    let output = News::take(run, &mut warning).output;
+    // A failed test's message says it better than the runner's report.
+    let is_output_news = verdict.as_ref().is_none_or(|it| it.test.is_none() || it.failure.exception.is_none());
+    let chosen = verdict.as_ref().and_then(|verdict| verdict.test);
+    let others = observed.tests().iter().enumerate().filter(|(index, _)| Some(*index) != chosen);
+    let other_failures = others.filter(|(_, test)| test.told.state == TestState::Failed).take(MAX_OTHER_FAILURES);
+    let mut reply = Explained {
+        complete: survey.cut_short.is_none() && !survey.is_blind && gaps.is_empty(),
+        outcome: outcome(explanation),
+        tests: count_tests(explanation),
+        failure: verdict.as_ref().map(|verdict| failure(config, &spelling, verdict)),
+        suspects: vec![],
+        other_failures: other_failures.map(|(_, test)| show::test_name(config, &test.told.name)).collect(),
+        runs: explanation.runs,
+        note: notes(explanation, arguments),
+        exit: Exit::of(survey.status.as_ref()),
+        warning,
+        output: if is_output_news { text::tail(&output, OUTPUT_BYTES).to_owned() } else { String::new() },
+    };
+    let ran = explanation.failing.iter().map(|place| observed.code().places()[place].function);
+    let recorded = Recorded::new(config, spelling, observed, ran);
+    let is_notable = tree::notable(observed.calls().calls());
+    for form in FORMS {
+        let show = |suspect| show_suspect(explanation, &recorded, &is_notable, suspect, form);
+        reply.suspects = suspects.iter().take(most).map(show).collect();
+        if reply.size() <= REPLY_BYTES * most.div_ceil(DEFAULT_SUSPECTS as usize) {
+            break;
+        }
+    }
+    reply
+}
+
+fn outcome(Explanation { survey, verdict, .. }: &Explanation) -> &'static str {
+    match verdict.as_ref().map(|verdict| verdict.kind) {
+        Some(Kind::Failed) => "failed",
+        Some(Kind::Flaky) => "flaky",
+        Some(Kind::Crashed) => "crashed",
+        Some(Kind::Hung) => "hung",
+        Some(Kind::OutsideTests) => "failed-outside-tests",
+        None if survey.cut_short.is_some() => "unfinished",
+        None => "passed",
+    }
+}
+
+/// A program without tests counts as one, and so does a test that crashed or hung.
+fn count_tests(Explanation { survey, verdict, passed_elsewhere, .. }: &Explanation) -> Tests {
+    let count = |state| survey.observed.tests().iter().filter(|test| test.told.state == state).count();
+    let is_uncounted = |verdict: &Verdict| verdict.test.is_none() || matches!(verdict.kind, Kind::Crashed | Kind::Hung);
+    Tests {
+        failed: count(TestState::Failed) + usize::from(verdict.as_ref().is_some_and(is_uncounted)),
+        passed: count(TestState::Passed) + passed_elsewhere,
+        skipped: count(TestState::Skipped),
+    }
+}
+
+fn failure(config: &Config, spelling: &Spelling, Verdict { failure, .. }: &Verdict) -> Failure {
+    let frame = failure.frames.first();
+    let mut locals = show::locals(config, failure.locals.iter().map(|it| (it.name.as_str(), it.value.as_str())));
+    while locals.size() > LOCALS_BYTES {
+        let largest = (0..locals.0.len()).max_by_key(|index| locals.0[*index].1.size());
+        locals.0.remove(largest.unwrap_or_default());
+    }
+    let brief = |it: Exception| Exception { message: reply::abridge(&it.message, MESSAGE_BYTES), ..it };
+    Failure {
+        test: failure.test.as_ref().map(|name| show::test_name(config, name)),
+        exception: Exception::of(config, failure.exception.as_ref()).map(brief),
+        location: frame.map(|it| Location { file: spelling.file_of(it), line: it.line, function: show::name_of(it) }),
+        source: frame.and_then(|frame| source::shown_statement(config.masking(), frame)),
+        locals_omitted: failure.locals.len() - locals.0.len(),
+        locals,
+    }
+}
+
+fn show_suspect(
+    explanation: &Explanation,
+    recorded: &Recorded<'_>,
+    is_notable: &[bool],
+    suspect: &rank::Suspect,
+    (most_calls, chars): (usize, usize),
+) -> Suspect {
+    let (observed, masking) = (&explanation.survey.observed, recorded.config.masking());
+    let (function, log) = (&observed.code().functions()[suspect.function], observed.calls());
+    // The call that the evidence names, then those that ran the line or stand out, then the last ones.
+    let mut own: Vec<usize> =
+        (0..log.calls().len()).filter(|it| log.calls()[*it].function == suspect.function).collect();
+    own.sort_by_key(|index| (Some(*index) == suspect.call, log.calls()[*index].marked, is_notable[*index], *index));
+    let mut chosen = own.split_off(own.len().saturating_sub(most_calls));
+    chosen.sort_unstable();
+    let line = |file: &Path| Some(source::shown_line(masking, Source::read(file).ok()?.line(suspect.line)?.trim()));
+    let reasons: Vec<_> = suspect.reasons.iter().map(|reason| word(explanation, recorded.config, reason)).collect();
+    Suspect {
+        function: recorded.name(suspect.function),
+        file: recorded.file(suspect.function),
+        line: suspect.line,
+        source: line(&function.file),
+        evidence: reasons.join("; "),
+        call_count: log.count_of(suspect.function),
+        calls: chosen.into_iter().map(|index| recorded.call(index, chars)).collect(),
+    }
+}
+
+fn word(explanation: &Explanation, config: &Config, reason: &Reason) -> String {
+    let is_hung = explanation.verdict.as_ref().is_some_and(|verdict| verdict.kind == Kind::Hung);
+    match reason {
+        Reason::Ran { failing, passing, is_line } => format!(
+            "this {} ran in {failing} of {} failing tests and {passing} of {} passing",
+            if *is_line { "line" } else { "function" },
+            explanation.other_failing.len() + 1,
+            explanation.passing.len()
+        ),
+        Reason::Innermost if is_hung => "the program was here when time ran out".into(),
+        Reason::Innermost => "the failure was raised here".into(),
+        Reason::OnStack => "it is on the failure's stack".into(),
+        Reason::Origin(value) if !config.explicit_variables => {
+            format!("it was the first to return {}", text::clip(&config.masking().text(value), 40))
+        }
+        Reason::Origin(_) => "it was the first to return a value of the message".into(),
+    }
+}
+
+/// The file of the failure, or of the last test that started, is a run that would fit.
+fn narrower(Explanation { survey, verdict, .. }: &Explanation, spelling: &Spelling) -> Option<String> {
+    let tests = survey.observed.tests();
+    let test = verdict.as_ref().and_then(|verdict| tests.get(verdict.test?)).or(tests.last())?;
+    let file = spelling.of_file(&test.told.file.as_ref()?.to_string_lossy());
+    Some(format!("Or narrow `command` to the tests in {file}."))
+}
+
+/// What the reader must know to weigh the answer.
+fn notes(explanation: &Explanation, arguments: &ExplainFailure) -> Warnings {
+    let Explanation { survey, suspects, passing, .. } = explanation;
+    let mut notes = Warnings::default();
+    let has_tests = !survey.observed.tests().is_empty();
+    let Some(verdict) = &explanation.verdict else {
+        notes.add(match &arguments.test {
+            _ if survey.cut_short.is_some() => "Nothing had failed yet.",
+            Some(_) if has_tests => "No test of that name failed.",
+            _ if has_tests => "No test failed. If one fails only sometimes, call this again.",
+            _ => "The command ran no tests and exited with 0, so nothing failed. For wrong output, use trace_calls.",
+        });
+        return notes;
+    };
+    match verdict.kind {
+        Kind::Failed => {}
+        Kind::Flaky => notes.add("It fails only sometimes: it passed when run again, so no calls are shown."),
+        Kind::Crashed => notes.add("The process crashed or exited before its end."),
+        Kind::Hung => notes.add("It hangs, or is very slow. debug_command, then diagnose_hang, shows every thread."),
+        Kind::OutsideTests if has_tests => notes.add("No test failed, but the command did."),
+        Kind::OutsideTests => notes.add("No test ran: this is a plain program, or its tests could not be collected."),
+    }
+    if explanation.runs > 1 {
+        notes.add(if explanation.runs == 2 { "The command ran twice." } else { "The command ran three times." });
+    }
+    let passed = count_tests(explanation).passed;
+    if suspects.is_empty() {
+        notes.add("It ran none of your functions outside the tests, so there are no suspects.");
+    } else if passing.is_empty() {
+        notes.add(if has_tests {
+            "No passing test was recorded, so the ranking is from the failing run alone. Give a wider `command`, such \
+             as the test's whole file, or a `passingCommand`."
+        } else {
+            "There is no passing run, so the ranking is from the failing one alone. Give a `passingCommand`."
+        });
+    } else if passing.len() < passed {
+        notes.add(format!("The ranking rests on a sample of {} of the {passed} passing tests.", passing.len()));
+    }
+    notes
+}
