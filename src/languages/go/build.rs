@@ -98,7 +98,7 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
         if packages.len() > 1 && common.observe.is_some() {
             let Some(tested) = done.next() else {
                 let paths = packages.iter().map(|(_, path)| path);
-                return Ok(Progress::Run(tool().arg("test").args(&job.flags).args(paths).args(&job.args)));
+                return Ok(Progress::Run(tool().arg("test").args(&job.flags).args(paths).arg("-args").args(&job.args)));
             };
             warnings.push(keep_failing_package(&mut packages, tested)?);
         }
@@ -157,21 +157,22 @@ fn own_packages(listed: &str) -> String {
         .join(",")
 }
 
-/// Keeps the first package that failed in a plain run of them all, and gives the warning that says so.
+/// Keeps the first package that failed in a plain run of them all, or else the first. Gives the warning that says so.
 fn keep_failing_package(packages: &mut Vec<Package<'_>>, tested: &Finished) -> Result<String> {
     let has_failed = |path: &str| tested.stdout.lines().any(|line| line.split_whitespace().take(2).eq(["FAIL", path]));
     let count = packages.len();
-    packages.retain(|(_, path)| has_failed(path));
-    let failed: Vec<&str> = packages.iter().map(|(_, path)| *path).take(20).collect();
-    let Some(first) = failed.first() else {
-        succeeded(tested)?;
-        bail!("The tests of all {count} packages pass. To look at one package's tests anyway, name it.");
+    let failed: Vec<&str> = packages.iter().map(|(_, path)| *path).filter(|path| has_failed(path)).take(20).collect();
+    let outcome = match failed.first() {
+        Some(first) => {
+            packages.retain(|(_, path)| path == first);
+            format!("These failed: {}", failed.join(", "))
+        }
+        None => succeeded(tested).map(|_| "All passed".to_owned())?,
     };
     packages.truncate(1);
+    let kept = packages.first().map_or("", |(_, path)| path);
     Ok(format!(
-        "The tests of {count} packages were first run without the debugger. These failed: {}. Only those of {first} were \
-         run again, and are reported.",
-        failed.join(", ")
+        "The tests of {count} packages first ran without the debugger. {outcome}. This reply is about {kept} alone."
     ))
 }
 

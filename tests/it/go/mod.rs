@@ -4,6 +4,7 @@ mod attach;
 pub mod beat;
 mod children;
 mod commands;
+mod explain;
 mod flow;
 mod install;
 mod running;

@@ -4,7 +4,8 @@
 //! counting. One without a counter is counted at its probe, with the rest of the budget.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,11 +16,15 @@ use crate::adapters::delve::api::{Frame, Load, PREVIEW, Scope, Variable, flag};
 use crate::adapters::delve::code::{Code, past_jumps};
 use crate::adapters::delve::failures::{GOEXIT, PANIC};
 use crate::adapters::delve::preview::{preview, tuple};
+use crate::adapters::delve::rpc;
 use crate::dap::extension::{Exception, OPTIMIZED_OUT};
 use crate::dap::observing::{CALLS, CallEntry, CallsEvent, WantedCalls};
 use crate::error::{Attempt, Result, bail};
 use crate::text;
 
+const FIRST_ID: u32 = 1;
+/// The result of a call that made too many recursive ones to wait for its own return.
+const NOT_RECORDED: &str = "<not recorded>";
 const MAX_PREVIEW_CHARS: usize = 200;
 const ARGUMENTS: Load = Load { max_string_len: MAX_PREVIEW_CHARS as u64, ..PREVIEW };
 
@@ -35,7 +40,6 @@ pub struct Calls {
     /// The counters have also counted calls outside the scope.
     are_counters_mixed: bool,
     cut: Option<String>,
-    has_warned_of_results: bool,
 }
 
 #[derive(Default)]
@@ -81,8 +85,6 @@ struct RecordCall {
     budget_ms: u64,
 }
 
-const FIRST_ID: u32 = 1;
-
 impl Calls {
     pub fn new(wanted: WantedCalls, budget: Duration) -> Self {
         Self {
@@ -95,7 +97,6 @@ impl Calls {
             root: None,
             are_counters_mixed: false,
             cut: None,
-            has_warned_of_results: false,
         }
     }
 
@@ -117,7 +118,7 @@ impl Session<'_> {
         let mut paths = HashMap::new();
         for id in self.observer.functions.ids() {
             let start = &self.observer.functions.get(id).start;
-            let both = |path: std::path::PathBuf| [path.canonicalize().unwrap_or_default(), path];
+            let both = |path: PathBuf| [path.canonicalize().unwrap_or_default(), path];
             let paths = paths.entry(start.file.clone()).or_insert_with(|| both(self.sources.local(&start.file)));
             let is_in_files = wanted.files.iter().any(|folder| paths.iter().any(|path| path.starts_with(folder)));
             let named = wanted.wanted.iter().find(|named| named.line == start.line && paths.contains(&named.file));
@@ -185,7 +186,7 @@ impl Session<'_> {
     pub(super) fn enter_call(&mut self, function: u32, goroutine: i64) -> Result<()> {
         self.settle_calls_from(goroutine, 1)?;
         let is_recorded = self.is_recorded_goroutine(goroutine);
-        let (spent, start) = (self.observer.spent, std::time::Instant::now());
+        let (spent, start) = (self.observer.spent, Instant::now());
         let has_counter = self.observer.coverage.has_counters() && !self.observer.functions.get(function).is_test();
         let Some(calls) = &mut self.observer.calls else { return Ok(()) };
         let has_room = calls.has_room_for(function, spent);
@@ -213,7 +214,7 @@ impl Session<'_> {
     fn open_call(&mut self, function: u32, goroutine: i64) -> Result<()> {
         let asked = self.rpc.send("ListFunctionArgs", json!({"Scope": Scope::top(goroutine), "Cfg": ARGUMENTS}))?;
         let frames = self.rpc.frames(goroutine, 2);
-        let mut arguments: Vec<Variable> = crate::adapters::delve::rpc::read(self.rpc.wait(asked)?, "Args")?;
+        let mut arguments: Vec<Variable> = rpc::read(self.rpc.wait(asked)?, "Args")?;
         let [frame, caller] = &frames?[..] else { bail!("Goroutine {goroutine} has no stack.") };
         arguments.retain(|argument| argument.flags & flag::RESULT == 0 && !argument.name.starts_with(['.', '~']));
         let args = arguments.into_iter().map(|argument| (argument.name.clone(), self.show(vec![argument]))).collect();
@@ -317,8 +318,17 @@ impl Session<'_> {
         let is_over = !calls.has_room_for(function, self.observer.spent);
         if is_over && (!is_awaited || self.observer.spent >= calls.budget) {
             self.breakpoints.remove_probe(Probe::Return(function));
-            if is_awaited && !std::mem::replace(&mut calls.has_warned_of_results, true) {
-                self.client.warn("The time for recording ran out. A call that shows no result may yet have returned.");
+            let mut abandoned = vec![];
+            for (goroutine, stack) in &mut calls.goroutines {
+                abandoned
+                    .extend(stack.open.extract_if(.., |call| call.function == function).map(|it| (*goroutine, it)));
+            }
+            for (goroutine, call) in abandoned.into_iter().rev() {
+                self.close_call(
+                    goroutine,
+                    call,
+                    CallEntry { returned: Some(NOT_RECORDED.into()), ..CallEntry::default() },
+                )?;
             }
         }
         Ok(())

@@ -73,9 +73,11 @@ impl Session<'_> {
         };
         // Deferred functions run on top of the frames that have been left, up to the one that deferred them.
         let exception = self.unwound_by(goroutine, runtime, "runtime.curg._panic.arg");
-        let reached = "int(uintptr(runtime.curg._panic.sp)) - int(runtime.curg.stack.hi)";
-        let [reached] = self.rpc.texts(Scope::top(goroutine), [reached]);
-        let left = runtime.offset..=reached.and_then(|offset| offset.parse().ok()).unwrap_or(i64::MIN);
+        let scope = Scope::top(goroutine);
+        let pointer = self.rpc.eval_as_is(scope, "runtime.curg._panic.sp", PREVIEW).unwrap_or_default();
+        let [_, stack_end] = self.rpc.stack_bounds(scope)?;
+        let reached = pointer.children.first().map_or(i64::MIN, |target| target.addr.wrapping_sub(stack_end) as i64);
+        let left = runtime.offset..=reached;
         self.raise_calls(goroutine, &exception, |call| left.contains(&call.offset))?;
         if let Some(stack) = self.stack_of(goroutine) {
             stack.unwinding = Some(exception);

@@ -1,0 +1,5 @@
+module example.com/ledger
+
+go 1.23
+
+require example.com/check v1.0.0
