@@ -175,7 +175,7 @@ impl Debugger {
     /// call is still creating, so it queues behind those too.
     pub(crate) fn admit(&self, tool: &str, arguments: Value, caller: Caller) -> Call {
         let named = tools::session_named_in(&arguments);
-        let session = tools::takes_session(tool).then(|| self.find(named).ok()).flatten();
+        let session = tools::takes_session(tool, &arguments).then(|| self.find(named).ok()).flatten();
         let unnamed = named.is_none().then_some(&self.0.queue);
         let turn = Turn::take(unnamed.into_iter().chain(session.as_ref().map(|session| &session.queue)));
         Call { debugger: self.clone(), tool: tool.to_owned(), arguments, caller, turn }

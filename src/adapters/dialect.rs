@@ -44,6 +44,8 @@ pub struct Profile {
     pub observes: bool,
     /// It also records the calls that an evaluation makes.
     pub observes_evaluations: bool,
+    /// It follows a call that an evaluation makes, line by line.
+    pub follows_evaluations: bool,
     /// Its steps take a [`crate::dap::extension::StepWatch`].
     pub watches_steps: bool,
     /// Its watchpoints are on addresses, so one on a local also trips when a later call uses that part of the stack.
@@ -67,6 +69,7 @@ impl Profile {
             traces_calls: false,
             observes: false,
             observes_evaluations: false,
+            follows_evaluations: false,
             watches_steps: false,
             watches_addresses: false,
             filters: Default::default(),

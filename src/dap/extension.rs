@@ -2,6 +2,8 @@
 //!
 //! All are optional: the core emulates each one with plain DAP, more slowly or with less to say.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::{StackFrame, Variable};
@@ -172,11 +174,45 @@ pub const TRACE: &str = "mcpTrace";
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum TraceEvent {
     Entered,
-    Thrown { exception: Exception },
-    Yielded { value: Variable },
-    Returned { value: Option<Variable> },
-    Raised { exception: Exception },
-    Lost { reason: String },
+    /// In place of a stop.
+    Line {
+        frame: StackFrame,
+        locals: Vec<Variable>,
+    },
+    Thrown {
+        exception: Exception,
+    },
+    Yielded {
+        value: Variable,
+    },
+    Returned {
+        value: Option<Variable>,
+    },
+    Raised {
+        exception: Exception,
+    },
+    Lost {
+        reason: String,
+    },
+}
+
+/// How an adapter is to follow a call.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Following {
+    /// Of callees.
+    pub levels: usize,
+    /// For the contents of values.
+    pub budget: u64,
+}
+
+/// The `mcpFollow` of an evaluation: which of its calls to follow. By default it is the outermost.
+#[derive(Debug, Clone, Serialize)]
+pub struct FollowedCall {
+    pub function: Option<String>,
+    pub file: Option<PathBuf>,
+    pub call: u64,
+    #[serde(flatten)]
+    pub following: Following,
 }
 
 impl TraceEvent {

@@ -102,6 +102,7 @@ requests! {
         mcp_timeout_ms: u64,
         mcp_content: Option<u64>,
         mcp_calls: Option<WantedCalls>,
+        mcp_follow: Option<extension::FollowedCall>,
     }
     SetVariable("setVariable") -> IgnoredAny { variables_reference: i64, name: String, value: String }
     Redefine(extension::REDEFINE) -> Redefined { classes_dir: String, since_timestamp: Option<u64> }
@@ -159,6 +160,7 @@ pub struct Resume {
     pub kind: ResumeKind,
     pub thread_id: i64,
     pub mcp_trace: Option<bool>,
+    pub mcp_levels: Option<usize>,
     pub mcp_content: Option<u64>,
     pub mcp_watch: Option<extension::StepWatch>,
 }

@@ -235,7 +235,7 @@ impl Dispatcher {
         };
         // Cancelling a call that makes a session would end its program. A client that has lost that reply finds the
         // session, and its stop, with list_debug_sessions.
-        let destination = takes_session(&tool).then(|| outbox.backlog().clone());
+        let destination = takes_session(&tool, &arguments).then(|| outbox.backlog().clone());
         let (handle, cancelled) = client.calls.begin(id, destination)?;
         let token = request.params["_meta"].get("progressToken").filter(|token| jsonrpc::is_id(token));
         let progress = token.map(|token| handle.progress(token.clone(), outbox.clone()));

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::TargetId;
 use crate::adapters::Dialect;
-use crate::dap::extension::{Exception, StepWatch};
+use crate::dap::extension::{Exception, Following, StepWatch};
 use crate::dap::requests::ResumeKind;
 use crate::dap::{ExceptionInfo, StackFrame, Stopped};
 
@@ -145,7 +145,7 @@ pub struct Motion {
     pub depth: usize,
     /// The core has taken steps of its own, so the adapter no longer knows where this one should end.
     pub steered: bool,
-    /// For a step in a call that the adapter traces, the budget for the contents of the call's result.
-    pub traced: Option<u64>,
+    /// For a step in a call that the adapter traces.
+    pub traced: Option<Following>,
     pub watch: Option<StepWatch>,
 }

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
+use super::launch::Command;
 use super::reply::Warnings;
 use super::schema::arguments;
 use super::show::{self, ChangedPaths, Exit};
-use super::trace_function::{self, CallResult, ENDED_INSIDE, Step, TraceFunction, Traced, show_unasked};
-use super::{Call, Effect, Tool, report};
+use super::trace_function::{self, CallResult, ENDED_INSIDE, Step, Traced, show_unasked};
+use super::{Call, Effect, Tool, compare_calls, report};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::json::{Fields, Json, ToJson, records};
 use crate::ops::trace::Trace;
 use crate::ops::trace::compare::{self, Difference};
@@ -16,44 +17,58 @@ use crate::ops::trace::compare::{self, Difference};
 const STEPS_BEFORE: usize = 3;
 
 pub fn tools() -> Vec<Tool> {
-    let description = "Trace a function under two commands and show where they first differ.";
+    let description = "Run two commands and show where they first differ: in `function`, or else in the first call that \
+        got the same arguments and gave another result.";
     vec![Tool::new("compare_runs", Effect::Runs, description, compare_runs)]
 }
 
 arguments! {
-    struct CompareRuns(traced: Traced) {
+    struct CompareRuns(launch: Command) {
         other_command: String,
         other_cwd: Option<String>,
+        function: Option<String>,
+        file: Option<String>,
+        call: Option<u64>,
     }
 }
 
 records! {
-    struct Compared {
+    #[derive(Default)]
+    pub struct Compared {
         /// Absent where neither has been established.
         identical: Option<bool>,
         complete: bool,
         divergence: Option<Divergence>,
         before: Option<Vec<Step>>,
         differing_args: Option<Values>,
-        results: Sides,
-        step_counts: Sides,
+        results: Option<Sides>,
+        step_counts: Option<Sides>,
+        call_counts: Option<Sides>,
         not_compared: Vec<String> as unless_empty,
         warning: Warnings,
     }
 
-    struct Divergence {
+    #[derive(Default)]
+    pub struct Divergence {
         kind: &'static str,
+        /// Only where the caller has named none.
+        function: Option<String>,
+        file: Option<String>,
+        call: Option<u64>,
+        args: Option<Fields>,
         line: i64,
         source: String,
         values: Values as inline,
     }
 
-    struct Values {
+    #[derive(Default)]
+    pub struct Values {
         sides: Sides as inline,
         paths: ChangedPaths as inline,
     }
 
-    struct Sides {
+    #[derive(Default)]
+    pub struct Sides {
         a: Json,
         b: Json,
     }
@@ -67,7 +82,7 @@ records! {
 }
 
 impl Sides {
-    fn of<T: ToJson>([a, b]: [T; 2]) -> Self {
+    pub fn of<T: ToJson>([a, b]: [T; 2]) -> Self {
         Self { a: a.to_json(), b: b.to_json() }
     }
 }
@@ -78,17 +93,25 @@ impl Ending {
     }
 }
 
-fn compare_runs(call: &Call<'_>, CompareRuns { traced, other_command, other_cwd }: CompareRuns) -> Result<Compared> {
-    let (config, deadline, now) = (call.debugger.config(), traced.launch.deadline(), Instant::now());
-    let mut other = traced.clone();
-    other.launch.command = other_command;
-    other.launch.cwd = other_cwd.or(other.launch.cwd);
-    // One after the other, since two runs of one program may want the same port or files.
-    let trace = |traced, deadline| {
-        trace_function::run(call, TraceFunction { traced, ..TraceFunction::default() }, deadline)
-            .map(|(_, trace)| trace)
+fn compare_runs(call: &Call<'_>, arguments: CompareRuns) -> Result<Compared> {
+    let CompareRuns { launch, other_command, other_cwd, function, file, call: number } = arguments;
+    let deadline = launch.deadline();
+    let other = Command { command: other_command, cwd: other_cwd.or(launch.cwd.clone()), ..launch.clone() };
+    let Some(function) = function else {
+        if file.is_some() || number.is_some() {
+            bail!("`file` and `call` select a call of `function`, which is missing.");
+        }
+        return compare_calls::compare(call, [launch, other], deadline);
     };
-    let traces @ [a, _] = [&trace(traced, now + (deadline - now) / 2)?, &trace(other, deadline)?];
+    let traced = Traced { launch, function, file, call: number, test: None, condition: None };
+    compare_traces(call, &[traced.clone(), Traced { launch: other, ..traced }], deadline)
+}
+
+pub fn compare_traces(call: &Call<'_>, [one, other]: &[Traced; 2], deadline: Instant) -> Result<Compared> {
+    let (config, now) = (call.debugger.config(), Instant::now());
+    // One after the other, since two runs of one program may want the same port or files.
+    let trace = |traced, deadline| trace_function::run(call, traced, 0, deadline).map(|(_, trace)| trace);
+    let traces @ [a, _] = [&trace(one, now + (deadline - now) / 2)?, &trace(other, deadline)?];
     let compared = compare::compare(traces);
     let divergence = compared.divergence.and_then(|divergence| describe(config, traces, divergence));
     let is_followed_far_enough = divergence.is_some() || traces.iter().all(|trace| trace.cut_short.is_none());
@@ -107,8 +130,9 @@ fn compare_runs(call: &Call<'_>, CompareRuns { traced, other_command, other_cwd 
             .map(|(index, _)| steps_before(*index).iter().map(|step| Step::of(config, step)).collect()),
         divergence: divergence.map(|(_, divergence)| divergence),
         differing_args: (!compared.arguments.is_empty()).then(|| show_differences(config, &compared.arguments)),
-        results: Sides::of(traces.map(|trace| Ending::of(config, trace))),
-        step_counts: Sides::of(traces.map(|trace| trace.steps.len())),
+        results: Some(Sides::of(traces.map(|trace| Ending::of(config, trace)))),
+        step_counts: Some(Sides::of(traces.map(|trace| trace.steps.len()))),
+        call_counts: None,
         not_compared: show::not_compared(config, &compared.not_compared),
         warning,
     })
@@ -136,7 +160,7 @@ fn describe(config: &Config, traces: [&Trace; 2], divergence: compare::Divergenc
         }
     };
     let Step { line, source, .. } = Step::of(config, traces[0].steps.get(index)?);
-    Some((index, Divergence { kind, line, source, values }))
+    Some((index, Divergence { kind, line, source, values, ..Divergence::default() }))
 }
 
 fn show_differences(config: &Config, differences: &[Difference<'_>]) -> Values {

@@ -1,7 +1,5 @@
 //! `explain_failure`: from a failing command to the functions that are likely at fault.
 
-use std::path::Path;
-
 use super::launch::Command;
 use super::recorded::{Recorded, ShownCall};
 use super::reply::{self, Warnings};
@@ -13,7 +11,7 @@ use crate::config::Config;
 use crate::dap::observing::TestState;
 use crate::error::Result;
 use crate::json::{Fields, ToJson, records};
-use crate::ops::inspect::source::{self, Source};
+use crate::ops::inspect::source;
 use crate::ops::observe::explain::{self, Explanation, Question};
 use crate::ops::observe::rank::{self, Reason};
 use crate::ops::observe::survey::Launcher;
@@ -56,7 +54,7 @@ records! {
         complete: bool,
         outcome: &'static str,
         tests: Tests,
-        failure: Option<Failure>,
+        failure: Option<Failure> as unless_empty,
         suspects: Vec<Suspect>,
         other_failures: Vec<String> as unless_empty,
         runs: usize,
@@ -211,13 +209,12 @@ fn show_suspect(
     own.sort_by_key(|index| (Some(*index) == suspect.call, log.calls()[*index].marked, is_notable[*index], *index));
     let mut chosen = own.split_off(own.len().saturating_sub(most_calls));
     chosen.sort_unstable();
-    let line = |file: &Path| Some(source::shown_line(masking, Source::read(file).ok()?.line(suspect.line)?.trim()));
     let reasons: Vec<_> = suspect.reasons.iter().map(|reason| word(explanation, recorded.config, reason)).collect();
     Suspect {
         function: recorded.name(suspect.function),
         file: recorded.file(suspect.function),
         line: suspect.line,
-        source: line(&function.file),
+        source: source::shown_at(masking, &function.file, suspect.line),
         evidence: reasons.join("; "),
         call_count: log.count_of(suspect.function),
         calls: chosen.into_iter().map(|index| recorded.call(index, chars)).collect(),

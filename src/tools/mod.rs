@@ -4,6 +4,7 @@ mod attach;
 mod breakpoints;
 mod coerce;
 mod command_line;
+mod compare_calls;
 mod compare_runs;
 mod compat;
 mod control;
@@ -25,6 +26,7 @@ mod schema;
 mod sessions;
 mod show;
 mod stack;
+mod subject;
 mod templates;
 mod trace_calls;
 mod trace_function;
@@ -174,8 +176,10 @@ pub fn exists(name: &str) -> bool {
     find(name).is_some()
 }
 
-pub fn takes_session(name: &str) -> bool {
-    find(name).is_some_and(|tool| tool.schema.fields().iter().any(|field| field.name == SESSION_ID))
+/// A trace that is given a command makes a session of its own instead.
+pub fn takes_session(name: &str, arguments: &Value) -> bool {
+    let has_field = find(name).is_some_and(|tool| tool.schema.fields().iter().any(|field| field.name == SESSION_ID));
+    has_field && arguments.get("command").is_none_or(Value::is_null)
 }
 
 records! {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::json::{Json, ToJson, records};
 use crate::ops::stops::wait::{self, Idle, Outcome, Wait};
 use crate::ops::stops::why::Why;
-use crate::ops::trace::{CutShort, OneShotRun};
+use crate::ops::trace::CutShort;
 use crate::session::{Activity, Breakpoint, Ending, Reason, Run, State};
 
 pub const LAUNCH_WAIT_MS: u64 = 30_000;
@@ -215,7 +215,7 @@ impl BreakpointOutcome {
 
 impl RunSummary {
     /// It names no omitted output, since no session is left to fetch that from.
-    pub fn of(one_shot: &OneShotRun, cut_short: Option<&CutShort>, mut warning: Warnings) -> Self {
+    pub fn of(run: &Run, cut_short: Option<&CutShort>, mut warning: Warnings) -> Self {
         let mut idleness = Idleness::default();
         if let Some(cut_short) = cut_short {
             warning.add(explain(cut_short));
@@ -223,8 +223,8 @@ impl RunSummary {
         if let Some(CutShort::Waiting(idle)) = cut_short {
             idleness = Idleness::of(idle);
         }
-        let output = News::take(&one_shot.run, &mut warning).output;
-        Self { exit: one_shot.run.read(|state| Exit::of(state.lifecycle().status())), idleness, warning, output }
+        let output = News::take(run, &mut warning).output;
+        Self { exit: run.read(|state| Exit::of(state.lifecycle().status())), idleness, warning, output }
     }
 }
 

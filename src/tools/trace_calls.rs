@@ -1,5 +1,6 @@
 //! `trace_calls`: the tree of the user's calls, with their arguments and results.
 
+use std::path::Path;
 use std::time::Instant;
 
 use super::launch::Command;
@@ -7,18 +8,21 @@ use super::recorded::{NamedCall, Recorded};
 use super::reply::{self, Truncation, Warnings};
 use super::report::RunSummary;
 use super::schema::arguments;
-use super::trace_function::{self, Traced};
+use super::subject::Chosen;
+use super::trace_function::{self, Selection, Traced};
 use super::{Call, Effect, Tool, report, show};
 use crate::adapters::Exceptions;
-use crate::config::Config;
 use crate::dap::observing::{Observe, WantedCalls};
-use crate::error::{Result, bail};
+use crate::error::{ErrorKind, Result, bail};
 use crate::json::{ToJson, records};
 use crate::ops::observe::recording::{self, Root};
 use crate::ops::observe::survey::{self, Plan, Survey};
 use crate::ops::observe::tree::{self, Row};
 use crate::ops::observe::values;
 use crate::ops::paths::{self, Spelling};
+use crate::ops::trace::Expression;
+use crate::os::Status;
+use crate::session::Run;
 use crate::session::observed::Observations;
 use crate::text;
 
@@ -32,15 +36,9 @@ pub fn tools() -> Vec<Tool> {
 }
 
 arguments! {
-    struct TraceCalls(launch: Command) {
-        function: Option<String>,
-        file: Option<String>,
-        call: Option<u64>,
-        test: Option<String>,
+    struct TraceCalls(selection: Selection) {
         files: Option<Vec<String>>,
-        depth: Option<u64>,
         value: Option<String>,
-        offset: Option<u64>,
     }
 }
 
@@ -48,6 +46,7 @@ records! {
     struct CallTree {
         complete: bool,
         test: Option<String>,
+        result: Option<String>,
         total: u64,
         omitted: u64,
         origin: Option<NamedCall>,
@@ -77,25 +76,63 @@ enum Extent {
 }
 
 fn trace_calls(call: &Call<'_>, arguments: TraceCalls) -> Result<CallTree> {
-    if arguments.function.is_none() && (arguments.file.is_some() || arguments.call.is_some()) {
+    let Selection { subject, function, file, call: number, .. } = &arguments.selection;
+    if function.is_none() && (file.is_some() || number.is_some()) {
         bail!("`file` and `call` select a call of `function`, which is missing. To choose files, give `files`.");
     }
-    let (launch, deadline) = (arguments.launch.launcher(call), arguments.launch.deadline());
-    let cwd = arguments.launch.folder(call)?;
+    match subject.choose()? {
+        Chosen::Command(launch) => of_command(call, launch, &arguments),
+        Chosen::Expression(text) => subject.at_stop(call, &text, |expression| of_expression(expression, &arguments)),
+    }
+}
+
+fn wanted_calls(cwd: &Path, arguments: &TraceCalls) -> Result<WantedCalls> {
     let mut files = vec![];
-    for file in arguments.files.iter().flatten().map(|file| paths::absolute(&cwd, file)) {
+    for file in arguments.files.iter().flatten().map(|file| paths::absolute(cwd, file)) {
         if !file.exists() {
             bail!("{} does not exist. Correct `files`.", file.display());
         }
         files.push(paths::real(file));
     }
-    let wanted = recording::wanted_calls(files);
-    let (survey, runs, extent) = match (&arguments.function, &arguments.test) {
-        (Some(function), _) => record_root(call, &arguments, function, &wanted, deadline)?,
-        (None, test) => {
-            let (survey, runs) = match test {
-                Some(test) => recording::record_test(&launch, call.context, test, &wanted, deadline)?,
-                None => recording::record_default(&launch, call.context, &wanted, deadline)?,
+    Ok(recording::wanted_calls(files))
+}
+
+fn root_of(cwd: &Path, Selection { function, file, call, .. }: &Selection) -> Option<Root> {
+    let file = file.as_ref().map(|file| trace_function::file_filter(cwd, file));
+    Some(Root { function: function.clone()?, file, call: call.unwrap_or(1) })
+}
+
+fn of_expression(expression: &Expression<'_>, arguments: &TraceCalls) -> Result<CallTree> {
+    let run = expression.run;
+    let (observed, outcome) = expression.record(wanted_calls(&run.recipe.cwd, arguments)?)?;
+    let extent = match root_of(&run.recipe.cwd, &arguments.selection).map(|root| root.find(&observed)) {
+        None => Extent::All,
+        Some(Some(root)) => Extent::Inside(root),
+        Some(None) => bail!("The expression made no such call in your code. Leave `function` out to see them all."),
+    };
+    let mut warnings = Warnings::default();
+    let is_ended = outcome.as_ref().err().is_none_or(|cause| cause.kind() != ErrorKind::Timeout);
+    let result = match outcome {
+        Ok(value) => Some(show::value(&run.environment.config, expression.text, &value.value)),
+        Err(cause) if observed.calls().total() == 0 => return Err(cause),
+        Err(cause) => {
+            warnings.add(format!("The evaluation failed: {cause}"));
+            None
+        }
+    };
+    let tree = present(run, &observed, extent, arguments, &mut warnings);
+    Ok(CallTree { complete: tree.complete && is_ended, result, run: Some(RunSummary::of(run, None, warnings)), ..tree })
+}
+
+fn of_command(call: &Call<'_>, launch: Command, arguments: &TraceCalls) -> Result<CallTree> {
+    let (selection, cwd, deadline) = (&arguments.selection, launch.folder(call)?, launch.deadline());
+    let wanted = wanted_calls(&cwd, arguments)?;
+    let (survey, runs, extent) = match root_of(&cwd, selection) {
+        Some(root) => record_root(call, &selection.in_run(launch, &root.function), &root, &wanted, deadline)?,
+        None => {
+            let (survey, runs) = match &selection.test {
+                Some(test) => recording::record_test(&launch.launcher(call), call.context, test, &wanted, deadline)?,
+                None => recording::record_default(&launch.launcher(call), call.context, &wanted, deadline)?,
             };
             (survey, runs, Extent::All)
         }
@@ -104,26 +141,29 @@ fn trace_calls(call: &Call<'_>, arguments: TraceCalls) -> Result<CallTree> {
     if runs > 1 {
         warnings.add(survey::RAN_TWICE);
     }
-    let spelling = Spelling::of(&survey.one_shot.run);
-    let mut tree = present(call.debugger.config(), spelling, &survey.observed, extent, &arguments, &mut warnings);
-    tree.complete &= survey.cut_short.is_none() && !survey.is_blind;
-    tree.run = Some(RunSummary::of(&survey.one_shot, survey.cut_short.as_ref(), warnings));
+    let is_killed = matches!(survey.status, Some(Status::Signal(_)));
+    if is_killed {
+        warnings.add("A signal ended the program, so its last calls may be missing.");
+    }
+    let mut tree = present(&survey.one_shot.run, &survey.observed, extent, arguments, &mut warnings);
+    tree.complete &= survey.cut_short.is_none() && !survey.is_blind && !is_killed;
+    tree.run = Some(RunSummary::of(&survey.one_shot.run, survey.cut_short.as_ref(), warnings));
     Ok(tree)
 }
 
 /// Recording from the start numbers every call. If that does not get as far as the root, a breakpoint finds it.
 fn record_root(
     call: &Call<'_>,
-    arguments: &TraceCalls,
-    function: &str,
+    traced: &Traced,
+    root: &Root,
     wanted: &WantedCalls,
     deadline: Instant,
 ) -> Result<(Survey, usize, Extent)> {
-    let TraceCalls { launch, file, call: number, test, .. } = arguments.clone();
-    let path = file.as_ref().map(|file| trace_function::file_filter(&launch.folder(call).unwrap_or_default(), file));
-    let root = Root { function, file: path.as_deref(), call: number.unwrap_or(1) };
-    let found = |observed: &Observations| root.find(observed).filter(|it| observed.calls().calls()[*it].has_ended());
-    let is_enough = |observed: &Observations| !observed.calls().is_whole() || found(observed).is_some();
+    let Traced { launch, test, .. } = traced;
+    let is_enough = |observed: &Observations| {
+        let log = observed.calls();
+        !log.is_whole() || root.find(observed).is_some_and(|index| log.calls()[index].has_ended())
+    };
     let budget_ms = recording::budget_ms(deadline) / 2;
     let observe = Observe { test: test.clone(), calls: Some(wanted.clone()), coverage: false, budget_ms };
     let one_shot = launch.launcher(call)(observe, Exceptions::None, deadline)?;
@@ -132,8 +172,7 @@ fn record_root(
         return Ok((first, 1, Extent::Inside(index)));
     }
     drop(first);
-    let traced = Traced { launch, function: function.to_owned(), file, call: number, test };
-    let (one_shot, entry) = trace_function::reach(call, &traced, None, true, deadline)?;
+    let (one_shot, entry) = trace_function::reach(call, traced, true, deadline)?;
     match entry {
         Ok(entry) => Ok((recording::record_from(one_shot, call.context, &entry, wanted)?, 2, Extent::Unnumbered)),
         Err(cut_short) => bail!("The call had not been reached yet. {}", report::explain(&cut_short)),
@@ -141,15 +180,15 @@ fn record_root(
 }
 
 fn present(
-    config: &Config,
-    spelling: Spelling,
+    run: &Run,
     observed: &Observations,
     extent: Extent,
     arguments: &TraceCalls,
     warnings: &mut Warnings,
 ) -> CallTree {
+    let (config, Selection { depth, offset, .. }) = (&run.environment.config, &arguments.selection);
     let (log, value) = (observed.calls(), arguments.value.as_deref());
-    let mut recorded = Recorded::new(config, spelling, observed, std::iter::empty());
+    let mut recorded = Recorded::new(config, Spelling::of(run), observed, std::iter::empty());
     let root = if let Extent::Inside(root) = extent { Some(root) } else { None };
     if matches!(extent, Extent::Unnumbered) {
         recorded.numbers.clear();
@@ -168,12 +207,12 @@ fn present(
         varied: row.varied,
         calls_inside: if row.depth + 1 == levels { row.inside } else { 0 },
     };
-    let levels = match arguments.depth {
+    let levels = match *depth {
         Some(depth) => (depth as usize).max(1),
         None => levels_that_fit(&rows, &|row| show(row, 0).size()),
     };
     let within: Vec<_> = rows.iter().filter(|row| row.depth < levels).collect();
-    let offset = arguments.offset.unwrap_or(0) as usize;
+    let offset = offset.unwrap_or(0) as usize;
     let calls = reply::take_within(within.iter().skip(offset).map(|row| show(row, levels)), ROWS_BYTES);
     if !log.is_whole() {
         let (kept, advice) = (log.calls().len(), "Narrow it with `function` or `files`.");
@@ -191,6 +230,7 @@ fn present(
     CallTree {
         complete: log.is_whole(),
         test: observed.focused_test().map(|test| show::test_name(config, &test.told.name)),
+        result: None,
         total,
         omitted: total.saturating_sub(calls.len() as u64),
         origin: origin.map(|index| recorded.named_call(index, VALUE_CHARS)),

@@ -11,6 +11,7 @@ use super::reply::{self, Truncation, Warnings};
 use super::report::RunSummary;
 use super::schema::arguments;
 use super::show::{self, ChangedPaths, Exception};
+use super::subject::{Chosen, Subject};
 use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;
 use crate::config::Config;
@@ -24,7 +25,7 @@ use crate::ops::observe::survey;
 use crate::ops::paths::{self, Spelling};
 use crate::ops::stops::why::Why;
 use crate::ops::trace::{self, Arrival, CutShort, OneShotRun, Trace};
-use crate::session::{Action, Breakpoint, State, Stop};
+use crate::session::{Action, Breakpoint, Run, State, Stop};
 
 /// A trace longer than this is shown with only the first and last visits to each line.
 const BRIEF_STEPS: usize = 60;
@@ -34,24 +35,41 @@ pub const ENDED_INSIDE: &str = "The program ended before the call did.";
 
 pub fn tools() -> Vec<Tool> {
     let description = "Run a command and show one call of a function: its arguments, each line run with what it \
-        changed, and the result. Leaves no session.";
+        changed, and the result. `depth` adds callees. Leaves no session.";
     vec![Tool::new("trace_function", Effect::Runs, description, trace_function).main()]
 }
 
 arguments! {
-    struct Traced(launch: Command) {
-        function: String,
+    struct Selection(subject: Subject) {
+        function: Option<String>,
         file: Option<String>,
         /// The Nth call
         call: Option<u64>,
         test: Option<String>,
-    }
-
-    struct TraceFunction(traced: Traced) {
-        condition: Option<String>,
-        /// Levels of callees to include
         depth: Option<u64>,
         offset: Option<u64>,
+    }
+
+    struct TraceFunction(selection: Selection) {
+        condition: Option<String>,
+    }
+}
+
+/// One call of a function in a command's run.
+#[derive(Clone)]
+pub struct Traced {
+    pub launch: Command,
+    pub function: String,
+    pub file: Option<String>,
+    pub call: Option<u64>,
+    pub test: Option<String>,
+    pub condition: Option<String>,
+}
+
+impl Selection {
+    pub fn in_run(&self, launch: Command, function: &str) -> Traced {
+        let Self { file, call, test, .. } = self.clone();
+        Traced { launch, function: function.to_owned(), file, call, test, condition: None }
     }
 }
 
@@ -99,11 +117,10 @@ pub fn file_filter(cwd: &Path, file: &str) -> PathBuf {
 pub fn reach(
     call: &Call<'_>,
     traced: &Traced,
-    condition: Option<String>,
     observes: bool,
     deadline: Instant,
 ) -> Result<(OneShotRun, std::result::Result<Arc<Stop>, CutShort>)> {
-    let Traced { launch, function, file, call: number, test } = traced;
+    let Traced { launch, function, file, call: number, test, condition } = traced;
     let number = number.unwrap_or(1);
     if number == 0 {
         bail!("`call` is 0, but calls are counted from 1.");
@@ -127,12 +144,12 @@ pub fn reach(
     };
     if let Some(whole) = survey::retry_with_whole_name(&one_shot.run, test.as_deref())? {
         drop(one_shot);
-        let again = reach(call, &Traced { test: Some(whole), ..traced.clone() }, condition, observes, deadline)?;
+        let again = reach(call, &Traced { test: Some(whole), ..traced.clone() }, observes, deadline)?;
         again.0.run.update(|state| state.warn(survey::RAN_TWICE.into()));
         return Ok(again);
     }
     let cause = one_shot.run.read(|state| why_never_reached(state, &breakpoint, passed));
-    let ending = RunSummary::of(&one_shot, None, Warnings::default()).to_json();
+    let ending = RunSummary::of(&one_shot.run, None, Warnings::default()).to_json();
     let within = test.as_ref().map(|test| format!(" in the test `{test}`")).unwrap_or_default();
     bail!(
         "`{}` never reached call {number} of `{function}`{within}: {cause}. Check the name and the command. The run: {ending}",
@@ -141,9 +158,8 @@ pub fn reach(
 }
 
 /// Runs the program up to the end of the wanted call.
-pub fn run(call: &Call<'_>, arguments: TraceFunction, deadline: Instant) -> Result<(OneShotRun, Trace)> {
-    let (one_shot, entry) = reach(call, &arguments.traced, arguments.condition, false, deadline)?;
-    let depth = arguments.depth.unwrap_or(0).min(MAX_DEPTH) as usize;
+pub fn run(call: &Call<'_>, traced: &Traced, depth: usize, deadline: Instant) -> Result<(OneShotRun, Trace)> {
+    let (one_shot, entry) = reach(call, traced, false, deadline)?;
     let trace = match entry {
         Ok(entry) => trace::follow(&one_shot, call.context, entry, depth)?,
         Err(cut_short) => Trace { cut_short: Some(cut_short), ..Trace::default() },
@@ -167,10 +183,27 @@ fn why_never_reached(state: &State, breakpoint: &Breakpoint, passed: u64) -> Str
     if is_counted_apart { format!("{cause}, counting each process by itself") } else { cause }
 }
 
-fn trace_function(call: &Call<'_>, arguments: TraceFunction) -> Result<TracedCall> {
-    let (config, deadline) = (call.debugger.config(), arguments.traced.launch.deadline());
-    let offset = arguments.offset.map(|offset| offset as usize);
-    let (one_shot, trace) = run(call, arguments, deadline)?;
+fn trace_function(call: &Call<'_>, TraceFunction { selection, condition }: TraceFunction) -> Result<TracedCall> {
+    let Selection { subject, function, file, call: number, .. } = &selection;
+    let depth = selection.depth.unwrap_or(0).min(MAX_DEPTH) as usize;
+    match (subject.choose()?, function) {
+        (Chosen::Command(launch), Some(function)) => {
+            let traced = Traced { condition, ..selection.in_run(launch, function) };
+            let (one_shot, trace) = run(call, &traced, depth, subject.deadline())?;
+            Ok(present(&one_shot.run, &trace, selection.offset))
+        }
+        (Chosen::Command(_), None) => bail!("The required argument `function` is missing."),
+        _ if condition.is_some() || selection.test.is_some() => bail!("`condition` and `test` need a `command`."),
+        (Chosen::Expression(text), _) => subject.at_stop(call, &text, |expression| {
+            let file = file.as_ref().map(|file| file_filter(&expression.run.recipe.cwd, file));
+            let trace = expression.follow(function.clone(), file, number.unwrap_or(1), depth)?;
+            Ok(present(expression.run, &trace, selection.offset))
+        }),
+    }
+}
+
+fn present(run: &Run, trace: &Trace, offset: Option<u64>) -> TracedCall {
+    let (config, offset) = (&run.environment.config, offset.map(|offset| offset as usize));
     let mut warnings = Warnings::default();
     if trace.entry.is_none() {
         warnings.add("The call had not been reached yet.");
@@ -183,18 +216,18 @@ fn trace_function(call: &Call<'_>, arguments: TraceFunction) -> Result<TracedCal
         }
         None => abridge(config, &trace.steps),
     };
-    Ok(TracedCall {
+    TracedCall {
         complete: trace.cut_short.is_none() && trace.not_compared.is_empty(),
         function: trace.entry.as_ref().map(show::name_of),
-        file: trace.entry.as_ref().and_then(|entry| Spelling::of(&one_shot.run).file_of(entry)),
+        file: trace.entry.as_ref().and_then(|entry| Spelling::of(run).file_of(entry)),
         args: show_arguments(config, &trace.args),
         result: CallResult::of(config, &trace.result),
         omitted: trace.steps.len() - steps.len(),
         truncation: offset.and_then(|offset| Truncation::of_page(trace.steps.len(), offset, steps.len())),
         steps,
         not_compared: show::not_compared(config, &trace.not_compared),
-        run: RunSummary::of(&one_shot, trace.cut_short.as_ref(), warnings),
-    })
+        run: RunSummary::of(run, trace.cut_short.as_ref(), warnings),
+    }
 }
 
 /// A value that the caller did not ask for by name.

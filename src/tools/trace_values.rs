@@ -115,7 +115,7 @@ fn tabulate(call: &Call<'_>, arguments: &TraceValues, deadline: Instant) -> Resu
         let tables = probes.iter().map(|probe| table(state, probe, TABLES_BYTES / probes.len())).collect();
         (tables, state.breakpoints().blind_spot().is_some())
     });
-    let run = RunSummary::of(&one_shot, cut_short.as_ref(), warnings);
+    let run = RunSummary::of(&one_shot.run, cut_short.as_ref(), warnings);
     Ok(Tables { complete: cut_short.is_none() && !is_blind, probes, exception, run })
 }
 

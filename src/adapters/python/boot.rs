@@ -24,7 +24,7 @@ static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boo
 static AGENT: Sources = embed!("agent": "protocol", "patches", "threads", "room", "unseen", "c_api", "quiet", "imports",
     "files", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
     "variables", "gates", "engine", "rules", "breakpoints", "output", "timers", "stops", "steps", "watch", "failures", "tracebacks", "stacks",
-    "lost_lines", "hooks", "frames", "calls", "functions", "covering", "call_log", "call_hooks", "observer", "runners",
+    "lost_lines", "hooks", "frames", "calls", "traced_evaluation", "functions", "covering", "call_log", "call_hooks", "observer", "runners",
     "blind_spots", "children", "leadership", "inspection", "server");
 static OWN_ENGINE: Sources = embed!("agent": "connection", "own_engine", "monitoring", "tracing", "start");
 static PYDEVD_ENGINE: Sources = embed!("agent": "pydevd_engine");

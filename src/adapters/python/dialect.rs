@@ -36,6 +36,7 @@ impl Python {
             traces_calls: true,
             observes: debugpy.is_none(),
             observes_evaluations: debugpy.is_none(),
+            follows_evaluations: debugpy.is_none(),
             dumps_on_signal: boot.is_some() && debugpy.is_none(),
             ..Profile::extended(name).with_filters(&["uncaught"], &["raised", "uncaught"])
         };

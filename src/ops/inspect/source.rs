@@ -56,5 +56,9 @@ pub fn shown_line(masking: Masking, line: &str) -> String {
 
 /// The statement that a frame is at, as a reply shows it.
 pub fn shown_statement(masking: Masking, frame: &StackFrame) -> Option<String> {
-    Some(shown_line(masking, Source::of_frame(frame)?.line(frame.line)?.trim()))
+    shown_at(masking, frame.path().map(Path::new).filter(|path| path.is_absolute())?, frame.line)
+}
+
+pub fn shown_at(masking: Masking, file: &Path, line: i64) -> Option<String> {
+    Some(shown_line(masking, Source::read(file).ok()?.line(line)?.trim()))
 }

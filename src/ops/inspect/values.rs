@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use crate::adapters::Dialect;
 use crate::dap::extension::{RETURNED, RETURNING};
-use crate::dap::observing::WantedCalls;
 use crate::dap::requests::{Evaluate, EvaluateContext, GetScopes, GetVariables, SetVariable, VariableList};
 use crate::dap::{Capability, Request, Scope, StackFrame, Variable};
 use crate::error::{Result, bail};
@@ -32,8 +31,6 @@ pub struct Reader<'a> {
     pub masking: Masking,
     /// With a budget, locals and evaluations come with their contents.
     pub content_budget: Option<u64>,
-    /// The adapter records these of the calls that an evaluation makes.
-    pub recorded_calls: Option<WantedCalls>,
 }
 
 impl<'a> Reader<'a> {
@@ -48,7 +45,6 @@ impl<'a> Reader<'a> {
             deadline: Run::usual_deadline(),
             masking: run.environment.config.masking(),
             content_budget: None,
-            recorded_calls: None,
         }
     }
 
@@ -167,15 +163,20 @@ impl<'a> Reader<'a> {
     }
 
     fn evaluate_in(&self, context: EvaluateContext, expression: &str) -> Result<Variable> {
-        let value = self.ask(&Evaluate {
+        let value = self.ask(&self.evaluation(context, expression))?;
+        Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
+    }
+
+    pub fn evaluation(&self, context: EvaluateContext, expression: &str) -> Evaluate {
+        Evaluate {
             expression: expression.to_owned(),
             frame_id: self.frame,
             context,
             mcp_timeout_ms: self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64,
             mcp_content: self.content_budget,
-            mcp_calls: self.recorded_calls.clone(),
-        })?;
-        Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
+            mcp_calls: None,
+            mcp_follow: None,
+        }
     }
 
     /// Fetches the whole of a value's text, and keeps it for [`Self::kept_text`].

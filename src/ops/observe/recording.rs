@@ -10,26 +10,25 @@ use crate::adapters::Exceptions;
 use crate::dap::observing::{Observe, TestState, WantedCalls};
 use crate::dap::requests::RecordCall;
 use crate::error::Result;
-use crate::ops::paths;
 use crate::ops::stops::{breakpoints, resume};
 use crate::ops::trace::OneShotRun;
 use crate::session::observed::{MAX_CALLS, Observations};
 use crate::session::{Context, Stop};
 
 /// One call of a function, as `trace_function` selects it.
-pub struct Root<'a> {
-    pub function: &'a str,
-    pub file: Option<&'a Path>,
+pub struct Root {
+    pub function: String,
+    pub file: Option<PathBuf>,
     pub call: u64,
 }
 
-impl Root<'_> {
+impl Root {
     /// Its index among the recorded calls.
     pub fn find(&self, observed: &Observations) -> Option<usize> {
         let functions = observed.code().functions().iter();
-        let is_in_file = |path: &Path| self.file.is_none_or(|file| paths::real(path).ends_with(file));
+        let is_in_file = |path: &Path| self.file.as_ref().is_none_or(|file| path.ends_with(file));
         let is_selected: Vec<_> =
-            functions.map(|it| Names::selects(self.function, it) && is_in_file(&it.file)).collect();
+            functions.map(|it| Names::selects(&self.function, it) && is_in_file(&it.file)).collect();
         let calls = observed.calls().calls().iter().enumerate().filter(|(_, call)| is_selected[call.function]);
         calls.map(|(index, _)| index).nth(usize::try_from(self.call.checked_sub(1)?).ok()?)
     }

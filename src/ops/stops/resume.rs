@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::dap::extension::StepWatch;
+use crate::dap::extension::{Following, StepWatch};
 use crate::dap::requests::ResumeKind;
 use crate::error::{Result, bail};
 use crate::ops::inspect::stack;
@@ -21,10 +21,10 @@ pub fn step(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, th
     leave(run, context, stop, Some(motion(run, context, stop, kind, thread)?))
 }
 
-/// A step in a call that the adapter follows. `budget` is for the contents of what the call yields or returns.
-pub fn step_traced(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, budget: u64) -> Result<()> {
+/// A step in a call that the adapter follows.
+pub fn step_traced(run: &Run, context: &Context, stop: &Arc<Stop>, kind: ResumeKind, how: Following) -> Result<()> {
     let motion = motion(run, context, stop, kind, stop.thread)?;
-    leave(run, context, stop, Some(Motion { traced: Some(budget), ..motion }))
+    leave(run, context, stop, Some(Motion { traced: Some(how), ..motion }))
 }
 
 /// A step in, after which an expression is compared.

@@ -120,9 +120,11 @@ impl Stepper<'_, '_> {
                 call.has_met_exception = true;
                 self.recorder.thrown(exception);
             }
-            self.recorder.advance(stop, from_callee)?;
+            let sight = self.recorder.look(stop)?;
+            self.recorder.advance(sight, from_callee);
         } else if self.recorder.wants_callees() && self.thrown.is_none() && stop.dialect.is_user_frame(top) {
-            self.recorder.enter(stop)?;
+            let sight = self.recorder.look(stop)?;
+            self.recorder.enter(sight);
             self.calls.push(Call::at(depth));
         } else {
             self.callee_has_run_on = true;

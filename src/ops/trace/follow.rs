@@ -50,7 +50,9 @@ pub fn follow(one_shot: &OneShotRun, context: &Context, entry: Arc<Stop>, depth:
     // Without the breakpoint, a recursive call is a callee like any other.
     one_shot.session.edit_breakpoints(Vec::clear);
     breakpoints::reconcile(&one_shot.run, context)?;
-    let mut recorder = Recorder::begin(one_shot, context, &entry, depth)?;
+    let mut recorder = Recorder::new(&one_shot.run, context, &entry, depth, one_shot.deadline);
+    let sight = recorder.look(&entry)?;
+    recorder.enter(sight);
     if entry.dialect.profile().traces_calls {
         by_events::follow(&mut recorder, entry)?;
     } else {

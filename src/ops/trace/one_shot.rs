@@ -29,22 +29,8 @@ impl OneShotRun {
         Ok(Self { run: start::start(&session, recipe)?, session, deadline })
     }
 
-    /// The next stop or the end. It is `Running` when time is up, when the program wants input, or once `is_enough`
-    /// holds. A server that listens is waited for, since a request may yet arrive.
     pub fn next(&self, context: &Context, is_enough: &dyn Fn(&State) -> bool) -> Result<Outcome> {
-        let wait = Wait { past_known_ports: true, is_enough, ..Wait::until(self.deadline) };
-        loop {
-            let outcome = wait::wait(&self.run, context, &wait)?;
-            let is_late = Instant::now() >= self.deadline;
-            match outcome {
-                Outcome::Running(idle) if !idle.stdin && !is_late && !self.run.read(is_enough) => {}
-                Outcome::Stopped(_) if is_late => return Ok(Outcome::Running(Idle::default())),
-                Outcome::Ended if self.run.read(|state| state.lifecycle().ending() != Some(&Ending::Finished)) => {
-                    return Err(self.run.read(State::not_paused));
-                }
-                outcome => return Ok(outcome),
-            }
-        }
+        next(&self.run, context, self.deadline, is_enough)
     }
 
     pub fn end(&self) {
@@ -57,5 +43,28 @@ impl OneShotRun {
 impl Drop for OneShotRun {
     fn drop(&mut self) {
         self.end();
+    }
+}
+
+/// The next stop or the end. It is `Running` when time is up, when the program wants input, or once `is_enough`
+/// holds. A server that listens is waited for, since a request may yet arrive.
+pub(super) fn next(
+    run: &Run,
+    context: &Context,
+    deadline: Instant,
+    is_enough: &dyn Fn(&State) -> bool,
+) -> Result<Outcome> {
+    let wait = Wait { past_known_ports: true, is_enough, ..Wait::until(deadline) };
+    loop {
+        let outcome = wait::wait(run, context, &wait)?;
+        let is_late = Instant::now() >= deadline;
+        match outcome {
+            Outcome::Running(idle) if !idle.stdin && !is_late && !run.read(is_enough) => {}
+            Outcome::Stopped(_) if is_late => return Ok(Outcome::Running(Idle::default())),
+            Outcome::Ended if run.read(|state| state.lifecycle().ending() != Some(&Ending::Finished)) => {
+                return Err(run.read(State::not_paused));
+            }
+            outcome => return Ok(outcome),
+        }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{CutShort, OneShotRun};
+use super::{CutShort, one_shot};
 use crate::adapters::Dialect;
-use crate::dap::extension::{Exception, RETURNING};
+use crate::dap::extension::{Exception, Following, RETURNING};
 use crate::dap::{StackFrame, Variable, preview};
 use crate::error::Result;
 use crate::ops::inspect::changes::{CONTENT_BUDGET, Change, Observed};
@@ -64,6 +64,16 @@ pub struct Trace {
     pub cut_short: Option<CutShort>,
 }
 
+/// A call at the start of a line.
+pub struct Sight {
+    frame: StackFrame,
+    locals: Vec<Variable>,
+    /// What it is about to return.
+    returning: Option<Observed>,
+    /// That of the locals' contents.
+    budget: Option<u64>,
+}
+
 /// A call that is being followed.
 struct Level {
     /// With the line that the call is on.
@@ -78,8 +88,9 @@ struct Level {
 pub struct Recorder<'a> {
     pub run: &'a Run,
     pub context: &'a Context,
-    one_shot: &'a OneShotRun,
+    deadline: Instant,
     target: TargetId,
+    dialect: Arc<dyn Dialect>,
     callee_levels: usize,
     trace: Trace,
     levels: Vec<Level>,
@@ -92,28 +103,23 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn begin(one_shot: &'a OneShotRun, context: &'a Context, entry: &Stop, callee_levels: usize) -> Result<Self> {
-        let mut recorder = Self {
-            run: &one_shot.run,
+    /// It has followed no call yet.
+    pub fn new(run: &'a Run, context: &'a Context, stop: &Stop, callee_levels: usize, deadline: Instant) -> Self {
+        Self {
+            run,
             context,
-            one_shot,
-            target: entry.target,
+            deadline,
+            target: stop.target,
+            dialect: stop.dialect.clone(),
             callee_levels,
-            trace: Trace {
-                entry: entry.frames.first().cloned(),
-                dialect: Some(entry.dialect.clone()),
-                ..Trace::default()
-            },
+            trace: Trace::default(),
             levels: vec![],
             sources: HashMap::new(),
             budget: Some(CONTENT_BUDGET),
-            reading_allowed: one_shot.deadline.saturating_duration_since(Instant::now()) / READING_SHARE,
+            reading_allowed: deadline.saturating_duration_since(Instant::now()) / READING_SHARE,
             reading_spent: Duration::ZERO,
             kept_nodes: 0,
-        };
-        recorder.enter(entry)?;
-        recorder.trace.args = std::mem::take(&mut recorder.trace.steps[0].args);
-        Ok(recorder)
+        }
     }
 
     pub fn finish(mut self) -> Trace {
@@ -127,6 +133,10 @@ impl<'a> Recorder<'a> {
     /// The outermost call has neither ended nor been given up.
     pub fn is_following(&self) -> bool {
         !self.levels.is_empty() && self.trace.cut_short.is_none()
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.trace.entry.is_some()
     }
 
     /// How many calls are being followed, one inside the other.
@@ -148,6 +158,10 @@ impl<'a> Recorder<'a> {
         self.levels.last()?.returning.as_ref()
     }
 
+    pub fn following(&self) -> Following {
+        Following { levels: self.callee_levels, budget: self.budget.unwrap_or(1) }
+    }
+
     pub fn content_budget(&self) -> Option<u64> {
         self.budget
     }
@@ -160,7 +174,7 @@ impl<'a> Recorder<'a> {
     pub fn next_stop(&mut self, is_enough: &dyn Fn(&State) -> bool) -> Result<Option<Arc<Stop>>> {
         self.context.describe(format!("Traced {} steps", self.trace.steps.len()));
         loop {
-            match self.one_shot.next(self.context, is_enough)? {
+            match one_shot::next(self.run, self.context, self.deadline, is_enough)? {
                 // Other processes may still stop for the function, from before its breakpoint was taken away.
                 Outcome::Stopped(stop) if stop.target != self.target => resume::proceed(self.run, self.context, &stop)?,
                 Outcome::Stopped(stop) => return Ok(Some(stop)),
@@ -178,12 +192,10 @@ impl<'a> Recorder<'a> {
     }
 
     /// A new call stands at its first line.
-    pub fn enter(&mut self, stop: &Stop) -> Result<()> {
-        let frame = stack::selected_frame(stop)?.clone();
-        let budget = self.budget;
-        let (locals, returning) = self.read(stop)?;
+    pub fn enter(&mut self, Sight { frame, locals, returning, budget }: Sight) {
+        let dialect = self.dialect.clone();
         let source = self.source(&frame).map(Source::text);
-        let is_parameter = |local: &&Variable| stop.dialect.is_parameter(local, &frame, source);
+        let is_parameter = |local: &&Variable| dialect.is_parameter(local, &frame, source);
         let parameters: Vec<Variable> = locals.iter().filter(is_parameter).cloned().collect();
         let mut known = KnownLocals::default();
         known.update(locals, budget, &mut self.trace.not_compared);
@@ -192,16 +204,16 @@ impl<'a> Recorder<'a> {
             let argument = (parameter.name.clone(), self.observe(parameter, budget));
             self.trace.steps[open].args.push(argument);
         }
+        if self.trace.entry.is_none() {
+            self.trace.args = std::mem::take(&mut self.trace.steps[open].args);
+            (self.trace.entry, self.trace.dialect) = (Some(frame.clone()), Some(dialect));
+        }
         self.levels.push(Level { frame, locals: known, open, returning });
-        Ok(())
     }
 
     /// The innermost call has moved on. With `from_callee`, a followed callee of it has just ended.
-    pub fn advance(&mut self, stop: &Stop, from_callee: bool) -> Result<()> {
-        let line = stack::selected_frame(stop)?.line;
-        let budget = self.budget;
-        let (locals, returning) = self.read(stop)?;
-        let Some(mut level) = self.levels.pop() else { return Ok(()) };
+    pub fn advance(&mut self, Sight { frame, locals, returning, budget }: Sight, from_callee: bool) {
+        let Some(mut level) = self.levels.pop() else { return };
         let changes = level.locals.update(locals, budget, &mut self.trace.not_compared);
         // Several stops on one line make one step, unless a variable changes twice: that is a loop on one line.
         let earlier = &self.trace.steps[level.open].changes;
@@ -213,15 +225,14 @@ impl<'a> Recorder<'a> {
             let change = Change { now: self.keep(&change.now), before, ..change };
             self.trace.steps[level.open].changes.push(change);
         }
-        if line != level.frame.line {
-            level.frame.line = line;
+        if frame.line != level.frame.line {
+            level.frame.line = frame.line;
             level.open = self.begin_step(&level.frame, self.levels.len());
         }
         self.levels.push(Level { returning, ..level });
         if self.trace.steps.len() >= MAX_STEPS {
             self.lose(format!("A trace has at most {MAX_STEPS} steps. Use trace_values on a line of it."));
         }
-        Ok(())
     }
 
     /// An exception has been raised in the innermost call, or has reached it.
@@ -251,8 +262,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The locals, and apart from them, what the frame is about to return.
-    fn read(&mut self, stop: &Stop) -> Result<(Vec<Variable>, Option<Observed>)> {
+    pub fn look(&mut self, stop: &Stop) -> Result<Sight> {
         let (began, budget) = (Instant::now(), self.budget);
         let locals =
             Reader { content_budget: budget, ..Reader::at(self.run, self.context, stop)? }.readable_locals()?;
@@ -265,7 +275,14 @@ impl<'a> Recorder<'a> {
         }
         let (results, locals): (Vec<_>, Vec<_>) = locals.into_iter().partition(values::is_result);
         let returning = results.into_iter().find(|result| result.name == RETURNING);
-        Ok((locals, returning.map(|value| self.observe(value, budget))))
+        let returning = returning.map(|value| self.observe(value, budget));
+        Ok(Sight { frame: stack::selected_frame(stop)?.clone(), locals, returning, budget })
+    }
+
+    /// What an adapter has told of a line without stopping there.
+    pub fn told(&self, frame: StackFrame, mut locals: Vec<Variable>, budget: u64) -> Sight {
+        locals.retain(|local| !self.dialect.is_special(local));
+        Sight { frame, locals, returning: None, budget: Some(budget) }
     }
 
     fn keep(&mut self, value: &Observed) -> Observed {

@@ -16,7 +16,7 @@ pub struct Place {
     pub key: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Code {
     functions: Vec<Function>,
     function_numbers: HashMap<(PathBuf, i64, String), usize>,

@@ -86,8 +86,9 @@ impl Observations {
         &self.calls
     }
 
-    pub fn forget_calls(&mut self) {
-        self.calls = CallLog::default();
+    /// The calls so far. The code stays known, since an adapter tells of each function only once.
+    pub fn take_calls(&mut self) -> Self {
+        Self { code: self.code.clone(), calls: std::mem::take(&mut self.calls), ..Self::default() }
     }
 
     /// What a new process is to observe. All of one that the focused test starts belongs to that test.

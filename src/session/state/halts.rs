@@ -213,8 +213,14 @@ impl State {
         let Some(target) = self.targets.get_mut(&id) else { return };
         let traced = motion.as_ref().and_then(|motion| motion.traced);
         let mcp_watch = motion.as_ref().and_then(|motion| motion.watch.clone());
-        let request =
-            Resume { kind, thread_id: thread, mcp_trace: traced.map(|_| true), mcp_content: traced, mcp_watch };
+        let request = Resume {
+            kind,
+            thread_id: thread,
+            mcp_trace: traced.map(|_| true),
+            mcp_levels: traced.map(|it| it.levels),
+            mcp_content: traced.map(|it| it.budget),
+            mcp_watch,
+        };
         target.epoch += 1;
         target.motion = motion;
         target.question = None;

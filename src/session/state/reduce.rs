@@ -13,7 +13,7 @@ use crate::languages::Role;
 use crate::os::Status;
 
 /// More than one step of a traced call can have to tell.
-const MAX_TRACE_EVENTS: usize = 4096;
+const MAX_TRACE_EVENTS: usize = 8192;
 
 pub enum Input {
     Message(TargetId, Message),

@@ -31,6 +31,7 @@ fn is_valid_event(name: &Value, body: &Value) -> bool {
         "mcpUndebugged" | "mcpBlind" => body["reason"].is_string(),
         "mcpTrace" => match body["kind"].as_str().unwrap_or_default() {
             "entered" => true,
+            "line" => body["frame"]["line"].is_u64() && body["locals"].is_array(),
             "thrown" | "raised" => body["exception"]["type"].is_string() && body["exception"]["message"].is_string(),
             "yielded" => body["value"]["value"].is_string(),
             "returned" => body["value"].is_null() || body["value"]["value"].is_string(),

@@ -134,6 +134,7 @@ pub fn traced_call(fixture: &Fixture) {
     let wire = fixture.wire();
     if wire.objects().any(|object| object["mcpTrace"] == true) {
         let events = wire.objects().filter(|object| object["event"] == "mcpTrace").map(|event| &event["body"]);
+        let events = events.filter(|body| body["kind"] != "line");
         let told: Vec<_> = events.map(|body| json!([body["kind"], body["value"]["value"]])).collect();
         assert_eq!(told, [json!(["returned", "6"])], "the events of an adapter that traces calls");
     }

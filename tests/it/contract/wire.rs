@@ -33,7 +33,8 @@ impl Wire {
         assert!(seen.contains("initialize"), "nothing was recorded");
         let module = format!("src/adapters/{home}/mod.rs");
         let code = fs::read_to_string(format!("{}/{module}", env!("CARGO_MANIFEST_DIR"))).unwrap_or_default();
-        let mut described = include_str!("../../../docs/protocol.md").to_owned();
+        let mut described =
+            [include_str!("../../../docs/protocol.md"), include_str!("../../../docs/observing.md")].concat();
         described.extend(code.lines().take_while(|line| line.starts_with("//!")));
         let known: BTreeSet<&str> = described.split(|letter: char| !letter.is_alphanumeric()).collect();
         let unknown: Vec<_> = seen.difference(&known).filter(|name| is_extension(name)).collect();

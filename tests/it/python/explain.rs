@@ -1,8 +1,11 @@
-//! Explaining failures and tracing calls.
+//! `explain_failure`: the runners, and each way in which a run can go wrong.
 
-use crate::explain::{Shop, table};
+use serde_json::{Value, json};
 
-static PYTEST: Shop = Shop {
+use crate::explain::{Shop, Stage, table};
+use crate::support::{assert_contains, assert_has};
+
+pub static PYTEST: Shop = Shop {
     toolchains: &["python"],
     folder: "python",
     prepare: |_| ["pytest -q -p no:cacheprovider".into(), "python main.py".into()],
@@ -12,3 +15,138 @@ static PYTEST: Shop = Shop {
 };
 
 table!(PYTEST);
+
+mod xdist {
+    use super::*;
+
+    table!(XDIST => explains_a_failing_test, traces_the_calls_of_the_failing_test);
+
+    static XDIST: Shop = Shop { prepare: |_| ["pytest -q -n 2 -p no:cacheprovider".into(), String::new()], ..PYTEST };
+}
+
+mod unittest {
+    use super::*;
+
+    table!(UNITTEST => explains_a_failing_test, traces_the_calls_of_the_failing_test, keeps_to_one_test);
+
+    static UNITTEST: Shop = Shop {
+        prepare: |_| ["python -m unittest check_shop".into(), String::new()],
+        files: ["shop.py", "check_shop.py"],
+        test: "check_shop.Discounts.test_big_discount",
+        ..PYTEST
+    };
+}
+
+/// Explains a file of tests of `lib.py`.
+fn explain(stage: &Stage, library: &str, tests: &str, more: Value) -> Value {
+    stage.project.write("lib.py", library);
+    stage.project.write("test_lib.py", format!("import lib, os, pytest, subprocess, sys\n{tests}"));
+    stage.ask("explain_failure", "pytest -q -p no:cacheprovider test_lib.py", more)
+}
+
+#[test]
+fn a_run_without_a_failure_has_no_suspects() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let tests = "def test_a(): lib.one()\n@pytest.mark.xfail\ndef test_b(): assert not lib.one()\n";
+    let reply = explain(&stage, "def one(): return 1\n", tests, json!({}));
+    let counts = json!({"failed": 0, "passed": 1, "skipped": 1});
+    assert_has(&reply, json!({"complete": true, "outcome": "passed", "tests": counts, "suspects": [], "runs": 1}));
+    let error = stage
+        .client
+        .fail("explain_failure", json!({"command": stage.tests, "cwd": stage.project.root(), "test": "test_c"}));
+    assert_contains(error, "No test's name holds `test_c`");
+}
+
+#[test]
+fn a_collection_error_is_outside_the_tests() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let reply = explain(&stage, "def load(name):\n    return {}[name]\nload('x')\n", "def test_a(): pass\n", json!({}));
+    let suspect = json!({"function": "load", "line": 2, "calls": [{"raised": {"type": "KeyError"}}]});
+    assert_has(&reply, json!({"outcome": "failed-outside-tests", "exitCode": 2, "suspects": [suspect]}));
+    assert_contains(reply["output"].clone(), "error during collection");
+}
+
+#[test]
+fn a_crash_names_its_test_and_the_call_that_never_ended() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library = "import os\ndef fine(): return 1\ndef leave(code):\n    os.kill(os.getpid(), code)\n";
+    let tests = "def test_a(): lib.fine()\ndef test_b(): lib.fine(); lib.leave(9)\n";
+    let reply = explain(&stage, library, tests, json!({}));
+    assert_has(&reply, json!({"outcome": "crashed", "signal": "SIGKILL", "failure": {"test": "test_lib.py::test_b"}}));
+    assert_has(
+        &reply["suspects"][0],
+        json!({"function": "leave", "calls": [{"args": {"code": "9"}, "unfinished": true}]}),
+    );
+}
+
+#[test]
+fn a_hang_is_placed() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    stage.project.write("spin.py", "import time\ndef wait(n):\n    while n: time.sleep(0.01)\nwait(1)\n");
+    let mut wait_ms = 2000;
+    // However slowly Python starts, some wait is long enough for it to reach the loop.
+    let reply = crate::support::eventually("the loop", || {
+        wait_ms *= 2;
+        let arguments = json!({"command": "python spin.py", "cwd": stage.project.root(), "waitMs": wait_ms});
+        Some(stage.client.call("explain_failure", arguments)).filter(|reply| reply["failure"]["locals"].is_object())
+    });
+    let failure = json!({"location": {"line": 3}, "locals": {"n": "1"}});
+    assert_has(
+        &reply,
+        json!({"complete": false, "outcome": "hung", "failure": failure, "suspects": [{"function": "wait"}]}),
+    );
+}
+
+#[test]
+fn a_test_that_passes_the_second_time_is_flaky() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library =
+        "import os\ndef is_warm():\n    was = os.path.exists('warm')\n    open('warm', 'w').close()\n    return was\n";
+    let reply = explain(&stage, library, "def test_a(): assert lib.is_warm()\n", json!({}));
+    assert_has(&reply, json!({"outcome": "flaky", "runs": 2, "suspects": [{"function": "is_warm", "calls": null}]}));
+    assert_contains(reply["note"].clone(), "only sometimes");
+    assert_contains(reply["note"].clone(), "wider `command`");
+}
+
+#[test]
+fn a_tests_child_counts_as_the_test_and_fixtures_are_torn_down() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library = "import sys\ndef half(n):\n    if n % 2:\n        return 0\n    return n // 2\n\
+        if __name__ == '__main__': print(half(int(sys.argv[1])))\n";
+    let tests = "@pytest.fixture(scope='session', autouse=True)\ndef server():\n    yield\n    open('down', 'a').write('x')\n\
+        @pytest.mark.parametrize('n', [2, 3, 4])\n\
+        def test_cli(n): assert int(subprocess.check_output([sys.executable, 'lib.py', str(n)])) == n // 2\n";
+    let reply = explain(&stage, library, tests, json!({"test": "cli[3"}));
+    let suspect = json!({"function": "half", "line": 4, "calls": [{"args": {"n": "3"}, "returned": "0"}]});
+    assert_has(&reply, json!({"failure": {"test": "test_lib.py::test_cli[3]"}, "suspects": [suspect]}));
+    assert_eq!(std::fs::read_to_string(stage.project.path("down")).unwrap(), "xx");
+}
+
+#[test]
+fn a_suspect_with_a_namesake_still_leads_to_its_own_call() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    stage.project.write("other.py", "def parse(text): return text\n");
+    let library = "import functools\n@functools.lru_cache\ndef parse(text):\n    if text == 'b':\n        return 0\n    return 1\n";
+    let tests = "import other\ndef test_ab(): assert other.parse('a') and lib.parse('a')\n\
+        def test_a(): assert other.parse('b') and lib.parse('a') and lib.parse('b')\n";
+    let reply = explain(&stage, library, tests, json!({}));
+    let suspect = &reply["suspects"][0];
+    assert_has(suspect, json!({"function": "lib.parse", "callCount": 1, "calls": [{"call": 1, "returned": "0"}]}));
+    for test in ["test_lib.py::test_a", "::test_a", "py::test_a"] {
+        let selection = json!({"function": suspect["function"], "call": 1, "test": test});
+        let trace = stage.ask("trace_function", "pytest -q -p no:cacheprovider test_lib.py", selection);
+        assert_has(&trace, json!({"args": {"text": "'b'"}, "returned": "0"}));
+    }
+    let trace = stage.ask("trace_function", &stage.tests, json!({"function": "discount", "test": "small_disc"}));
+    assert_eq!(trace["args"]["percent"], "5");
+    assert_contains(trace["warning"].clone(), "ran twice");
+}
+
+#[test]
+fn secrets_in_calls_are_masked() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let tests = "def test_a(): assert lib.login(os.environ['SECRET'])\n";
+    let reply =
+        explain(&stage, "def login(password): return False\n", tests, json!({"env": ["SECRET=hunter2-hunter2"]}));
+    assert_contains(reply["suspects"][0]["calls"][0]["args"]["password"].clone(), "redacted");
+}

@@ -1,6 +1,7 @@
 //! Python, beyond what the scenario table covers.
 
 mod attach;
+mod calls;
 mod explain;
 mod flow;
 mod launch;

@@ -11,7 +11,7 @@ from .call_log import Call, CallLog, Target
 from .hooks import Tool, TraceFunction
 from .lost_lines import API
 from .room import with_room
-from .source import IS_RESUMABLE, exit_kind
+from .source import IS_RESUMABLE, exit_kind, is_clean_up
 from .threads import LOCAL
 
 
@@ -92,12 +92,12 @@ class Traced:
 
         def on_call(frame: FrameType, _: str, __: object) -> TraceFunction | None:
             code = frame.f_code
-            target = targets.get(id(code))
-            if target is None and (is_users.get(code.co_filename) is False or not (target := with_room(self._find, code))):
+            if is_users.get(code.co_filename) is False:
                 return None
-            if LOCAL.is_busy != is_busy:
+            target = targets.get(id(code)) or with_room(self._find, code)
+            if target is None or LOCAL.is_busy != is_busy:
                 return None
-            if code.co_flags & IS_RESUMABLE and not is_starting(frame):
+            if code.co_flags & IS_RESUMABLE and not frames.is_starting(frame):
                 return self._frame_tracer if id(frame) in log.open else None
             try:
                 call = log.start(target, frame)
@@ -123,7 +123,7 @@ class Traced:
             return
         if event == "return":
             self._on_return(call, frame, argument)
-        elif event == "line" and frame.f_lineno == call.target.mark:
+        elif event == "line" and frame.f_lineno == call.target.mark and not is_clean_up(frame):
             frame.f_trace_lines = False
             self._log.add(call, "marked", value=True)
         elif event == "exception":
@@ -146,7 +146,3 @@ class Traced:
 
     def close(self) -> None:
         self._unwinding.clear()
-
-
-def is_starting(frame: FrameType) -> bool:
-    return frame.f_lasti < 0 or frames.instruction(frame) == ("RESUME", 0)

@@ -51,11 +51,12 @@ class CallLog:
     def __init__(self, functions: Functions, asked: Json, budget_ms: int, send_event: SendEvent) -> None:
         self.functions = functions
         self._send_event = send_event
-        self._limit: int = asked["limit"]
         self._folders = tuple(os.path.join(path, "") for path in asked["files"])
         self._marks = {(it["file"], it["line"]): it["mark"] for it in asked["wanted"]}
-        self._end_of_wanted = monotonic() + budget_ms / 1000
-        self._end_of_others = monotonic() + budget_ms / 1000 * (SHARE_OF_OTHERS if self._marks else 1)
+        # The count of calls and the time at which recording gives way to counting.
+        self._for_wanted = self._for_others = (asked["limit"], monotonic() + budget_ms / 1000)
+        if self._marks:
+            self._for_others = (asked["limit"] // 2, monotonic() + budget_ms / 1000 * SHARE_OF_OTHERS)
         self._lock = RLock()
         self._started = 0
         self._unsent: list[Json] = []
@@ -76,24 +77,21 @@ class CallLog:
             self.targets[id(code)] = Target(function, code, self._marks.get((function.path, function.line)))
         return self.targets[id(code)]
 
-    def begin_at(self, frame: FrameType) -> Target:
+    def begin_at(self, frame: FrameType) -> None:
         """Raises ValueError unless the frame is one whose calls are recorded."""
         if not (target := self.target_of(frame.f_code)):
             raise ValueError("only calls of your own functions, within `files`, can be recorded")
         self._root = self.start(target, frame)
-        return target
 
     def start(self, target: Target, frame: FrameType) -> Call | None:
         """None if the call is only counted, or is outside the root."""
         if not target.is_recorded and not self._root:
             target.count += 1
             return None
-        parent, caller = None, frame.f_back
-        while caller is not None and not ((parent := self.open.get(id(caller))) and parent.target.code is caller.f_code):
-            parent, caller = None, caller.f_back
-        if self._root and caller is None:
+        parent = self._caller_of(frame)
+        if self._root and parent is None:
             return None
-        end, limit = (self._end_of_wanted, self._limit) if target.mark else (self._end_of_others, self._limit_of_others())
+        limit, end = self._for_wanted if target.mark else self._for_others
         if not target.is_recorded or self._started >= limit or monotonic() > end:
             target.is_recorded = False
             target.count += 1
@@ -114,8 +112,15 @@ class CallLog:
                 self.flush()
         return call
 
-    def _limit_of_others(self) -> int:
-        return self._limit // 2 if self._marks else self._limit
+    def _caller_of(self, frame: FrameType) -> Call | None:
+        caller = frame.f_back
+        while caller is not None:
+            call = self.open.get(id(caller))
+            # A generator that was dropped may have left its frame's id to another.
+            if call and call.target.code is caller.f_code:
+                return call
+            caller = caller.f_back
+        return None
 
     def on_yield(self, call: Call, value: object) -> None:
         if len(call.yielded) < MAX_YIELDS:

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
+from time import monotonic
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
-from . import frames
+from . import frames, snapshots
+from .objects import SIMPLE
 from .previews import message
-from .protocol import Json
+from .protocol import Json, SendEvent
 from .source import COMPREHENSIONS, IS_GENERATOR
-from .variables import shown
+from .variables import Scope, shown
 
 # At these instructions, a StopIteration only ends a loop or an `await`.
 ITERATING = ("FOR_ITER", "SEND", "YIELD_FROM", "GET_ANEXT", "CLEANUP_THROW")
+# Lines are told without stopping, but the server can hold only so many.
+EVENTS_BETWEEN_STOPS = 4000
+# Values that are slow to read are left to the server, which lowers the budget for them.
+SLOW_SECONDS = 0.002
+STOPS_WHEN_SLOW = 10
 
 
 class Host(Protocol):
@@ -23,6 +30,9 @@ class Host(Protocol):
 
     def is_repeat(self, frame: FrameType) -> bool:
         """Whether Python reports the frame's line again within one run of its statement."""
+
+    def describe(self, frame: FrameType, line: int) -> Json:
+        """The frame as it is in a stack."""
 
     def on_traced_line(self, frame: FrameType, line: int) -> None:
         """Stop the program until the next step."""
@@ -33,40 +43,60 @@ class Call:
         self.frame = frame
         # Where it last stopped. A callee has not been reported until it has one.
         self.line = line
-        self.follows_callees = False
+        # The locals that the server has been told of and that cannot change inside.
+        self.told: dict[str, object] = {}
 
 
 class Trace:
-    def __init__(self, frame: FrameType, host: Host, send_event: Callable[[str, Json], None]) -> None:
+    def __init__(self, host: Host, send_event: SendEvent) -> None:
         self._host = host
         self._send_event = send_event
         self._budget: int | None = None
+        self._callee_levels = 0
         # Outermost first.
-        self._calls = [Call(frame, frame.f_lineno)]
+        self._calls: list[Call] = []
         self._source = frames.source(self)
+        # Picks the call to follow, until one has been.
+        self._is_wanted: Callable[[FrameType], bool] | None = None
+        self._may_stop = True
+        # Since the last stop.
+        self._events = 0
+        self._stops_to_make = 0
+
+    def begin_at(self, frame: FrameType) -> None:
+        self._calls = [Call(frame, frame.f_lineno)]
         self._source.follow(frame)
 
-    def is_active(self) -> bool:
-        return bool(self._calls)
+    def begin_when(self, is_wanted: Callable[[FrameType], bool]) -> None:
+        """For an evaluation, in which the thread cannot stop again."""
+        self._is_wanted, self._may_stop = is_wanted, False
 
-    def step(self, *, into: bool, budget: int | None) -> None:
+    def is_active(self) -> bool:
+        return bool(self._calls or self._is_wanted)
+
+    def step(self, callee_levels: int, budget: int | None) -> None:
         """Called on the thread that is about to go on."""
-        self._budget = budget
-        self._calls[-1].follows_callees = into
-        self._source.report_calls(wanted=into)
+        self._callee_levels, self._budget, self._events = callee_levels, budget, 0
+        self._watch_calls()
+
+    def _watch_calls(self) -> None:
+        self._source.report_calls(wanted=len(self._calls) <= self._callee_levels)
 
     def cancel(self) -> None:
-        if self._calls:
-            self._calls = []
+        if self.is_active():
+            self._calls, self._is_wanted = [], None
             self._source.close()
 
     def lose(self, reason: str) -> None:
         if self._calls:
             self.cancel()
-            self._send_event("mcpTrace", {"kind": "lost", "reason": reason})
+            self._send("lost", reason=reason)
 
     def on_call(self, frame: FrameType) -> None:
-        if not self._calls or not self._calls[-1].follows_callees or frame.f_code.co_name in COMPREHENSIONS:
+        if self._is_wanted and self._is_wanted(frame):
+            self._is_wanted = None
+            self._follow(frame)
+        if not 0 < len(self._calls) <= self._callee_levels or frame.f_code.co_name in COMPREHENSIONS:
             return
         if not self._host.is_users(frame) or any(call.frame is frame for call in self._calls):
             return
@@ -74,8 +104,12 @@ class Trace:
         while caller is not None and caller is not self._calls[-1].frame:
             caller = caller.f_back
         if caller is not None:
-            self._calls.append(Call(frame, None))
-            self._source.follow(frame)
+            self._follow(frame)
+
+    def _follow(self, frame: FrameType) -> None:
+        self._calls.append(Call(frame, None))
+        self._source.follow(frame)
+        self._watch_calls()
 
     def on_line(self, frame: FrameType) -> None:
         call = self._find(frame)
@@ -123,17 +157,44 @@ class Trace:
 
     def _stop(self, call: Call, line: int) -> None:
         if call.line is None:
-            self._send_event("mcpTrace", {"kind": "entered"})
+            self._send("entered")
         call.line = line
-        if self._calls:
+        is_due = self._events >= EVENTS_BETWEEN_STOPS
+        if is_due and not self._may_stop:
+            self.lose("An expression's trace has room for only a few thousand lines. Trace a command instead.")
+        if not self._calls:
+            return
+        if self._may_stop and (is_due or self._stops_to_make):
+            self._stops_to_make = max(self._stops_to_make - 1, 0)
+            call.told.clear()
             self._host.on_traced_line(call.frame, line)
+        else:
+            self._tell_line(call, line)
+
+    def _tell_line(self, call: Call, line: int) -> None:
+        began, variables, told = monotonic(), [], call.told
+        scope = Scope(call.frame, local=True, extra=[])
+        names = scope.parameters()
+        for name, value in scope.items():
+            if told.get(name, told) is not value:
+                told[name] = value if type(value) in SIMPLE else told
+                variables.append({"name": name, "mcpParameter": name in names, **shown(value, self._budget)})
+        if snapshots.ARE_COPIES:
+            snapshots.release(call.frame)
+        if monotonic() - began > SLOW_SECONDS:
+            self._stops_to_make = STOPS_WHEN_SLOW
+        self._send("line", frame=self._host.describe(call.frame, line), locals=variables)
+
+    def _send(self, kind: str, **details: object) -> None:
+        self._events += 1
+        self._send_event("mcpTrace", {"kind": kind, **details})
 
     def _report(self, call: Call, kind: str, **details: object) -> None:
         # A generator that is resumed goes on in the middle of a line.
         if call.line is None:
             self._stop(call, call.frame.f_lineno)
         if self._calls:
-            self._send_event("mcpTrace", {"kind": kind, **details})
+            self._send(kind, **details)
 
     def _end(self, call: Call, kind: str, **details: object) -> None:
         if not self._calls:
@@ -144,14 +205,14 @@ class Trace:
             self.cancel()
             return
         self._source.release(self._calls.pop().frame)
-        self._source.report_calls(wanted=self._calls[-1].follows_callees)
+        self._watch_calls()
 
     def _variable(self, value: object) -> Json:
         return {"name": "", "variablesReference": 0, **shown(value, self._budget)}
 
 
 def yielded_value(code: CodeType, value: object) -> list[object]:
-    """Empty for what an `await` passes to the event loop. An async generator wraps what it yields, to tell it from that."""
+    """Empty for what an `await` passes to the event loop. An async generator wraps its own values."""
     if type(value).__name__ == "async_generator_wrapped_value":
         return gc.get_referents(value)[:1]
     return [value] if code.co_flags & IS_GENERATOR else []

@@ -10,7 +10,7 @@ from .hooks import Tool, TraceFunction
 from .lost_lines import API
 from .protocol import SendEvent
 from .room import require_room, with_room
-from .source import line_at
+from .source import is_clean_up, line_at
 from .threads import LOCAL
 
 # A line and 0, or a branch's line and a number for where it led.
@@ -70,9 +70,9 @@ class Monitored:
         self._has_sides = hasattr(events, "BRANCH_LEFT")
         branches = [events.BRANCH_LEFT, events.BRANCH_RIGHT] if self._has_sides else [events.BRANCH]
         self._events = events.LINE | sum(branches)
-        starts = dict.fromkeys((events.PY_START, events.PY_RESUME), self._on_start)
-        self._tool = Tool({**starts, events.LINE: self._on_line, **dict.fromkeys(branches, self._on_branch)})
-        self._tool.set_events(sum(starts))
+        callbacks = {events.PY_START: self._on_start, events.PY_RESUME: self._on_start, events.LINE: self._on_line}
+        self._tool = Tool({**callbacks, **{branch: self._on_branch for branch in branches}})
+        self._tool.set_events(events.PY_START | events.PY_RESUME)
         API.restart_events()
 
     def _on_start(self, code: CodeType, _: int) -> object:
@@ -150,7 +150,7 @@ class Traced:
                 nonlocal last
                 if event == "line":
                     line = frame.f_lineno
-                    if last + line not in steps:
+                    if last + line not in steps and not is_clean_up(frame):
                         steps.add(last + line)
                         with_room(add, frame.f_code, last >> 20, line)
                     last = line << 20

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from .hooks import Tool
 from .lost_lines import API, lost_lines
-from .source import line_at
+from .source import is_clean_up, line_at
 
 
 class Listener(Protocol):
@@ -32,6 +32,14 @@ class Listener(Protocol):
 def instruction(frame: FrameType) -> tuple[str, int]:
     opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
     return dis.opname[opcode], argument
+
+
+def is_starting(frame: FrameType) -> bool:
+    """As against a generator's being resumed."""
+    if frame.f_lasti < 0:
+        return True
+    name, argument = instruction(frame)
+    return name == "RESUME" and argument & 3 == 0
 
 
 class Monitor:
@@ -166,7 +174,7 @@ class FrameTrace:
             return
         if event == "opcode":
             unwinding.on_instruction(*instruction(frame))
-        elif event == "line":
+        elif event == "line" and not is_clean_up(frame):
             listener.on_line(frame)
         elif event == "exception":
             unwinding.on_exception(argument[1])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -14,11 +13,11 @@ from .calls import described
 from .engine import Engine
 from .files import Files, real
 from .functions import Functions
-from .hooks import SET_TRACER
 from .lost_lines import API
 from .patches import Patches
 from .protocol import Json
 from .source import Source
+from .traced_evaluation import with_hooks
 
 
 class Observer:
@@ -73,10 +72,9 @@ class Observer:
         self._engine.set_idle_tracer(self._hooks.tracer)
 
     def record_evaluation(self, asked: Json, evaluate: Callable[[], Json]) -> Json:
-        """The thread is stopped inside a hook, where Python calls no other unless it is told to."""
         hooks = self._start_log(asked["mcpCalls"], asked["mcpTimeoutMs"] // 2, is_busy=True)
         try:
-            return traced(evaluate, hooks.tracer)
+            return with_hooks(evaluate, hooks.tracer)
         finally:
             hooks.close()
             self.flush()
@@ -120,8 +118,8 @@ class Observer:
         self._engine.event("mcpTest", {"name": name, "state": "started", "file": path, "line": line})
 
     def on_test_end(self, state: str, error: BaseException | None) -> Callable[[], None] | None:
-        """Once the test that was recorded has ended, the server ends the run. It is told by what this returns, so that a
-        runner can clean up first."""
+        """The server ends the run on hearing that the recorded test has ended. So that a runner can clean up first,
+        that news is left to the function that this returns."""
         told = {"name": self.test, "state": state, "exception": None if error is None else described(error)}
         self.test = None
         if self._asked is None:
@@ -139,17 +137,3 @@ class Observer:
         if self._coverage and self._asked:
             self._coverage.begin(test, is_eager=test is None or self._asked.get("test") is not None)
             self._hooks.reset()
-
-
-def traced(evaluate: Callable[[], Json], tracer: Any) -> Json:
-    def run() -> Json:
-        before = sys.gettrace()
-        if tracer:
-            SET_TRACER(tracer)
-        try:
-            return evaluate()
-        finally:
-            if tracer:
-                SET_TRACER(before)
-
-    return sys.call_tracing(run, ())

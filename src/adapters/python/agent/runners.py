@@ -25,7 +25,9 @@ class Listener(Protocol):
 
 
 class Runners:
-    def __init__(self, listener: Listener, engine: Engine, observer: Observer, timers: Timers, patches: Patches) -> None:
+    def __init__(
+        self, listener: Listener, engine: Engine, observer: Observer, timers: Timers, patches: Patches
+    ) -> None:
         self.listener = listener
         self.engine = engine
         self.timers = timers

@@ -26,10 +26,12 @@ from .patches import Patches
 from .previews import describe
 from .protocol import Json
 from .runners import Runners
+from .source import is_clean_up
 from .steps import Steps, stop_watching
 from .stops import Stop, Stops
 from .threads import LOCAL, Thread
 from .timers import Timers
+from .traced_evaluation import selector, with_hooks
 from .variables import Variables
 
 # Exceptions that steer a program rather than report a fault.
@@ -123,7 +125,22 @@ class Agent:
 
     def _evaluate(self, arguments: Json) -> Json:
         evaluate = functools.partial(self._inspection.evaluate, arguments)
-        return self._observer.record_evaluation(arguments, evaluate) if arguments.get("mcpCalls") else evaluate()
+        if arguments.get("mcpCalls"):
+            return self._observer.record_evaluation(arguments, evaluate)
+        if not (asked := arguments.get("mcpFollow")):
+            return evaluate()
+        is_wanted = selector(arguments["expression"], asked, self._files)
+        trace = Trace(self, self._engine.event)
+        trace.begin_when(is_wanted)
+
+        def follow() -> Json:
+            trace.step(asked["levels"], asked["budget"])
+            return evaluate()
+
+        try:
+            return with_hooks(follow, lambda *_: None)
+        finally:
+            trace.cancel()
 
     def _record_call(self, arguments: Json) -> Json:
         stop = self._stops.held(self._inspection.find_thread(arguments))
@@ -148,7 +165,7 @@ class Agent:
         self._variables.forget()
         if arguments.get("mcpTrace"):
             self._engine.keep_tracing(wanted=True)
-            self._stops.resume((thread, functools.partial(self._step_traced, command, arguments.get("mcpContent"))))
+            self._stops.resume((thread, functools.partial(self._step_traced, arguments)))
             return
         self._end_trace()
         if self._watch and (stop := self._stops.held(thread)):
@@ -156,16 +173,17 @@ class Agent:
         step = (thread, functools.partial(self._steps.begin, thread, command))
         self._stops.resume(None if command == "continue" else step)
 
-    def _step_traced(self, command: str, budget: int | None, stop: Stop | None) -> None:
+    def _step_traced(self, arguments: Json, stop: Stop | None) -> None:
         try:
             if stop is None:
                 raise ValueError("its thread is not stopped on a line")
             if self._trace is None or not self._trace.is_active():
-                self._trace = Trace(stop.frame, self, self._engine.event)
+                self._trace = Trace(self, self._engine.event)
+                self._trace.begin_at(stop.frame)
         except ValueError as error:
             self._engine.event("mcpTrace", {"kind": "lost", "reason": f"The call cannot be followed: {error}."})
             return
-        self._trace.step(into=command == "stepIn", budget=budget)
+        self._trace.step(arguments["mcpLevels"], arguments.get("mcpContent"))
 
     def _end_trace(self) -> None:
         if self._trace:
@@ -234,13 +252,16 @@ class Agent:
     def is_repeat(self, frame: FrameType) -> bool:
         return self._breakpoints.is_repeat(frame)
 
+    def describe(self, frame: FrameType, line: int) -> Json:
+        return stacks.describe((frame, line), self._files)
+
     def on_traced_line(self, frame: FrameType, line: int) -> None:
         stop = Stop(frame, "step")
         stop.line = line
         self._hold(stop)
 
     def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
-        if not self._observer.is_in_scope or not self._may_stop():
+        if not self._observer.is_in_scope or not self._may_stop() or is_clean_up(frame):
             return False
         if hits := self._breakpoints.hits(path, line, frame):
             self._hits[threads.current()] = hits
@@ -252,7 +273,8 @@ class Agent:
             return
         hits = self._hits.pop(threads.current(), None)
         stop = Stop(frame)
-        if self._watch and event != "exception" and (written := self._watch.check(frame)):
+        is_watched = event != "exception" and not (event == "line" and is_clean_up(frame))
+        if self._watch and is_watched and (written := self._watch.check(frame)):
             stop = written
         elif hits:
             stop.hits = hits

@@ -6,6 +6,7 @@ import ast
 import dis
 import functools
 import itertools
+import sys
 from collections.abc import Container, Iterator
 from types import CodeType, FrameType
 
@@ -16,6 +17,8 @@ IS_FUNCTION, HAS_ARGS, HAS_KEYWORDS = 0x1, 0x4, 0x8
 IS_GENERATOR, IS_COROUTINE, IS_ASYNC_GENERATOR = 0x20, 0x80, 0x200
 IS_RESUMABLE = IS_GENERATOR | IS_COROUTINE | IS_ASYNC_GENERATOR
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+# No statement begins with these.
+CLEAN_UP = (dis.opmap["RERAISE"], dis.opmap.get("COPY"))
 
 
 class Source:
@@ -74,7 +77,8 @@ class Source:
 
     def name_of(self, code: CodeType) -> str:
         """Python 3.10 has no `co_qualname`."""
-        same = (name for name, it in self._codes if (it.co_firstlineno, it.co_name) == (code.co_firstlineno, code.co_name))
+        wanted = (code.co_firstlineno, code.co_name)
+        same = (name for name, it in self._codes if (it.co_firstlineno, it.co_name) == wanted)
         return next(same, code.co_name).lstrip(".")
 
     def is_repeat(self, frame: FrameType) -> bool:
@@ -163,6 +167,14 @@ def walk(code: CodeType, name: str) -> Iterator[tuple[str, CodeType]]:
 def parameters(code: CodeType) -> tuple[str, ...]:
     starred = bool(code.co_flags & HAS_ARGS) + bool(code.co_flags & HAS_KEYWORDS)
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+
+
+def is_clean_up(frame: FrameType) -> bool:
+    """Whether a frame's line event is for passing an exception on at the end of a `finally`.
+
+    Before Python 3.12 those instructions have the block's last line, whether or not that has run.
+    """
+    return sys.version_info < (3, 12) and frame.f_code.co_code[frame.f_lasti] in CLEAN_UP
 
 
 def exit_kind(frame: FrameType) -> str:

@@ -10,7 +10,7 @@ from . import engine, threads
 from .breakpoints import Breakpoints
 from .engine import Engine
 from .files import Files, real
-from .source import IS_COROUTINE, IS_GENERATOR, exit_kind, text_of
+from .source import IS_COROUTINE, IS_GENERATOR, exit_kind, is_clean_up, text_of
 from .stops import Stop
 from .threads import Thread
 
@@ -74,7 +74,7 @@ class Steps:
             called = self._engine.called_breakpoint(thread)
             self._engine.set_step(thread, engine.RUN, None)
             return "breakpoint" if called else None
-        if event == "line" and not self._is_repeat(step, frame):
+        if event == "line" and not is_clean_up(frame) and not self._is_repeat(step, frame):
             return "entry" if step.kind == "entry" else "step"
         if event != "line" and not is_watching():
             step.frame = step.frame and self._users(frame)

@@ -1,0 +1,72 @@
+//! Evaluates an expression at a stop, and has the adapter tell what it did. The program stays where it is.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::recorder::Recorder;
+use super::{Trace, by_events};
+use crate::dap::Variable;
+use crate::dap::extension::FollowedCall;
+use crate::dap::observing::WantedCalls;
+use crate::dap::requests::{Evaluate, EvaluateContext};
+use crate::error::{ErrorKind, Result, bail};
+use crate::ops::inspect::values::Reader;
+use crate::session::observed::Observations;
+use crate::session::{Context, Run, State, Stop};
+
+pub struct Expression<'a> {
+    pub run: &'a Run,
+    pub context: &'a Context,
+    pub stop: &'a Stop,
+    pub text: &'a str,
+    pub deadline: Instant,
+}
+
+impl Expression<'_> {
+    /// The inner error is the evaluation's own.
+    fn evaluate(&self, change: impl FnOnce(&mut Evaluate)) -> Result<Result<Variable>> {
+        let reader = Reader { deadline: self.deadline, ..Reader::at(self.run, self.context, self.stop)? };
+        let mut request = reader.evaluation(EvaluateContext::Watch, self.text);
+        change(&mut request);
+        match self.run.answer(self.context, self.run.send(self.stop.target, &request), self.deadline) {
+            Err(cause) if !matches!(cause.kind(), ErrorKind::Refused | ErrorKind::Timeout) => Err(cause),
+            outcome => Ok(outcome),
+        }
+    }
+
+    fn refuse<T>(&self, tool: &str) -> Result<T> {
+        let name = &self.stop.dialect.profile().name;
+        bail!("{name} cannot do {tool} inside an evaluation. Give `command` instead, or use evaluate_expression.")
+    }
+
+    /// Follows the `call`th call of `function`, by default the expression's outermost, and `levels` of its callees.
+    pub fn follow(&self, function: Option<String>, file: Option<PathBuf>, call: u64, levels: usize) -> Result<Trace> {
+        if !self.stop.dialect.profile().follows_evaluations {
+            return self.refuse("trace_function");
+        }
+        let mut recorder = Recorder::new(self.run, self.context, self.stop, levels, self.deadline);
+        let following = recorder.following();
+        self.run.update(State::take_trace_events);
+        let outcome =
+            self.evaluate(|request| request.mcp_follow = Some(FollowedCall { function, file, call, following }))?;
+        by_events::take_in(&mut recorder, following.budget);
+        match outcome {
+            Err(cause) if !recorder.has_begun() => return Err(cause),
+            Ok(_) if !recorder.has_begun() => bail!("The expression made no such call in your code. Give `function`."),
+            Err(cause) if recorder.is_following() => recorder.lose(cause.to_string()),
+            Ok(_) if recorder.is_following() => recorder.lose("The evaluation ended while it was suspended.".into()),
+            _ => {}
+        }
+        Ok(recorder.finish())
+    }
+
+    /// The calls that it makes, and its value.
+    pub fn record(&self, calls: WantedCalls) -> Result<(Observations, Result<Variable>)> {
+        if !self.stop.dialect.profile().observes_evaluations {
+            return self.refuse("trace_calls");
+        }
+        self.run.update(|state| state.observations_mut().take_calls());
+        let outcome = self.evaluate(|request| request.mcp_calls = Some(calls))?;
+        Ok((self.run.update(|state| state.observations_mut().take_calls()), outcome))
+    }
+}
