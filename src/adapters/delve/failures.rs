@@ -80,11 +80,11 @@ impl Session<'_> {
             name.filter(|name| !name.is_empty())
         };
         match frames.first()?.function.name.as_str() {
-            LOG | FAIL => name(0, "c.name"),
+            LOG | FAIL => name(0, "(c).name"),
             PANIC => None,
             _ => {
                 let is_runner = |depth: &usize| frames[*depth].function.name.starts_with("testing.tRunner");
-                (0..frames.len()).filter(is_runner).find_map(|depth| name(depth, "t.name"))
+                (0..frames.len()).filter(is_runner).find_map(|depth| name(depth, "(t).name"))
             }
         }
     }

@@ -128,7 +128,8 @@ impl Rpc {
         self.get("Eval", json!({"Scope": scope, "Expr": expression, "Cfg": load}), "Variable")
     }
 
-    /// The values of strings, numbers and booleans, asked for all at once.
+    /// The values of strings, numbers and booleans, asked for all at once. Delve reads `(t).name` four times as
+    /// fast as `t.name`, which it first looks for among the variables of all packages.
     pub fn texts<const N: usize>(&self, scope: Scope, expressions: [&str; N]) -> [Option<String>; N] {
         let load = Load { max_string_len: MAX_WHOLE_TEXT, ..PREVIEW };
         let asked = expressions.map(|text| self.send("Eval", json!({"Scope": scope, "Expr": text, "Cfg": load})));

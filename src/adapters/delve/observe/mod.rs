@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Session;
+use super::api::Scope;
 use crate::dap::observing::Observe;
 use crate::error::{Attempt, Result};
 use calls::Calls;
@@ -28,6 +29,8 @@ const STOP_COST: Duration = Duration::from_millis(10);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
     Main,
+    /// The start of the test function that holds the scope.
+    ScopeFunction,
     TestStart,
     TestPause,
     TestResume,
@@ -84,7 +87,7 @@ impl Session<'_> {
         self.open_counters();
         self.probe_functions(Probe::Exit, &["runtime.exit"]);
         // A test that runs its own binary as a helper process does so under the name of another test.
-        if !self.is_child {
+        if !self.is_child && !self.probe_scope_function()? {
             self.probe_runner()?;
         }
         if self.observer.wanted_test().is_none() {
@@ -117,11 +120,15 @@ impl Session<'_> {
 
     /// Takes in one goroutine's arrival at a site.
     pub(super) fn pass_probes(&mut self, site: i64, goroutine: i64) -> Result<()> {
-        for probe in self.breakpoints.probes_at(site) {
+        // One probe may plant a later one at the same site.
+        let mut last = None;
+        while let Some(probe) = self.breakpoints.probes_at(site).into_iter().find(|probe| Some(*probe) > last) {
+            last = Some(probe);
             let start = Instant::now();
             match probe {
                 Probe::Main => self.hide_counters_from_tests(),
-                Probe::TestStart => self.start_test(goroutine)?,
+                Probe::ScopeFunction => self.reach_scope_function(goroutine)?,
+                Probe::TestStart => self.start_test(Scope::top(goroutine))?,
                 Probe::TestPause => self.pause_test(goroutine)?,
                 Probe::TestResume => self.resume_test(goroutine)?,
                 Probe::TestFailure => self.note_failure(goroutine)?,

@@ -15,12 +15,14 @@ use crate::adapters::delve::api::{Frame, Scope, State};
 use crate::adapters::delve::code::Code;
 use crate::adapters::delve::failures::{FAIL, LOG, TEST_FAILURE};
 use crate::adapters::delve::inspect::MAX_FRAMES;
+use crate::adapters::delve::names::quote_pattern;
 use crate::adapters::delve::running::Stop;
 use crate::dap::extension::Exception;
 use crate::dap::observing::{TEST, TestEvent, TestState};
 use crate::error::Result;
 use crate::text;
 
+const RUNNER: &str = "testing.tRunner";
 const PARALLEL: &str = "testing.(*T).Parallel";
 const MAX_ANCESTORS: usize = 16;
 const MAX_MESSAGE_CHARS: usize = 16 << 10;
@@ -107,8 +109,42 @@ impl Tests {
 }
 
 impl Session<'_> {
+    /// Each test costs two stops. If the scope is sure to be in one test function, those before it need none.
+    pub(super) fn probe_scope_function(&mut self) -> Result<bool> {
+        let function = self.observer.wanted_test().and_then(|name| name.split('/').next()).unwrap_or_default();
+        let is_test = function.starts_with("Test") && function != "TestMain";
+        // The runner sets the limit on parallel tests before the first, and a filter may leave the function out.
+        if !is_test || self.observer.wants_coverage() || self.has_flag("run")? || self.has_flag("skip")? {
+            return Ok(false);
+        }
+        let filter = format!(r"(^|/)[^./]+\.{}$", quote_pattern(function));
+        for name in self.rpc.get::<Vec<String>>("ListFunctions", json!({"Filter": filter}), "Funcs")? {
+            if let Some(place) = self.plant_function(&name).ok().filter(|place| place.file.ends_with("_test.go")) {
+                self.breakpoints.add_probe(Probe::ScopeFunction, place.id);
+            }
+        }
+        Ok(self.breakpoints.has_probe(Probe::ScopeFunction))
+    }
+
+    pub(super) fn reach_scope_function(&mut self, goroutine: i64) -> Result<()> {
+        let runner = Scope { goroutine, frame: 1 };
+        // Another test may call it, or run it as a subtest.
+        if self.rpc.frames(goroutine, 2)?.get(1).is_some_and(|caller| caller.function.name == RUNNER)
+            && self.rpc.texts(runner, ["(t).level"])[0].as_ref().is_none_or(|level| level == "1")
+        {
+            self.breakpoints.remove_probe(Probe::ScopeFunction);
+            self.probe_runner()?;
+            self.start_test(runner)?;
+        }
+        Ok(())
+    }
+
+    fn has_flag(&self, name: &str) -> Result<bool> {
+        Ok(self.rpc.get::<State>("State", json!({}), "State")?.command_line.contains(&format!("-test.{name}")))
+    }
+
     pub(super) fn probe_runner(&mut self) -> Result<()> {
-        self.probe_functions(Probe::TestStart, &["testing.tRunner"]);
+        self.probe_functions(Probe::TestStart, &[RUNNER]);
         self.probe_functions(Probe::TestEnd, &["testing.(*T).report"]);
         self.probe_functions(Probe::TestFailure, &[LOG, FAIL]);
         self.probe_functions(Probe::ExampleStart, &["testing.runExample"]);
@@ -122,8 +158,10 @@ impl Session<'_> {
         Ok(())
     }
 
-    pub(super) fn start_test(&mut self, goroutine: i64) -> Result<()> {
-        match self.rpc.texts(Scope::top(goroutine), ["t.name", "t.parent.name"]) {
+    /// `runner` is the frame of [`RUNNER`].
+    pub(super) fn start_test(&mut self, runner: Scope) -> Result<()> {
+        let goroutine = runner.goroutine;
+        match self.rpc.texts(runner, ["(t).name", "(t).parent.name"]) {
             [Some(name), _] if name.is_empty() => self.run_tests_one_at_a_time(goroutine),
             // `synctest.Test` runs a part of a test as one more of the same name.
             [Some(name), Some(parent)] if name == parent => Ok(()),
@@ -140,11 +178,10 @@ impl Session<'_> {
     }
 
     /// All tests share the counters, so those that overlap could not be told apart. This does what `-parallel 1` does,
-    /// in the nameless test that runs all others. Go 1.24 renamed the field.
+    /// in the nameless test that runs all others. The field has had two names.
     fn run_tests_one_at_a_time(&mut self, goroutine: i64) -> Result<()> {
-        let state: State = self.rpc.get("State", json!({}), "State")?;
-        if self.observer.wants_coverage() && !state.command_line.contains("-test.parallel") {
-            let limit = |field| self.rpc.set(Scope::top(goroutine), &format!("t.{field}.maxParallel"), "1").is_ok();
+        if self.observer.wants_coverage() && !self.has_flag("parallel")? {
+            let limit = |field| self.rpc.set(Scope::top(goroutine), &format!("(t).{field}.maxParallel"), "1").is_ok();
             self.observer.tests.is_serial = limit("tstate") || limit("context");
         }
         Ok(())
@@ -239,6 +276,12 @@ impl Session<'_> {
     }
 
     pub(super) fn resume_test(&mut self, goroutine: i64) -> Result<()> {
+        // It started before the scope's function did.
+        if !self.observer.tests.live.contains_key(&goroutine) {
+            let [name] = self.rpc.texts(Scope::top(goroutine), ["(t).name"]);
+            let test = Test { name: name.unwrap_or_default(), is_parallel: true, ..Test::default() };
+            self.observer.tests.live.insert(goroutine, test);
+        }
         let Some(parent) = self.observer.tests.live.get(&goroutine).map(|test| test.parent) else { return Ok(()) };
         // All parallel tests start before any has run, when the budget is still whole.
         if self.observer.wanted_test().is_none() && self.is_recorded(Some(goroutine)) && !self.can_afford_test(false) {
@@ -284,7 +327,7 @@ impl Session<'_> {
     }
 
     pub(super) fn end_test(&mut self, goroutine: i64) -> Result<()> {
-        let flags = self.rpc.texts(Scope::top(goroutine), ["t.failed", "t.skipped"]);
+        let flags = self.rpc.texts(Scope::top(goroutine), ["(t).failed", "(t).skipped"]);
         let state = match flags.map(|flag| flag.is_some_and(|flag| flag == "true")) {
             [true, _] => TestState::Failed,
             [_, true] => TestState::Skipped,
@@ -294,13 +337,13 @@ impl Session<'_> {
     }
 
     pub(super) fn start_example(&mut self, goroutine: i64) -> Result<()> {
-        let [Some(name)] = self.rpc.texts(Scope::top(goroutine), ["eg.Name"]) else { return Ok(()) };
+        let [Some(name)] = self.rpc.texts(Scope::top(goroutine), ["(eg).Name"]) else { return Ok(()) };
         self.begin_test(goroutine, name, None)
     }
 
     /// Compares the output as the runner is about to. An example that has panicked is about to end the process.
     pub(super) fn end_example(&mut self, goroutine: i64) -> Result<()> {
-        let read = self.rpc.texts(Scope::top(goroutine), ["stdout", "eg.Output", "eg.Unordered", "finished"]);
+        let read = self.rpc.texts(Scope::top(goroutine), ["stdout", "(eg).Output", "(eg).Unordered", "finished"]);
         let [got, want, unordered, finished] = read.map(Option::unwrap_or_default);
         if finished == "false" {
             return Ok(());
