@@ -150,7 +150,12 @@ impl<'a> Session<'a> {
         loop {
             let replies = if self.exited { never() } else { self.rpc.replies.clone() };
             let arrivals = self.children.as_ref().map_or_else(never, |children| children.arrivals.clone());
+            let slow_test = self.slow_test_timer();
             let outcome = select! {
+                recv(slow_test) -> _ => {
+                    self.announce_running_tests();
+                    Ok(())
+                }
                 recv(arrivals) -> child => {
                     match child {
                         Ok(child) => self.announce(child),

@@ -72,6 +72,12 @@ impl Sources {
         places.find(|place| place.is_file()).unwrap_or_else(|| file.into())
     }
 
+    /// The same, with links resolved.
+    pub fn real(&self, file: &str) -> PathBuf {
+        let local = self.local(file);
+        fs::canonicalize(&local).unwrap_or(local)
+    }
+
     pub fn text(&self, file: &str) -> Option<String> {
         let mut text = String::new();
         os::open_regular(&self.local(file)).ok()?.take(MAX_SOURCE_BYTES).read_to_string(&mut text).ok()?;

@@ -4,8 +4,7 @@
 //! counting. One without a counter is counted at its probe, with the rest of the budget.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -25,6 +24,8 @@ use crate::text;
 const FIRST_ID: u32 = 1;
 /// The result of a call that made too many recursive ones to wait for its own return.
 const NOT_RECORDED: &str = "<not recorded>";
+const MAX_CALLS_OF_SUSPECT: u64 = 500;
+const MAX_VAIN_RETURNS: u64 = 2000;
 const MAX_PREVIEW_CHARS: usize = 200;
 const ARGUMENTS: Load = Load { max_string_len: MAX_PREVIEW_CHARS as u64, ..PREVIEW };
 
@@ -51,7 +52,8 @@ struct Watched {
     counted: u64,
     /// How many of its recorded calls have not ended.
     open: usize,
-    spent: Duration,
+    /// How many returns of calls that were not recorded have stopped the program.
+    vain_returns: u64,
     is_left_to_counter: bool,
 }
 
@@ -102,7 +104,8 @@ impl Calls {
 
     /// A quarter of the budget is kept for counting and for results, and no suspect may starve the others.
     fn has_room_for(&self, function: u32, spent: Duration) -> bool {
-        let is_greedy = self.wanted.wanted.len() > 1 && self.functions[&function].spent > self.budget / 4;
+        let is_greedy = !self.wanted.wanted.is_empty()
+            && self.functions.get(&function).is_some_and(|watched| watched.seen >= MAX_CALLS_OF_SUSPECT);
         self.sent < self.wanted.limit && spent < self.budget * 3 / 4 && !is_greedy
     }
 
@@ -118,10 +121,9 @@ impl Session<'_> {
         let mut paths = HashMap::new();
         for id in self.observer.functions.ids() {
             let start = &self.observer.functions.get(id).start;
-            let both = |path: PathBuf| [path.canonicalize().unwrap_or_default(), path];
-            let paths = paths.entry(start.file.clone()).or_insert_with(|| both(self.sources.local(&start.file)));
-            let is_in_files = wanted.files.iter().any(|folder| paths.iter().any(|path| path.starts_with(folder)));
-            let named = wanted.wanted.iter().find(|named| named.line == start.line && paths.contains(&named.file));
+            let path = paths.entry(start.file.clone()).or_insert_with(|| self.sources.real(&start.file));
+            let is_in_files = wanted.files.iter().any(|folder| path.starts_with(folder));
+            let named = wanted.wanted.iter().find(|named| named.line == start.line && named.file == *path);
             if (is_in_files || wanted.files.is_empty()) && (named.is_some() || wanted.wanted.is_empty()) {
                 self.watch_function(id, named.map(|named| named.mark));
             }
@@ -186,20 +188,14 @@ impl Session<'_> {
     pub(super) fn enter_call(&mut self, function: u32, goroutine: i64) -> Result<()> {
         self.settle_calls_from(goroutine, 1)?;
         let is_recorded = self.is_recorded_goroutine(goroutine);
-        let (spent, start) = (self.observer.spent, Instant::now());
+        let spent = self.observer.spent;
         let has_counter = self.observer.coverage.has_counters() && !self.observer.functions.get(function).is_test();
         let Some(calls) = &mut self.observer.calls else { return Ok(()) };
         let has_room = calls.has_room_for(function, spent);
         let Some(watched) = calls.functions.get_mut(&function) else { return Ok(()) };
         watched.seen += u64::from(is_recorded);
         if has_room {
-            if is_recorded {
-                self.open_call(function, goroutine)?;
-            }
-            if let Some(watched) = self.observer.calls.as_mut().and_then(|calls| calls.functions.get_mut(&function)) {
-                watched.spent += start.elapsed();
-            }
-            return Ok(());
+            return if is_recorded { self.open_call(function, goroutine) } else { Ok(()) };
         }
         if has_counter && calls.root.is_none() {
             watched.is_left_to_counter = true;
@@ -314,7 +310,9 @@ impl Session<'_> {
             return self.close_innermost(goroutine, self.show(results));
         }
         // This call was not recorded. Its function's returns are watched for as long as that can be of use.
-        let is_awaited = calls.functions.get(&function).is_some_and(|watched| watched.open > 0);
+        let watched = calls.functions.entry(function).or_default();
+        watched.vain_returns += 1;
+        let is_awaited = watched.open > 0 && watched.vain_returns < MAX_VAIN_RETURNS;
         let is_over = !calls.has_room_for(function, self.observer.spent);
         if is_over && (!is_awaited || self.observer.spent >= calls.budget) {
             self.breakpoints.remove_probe(Probe::Return(function));

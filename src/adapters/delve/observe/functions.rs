@@ -76,6 +76,11 @@ impl Session<'_> {
                 starts.insert(name, start);
             }
         }
+        if !optimized_packages.is_empty() {
+            let reason = "The binary is optimised, so calls that the compiler has inlined or removed may be missing.";
+            self.client.warn(&format!("{reason} Build with -gcflags='all=-N -l'."));
+            self.report_blind(reason);
+        }
         for name in names.iter().filter(|name| optimized_packages.contains(split_package(name).0)) {
             starts.extend(self.start_of_optimized(name).map(|start| (name.clone(), start)));
         }
@@ -104,7 +109,7 @@ impl Session<'_> {
             id,
             name: split_package(&function.name).1.replace(['(', '*', ')'], ""),
             qualified: Some(function.name.clone()),
-            file: self.sources.local(&function.start.file),
+            file: self.sources.real(&function.start.file),
             line: function.start.line,
             is_test: function.is_test(),
         });

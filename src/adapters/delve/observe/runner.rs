@@ -5,7 +5,9 @@
 //! start is told only when it matters: at its end, or when the core may want to know what is running.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
+use crossbeam_channel::{Receiver, at, never};
 use serde_json::json;
 
 use super::Probe;
@@ -24,6 +26,8 @@ use crate::text;
 
 const RUNNER: &str = "testing.tRunner";
 const PARALLEL: &str = "testing.(*T).Parallel";
+/// A test that runs for this long is announced, so that the core can tell one that hangs.
+const SLOW: Duration = Duration::from_secs(2);
 const MAX_ANCESTORS: usize = 16;
 const MAX_MESSAGE_CHARS: usize = 16 << 10;
 
@@ -82,6 +86,8 @@ pub struct Tests {
     running: Vec<i64>,
     /// The goroutine of the test that the core has named, once it has started.
     scope: Option<i64>,
+    /// When the running tests will count as slow.
+    slow_at: Option<Instant>,
     /// Parallel tests run one at a time.
     is_serial: bool,
     has_warned_of_serial: bool,
@@ -100,6 +106,7 @@ impl Tests {
     }
 
     fn run(&mut self, test: Option<i64>) {
+        self.slow_at = None;
         self.running.extend(test.filter(|id| self.live.contains_key(id) && !self.running.contains(id)));
     }
 
@@ -417,6 +424,15 @@ impl Session<'_> {
         failed.into_iter().for_each(|id| self.tell_end(id, TestState::Failed));
     }
 
+    /// Fires when [`Self::announce_running_tests`] is due.
+    pub fn slow_test_timer(&mut self) -> Receiver<Instant> {
+        let tests = &mut self.observer.tests;
+        if self.running.is_none() || tests.running.iter().all(|id| tests.live[id].is_announced) {
+            return never();
+        }
+        at(*tests.slow_at.get_or_insert_with(|| Instant::now() + SLOW))
+    }
+
     pub fn announce_running_tests(&mut self) {
         self.observer.tests.running.clone().into_iter().for_each(|id| self.announce_test(id));
     }
@@ -436,7 +452,7 @@ impl Session<'_> {
 
     fn tell_test(&self, name: &str, state: TestState, failure: Option<Failure>) {
         let place = failure.as_ref().and_then(|failure| failure.place.as_ref());
-        let (file, line) = place.map(|place| (self.sources.local(&place.file), place.line)).unzip();
+        let (file, line) = place.map(|place| (self.sources.real(&place.file), place.line)).unzip();
         let exception = failure.map(|failure| failure.exception);
         self.client.event(TEST, json!(TestEvent { name: name.to_owned(), state, file, line, exception }));
     }
