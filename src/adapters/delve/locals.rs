@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Session;
 use super::api::{Frame, PREVIEW, Scope, Variable, flag};
-use super::names::{declaration_end, loop_owner};
+use super::names::loop_owner;
 use super::preview::tuple;
 use super::rpc;
 use super::stale::Pointers;
@@ -60,9 +60,8 @@ impl Session<'_> {
 
     /// Delve shows a variable from the second line of its declaration on, where it still holds what the stack held.
     fn blank_undeclared(&self, frame: &Frame, locals: &mut [Variable]) {
-        let Some(source) = self.sources.text(&frame.file) else { return };
         for local in locals.iter_mut().filter(|local| local.flags & (flag::ARGUMENT | flag::RESULT) == 0) {
-            let end = declaration_end(&source, local.declared_at, &local.name);
+            let end = self.sources.declaration_end(&frame.file, local.declared_at, &local.name);
             if end.is_some_and(|end| (local.declared_at..=end).contains(&frame.line)) {
                 blank(local, UNSET);
             }

@@ -32,7 +32,8 @@ mod start;
 mod trace;
 mod watches;
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use crossbeam_channel::{never, select};
@@ -85,6 +86,8 @@ struct Session<'a> {
     running: Option<u64>,
     stepping: Option<Stepping>,
     trace: Option<Trace>,
+    /// In this trace, the last value of each pointer on the stack that has been found to lead to the heap.
+    heap_pointers: RefCell<HashMap<u64, u64>>,
     /// The nodes that the request in hand, or the traced step under way, allows for each value's content.
     content_budget: usize,
     /// The goroutine that Delve would step.
@@ -137,6 +140,7 @@ impl<'a> Session<'a> {
             running: None,
             stepping: None,
             trace: None,
+            heap_pointers: RefCell::default(),
             content_budget: 0,
             selected: state.selected.id,
             stop: None,

@@ -17,6 +17,7 @@ use crate::sync;
 /// For anything but running the program. Reading a large binary's debug information takes the longest.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REPLY: u64 = 64 << 20;
+const USUAL_FRAMES: usize = 20;
 const MAX_WHOLE_TEXT: u64 = 1 << 20;
 
 pub struct Rpc {
@@ -156,12 +157,19 @@ impl Rpc {
         if let Some(whole) = self.stacks.borrow().get(&id) {
             return Ok(whole.iter().take(count).cloned().collect());
         }
-        let frames: Vec<Frame> =
-            self.get("Stacktrace", json!({"Id": id, "Depth": count.saturating_sub(1)}), "Locations")?;
-        if frames.len() < count {
-            self.stacks.borrow_mut().insert(id, frames.clone());
+        // Delve makes room for as many frames as are asked for, which for thousands takes longer than a step.
+        let mut asked = count.min(USUAL_FRAMES);
+        loop {
+            let frames: Vec<Frame> =
+                self.get("Stacktrace", json!({"Id": id, "Depth": asked.saturating_sub(1)}), "Locations")?;
+            if frames.len() < asked {
+                self.stacks.borrow_mut().insert(id, frames.clone());
+            }
+            if frames.len() < asked || asked == count {
+                return Ok(frames);
+            }
+            asked = count.min(asked * USUAL_FRAMES);
         }
-        Ok(frames)
     }
 
     /// The lowest address of the goroutine's stack, and the first beyond it.

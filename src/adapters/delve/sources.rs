@@ -1,13 +1,14 @@
 //! Whose code a file is, and where it is on this machine. A Go binary writes its paths with `/` on every system.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::names::quote_pattern;
+use super::names::{declaration_end, quote_pattern};
 use super::rpc::Rpc;
 use crate::error::Result;
 use crate::os;
@@ -18,13 +19,15 @@ pub struct Sources {
     /// The standard library's folder as the binary spells it. Empty for a build with `-trimpath`.
     standard: String,
     roots: Vec<PathBuf>,
+    /// By a variable's file, line and name. Each step of a trace asks for the same ones.
+    declaration_ends: RefCell<HashMap<(String, i64, String), Option<i64>>>,
 }
 
 impl Sources {
     pub fn new(rpc: &Rpc, roots: Vec<PathBuf>) -> Result<Self> {
         let file = rpc.locate("runtime.main")?.file;
         let standard = file.strip_suffix("runtime/proc.go");
-        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots })
+        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots, declaration_ends: RefCell::default() })
     }
 
     /// Whether the file is neither generated, nor in the standard library, the module cache or a vendor folder.
@@ -82,6 +85,11 @@ impl Sources {
         let mut text = String::new();
         os::open_regular(&self.local(file)).ok()?.take(MAX_SOURCE_BYTES).read_to_string(&mut text).ok()?;
         Some(text)
+    }
+
+    pub fn declaration_end(&self, file: &str, line: i64, name: &str) -> Option<i64> {
+        let find = || declaration_end(&self.text(file)?, line, name);
+        *self.declaration_ends.borrow_mut().entry((file.to_owned(), line, name.to_owned())).or_insert_with(find)
     }
 
     /// The binary's spelling of a file on this machine.

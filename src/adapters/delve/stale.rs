@@ -93,7 +93,7 @@ impl Session<'_> {
             kind::MAP => value.base,
             _ => 0,
         };
-        if target == 0 || is_on_stack(target) || !self.is_freed(scope, target) {
+        if target == 0 || is_on_stack(target) || !self.is_freed(scope, value.addr, target) {
             let parts = value.children.iter().map(|part| self.correct_parts(scope, part, stack));
             return parts.max().unwrap_or(Pointers::Sound);
         }
@@ -109,11 +109,20 @@ impl Session<'_> {
     }
 
     /// Whether the address is the runtime's to hand out, and not in its heap. Any other has no arena.
-    fn is_freed(&self, scope: Scope, address: u64) -> bool {
+    ///
+    /// A pointer at `holder` that was seen to lead to the heap leads to no stack for as long as it stays the same.
+    fn is_freed(&self, scope: Scope, holder: u64, address: u64) -> bool {
+        if self.heap_pointers.borrow().get(&holder) == Some(&address) {
+            return false;
+        }
         let (arena, page) = (address.wrapping_add(ARENA_OFFSET) / ARENA_BYTES, address % ARENA_BYTES / PAGE_BYTES);
         let span = format!("runtime.mheap_.arenas[0][{arena}].spans[{page}]");
         let test = format!("{span}.state.s.value != {SPAN_IN_HEAP} || {span}.startAddr > {address}");
-        self.rpc.eval_as_is(scope, &test, PREVIEW).is_ok_and(|answer| answer.value == "true")
+        let is_freed = self.rpc.eval_as_is(scope, &test, PREVIEW).is_ok_and(|answer| answer.value == "true");
+        if !is_freed && self.trace.is_some() {
+            self.heap_pointers.borrow_mut().insert(holder, address);
+        }
+        is_freed
     }
 
     /// Every stack ends in the same return address, which freeing it leaves in place.

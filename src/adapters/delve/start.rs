@@ -101,7 +101,9 @@ impl Delve {
             (Origin::Core { core, program }, _) => self.command("core", held_pid).arg(program).arg(core),
             _ => return Ok(None),
         };
-        let answer = client.ask(SPAWN, json!({"args": command.words}), REQUEST_TIMEOUT)?;
+        // Delve hands each ptrace call to another thread. With more processors, idle ones spin after every handover.
+        let env = json!({"GOMAXPROCS": "1"});
+        let answer = client.ask(SPAWN, json!({"args": command.words, "env": env}), REQUEST_TIMEOUT)?;
         Ok(answer["processId"].as_u64().map(|pid| pid as u32))
     }
 

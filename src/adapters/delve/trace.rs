@@ -149,6 +149,7 @@ impl Session<'_> {
     }
 
     pub(super) fn end_trace(&mut self) -> Result<()> {
+        self.heap_pointers.get_mut().clear();
         if self.trace.take().is_some() { self.set_marks(vec![]) } else { Ok(()) }
     }
 
