@@ -168,6 +168,23 @@ fn a_generic_call_through_an_interface_counts_once_in_both_traces() {
 }
 
 #[test]
+fn a_test_is_found_among_parallel_ones_without_a_filter() {
+    let Some(client) = client() else { return };
+    let reply = ask(&client, "trace_calls", "./books -parallel 4", json!({"test": "TestOverlap/many"}));
+    assert_eq!(outline(&reply), ["0 Format \"9\"", "1 Sign \"\""]);
+}
+
+#[test]
+fn an_optimised_binary_gives_no_complete_answer() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    run(command("go").args(["test", "-c", "-o", &project.path("tests")]).current_dir(program("go/ledger/money")));
+    let reply = client.call("trace_calls", json!({"command": project.path("tests"), "test": "TestShare"}));
+    assert_has(&reply, json!({"complete": false, "test": "TestShare"}));
+    assert_contains(reply["warning"].clone(), "optimised");
+}
+
+#[test]
 fn calls_beyond_the_budget_are_still_counted() {
     let Some(client) = client() else { return };
     let reply = ask(&client, "trace_calls", "./books -run TestHot", json!({"test": "TestHot", "waitMs": 30_000}));
