@@ -42,8 +42,9 @@ pub fn tools() -> Vec<Tool> {
 
 arguments! {
     struct ExplainFailure(launch: Command) {
-        /// Part of its name
+        /// Part of the failing test's name
         test: Option<String>,
+        /// A run that passes, if command has none
         passing_command: Option<String>,
         max_suspects: Option<u64>,
     }

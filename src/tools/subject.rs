@@ -11,8 +11,10 @@ use crate::ops::trace::Expression;
 
 arguments! {
     struct Subject(waiting: Waiting) {
+        /// As typed
         command: Option<String>,
         cwd: Option<String>,
+        /// NAME=value
         env: Option<Vec<String>>,
         stdin: Option<String>,
         language: Option<String>,

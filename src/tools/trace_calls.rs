@@ -37,7 +37,9 @@ pub fn tools() -> Vec<Tool> {
 
 arguments! {
     struct TraceCalls(selection: Selection) {
+        /// Only these files or folders
         files: Option<Vec<String>>,
+        /// Only calls whose result holds this text
         value: Option<String>,
     }
 }

@@ -45,7 +45,9 @@ arguments! {
         file: Option<String>,
         /// The Nth call
         call: Option<u64>,
+        /// Only inside the test with this name
         test: Option<String>,
+        /// Levels to show
         depth: Option<u64>,
         offset: Option<u64>,
     }

@@ -38,6 +38,7 @@ arguments! {
     struct TraceValues(launch: Command) {
         probes: Vec<Probe>,
         max_rows: Option<u64>,
+        /// Only inside the test with this name
         test: Option<String>,
     }
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Debugs a failing test with one tool call, and prints the call and its reply.
+# Explains a failing test with one tool call, and prints the call and its reply.
 set -euo pipefail
 
 server=$(realpath "$1")
@@ -8,10 +8,10 @@ export PATH=$tools/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 cd "$(dirname "$0")/../programs/demo"
 
 arguments='{"command": "python -m pytest -q -p no:cacheprovider"}'
-echo "\$ mcp-debugger call debug_command '$arguments'"
-reply=$("$server" call debug_command "$arguments") || true
+echo "\$ mcp-debugger call explain_failure '$arguments'"
+reply=$("$server" call explain_failure "$arguments") || true
 python -m json.tool --indent 2 --no-ensure-ascii <<<"$reply"
-if [[ $reply != *'assert 25 == 20'* ]]; then
-    echo "The demo should have stopped at the failed assertion." >&2
+if [[ $reply != *'"suspects":[{"function":"discount"'* ]]; then
+    echo "The demo should have named the function with the bug." >&2
     exit 1
 fi

@@ -21,8 +21,8 @@ const LOADER: &str = include_str!("boot/_mcp_debugger_loader.py");
 static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_debugpy", "inject");
 
 /// Each comes after those that it imports.
-static AGENT: Sources = embed!("agent": "protocol", "patches", "threads", "room", "unseen", "c_api", "quiet", "imports",
-    "files", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
+static AGENT: Sources = embed!("agent": "protocol", "patches", "threads", "room", "c_api", "quiet", "imports",
+    "files", "unseen", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
     "variables", "gates", "engine", "rules", "breakpoints", "output", "timers", "stops", "steps", "watch", "failures", "tracebacks", "stacks",
     "lost_lines", "hooks", "frames", "calls", "traced_evaluation", "functions", "covering", "call_log", "call_hooks", "observer", "runners",
     "blind_spots", "children", "leadership", "inspection", "server");

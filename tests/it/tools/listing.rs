@@ -24,7 +24,7 @@ fn assert_flat(schema: &Value) {
 
 #[test]
 fn the_list_is_small_and_flat() {
-    for (mode, count, bytes) in [("all", 37, 20_000), ("compact", 13, 10_000)] {
+    for (mode, count, bytes) in [("all", 39, 20_000), ("compact", 15, 10_000)] {
         let tools = listed(mode);
         assert_eq!(tools.len(), count);
         assert!(json!(tools).to_string().len() <= bytes, "{mode}: {} bytes", json!(tools).to_string().len());
@@ -61,6 +61,9 @@ fn the_manual_has_every_tool_with_its_arguments() {
             .unwrap_or_else(|| panic!("no row for {tool}"));
         let mut documented = names(row[1]);
         documented.extend(shared.iter().filter(|_| row[1].contains("launch arguments")).cloned());
+        if row[1].contains("launch arguments or") {
+            documented = documented.iter().map(|name| name.replace("command*", "command")).collect();
+        }
         let schema = &tool["inputSchema"];
         let required =
             |name: &String| schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));

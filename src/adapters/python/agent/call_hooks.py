@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from types import CodeType, FrameType
 from typing import Any
@@ -38,11 +39,16 @@ class Monitored:
 
         def on_return(_: CodeType, __: int, value: object) -> None:
             if (frame_id := id(get_frame(1))) in open_calls:
-                log.end(frame_id, value, None)
+                try:
+                    log.end(frame_id, value, None)
+                except RecursionError:
+                    with_room(log.end, frame_id, value, None)
 
         def on_unwind(code: CodeType, _: int, error: BaseException) -> None:
             if id(code) in armed and (frame_id := id(get_frame(1))) in open_calls:
-                log.end(frame_id, None, error)
+                # A RecursionError of ours would take the place of the program's exception.
+                with contextlib.suppress(RecursionError):
+                    with_room(log.end, frame_id, None, error)
 
         def on_yield(_: CodeType, __: int, value: object) -> None:
             if call := open_calls.get(id(get_frame(1))):
@@ -142,7 +148,9 @@ class Traced:
             return
         self._unwinding.pop(call, None)
         # A bare `raise` of the caller's exception has no event.
-        self._log.end(id(frame), value, (sys.exc_info()[1] if error is None else error) if how == "raise" else None)
+        if how == "raise" and error is None:
+            error = sys.exc_info()[1]
+        self._log.end(id(frame), value, error)
 
     def close(self) -> None:
         self._unwinding.clear()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from _thread import RLock
 from time import monotonic
@@ -13,6 +14,7 @@ from .calls import described, yielded_value
 from .functions import Function, Functions, is_named
 from .previews import preview
 from .protocol import Json, SendEvent
+from .room import with_room
 from .source import parameters
 
 MAX_PREVIEW = 400
@@ -129,13 +131,14 @@ class CallLog:
                 self.add(call, "yielded", call.yielded[:])
 
     def end(self, frame_id: int, value: object, error: BaseException | None) -> None:
-        call = self.open.pop(frame_id)
+        call = self.open[frame_id]
         if error is None:
             self.add(call, "returned", brief(value))
         elif type(error) is GeneratorExit:
             self.add(call, "returned", "")
         else:
             self.add(call, "raised", {name: text[:MAX_PREVIEW] for name, text in described(error).items()})
+        del self.open[frame_id]
         self.is_done |= call is self._root
         if call is self._root or (self.is_worker and not self.open):
             self.flush()
@@ -148,6 +151,11 @@ class CallLog:
             call.entry[field] = value
 
     def flush(self) -> None:
+        """At the recursion limit, it is left for later."""
+        with contextlib.suppress(RecursionError):
+            with_room(self._send)
+
+    def _send(self) -> None:
         with self._lock:
             entries, self._unsent = self._unsent, []
             counts = [(it.function.id, it.count) for it in list(self.targets.values()) if not it.is_recorded]
@@ -164,5 +172,5 @@ def brief(value: Any) -> str:
     if kind is str or kind is bytes:
         rest = len(value) - MAX_PREVIEW
         return repr(value) if rest <= 0 else f"{value[:MAX_PREVIEW]!r}…{rest} more"
-    text = preview(value, MAX_PREVIEW // 3)
+    text = with_room(preview, value, MAX_PREVIEW // 3)
     return text if len(text) <= MAX_PREVIEW else text[:MAX_PREVIEW] + "…"

@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import sys
+from types import CodeType
 
 from .protocol import Json
 
@@ -15,6 +16,8 @@ STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 # debugpy's folder, where it is the engine. pydevd is two levels down.
 PYDEVD = getattr(sys.modules.get("pydevd"), "__file__", None)
 DEBUGPY = (os.path.realpath(os.path.join(PYDEVD, "..", "..", "..")) + os.sep,) if PYDEVD else ()
+# How the loader begins the name of each of the agent's modules.
+AGENT = "<mcp-debugger "
 SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "bin")) + os.sep
 
 
@@ -28,7 +31,11 @@ def is_debugger(path: str) -> bool:
     # pydevd's compiled parts name their sources by relative paths.
     if f"{os.sep}_pydevd_" in path or f"{os.sep}_mcp_debugger{os.sep}" in path:
         return True
-    return path.startswith((*DEBUGPY, "<mcp-debugger "))
+    return path.startswith((*DEBUGPY, AGENT))
+
+
+def is_agents(code: CodeType) -> bool:
+    return code.co_filename.startswith(AGENT)
 
 
 def loaded() -> set[str]:

@@ -9,7 +9,7 @@ from types import CodeType, FrameType
 
 from . import threads
 from .engine import STEP_INTO, STEP_INTO_USER_CODE, Listener
-from .files import real
+from .files import is_agents, real
 from .gates import Gate
 from .lost_lines import API, ARE_LOST, lost_lines
 from .own_engine import File, OwnEngine, frames_of
@@ -123,7 +123,7 @@ class Monitoring(OwnEngine):
 
     def _on_start(self, code: CodeType, _: int) -> object:
         # The thread may be in the middle of changing the breakpoints.
-        if threads.LOCAL.is_busy and not code.co_filename.startswith("<mcp-debugger "):
+        if threads.LOCAL.is_busy and not is_agents(code):
             return None
         try:
             self._note(code)
@@ -132,7 +132,7 @@ class Monitoring(OwnEngine):
         return API.DISABLE
 
     def _note(self, code: CodeType) -> None:
-        if id(code) in STARTED or code.co_filename.startswith("<mcp-debugger "):
+        if id(code) in STARTED or is_agents(code):
             return
         with self._lock:
             if self._is_on:
@@ -163,7 +163,7 @@ class Monitoring(OwnEngine):
 
     def _on_line_event(self, code: CodeType, line: int, depth: int) -> object:
         try:
-            if threads.LOCAL.is_busy and not code.co_filename.startswith("<mcp-debugger "):
+            if threads.LOCAL.is_busy and not is_agents(code):
                 return None
             file = self._files[code.co_filename]
             if line not in file.lines:
@@ -182,8 +182,7 @@ class Monitoring(OwnEngine):
         return self._on_line_event(code, line, 2) if line and line == line_at(code, origin) else API.DISABLE
 
     def _on_instruction(self, code: CodeType, offset: int) -> object:
-        is_ours = code.co_filename.startswith("<mcp-debugger ")
-        if threads.LOCAL.is_busy and not is_ours:
+        if threads.LOCAL.is_busy and not is_agents(code):
             return None
         file = self._files[code.co_filename]
         line = None if not file.lines and self._is_passed(code, file) else lost_lines(code).get(offset)

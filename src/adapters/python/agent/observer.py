@@ -17,6 +17,7 @@ from .lost_lines import API
 from .patches import Patches
 from .protocol import Json
 from .source import Source
+from .threads import unobserved
 from .traced_evaluation import with_hooks
 
 
@@ -36,7 +37,7 @@ class Observer:
         self._log: CallLog | None = None
         self._hooks: Any = None
 
-    def observe(self, asked: Json, patches: Patches) -> Json:
+    def observe(self, asked: Json, patches: Patches) -> None:
         self._asked, self._awaited = asked, asked.get("test")
         self.is_in_scope = self._awaited is None
         if self.is_in_scope:
@@ -48,7 +49,6 @@ class Observer:
             leave(status)
 
         patches.set(os, "_exit", _exit)
-        return {}
 
     def _start(self, asked: Json) -> None:
         if asked.get("calls"):
@@ -120,10 +120,10 @@ class Observer:
     def on_test_end(self, state: str, error: BaseException | None) -> Callable[[], None] | None:
         """The server ends the run on hearing that the recorded test has ended. So that a runner can clean up first,
         that news is left to the function that this returns."""
-        told = {"name": self.test, "state": state, "exception": None if error is None else described(error)}
-        self.test = None
+        name, self.test = self.test, None
         if self._asked is None:
             return None
+        told = {"name": name, "state": state, "exception": None if error is None else unobserved(described, error)}
         self._switch_coverage(None)
         if self._asked.get("test") is not None and self.is_in_scope:
             self.is_in_scope, was_recorded = False, bool(self._hooks)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -10,7 +11,18 @@ from .engine import COVERAGE_OFF, Engine
 from .imports import Imports
 from .observer import Observer
 from .patches import Patches
+from .threads import unobserved
 from .timers import Timers
+
+# Modules, classes and functions.
+DESCRIBERS = (
+    ("_pytest._io.saferepr", "SafeRepr", "repr"),
+    ("_pytest.assertion.rewrite", "", "_call_reprcompare"),
+    ("_pytest.nodes", "Node", "_repr_failure_py"),
+    ("unittest.case", "", "safe_repr"),
+    ("unittest.util", "", "safe_repr"),
+    ("unittest.result", "TestResult", "_exc_info_to_string"),
+)
 
 
 class Listener(Protocol):
@@ -41,6 +53,21 @@ class Runners:
     def watch(self, imports: Imports) -> None:
         imports.when("_pytest.config", lambda module: self._watch_pytest(module.Config))
         imports.when("unittest.result", lambda module: self._watch_unittest(module.TestResult))
+
+    def leave_reports_out(self, imports: Imports) -> None:
+        """Describing a failure runs the user's `__repr__`, which would then seem to be what only that test ran."""
+        for module, owner, name in DESCRIBERS:
+            imports.when(module, functools.partial(self._leave_out, owner, name))
+
+    def _leave_out(self, owner_name: str, name: str, module: object) -> None:
+        owner = getattr(module, owner_name) if owner_name else module
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def describe(*arguments: object, **options: object) -> object:
+            return unobserved(original, *arguments, **options)
+
+        self.patches.set(owner, name, describe)
 
     def start(self, test: object, name: str, file: str | None, line: int | None) -> None:
         if self._test is None:

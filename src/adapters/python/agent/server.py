@@ -72,7 +72,7 @@ class Agent:
             "stackTrace": self._inspection.stack,
             "scopes": self._inspection.scopes,
             "mcpDump": lambda _: stacks.dump(self._stops, self._files),
-            "mcpObserve": lambda asked: self._observer.observe(asked, self._patches),
+            "mcpObserve": self._observe,
             "mcpRecordCall": self._record_call,
             "mcpFlush": self._flush,
         }
@@ -85,7 +85,8 @@ class Agent:
         }
         self._engine.connect(self)
         Failures(self, self._engine, self._patches).watch(self._imports)
-        Runners(self, self._engine, self._observer, timers, self._patches).watch(self._imports)
+        self._runners = Runners(self, self._engine, self._observer, timers, self._patches)
+        self._runners.watch(self._imports)
         self._patches.set(sys, "_current_frames", threads.frames_of_program)
         if boot := settings["boot"]:
             Children(boot, self._engine.event, self._imports, self._patches)
@@ -141,6 +142,11 @@ class Agent:
             return with_hooks(follow, lambda *_: None)
         finally:
             trace.cancel()
+
+    def _observe(self, arguments: Json) -> Json:
+        self._observer.observe(arguments, self._patches)
+        self._runners.leave_reports_out(self._imports)
+        return {}
 
     def _record_call(self, arguments: Json) -> Json:
         stop = self._stops.held(self._inspection.find_thread(arguments))

@@ -7,6 +7,7 @@ import sys
 from types import FrameType
 
 from . import c_api
+from .files import is_agents
 from .room import require_room
 from .source import IS_FUNCTION
 
@@ -40,6 +41,6 @@ def release(frame: FrameType) -> None:
 def release_callers() -> None:
     frame: FrameType | None = sys._getframe(1)
     while ARE_COPIES and frame is not None:
-        if not frame.f_code.co_filename.startswith("<mcp-debugger "):
+        if not is_agents(frame.f_code):
             release(frame)
         frame = frame.f_back

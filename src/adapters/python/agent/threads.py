@@ -45,6 +45,15 @@ KNOWN: dict[int, Thread] = {}
 MAIN: list[Thread] = []
 
 
+def unobserved(work: Callable[..., Any], /, *arguments: object, **options: object) -> Any:
+    """No breakpoint counts in what this runs, and none of it is recorded."""
+    was_busy, LOCAL.is_busy = LOCAL.is_busy, True
+    try:
+        return work(*arguments, **options)
+    finally:
+        LOCAL.is_busy = was_busy
+
+
 def current() -> Thread:
     if LOCAL.thread is None:
         ident = get_ident()

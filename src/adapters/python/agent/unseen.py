@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from types import TracebackType
 
+from .files import is_agents
+
 
 def without_debugger(entry: TracebackType | None) -> TracebackType | None:
     kept: list[TracebackType] = []
     while entry is not None:
-        if not entry.tb_frame.f_code.co_filename.startswith("<mcp-debugger "):
+        if not is_agents(entry.tb_frame.f_code):
             kept.append(entry)
         entry = entry.tb_next
     for earlier in reversed(kept):
