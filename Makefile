@@ -5,7 +5,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 HOST = $(shell rustc --print host-tuple)
 SETUP := tests/setup/toolchains.sh
 
-.PHONY: build setup test soak lint demo bench dist check-install
+.PHONY: build setup test soak lint demo bench bugs dist check-install
 
 build:
 	cargo build --locked
@@ -33,6 +33,11 @@ demo: build
 bench: setup
 	cargo build --locked --release
 	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
+
+bugs: setup
+	$(if $(CLONES),,$(error Give CLONES=FOLDER, as docs/accuracy.md describes))
+	PYTHONPATH=tests/bench "$(TOOLS)/venv/bin/python" tests/bench/bugs/accuracy.py \
+		"$(TARGET)/debug/mcp-debugger" "$(CLONES)" $(ARGS)
 
 # Naming the target keeps the static flag away from procedural macros, which cannot take it.
 # The linker flags make it smaller. They need glibc 2.36 and LLD, which Rust uses by default on x86-64 Linux.
