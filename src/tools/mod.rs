@@ -4,9 +4,11 @@ mod attach;
 mod breakpoints;
 mod coerce;
 mod command_line;
+mod compare_calls;
 mod compare_runs;
 mod compat;
 mod control;
+mod explain_failure;
 mod guide;
 mod hang;
 mod launch;
@@ -16,6 +18,7 @@ mod output;
 mod paused;
 mod place;
 mod present;
+mod recorded;
 mod redefine;
 mod reply;
 mod report;
@@ -23,7 +26,9 @@ mod schema;
 mod sessions;
 mod show;
 mod stack;
+mod subject;
 mod templates;
+mod trace_calls;
 mod trace_function;
 mod trace_values;
 mod values;
@@ -142,9 +147,11 @@ fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let families = [
+        explain_failure::tools,
         launch::tools,
         trace_values::tools,
         trace_function::tools,
+        trace_calls::tools,
         compare_runs::tools,
         watch::tools,
         hang::tools,
@@ -169,8 +176,10 @@ pub fn exists(name: &str) -> bool {
     find(name).is_some()
 }
 
-pub fn takes_session(name: &str) -> bool {
-    find(name).is_some_and(|tool| tool.schema.fields().iter().any(|field| field.name == SESSION_ID))
+/// A trace that is given a command makes a session of its own instead.
+pub fn takes_session(name: &str, arguments: &Value) -> bool {
+    let has_field = find(name).is_some_and(|tool| tool.schema.fields().iter().any(|field| field.name == SESSION_ID));
+    has_field && arguments.get("command").is_none_or(Value::is_null)
 }
 
 records! {

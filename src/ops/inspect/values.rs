@@ -163,14 +163,20 @@ impl<'a> Reader<'a> {
     }
 
     fn evaluate_in(&self, context: EvaluateContext, expression: &str) -> Result<Variable> {
-        let value = self.ask(&Evaluate {
+        let value = self.ask(&self.evaluation(context, expression))?;
+        Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
+    }
+
+    pub fn evaluation(&self, context: EvaluateContext, expression: &str) -> Evaluate {
+        Evaluate {
             expression: expression.to_owned(),
             frame_id: self.frame,
             context,
             mcp_timeout_ms: self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64,
             mcp_content: self.content_budget,
-        })?;
-        Ok(Variable { name: expression.to_owned(), evaluate_name: Some(expression.to_owned()), ..value })
+            mcp_calls: None,
+            mcp_follow: None,
+        }
     }
 
     /// Fetches the whole of a value's text, and keeps it for [`Self::kept_text`].

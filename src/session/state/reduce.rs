@@ -13,7 +13,7 @@ use crate::languages::Role;
 use crate::os::Status;
 
 /// More than one step of a traced call can have to tell.
-const MAX_TRACE_EVENTS: usize = 4096;
+const MAX_TRACE_EVENTS: usize = 8192;
 
 pub enum Input {
     Message(TargetId, Message),
@@ -139,6 +139,7 @@ impl State {
             Event::Trace(_) => {
                 self.trace_events = vec![TraceEvent::Lost { reason: "One step did too much to follow.".into() }];
             }
+            Event::Observed(observation) => self.observations.add(id, observation),
             Event::Blind(reason) => self.add_blind_spot(&reason),
             Event::Undebugged(reason) => self.child_is_undebugged(&reason),
         }

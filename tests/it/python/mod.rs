@@ -1,6 +1,8 @@
 //! Python, beyond what the scenario table covers.
 
 mod attach;
+mod calls;
+mod explain;
 mod flow;
 mod launch;
 mod looking;

@@ -20,14 +20,18 @@ from .failures import Failures
 from .files import Files, is_debugger, real
 from .imports import Imports
 from .inspection import Inspection
+from .observer import Observer
 from .output import Output
 from .patches import Patches
 from .previews import describe
 from .protocol import Json
+from .runners import Runners
+from .source import is_clean_up
 from .steps import Steps, stop_watching
 from .stops import Stop, Stops
 from .threads import LOCAL, Thread
 from .timers import Timers
+from .traced_evaluation import selector, with_hooks
 from .variables import Variables
 
 # Exceptions that steer a program rather than report a fault.
@@ -58,6 +62,7 @@ class Agent:
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
         self._blind_spots = BlindSpots(self._engine, self._files, self._breakpoints, self._patches)
+        self._observer = Observer(self._engine, self._files, self._breakpoints.source, is_child=not settings["isFirst"])
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -67,16 +72,20 @@ class Agent:
             "stackTrace": self._inspection.stack,
             "scopes": self._inspection.scopes,
             "mcpDump": lambda _: stacks.dump(self._stops, self._files),
+            "mcpObserve": lambda asked: self._observer.observe(asked, self._patches),
+            "mcpRecordCall": self._record_call,
+            "mcpFlush": self._flush,
         }
         # These run the program's own code, which may never return, so the reader must not do them.
         self._jobs: dict[str, Callable[[Json], Json]] = {
             "variables": self._variables.children,
-            "evaluate": self._inspection.evaluate,
+            "evaluate": self._evaluate,
             "exceptionInfo": self._inspection.exception,
             "setDataBreakpoints": self._set_watch,
         }
         self._engine.connect(self)
-        Failures(self, self._engine, timers, self._patches).watch(self._imports)
+        Failures(self, self._engine, self._patches).watch(self._imports)
+        Runners(self, self._engine, self._observer, timers, self._patches).watch(self._imports)
         self._patches.set(sys, "_current_frames", threads.frames_of_program)
         if boot := settings["boot"]:
             Children(boot, self._engine.event, self._imports, self._patches)
@@ -114,6 +123,36 @@ class Agent:
             thread = None
         self._stops.run_on(thread, lambda: self._answer(request, self._jobs[request["command"]]))
 
+    def _evaluate(self, arguments: Json) -> Json:
+        evaluate = functools.partial(self._inspection.evaluate, arguments)
+        if arguments.get("mcpCalls"):
+            return self._observer.record_evaluation(arguments, evaluate)
+        if not (asked := arguments.get("mcpFollow")):
+            return evaluate()
+        is_wanted = selector(arguments["expression"], asked, self._files)
+        trace = Trace(self, self._engine.event)
+        trace.begin_when(is_wanted)
+
+        def follow() -> Json:
+            trace.step(asked["levels"], asked["budget"])
+            return evaluate()
+
+        try:
+            return with_hooks(follow, lambda *_: None)
+        finally:
+            trace.cancel()
+
+    def _record_call(self, arguments: Json) -> Json:
+        stop = self._stops.held(self._inspection.find_thread(arguments))
+        if stop is None:
+            raise LookupError("the thread is not stopped on a line")
+        self._observer.record_call(arguments, stop.frame)
+        return {}
+
+    def _flush(self, _: Json) -> Json:
+        self._observer.flush()
+        return {}
+
     def _control(self, request: Json, arguments: Json) -> None:
         command = request["command"]
         numbered = {self._stops.number(thread): thread for thread in threads.of_program()}
@@ -126,7 +165,7 @@ class Agent:
         self._variables.forget()
         if arguments.get("mcpTrace"):
             self._engine.keep_tracing(wanted=True)
-            self._stops.resume((thread, functools.partial(self._step_traced, command, arguments.get("mcpContent"))))
+            self._stops.resume((thread, functools.partial(self._step_traced, arguments)))
             return
         self._end_trace()
         if self._watch and (stop := self._stops.held(thread)):
@@ -134,16 +173,17 @@ class Agent:
         step = (thread, functools.partial(self._steps.begin, thread, command))
         self._stops.resume(None if command == "continue" else step)
 
-    def _step_traced(self, command: str, budget: int | None, stop: Stop | None) -> None:
+    def _step_traced(self, arguments: Json, stop: Stop | None) -> None:
         try:
             if stop is None:
                 raise ValueError("its thread is not stopped on a line")
             if self._trace is None or not self._trace.is_active():
-                self._trace = Trace(stop.frame, self, self._engine.event)
+                self._trace = Trace(self, self._engine.event)
+                self._trace.begin_at(stop.frame)
         except ValueError as error:
             self._engine.event("mcpTrace", {"kind": "lost", "reason": f"The call cannot be followed: {error}."})
             return
-        self._trace.step(into=command == "stepIn", budget=budget)
+        self._trace.step(arguments["mcpLevels"], arguments.get("mcpContent"))
 
     def _end_trace(self) -> None:
         if self._trace:
@@ -185,6 +225,7 @@ class Agent:
         self._filters = []
         self._steps.cancel()
         self._end_trace()
+        self._observer.abandon()
         self._imports.undo()
         self._patches.undo()
 
@@ -211,13 +252,16 @@ class Agent:
     def is_repeat(self, frame: FrameType) -> bool:
         return self._breakpoints.is_repeat(frame)
 
+    def describe(self, frame: FrameType, line: int) -> Json:
+        return stacks.describe((frame, line), self._files)
+
     def on_traced_line(self, frame: FrameType, line: int) -> None:
         stop = Stop(frame, "step")
         stop.line = line
         self._hold(stop)
 
     def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
-        if LOCAL.is_busy or (self._trace and self._trace.is_active()):
+        if not self._observer.is_in_scope or not self._may_stop() or is_clean_up(frame):
             return False
         if hits := self._breakpoints.hits(path, line, frame):
             self._hits[threads.current()] = hits
@@ -229,7 +273,8 @@ class Agent:
             return
         hits = self._hits.pop(threads.current(), None)
         stop = Stop(frame)
-        if self._watch and event != "exception" and (written := self._watch.check(frame)):
+        is_watched = event != "exception" and not (event == "line" and is_clean_up(frame))
+        if self._watch and is_watched and (written := self._watch.check(frame)):
             stop = written
         elif hits:
             stop.hits = hits
@@ -262,22 +307,25 @@ class Agent:
         self._uncaught = None
 
     def on_uncaught(self, error: BaseException | None) -> None:
-        self._check_tracer()
+        self.check_tracer(error)
         if error is None or error.__traceback__ is None or not self._filters or not self._may_stop():
             return
         if is_fault(error) and error is not self._uncaught:
             self._uncaught = error
             stop = Stop(sys._getframe(), "exception")
             stop.error, stop.unwound = error, True
+            stop.details["mcpTest"] = self._observer.test
             self._hold(stop)
 
     def on_exit(self) -> None:
-        self._check_tracer()
+        self.check_tracer(None)
+        self._observer.flush()
         self._blind_spots.on_exit()
         self.output.close()
 
-    def _check_tracer(self) -> None:
+    def check_tracer(self, error: BaseException | None) -> None:
         if not LOCAL.is_busy and self._engine.restore_tracer():
+            self._observer.on_lost_tracer(error)
             self.on_blind(engine.LOST)
 
     def on_blind(self, reason: str) -> None:
