@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::syntax;
 use crate::dap::extension::{Dump, Rule};
+use crate::dap::observing::TestEvent;
 use crate::dap::{ExceptionInfo, RawEvent, RawRequest, Scope, StackFrame, Stopped, Variable};
 
 /// When an exception stops the program.
@@ -241,6 +242,11 @@ pub trait Dialect: Send + Sync {
     /// Whether a line of the program's output is the debugger's own chatter, to be dropped.
     fn is_banner(&self, _line: &str) -> bool {
         false
+    }
+
+    /// What the next piece of the program's stdout tells of tests, where the runner has no adapter in it.
+    fn tests_in_output(&self, _stdout: &str) -> Vec<TestEvent> {
+        vec![]
     }
 
     /// The adapter's words for a failed launch or attach, with the fix added where one is known.

@@ -188,6 +188,10 @@ pub fn is_alive(pid: u32) -> bool {
     exists && system::process(pid).is_none_or(|entry| entry.live)
 }
 
+pub fn parent_of(pid: u32) -> Option<u32> {
+    system::process(pid).map(|entry| entry.parent)
+}
+
 /// Lets a held process go on, as far as its debugger allows.
 pub fn release(pid: u32) {
     let _ = send(pid, libc::SIGCONT);

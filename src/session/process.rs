@@ -105,9 +105,12 @@ impl Run {
                     printed.push_str(line);
                 }
             }
+            let runner = dialect.as_ref().filter(|_| index == 1);
+            let tests = runner.map(|dialect| dialect.tests_in_output(&printed)).unwrap_or_default();
             let cleaned = cleaner.mask(printed, bytes.is_empty());
             run.update(|state| {
                 state.transcript_mut().add_notes(&notes);
+                tests.into_iter().for_each(|test| state.observations_mut().add_printed_test(test));
                 if dialect.is_some() {
                     let category = if index == 0 { Category::Stderr } else { Category::Stdout };
                     state.transcript_mut().output_mut().stream(category, cleaned);

@@ -11,6 +11,7 @@ pub fn describe(info: &ExceptionInfo, stderr: &str) -> (String, String) {
             .unwrap_or_else(|| "The message went to the program's own stderr or panic hook.".into()),
         "SIGABRT" => match uncaught_exception(stderr) {
             Some(exception) => return exception,
+            None if !described.is_empty() => described,
             None => last_complaint(stderr).unwrap_or("the program aborted").to_owned(),
         },
         _ if !described.is_empty() || !name.starts_with("SIG") => described,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::dialect::{LIBRARIES, Native};
-use super::{Kind, Origin};
+use super::{Ctest, Kind, Origin};
 use crate::adapters::Dialect;
 use crate::dap::{RawRequest, preview};
 use crate::error::Result;
@@ -25,7 +25,9 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "call",
     "callees",
     "captures",
+    "catalog",
     "content",
+    "coverage",
     "evaluate",
     "exceptions",
     "follow",
@@ -37,13 +39,17 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "libstdcxx",
     "liveness",
     "lldb_code",
+    "lldb_probes",
     "lldb_types",
     "model",
+    "observer",
     "parse",
     "places",
     "placing",
+    "recorder",
     "requests",
     "returns",
+    "runners",
     "rust",
     "rust_opaque",
     "settings",
@@ -73,10 +79,12 @@ pub struct Debugger {
     pub just_my_code: bool,
     /// The run outlasts each debugger, which is dismissed when its process exits or execs. A new image gets another.
     pub follows_children: bool,
+    /// Among how many processes the budget for recording tests is divided.
+    pub samplers: usize,
 }
 
 /// What one debugger works on.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Debuggee {
     pub program: PathBuf,
     pub origin: Origin,
@@ -85,6 +93,10 @@ pub struct Debuggee {
     pub stop_on_entry: bool,
     /// The known ways in which its code can run unseen.
     pub blind_spots: Vec<String>,
+    /// The test of ctest's that the whole process belongs to.
+    pub test: Option<String>,
+    /// The program is ctest itself, which has no debugger.
+    pub ctest: Option<Arc<Ctest>>,
 }
 
 pub struct Start {
@@ -114,6 +126,8 @@ struct Settings {
     libraries: &'static [&'static [&'static str]],
     sources: Vec<String>,
     max_text: usize,
+    samplers: usize,
+    test: Option<String>,
 }
 
 pub fn write_inspector(scratch: &Path) -> io::Result<()> {
@@ -182,6 +196,8 @@ impl Debugger {
             libraries: LIBRARIES,
             sources: self.source_folders.iter().map(text).collect(),
             max_text: preview::MAX_TEXT,
+            samplers: self.samplers.max(1),
+            test: debuggee.test.clone(),
         }
     }
 

@@ -10,6 +10,7 @@ use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, dismissal};
 use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{BLIND, TRACE};
+use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL, TestEvent};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
 use crate::os;
 use crate::sync::lock;
@@ -31,7 +32,10 @@ pub const LIBRARIES: &[&[&str]] = &[
     &["sysdeps"],
 ];
 
-const INSPECTED: [&str; 10] = [
+const INSPECTED: [&str; 13] = [
+    FLUSH,
+    OBSERVE,
+    RECORD_CALL,
     "dataBreakpointInfo",
     "evaluate",
     "exceptionInfo",
@@ -69,6 +73,7 @@ impl Native {
             watches_addresses: true,
             // The inspector reads the instructions and the calling convention of no other processor.
             traces_calls: cfg!(target_arch = "x86_64"),
+            observes: cfg!(target_arch = "x86_64") && kind != Kind::Gdb,
             ..Profile::new(kind.name())
         };
         let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
@@ -97,6 +102,7 @@ impl Native {
         match event.name.as_str() {
             "stopped" => return Some(stops.translate(event.body)),
             "mcpHit" => stops.note_hit(Hit::deserialize(&event.body).ok()?),
+            "mcpFails" => stops.note_failure(event.body["threadId"].as_i64()?, event.body["test"].as_str()?),
             "mcpWrite" => stops.note_write(event.body["line"].as_i64()),
             "mcpStepped" => stops.note_stepped(event.body["threadId"].as_i64()),
             _ => return Some(event),
@@ -216,6 +222,10 @@ impl Dialect for Native {
             }
             _ => vec![event],
         }
+    }
+
+    fn tests_in_output(&self, stdout: &str) -> Vec<TestEvent> {
+        self.debuggee.ctest.as_ref().map(|ctest| ctest.read(stdout)).unwrap_or_default()
     }
 
     fn setup(&self) -> Vec<RawRequest> {

@@ -24,6 +24,7 @@
 //! | Event | Body | Meaning |
 //! |---|---|---|
 //! | `mcpHit` | `{id, threadId}` | This breakpoint wants the stop. LLDB would name every breakpoint at the address. |
+//! | `mcpFails` | `{threadId, test}` | This panic fails the test |
 //! | `mcpStepped` | `{threadId}` | The inspector's own step has ended, though the adapter sees a breakpoint |
 //! | `mcpWrite` | `{line}` | The line that has tripped a watchpoint |
 //!
@@ -31,6 +32,7 @@
 //! at the start of a new image.
 
 mod crash;
+mod ctest;
 mod debugger;
 mod dialect;
 mod stops;
@@ -39,6 +41,7 @@ mod tunnel;
 
 use std::path::PathBuf;
 
+pub use ctest::{Ctest, CtestTest, Treatment};
 pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, gate_path, write_inspector};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -77,6 +77,8 @@ pub struct Stops {
     traps: BTreeMap<String, i64>,
     /// The breakpoints that want the current halt.
     hits: Vec<Hit>,
+    /// The tests that the current halt's panics fail, by thread.
+    failing: BTreeMap<i64, String>,
     /// The threads that the inspector can step from this stop.
     followable: Vec<i64>,
     /// The thread whose step the inspector has ended with the current halt.
@@ -103,6 +105,7 @@ impl Stops {
             stack: StackNotes::default(),
             traps: BTreeMap::new(),
             hits: vec![],
+            failing: BTreeMap::new(),
             followable: vec![],
             stepped: None,
             inspector_steps: false,
@@ -128,6 +131,7 @@ impl Stops {
         self.stepped = None;
         self.inspector_steps = resume == Resume::InspectorStep;
         self.hits.clear();
+        self.failing.clear();
     }
 
     /// It may be the end of the call that a watchpoint belongs to, after any kind of resume.
@@ -153,6 +157,10 @@ impl Stops {
 
     pub fn note_hit(&mut self, hit: Hit) {
         self.hits.push(hit);
+    }
+
+    pub fn note_failure(&mut self, thread: i64, test: &str) {
+        self.failing.insert(thread, test.to_owned());
     }
 
     pub fn note_write(&mut self, line: Option<i64>) {
@@ -192,6 +200,11 @@ impl Stops {
         if body["reason"] != reason {
             body["rawReason"] = body["reason"].take();
             body["reason"] = json!(reason);
+        }
+        if reason == "exception" || reason == "signal" {
+            let own = body["threadId"].as_i64().and_then(|thread| self.failing.get(&thread));
+            let is_crash = body["hitBreakpointIds"].as_array().is_none_or(Vec::is_empty);
+            body["mcpTest"] = json!(self.debuggee.test.as_ref().filter(|_| is_crash).or(own));
         }
         body["writeLine"] = self.write_line.take().into();
         // One halt may be told more than once, and its frames must outlive that.

@@ -149,6 +149,15 @@ pub fn was_built_here(path: &Path) -> bool {
     })
 }
 
+/// Whether it registers tests with googletest.
+pub fn has_googletest(path: &Path) -> bool {
+    let Ok(mut file) = os::open_regular(path) else { return false };
+    let head = read_at(&mut file, 0, 64);
+    let mut tables = Elf::new(&head).sections(&mut file, &head);
+    tables.retain(|section| section.name == ".strtab");
+    tables.iter().any(|table| contains(&table.read(&mut file), b"_ZN7testing8internal23MakeAndRegisterTestInfo"))
+}
+
 fn contains(bytes: &[u8], mark: &[u8]) -> bool {
     bytes.windows(mark.len()).any(|window| window == mark)
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::children;
 use super::rust::GET_RUST;
-use super::start::{self, Built};
+use super::start::{self, Built, Launched};
 use crate::error::{Result, bail, error};
 use crate::languages::{Finished, Launch, Step};
 use crate::os::{self, Command};
@@ -193,7 +193,8 @@ impl Cargo {
         if let ([first, _, ..], None) = (matching.as_slice(), obstacle) {
             let idle = (0..candidates.len()).filter(|index| !has_tests(index));
             let idle: Vec<_> = idle.map(|index| candidates[index].executable.as_path()).collect();
-            return start::launch_through(&launch.common, self.run_tests(launch), &first.executable, &idle);
+            let launched = Launched { first: &first.executable, idle: &idle, suites: matching.len(), ctest: None };
+            return start::launch_through(&launch.common, self.run_tests(launch), launched);
         }
         // The binary whose own source has a breakpoint is the likeliest to be meant.
         matching.sort_by_key(|artifact| !launch.common.breakpoint_files.contains(&artifact.target.src_path));

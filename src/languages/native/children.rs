@@ -1,11 +1,12 @@
 //! Decides which descendants of a launched program are the user's own, and plans a debugger for each.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::binary::{self, Binary, DebugInfo};
 use super::debugger;
-use crate::adapters::native::{Debugger, Origin};
+use crate::adapters::native::{Ctest, Debuggee, Debugger, Origin, Treatment};
 use crate::error::{Result, bail};
 use crate::languages::{Follower, Launch, Plan};
 use crate::os::{self, SpawnGate};
@@ -21,6 +22,7 @@ pub struct Children {
     idle: Vec<PathBuf>,
     /// `stopOnEntry` is meant for the next child, because the program itself is not debugged.
     stops_on_entry: AtomicBool,
+    ctest: Option<Arc<Ctest>>,
 }
 
 /// Why the children of this launch cannot be debugged, if they cannot.
@@ -32,17 +34,22 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
 }
 
 impl Children {
-    pub fn new(debugger: Debugger, program: &Path, idle: &[&Path], stops_on_entry: bool) -> Self {
+    pub fn new(debugger: Debugger, program: &Path, idle: &[&Path], stops_on_entry: bool, ctest: Option<Arc<Ctest>>) -> Self {
         let real = |path: &Path| path.canonicalize().unwrap_or_default();
         let home = real(program).parent().map(Path::to_owned).unwrap_or_default();
         let idle = idle.iter().map(|path| real(path)).collect();
-        Self { debugger, home, idle, stops_on_entry: stops_on_entry.into() }
+        Self { debugger, home, idle, stops_on_entry: stops_on_entry.into(), ctest }
     }
 }
 
 impl Follower for Children {
     fn plan(&self, pid: u32) -> Result<Option<Plan>> {
         let Some(path) = os::executable_of(pid).filter(|path| !self.idle.contains(path)) else { return Ok(None) };
+        let test = match self.ctest.as_ref().map(|ctest| ctest.treat(pid)) {
+            Some(Treatment::LeaveAlone) => return Ok(None),
+            Some(Treatment::Debug(test)) => test,
+            None => None,
+        };
         let shown = path.display();
         if os::gains_privileges(&path) {
             bail!("{shown} is set-user-ID, and runs without its privileges unless `env` has {SWITCH}=0.");
@@ -59,6 +66,7 @@ impl Follower for Children {
             _ => return Ok(None),
         }
         let stop_on_entry = self.stops_on_entry.swap(false, Ordering::SeqCst);
-        debugger::plan(&self.debugger, &path, binary, Origin::Child(pid), stop_on_entry, vec![]).map(Some)
+        let debuggee = Debuggee { stop_on_entry, test, ..debugger::debuggee(&path, binary, Origin::Child(pid)) };
+        debugger::plan(&self.debugger, debuggee).map(Some)
     }
 }

@@ -1,13 +1,16 @@
 //! Runs `ctest` undebugged, and debugs the tests that it starts. A debugger would take seconds to read its libraries.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::binary::Binary;
-use super::start::{self, value_of};
+use super::binary::{self, Binary};
+use super::start::{self, Launched, value_of};
+use crate::adapters::native::{Ctest, CtestTest};
 use crate::error::{Result, bail};
 use crate::languages::{Finished, Launch, Step};
 use crate::os::{self, Command};
@@ -59,7 +62,15 @@ pub fn next(program: &Path, args: &[String], launch: &Launch, done: &[Finished])
     let listing = done.first().and_then(|listed| serde_json::from_str::<Listing>(&listed.stdout).ok());
     let folder = launch.common.cwd.join(value_of(args, "--test-dir").unwrap_or_default());
     let first = listing.as_ref().and_then(|listing| first_binary(&listing.tests, &folder));
-    let mut step = start::launch_through(&launch.common, command, &first.unwrap_or_default(), &[program])?;
+    let observe = launch.common.observe.clone();
+    if observe.is_some() && (!can_list || args.iter().any(|word| word == "-Q" || word == "--quiet")) {
+        bail!("ctest's tests cannot be told apart with these options. Build first, then give a plain `ctest`, without -Q.");
+    }
+    let tests = listing.as_ref().map(|listing| described(&listing.tests)).unwrap_or_default();
+    let ctest = Arc::new(Ctest::new(tests, observe));
+    let first = first.unwrap_or_default();
+    let launched = Launched { first: &first, idle: &[program], suites: ctest.samplers(), ctest: Some(ctest) };
+    let mut step = start::launch_through(&launch.common, command, launched)?;
     if let Step::Start(plan) = &mut step {
         plan.warnings.extend(match &listing {
             Some(listing) => timer_warning(&listing.tests, default_timeout(args, &folder)),
@@ -67,6 +78,16 @@ pub fn next(program: &Path, args: &[String], launch: &Launch, done: &[Finished])
         });
     }
     Ok(step)
+}
+
+fn described(tests: &[Test]) -> Vec<CtestTest> {
+    let mut programs = HashMap::new();
+    let describe = |test: &Test| {
+        let program = test.command.first().cloned().unwrap_or_default();
+        let has_cases = *programs.entry(program).or_insert_with_key(|path| binary::has_googletest(Path::new(path)));
+        CtestTest { name: test.name.clone(), command: test.command.clone(), has_cases }
+    };
+    tests.iter().map(describe).collect()
 }
 
 /// A test may also be a script, or an interpreter from anywhere.

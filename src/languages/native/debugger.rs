@@ -1,11 +1,12 @@
 //! Turns a launch's settings into those of a native debugger, and its start into a plan.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::binary::{Binary, DebugInfo};
 use super::find;
 use crate::adapters::Exceptions;
-use crate::adapters::native::{self, Debuggee, Debugger, Kind, LLDB_OPTIONS, Origin};
+use crate::adapters::native::{self, Ctest, Debuggee, Debugger, Kind, LLDB_OPTIONS, Origin};
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
 use crate::languages::{Common, Plan, Role, Transport};
@@ -25,6 +26,7 @@ pub fn prepare(common: &Common, source_folders: &[PathBuf], follows_children: bo
         stops_at_crashes: common.exceptions != Exceptions::None,
         just_my_code: common.just_my_code,
         follows_children,
+        samplers: 1,
     })
 }
 
@@ -37,27 +39,22 @@ pub fn ignored_options(debugger: &Debugger, common: &Common) -> Vec<String> {
 }
 
 /// The plan of a run whose debugged processes all come as children.
-pub fn plan_for_children_only(debugger: &Debugger) -> Plan {
+pub fn plan_for_children_only(debugger: &Debugger, ctest: Option<Arc<Ctest>>) -> Plan {
     let request = RawRequest::new("launch", serde_json::Value::Null);
-    Plan::new(debugger.dialect(Debuggee::default()), Transport::FirstChild, request)
+    Plan::new(debugger.dialect(Debuggee { ctest, ..Debuggee::default() }), Transport::FirstChild, request)
 }
 
-pub fn plan(
-    debugger: &Debugger,
-    path: &Path,
-    binary: Binary,
-    origin: Origin,
-    stop_on_entry: bool,
-    blind_spots: Vec<String>,
-) -> Result<Plan> {
-    let debuggee = Debuggee {
+pub fn debuggee(path: &Path, binary: Binary, origin: Origin) -> Debuggee {
+    Debuggee {
         program: path.to_owned(),
         origin,
         is_rust: binary.is_rust,
         has_separate_debug_file: binary.debug_info == DebugInfo::Apart,
-        stop_on_entry,
-        blind_spots,
-    };
+        ..Debuggee::default()
+    }
+}
+
+pub fn plan(debugger: &Debugger, debuggee: Debuggee) -> Result<Plan> {
     let start = debugger.start(&debuggee)?;
     let transport = start.listener.map_or(Transport::Stdio, Transport::Accept);
     Ok(Plan::new(debugger.dialect(debuggee), transport, start.request).with(Role::Adapter, start.command))

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::binary::{Binary, Format};
 use super::children::{self, Children};
 use super::debugger;
-use crate::adapters::native::{self, Debugger, Origin};
+use crate::adapters::native::{self, Ctest, Debuggee, Debugger, Origin};
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Step};
 use crate::os::{self, Command};
@@ -79,17 +79,28 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
         plan.warnings.push("LeakSanitizer cannot work under a debugger, and is turned off.".into());
     }
     plan.processes.insert(0, (Role::Program, program));
-    plan.follower = Some(Arc::new(Children::new(debugger, &built.path, &[], false)));
+    plan.follower = Some(Arc::new(Children::new(debugger, &built.path, &[], false, None)));
     Ok(plan.into())
 }
 
-/// Runs `launcher` undebugged, and debugs what it starts, such as `first`, but for the `idle` binaries.
-pub fn launch_through(common: &Common, mut launcher: Command, first: &Path, idle: &[&Path]) -> Result<Step> {
-    let debugger = debugger::prepare(common, &[], true)?;
+/// What a launcher will start.
+pub struct Launched<'a> {
+    pub first: &'a Path,
+    /// Binaries that are not to be debugged.
+    pub idle: &'a [&'a Path],
+    /// How many binaries will each run a suite of tests.
+    pub suites: usize,
+    pub ctest: Option<Arc<Ctest>>,
+}
+
+/// Runs `launcher` undebugged, and debugs what it starts.
+pub fn launch_through(common: &Common, mut launcher: Command, launched: Launched<'_>) -> Result<Step> {
+    let Launched { first, idle, suites, ctest } = launched;
+    let debugger = Debugger { samplers: suites, ..debugger::prepare(common, &[], true)? };
     launcher.holds_children = true;
-    let mut plan = debugger::plan_for_children_only(&debugger).with(Role::Program, launcher);
+    let mut plan = debugger::plan_for_children_only(&debugger, ctest.clone()).with(Role::Program, launcher);
     plan.warnings = debugger::ignored_options(&debugger, common);
-    plan.follower = Some(Arc::new(Children::new(debugger, first, idle, common.stop_on_entry)));
+    plan.follower = Some(Arc::new(Children::new(debugger, first, idle, common.stop_on_entry, ctest)));
     Ok(plan.into())
 }
 
@@ -137,7 +148,9 @@ fn plan(
     if let Some(obstacle) = obstacle.filter(|_| binary.may_spawn) {
         blind_spots.push(format!("Any child process will run without stopping, because {obstacle}."));
     }
-    let mut plan = debugger::plan(debugger, path, binary, origin, common.stop_on_entry, blind_spots)?;
+    let stop_on_entry = common.stop_on_entry;
+    let debuggee = Debuggee { stop_on_entry, blind_spots, ..debugger::debuggee(path, binary, origin) };
+    let mut plan = debugger::plan(debugger, debuggee)?;
     plan.warnings.extend(debugger::ignored_options(debugger, common));
     plan.runtime = Some(shown.to_string());
     Ok(plan)

@@ -9,9 +9,9 @@ from typing import Callable
 
 from . import placing, show
 from .evaluate import evaluate, is_true
-from .exceptions import PANIC, PANIC_NAMES
+from .exceptions import PANIC, PANIC_NAMES, TEST_CALLER, test_name
 from .model import Absent, Breakpoint, Failure, Frame, Hit, Location, Program
-from .places import function_name, is_library, is_users, local_path, mangled_names
+from .places import function_name, is_generated, is_library, is_users, local_path, mangled_names, plain_path
 from .settings import MAX_TEXT, SETTINGS, Json
 
 PREVIEW = 200
@@ -154,13 +154,14 @@ class Breakpoints:
             planted = self.program.break_at_functions([bare, *mangled_names(bare, owners)], bodies.hit)
             planted.keep(lambda location: is_named(function_name(location.function), owners, bare))
         else:
-            planted = self.program.break_at_functions([name], hit)
+            planted = self.program.break_at_functions([name.removeprefix("::")], hit)
         if SETTINGS["rust"] and not planted.locations():
             # Left to the debugger, which binds it if a library that is loaded later has the very name.
             planted.delete()
             planted = self.program.break_at_functions([name], hit)
         if any(is_users(location.file) for location in planted.locations()):
             planted.keep(lambda location: is_users(location.file))
+        narrow(self.program, planted, name)
         placing.place_on_functions(self.program, planted)
         if SETTINGS["rust"]:
             bodies.place(planted, bare, owners)
@@ -169,19 +170,25 @@ class Breakpoints:
     def set_traps(self, traps: list[str], caught_too: bool) -> dict[str, int]:
         """Breakpoints of our own, by the names PANIC, THROW and ENTRY."""
 
+        def on_panic(top: Frame) -> bool:
+            return self.escapes(top) or caught_too
+
         def plant(each: Json) -> Breakpoint:
             if each["name"] == ENTRY:
                 return self.plant_function("main", lambda _: True)
-            is_wanted: Hit = self.escapes if each["name"] == PANIC and not caught_too else lambda _: True
+            is_wanted: Hit = on_panic if each["name"] == PANIC else lambda _: True
             return self.program.break_at_functions(SPELLINGS.get(each["name"], [each["name"]]), is_wanted)
 
         planted = self.replace("traps", [{"name": name, "caught": caught_too} for name in traps], plant)
         return {name: each.number for name, each in zip(traps, planted)}
 
     def escapes(self, top: Frame) -> bool:
-        """Whether a panic is a surprise: the user's code neither catches it nor marks the test `should_panic`."""
+        """Whether a panic is a surprise: the user's code neither catches it nor marks the test `should_panic`.
+
+        It tells the server of the test that this fails.
+        """
         frame: Frame | None = top
-        callee, outermost = "", None
+        callee, inner, outermost = "", top, None
         for _ in range(2000):
             if frame is None:
                 break
@@ -190,10 +197,28 @@ class Breakpoints:
                 if "catch_unwind" in callee:
                     return False
                 outermost = file, line
+            elif function.startswith(TEST_CALLER):
+                if outermost and expects_panic(*outermost):
+                    return False
+                if name := test_name(inner.function()):
+                    self.program.announce("mcpFails", {"threadId": top.thread_id(), "test": name})
+                break
             elif "__rust_begin_short_backtrace" in function:
-                return not (outermost and function.startswith("test::") and expects_panic(*outermost))
-            callee, frame = function, frame.caller()
+                break
+            callee, inner, frame = function, frame, frame.caller()
         return True
+
+
+def narrow(program: Program, planted: Breakpoint, name: str) -> None:
+    """Of namesakes, keeps those that the name is the end of, whose whole path it is, and that are not derived."""
+    tests: list[Callable[[Location], bool]] = [
+        lambda at: ("::" + plain_path(at.function)).endswith("::" + name.removeprefix("::")),
+        lambda at: "::" in name and plain_path(at.function) == name.removeprefix("::"),
+        lambda at: not (function := program.function_at(at.address)) or not is_generated(local_path(function.file), function.line),
+    ]
+    for is_kept in tests:
+        if any(map(is_kept, planted.locations())):
+            planted.keep(is_kept)
 
 
 def is_named(function: str, owners: list[str], bare: str) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 from . import show
-from .model import Failure, Frame
+from .model import Failure, Frame, Function
 from .settings import MAX_TEXT
 
 PANIC = "rust_panic"
@@ -15,6 +16,8 @@ THROW = "__cxa_throw"
 LANDING = "_Unwind_SetIP"
 # In words: the start of an unwinder's context, which holds the registers.
 CONTEXT_HEAD = 24
+# libtest calls each test through this.
+TEST_CALLER = "test::__rust_begin_short_backtrace"
 
 
 def arguments(frame: Frame) -> list[int]:
@@ -44,6 +47,13 @@ def thrown(frame: Frame) -> tuple[str, str]:
             break
         info = program.word(info, 2)
     return name, ""
+
+
+def test_name(called: Function | None) -> str:
+    """rustc gives libtest a closure for each test, whose type is `crate::module::test::{closure_env#0}`."""
+    closure = called.first_parameter if called else None
+    match = re.fullmatch(r"\w+::(.*)::\{closure_env#\d+\}", closure.name) if closure else None
+    return match[1] if match else ""
 
 
 def panic_message(frame: Frame) -> str:

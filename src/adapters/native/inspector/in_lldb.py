@@ -6,15 +6,18 @@ import importlib
 import re
 import time
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Callable
 
 import lldb
 
-from . import captures, lldb_code, model
+from . import captures, lldb_code, model, show
 from .lldb_code import path_of
+from .lldb_probes import Probes
 from .lldb_types import LldbType, type_of
 from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
+from .observer import Observer
 from .places import is_library
 from .requests import Requests
 from .settings import CRASHES, SETTINGS, Json, gated_pid, open_gate
@@ -182,7 +185,8 @@ class Frame(model.Frame):
         return Frame(parent) if parent.IsValid() else None
 
     def skip(self, passes: int, count: Callable[[int], object]) -> None:
-        if self.breakpoint and len(self.breakpoint.natives) == 1 and not LOSES_STEPS:
+        is_focused = PROGRAM.observer and PROGRAM.observer.is_focused
+        if self.breakpoint and len(self.breakpoint.natives) == 1 and not LOSES_STEPS and not is_focused:
             self.breakpoint.native.SetIgnoreCount(passes)
             self.breakpoint.count = count
             count(passes)
@@ -294,6 +298,12 @@ class Program(model.Program):
         # The thread and frame that a step would begin in, and the last halts that a breakpoint did and did not want.
         self.step_origin: tuple[int, int] | None = None
         self.wanted_halt = self.unwanted_halt = -1
+        self.observer: Observer | None = None
+        self.muted: list[Any] = []
+
+    def unmute(self) -> None:
+        while self.muted:
+            self.muted.pop().SetEnabled(True)
 
     def may_end_step(self, frame: Any) -> bool:
         """Whether to halt all the same, and let the server decide. Once after each stop is enough."""
@@ -415,9 +425,12 @@ class Program(model.Program):
     @cached_property
     def marking(self) -> Any:
         """The marks are locations of one breakpoint. LLDB 20 cannot give a new one a callback from within another."""
+        return self.empty_breakpoint("on_mark")
+
+    def empty_breakpoint(self, callback: str) -> Any:
         resolver, anywhere = f"{__name__}.NoLocations", lldb.SBFileSpecList()
         native = self.target.BreakpointCreateFromScript(resolver, lldb.SBStructuredData(), anywhere, anywhere)
-        native.SetScriptCallbackFunction(f"{__name__}.on_mark")
+        native.SetScriptCallbackFunction(f"{__name__}.{callback}")
         return native
 
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
@@ -450,6 +463,14 @@ class Program(model.Program):
             if thread.GetStopReason() == lldb.eStopReasonException
             else None
         )
+
+    def abort_message(self) -> str:
+        """`__abort_msg` points at a size of four bytes, and then the text."""
+        for found in self.target.FindSymbols("__abort_msg"):
+            with suppress(Failure):
+                block = self.word(found.GetSymbol().GetStartAddress().GetLoadAddress(self.target))
+                return show.c_string(self, block + 4).decode("utf-8", "replace").strip()
+        return ""
 
     def sources_named(self, name: str) -> set[str]:
         return lldb_code.sources_named(self.target, name)
@@ -489,6 +510,24 @@ class Program(model.Program):
 
 
 class LldbRequests(Requests):
+    def on_mcpObserve(self, arguments: Json) -> Json:
+        probes = Probes(PROGRAM.target, PROGRAM.empty_breakpoint("on_probe"))
+        PROGRAM.observer = Observer(PROGRAM, probes, arguments)
+        PROGRAM.observer.start()
+        return {}
+
+    def on_mcpRecordCall(self, arguments: Json) -> Json:
+        if not PROGRAM.observer:
+            self.on_mcpObserve({"budgetMs": 0})
+        if PROGRAM.observer:
+            PROGRAM.observer.record_call(PROGRAM.top_frame(arguments["threadId"]), arguments)
+        return {}
+
+    def on_mcpFlush(self, _: Json) -> Json:
+        if PROGRAM.observer:
+            PROGRAM.observer.coverage.flush()
+        return {}
+
     def on_stackTrace(self, arguments: Json) -> Json:
         if self.stepped and not self.frames:
             PROGRAM.note_landing(arguments["threadId"])
@@ -529,6 +568,11 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
     planted = top.breakpoint = BREAKPOINTS.get(number)
     if not planted or PROGRAM.is_tracing:
         return False
+    if PROGRAM.observer and not PROGRAM.observer.admits(top):
+        if not PROGRAM.observer.is_open():
+            location.SetEnabled(False)
+            PROGRAM.muted.append(location)
+        return False
     top.plain_names = planted.plain_names.setdefault(frame.GetPC(), {})
     if not planted.hit(top) or is_shown:
         return PROGRAM.may_end_step(frame)
@@ -545,6 +589,15 @@ def on_mark(frame: Any, _location: object, _session: object) -> bool:
     return True
 
 
+def on_probe(frame: Any, _location: object, _session: object) -> bool:
+    if PROGRAM.observer:
+        try:
+            PROGRAM.observer.probes.hit(innermost(frame))
+        except Exception as fault:
+            PROGRAM.observer.warn(f"The debugger has missed a part of the run: {fault!r:.200}")
+    return PROGRAM.may_end_step(frame)
+
+
 def on_write(frame: Any, _watchpoint: object, _session: object) -> None:
     PROGRAM.announce("mcpWrite", {"line": PROGRAM.line_at(frame.GetPC() - 1)})
 
@@ -552,6 +605,8 @@ def on_write(frame: Any, _watchpoint: object, _session: object) -> None:
 def on_command(debugger: Any, command: str, _context: Any, result: Any, _session: object) -> None:
     if not PROGRAM.process:
         PROGRAM.adopt(debugger)
+    # A muted location would pass for one that is not there.
+    PROGRAM.unmute()
     result.AppendMessage(REQUESTS.answer(command))
 
 

@@ -455,6 +455,14 @@ class Program(ABC):
         # While a call is traced, only the marks stop the program.
         self.is_tracing = False
 
+    def abort_message(self) -> str:
+        """What glibc printed as it aborted, as for a failed `assert`. ctest keeps a test's stderr from the server."""
+        return ""
+
+    def unmute(self) -> None:
+        """Enables the breakpoints that were disabled for being hit before the one test that matters."""
+        return
+
     @abstractmethod
     def pid(self) -> int: ...
 

@@ -9,10 +9,12 @@ from functools import cache
 from pathlib import PurePath
 
 from .settings import SETTINGS
+from .source import line_of
 
 ESCAPES = {"LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"}
 CLOSURE = b"28_$u7b$$u7b$closure$u7d$$u7d$"
 LONGEST_SYMBOL = 4096
+OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| [^(]+)")
 STANDARD_SYMBOL = r"_ZN\d+(_\$LT\$)?(std|core|alloc)[\d.]|_R[A-Za-z\d_]{0,24}?Cs\w{0,12}_(3std|4core|5alloc)"
 
 
@@ -25,6 +27,29 @@ def function_name(raw: str) -> str:
     name = re.sub(r"(^|::)_\$", r"\1$", name).replace("..", "::")
     name = re.sub(r"\$u([0-9a-f]{2,5})\$", lambda match: chr(int(match.group(1), 16)), name)
     return re.sub(r"\$([A-Z]+)\$", lambda match: ESCAPES.get(match.group(1), match.group()), name)
+
+
+def plain_path(raw: str) -> str:
+    """Without types and traits: `m::Calc::add` from `<m::Calc<T> as Add>::add` or `int m::Calc<int>::add(int) const`."""
+    name = function_name(raw).replace("(anonymous namespace)::", "")
+    if SETTINGS["rust"]:
+        name = re.sub(r"^(.*?)<impl (?:.*? for )?[^\w<]*(?:mut |dyn )?(?:\w+::)*(\w+).*>(?=::\w)", r"\1\2", name)
+        name = re.sub(r"^<\W*(?:mut |dyn )?([\w:]+).*>(?=::\w)", r"\1", name)
+    # An operator's own brackets must outlast the others.
+    operators = OPERATOR.findall(name)
+    name, count = OPERATOR.sub("operator", name).replace("->", ""), 1
+    while count:
+        name, count = re.subn(r"(::)?<[^<>()]*>|\([^<>()]*\)( const| volatile| &+)*|\[abi:\w+\]", "", name)
+    name = name.rpartition(" ")[2].lstrip("*&")
+    return name.removesuffix("operator") + operators[-1] if operators and name.endswith("operator") else name
+
+
+def is_generated(file: str, line: int) -> bool:
+    """Whether the function that starts here is derived, made by a library's macro, or an implicit member of a class."""
+    text = line_of(file, line)
+    if file.endswith(".rs"):
+        return bool(text) and not re.search(r"\bfn\b", text)
+    return bool(re.match(r"\s*(template\b.*>\s*)?(class|struct|union) [\w\s:,<>]*(\{[^(]*)?$", text))
 
 
 def mangled_names(name: str, owners: list[str], is_closure: bool = False) -> list[str]:
@@ -56,6 +81,11 @@ def is_library(file: str) -> bool:
 
 def is_users(file: str) -> bool:
     return os.path.isabs(local_path(file)) and not is_library(file)
+
+
+@cache
+def real_path(file: str) -> str:
+    return os.path.realpath(local_path(file))
 
 
 @cache

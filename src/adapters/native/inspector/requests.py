@@ -252,6 +252,8 @@ class Requests:
 
     def on_exceptionInfo(self, arguments: Json) -> Json:
         signal = self.program.signal(arguments["threadId"])
+        if signal and signal[0] == "SIGABRT":
+            signal = signal[0], self.program.abort_message()
         if signal:
             return {"exceptionId": signal[0], "description": signal[1], "breakMode": "unhandled"}
         frame = self.program.top_frame(arguments["threadId"])

@@ -90,6 +90,15 @@ def source_of(file: str) -> Source:
     return Source(text_of(file))
 
 
+@lru_cache(maxsize=256)
+def lines_of(file: str) -> list[str]:
+    return text_of(file).split("\n")
+
+
+def line_of(file: str, line: int) -> str:
+    return "".join(lines_of(file)[line - 1 : line])
+
+
 @cache
 def rust_types_around(file: str) -> tuple[set[str], set[str]]:
     """The names of the types that this file's workspace defines, and of those with a hand-written comparison."""

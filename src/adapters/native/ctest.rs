@@ -1,0 +1,166 @@
+//! Tells which of ctest's tests a process belongs to, and reads their outcomes from ctest's output.
+//!
+//! An exit status is not the outcome: `WILL_FAIL`, the patterns for output and the timer are ctest's to apply.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use crate::dap::extension::Exception;
+use crate::dap::observing::{Observe, TestEvent, TestState};
+use crate::os;
+use crate::sync::lock;
+
+const MAX_LINE: usize = 4096;
+/// How far above a process its test's first process is sought.
+const MAX_ANCESTORS: usize = 32;
+/// Room is left, among the children that a run may debug, for those that the tests start.
+const MAX_SAMPLED: usize = os::MAX_CHILDREN_IN_ALL / 2;
+
+pub struct CtestTest {
+    pub name: String,
+    pub command: Vec<String>,
+    /// Its program is built on googletest, whose cases the inspector reports in its place.
+    pub has_cases: bool,
+}
+
+impl CtestTest {
+    /// The only case that it runs, as it does under `gtest_discover_tests`.
+    fn only_case(&self) -> Option<&str> {
+        let filter = self.command.iter().find_map(|word| word.strip_prefix("--gtest_filter="));
+        filter.filter(|name| self.has_cases && !name.contains(['*', '?', ':', '-']))
+    }
+
+    fn has_many_cases(&self) -> bool {
+        self.has_cases && self.only_case().is_none()
+    }
+
+    fn reported_name(&self) -> &str {
+        self.only_case().unwrap_or(&self.name)
+    }
+}
+
+/// What to do with a process that ctest has started, or one of its descendants.
+pub enum Treatment {
+    /// The test's name, unless the process will name its own.
+    Debug(Option<String>),
+    LeaveAlone,
+}
+
+pub struct Ctest {
+    tests: Vec<CtestTest>,
+    observe: Option<Observe>,
+    began: Instant,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// The index of the test of each process that ctest has started.
+    processes: HashMap<u32, usize>,
+    /// Whether it is debugged, for each test that has started.
+    is_debugged: HashMap<usize, bool>,
+    /// The end of the output, which is no whole line yet.
+    line: String,
+}
+
+impl Ctest {
+    pub fn new(tests: Vec<CtestTest>, observe: Option<Observe>) -> Self {
+        Self { tests, observe, began: Instant::now(), progress: Mutex::default() }
+    }
+
+    /// How many of the tests will each sample cases of their own.
+    pub fn samplers(&self) -> usize {
+        self.tests.iter().filter(|test| test.has_many_cases()).count()
+    }
+
+    /// It must see each process as that starts, since a script's command line may change.
+    pub fn treat(&self, pid: u32) -> Treatment {
+        let mut progress = lock(&self.progress);
+        let mut lineage = std::iter::successors(Some(pid), |pid| os::parent_of(*pid)).take(MAX_ANCESTORS);
+        let known = lineage.find_map(|pid| progress.processes.get(&pid).copied());
+        let Some(index) = known.or_else(|| self.start(pid, &mut progress)) else { return Treatment::Debug(None) };
+        let test = &self.tests[index];
+        if progress.is_debugged.get(&index) == Some(&false) {
+            return Treatment::LeaveAlone;
+        }
+        Treatment::Debug((!test.has_cases).then(|| test.name.clone()))
+    }
+
+    /// Tests with one command are taken to start in their order. A script's line starts with its interpreter.
+    fn start(&self, pid: u32, progress: &mut Progress) -> Option<usize> {
+        let line = os::command_line(pid);
+        let matches = |index: &usize| {
+            let command = &self.tests[*index].command;
+            !command.is_empty() && line.ends_with(&command.join(" "))
+        };
+        let index = (0..self.tests.len()).filter(matches).min_by_key(|index| progress.is_debugged.contains_key(index))?;
+        let is_debugged = self.is_worth_debugging(&self.tests[index], progress);
+        progress.processes.insert(pid, index);
+        progress.is_debugged.insert(index, is_debugged);
+        Some(index)
+    }
+
+    /// Each test costs a debugger's start. Half of the budget goes to the first tests, and half is spread over all.
+    fn is_worth_debugging(&self, test: &CtestTest, progress: &Progress) -> bool {
+        let Some(observe) = self.observe.as_ref().filter(|_| !test.has_many_cases()) else { return true };
+        if let Some(end) = &observe.test {
+            return test.reported_name().ends_with(end);
+        }
+        if !observe.coverage {
+            return observe.calls.as_ref().is_none_or(|calls| !calls.until_tests);
+        }
+        let share = 0.5 + 0.5 * progress.is_debugged.len() as f64 / self.tests.len() as f64;
+        let sampled = progress.is_debugged.values().filter(|is_debugged| **is_debugged).count();
+        (self.began.elapsed().as_millis() as f64) < observe.budget_ms as f64 * share
+            && (sampled as f64) < MAX_SAMPLED as f64 * share
+    }
+
+    pub fn read(&self, stdout: &str) -> Vec<TestEvent> {
+        let mut progress = lock(&self.progress);
+        let mut events = vec![];
+        for piece in stdout.split_inclusive('\n').filter(|_| self.observe.is_some()) {
+            if progress.line.len() < MAX_LINE {
+                progress.line.push_str(piece);
+            }
+            if piece.ends_with('\n') {
+                let line = std::mem::take(&mut progress.line);
+                events.extend(self.event(line.trim(), &progress));
+            }
+        }
+        events
+    }
+
+    /// From `Start 2: sum`, or `2/3 Test #2: sum .....***Failed    0.01 sec`.
+    fn event(&self, line: &str, progress: &Progress) -> Option<TestEvent> {
+        let (head, rest) = line.split_once(": ")?;
+        let is_start = match head.split_whitespace().collect::<Vec<_>>()[..] {
+            ["Start", _] => true,
+            [_, "Test", number] | ["Test", number] if number.starts_with('#') => false,
+            _ => return None,
+        };
+        let outcome_of = |test: &CtestTest| {
+            let tail = rest.strip_prefix(&test.name)?;
+            if is_start { tail.is_empty().then_some(tail) } else { tail.strip_prefix(" .") }
+        };
+        let (index, outcome) = self.tests.iter().enumerate().find_map(|(index, it)| Some((index, outcome_of(it)?)))?;
+        let test = &self.tests[index];
+        if test.has_cases && (is_start || progress.is_debugged.get(&index) == Some(&true)) {
+            return None;
+        }
+        let words = outcome.trim_start_matches('.').replace("***", " ");
+        let mut words: Vec<&str> = words.split_whitespace().collect();
+        if words.last() == Some(&"sec") {
+            words.truncate(words.len().saturating_sub(2));
+        }
+        let state = match words[..] {
+            _ if is_start => TestState::Started,
+            ["Passed"] => TestState::Passed,
+            ["Skipped"] | ["Not", "Run", "(Disabled)"] => TestState::Skipped,
+            _ => TestState::Failed,
+        };
+        let exception = Exception { type_name: "ctest".into(), message: words.join(" "), ..Exception::default() };
+        let exception = (state == TestState::Failed).then_some(exception);
+        Some(TestEvent { name: test.reported_name().to_owned(), state, file: None, line: None, exception })
+    }
+}

@@ -1,0 +1,106 @@
+"""The user's functions as the source has them. The instances of a generic one are one, and a closure is part of its own."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from .model import Program
+from .places import is_generated, is_users, plain_path, real_path
+from .source import source_of
+
+if TYPE_CHECKING:
+    from .lldb_probes import Symbol
+
+STANDARD = re.compile(r"(std|core|alloc|hashbrown|__gnu_cxx|testing)::")
+CLOSURE = re.compile(r"::\{\{?closure|::('lambda\d*'|\{lambda|\$_\d)")
+# What compilers and googletest's macros add to a C++ file, and the parts that an optimizer splits off.
+ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\.cold|_Test::(~?\w+_Test|AddToRegistry)")
+TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$")
+TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test|(\w+::)*(test|rstest|bench))\b")
+
+
+class Routine:
+    """A function or a closure, with the address of each of its instances."""
+
+    def __init__(self, path: str, file: str, line: int, is_closure: bool) -> None:
+        self.path = path
+        self.file = file
+        self.line = line
+        self.is_closure = is_closure
+        self.starts: set[int] = set()
+
+    @property
+    def name(self) -> str:
+        """Rust's modules are left out. They are told from types by their case."""
+        *owners, last = self.path.split("::")
+        if not self.file.endswith(".rs"):
+            return self.path
+        return f"{owners[-1]}::{last}" if owners and owners[-1][:1].isupper() else last
+
+    @cached_property
+    def last_line(self) -> int:
+        source = source_of(self.file)
+        end = source.end_of(source.body_at(self.line))
+        return source.lines[end] if end < len(source.lines) else self.line
+
+    @cached_property
+    def is_test(self) -> bool:
+        if TEST_PATH.search(self.path) or not self.file.endswith(".rs"):
+            return bool(TEST_PATH.search(self.path))
+        source = source_of(self.file)
+        body = source.body_at(self.line)
+        return any(TEST_ATTRIBUTE.search("".join(source.before(each))) for each in (body, *source.enclosing(body)))
+
+
+class Catalog:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        # By file, then by line, path and whether it is a closure.
+        self.files: dict[str, dict[tuple[int, str, bool], Routine]] = {}
+        self.function_ids: dict[Routine, int] = {}
+        self.place_ids: dict[tuple[int, int], int] = {}
+
+    def add(self, symbols: list[Symbol]) -> list[Routine]:
+        """Gives the routines that they are instances of."""
+        found: dict[Routine, None] = {}
+        for symbol in symbols:
+            if STANDARD.match(symbol.name) or ADDED.search(symbol.name):
+                continue
+            file, line = symbol.file_and_line()
+            if not line or not is_users(file):
+                continue
+            file, is_closure = real_path(file), bool(CLOSURE.search(symbol.name))
+            if is_closure or not is_generated(file, line):
+                path = plain_path(symbol.name)
+                routines = self.files.setdefault(file, {})
+                routine = routines.setdefault((line, path, is_closure), Routine(path, file, line, is_closure))
+                routine.starts.add(symbol.address)
+                found[routine] = None
+        return list(found)
+
+    def routines(self) -> list[Routine]:
+        return [routine for routines in self.files.values() for routine in routines.values()]
+
+    def owner(self, routine: Routine) -> Routine:
+        """The named function around a closure. A macro may make several on one line."""
+        others = self.files[routine.file].values() if routine.is_closure else ()
+        around = [each for each in others if not each.is_closure and each.line <= routine.line <= each.last_line]
+        return max(around, key=lambda each: (routine.path.startswith(each.path + "::"), each.line), default=routine)
+
+    def function_id(self, routine: Routine) -> int:
+        if routine not in self.function_ids:
+            number = self.function_ids[routine] = len(self.function_ids) + 1
+            path, file, line = routine.path, routine.file, routine.line
+            names = {"name": routine.name, "qualified": path if "::" in path else "::" + path}
+            function = {"id": number, **names, "file": file, "line": line, "isTest": routine.is_test}
+            self.program.announce("mcpCode", {"functions": [function]})
+        return self.function_ids[routine]
+
+    def place_id(self, routine: Routine, line: int) -> int:
+        place = self.function_id(self.owner(routine)), line
+        if place not in self.place_ids:
+            self.place_ids[place] = len(self.place_ids) + 1
+            self.program.announce("mcpCode", {"places": [[self.place_ids[place], *place]]})
+        return self.place_ids[place]

@@ -1,0 +1,119 @@
+"""Tells when the tests of Rust's libtest and of googletest start and end, on x86-64.
+
+Both runners come optimized and without types, so the probes are on functions that are never inlined, and read registers.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from . import exceptions, show
+from .exceptions import TEST_CALLER, test_name
+from .model import Frame
+from .places import function_name, is_users, real_path
+from .settings import MAX_TEXT, Json
+
+if TYPE_CHECKING:
+    from .lldb_probes import Handler, Symbol
+    from .observer import Observer
+
+REPEATER = "_ZN7testing8internal17TestEventRepeater"
+# In bytes, a `std::string` of libstdc++. Its first two words are an address and a length.
+STRING = 32
+
+
+class Runners:
+    def __init__(self, observer: Observer) -> None:
+        self.observer = observer
+        self.program = observer.program
+        self.probes = observer.probes
+        # By thread, where libtest is writing a `TestResult`.
+        self.results: dict[int, int] = {}
+
+    def hook(self, symbols: list[Symbol]) -> None:
+        for symbol in symbols:
+            name = function_name(symbol.name) if symbol.name.startswith("test::") else ""
+            if name.startswith(TEST_CALLER):
+                self.probes.add(symbol.address, self, self.on_test)
+                self.hook_names(exceptions.PANIC_NAMES, self.on_panic)
+            elif name == "test::test_result::calc_result":
+                self.probes.add(symbol.address, self, self.on_verdict)
+            elif name.startswith("test::assert_test_result"):
+                function = self.program.function_at(symbol.address)
+                if function and function.first_parameter and function.first_parameter.size:
+                    self.probes.add(function.body, self, self.on_returned)
+        self.hook_names([REPEATER + "11OnTestStartERKNS_8TestInfoE"], self.on_gtest)
+        self.hook_names([REPEATER + "16OnTestPartResultERKNS_14TestPartResultE"], self.on_gtest_result)
+        self.hook_names([REPEATER + "9OnTestEndERKNS_8TestInfoE"], self.observer.end)
+
+    def hook_names(self, names: list[str], handler: Handler) -> None:
+        for name in names:
+            for address in self.program.addresses(name):
+                self.probes.add(address, self, handler)
+
+    def text(self, address: int) -> str:
+        """From a word with its address, and the next with its length."""
+        start, length = self.program.word(address), min(self.program.word(address, 1), MAX_TEXT)
+        return self.program.read(start, length).decode("utf-8", "replace") if length else ""
+
+    def on_test(self, top: Frame) -> None:
+        """At `__rust_begin_short_backtrace(f)`, on the test's own thread. The room for the result comes first."""
+        name = test_name(self.program.function_at(exceptions.arguments(top)[1]))
+        if name:
+            self.observer.begin(top, name)
+        else:
+            self.observer.warn("A test is left out, since it has no name without `debug = true` in its Cargo profile.")
+
+    def on_panic(self, top: Frame) -> None:
+        """The last panic on a test's own thread is the one that ends it. `resume_unwind` brings no message."""
+        test = self.observer.running.get(top.thread_id())
+        if test:
+            places = (frame.place() for frame in top.stack())
+            place = next((each for each in places if is_users(each.file)), None)
+            message = exceptions.panic_message(top) or test.failure.get("exception", {}).get("message", "")
+            test.failure = failure("panic", message, *((place.file, place.line) if place else ("", 0)))
+
+    def on_returned(self, top: Frame) -> None:
+        """At `assert_test_result(result)`, which a closure on the test's first line calls."""
+        test, caller = self.observer.running.get(top.thread_id()), top.caller()
+        results = [each.value for block in top.variables("result") for each in block]
+        if test and caller and results:
+            text = show.preview(results[0], 600, MAX_TEXT)
+            message = re.sub(r"^Err\((.*)\)$", r"Error: \1", text)
+            test.failure = failure("Err", message, caller.place().file, caller.place().line)
+
+    def on_verdict(self, top: Frame) -> None:
+        """At `calc_result`, which weighs `should_panic` and gives the result that the runner prints."""
+        self.results[top.thread_id()] = exceptions.arguments(top)[0]
+        self.probes.add(self.program.word(top.stack_pointer()), self, self.on_judged)
+
+    def on_judged(self, top: Frame) -> None:
+        """A `TestResult` starts with its tag: `TrOk`, `TrFailed`, or `TrFailedMsg`, whose `String` has its capacity first."""
+        address, test = self.results.pop(top.thread_id(), 0), self.observer.running.get(top.thread_id())
+        if not address or not test:
+            return
+        tag = self.program.read(address, 1)[0]
+        test.state = "failed" if tag else "passed"
+        if tag == 2:
+            test.failure["exception"] = {"type": "should_panic", "message": self.text(address + 16)}
+        self.observer.end(top)
+
+    def on_gtest(self, top: Frame) -> None:
+        """A `TestInfo` starts with the names of its suite and of itself."""
+        info = exceptions.arguments(top)[1]
+        self.observer.begin(top, f"{self.text(info)}.{self.text(info + STRING)}")
+
+    def on_gtest_result(self, top: Frame) -> None:
+        """A `TestPartResult` has a kind, a file, a line and a summary. The kinds are success, two failures and a skip."""
+        result, test = exceptions.arguments(top)[1], self.observer.test_of(top)
+        kind, line = (int.from_bytes(self.program.read(result + at, 4), "little", signed=True) for at in (0, 8 + STRING))
+        if not test or not kind or test.state == "failed":
+            return
+        test.state = "skipped" if kind == 3 else "failed"
+        test.failure = failure("Failure", self.text(result + 16 + STRING).strip(), self.text(result + 8), line)
+
+
+def failure(kind: str, message: str, file: str, line: int) -> Json:
+    place = {"file": real_path(file), "line": line} if is_users(file) else {}
+    return {"exception": {"type": kind, "message": message}, **place}
