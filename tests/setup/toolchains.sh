@@ -190,6 +190,10 @@ setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }
 
+setup_gtest() {
+    [[ -f /usr/include/gtest/gtest.h ]] || from_apt libgtest-dev
+}
+
 # Packages that ship their tests, unpacked in suites/. What the Python ones need is in suites/site.
 setup_suites() {
     local folder=$tools/suites pip=("$tools/venv/bin/pip" --quiet) archive
@@ -230,7 +234,7 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby lldb gdb cc cmake java jdk21 junit
+(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby lldb gdb cc cmake gtest java jdk21 junit
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

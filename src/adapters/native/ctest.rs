@@ -159,8 +159,10 @@ impl Ctest {
             ["Skipped"] | ["Not", "Run", "(Disabled)"] => TestState::Skipped,
             _ => TestState::Failed,
         };
-        let exception = Exception { type_name: "ctest".into(), message: words.join(" "), ..Exception::default() };
-        let exception = (state == TestState::Failed).then_some(exception);
+        let exception = Exception { type_name: "ctest".into(), message: words.join(" ") };
+        // The stop at a crash has the better words.
+        let has_stopped = outcome.contains("***Exception") && progress.is_debugged.get(&index) == Some(&true);
+        let exception = (state == TestState::Failed && !has_stopped).then_some(exception);
         Some(TestEvent { name: test.reported_name().to_owned(), state, file: None, line: None, exception })
     }
 }

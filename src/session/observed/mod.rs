@@ -104,7 +104,10 @@ impl Observations {
 
     pub fn add(&mut self, target: TargetId, observation: Observation) {
         match observation {
-            Observation::Test(event) => self.add_test(target, event),
+            Observation::Test(event) => {
+                self.processes.entry(target).or_default().owners.clear();
+                self.add_test(event);
+            }
             Observation::Code(event) => self.add_code(target, event),
             Observation::Ran(event) => self.add_ran(target, event),
             Observation::Calls(event) => {
@@ -133,8 +136,7 @@ impl Observations {
         }
     }
 
-    fn add_test(&mut self, target: TargetId, told: TestEvent) {
-        self.processes.entry(target).or_default().owners.clear();
+    pub fn add_test(&mut self, told: TestEvent) {
         let started = self.latest_by_name.get(&told.name).copied().filter(|index| self.running.contains(index));
         let index = match started.filter(|_| told.state != TestState::Started) {
             Some(index) => index,

@@ -24,6 +24,7 @@ mod building;
 mod children;
 mod crashes;
 mod ctest;
+mod explain;
 mod flow;
 mod traces;
 mod truth;

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from .model import Program
-from .places import is_generated, is_users, plain_path, real_path
+from .places import function_name, is_generated, is_users, plain_path, real_path
 from .source import source_of
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Catalog:
             file, line = symbol.file_and_line()
             if not line or not is_users(file):
                 continue
-            file, is_closure = real_path(file), bool(CLOSURE.search(symbol.name))
+            file, is_closure = real_path(file), bool(CLOSURE.search(function_name(symbol.name)))
             if is_closure or not is_generated(file, line):
                 path = plain_path(symbol.name)
                 routines = self.files.setdefault(file, {})

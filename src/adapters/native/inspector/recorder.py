@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from .observer import Observer
 
 PREVIEW = 200
-LONGJMP = {"type": "longjmp", "message": ""}
+# Every kind of `setjmp` ends up in this one.
+RECORDED_TRAPS = {name: kind for name, kind in TRAPS.items() if kind != "landing"} | {"__sigsetjmp": "setjmp"}
 
 
 class OpenCall:
@@ -36,6 +37,8 @@ class Thread:
         # The exceptions that are on their way to a handler, and the last to have reached one.
         self.flying: list[Json] = []
         self.caught: Json = UNKNOWN_EXCEPTION
+        # By the address of a `jmp_buf`, the stack pointer that it restores.
+        self.jumps: dict[int, int] = {}
 
 
 class Recorder:
@@ -63,8 +66,8 @@ class Recorder:
     def add(self, routines: list[Routine]) -> None:
         if self.is_closed:
             return
-        for name, kind in TRAPS.items():
-            for address in self.program.addresses(name) if kind != "landing" else ():
+        for name, kind in RECORDED_TRAPS.items():
+            for address in self.program.addresses(name):
                 self.probes.add(address, self, partial(self.on_trap, kind))
         for routine in filter(self.is_wanted, routines):
             for start in routine.starts:
@@ -149,7 +152,9 @@ class Recorder:
             return None
         self.sent += 1
         if function.start not in self.drops_result:
-            self.drops_result[function.start] = placing.may_drop_result(top)
+            # An `async` body's variables have no place until it has found its state.
+            is_optimized = placing.looks_optimized(self.program, function)
+            self.drops_result[function.start] = is_optimized if future else placing.may_drop_result(top)
         call = OpenCall(self.sent, function, future)
         if future:
             self.futures[future.address] = call
@@ -170,14 +175,12 @@ class Recorder:
     def on_return(self, top: Frame) -> None:
         thread, place = self.threads.get(top.thread_id(), Thread()), (top.pc(), top.stack_pointer())
         call = next((each for each in reversed(thread.calls) if (each.back, each.cfa) == place), None)
-        if not call:
-            return
         # A call that never returns may be followed by the code that the unwinder jumps to.
-        if len(thread.flying) > call.flying and thread.flying[-1] is not LONGJMP:
+        if not call or len(thread.flying) > call.flying:
             return
         while thread.calls[-1] is not call:
-            self.leave(thread, raised=LONGJMP)
-        del thread.flying[call.flying :]
+            self.observer.warn("The program switches stacks, so the ends and the callers of some calls are wrong.")
+            self.leave(thread)
         if call.future and not call.future.type.variant(call.future).type.name.endswith("::Returned"):
             self.leave(thread)
         else:
@@ -216,8 +219,15 @@ class Recorder:
             self.sweep(thread, top)
         if kind == "catch":
             thread.caught = thread.flying.pop() if thread.flying else UNKNOWN_EXCEPTION
-        elif kind in ("jump", "rethrow"):
-            thread.flying.append(LONGJMP if kind == "jump" else thread.caught)
+        elif kind == "rethrow":
+            thread.flying.append(thread.caught)
+        elif kind == "setjmp":
+            thread.jumps[exceptions.arguments(top)[0]] = top.stack_pointer() + self.program.pointer_size
+        elif kind == "jump":
+            # A buffer that was set before the recording began leads out of every call.
+            target = thread.jumps.get(exceptions.arguments(top)[0], 1 << 64)
+            while thread.calls and thread.calls[-1].cfa <= target:
+                self.leave(thread, raised={"type": "longjmp", "message": ""})
         else:
             name, message = exceptions.thrown(top) if kind == "throw" else ("panic", exceptions.panic_message(top))
             thread.flying.append({"type": name, "message": message})
@@ -236,8 +246,6 @@ class Recorder:
             if call.function.start < callers.get(call.cfa, 0) <= call.function.end:
                 break
             self.leave(thread, raised=thread.flying[-1])
-        if thread.flying[-1] is LONGJMP:
-            thread.flying.pop()
 
 
 def arguments(top: Frame, future: Value | None) -> list[tuple[str, Value]]:

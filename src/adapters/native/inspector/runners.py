@@ -96,7 +96,10 @@ class Runners:
         tag = self.program.read(address, 1)[0]
         test.state = "failed" if tag else "passed"
         if tag == 2:
-            test.failure["exception"] = {"type": "should_panic", "message": self.text(address + 16)}
+            message = self.text(address + 16)
+            stated = re.fullmatch(r"test did not panic as expected at (.*):(\d+):\d+", message)
+            file, line = stated.groups() if stated else (test.failure.get("file", ""), test.failure.get("line", 0))
+            test.failure = failure("should_panic", message, file, int(line))
         self.observer.end(top)
 
     def on_gtest(self, top: Frame) -> None:
