@@ -60,7 +60,8 @@ impl Run {
         let (input_sender, inputs) = bounded(64);
         let (end_sender, end_requests) = bounded(1);
         let (resume_sender, resumes) = bounded(1);
-        let state = State::new(session.ids.clone(), environment.config.masking());
+        let mut state = State::new(session.ids.clone(), environment.config.masking());
+        state.observations_mut().focus_on(recipe.observe.as_ref().and_then(|observe| observe.test.clone()));
         let run = Arc::new(Self {
             session_id: session.id.clone(),
             tree: os::Tree::new(environment.watchdog.clone(), folder.path()),

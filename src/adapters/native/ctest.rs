@@ -105,7 +105,8 @@ impl Ctest {
     fn is_worth_debugging(&self, test: &CtestTest, progress: &Progress) -> bool {
         let Some(observe) = self.observe.as_ref().filter(|_| !test.has_many_cases()) else { return true };
         if let Some(end) = &observe.test {
-            return test.reported_name().ends_with(end);
+            let is_named = |test: &CtestTest| test.reported_name().ends_with(end);
+            return is_named(test) && !progress.is_debugged.keys().any(|earlier| is_named(&self.tests[*earlier]));
         }
         if !observe.coverage {
             return observe.calls.as_ref().is_none_or(|calls| !calls.until_tests);

@@ -90,9 +90,12 @@ impl Observations {
         self.calls = CallLog::default();
     }
 
+    pub fn focus_on(&mut self, test: Option<String>) {
+        self.focus = test;
+    }
+
     /// What a new process is to observe. All of one that the focused test starts belongs to that test.
     pub fn welcome(&mut self, target: TargetId, observe: &Observe) -> Observe {
-        self.focus.clone_from(&observe.test);
         self.processes.entry(target).or_default().owners = self.running.clone();
         let is_inside = self.focused.is_some() && !self.has_focused_test_ended();
         let calls = observe.calls.clone().map(|mut calls| {

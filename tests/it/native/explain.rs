@@ -45,3 +45,113 @@ mod ctest {
 
     table!(SHOP);
 }
+
+fn ask(bench: &Bench, tool: &str, command: &str, project: &Project, mut more: Value) -> Value {
+    (more["command"], more["cwd"], more["adapter"]) = (json!(command), json!(project.root()), json!(bench.adapter));
+    more["waitMs"] = json!(110_000);
+    bench.client.call(tool, more)
+}
+
+/// Each row's depth, function, and result or exception's type.
+fn rows(reply: &Value) -> Value {
+    assert_eq!(reply["complete"], true, "{reply}");
+    let outcome = |call: &Value| call.get("returned").unwrap_or(&call["raised"]["type"]).clone();
+    let calls = reply["calls"].as_array().unwrap().iter();
+    calls.map(|call| json!([call["depth"], call["function"], outcome(call)])).collect()
+}
+
+#[test]
+fn libtest_has_the_verdict_on_panics_and_errors() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::copy_of("rust/ledger");
+    for (test, words, function, marker) in [
+        ("adds_large", "left: Money(201)", "total", "@large"),
+        ("parses_signs", "Error: \"no sign before 3\"", "ledger::parse", "@sign"),
+        ("refuses_owing", "did not panic as expected", "share", "@negative"),
+    ] {
+        let reply = ask(&bench, "explain_failure", "cargo test --lib", &project, json!({"test": test}));
+        assert_has(&reply, json!({"complete": true, "tests": {"failed": 3, "passed": 3}}));
+        assert_has(&reply["failure"], json!({"test": format!("checks::{test}")}));
+        assert_eq!(reply["failure"]["location"]["file"], project.path("src/lib.rs"));
+        assert_contains(reply["failure"]["exception"]["message"].clone(), words);
+        let line = line_of(project.path("src/lib.rs"), marker);
+        assert_has(&reply["suspects"][0], json!({"function": function, "line": line}));
+        // The derived `Debug` runs only for the failed assertion's message.
+        assert!(!reply["suspects"].to_string().contains("fmt"), "{reply}");
+    }
+    // `Money::parse` is called between the two calls of the free function.
+    let second = json!({"function": "ledger::parse", "call": 2, "test": "parses_signs"});
+    let trace = ask(&bench, "trace_function", "cargo test --lib", &project, second);
+    assert_has(&trace, json!({"function": "ledger::parse", "args": {"text": "\"-3\""}}));
+}
+
+#[test]
+fn parallel_tests_are_credited_with_their_own_threads_only() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::copy_of("rust/ledger");
+    let command = "cargo test --test outside --test together -- --test-threads=2";
+    let reply = ask(&bench, "explain_failure", command, &project, json!({}));
+    assert_has(&reply, json!({"complete": true, "tests": {"failed": 1, "passed": 4}, "failure": {"test": "left"}}));
+    let share = json!({"function": "share", "callCount": 1, "calls": [{"args": {"amount": "9"}}]});
+    assert_has(&reply["suspects"], json!([{"function": "total"}, share]));
+    assert_contains(reply["suspects"][0]["evidence"].clone(), "0 of 4 passing");
+    assert_contains(reply["suspects"][1]["evidence"].clone(), "3 of 4 passing");
+}
+
+#[test]
+fn calls_end_by_a_panic_or_after_an_await() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::copy_of("rust/ledger");
+    let calls = |more| rows(&ask(&bench, "trace_calls", "cargo test --test outside", &project, more));
+    assert_eq!(calls(json!({"test": "catches"})), json!([[0, "catches", null], [1, "share", "panic"], [1, "share", "2"]]));
+    let polled = json!([[0, "waits", null], [1, "later", "5"], [2, "share", "5"], [1, "later", "15"], [2, "share", "15"]]);
+    assert_eq!(calls(json!({"test": "waits"})), polled);
+    let second = calls(json!({"test": "waits", "function": "later", "call": 2}));
+    assert_eq!(second, json!([[0, "later", "15"], [1, "share", "15"]]));
+}
+
+#[test]
+fn a_longjmp_ends_calls_and_a_loop_makes_none() {
+    for bench in ["lldb-dap", "codelldb"].into_iter().filter_map(Bench::under) {
+        let (project, binary) = (Project::new(), built("cpp/unwinding.c"));
+        let expected = json!([
+            [0, "main", "0"],
+            [1, "dive", "longjmp"],
+            [2, "dive", "longjmp"],
+            [1, "drain", "1"],
+            [1, "drain", "0"]
+        ]);
+        assert_eq!(rows(&ask(&bench, "trace_calls", &binary, &project, json!({}))), expected);
+        let trace = ask(&bench, "trace_function", &binary, &project, json!({"function": "drain", "call": 2}));
+        assert_has(&trace, json!({"args": {"left": "4"}, "returned": "0"}));
+    }
+}
+
+#[test]
+fn gdb_is_refused() {
+    let Some(bench) = Bench::under("gdb") else { return };
+    let refusal = bench.client.fail("trace_calls", json!({"command": built("cpp/unwinding.c"), "adapter": "gdb"}));
+    assert_contains(refusal, "another `adapter`");
+}
+
+#[test]
+fn googletest_cases_are_tests_with_or_without_ctest() {
+    let Some(bench) = Bench::new().filter(|_| require("gtest") && require("cmake")) else { return };
+    let (project, source) = (Project::new(), "cpp/cases.cpp");
+    run(command("c++").args(["-g", &program(source), "-lgtest", "-lgtest_main", "-o", &project.path("cases")]));
+    let each = ["Large", "Small"].map(|name| format!("add_test({name} ./cases --gtest_filter=Stock.{name})\n"));
+    let rest = "add_test(rest ./cases --gtest_filter=-*Large:*Small)\n";
+    project.write("CTestTestfile.cmake", each.concat() + rest);
+    for command in ["./cases", "ctest -j2"] {
+        let reply = ask(&bench, "explain_failure", command, &project, json!({}));
+        let failure = json!({"test": "Stock.Large", "location": at(source, "@expect")});
+        let tests = json!({"failed": 1, "passed": 3, "skipped": 1});
+        assert_has(&reply, json!({"complete": true, "tests": tests, "failure": failure}));
+        assert_contains(reply["failure"]["exception"]["message"].clone(), "Which is: 10");
+        let calls = json!([{"returned": "1"}, {"args": {"count": "40"}, "returned": "9"}]);
+        let capped = json!({"function": "stock::capped", "line": at(source, "@capped")["line"], "calls": calls});
+        assert_has(&reply["suspects"], json!([capped, {"function": "stock::sum"}]));
+    }
+    let thrown = rows(&ask(&bench, "trace_calls", "./cases", &project, json!({"test": "Throws"})));
+    assert_eq!(thrown[1], json!([1, "stock::Shelf::operator[]", "std::out_of_range"]));
+}

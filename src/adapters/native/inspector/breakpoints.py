@@ -148,13 +148,14 @@ class Breakpoints:
     def plant_function(self, name: str, hit: Hit) -> Breakpoint:
         """The user's functions of that name, or a library's if the user has none."""
         *owners, bare = re.split(r"::|\.", re.sub(ASYNC_BODY, "", name.partition("(")[0].strip()))
-        bodies = placing.AsyncBodies(self.program, hit)
+        loops = placing.LoopingBodies(self.program, hit)
+        bodies = placing.AsyncBodies(self.program, loops.hit)
         owners = [owner for owner in owners if owner.isidentifier() and owner != "crate"]
         if SETTINGS["rust"]:
             planted = self.program.break_at_functions([bare, *mangled_names(bare, owners)], bodies.hit)
             planted.keep(lambda location: is_named(function_name(location.function), owners, bare))
         else:
-            planted = self.program.break_at_functions([name.removeprefix("::")], hit)
+            planted = self.program.break_at_functions([name.removeprefix("::")], loops.hit)
         if SETTINGS["rust"] and not planted.locations():
             # Left to the debugger, which binds it if a library that is loaded later has the very name.
             planted.delete()
@@ -165,6 +166,7 @@ class Breakpoints:
         placing.place_on_functions(self.program, planted)
         if SETTINGS["rust"]:
             bodies.place(planted, bare, owners)
+        loops.place(planted)
         return planted
 
     def set_traps(self, traps: list[str], caught_too: bool) -> dict[str, int]:
@@ -205,7 +207,8 @@ class Breakpoints:
                 break
             elif "__rust_begin_short_backtrace" in function:
                 break
-            callee, inner, frame = function, frame, frame.caller()
+            inner = inner if frame.is_inlined() else frame
+            callee, frame = function, frame.caller()
         return True
 
 

@@ -54,11 +54,14 @@ class Observer:
             self.open_scope(self.outside)
 
     def load(self, _top: Frame | None = None) -> None:
-        """The dynamic linker calls `_dl_debug_state` whenever it has loaded libraries."""
+        """The dynamic linker calls `_dl_debug_state` whenever it has loaded libraries.
+
+        After an attach, LLDB learns of the first ones only at the program's entry.
+        """
         symbols = list(self.probes.new_symbols())
         if not self.outside.name:
             self.runners.hook(symbols)
-        self.runners.hook_names(["_dl_debug_state"], self.load)
+        self.runners.hook_names(["_dl_debug_state", "main"], self.load)
         self.runners.hook_names(["_exit"], lambda _: self.coverage.flush())
         self.unread += symbols
         if self.is_recording:

@@ -156,6 +156,44 @@ def before_await(program: Program, location: Location, poll: Function) -> int:
     return location.address
 
 
+class LoopingBodies:
+    """A loop that is a function's first statement comes back to its breakpoint. Only the pass after its entry counts."""
+
+    def __init__(self, program: Program, hit: Hit) -> None:
+        self.program = program
+        self.then = hit
+        self.starts: set[int] = set()
+        self.bodies: set[int] = set()
+        # The threads that are between the two.
+        self.entering: set[int] = set()
+
+    def place(self, planted: Breakpoint) -> None:
+        for at, function in list(with_functions(self.program, planted)):
+            if function.start < at.address == function.body and is_loop_head(self.program, function, at.line):
+                self.starts.add(function.start)
+                self.bodies.add(function.body)
+                planted.add(function.start)
+
+    def hit(self, frame: Frame) -> bool:
+        if self.starts and frame.pc() in self.starts:
+            self.entering.add(frame.thread_id())
+            return False
+        if self.bodies and frame.pc() in self.bodies:
+            if frame.thread_id() not in self.entering:
+                return False
+            self.entering.remove(frame.thread_id())
+        return self.then(frame)
+
+
+def is_loop_head(program: Program, function: Function, line: int) -> bool:
+    """Whether code jumps to the start of the body, which is on this line."""
+    source = source_of(local_path(function.file))
+    if not {"while", "for", "do", "loop"} & set(source.words[source.start_of(function.line) : source.start_of(line + 1)]):
+        return False
+    jumps = (each for each in program.instructions(function.body, function.end) if each.mnemonic.startswith("j"))
+    return any(each.operand.split()[:1] == [hex(function.body)] for each in jumps)
+
+
 class AsyncBodies:
     """Calling an `async fn` runs none of its code. A breakpoint on it means the first line of its body's first poll."""
 
