@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from . import placing
 from .catalog import Routine
 from .model import Frame
-from .settings import SETTINGS
-from .source import line_of
+from .settings import FOLDER, SETTINGS
+from .source import line_of, text_of
 
 if TYPE_CHECKING:
     from .observer import Observer, Test
@@ -23,6 +24,8 @@ SOURCE = re.compile(r"\.(rs|c|cc|cpp|cxx|h|hh|hpp)$")
 MOST_PASSES = 100
 # The tests that follow a failed one are the likeliest to be like it. This many are recorded, on this share of the budget.
 NEIGHBOURS, RESERVE = 10, 0.3
+# Each test binary has a debugger of its own, which notes its cost in a file whose path starts with this.
+SPENT = os.path.join(FOLDER, "spent-")
 
 
 class Spot:
@@ -63,12 +66,19 @@ class Coverage:
         for address in spot.addresses:
             self.probes.add(address, spot, lambda top: self.on_spot(spot, top))
 
+    @cached_property
+    def allowance(self) -> tuple[float, float]:
+        """The seconds that the run's earlier test binaries have left, and this one's share of them."""
+        spent = [float(text_of(each) or 0) for each in glob.glob(glob.escape(SPENT) + "*")]
+        budget = self.observer.budget - sum(spent)
+        return budget, budget / max(SETTINGS["samplers"] - len(spent), 1)
+
     def sample(self, test: Test) -> None:
         """The tests are not counted beforehand, so ever more are passed over as the budget runs out."""
-        spent = SETTINGS["samplers"] * self.probes.spent / max(self.observer.budget, 0.001)
-        left = max(1 - spent / (1 - RESERVE), 0)
+        budget, share = self.allowance
+        left = max(1 - self.probes.spent / max(share * (1 - RESERVE), 0.001), 0)
         self.passed_over, self.neighbours = self.passed_over + 1, self.neighbours - 1
-        if self.passed_over * (2 * left) ** 2 >= 1 or (self.neighbours >= 0 and spent < 1):
+        if self.passed_over * (2 * left) ** 2 >= 1 or (self.neighbours >= 0 and self.probes.spent < budget):
             self.passed_over = 0
             self.begin(test)
 
@@ -80,6 +90,8 @@ class Coverage:
         spots = self.ran.pop(test, None)
         if spots is not None and test is not self.observer.outside:
             self.send(test, spots)
+            with open(f"{SPENT}{self.program.pid()}", "w", encoding="ascii") as file:
+                file.write(str(self.probes.spent))
         if test.state == "failed":
             self.neighbours = NEIGHBOURS
 
