@@ -31,8 +31,8 @@ pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_en
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use paths::{PathMap, file_name, has_folder, is_inside, join_path_list, root_folder, split_path_list};
 pub use process::{
-    Child, Exit, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill, parent_of, pipe_id,
-    release, signal_name, signal_urgent, signal_usr1, uid,
+    Child, Exit, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill,
+    parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::{CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, peer_uid, program_for, share_heap};

@@ -94,7 +94,8 @@ impl Ctest {
             let command = &self.tests[*index].command;
             !command.is_empty() && line.ends_with(&command.join(" "))
         };
-        let index = (0..self.tests.len()).filter(matches).min_by_key(|index| progress.is_debugged.contains_key(index))?;
+        let index =
+            (0..self.tests.len()).filter(matches).min_by_key(|index| progress.is_debugged.contains_key(index))?;
         let is_debugged = self.is_worth_debugging(&self.tests[index], progress);
         progress.processes.insert(pid, index);
         progress.is_debugged.insert(index, is_debugged);

@@ -10,7 +10,7 @@ use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, dismissal};
 use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{BLIND, TRACE};
-use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL, TestEvent};
+use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL, TEST, TestEvent};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
 use crate::os;
 use crate::sync::lock;
@@ -103,6 +103,10 @@ impl Native {
             "stopped" => return Some(stops.translate(event.body)),
             "mcpHit" => stops.note_hit(Hit::deserialize(&event.body).ok()?),
             "mcpFails" => stops.note_failure(event.body["threadId"].as_i64()?, event.body["test"].as_str()?),
+            TEST => {
+                stops.note_test(event.body["threadId"].as_i64()?, event.body["state"] == "started");
+                return Some(event);
+            }
             "mcpWrite" => stops.note_write(event.body["line"].as_i64()),
             "mcpStepped" => stops.note_stepped(event.body["threadId"].as_i64()),
             _ => return Some(event),

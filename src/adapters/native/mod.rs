@@ -28,6 +28,8 @@
 //! | `mcpStepped` | `{threadId}` | The inspector's own step has ended, though the adapter sees a breakpoint |
 //! | `mcpWrite` | `{line}` | The line that has tripped a watchpoint |
 //!
+//! `mcpTest` also has the `threadId` that runs the test, so that a pause can be told as that thread's.
+//!
 //! The inspector sends `stopped` for a traced step that runs no code. Under gdb it sends them all, with the reason `exec`
 //! at the start of a new image.
 

@@ -79,6 +79,8 @@ pub struct Stops {
     hits: Vec<Hit>,
     /// The tests that the current halt's panics fail, by thread.
     failing: BTreeMap<i64, String>,
+    /// The threads of the observed tests that are running, oldest first.
+    testing: Vec<i64>,
     /// The threads that the inspector can step from this stop.
     followable: Vec<i64>,
     /// The thread whose step the inspector has ended with the current halt.
@@ -106,6 +108,7 @@ impl Stops {
             traps: BTreeMap::new(),
             hits: vec![],
             failing: BTreeMap::new(),
+            testing: vec![],
             followable: vec![],
             stepped: None,
             inspector_steps: false,
@@ -163,6 +166,11 @@ impl Stops {
         self.failing.insert(thread, test.to_owned());
     }
 
+    pub fn note_test(&mut self, thread: i64, is_running: bool) {
+        self.testing.retain(|other| *other != thread);
+        self.testing.extend(is_running.then_some(thread));
+    }
+
     pub fn note_write(&mut self, line: Option<i64>) {
         self.write_line = line;
     }
@@ -201,7 +209,10 @@ impl Stops {
             body["rawReason"] = body["reason"].take();
             body["reason"] = json!(reason);
         }
-        if reason == "exception" || reason == "signal" {
+        if let Some(thread) = self.testing.first().filter(|_| reason == "pause") {
+            body["threadId"] = json!(thread);
+        }
+        if reason == "exception" {
             let own = body["threadId"].as_i64().and_then(|thread| self.failing.get(&thread));
             let is_crash = body["hitBreakpointIds"].as_array().is_none_or(Vec::is_empty);
             body["mcpTest"] = json!(self.debuggee.test.as_ref().filter(|_| is_crash).or(own));

@@ -72,6 +72,7 @@ struct Target {
 #[derive(Deserialize)]
 struct Profile {
     test: bool,
+    opt_level: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,8 +156,19 @@ impl Cargo {
         }))
     }
 
-    /// The steps are the build, the packages' metadata, and for tests a listing from each binary if there are several.
     pub fn next(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let mut step = self.next_step(launch, done)?;
+        if let (Step::Start(plan), Some(build), Some(_)) = (&mut step, done.first(), &launch.common.observe)
+            && artifacts(build).iter().any(|artifact| artifact.profile.opt_level != "0")
+        {
+            let warning = "The profile is optimized, so functions that were inlined are missing. Set `opt-level = 0`.";
+            plan.warnings.push(warning.into());
+        }
+        Ok(step)
+    }
+
+    /// The steps are the build, the packages' metadata, and for tests a listing from each binary if there are several.
+    fn next_step(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let [build, metadata, listings @ ..] = done else {
             return match done.first() {
                 None => Ok(Step::Run(self.build(launch))),
@@ -165,8 +177,7 @@ impl Cargo {
             };
         };
         let packages = serde_json::from_str::<Metadata>(&metadata.stdout).unwrap_or_default().packages;
-        let mut artifacts: Vec<Artifact> =
-            build.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let mut artifacts = artifacts(build);
         artifacts.sort_by(|one, other| one.target.src_path.cmp(&other.target.src_path));
         let candidates: Vec<&Artifact> =
             artifacts.iter().filter(|artifact| artifact.profile.test == self.tests).collect();
@@ -277,6 +288,11 @@ impl Cargo {
         }
         built
     }
+}
+
+/// Those that are executables.
+fn artifacts(build: &Finished) -> Vec<Artifact> {
+    build.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 fn package_of<'a>(artifact: &Artifact, packages: &'a [Package]) -> Option<&'a Package> {

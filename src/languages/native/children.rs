@@ -34,7 +34,13 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
 }
 
 impl Children {
-    pub fn new(debugger: Debugger, program: &Path, idle: &[&Path], stops_on_entry: bool, ctest: Option<Arc<Ctest>>) -> Self {
+    pub fn new(
+        debugger: Debugger,
+        program: &Path,
+        idle: &[&Path],
+        stops_on_entry: bool,
+        ctest: Option<Arc<Ctest>>,
+    ) -> Self {
         let real = |path: &Path| path.canonicalize().unwrap_or_default();
         let home = real(program).parent().map(Path::to_owned).unwrap_or_default();
         let idle = idle.iter().map(|path| real(path)).collect();

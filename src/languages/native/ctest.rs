@@ -64,7 +64,9 @@ pub fn next(program: &Path, args: &[String], launch: &Launch, done: &[Finished])
     let first = listing.as_ref().and_then(|listing| first_binary(&listing.tests, &folder));
     let observe = launch.common.observe.clone();
     if observe.is_some() && (!can_list || args.iter().any(|word| word == "-Q" || word == "--quiet")) {
-        bail!("ctest's tests cannot be told apart with these options. Build first, then give a plain `ctest`, without -Q.");
+        bail!(
+            "ctest's tests cannot be told apart with these options. Build first, then give a plain `ctest`, without -Q."
+        );
     }
     let tests = listing.as_ref().map(|listing| described(&listing.tests)).unwrap_or_default();
     let ctest = Arc::new(Ctest::new(tests, observe));

@@ -65,8 +65,9 @@ pub fn explain(question: &Question<'_>, context: &Context) -> Result<Explanation
         runs: 1,
         gaps: vec![],
     };
-    let Some(verdict) = explanation.verdict.clone() else { return Ok(explanation) };
-    explanation.gather_coverage(question, context, &verdict)?;
+    let Some(mut verdict) = explanation.verdict.clone() else { return Ok(explanation) };
+    explanation.gather_coverage(question, context, &mut verdict)?;
+    explanation.verdict = Some(verdict.clone());
     if let Some(launch) = question.passing_launch {
         explanation.add_passing_run(launch, context, question.deadline)?;
     }
@@ -106,7 +107,7 @@ fn first_run(question: &Question<'_>, context: &Context) -> Result<Survey> {
 }
 
 impl Explanation {
-    fn gather_coverage(&mut self, question: &Question<'_>, context: &Context, verdict: &Verdict) -> Result<()> {
+    fn gather_coverage(&mut self, question: &Question<'_>, context: &Context, verdict: &mut Verdict) -> Result<()> {
         let observed = &self.survey.observed;
         let mut failing = Some(observed.outside_tests().clone()).filter(|_| verdict.test.is_none());
         for (index, test) in observed.tests().iter().enumerate() {
@@ -119,7 +120,13 @@ impl Explanation {
         }
         if failing.is_none() && verdict.kind != Kind::Hung && Instant::now() < question.deadline {
             let one_shot = cover(question.launch, verdict.failure.test.clone(), question.deadline)?;
-            let again = Survey::take(one_shot, context, &Plan::default())?.observed;
+            let Survey { observed: again, failures, .. } = Survey::take(one_shot, context, &Plan::default())?;
+            // A test that is a process may have had no debugger the first time.
+            if verdict.failure.frames.is_empty()
+                && let Some(stop) = failures.into_iter().find(|stop| stop.test == verdict.failure.test)
+            {
+                verdict.failure = stop;
+            }
             let ran = again.focused_test().and_then(|test| test.ran.as_ref());
             failing = ran.map(|ran| self.survey.observed.adopt(again.code(), ran));
             self.runs += 1;

@@ -103,8 +103,12 @@ fn calls_end_by_a_panic_or_after_an_await() {
     let Some(bench) = Bench::new() else { return };
     let project = Project::copy_of("rust/ledger");
     let calls = |more| rows(&ask(&bench, "trace_calls", "cargo test --test outside", &project, more));
-    assert_eq!(calls(json!({"test": "catches"})), json!([[0, "catches", null], [1, "share", "panic"], [1, "share", "2"]]));
-    let polled = json!([[0, "waits", null], [1, "later", "5"], [2, "share", "5"], [1, "later", "15"], [2, "share", "15"]]);
+    assert_eq!(
+        calls(json!({"test": "catches"})),
+        json!([[0, "catches", null], [1, "share", "panic"], [1, "share", "2"]])
+    );
+    let polled =
+        json!([[0, "waits", null], [1, "later", "5"], [2, "share", "5"], [1, "later", "15"], [2, "share", "15"]]);
     assert_eq!(calls(json!({"test": "waits"})), polled);
     let second = calls(json!({"test": "waits", "function": "later", "call": 2}));
     assert_eq!(second, json!([[0, "later", "15"], [1, "share", "15"]]));
@@ -154,4 +158,24 @@ fn googletest_cases_are_tests_with_or_without_ctest() {
     }
     let thrown = rows(&ask(&bench, "trace_calls", "./cases", &project, json!({"test": "Throws"})));
     assert_eq!(thrown[1], json!([1, "stock::Shelf::operator[]", "std::out_of_range"]));
+}
+
+#[test]
+fn ctest_has_the_verdict_whatever_the_exit_code() {
+    let Some(bench) = Bench::new().filter(|_| require("cmake")) else { return };
+    let project = Project::new();
+    let test = |(name, script, property): (&str, &str, &str)| {
+        format!("add_test(\"{name}\" /bin/sh -c \"{script}\")\nset_tests_properties(\"{name}\" PROPERTIES {property})\n")
+    };
+    let tests = [
+        ("says: ok", "echo ok; exit 1", "PASS_REGULAR_EXPRESSION ok"),
+        ("says", "echo bad", "FAIL_REGULAR_EXPRESSION bad"),
+        ("skips", "exit 9", "SKIP_RETURN_CODE 9"),
+        ("off", "exit 1", "DISABLED TRUE"),
+    ];
+    project.write("CTestTestfile.cmake", tests.map(test).concat());
+    let reply = ask(&bench, "explain_failure", "ctest", &project, json!({}));
+    assert_has(&reply, json!({"tests": {"failed": 1, "passed": 1, "skipped": 2}, "failure": {"test": "says"}}));
+    assert_contains(reply["failure"]["exception"]["message"].clone(), "regular expression found");
+    assert_contains(bench.client.fail("explain_failure", json!({"command": "ctest -Q", "cwd": project.root()})), "-Q");
 }

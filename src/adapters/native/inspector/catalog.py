@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING
 
 from .model import Program
 from .places import function_name, is_generated, is_users, plain_path, real_path
-from .source import source_of
+from .source import line_of, source_of
 
 if TYPE_CHECKING:
     from .lldb_probes import Symbol
 
 STANDARD = re.compile(r"(std|core|alloc|hashbrown|__gnu_cxx|testing)::")
 CLOSURE = re.compile(r"::\{\{?closure|::('lambda\d*'|\{lambda|\$_\d)")
-# What compilers and googletest's macros add to a C++ file, and the parts that an optimizer splits off.
-ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\.cold|_Test::(~?\w+_Test|AddToRegistry)")
+# What compilers add to a C++ file, and the parts that an optimizer splits off.
+ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\.cold")
+# googletest's macros make a class, of which only the body of the test is the user's.
+TEST_MACRO = re.compile(r"\s*((TYPED_)?TEST(_F|_P)?|INSTANTIATE_\w+)\(")
+TYPE = re.compile(r"[A-Z].*|[iuf](\d+|size)|char|str|bool")
 TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$")
 TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test|(\w+::)*(test|rstest|bench))\b")
 
@@ -37,7 +40,7 @@ class Routine:
         *owners, last = self.path.split("::")
         if not self.file.endswith(".rs"):
             return self.path
-        return f"{owners[-1]}::{last}" if owners and owners[-1][:1].isupper() else last
+        return f"{owners[-1]}::{last}" if owners and TYPE.fullmatch(owners[-1]) else last
 
     @cached_property
     def last_line(self) -> int:
@@ -72,7 +75,8 @@ class Catalog:
             if not line or not is_users(file):
                 continue
             file, is_closure = real_path(file), bool(CLOSURE.search(function_name(symbol.name)))
-            if is_closure or not is_generated(file, line):
+            is_added = TEST_MACRO.match(line_of(file, line)) and "::TestBody" not in symbol.name
+            if is_closure or not (is_added or is_generated(file, line)):
                 path = plain_path(symbol.name)
                 routines = self.files.setdefault(file, {})
                 routine = routines.setdefault((line, path, is_closure), Routine(path, file, line, is_closure))

@@ -108,6 +108,9 @@ class Coverage:
         if spot.routine in self.unopened:
             self.unopened.remove(spot.routine)
             self.open_lines(spot.routine)
+            # Cargo tells of Rust's optimization, which is harder to see in the code.
+            if not SETTINGS["rust"]:
+                observer.check_code(top.function())
         test = observer.test_of(top) if observer.running else observer.outside
         if test and test in self.ran and spot not in self.ran[test]:
             self.ran[test].add(spot)

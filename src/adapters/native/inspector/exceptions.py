@@ -18,6 +18,12 @@ LANDING = "_Unwind_SetIP"
 CONTEXT_HEAD = 24
 # libtest calls each test through this.
 TEST_CALLER = "test::__rust_begin_short_backtrace"
+# A test's name keeps the `r#` that these need, and its symbol does not.
+KEYWORDS = re.findall(
+    r"\w+",
+    "as async await box break const continue do dyn else enum extern false fn for if impl in let loop macro match mod "
+    "move mut pub ref return static struct trait true try type unsafe use where while yield",
+)
 
 
 def arguments(frame: Frame) -> list[int]:
@@ -53,7 +59,7 @@ def test_name(called: Function | None) -> str:
     """rustc gives libtest a closure for each test, whose type is `crate::module::test::{closure_env#0}`."""
     closure = called.first_parameter if called else None
     match = re.fullmatch(r"\w+::(.*)::\{closure_env#\d+\}", closure.name) if closure else None
-    return match[1] if match else ""
+    return "::".join(f"r#{part}" if part in KEYWORDS else part for part in match[1].split("::")) if match else ""
 
 
 def panic_message(frame: Frame) -> str:

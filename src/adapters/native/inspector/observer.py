@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from . import exceptions
+from . import exceptions, placing
 from .catalog import Catalog
 from .coverage import Coverage
-from .model import Frame, Program
+from .model import Frame, Function, Program
 from .recorder import Recorder
 from .runners import Runners
 from .settings import SETTINGS, Json
@@ -90,7 +90,7 @@ class Observer:
 
     def begin(self, top: Frame, name: str) -> None:
         test = self.running[top.thread_id()] = Test(name)
-        self.program.announce("mcpTest", {"name": name, "state": "started"})
+        self.program.announce("mcpTest", {"name": name, "state": "started", "threadId": top.thread_id()})
         self.runners.hook_names(["pthread_create"], self.on_spawn)
         self.coverage.end(self.outside)
         if self.recorder and self.recorder.asked.get("untilTests"):
@@ -111,7 +111,7 @@ class Observer:
         if test is self.focus and self.recorder:
             self.recorder.close()
         failure = test.failure if test.state == "failed" else {}
-        self.program.announce("mcpTest", {"name": test.name, "state": test.state, **failure})
+        self.program.announce("mcpTest", {"name": test.name, "state": test.state, "threadId": top.thread_id(), **failure})
 
     def on_spawn(self, top: Frame) -> None:
         """At `pthread_create(thread, attributes, function, argument)`."""
@@ -146,6 +146,10 @@ class Observer:
         if not test:
             self.warn("A thread that no running test has started is left out while several tests run at once.")
         return test is self.focus
+
+    def check_code(self, function: Function | None) -> None:
+        if function and placing.looks_optimized(self.program, function):
+            self.warn("The code looks optimized, so functions that were inlined are missing. Build without that.")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

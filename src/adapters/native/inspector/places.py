@@ -48,7 +48,8 @@ def is_generated(file: str, line: int) -> bool:
     """Whether the function that starts here is derived, made by a library's macro, or an implicit member of a class."""
     text = line_of(file, line)
     if file.endswith(".rs"):
-        return bool(text) and not re.search(r"\bfn\b", text)
+        # An attribute's macro may put the function that it has rewritten on its own line.
+        return bool(text) and not re.search(r"\bfn\b|^\s*#\[(?!.*derive)", text)
     return bool(re.match(r"\s*(template\b.*>\s*)?(class|struct|union) [\w\s:,<>]*(\{[^(]*)?$", text))
 
 

@@ -107,8 +107,7 @@ class Recorder:
         is_async_body = future and "{async_fn_env#" in future.name.partition("<")[0]
         if not function or function.makes_future() or (owner is not routine and not is_async_body):
             return
-        if placing.looks_optimized(self.program, function):
-            self.observer.warn("The code looks optimized, so calls that were inlined are missing. Build without that.")
+        self.observer.check_code(function)
         mark = self.marks.get((owner.file, owner.line), owner.line)
         lines = placing.own_lines(self.program, function).items() if mark != owner.line else ()
         self.marked[function.start] = next((address for address, line in lines if line == mark), 0)
