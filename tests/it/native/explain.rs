@@ -165,7 +165,9 @@ fn ctest_has_the_verdict_whatever_the_exit_code() {
     let Some(bench) = Bench::new().filter(|_| require("cmake")) else { return };
     let project = Project::new();
     let test = |(name, script, property): (&str, &str, &str)| {
-        format!("add_test(\"{name}\" /bin/sh -c \"{script}\")\nset_tests_properties(\"{name}\" PROPERTIES {property})\n")
+        format!(
+            "add_test(\"{name}\" /bin/sh -c \"{script}\")\nset_tests_properties(\"{name}\" PROPERTIES {property})\n"
+        )
     };
     let tests = [
         ("says: ok", "echo ok; exit 1", "PASS_REGULAR_EXPRESSION ok"),

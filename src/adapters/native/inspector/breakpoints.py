@@ -214,12 +214,19 @@ class Breakpoints:
 
 def narrow(program: Program, planted: Breakpoint, name: str) -> None:
     """Of namesakes, keeps those that the name is the end of, whose whole path it is, and that are not derived."""
-    tests: list[Callable[[Location], bool]] = [
-        lambda at: ("::" + plain_path(at.function)).endswith("::" + name.removeprefix("::")),
-        lambda at: "::" in name and plain_path(at.function) == name.removeprefix("::"),
-        lambda at: not (function := program.function_at(at.address)) or not is_generated(local_path(function.file), function.line),
-    ]
-    for is_kept in tests:
+    path = name.removeprefix("::")
+
+    def has_tail(location: Location) -> bool:
+        return f"::{plain_path(location.function)}".endswith(f"::{path}")
+
+    def has_path(location: Location) -> bool:
+        return "::" in name and plain_path(location.function) == path
+
+    def is_written(location: Location) -> bool:
+        function = program.function_at(location.address)
+        return not function or not is_generated(local_path(function.file), function.line)
+
+    for is_kept in (has_tail, has_path, is_written):
         if any(map(is_kept, planted.locations())):
             planted.keep(is_kept)
 

@@ -1,4 +1,4 @@
-"""The user's functions as the source has them. The instances of a generic one are one, and a closure is part of its own."""
+"""The user's functions as the source has them: without instances, and with the closures inside them."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ SMALL_TREE = 100_000
 SOURCE = re.compile(r"\.(rs|c|cc|cpp|cxx|h|hh|hpp)$")
 # How often other threads may pass a probe that is kept armed for a test.
 MOST_PASSES = 100
-# The tests that follow a failed one are the likeliest to be like it. This many are recorded, on this share of the budget.
+# The tests after a failed one are likely to be like it. This many are recorded, on this share of the budget.
 NEIGHBOURS, RESERVE = 10, 0.3
 # Each test binary has a debugger of its own, which notes its cost in a file whose path starts with this.
 SPENT = os.path.join(FOLDER, "spent-")

@@ -111,7 +111,8 @@ class Observer:
         if test is self.focus and self.recorder:
             self.recorder.close()
         failure = test.failure if test.state == "failed" else {}
-        self.program.announce("mcpTest", {"name": test.name, "state": test.state, "threadId": top.thread_id(), **failure})
+        body = {"name": test.name, "state": test.state, "threadId": top.thread_id(), **failure}
+        self.program.announce("mcpTest", body)
 
     def on_spawn(self, top: Frame) -> None:
         """At `pthread_create(thread, attributes, function, argument)`."""

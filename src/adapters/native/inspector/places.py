@@ -30,7 +30,7 @@ def function_name(raw: str) -> str:
 
 
 def plain_path(raw: str) -> str:
-    """Without types and traits: `m::Calc::add` from `<m::Calc<T> as Add>::add` or `int m::Calc<int>::add(int) const`."""
+    """Without types and traits: `m::Calc::add` from `<m::Calc<T> as Add>::add` or `int m::Calc<int>::add(int)`."""
     name = function_name(raw).replace("(anonymous namespace)::", "")
     if SETTINGS["rust"]:
         name = re.sub(r"^(.*?)<impl (?:.*? for )?[^\w<]*(?:mut |dyn )?(?:\w+::)*(\w+).*>(?=::\w)", r"\1\2", name)

@@ -157,7 +157,7 @@ def before_await(program: Program, location: Location, poll: Function) -> int:
 
 
 class LoopingBodies:
-    """A loop that is a function's first statement comes back to its breakpoint. Only the pass after its entry counts."""
+    """A loop that is a function's first statement comes back to its breakpoint. Only the first pass counts."""
 
     def __init__(self, program: Program, hit: Hit) -> None:
         self.program = program
@@ -188,7 +188,8 @@ class LoopingBodies:
 def is_loop_head(program: Program, function: Function, line: int) -> bool:
     """Whether code jumps to the start of the body, which is on this line."""
     source = source_of(local_path(function.file))
-    if not {"while", "for", "do", "loop"} & set(source.words[source.start_of(function.line) : source.start_of(line + 1)]):
+    opening = source.words[source.start_of(function.line) : source.start_of(line + 1)]
+    if not {"while", "for", "do", "loop"} & set(opening):
         return False
     jumps = (each for each in program.instructions(function.body, function.end) if each.mnemonic.startswith("j"))
     return any(each.operand.split()[:1] == [hex(function.body)] for each in jumps)

@@ -74,7 +74,6 @@ class Recorder:
                 self.probes.add(start, self, partial(self.on_first_call, routine))
 
     def is_wanted(self, routine: Routine) -> bool:
-        """Of the closures in a function, only the body of an `async fn` is a call. It starts on the function's header."""
         if self.files and not any((routine.file + "/").startswith(os.path.join(each, "")) for each in self.files):
             return False
         owner = self.observer.catalog.owner(routine) if self.marks else routine
@@ -104,6 +103,7 @@ class Recorder:
         self.probes.remove(top.pc(), self)
         function, owner = self.program.function_at(top.pc()), self.observer.catalog.owner(routine)
         future = function.future_type() if function else None
+        # Of the closures in a function, only the body of an `async fn` is a call.
         is_async_body = future and "{async_fn_env#" in future.name.partition("<")[0]
         if not function or function.makes_future() or (owner is not routine and not is_async_body):
             return

@@ -1,6 +1,6 @@
 """Tells when the tests of Rust's libtest and of googletest start and end, on x86-64.
 
-Both runners come optimized and without types, so the probes are on functions that are never inlined, and read registers.
+Both runners come optimized and without types, so the probes are on functions that are not inlined, and read registers.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from . import exceptions, show
 from .exceptions import TEST_CALLER, test_name
-from .model import Frame
+from .model import Frame, wrap
 from .places import function_name, is_users, real_path
 from .settings import MAX_TEXT, Json
 
@@ -89,7 +89,7 @@ class Runners:
         self.probes.add(self.program.word(top.stack_pointer()), self, self.on_judged)
 
     def on_judged(self, top: Frame) -> None:
-        """A `TestResult` starts with its tag: `TrOk`, `TrFailed`, or `TrFailedMsg`, whose `String` has its capacity first."""
+        """A `TestResult` starts with a tag: `TrOk`, `TrFailed` or `TrFailedMsg(capacity, address, length)`."""
         address, test = self.results.pop(top.thread_id(), 0), self.observer.running.get(top.thread_id())
         if not address or not test:
             return
@@ -108,9 +108,9 @@ class Runners:
         self.observer.begin(top, f"{self.text(info)}.{self.text(info + STRING)}")
 
     def on_gtest_result(self, top: Frame) -> None:
-        """A `TestPartResult` has a kind, a file, a line and a summary. The kinds are success, two failures and a skip."""
+        """A `TestPartResult` has a kind, a file, a line and a summary. Kind 0 is a success, and 3 a skip."""
         result, test = exceptions.arguments(top)[1], self.observer.test_of(top)
-        kind, line = (int.from_bytes(self.program.read(result + at, 4), "little", signed=True) for at in (0, 8 + STRING))
+        kind, line = (wrap(self.program.word(result + offset), 32, True) for offset in (0, 8 + STRING))
         if not test or not kind or test.state == "failed":
             return
         test.state = "skipped" if kind == 3 else "failed"
