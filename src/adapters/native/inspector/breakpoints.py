@@ -9,9 +9,9 @@ from typing import Callable
 
 from . import placing, show
 from .evaluate import evaluate, is_true
-from .exceptions import PANIC, PANIC_NAMES
+from .exceptions import PANIC, PANIC_NAMES, TEST_CALLER, test_name
 from .model import Absent, Breakpoint, Failure, Frame, Hit, Location, Program
-from .places import function_name, is_library, is_users, local_path, mangled_names
+from .places import function_name, is_generated, is_library, is_users, local_path, mangled_names, plain_path
 from .settings import MAX_TEXT, SETTINGS, Json
 
 PREVIEW = 200
@@ -148,40 +148,49 @@ class Breakpoints:
     def plant_function(self, name: str, hit: Hit) -> Breakpoint:
         """The user's functions of that name, or a library's if the user has none."""
         *owners, bare = re.split(r"::|\.", re.sub(ASYNC_BODY, "", name.partition("(")[0].strip()))
-        bodies = placing.AsyncBodies(self.program, hit)
+        loops = placing.LoopingBodies(self.program, hit)
+        bodies = placing.AsyncBodies(self.program, loops.hit)
         owners = [owner for owner in owners if owner.isidentifier() and owner != "crate"]
         if SETTINGS["rust"]:
             planted = self.program.break_at_functions([bare, *mangled_names(bare, owners)], bodies.hit)
             planted.keep(lambda location: is_named(function_name(location.function), owners, bare))
         else:
-            planted = self.program.break_at_functions([name], hit)
+            planted = self.program.break_at_functions([name.removeprefix("::")], loops.hit)
         if SETTINGS["rust"] and not planted.locations():
             # Left to the debugger, which binds it if a library that is loaded later has the very name.
             planted.delete()
             planted = self.program.break_at_functions([name], hit)
         if any(is_users(location.file) for location in planted.locations()):
             planted.keep(lambda location: is_users(location.file))
+        narrow(self.program, planted, name)
         placing.place_on_functions(self.program, planted)
         if SETTINGS["rust"]:
             bodies.place(planted, bare, owners)
+        loops.place(planted)
         return planted
 
     def set_traps(self, traps: list[str], caught_too: bool) -> dict[str, int]:
         """Breakpoints of our own, by the names PANIC, THROW and ENTRY."""
 
+        def on_panic(top: Frame) -> bool:
+            return self.escapes(top) or caught_too
+
         def plant(each: Json) -> Breakpoint:
             if each["name"] == ENTRY:
                 return self.plant_function("main", lambda _: True)
-            is_wanted: Hit = self.escapes if each["name"] == PANIC and not caught_too else lambda _: True
+            is_wanted: Hit = on_panic if each["name"] == PANIC else lambda _: True
             return self.program.break_at_functions(SPELLINGS.get(each["name"], [each["name"]]), is_wanted)
 
         planted = self.replace("traps", [{"name": name, "caught": caught_too} for name in traps], plant)
         return {name: each.number for name, each in zip(traps, planted)}
 
     def escapes(self, top: Frame) -> bool:
-        """Whether a panic is a surprise: the user's code neither catches it nor marks the test `should_panic`."""
+        """Whether a panic is a surprise: the user's code neither catches it nor marks the test `should_panic`.
+
+        It tells the server of the test that this fails.
+        """
         frame: Frame | None = top
-        callee, outermost = "", None
+        callee, inner, outermost = "", top, None
         for _ in range(2000):
             if frame is None:
                 break
@@ -190,10 +199,36 @@ class Breakpoints:
                 if "catch_unwind" in callee:
                     return False
                 outermost = file, line
+            elif function.startswith(TEST_CALLER):
+                if outermost and expects_panic(*outermost):
+                    return False
+                if name := test_name(inner.function()):
+                    self.program.announce("mcpFails", {"threadId": top.thread_id(), "test": name})
+                break
             elif "__rust_begin_short_backtrace" in function:
-                return not (outermost and function.startswith("test::") and expects_panic(*outermost))
+                break
+            inner = inner if frame.is_inlined() else frame
             callee, frame = function, frame.caller()
         return True
+
+
+def narrow(program: Program, planted: Breakpoint, name: str) -> None:
+    """Of namesakes, keeps those that the name is the end of, whose whole path it is, and that are not derived."""
+    path = name.removeprefix("::")
+
+    def has_tail(location: Location) -> bool:
+        return f"::{plain_path(location.function)}".endswith(f"::{path}")
+
+    def has_path(location: Location) -> bool:
+        return "::" in name and plain_path(location.function) == path
+
+    def is_written(location: Location) -> bool:
+        function = program.function_at(location.address)
+        return not function or not is_generated(local_path(function.file), function.line)
+
+    for is_kept in (has_tail, has_path, is_written):
+        if any(map(is_kept, planted.locations())):
+            planted.keep(is_kept)
 
 
 def is_named(function: str, owners: list[str], bare: str) -> bool:
