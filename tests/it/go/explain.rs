@@ -28,7 +28,17 @@ mod prebuilt {
 
     const PREBUILT: Shop = Shop { prepare, has_lines: false, ..SHOP };
 
-    table!(PREBUILT => explains_a_plain_program, traces_the_calls_of_a_program);
+    table!(PREBUILT => traces_the_calls_of_a_program);
+
+    #[test]
+    fn a_program_that_panics_has_its_functions_and_calls() {
+        let Some(stage) = crate::explain::Stage::new(&PREBUILT) else { return };
+        let reply = stage.ask("explain_failure", "./app 10 -1", json!({"passingCommand": "./app 0 1"}));
+        let raised = json!({"type": "panic", "message": "negative weight"});
+        assert_has(suspect(&reply, "shipping"), json!({"calls": [{"args": {"weight": "-1"}, "raised": raised}]}));
+        assert_contains(suspect(&reply, "shipping")["evidence"].clone(), "1 of 1 passing");
+        assert_contains(suspect(&reply, "discount")["evidence"].clone(), "0 of 1 passing");
+    }
 
     #[test]
     fn functions_are_credited_to_each_test() {

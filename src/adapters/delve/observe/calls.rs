@@ -4,6 +4,7 @@
 //! counting. One without a counter is counted at its probe, with the rest of the budget.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -232,18 +233,15 @@ impl Session<'_> {
             return self.close_innermost(goroutine, OPTIMIZED_OUT.into());
         }
         let Some(calls) = &mut self.observer.calls else { return Ok(()) };
-        if !calls.returns.contains_key(&frame.pc) {
-            let returns = Code::read(&self.rpc, frame.pc)?.returns;
-            calls.returns.insert(frame.pc, returns.clone());
-            self.probe_addresses(
-                Probe::Return(function),
-                &Vec::from_iter(returns.into_iter().filter(|at| *at != frame.pc)),
-            )?;
+        let mut unprobed = vec![];
+        if let Entry::Vacant(unknown) = calls.returns.entry(frame.pc) {
+            unprobed.clone_from(unknown.insert(Code::read(&self.rpc, frame.pc)?.returns));
         }
         // An empty function starts at its return.
-        if self.observer.calls.as_ref().is_some_and(|calls| calls.returns[&frame.pc].contains(&frame.pc)) {
+        if calls.returns[&frame.pc].contains(&frame.pc) {
             return self.return_from_call(function, goroutine);
         }
+        self.probe_addresses(Probe::Return(function), &unprobed)?;
         self.arm_mark(function)
     }
 

@@ -22,8 +22,8 @@ pub type Places = BTreeSet<u32>;
 #[derive(Default)]
 pub struct Coverage {
     counters: Option<Counters>,
-    /// For each function with counters that has run and is the user's: its id, and the places of each block.
-    counted: HashMap<Key, Option<(u32, Vec<Vec<u32>>)>>,
+    /// The functions with counters that have run. `None` is one that is not the user's.
+    counted: HashMap<Key, Option<Counted>>,
     /// The lines of each file, without comments.
     code: HashMap<String, Vec<String>>,
     last_place: u32,
@@ -32,6 +32,12 @@ pub struct Coverage {
     /// What has run before the first test, and has not been sent.
     outside_tests: Places,
     tests_offered: u64,
+}
+
+struct Counted {
+    id: u32,
+    /// The places of each block.
+    blocks: Vec<Vec<u32>>,
 }
 
 impl Coverage {
@@ -104,7 +110,7 @@ impl Session<'_> {
                 let function = self.learn_blocks(change.key)?;
                 self.observer.coverage.counted.insert(change.key, function);
             }
-            if let Some(Some((id, blocks))) = self.observer.coverage.counted.get(&change.key) {
+            if let Some(Some(Counted { id, blocks })) = self.observer.coverage.counted.get(&change.key) {
                 places.extend(change.blocks.iter().flat_map(|block| blocks.get(*block)).flatten());
                 calls.push((*id, change.calls));
             }
@@ -120,13 +126,13 @@ impl Session<'_> {
     }
 
     /// Finds the function that has these counters, and tells the core of its places.
-    fn learn_blocks(&mut self, key: Key) -> Result<Option<(u32, Vec<Vec<u32>>)>> {
+    fn learn_blocks(&mut self, key: Key) -> Result<Option<Counted>> {
         self.load_functions()?;
         let Some(counters) = &mut self.observer.coverage.counters else { return Ok(None) };
         let described = counters.describe(&self.rpc, key)?;
         let Some(id) = self.function_with(&described) else { return Ok(None) };
         if !self.observer.wants_coverage() {
-            return Ok(Some((id, vec![])));
+            return Ok(Some(Counted { id, blocks: vec![] }));
         }
         let (coverage, file) = (&mut self.observer.coverage, &self.observer.functions.get(id).start.file);
         let read = || code_only(&self.sources.text(file).unwrap_or_default()).lines().map(str::to_owned).collect();
@@ -142,7 +148,7 @@ impl Session<'_> {
             blocks.push(places);
         }
         self.tell_code(id, &told);
-        Ok(Some((id, blocks)))
+        Ok(Some(Counted { id, blocks }))
     }
 
     fn function_with(&self, described: &Described) -> Option<u32> {
