@@ -53,6 +53,11 @@ pub fn is_named_function(function: &str) -> bool {
     }
 }
 
+/// `TestTotal/empty` becomes `TestTotal`.
+pub fn test_function(test: &str) -> &str {
+    test.split_once('/').map_or(test, |(function, _)| function)
+}
+
 /// A regular expression that matches `text` literally.
 pub fn quote_pattern(text: &str) -> String {
     let mut pattern = String::new();

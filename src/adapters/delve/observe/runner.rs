@@ -17,7 +17,7 @@ use crate::adapters::delve::api::{Frame, Scope, State};
 use crate::adapters::delve::code::Code;
 use crate::adapters::delve::failures::{FAIL, LOG, TEST_FAILURE};
 use crate::adapters::delve::inspect::MAX_FRAMES;
-use crate::adapters::delve::names::quote_pattern;
+use crate::adapters::delve::names::{quote_pattern, test_function};
 use crate::adapters::delve::running::Stop;
 use crate::dap::extension::Exception;
 use crate::dap::observing::{TEST, TestEvent, TestState};
@@ -118,7 +118,7 @@ impl Tests {
 impl Session<'_> {
     /// Each test costs two stops. If the scope is sure to be in one test function, those before it need none.
     pub(super) fn probe_scope_function(&mut self) -> Result<bool> {
-        let function = self.observer.wanted_test().and_then(|name| name.split('/').next()).unwrap_or_default();
+        let function = self.observer.wanted_test().map_or("", test_function);
         let is_test = function.starts_with("Test") && function != "TestMain";
         // The runner sets the limit on parallel tests before the first, and a filter may leave the function out.
         if !is_test || self.observer.wants_coverage() || self.has_flag("run")? || self.has_flag("skip")? {
@@ -251,7 +251,8 @@ impl Session<'_> {
     pub(super) fn credit_tests(&mut self, places: &Places) {
         let tests = &mut self.observer.tests;
         for id in &tests.running {
-            let Some(ran) = tests.live.get_mut(id).and_then(|test| test.ran.as_mut()) else { continue };
+            // `t.Error` lets a test go on, but what it runs from there cannot have caused the failure.
+            let Some(Test { ran: Some(ran), failure: None, .. }) = tests.live.get_mut(id) else { continue };
             ran.recent.extend(places);
             if tests.running.len() > 1 && !places.is_empty() && !tests.has_warned_of_overlap {
                 tests.has_warned_of_overlap = true;
@@ -315,6 +316,7 @@ impl Session<'_> {
         let Some(exception) = stop.exception().filter(|_| self.breakpoints.has_probe(Probe::TestEnd)) else {
             return Ok(());
         };
+        self.collect_at_boundary(false)?;
         let frames = self.rpc.frames(stop.goroutine, MAX_FRAMES)?;
         let failure = Failure { exception, place: frames.into_iter().find(|frame| self.sources.is_users(&frame.file)) };
         let tests = &mut self.observer.tests;
@@ -407,7 +409,7 @@ impl Session<'_> {
         let failure = test.failure.or(test.subtest_failure);
         if let Some(parent) = test.parent.and_then(|id| tests.live.get_mut(&id)) {
             parent.subtest_failure = parent.subtest_failure.take().or(failure.clone());
-            if let (Some(above), Some(ran)) = (&mut parent.ran, &test.ran) {
+            if let (Some(above), None, Some(ran)) = (&mut parent.ran, &parent.failure, &test.ran) {
                 above.earlier.extend(ran.recent.iter().chain(&ran.earlier));
             }
         }
