@@ -118,14 +118,6 @@ fn tests_that_overlap_share_lines_with_a_warning_but_no_calls() {
 }
 
 #[test]
-fn what_runs_after_the_first_failure_is_no_suspect() {
-    let Some(client) = client() else { return };
-    let reply = ask(&client, "explain_failure", "./books -run 'TestGoesOn|Example_credit'", json!({}));
-    assert_blames_sign(&reply, "TestGoesOn", 1);
-    assert_eq!(reply["suspects"].as_array().unwrap().len(), 2, "{reply}");
-}
-
-#[test]
 fn a_panic_fails_its_subtest() {
     let Some(client) = client() else { return };
     let reply = ask(&client, "explain_failure", "./books -run TestPanic", json!({}));

@@ -251,8 +251,7 @@ impl Session<'_> {
     pub(super) fn credit_tests(&mut self, places: &Places) {
         let tests = &mut self.observer.tests;
         for id in &tests.running {
-            // `t.Error` lets a test go on, but what it runs from there cannot have caused the failure.
-            let Some(Test { ran: Some(ran), failure: None, .. }) = tests.live.get_mut(id) else { continue };
+            let Some(ran) = tests.live.get_mut(id).and_then(|test| test.ran.as_mut()) else { continue };
             ran.recent.extend(places);
             if tests.running.len() > 1 && !places.is_empty() && !tests.has_warned_of_overlap {
                 tests.has_warned_of_overlap = true;
@@ -316,7 +315,6 @@ impl Session<'_> {
         let Some(exception) = stop.exception().filter(|_| self.breakpoints.has_probe(Probe::TestEnd)) else {
             return Ok(());
         };
-        self.collect_at_boundary(false)?;
         let frames = self.rpc.frames(stop.goroutine, MAX_FRAMES)?;
         let failure = Failure { exception, place: frames.into_iter().find(|frame| self.sources.is_users(&frame.file)) };
         let tests = &mut self.observer.tests;
@@ -409,7 +407,7 @@ impl Session<'_> {
         let failure = test.failure.or(test.subtest_failure);
         if let Some(parent) = test.parent.and_then(|id| tests.live.get_mut(&id)) {
             parent.subtest_failure = parent.subtest_failure.take().or(failure.clone());
-            if let (Some(above), None, Some(ran)) = (&mut parent.ran, &parent.failure, &test.ran) {
+            if let (Some(above), Some(ran)) = (&mut parent.ran, &test.ran) {
                 above.earlier.extend(ran.recent.iter().chain(&ran.earlier));
             }
         }

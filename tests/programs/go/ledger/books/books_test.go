@@ -57,13 +57,6 @@ func TestOverlap(t *testing.T) {
 	}
 }
 
-func TestGoesOn(t *testing.T) {
-	if got := money.Format(-200); got != "-2" {
-		t.Errorf("got %s", got)
-	}
-	money.Share(6, 3)
-}
-
 func TestPanic(t *testing.T) {
 	for _, people := range []int{2, 0} {
 		t.Run(fmt.Sprint(people), func(t *testing.T) {
