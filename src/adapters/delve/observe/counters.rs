@@ -1,14 +1,15 @@
 //! The counters that `go build -cover` gives each block of statements, read from the program's memory.
 //!
-//! The layouts are those of `internal/coverage` in Go's source, which have been the same since Go 1.20.
+//! The layouts are those of `internal/coverage` in the source of Go 1.26.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use crate::adapters::delve::api::Scope;
+use crate::adapters::delve::api::{PREVIEW, Scope};
 use crate::adapters::delve::rpc::Rpc;
 use crate::error::{Result, error};
 
+const PACKAGES: &str = r#""internal/coverage/rtcov".Meta.List"#;
 /// A function's counters follow three words: how many they are, its package's number and its own.
 const HEADER_WORDS: usize = 3;
 /// Where a package's description has the numbers of the strings with its name and its path, the number of its
@@ -44,8 +45,9 @@ pub struct Described {
 }
 
 impl Counters {
-    /// `None` if the binary has none.
+    /// `None` if the binary has none, or its version of Go keeps their descriptions elsewhere.
     pub fn find(rpc: &Rpc) -> Option<Self> {
+        rpc.eval_as_is(Scope::top(-1), PACKAGES, PREVIEW).ok()?;
         let [start, end] = numbers(rpc, ["runtime.firstmoduledata.covctrs", "runtime.firstmoduledata.ecovctrs"])?;
         let bytes = end.checked_sub(start).filter(|bytes| (1..MAX_BYTES).contains(bytes))?;
         Some(Self { address: start, last: vec![0; bytes as usize / 4], descriptions: HashMap::new() })
@@ -78,7 +80,7 @@ impl Counters {
         let description = match self.descriptions.entry(package) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
-                let entry = format!(r#""internal/coverage/rtcov".Meta.List[{package} - 1]"#);
+                let entry = format!("{PACKAGES}[{package} - 1]");
                 let [address, length] =
                     numbers(rpc, [&format!("uintptr({entry}.P)"), &format!("{entry}.Len")]).ok_or_else(unknown)?;
                 place.insert(rpc.memory(address, length.min(MAX_BYTES))?)
