@@ -17,7 +17,7 @@ pub enum Event {
         name: String,
         is_main: bool,
     },
-    Stopped(Stopped),
+    Stopped(Box<Stopped>),
     ThreadExited(i64),
     BreakpointChanged(Breakpoint),
     Output {

@@ -18,7 +18,7 @@ pub const CALLS: &str = "mcpCalls";
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Observe {
-    /// The end of the name of the one test that matters.
+    /// The name of the one test that matters.
     pub test: Option<String>,
     pub coverage: bool,
     pub calls: Option<WantedCalls>,

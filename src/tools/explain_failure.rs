@@ -6,14 +6,14 @@ use super::reply::{self, Warnings};
 use super::report::{self, News};
 use super::schema::arguments;
 use super::show::{self, Exception, Exit};
-use super::{Call, Effect, Tool};
+use super::{Call, Effect, Tool, explanation};
 use crate::config::Config;
 use crate::dap::observing::TestState;
 use crate::error::Result;
 use crate::json::{Fields, ToJson, records};
 use crate::ops::inspect::source;
 use crate::ops::observe::explain::{self, Explanation, Question};
-use crate::ops::observe::rank::{self, Reason};
+use crate::ops::observe::rank;
 use crate::ops::observe::survey::Launcher;
 use crate::ops::observe::tree;
 use crate::ops::observe::verdict::{Kind, Verdict};
@@ -120,7 +120,7 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
     warning.add_all(gaps.iter().cloned());
     if let Some(cut_short) = &survey.cut_short {
         warning.add(report::explain(cut_short));
-        warning.add_all(narrower(explanation, &spelling));
+        warning.add_all(explanation::narrower(explanation, &spelling));
     }
     let output = News::take(run, &mut warning).output;
     // A failed test's message says it better than the runner's report.
@@ -136,7 +136,7 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
         suspects: vec![],
         other_failures: other_failures.map(|(_, test)| show::test_name(config, &test.told.name)).collect(),
         runs: explanation.runs,
-        note: notes(explanation, arguments),
+        note: explanation::notes(explanation, arguments.test.is_some(), count_tests(explanation).passed),
         exit: Exit::of(survey.status.as_ref()),
         warning,
         output: if is_output_news { text::tail(&output, OUTPUT_BYTES).to_owned() } else { String::new() },
@@ -204,88 +204,19 @@ fn show_suspect(
 ) -> Suspect {
     let (observed, masking) = (&explanation.survey.observed, recorded.config.masking());
     let (function, log) = (&observed.code().functions()[suspect.function], observed.calls());
-    // The call that the evidence names, then those that ran the line or stand out, then the last ones.
+    // Those that ran the line or stand out, then the last ones.
     let mut own: Vec<usize> =
         (0..log.calls().len()).filter(|it| log.calls()[*it].function == suspect.function).collect();
-    own.sort_by_key(|index| (Some(*index) == suspect.call, log.calls()[*index].marked, is_notable[*index], *index));
+    own.sort_by_key(|index| (log.calls()[*index].marked, is_notable[*index], *index));
     let mut chosen = own.split_off(own.len().saturating_sub(most_calls));
     chosen.sort_unstable();
-    let reasons: Vec<_> = suspect.reasons.iter().map(|reason| word(explanation, recorded.config, reason)).collect();
     Suspect {
         function: recorded.name(suspect.function),
         file: recorded.file(suspect.function),
         line: suspect.line,
         source: source::shown_at(masking, &function.file, suspect.line),
-        evidence: reasons.join("; "),
+        evidence: masking.text(&explanation::evidence(explanation, suspect)).into_owned(),
         call_count: log.count_of(suspect.function),
         calls: chosen.into_iter().map(|index| recorded.call(index, chars)).collect(),
     }
-}
-
-fn word(explanation: &Explanation, config: &Config, reason: &Reason) -> String {
-    let is_hung = explanation.verdict.as_ref().is_some_and(|verdict| verdict.kind == Kind::Hung);
-    match reason {
-        Reason::Ran { failing, passing, is_line } => format!(
-            "this {} ran in {failing} of {} failing tests and {passing} of {} passing",
-            if *is_line { "line" } else { "function" },
-            explanation.other_failing.len() + 1,
-            explanation.passing.len()
-        ),
-        Reason::Innermost if is_hung => "the program was here when time ran out".into(),
-        Reason::Innermost => "the failure was raised here".into(),
-        Reason::OnStack => "it is on the failure's stack".into(),
-        Reason::Origin(value) if !config.explicit_variables => {
-            format!("it was the first to return {}", text::clip(&config.masking().text(value), 40))
-        }
-        Reason::Origin(_) => "it was the first to return a value of the message".into(),
-    }
-}
-
-/// The file of the failure, or of the last test that started, is a run that would fit.
-fn narrower(Explanation { survey, verdict, .. }: &Explanation, spelling: &Spelling) -> Option<String> {
-    let tests = survey.observed.tests();
-    let test = verdict.as_ref().and_then(|verdict| tests.get(verdict.test?)).or(tests.last())?;
-    let file = spelling.of_file(&test.told.file.as_ref()?.to_string_lossy());
-    Some(format!("Or narrow `command` to the tests in {file}."))
-}
-
-/// What the reader must know to weigh the answer.
-fn notes(explanation: &Explanation, arguments: &ExplainFailure) -> Warnings {
-    let Explanation { survey, suspects, passing, .. } = explanation;
-    let mut notes = Warnings::default();
-    let has_tests = !survey.observed.tests().is_empty();
-    let Some(verdict) = &explanation.verdict else {
-        notes.add(match &arguments.test {
-            _ if survey.cut_short.is_some() => "Nothing had failed yet.",
-            Some(_) if has_tests => "No test of that name failed.",
-            _ if has_tests => "No test failed. If one fails only sometimes, call this again.",
-            _ => "The command ran no tests and exited with 0, so nothing failed. For wrong output, use trace_calls.",
-        });
-        return notes;
-    };
-    match verdict.kind {
-        Kind::Failed => {}
-        Kind::Flaky => notes.add("It fails only sometimes: it passed when run again, so no calls are shown."),
-        Kind::Crashed => notes.add("The process crashed or exited before its end."),
-        Kind::Hung => notes.add("It hangs, or is very slow. debug_command, then diagnose_hang, shows every thread."),
-        Kind::OutsideTests if has_tests => notes.add("No test failed, but the command did."),
-        Kind::OutsideTests => notes.add("No test ran: this is a plain program, or its tests could not be collected."),
-    }
-    if explanation.runs > 1 {
-        notes.add(if explanation.runs == 2 { "The command ran twice." } else { "The command ran three times." });
-    }
-    let passed = count_tests(explanation).passed;
-    if suspects.is_empty() {
-        notes.add("It ran none of your functions outside the tests, so there are no suspects.");
-    } else if passing.is_empty() {
-        notes.add(if has_tests {
-            "No passing test was recorded, so the ranking is from the failing run alone. Give a wider `command`, such \
-             as the test's whole file, or a `passingCommand`."
-        } else {
-            "There is no passing run, so the ranking is from the failing one alone. Give a `passingCommand`."
-        });
-    } else if passing.len() < passed {
-        notes.add(format!("The ranking rests on a sample of {} of the {passed} passing tests.", passing.len()));
-    }
-    notes
 }

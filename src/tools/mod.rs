@@ -9,6 +9,7 @@ mod compare_runs;
 mod compat;
 mod control;
 mod explain_failure;
+mod explanation;
 mod guide;
 mod hang;
 mod launch;

@@ -105,8 +105,8 @@ impl Ctest {
     /// Each test costs a debugger's start. Half of the budget goes to the first tests, and half is spread over all.
     fn is_worth_debugging(&self, test: &CtestTest, progress: &Progress) -> bool {
         let Some(observe) = self.observe.as_ref().filter(|_| !test.has_many_cases()) else { return true };
-        if let Some(end) = &observe.test {
-            let is_named = |test: &CtestTest| test.reported_name().ends_with(end);
+        if let Some(name) = &observe.test {
+            let is_named = |test: &CtestTest| test.reported_name() == *name;
             return is_named(test) && !progress.is_debugged.keys().any(|earlier| is_named(&self.tests[*earlier]));
         }
         if !observe.coverage {

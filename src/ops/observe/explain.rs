@@ -1,23 +1,20 @@
 //! From a failing command to its suspects: one run for what each test ran, and one for the failing test's calls.
 
 use std::cell::OnceCell;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::names::last_word;
+use super::evidence::Sources;
 use super::rank::{self, Evidence, Suspect};
 use super::recording;
-use super::survey::{Failure, LAST_LOOK, Launcher, Plan, Survey};
+use super::survey::{LAST_LOOK, Launcher, Plan, Survey};
 use super::verdict::{Kind, Verdict};
 use crate::adapters::Exceptions;
-use crate::dap::StackFrame;
 use crate::dap::observing::{Observe, TestState, WantedCalls, WantedFunction};
 use crate::error::Result;
-use crate::languages;
 use crate::ops::paths;
 use crate::ops::trace::OneShotRun;
 use crate::session::Context;
-use crate::session::observed::{Code, Observations, PlaceSet};
+use crate::session::observed::{Observations, PlaceSet};
 
 /// How many of the likeliest functions have their calls recorded where not all can be.
 const WANTED_FUNCTIONS: usize = 8;
@@ -162,7 +159,7 @@ impl Explanation {
     fn add_calls(&mut self, question: &Question<'_>, context: &Context, verdict: &Verdict) -> Result<()> {
         let (observed, name) = (&self.survey.observed, verdict.failure.test.as_deref());
         let earlier = &observed.tests()[..verdict.test.unwrap_or_default()];
-        if name.is_some_and(|name| earlier.iter().any(|test| test.told.name.ends_with(name))) {
+        if name.is_some_and(|name| earlier.iter().any(|test| test.told.name == name)) {
             self.gaps.push("An earlier test has the same name, so no calls were recorded. Rename one.".into());
             return Ok(());
         }
@@ -201,37 +198,21 @@ impl Explanation {
     fn rank(&mut self, verdict: &Verdict) {
         let (observed, failure) = (&self.survey.observed, &verdict.failure);
         let cwd = paths::real(&self.survey.one_shot.run.recipe.cwd);
+        let sources = Sources::read(observed.code(), &self.failing, failure, &cwd);
         self.suspects = rank::rank(&Evidence {
             code: observed.code(),
-            is_candidate: &candidates(observed.code(), &self.failing, &cwd, failure),
-            test: failure.test.as_deref().unwrap_or_default(),
-            exception: failure.exception.as_ref(),
+            is_candidate: &sources.is_candidate,
+            driver: sources.driver,
             failing: &self.failing,
-            other_failing: &self.other_failing.iter().collect::<Vec<_>>(),
-            passing: &self.passing.iter().collect::<Vec<_>>(),
-            stack: &failure.frames.iter().filter_map(|frame| locate(observed.code(), frame)).collect::<Vec<_>>(),
+            other_failing: &self.other_failing,
+            passing: &self.passing,
             calls: observed.calls().calls(),
+            exception: failure.exception.as_ref(),
+            stack: &sources.stack,
+            test_name: failure.test.as_deref().unwrap_or_default(),
+            test_file: &sources.test_file,
+            test_text: &sources.test_text,
+            lines: &sources.lines,
         });
     }
-}
-
-/// The functions outside test files. If the failing test ran none, the code under test is beside the tests.
-fn candidates(code: &Code, failing: &PlaceSet, cwd: &Path, failure: &Failure) -> Vec<bool> {
-    let functions = code.functions().iter();
-    let outside: Vec<_> = functions.clone().map(|it| !it.is_test && !languages::is_test_file(&it.file, cwd)).collect();
-    if failing.iter().any(|place| outside[code.places()[place].function]) {
-        return outside;
-    }
-    let is_the_test = |name: &str| failure.test.as_ref().is_some_and(|test| test.ends_with(name));
-    functions.map(|function| !function.is_test && !is_the_test(&function.name)).collect()
-}
-
-/// The function that a frame is in, with the frame's line: the one with a place nearest above that line.
-fn locate(code: &Code, frame: &StackFrame) -> Option<(usize, i64)> {
-    let file = paths::real(frame.path()?);
-    let is_in_file: Vec<_> = code.functions().iter().map(|function| function.file == file).collect();
-    let above = code.places().iter().filter(|place| is_in_file[place.function] && place.line <= frame.line);
-    let is_named = |function: usize| frame.name.contains(last_word(&code.functions()[function].name));
-    let place = above.filter(|place| is_named(place.function) || place.line == frame.line);
-    Some((place.max_by_key(|place| (place.line, is_named(place.function)))?.function, frame.line))
 }

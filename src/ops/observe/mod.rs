@@ -1,6 +1,7 @@
 //! Running a program to learn what its tests ran and which calls they made, and what follows from that.
 
 pub mod diverge;
+mod evidence;
 pub mod explain;
 mod names;
 pub mod rank;

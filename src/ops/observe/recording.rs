@@ -43,7 +43,7 @@ pub fn budget_ms(deadline: Instant) -> u64 {
     deadline.saturating_duration_since(Instant::now()).as_millis() as u64 / 2
 }
 
-/// Runs the command up to the end of the test whose name ends with `test`, or to its own end.
+/// Runs the command up to the end of the test named `test`, or to its own end.
 pub fn record(
     launch: &Launcher<'_>,
     context: &Context,

@@ -163,7 +163,7 @@ pub fn find_test<'a>(tests: impl Iterator<Item = &'a Test>, part: &str) -> Optio
     tests.filter(|test| test.told.name.contains(part)).min_by_key(closeness)
 }
 
-/// If `part` was to select a test of this run and no name ended with it, the whole name to give instead.
+/// If `part` was to select a test of this run and is no whole name, the whole name to give instead.
 pub fn retry_with_whole_name(run: &Run, part: Option<&str>) -> Result<Option<String>> {
     run.read(|state| {
         let observed = state.observations();
@@ -172,7 +172,7 @@ pub fn retry_with_whole_name(run: &Run, part: Option<&str>) -> Result<Option<Str
     })
 }
 
-/// The whole name of the test that `part` names, in a run where no name ended with it.
+/// The whole name of the test that `part` names.
 pub fn whole_name(observed: &Observations, part: &str) -> Result<String> {
     if let Some(test) = find_test(observed.tests().iter(), part) {
         return Ok(test.told.name.clone());

@@ -45,7 +45,7 @@ pub struct Observations {
     ended: usize,
     coverage_bytes: usize,
     outside_tests: PlaceSet,
-    /// The end of the name of the one test that matters, and that test once it has started.
+    /// The name of the one test that matters, and that test once it has started.
     focus: Option<String>,
     focused: Option<usize>,
     calls: CallLog,
@@ -166,7 +166,7 @@ impl Observations {
         self.tests.push(Test { told: told.clone(), began: Instant::now(), ran: None });
         self.latest_by_name.insert(told.name.clone(), index);
         self.running.push(index);
-        if self.focused.is_none() && self.focus.as_ref().is_some_and(|end| told.name.ends_with(end)) {
+        if self.focused.is_none() && self.focus.as_ref() == Some(&told.name) {
             self.focused = Some(index);
         }
         index

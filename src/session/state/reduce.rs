@@ -120,7 +120,7 @@ impl State {
                     self.targets.values_mut().for_each(|target| target.is_main = target.id == id);
                 }
             }
-            Event::Stopped(stopped) => self.arrive(id, Arrival::Stopped(stopped.into())),
+            Event::Stopped(stopped) => self.arrive(id, Arrival::Stopped(stopped)),
             Event::ThreadExited(thread) => self.handles.forget_thread(id, thread),
             Event::BreakpointChanged(answer) => self.on_breakpoint_changed(id, &answer),
             Event::Output { category, text } => self.transcript.add_event(category, &text),

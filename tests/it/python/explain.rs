@@ -132,7 +132,7 @@ fn a_suspect_with_a_namesake_still_leads_to_its_own_call() {
     let reply = explain(&stage, library, tests, json!({}));
     let suspect = &reply["suspects"][0];
     assert_has(suspect, json!({"function": "lib.parse", "callCount": 1, "calls": [{"call": 1, "returned": "0"}]}));
-    for test in ["test_lib.py::test_a", "::test_a", "py::test_a"] {
+    for test in ["test_lib.py::test_a", "test_a"] {
         let selection = json!({"function": suspect["function"], "call": 1, "test": test});
         let trace = stage.ask("trace_function", "pytest -q -p no:cacheprovider test_lib.py", selection);
         assert_has(&trace, json!({"args": {"text": "'b'"}, "returned": "0"}));
@@ -140,6 +140,16 @@ fn a_suspect_with_a_namesake_still_leads_to_its_own_call() {
     let trace = stage.ask("trace_function", &stage.tests, json!({"function": "discount", "test": "small_disc"}));
     assert_eq!(trace["args"]["percent"], "5");
     assert_contains(trace["warning"].clone(), "ran twice");
+}
+
+#[test]
+fn a_main_that_checks_the_result_comes_after_what_it_called() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let source = "import sys, shop\ndef main(percent):\n    if shop.checkout(100, percent, 1) != 105 - percent:\n        \
+        print('wrong')\n        sys.exit(1)\nmain(int(sys.argv[1]))\n";
+    stage.project.write("check.py", source);
+    let reply = stage.ask("explain_failure", "python check.py 25", json!({"passingCommand": "python check.py 5"}));
+    assert_eq!(reply["suspects"][0]["function"], "discount", "{reply}");
 }
 
 #[test]

@@ -97,7 +97,7 @@ class Observer:
             self.recorder.close()
         if not self.is_focused and self.asked.get("coverage"):
             self.coverage.sample(test)
-        if self.is_focused and not self.focus and name.endswith(self.asked["test"]):
+        if self.is_focused and not self.focus and name == self.asked["test"]:
             self.focus = test
             self.program.unmute()
             self.open_scope(test)

@@ -31,7 +31,7 @@ class Observer:
         # The test that is running.
         self.test: str | None = None
         self.is_in_scope = True
-        # The end of the name of the test that is to be the scope, until it has started.
+        # The name of the test that is to be the scope, until it has started.
         self._awaited: str | None = None
         self._coverage: covering.Coverage | None = None
         self._log: CallLog | None = None
@@ -110,7 +110,7 @@ class Observer:
             self._functions.test_files.add(real(file))
         if self._log and (self._asked.get("calls") or {}).get("untilTests"):
             self.stop()
-        if self._awaited is not None and name.endswith(self._awaited):
+        if name == self._awaited:
             self._awaited, self.is_in_scope = None, True
             self._start(self._asked)
         self._switch_coverage(name)

@@ -1,0 +1,98 @@
+//! The sentences of `explain_failure`: why a suspect is one, and how far to trust the ranking.
+
+use super::reply::Warnings;
+use crate::ops::observe::explain::Explanation;
+use crate::ops::observe::rank::{Extent, Reason, Suspect, Tally};
+use crate::ops::observe::verdict::Kind;
+use crate::ops::paths::Spelling;
+
+/// A first suspect with less than this share of the odds does not stand out.
+const LIKELY: f64 = 0.3;
+
+pub fn evidence(explanation: &Explanation, suspect: &Suspect) -> String {
+    suspect.reasons.iter().map(|it| reason(explanation, it)).collect::<Vec<_>>().join("; ")
+}
+
+fn reason(explanation: &Explanation, reason: &Reason) -> String {
+    let is_hung = explanation.verdict.as_ref().is_some_and(|verdict| verdict.kind == Kind::Hung);
+    match reason {
+        Reason::Ran(extent, Tally { failing, passing, .. }) => {
+            let what = match extent {
+                Extent::Function => "this function",
+                Extent::Line => "this line",
+                Extent::Branch => "a branch on this line",
+            };
+            let (all_failing, all_passing) = (explanation.other_failing.len() + 1, explanation.passing.len());
+            format!("{what} ran in {failing} of {all_failing} failing tests and {passing} of {all_passing} passing")
+        }
+        Reason::ApartFromNearest => "the most similar passing tests skip part of it".into(),
+        Reason::Innermost if is_hung => "it was here when time ran out".into(),
+        Reason::OnExceptionsWay if is_hung => "it was under way when time ran out".into(),
+        Reason::Innermost => "the failure was raised here".into(),
+        Reason::OnExceptionsWay => "the failure's exception passed through it".into(),
+        Reason::Late => "it was among the last calls".into(),
+        Reason::Name(words) => format!("its name and the test's share: {}", words.join(", ")),
+        Reason::Lines(words) => format!("its lines and the failure share: {}", words.join(", ")),
+        Reason::File => "its file is named like the test".into(),
+    }
+}
+
+/// The file of the failure, or of the last test that started, is a run that would fit.
+pub fn narrower(Explanation { survey, verdict, .. }: &Explanation, spelling: &Spelling) -> Option<String> {
+    let tests = survey.observed.tests();
+    let test = verdict.as_ref().and_then(|verdict| tests.get(verdict.test?)).or(tests.last())?;
+    let file = spelling.of_file(&test.told.file.as_ref()?.to_string_lossy());
+    Some(format!("Or narrow `command` to the tests in {file}."))
+}
+
+/// What the reader must know to weigh the answer.
+pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warnings {
+    let Explanation { survey, suspects, passing, .. } = explanation;
+    let mut notes = Warnings::default();
+    let has_tests = !survey.observed.tests().is_empty();
+    let Some(verdict) = &explanation.verdict else {
+        notes.add(match (names_test, has_tests) {
+            _ if survey.cut_short.is_some() => "Nothing had failed yet.",
+            (true, true) => "No test of that name failed.",
+            (false, true) => "No test failed. If one fails only sometimes, call this again.",
+            _ => "The command ran no tests and exited with 0, so nothing failed. For wrong output, use trace_calls.",
+        });
+        return notes;
+    };
+    match verdict.kind {
+        Kind::Failed => {}
+        Kind::Flaky => notes.add("It fails only sometimes: it passed when run again, so no calls are shown."),
+        Kind::Crashed => notes.add("The process crashed or exited before its end."),
+        Kind::Hung => notes.add("It hangs, or is very slow. debug_command, then diagnose_hang, shows every thread."),
+        Kind::OutsideTests if has_tests => notes.add("No test failed, but the command did."),
+        Kind::OutsideTests => notes.add("No test ran: this is a plain program, or its tests could not be collected."),
+    }
+    if explanation.runs > 1 {
+        notes.add(if explanation.runs == 2 { "The command ran twice." } else { "The command ran three times." });
+    }
+    if suspects.is_empty() {
+        notes.add("It ran none of your functions outside the tests, so there are no suspects.");
+    } else if passing.is_empty() {
+        notes.add(if has_tests {
+            "No passing test was recorded, so the ranking is from the failing run alone. Give a wider `command`, such \
+             as the test's whole file, or a `passingCommand`."
+        } else {
+            "There is no passing run, so the ranking is from the failing one alone. Give a `passingCommand`."
+        });
+    } else if passing.len() < passed {
+        notes.add(format!("The ranking rests on a sample of {} of the {passed} passing tests.", passing.len()));
+    }
+    if suspects.len() > 1 && !stands_out(&suspects[0], passing.len()) {
+        notes.add("No function stands out, so take these as guesses. trace_calls shows all of the test's calls.");
+    }
+    notes
+}
+
+/// It is likely enough, and more than its words speak for it.
+fn stands_out(suspect: &Suspect, all_passing: usize) -> bool {
+    let is_strong = |reason: &Reason| match reason {
+        Reason::Ran(_, tally) => tally.passing < all_passing,
+        other => matches!(other, Reason::Innermost | Reason::OnExceptionsWay),
+    };
+    suspect.likelihood >= LIKELY && suspect.reasons.iter().any(is_strong)
+}
