@@ -92,6 +92,7 @@ abstract class Breakpoint {
 
     /** Applies the rule to one pass, and says whether it stops the program. */
     boolean stops(ThreadReference thread) {
+        if (!session.observer.isInScope(thread)) return false;
         Json rule = wanted.get("mcp");
         tell("reached", null);
         Frame frame = new Frame(session, thread, 0);

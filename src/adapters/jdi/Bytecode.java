@@ -67,10 +67,22 @@ final class Bytecode {
     List<Integer> jumpsToStart() {
         List<Integer> found = new ArrayList<>();
         for (int at = 0; at < code.limit(); at = next(at)) {
-            boolean jumps = opcode(at) >= IFEQ && opcode(at) <= GOTO || opcode(at) == IFNULL || opcode(at) == IFNONNULL;
-            if (jumps && at + code.getShort(at + 1) == 0) found.add(at);
+            if ((isBranch(at) || opcode(at) == GOTO) && at + code.getShort(at + 1) == 0) found.add(at);
         }
         return found;
+    }
+
+    /** The indexes of the instructions that follow a conditional jump, taken or not. */
+    List<Integer> branches() {
+        List<Integer> found = new ArrayList<>();
+        for (int at = 0; at < code.limit(); at = next(at)) {
+            if (isBranch(at)) found.addAll(List.of(next(at), at + code.getShort(at + 1)));
+        }
+        return found;
+    }
+
+    private boolean isBranch(int at) {
+        return opcode(at) >= IFEQ && opcode(at) < GOTO || opcode(at) == IFNULL || opcode(at) == IFNONNULL;
     }
 
     boolean followsMonitorEntry(long index) {

@@ -12,6 +12,7 @@ import com.sun.jdi.event.EventSet;
 import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.event.LocatableEvent;
 import com.sun.jdi.event.ModificationWatchpointEvent;
+import com.sun.jdi.request.EventRequest;
 import com.sun.jdi.request.StepRequest;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -63,7 +64,8 @@ final class Control {
     }
 
     void accept(EventSet events) {
-        if (!prepares(events)) unjudged.add(events);
+        session.observer.notice(events);
+        if (!prepares(events) && events.suspendPolicy() != EventRequest.SUSPEND_NONE) unjudged.add(events);
     }
 
     /** Deals with the events if they announce a class, which must never wait: a call may need that class. */
@@ -73,6 +75,7 @@ final class Control {
             session.breakpoints.prepared(event.referenceType());
             session.exceptions.prepared(event.referenceType());
             session.children.prepared(event.referenceType());
+            session.observer.prepared(event.referenceType());
         } finally {
             events.resume();
         }
@@ -130,6 +133,7 @@ final class Control {
         boolean stepping = step != null && step.thread.equals(thread);
         // The step hears first, so that it is switched off while conditions call into the program.
         boolean moved = stepping && step.observe(events);
+        session.observer.accept(events);
         Stop verdict = null;
         for (Event event : events) {
             if (event instanceof BreakpointEvent hit && session.children.owns(hit)) session.children.starting(hit);
@@ -147,6 +151,7 @@ final class Control {
 
     /** Nothing but the trace stops the program while there is one. */
     private Stop judgeInTrace(EventSet events, ThreadReference thread) {
+        session.observer.accept(events);
         for (Event event : events) {
             if (event instanceof BreakpointEvent hit && session.children.owns(hit)) session.children.starting(hit);
         }
@@ -185,7 +190,7 @@ final class Control {
         for (Breakpoint breakpoint : next.hit) ids.add(breakpoint.id);
         session.wire.event("stopped", "reason", next.reason, "threadId", next.thread.uniqueID(), "allThreadsStopped",
                 !next.threadOnly, "hitBreakpointIds", ids.isEmpty() ? null : ids, "description", next.description,
-                "warning", warning(next));
+                "warning", warning(next), "mcpTest", next.test);
     }
 
     private String warning(Stop next) {

@@ -70,7 +70,8 @@ final class Exceptions {
 
     Stop judge(ExceptionEvent event) throws Exception {
         // Each finally block on the way out throws the same exception again.
-        if (request == null || event.exception().equals(reported) || !matters(event)) return null;
+        if (request == null || session.observer.owns(event)) return null;
+        if (event.exception().equals(reported) || !matters(event)) return null;
         reported = event.exception();
         Stop stop = new Stop(event.thread(), "exception");
         stop.exception = event.exception();
@@ -78,6 +79,7 @@ final class Exceptions {
         stop.message = messageAtStop(new Frame(session, stop.thread, 0), stop.exception);
         String type = stop.exception.referenceType().name();
         stop.description = stop.message.isEmpty() ? type : type + ": " + stop.message;
+        if (!all && underRunner) stop.test = session.observer.tests.nameOn(stop.thread);
         return stop;
     }
 
@@ -159,12 +161,16 @@ final class Exceptions {
         return type + "." + method + ":" + line;
     }
 
+    private String messageAtStop(Frame frame, ObjectReference exception) throws Exception {
+        return all ? message(frame, exception) : finalMessage(frame, exception);
+    }
+
     /**
      * The JVM or the test runner is about to ask an uncaught exception too, so there a library's method may run. The
      * user's own never does: a call that the debugger has made cannot be ended.
      */
-    private String messageAtStop(Frame frame, ObjectReference exception) throws Exception {
-        if (all || session.sources.isUser(messageOwner(exception))) return message(frame, exception);
+    String finalMessage(Frame frame, ObjectReference exception) throws Exception {
+        if (session.sources.isUser(messageOwner(exception))) return message(frame, exception);
         return session.invoker.briefly(() -> askMessage(frame, exception));
     }
 

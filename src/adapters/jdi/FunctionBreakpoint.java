@@ -3,19 +3,14 @@
 import com.sun.jdi.Location;
 import com.sun.jdi.Method;
 import com.sun.jdi.ReferenceType;
-import com.sun.jdi.ThreadReference;
 import com.sun.jdi.event.BreakpointEvent;
-import java.util.HashSet;
-import java.util.Set;
 
 final class FunctionBreakpoint extends Breakpoint {
     /** Empty for a bare name, which is looked for in the user's classes. */
     final String className;
 
     private final String methodName;
-    private final Set<Location> jumps = new HashSet<>();
-    /** Threads that are about to come to the first instruction by a loop, not by a call. */
-    private final Set<ThreadReference> looping = new HashSet<>();
+    private Entries entries = new Entries();
 
     FunctionBreakpoint(Session session, int id, Json wanted) {
         super(session, id, wanted);
@@ -40,29 +35,18 @@ final class FunctionBreakpoint extends Breakpoint {
                 continue;
             }
             bind(method.location());
-            Bytecode code = new Bytecode(method);
-            for (int jump : code.jumpsToStart()) {
-                jumps.add(method.locationOfCodeIndex(jump));
-                plant(method.locationOfCodeIndex(jump));
-                // Passing the instruction after it shows that the jump was not taken.
-                if (code.next(jump) < method.bytecodes().length) plant(method.locationOfCodeIndex(code.next(jump)));
-            }
+            for (Location location : entries.watch(method)) plant(location);
         }
     }
 
     @Override
     boolean passes(BreakpointEvent event) {
-        if (jumps.contains(event.location())) {
-            looping.add(event.thread());
-            return false;
-        }
-        return !looping.remove(event.thread()) && event.location().codeIndex() == 0;
+        return entries.isCall(event);
     }
 
     @Override
     void unplant() {
         super.unplant();
-        jumps.clear();
-        looping.clear();
+        entries = new Entries();
     }
 }

@@ -122,6 +122,7 @@ final class Invoker {
                 if (!(message instanceof EventSet events)) {
                     later.push(message);
                 } else if (events.iterator().next() instanceof LocatableEvent event && event.thread().equals(thread)) {
+                    session.observer.notice(events);
                     events.resume();
                 } else if (!session.control.prepares(events)) {
                     later.push(message);

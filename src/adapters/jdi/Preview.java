@@ -37,6 +37,7 @@ final class Preview {
     private final StringBuilder out = new StringBuilder();
     private final Set<ObjectReference> enclosing = new HashSet<>();
     private boolean whole;
+    private boolean limited;
 
     Preview(Frame frame) {
         this.frame = frame;
@@ -75,6 +76,12 @@ final class Preview {
         return out.toString();
     }
 
+    /** Cuts text as it is cut inside another value. */
+    String limited(Object value) {
+        limited = true;
+        return of(value);
+    }
+
     /** Leaves text uncut. */
     String whole(Object value) {
         whole = true;
@@ -96,7 +103,7 @@ final class Preview {
     }
 
     private int limit(int depth) {
-        return whole && depth == 0 ? Integer.MAX_VALUE : CHARACTERS[depth];
+        return whole && depth == 0 ? Integer.MAX_VALUE : CHARACTERS[limited ? 1 : depth];
     }
 
     private void text(String text, int length, int depth, boolean quoted) {

@@ -19,6 +19,7 @@ final class Session {
     final Stacks stacks;
     final Variables variables;
     final Children children;
+    final Observer observer;
     final Control control;
 
     Session(VirtualMachine vm, Wire wire, BlockingDeque<Object> inbox, Json settings) {
@@ -33,6 +34,7 @@ final class Session {
         stacks = new Stacks(this);
         variables = new Variables(this);
         children = new Children(this, settings);
+        observer = new Observer(this);
         control = new Control(this, settings.get("justMyCode").flag(true));
     }
 
@@ -65,6 +67,9 @@ final class Session {
             case "evaluate" -> variables.evaluate(arguments);
             case "mcpDump" -> stacks.dump();
             case "mcpRedefine" -> HotSwap.redefine(this, arguments);
+            case "mcpObserve" -> observer.observe(arguments);
+            case "mcpRecordCall" -> observer.recordCall(arguments);
+            case "mcpFlush" -> observer.flush();
             default -> throw new Failure("The Java adapter does not support " + command + ".");
         };
     }

@@ -15,6 +15,8 @@ final class Stop {
     ObjectReference exception;
     /** That of the exception. */
     String message;
+    /** The name of the test that it fails. */
+    String test;
     /** The return from the call that a step has left. */
     MethodExitEvent returned;
     String description;

@@ -10,6 +10,7 @@ impl JdiDialect {
         Self(Profile {
             marks_parameters: true,
             traces_calls: true,
+            observes: true,
             ..Profile::extended("jdi").with_filters(&["uncaught"], &["all"])
         })
     }

@@ -13,7 +13,8 @@ pub struct Rdbg {
 impl Rdbg {
     pub fn launched() -> Self {
         let profile = Profile::extended("rdbg").with_filters(&["uncaught"], &["uncaught", "all"]);
-        Self { profile: Profile { marks_parameters: true, traces_calls: true, ..profile }, attached: false }
+        let profile = Profile { marks_parameters: true, traces_calls: true, ..profile };
+        Self { profile: Profile { observes: true, observes_evaluations: true, ..profile }, attached: false }
     }
 
     pub fn attached() -> Self {

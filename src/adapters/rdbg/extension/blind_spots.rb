@@ -11,6 +11,7 @@ module McpDebugger
 
       def before_child(arguments)
         check_child(arguments) if main_ractor?
+        McpDebugger.flush # An `exec` is the end of this process.
         yield
       end
 

@@ -105,10 +105,11 @@ module McpDebugger
       (holders - inner).each { |iseq| bind(breakpoint, iseq, line) }
     end
 
-    # Names are `total`, `Cart#total` or `Cart.build`. A bare one means the user's methods only.
+    # Names are `total`, `Cart#total` or `Cart.build`, or a block's label. A bare one means the user's code only.
     def bind_function(breakpoint, code)
       owner, _, name = breakpoint.asked.rpartition(/[#.]/)
-      named = code.select { |iseq| iseq.label == name && Code.method?(iseq) && iseq.path != OWN_PATH }
+      named = code.select { |iseq| iseq.label == name && iseq.path != OWN_PATH }
+      named.select! { |iseq| Code.method?(iseq) || Code.block?(iseq) }
       named.select! { |iseq| McpDebugger.user_path?(iseq.absolute_path) } if owner.empty?
       named.each { |iseq| bind(breakpoint, iseq, nil) }
     end
@@ -123,7 +124,11 @@ module McpDebugger
 
     def plant(iseq, line)
       site = Site.new(nil, [])
-      site.trace = TracePoint.new(line ? :line : :call) { |trace| hit(site.breakpoints, trace) }
+      entry = Code.block?(iseq) ? :b_call : :call
+      # A trace covers the code inside its target too.
+      site.trace = TracePoint.new(line ? :line : entry) do |trace|
+        hit(site.breakpoints, trace) if line || trace.lineno == iseq.first_lineno
+      end
       site.trace.enable(target: iseq, target_line: line)
       site
     end
@@ -152,13 +157,22 @@ module McpDebugger
       @connection.stop(stopping.all?(&:function?) ? 'function breakpoint' : 'breakpoint', ids: stopping.map(&:id))
     end
 
+    # A class's name also selects the methods that it inherits, and a subclass's if it has none of that name itself.
     def calls?(trace, function)
-      owner, _, name = function.rpartition(/[#.]/)
-      return false unless trace.method_id.name == name
-      return true if owner.empty?
+      return true if trace.event == :b_call
 
-      modules = (Module === trace.self ? trace.self : Preview.class_of(trace.self)).ancestors
-      modules.any? { |candidate| "::#{Preview.name_of(candidate)}".end_with?("::#{owner}") }
+      owner, separator, name = function.rpartition(/[#.]/)
+      return false unless trace.method_id.name == name
+      return true if owner.empty? || names?(function, Code.method_name(name, trace.defined_class, trace.self))
+
+      Code.module_of(trace.self).ancestors.any? do |candidate|
+        next false unless names?(owner, Preview.name_of(candidate))
+
+        holder = separator == '.' ? candidate.singleton_class : candidate
+        !Code.defines?(holder, name) || holder.instance_method(name).source_location == [trace.path, trace.lineno]
+      end
     end
+
+    def names?(given, full) = "::#{full}".end_with?("::#{given}")
   end
 end

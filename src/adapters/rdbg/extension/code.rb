@@ -20,8 +20,8 @@ module McpDebugger
       def lines_of(iseq, event = :line) = iseq.trace_points.filter_map { |line, kind| line if kind == event }
 
       # Empty where the source cannot be read.
-      def text_of(iseq, line)
-        File.foreach(iseq.absolute_path || iseq.path, mode: 'rb').lazy.drop(line - 1).first.to_s
+      def text_of(iseq, line, last = line)
+        File.foreach(iseq.absolute_path || iseq.path, mode: 'rb').first(last).drop(line - 1).join
       rescue SystemCallError
         ''
       end
@@ -44,6 +44,30 @@ module McpDebugger
       end
 
       def method?(iseq) = lines_of(iseq, :call).any?
+
+      def block?(iseq) = lines_of(iseq, :b_call).any?
+
+      def module_of(receiver) = Module === receiver ? receiver : Preview.class_of(receiver)
+
+      # Whether the module itself has the method, rather than an ancestor.
+      def defines?(owner, name)
+        %i[method_defined? private_method_defined?].any? { |test| Preview.core(Module, test, owner, name, false) }
+      end
+
+      # As a frame has it since Ruby 3.4.
+      def method_name(label, owner, receiver)
+        return label unless owner
+
+        is_singleton = Preview.core(Module, :singleton_class?, owner)
+        if is_singleton
+          ancestors = Preview.core(Module, :ancestors, module_of(receiver))
+          owner = ancestors.find { |candidate| Preview.core(Kernel, :singleton_class, candidate).equal?(owner) }
+        end
+        name = owner && Preview::NAME.bind_call(owner)
+        return label if name.nil? || name.start_with?('#')
+
+        "#{name}#{is_singleton ? '.' : '#'}#{label}"
+      end
 
       # The line itself if it has code, else the next one of the same body.
       def line_with_code(asked, code)

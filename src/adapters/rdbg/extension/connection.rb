@@ -1,13 +1,14 @@
 module McpDebugger
   # One client's requests. They arrive on the gem's reader thread, which must never run the program's code.
   class Connection
-    attr_reader :breakpoints, :inspector
+    attr_reader :breakpoints, :inspector, :observer
 
     def initialize(ui, arguments)
       @ui = ui
       @socket = ui.mcp_socket = ui.instance_variable_get(:@sock)
       @commands = ui.instance_variable_get(:@q_msg)
       @stop_on_entry, @just_my_code = arguments.values_at('stopOnEntry', 'justMyCode')
+      @observer = Observer.new(self)
       @breakpoints = Breakpoints.new(self)
       @failures = Failures.new(self)
       @inspector = Inspector.new
@@ -27,8 +28,13 @@ module McpDebugger
     def handle(request)
       arguments = request['arguments'] || {}
       case request['command']
-      when 'scopes', 'variables', 'evaluate'
+      when 'scopes', 'variables'
         on_stopped_thread(request, arguments) { @inspector.public_send(request['command'], arguments) }
+      when 'evaluate'
+        on_stopped_thread(request, arguments) do
+          @observer.record_evaluation(arguments['mcpCalls']) { @inspector.evaluate(arguments) }
+        end
+      when 'mcpRecordCall' then on_stopped_thread(request, arguments) { @observer.record_call(arguments) }
       when 'setDataBreakpoints' then watch(request, arguments['breakpoints'].first)
       when 'continue', 'next', 'stepIn', 'stepOut'
         arguments['mcpTrace'] ? step_traced(request, arguments) : resume(request, arguments)
@@ -70,7 +76,7 @@ module McpDebugger
 
     def close
       McpDebugger.connection = nil
-      [@step, @trace, @watch, @breakpoints, @failures].each { |part| part&.cancel }
+      [@step, @trace, @watch, @breakpoints, @failures, @observer].each { |part| part&.cancel }
     end
 
     # In a forked child, the connection is the parent's.
@@ -92,6 +98,8 @@ module McpDebugger
       when 'pause' then @ui.pause && {}
       when 'threads' then @inspector.threads
       when 'stackTrace' then @inspector.stack_trace(arguments)
+      when 'mcpObserve' then @observer.observe(arguments)
+      when 'mcpFlush' then @observer.flush
       when 'mcpDump' then @inspector.dump
       when 'exceptionInfo' then @stop&.[](:exception) or raise 'The program has not stopped at an exception.'
       else raise "Ruby has no #{command} request."

@@ -4,15 +4,14 @@ module McpDebugger
     KEPT = 32
     MESSAGE_SECONDS = 1
 
-    # Where each test runner takes in what escapes a test: the class, the method, the event, and the exception then.
-    RUNNERS = [
-      ['Minitest::Test', :capture_exceptions, :return, ->(trace) { trace.self.failures.last&.error }],
-      ['Test::Unit::TestCase', :handle_exception, :call, ->(trace) { first_argument(trace) }],
-      ['RSpec::Core::Example', :set_exception, :call, ->(trace) { first_argument(trace) }]
-    ].freeze
-    HARMLESS = %w[Minitest::Skip Test::Unit::PendedError Test::Unit::OmittedError].freeze
+    # Ruby or the test runner is about to ask for it too, so here the exception's own method may run.
+    def self.final_message(error)
+      return Opaque.message(error) unless Opaque.computes_message?(error)
 
-    def self.first_argument(trace) = trace.binding.local_variable_get(trace.parameters.first.last)
+      Preview.text(Evaluation.run(MESSAGE_SECONDS) { error.message.to_s })
+    rescue StandardError, ScriptError, SystemStackError, Evaluation::Aborted
+      Opaque.message(error, 'gave no answer')
+    end
 
     def initialize(connection)
       @connection = connection
@@ -50,44 +49,32 @@ module McpDebugger
     end
 
     def watch_runners
-      RUNNERS.each do |name, method, event, error_of|
-        runner = Code.loaded_constant(name) unless @runners.key?(name)
-        next unless runner && defines?(runner, method)
+      Runner::ALL.each do |runner|
+        next if @runners.key?(runner) || !runner.loaded?
 
-        @runners[name] = TracePoint.new(event) { |trace| escaped(error_of.call(trace)) }
-        @runners[name].enable(target: runner.instance_method(method))
+        @runners[runner] = runner.hook(runner.catches) do |trace|
+          error = runner.caught(trace)
+          escaped(error, Preview.text(runner.name(trace.self))) if error && runner.fails?(trace.self, error)
+        end
       end
     end
 
-    def defines?(owner, method) = owner.method_defined?(method) || owner.private_method_defined?(method)
-
-    def escaped(error)
-      frames = @raised[error]
-      return if !frames || HARMLESS.include?(error.class.name)
-
-      stop(error, unwound: true) if frames.any? { |frame| @connection.stops_in?(frame.path) }
+    def escaped(error, test = nil)
+      frames = @raised[error] or return
+      stop(error, unwound: true, test:) if frames.any? { |frame| @connection.stops_in?(frame.path) }
     end
 
-    # Ruby or the test runner is about to ask for it too, so here the exception's own method may run.
-    def final_message(error)
-      return Opaque.message(error) unless Opaque.computes_message?(error)
-
-      Preview.text(Evaluation.run(MESSAGE_SECONDS) { error.message.to_s })
-    rescue StandardError, ScriptError, SystemStackError, Evaluation::Aborted
-      Opaque.message(error, 'gave no answer')
-    end
-
-    def stop(error, unwound:)
+    def stop(error, unwound:, test: nil)
       return if @connection.tracing? || !DEBUGGER__::ThreadClient.current.mcp_free?
 
       frames = @raised[error]
       @raised[error] = false
       exception = {
         exceptionId: Preview.name_of(error.class),
-        description: unwound ? final_message(error) : Opaque.message(error),
+        description: unwound ? Failures.final_message(error) : Opaque.message(error),
         breakMode: unwound ? 'unhandled' : 'always'
       }
-      @connection.stop('exception', frames:, exception:, unwound:)
+      @connection.stop('exception', frames:, exception:, unwound:, details: { mcpTest: test }.compact)
     end
   end
 end

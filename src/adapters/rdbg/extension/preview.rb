@@ -45,13 +45,14 @@ module McpDebugger
         end
       end
 
-      def of(value, depth = 0)
+      # No further item is begun once a list is longer than `room`.
+      def of(value, depth = 0, room = ROOM)
         case value
         when Integer, Float, Symbol, nil, true, false then text(value.inspect)
-        when String then cut_string(String.new(value), depth.zero? ? MAX_TEXT : ROOM)
-        when Array then list(value, '[', ']', depth) { |_, item| item }
-        when Hash then list(value, '{', '}', depth) { |key, item| entry(key, item) }
-        else object(value, depth)
+        when String then cut_string(String.new(value), depth.zero? && room == ROOM ? MAX_TEXT : room)
+        when Array then list(value, '[', ']', depth, room) { |_, item| item }
+        when Hash then list(value, '{', '}', depth, room) { |key, item| entry(key, item) }
+        else object(value, depth, room)
         end
       rescue StandardError, ScriptError, SystemStackError => e
         "(it cannot be read: #{failure(e)})"
@@ -96,23 +97,23 @@ module McpDebugger
 
       def fields(value) = record?(value) ? members(value) : instance_variables_of(value)
 
-      def object(value, depth)
+      def object(value, depth, room)
         name = name_of(class_of(value))
-        return list(value, 'Set[', ']', depth) { |_, item| item } if set?(value)
+        return list(value, 'Set[', ']', depth, room) { |_, item| item } if set?(value)
 
         told = Opaque.preview(value, depth)
         return cut_text(told) if told
         return "#<#{name}>" if count(value).zero?
 
-        list(value, "#<#{name} ", '>', depth) { |field, item| "#{field}=#{item}" }
+        list(value, "#<#{name} ", '>', depth, room) { |field, item| "#{field}=#{item}" }
       end
 
-      def list(value, open, close, depth)
+      def list(value, open, close, depth, room)
         items = []
         children(value, 0, depth < DEPTH ? ITEMS : 0).each do |name, item|
-          break if items.sum(&:size) > ROOM
+          break if items.sum(&:size) > room
 
-          items << yield(name, of(item, depth + 1))
+          items << yield(name, of(item, depth + 1, room))
         end
         rest = count(value) - items.size
         items << "…#{rest} more" if rest.positive?

@@ -38,6 +38,8 @@ module McpDebugger
       self.connection = Connection.new(ui, arguments)
     end
 
+    def flush = (connection&.observer&.flush if BlindSpots.main_ractor?)
+
     def user_path?(path)
       @libraries ||= begin
         folders = RbConfig::CONFIG.values_at('rubylibprefix', 'rubylibdir', 'rubyarchdir', 'vendordir', 'sitedir')

@@ -10,6 +10,8 @@ module McpDebugger
 
     # Judges one pass, and sends its record if the rule asks for one.
     def stops?(rule, trace)
+      return false unless @connection.observer.in_scope?
+
       key, condition, wanted, record = rule.values_at('key', 'condition', 'hitCondition', 'record')
       send_fact(rule, 'reached')
       return false if condition && !true?(rule, trace.binding, condition)

@@ -15,6 +15,8 @@ module McpDebugger
       def self.at(call, line) = new(call, line, line, [])
     end
 
+    def self.describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Opaque.message(error) }
+
     def initialize(connection, frame)
       @connection = connection
       @calls = [Call.new(frame.iseq, Closures.environments(frame.binding), {}, false, true)]
@@ -128,7 +130,7 @@ module McpDebugger
 
       frame.thrown = error
       stop(frame, frame.line) unless frame.call.announced
-      @connection.emit('mcpTrace', kind: 'thrown', exception: describe(error)) if active?
+      @connection.emit('mcpTrace', kind: 'thrown', exception: Trace.describe(error)) if active?
     end
 
     # Ruby gives a frame's usual return event, with nil, when an exception, `throw` or `break` takes it away.
@@ -171,7 +173,7 @@ module McpDebugger
       return unless active?
 
       has_value = at_exit || !nil.equal?(value) || source(frame).match?(/\breturn\b/)
-      outcome = error ? { kind: 'raised', exception: describe(error) } : { kind: 'returned' }
+      outcome = error ? { kind: 'raised', exception: Trace.describe(error) } : { kind: 'returned' }
       outcome[:value] = Inspector.shown(value, @budget).merge(name: '') if has_value && !error
       @connection.emit('mcpTrace', **outcome)
       @calls.pop
@@ -194,7 +196,5 @@ module McpDebugger
       frame.line = line
       @connection.stop('step', line:, assigned: frame.call.assigned)
     end
-
-    def describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Opaque.message(error) }
   end
 end
