@@ -186,6 +186,20 @@ setup_junit() {
     done
 }
 
+# junit4/* is a class path for org.junit.runner.JUnitCore. Added to junit/*, it lets the console launcher run its tests.
+setup_junit4() {
+    local jars=/usr/share/java
+    [[ -e $jars/junit4.jar && -e $jars/junit-vintage-engine.jar ]] || from_apt junit4 junit5 || return
+    mkdir -p "$tools/junit4" && ln -sfn "$jars"/{junit4,hamcrest,junit-vintage-engine}.jar "$tools/junit4/"
+}
+
+# rspec is a GEM_PATH. Debian's gems are plain Ruby, so any Ruby can load them.
+setup_rspec() {
+    local gems=/usr/share/rubygems-integration/all
+    compgen -G "$gems/gems/rspec-[0-9]*" >/dev/null || from_apt ruby-rspec || return
+    ln -sfn "$gems" "$tools/rspec"
+}
+
 setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }
@@ -230,7 +244,8 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby lldb gdb cc cmake java jdk21 junit
+(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby rspec lldb gdb cc cmake java jdk21 \
+    junit junit4
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

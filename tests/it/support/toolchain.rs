@@ -62,7 +62,8 @@ pub fn run(command: &mut Command) -> String {
 /// when `CI=true`, unless it is optional.
 #[track_caller]
 pub fn require(name: &str) -> bool {
-    const NAMES: &str = "python node20 node22 npm js-debug reference go ruby lldb gdb cc cmake java jdk21 junit dotnet";
+    const NAMES: &str = "python node20 node22 npm js-debug reference go ruby rspec lldb gdb cc cmake java jdk21 junit \
+        junit4 dotnet";
     assert!(NAMES.split(' ').any(|known| known == name), "{name} is not one of {NAMES}");
     if !is_optional(name) {
         let name = &other_python().filter(|_| name == "python").unwrap_or(name.to_owned());
