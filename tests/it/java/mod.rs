@@ -3,6 +3,7 @@
 mod attach;
 mod breakpoints;
 mod children;
+mod explain;
 mod flow;
 mod launch;
 mod redefine;

@@ -1,6 +1,7 @@
 //! Ruby, beyond the scenario table.
 
 mod commands;
+mod explain;
 mod install;
 mod rules;
 mod running;

@@ -94,6 +94,7 @@ module McpDebugger
     end
 
     def enter(function, place)
+      notice_overflow unless HAS_RESCUE_EVENT
       stack = @stacks[Fiber.current]
       @counts[@functions.id_of(function, place)] += 1 if function
       return record(function, place, stack) if function && @room.positive?
@@ -135,12 +136,17 @@ module McpDebugger
       stack = @stacks[Fiber.current] or return
       frame = stack.last
       return frame.unrecorded -= 1 if frame.unrecorded.positive?
-      return unwind(stack) unless frame.function.covers?(trace.lineno) && frame.function.iseq.path == trace.path
+
+      unwind(stack) unless inside?(frame, trace)
+      frame = stack.last
+      return unless frame && inside?(frame, trace)
 
       error = frame.errors.last if nil.equal?(trace.return_value) && !handled?(frame.function, trace.lineno)
       finish(stack, error ? { raised: Trace.describe(error) } : { returned: result(frame.function, trace) })
       stack.last&.errors&.push(error) if error
     end
+
+    def inside?(frame, trace) = frame.function.covers?(trace.lineno) && frame.function.iseq.path == trace.path
 
     # Ruby gives the usual event, with nil, when an exception takes a frame away. One that C code has rescued is still
     # among the frame's errors, and so is any other where there is no event for a rescue.
@@ -180,6 +186,13 @@ module McpDebugger
       elsif SystemStackError === error
         unwind(stack)
       end
+    end
+
+    def notice_overflow
+      return unless SystemStackError === $! && !$!.equal?(@overflow)
+
+      @overflow = $!
+      @stacks[Fiber.current]&.then { |stack| unwind(stack) }
     end
 
     # Ruby unwinds from an overflow without events. This ends the calls that are no longer on the real stack.

@@ -1,21 +1,33 @@
 module McpDebugger
-  # Which places of the user's functions have run. A place is a line, or an early `return`, which is a branch.
+  # Which places of the user's functions have run. A place is a line, or a `return` or `raise` that leaves one.
   # Ruby's `Coverage` has one user at a time, who may be the program, and reading it takes time for every loaded gem.
   class Places
+    # A place's key is its line times KINDS, plus its kind.
+    LINE = 0
+    EXIT = 1
+    RAISE = 2
+    KINDS = 3
+
     def initialize(connection, functions)
       @connection = connection
       @functions = functions
-      @probes = []
+      # By the path that events give.
+      @probes = {}
       # Those that have seen something since the last `reset`.
       @touched = []
       @last_id = 0
       @unannounced = []
       @ran = []
+      @raises = TracePoint.new(:raise) { |trace| @probes[trace.path]&.each { |probe| probe.raised(trace) } }
+      @raises.enable(target_thread: nil)
     end
 
-    def add(root) = root.with_inner.each { |function| @probes << Probe.new(function, self) }
+    def add(root) = (@probes[root.iseq.path] ||= []).concat(root.with_inner.map { Probe.new(_1, self) })
 
-    def cancel = @probes.each(&:cancel)
+    def cancel
+      @raises.disable
+      @probes.each_value { |probes| probes.each(&:cancel) }
+    end
 
     def touch(probe) = @touched << probe
 
@@ -24,7 +36,7 @@ module McpDebugger
 
     def create(function, trace, key)
       id = @last_id += 1
-      @unannounced << [id, @functions.id_of(function, trace), key.abs, key.negative? ? 1 : 0]
+      @unannounced << [id, @functions.id_of(function, trace), *key.divmod(KINDS)]
       id
     end
 
@@ -47,7 +59,7 @@ module McpDebugger
         @places = places
         @patience = EVENTS_FOR_A_SWITCH * (function.lines.size + 2)
         @events = 0
-        # Both by line, which is negative for an exit.
+        # Both by a place's key.
         @ids = {}
         @seen = {}
         @single_lines = {}
@@ -67,36 +79,41 @@ module McpDebugger
 
       def cancel = [@lines, @returns, *@single_lines.values].compact.each(&:disable)
 
+      def raised(trace)
+        see(trace, RAISE, @function.lines | @exits) if @function.covers?(trace.lineno)
+      end
+
       private
 
       def line(trace)
-        line = trace.lineno
-        see(line, trace, @function.lines) unless @seen[line]
+        see(trace, LINE, @function.lines) unless @seen[trace.lineno * KINDS]
         watch_singly if (@events += 1) == @patience
       end
 
       def leave(trace)
-        key = -trace.lineno
-        return if @seen[key]
+        return if @seen[(trace.lineno * KINDS) + EXIT]
 
-        see(key, trace, @exits)
-        @returns.disable if @exits.all? { |line| @seen[-line] }
+        see(trace, EXIT, @exits)
+        @returns.disable if @exits.all? { |line| @seen[(line * KINDS) + EXIT] }
       end
 
       # A TracePoint also sees the functions inside its target.
-      def see(key, trace, own)
+      def see(trace, kind, own)
+        key = (trace.lineno * KINDS) + kind
+        return if @seen[key]
+
         @places.touch(self) if @seen.empty?
         @seen[key] = true
-        @places.ran(@ids[key] ||= @places.create(@function, trace, key)) if own.include?(key.abs)
+        @places.ran(@ids[key] ||= @places.create(@function, trace, key)) if own.include?(trace.lineno)
       end
 
       def watch_singly
         @function.lines.each do |line|
           single = @single_lines[line] ||= TracePoint.new(:line) do |trace|
-            see(line, trace, @function.lines)
+            see(trace, LINE, @function.lines)
             trace.disable
           end
-          single.enable(target: @function.iseq, target_line: line) unless @seen[line] || single.enabled?
+          single.enable(target: @function.iseq, target_line: line) unless @seen[line * KINDS] || single.enabled?
         end
         @lines.disable
       end

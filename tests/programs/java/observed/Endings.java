@@ -70,7 +70,7 @@ class Endings {
                 String path = System.getProperty("java.class.path");
                 System.exit(new ProcessBuilder("java", "-cp", path, "Endings", arguments[1]).start().waitFor());
             }
-            default -> Runtime.getRuntime().halt(new Parcel(1).price(arguments[0]) > 0 ? 0 : 1);
+            default -> Runtime.getRuntime().halt(Math.min(0, new Parcel(1).price(arguments[0])));
         }
     }
 }
