@@ -43,6 +43,10 @@ final class Tests {
     /** By the runner's descriptor or description. */
     private final Map<ObjectReference, Test> running = new LinkedHashMap<>();
     private final Map<String, Integer> namesakes = new HashMap<>();
+    /** Each class of Jupiter's descriptors is for tests or for groups. Asking costs a call into the program. */
+    private final Map<String, Boolean> isTestByClass = new HashMap<>();
+    /** The one result of all the Platform's tests that pass. */
+    private Value success;
 
     Tests(Session session) {
         this.session = session;
@@ -93,6 +97,7 @@ final class Tests {
 
     void accept(LocatableEvent event) throws Exception {
         if (!(event.request().getProperty(this) instanceof String hook)) return;
+        if (hook.equals("executionStarted") && runningOn(event.thread()) != null) return;
         Frame frame = new Frame(session, event.thread(), 0);
         List<Value> given = hook.equals("prepare") ? List.of(Heap.field(frame.live().thisObject(), "testDescriptor"))
                                                    : frame.live().getArgumentValues();
@@ -104,10 +109,14 @@ final class Tests {
                 end(subject);
             }
             case "executionFinished" -> {
-                String status = Heap.text(Heap.field(given.get(1), "status"), "name");
-                Value thrown = Heap.field(given.get(1), "throwable");
-                if (status.equals("FAILED")) record(frame, subject, "failed", thrown);
-                if (status.equals("ABORTED")) record(frame, subject, "skipped", null);
+                Value result = given.get(1);
+                if (!result.equals(success)) {
+                    switch (Heap.text(Heap.field(result, "status"), "name")) {
+                        case "FAILED" -> record(frame, subject, "failed", Heap.field(result, "throwable"));
+                        case "ABORTED" -> record(frame, subject, "skipped", null);
+                        default -> success = result;
+                    }
+                }
                 end(subject);
             }
             case "fireTestFailure" ->
@@ -144,7 +153,7 @@ final class Tests {
 
     /** For a test in the style of JUnit 3, each notification has a new description. */
     private Test find(Value subject) {
-        if (running.containsKey(subject)) return running.get(subject);
+        if (running.isEmpty() || running.containsKey(subject)) return running.get(subject);
         String name = Heap.text(subject, "fDisplayName");
         for (ObjectReference other : running.keySet()) {
             if (!name.isEmpty() && name.equals(Heap.text(other, "fDisplayName"))) return running.get(other);
@@ -157,7 +166,11 @@ final class Tests {
         ObjectReference object = (ObjectReference) subject;
         String type = object.referenceType().name();
         // The vintage engine passes on what JUnit 4 has told already.
-        if (type.startsWith("org.junit.vintage.") || !Boolean.TRUE.equals(frame.call(object, "isTest"))) return null;
+        if (type.startsWith("org.junit.vintage.")) return null;
+        if (!type.startsWith("org.junit.jupiter.") || !isTestByClass.containsKey(type)) {
+            isTestByClass.put(type, Boolean.TRUE.equals(frame.call(object, "isTest")));
+        }
+        if (!isTestByClass.get(type)) return null;
         if (type.equals("org.junit.runner.Description")) {
             Matcher parts = DESCRIPTION.matcher(Heap.text(object, "fDisplayName"));
             if (!parts.matches()) return create(frame, "", Heap.text(object, "fDisplayName"));
@@ -171,14 +184,16 @@ final class Tests {
         Test test = new Test();
         test.thread = frame.thread();
         test.name = className.isEmpty() ? name : className + "#" + name;
+        String methodName = name.replaceFirst("(?s)[(\\[].*", "");
         for (ReferenceType type : session.vm.classesByName(className)) {
             if (!type.isPrepared()) continue;
-            for (Method method : type.methodsByName(name.replaceFirst("(?s)[(\\[].*", ""))) {
-                Location location = method.location();
+            for (Method method : type.allMethods()) {
+                Location location = method.name().equals(methodName) ? method.location() : null;
                 SourceFile source = location == null ? null : session.sources.find(method.declaringType());
                 if (source == null) continue;
                 test.file = source.path().toString();
                 test.line = Math.max(1, location.lineNumber());
+                return test;
             }
         }
         return test;

@@ -32,6 +32,7 @@ module McpDebugger
     def cancel
       [@trace, *@runners.values].each(&:disable)
       [@raised, @runners].each(&:clear)
+      @features = nil
     end
 
     private
@@ -43,12 +44,15 @@ module McpDebugger
 
       watch_runners
       @raised.shift if @raised.size >= KEPT
-      @raised[error] = DEBUGGER__.capture_frames(GEM_PATH)
+      @raised[error] = FrameHooks::CAPTURE.call(GEM_PATH)
       raiser = @raised[error].find { |frame| !frame.path.start_with?('<internal:') } if @all
       stop(error, unwound: false) if raiser && @connection.stops_in?(raiser.path)
     end
 
     def watch_runners
+      return if @features == $LOADED_FEATURES.size
+
+      @features = $LOADED_FEATURES.size
       Runner::ALL.each do |runner|
         next if @runners.key?(runner) || !runner.loaded?
 
@@ -67,7 +71,7 @@ module McpDebugger
     def stop(error, unwound:, test: nil)
       return if @connection.tracing? || !DEBUGGER__::ThreadClient.current.mcp_free?
 
-      frames = @raised[error]
+      frames = FrameHooks.tidy(@raised[error])
       @raised[error] = false
       exception = {
         exceptionId: Preview.name_of(error.class),

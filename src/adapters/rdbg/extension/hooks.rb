@@ -106,15 +106,20 @@ module McpDebugger
 
   # Keeps the extension off the stack, and gives each call one frame.
   module FrameHooks
+    # The gem's own, which is several times quicker. Its frames are for `tidy`.
+    CAPTURE = DEBUGGER__.method(:capture_frames)
+
     # A `rescue` or `ensure` clause runs in a frame of its own, just inside that of its method or block. The two would
     # look like a recursive call, so they become one, on the clause's line.
-    def capture_frames(*)
-      frames = super.reject { |frame| frame.path == OWN_PATH }
+    def self.tidy(captured)
+      frames = captured.reject { |frame| frame.path == OWN_PATH }
       return frames unless McpDebugger.connection
 
       calls = frames.slice_after { |frame| !frame.iseq&.label&.start_with?('rescue in ', 'ensure in ') }
       calls.map { |parts| parts.last.tap { |call| call.location = parts.first.location } }
     end
+
+    def capture_frames(*) = FrameHooks.tidy(super)
 
     DEBUGGER__.singleton_class.prepend(self)
   end

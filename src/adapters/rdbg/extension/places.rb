@@ -11,22 +11,29 @@ module McpDebugger
     def initialize(connection, functions)
       @connection = connection
       @functions = functions
-      # By the path that events give.
-      @probes = {}
+      @probes = []
+      # By the path that events give, then by line.
+      @by_line = {}
       # Those that have seen something since the last `reset`.
       @touched = []
       @last_id = 0
       @unannounced = []
       @ran = []
-      @raises = TracePoint.new(:raise) { |trace| @probes[trace.path]&.each { |probe| probe.raised(trace) } }
+      @raises = TracePoint.new(:raise) { |trace| @by_line.dig(trace.path, trace.lineno)&.raised(trace) }
       @raises.enable(target_thread: nil)
     end
 
-    def add(root) = (@probes[root.iseq.path] ||= []).concat(root.with_inner.map { Probe.new(_1, self) })
+    def add(root)
+      by_line = @by_line[root.iseq.path] ||= {}
+      root.with_inner.each do |function|
+        @probes << Probe.new(function, self)
+        (function.lines | function.exits).each { |line| by_line[line] = @probes.last }
+      end
+    end
 
     def cancel
       @raises.disable
-      @probes.each_value { |probes| probes.each(&:cancel) }
+      @probes.each(&:cancel)
     end
 
     def touch(probe) = @touched << probe
@@ -79,9 +86,7 @@ module McpDebugger
 
       def cancel = [@lines, @returns, *@single_lines.values].compact.each(&:disable)
 
-      def raised(trace)
-        see(trace, RAISE, @function.lines | @exits) if @function.covers?(trace.lineno)
-      end
+      def raised(trace) = see(trace, RAISE, [trace.lineno])
 
       private
 
