@@ -32,7 +32,6 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 final class CallLog {
-    private static final int BATCH = 200;
     /** What an event costs on its way here and back, which cannot be measured from here. */
     private static final long EVENT_NANOS = 100_000;
 
@@ -118,6 +117,8 @@ final class CallLog {
     }
 
     void flush() {
+        // The JVM may have been killed, and then answers nothing.
+        send(null, false);
         for (ThreadReference thread : List.copyOf(thrown.keySet())) {
             thread.suspend();
             try {
@@ -128,7 +129,7 @@ final class CallLog {
                 thread.resume();
             }
         }
-        send(null, false);
+        if (!unsent.isEmpty()) send(null, false);
     }
 
     /** Takes in what happened at one place, where an entry comes before the rest. */
@@ -145,7 +146,7 @@ final class CallLog {
         if (!isOurs || isOver) return;
         nanosLeft -= System.nanoTime() - began + EVENT_NANOS;
         if (nanosLeft < 0) cut("Each call costs a stop in Java, and the time for that was spent.");
-        else if (unsent.size() >= BATCH) send(null, false);
+        else if (!unsent.isEmpty()) send(null, false);
     }
 
     void cut(String reason) {

@@ -33,6 +33,7 @@ final class Invoker {
     private final List<ObjectReference> pinned = new ArrayList<>();
     /** Threads that are still in a call that was given up. */
     private final Set<ThreadReference> busy = new HashSet<>();
+    private boolean isAwaiting;
     private long maxMillis = MAX_MILLIS;
 
     Invoker(Session session, BlockingDeque<Object> inbox) {
@@ -75,6 +76,7 @@ final class Invoker {
 
     Value invoke(ThreadReference thread, Callable<Value> call) throws Exception {
         if (busy.contains(thread)) throw stuck(thread);
+        if (isAwaiting) throw new Failure("The JVM cannot call a method inside another that the debugger has called.");
         // A call undoes one suspension, and a thread that waits for its turn to stop has two.
         int extra = thread.suspendCount() - 1;
         for (int i = 0; i < extra; i++) thread.resume();
@@ -114,6 +116,7 @@ final class Invoker {
         Deque<Object> later = new ArrayDeque<>();
         long began = System.nanoTime();
         long limit = maxMillis;
+        isAwaiting = true;
         try {
             while (true) {
                 Object message = inbox.poll(limit - (System.nanoTime() - began) / 1_000_000, TimeUnit.MILLISECONDS);
@@ -122,13 +125,17 @@ final class Invoker {
                 if (!(message instanceof EventSet events)) {
                     later.push(message);
                 } else if (events.iterator().next() instanceof LocatableEvent event && event.thread().equals(thread)) {
-                    session.observer.notice(events);
-                    events.resume();
+                    try {
+                        session.observer.acceptInvoked(events);
+                    } finally {
+                        events.resume();
+                    }
                 } else if (!session.control.prepares(events)) {
                     later.push(message);
                 }
             }
         } finally {
+            isAwaiting = false;
             for (Object message : later) inbox.addFirst(message);
         }
     }

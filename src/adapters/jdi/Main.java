@@ -86,7 +86,15 @@ final class Main {
         try {
             while (true) inbox.add(jvm.vm().eventQueue().remove());
         } catch (VMDisconnectedException | InterruptedException ended) {
-            inbox.add((Runnable) () -> wire.event("terminated"));
+            inbox.add((Runnable) this::end);
+        }
+    }
+
+    private void end() {
+        try {
+            session.observer.flush();
+        } finally {
+            wire.event("terminated");
         }
     }
 

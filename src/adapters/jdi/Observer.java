@@ -15,6 +15,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 final class Observer {
+    private static final long EVALUATION_MILLIS = 30_000;
+
     final Tests tests;
 
     private final Session session;
@@ -30,6 +32,7 @@ final class Observer {
     private boolean hasFoundScope;
     private Coverage coverage;
     private CallLog calls;
+    private boolean isEvaluating;
     private int lastCallId;
 
     Observer(Session session) {
@@ -50,18 +53,40 @@ final class Observer {
 
     Map<String, Object> recordCall(Json arguments) throws Exception {
         ThreadReference thread = session.stacks.thread(arguments);
-        startCalls(arguments, thread::equals);
+        startCalls(arguments.get("calls"), arguments.get("budgetMs").number(0), thread::equals);
         calls.beginAt(thread);
         return null;
     }
 
     Map<String, Object> flush() {
+        if (coverage != null) {
+            List<Object> places = coverage.take();
+            for (Tests.Test test : sampled) session.wire.event("mcpRan", "test", test.name, "places", places);
+            if (tests.running().isEmpty() && !places.isEmpty()) session.wire.event("mcpRan", "places", places);
+        }
         if (calls != null) calls.flush();
-        if (coverage == null) return null;
-        List<Object> places = coverage.take();
-        for (Tests.Test test : sampled) session.wire.event("mcpRan", "test", test.name, "places", places);
-        if (tests.running().isEmpty() && !places.isEmpty()) session.wire.event("mcpRan", "places", places);
         return null;
+    }
+
+    /** Answers {@code evaluate}, and records the calls that it makes if that is asked for. */
+    Map<String, Object> evaluate(Json arguments) throws Exception {
+        if (!arguments.get("mcpCalls").present()) return session.variables.evaluate(arguments);
+        ThreadReference thread = session.stacks.frame(arguments).thread();
+        long budgetMillis = arguments.get("mcpTimeoutMs").number(EVALUATION_MILLIS) / 2;
+        startCalls(arguments.get("mcpCalls"), budgetMillis, thread::equals);
+        isEvaluating = true;
+        try {
+            return session.variables.evaluate(arguments);
+        } finally {
+            isEvaluating = false;
+            endCalls();
+        }
+    }
+
+    /** For the events of a call that the debugger has made. */
+    void acceptInvoked(EventSet events) {
+        notice(events);
+        if (isEvaluating) accept(events);
     }
 
     /** A thread that runs no test is taken to work for the scope's. */
@@ -84,7 +109,7 @@ final class Observer {
         if (calls != null) calls.add(type);
     }
 
-    /** Sees every event once, as it comes, also those of a call that the debugger has made. */
+    /** Sees every event once, as it comes. */
     void notice(EventSet events) {
         for (Event event : events) {
             if (event instanceof VMDeathEvent) flush();
@@ -147,26 +172,23 @@ final class Observer {
     }
 
     private void startRecording() {
+        long budgetMillis = asked.get("budgetMs").number(0);
         if (asked.get("coverage").flag(false)) {
-            coverage = new Coverage(session, functions, budgetNanos(asked));
+            coverage = new Coverage(session, functions, budgetMillis * 1_000_000);
             for (ReferenceType type : functions.loaded()) coverage.add(type);
         }
-        if (asked.get("calls").present()) startCalls(asked, this::isInScope);
+        if (asked.get("calls").present()) startCalls(asked.get("calls"), budgetMillis, this::isInScope);
     }
 
-    private void startCalls(Json arguments, Predicate<ThreadReference> admits) {
+    private void startCalls(Json wanted, long budgetMillis, Predicate<ThreadReference> admits) {
         endCalls();
-        calls = new CallLog(session, functions, arguments.get("calls"), budgetNanos(arguments), admits);
+        calls = new CallLog(session, functions, wanted, budgetMillis * 1_000_000, admits);
         for (ReferenceType type : functions.loaded()) calls.add(type);
     }
 
     private void endCalls() {
         if (calls != null) calls.end();
         calls = null;
-    }
-
-    private static long budgetNanos(Json arguments) {
-        return arguments.get("budgetMs").number(0) * 1_000_000;
     }
 
     private void tell(Tests.Test test, String state) {

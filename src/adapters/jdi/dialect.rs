@@ -11,6 +11,7 @@ impl JdiDialect {
             marks_parameters: true,
             traces_calls: true,
             observes: true,
+            observes_evaluations: true,
             ..Profile::extended("jdi").with_filters(&["uncaught"], &["all"])
         })
     }

@@ -124,3 +124,14 @@ fn a_child_jvm_is_recorded_though_it_halts() {
     assert_has(&reply["suspects"][0], at("observed/Parcel.java", "bug"));
     assert_has(&reply["suspects"][0]["calls"], json!([{"args": {"zone": "\"abroad\""}, "returned": "-9"}]));
 }
+
+#[test]
+fn an_expression_is_traced_from_a_stop_which_stays() {
+    let Some(client) = client() else { return };
+    ask(&client, "debug_command", "Endings endings", json!({"breakpoints": [{"function": "Endings.passesOn"}]}));
+    let reply = client.call("trace_calls", json!({"expression": "catches(1) + Parcel.rate(\"home\")"}));
+    assert_has(&reply, json!({"complete": true, "total": 7, "result": "3"}));
+    assert_has(&reply["calls"][2], json!({"function": "Endings.passesOn", "raised": {"message": "bad"}}));
+    assert_has(&reply["calls"][6], json!({"depth": 0, "function": "Parcel.rate", "returned": "4"}));
+    assert_has(&client.until_stop("continue_execution", json!({})), json!({"exitCode": 0}));
+}

@@ -122,3 +122,24 @@ fn a_line_is_seen_that_first_runs_when_its_method_is_hot() {
     assert_has(&reply["suspects"][0], at("ruby/observed/endings.rb", "@late"));
     assert_has(&reply["suspects"][0], json!({"callCount": 5001}));
 }
+
+#[test]
+fn an_expression_is_traced_from_a_stop_which_stays() {
+    let Some(client) = client() else { return };
+    let breakpoints = [at("ruby/observed/endings.rb", "@start"), json!({"function": "tidy"})];
+    ask(&client, "debug_command", "ruby endings.rb tidy", json!({"breakpoints": breakpoints}));
+    for _ in 0..2 {
+        let reply = client.call("trace_calls", json!({"expression": "rescues(3)"}));
+        let calls = json!([{"call": 1, "returned": "nil"}, {"raised": {"message": "bad 3"}}, {"depth": 2}, {"depth": 2}]);
+        assert_has(&reply, json!({"complete": true, "total": 4, "calls": calls}));
+    }
+    assert_has(&client.until_stop("continue_execution", json!({})), json!({"reason": "function breakpoint"}));
+}
+
+#[test]
+fn a_killed_program_has_told_what_it_ran() {
+    let Some(client) = client() else { return };
+    let reply = ask(&client, "explain_failure", "ruby endings.rb killed", json!({}));
+    let suspect = json!({"function": "Object#killed", "calls": [{"unfinished": true}]});
+    assert_has(&reply, json!({"outcome": "crashed", "suspects": [suspect]}));
+}

@@ -2,6 +2,8 @@ module McpDebugger
   # Records calls of the user's functions, with their arguments and results. It mirrors the stack of each fiber.
   class Calls
     PREVIEW = 200
+    # The first calls are sent at once, so that a crash loses few. Later ones go in batches.
+    EAGER = 500
     BATCH = 1000
     HAS_RESCUE_EVENT = Step::EVENTS.include?(:rescue)
     OVERFLOW = { type: 'SystemStackError', message: 'stack level too deep' }.freeze
@@ -112,8 +114,10 @@ module McpDebugger
       @room -= 1
       @entries << { id: frame.id, parent: stack&.last&.id, function: function.id, args: }
       (@stacks[Fiber.current] ||= []) << frame
-      @observer.flush if @entries.size >= BATCH
+      send_if_due(frame)
     end
+
+    def send_if_due(frame) = (@observer.flush if frame.id <= EAGER || @entries.size >= BATCH)
 
     def arguments(function, place)
       binding = place.binding
@@ -168,7 +172,7 @@ module McpDebugger
       frame = stack.pop
       @stacks.delete(Fiber.current) if stack.empty?
       @entries << { id: frame.id, marked: frame.marked || frame.function.lines.empty?, **outcome }
-      return unless frame.equal?(@root)
+      return send_if_due(frame) unless frame.equal?(@root)
 
       @done = true
       @observer.stop_calls

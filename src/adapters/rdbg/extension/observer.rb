@@ -108,7 +108,8 @@ module McpDebugger
 
     def start_recording
       if @asked['coverage']
-        @places = Places.new(@connection, functions)
+        # A crash loses what has not been sent. The server then runs that test again, as the scope.
+        @places = Places.new(@connection, functions) { flush if @scope || @tests.running.empty? }
         functions.roots.each { |root| @places.add(root) }
       end
       return unless @asked['calls']

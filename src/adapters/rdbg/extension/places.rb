@@ -8,7 +8,9 @@ module McpDebugger
     RAISE = 2
     KINDS = 3
 
-    def initialize(connection, functions)
+    # The block is called once a place has run.
+    def initialize(connection, functions, &on_ran)
+      @on_ran = on_ran
       @connection = connection
       @functions = functions
       @probes = []
@@ -47,7 +49,10 @@ module McpDebugger
       id
     end
 
-    def ran(id) = @ran << id
+    def ran(id)
+      @ran << id
+      @on_ran.call
+    end
 
     # The places that have run since the last call.
     def take

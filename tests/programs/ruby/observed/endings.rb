@@ -67,4 +67,8 @@ end
 
 def hot = exit((0..Integer(ARGV[1])).sum { late(_1) }.zero?)
 
+def killed
+  Process.kill(:KILL, Process.pid)
+end
+
 send(ARGV[0]) # @start
