@@ -32,8 +32,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 final class CallLog {
-    /** What an event costs on its way here and back, which cannot be measured from here. */
-    private static final long EVENT_NANOS = 100_000;
+    /** Of the time between two events, this much at most is taken for their way here and back. */
+    private static final long MAX_TRAVEL_NANOS = 2_000_000;
 
     private enum Kind { ENTRY, RETURN, RESULT, MARK, THROW }
 
@@ -73,6 +73,7 @@ final class CallLog {
     private List<Object> unsent = new ArrayList<>();
     private long room;
     private long nanosLeft;
+    private long lastEventAt = System.nanoTime();
     private Call root;
     private boolean isOver;
 
@@ -144,7 +145,9 @@ final class CallLog {
             }
         }
         if (!isOurs || isOver) return;
-        nanosLeft -= System.nanoTime() - began + EVENT_NANOS;
+        long travel = Math.min(began - lastEventAt, MAX_TRAVEL_NANOS);
+        lastEventAt = System.nanoTime();
+        nanosLeft -= travel + lastEventAt - began;
         if (nanosLeft < 0) cut("Each call costs a stop in Java, and the time for that was spent.");
         else if (!unsent.isEmpty()) send(null, false);
     }

@@ -117,6 +117,22 @@ fn each_call_has_its_own_ending_and_overloads_share_their_numbers() {
 }
 
 #[test]
+fn calls_go_on_after_an_overflow() {
+    let Some(client) = client() else { return };
+    let reply = ask(&client, "trace_calls", "-Xss200k Endings overflow", json!({"depth": 2}));
+    let down = json!({"depth": 1, "raised": {"type": "java.lang.StackOverflowError"}});
+    assert_has(&reply["calls"], json!([{"depth": 0}, down, {"depth": 1, "function": "Endings.tidy"}]));
+}
+
+#[test]
+fn a_call_that_comes_after_the_budget_is_spent_can_be_the_root() {
+    let Some(client) = client() else { return };
+    let launch = json!({"command": java("Endings many"), "cwd": program("java/observed"), "function": "last"});
+    let calls = json!([{"depth": 0, "returned": "6"}, {"depth": 1, "function": "Endings.halve", "args": {"n": "100"}}]);
+    assert_has(&client.call("trace_calls", launch), json!({"complete": true, "total": 2, "calls": calls}));
+}
+
+#[test]
 fn a_child_jvm_is_recorded_though_it_halts() {
     let Some(client) = client() else { return };
     let passing = json!({"passingCommand": java("Endings parent home")});

@@ -98,7 +98,7 @@ module McpDebugger
     def enter(function, place)
       notice_overflow unless HAS_RESCUE_EVENT
       stack = @stacks[Fiber.current]
-      @counts[@functions.id_of(function, place)] += 1 if function
+      @counts[function.id || @functions.id_of(function, place)] += 1 if function
       return record(function, place, stack) if function && @room.positive?
 
       stack.last.unrecorded += 1 if stack

@@ -11,8 +11,13 @@ module McpDebugger
     PATIENCE = 1
     RELEASED = 'The evaluation was blocked, so the other threads ran until it ended.'.freeze
 
+    @unhooked = 0
+
     class << self
       def running? = !@earlier_threads.nil?
+
+      # Whether the current thread runs the program's own work. It is quick where nothing is being evaluated.
+      def outside? = (@unhooked.zero? && !running?) || DEBUGGER__::ThreadClient.current.mcp_free?
 
       # Whether the evaluation under way has started this thread.
       def owns?(thread) = @earlier_threads&.none? { _1.equal?(thread) }
@@ -20,11 +25,13 @@ module McpDebugger
       # Ruby turns off every TracePoint inside a hook. The program's own must see this code: Zeitwerk sets up a
       # namespace's autoloads from one, and has only that one chance. Ours pass it over.
       def unhooked(&)
+        @unhooked += 1
         client = DEBUGGER__::ThreadClient.current
         was_evaluating = client.mcp_evaluating
         client.mcp_evaluating = true
         in_hook? ? TracePoint.allow_reentry(&) : yield
       ensure
+        @unhooked -= 1
         client.mcp_evaluating = was_evaluating
       end
 

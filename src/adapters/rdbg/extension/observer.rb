@@ -55,7 +55,7 @@ module McpDebugger
     # For the thread that is held at the start of the call.
     def record_call(arguments)
       client = DEBUGGER__::ThreadClient.current
-      start_calls(arguments['calls'], arguments['budgetMs']) { Thread.current == client.thread && client.mcp_free? }
+      start_calls(arguments['calls'], arguments['budgetMs']) { Thread.current == client.thread && Evaluation.outside? }
       @calls.begin_at(client.mcp_frames.find(&:iseq))
       {}
     end
@@ -114,7 +114,7 @@ module McpDebugger
       end
       return unless @asked['calls']
 
-      start_calls(@asked['calls'], @asked['budgetMs']) { in_scope? && DEBUGGER__::ThreadClient.current.mcp_free? }
+      start_calls(@asked['calls'], @asked['budgetMs']) { in_scope? && Evaluation.outside? }
     end
 
     def start_calls(wanted, budget_ms, &)

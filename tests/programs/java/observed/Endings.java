@@ -65,6 +65,7 @@ class Endings {
             }
             case "many" -> {
                 for (int i = 0; i < 10_000_000; i++) tidy();
+                last(100);
             }
             case "parent" -> {
                 String path = System.getProperty("java.class.path");
