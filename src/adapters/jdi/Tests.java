@@ -79,7 +79,11 @@ final class Tests {
         Test test = runningOn(thread);
         // A timeout runs the test on a thread of its own.
         if (test == null && running.size() == 1) test = running().iterator().next();
-        if (test == null) test = onStack(new Frame(session, thread, 0));
+        try {
+            if (test == null) test = onStack(new Frame(session, thread, 0));
+        } catch (Failure cannotCall) {
+            // After a stack overflow, say, the stop goes without the name.
+        }
         return test == null ? null : test.name;
     }
 

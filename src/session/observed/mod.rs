@@ -91,9 +91,12 @@ impl Observations {
         Self { code: self.code.clone(), calls: std::mem::take(&mut self.calls), ..Self::default() }
     }
 
+    pub fn focus_on(&mut self, test: Option<String>) {
+        self.focus = test;
+    }
+
     /// What a new process is to observe. All of one that the focused test starts belongs to that test.
     pub fn welcome(&mut self, target: TargetId, observe: &Observe) -> Observe {
-        self.focus.clone_from(&observe.test);
         self.processes.entry(target).or_default().owners = self.running.clone();
         let is_inside = self.focused.is_some() && !self.has_focused_test_ended();
         let calls = observe.calls.clone().map(|mut calls| {
@@ -105,7 +108,10 @@ impl Observations {
 
     pub fn add(&mut self, target: TargetId, observation: Observation) {
         match observation {
-            Observation::Test(event) => self.add_test(target, event),
+            Observation::Test(event) => {
+                self.processes.entry(target).or_default().owners.clear();
+                self.add_test(event);
+            }
             Observation::Code(event) => self.add_code(target, event),
             Observation::Ran(event) => self.add_ran(target, event),
             Observation::Calls(event) => {
@@ -134,8 +140,7 @@ impl Observations {
         }
     }
 
-    fn add_test(&mut self, target: TargetId, told: TestEvent) {
-        self.processes.entry(target).or_default().owners.clear();
+    pub fn add_test(&mut self, told: TestEvent) {
         let started = self.latest_by_name.get(&told.name).copied().filter(|index| self.running.contains(index));
         let index = match started.filter(|_| told.state != TestState::Started) {
             Some(index) => index,

@@ -130,7 +130,8 @@ fn an_expression_is_traced_from_a_stop_which_stays() {
     ask(&client, "debug_command", "ruby endings.rb tidy", json!({"breakpoints": breakpoints}));
     for _ in 0..2 {
         let reply = client.call("trace_calls", json!({"expression": "rescues(3)"}));
-        let calls = json!([{"call": 1, "returned": "nil"}, {"raised": {"message": "bad 3"}}, {"depth": 2}, {"depth": 2}]);
+        let calls =
+            json!([{"call": 1, "returned": "nil"}, {"raised": {"message": "bad 3"}}, {"depth": 2}, {"depth": 2}]);
         assert_has(&reply, json!({"complete": true, "total": 4, "calls": calls}));
     }
     assert_has(&client.until_stop("continue_execution", json!({})), json!({"reason": "function breakpoint"}));
