@@ -8,6 +8,8 @@ use super::{at, javac, source};
 use crate::explain::{Shop, table};
 use crate::support::{Client, assert_contains, assert_has, program, require, tool};
 
+/// Tuned to start quickly.
+const JAVA: &str = "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 const CONSOLE: &str = "org.junit.platform.console.ConsoleLauncher -c";
 
 static JUNIT: Shop = Shop {
@@ -16,7 +18,7 @@ static JUNIT: Shop = Shop {
     prepare: |project| {
         let files = ["Shop.java", "Main.java", "ShopTest.java"].map(|file| project.path(file));
         javac(&["-g", "-cp", &tool("junit/*")], &project.path("out"), &files);
-        [format!("java -cp 'out:{}' {CONSOLE} ShopTest", tool("junit/*")), "java -cp out Main".into()]
+        [format!("{JAVA} -cp 'out:{}' {CONSOLE} ShopTest", tool("junit/*")), format!("{JAVA} -cp out Main")]
     },
     files: ["Shop.java", "ShopTest.java"],
     test: "ShopTest#bigDiscount",
@@ -39,7 +41,7 @@ fn java(main: &str) -> String {
         javac(&["-g", "-cp", &jars], &out, &files.map(|name| source(&format!("observed/{name}.java"))));
         format!("{out}:{jars}")
     });
-    format!("java -cp '{class_path}' {main}")
+    format!("{JAVA} -cp '{class_path}' {main}")
 }
 
 #[track_caller]

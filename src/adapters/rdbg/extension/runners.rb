@@ -35,7 +35,9 @@ module McpDebugger
 
     private
 
-    def method_place(test, name) = (test.class.instance_method(name).source_location if test.class.method_defined?(name))
+    def method_place(test, name)
+      test.class.instance_method(name).source_location if test.class.method_defined?(name)
+    end
 
     # Its specs too.
     class Minitest < Runner
