@@ -44,7 +44,7 @@ module McpDebugger
 
       watch_runners
       @raised.shift if @raised.size >= KEPT
-      @raised[error] = FrameHooks::CAPTURE.call(GEM_PATH)
+      @raised[error] = DEBUGGER__.mcp_capture_untidied(GEM_PATH)
       raiser = @raised[error].find { |frame| !frame.path.start_with?('<internal:') } if @all
       stop(error, unwound: false) if raiser && @connection.stops_in?(raiser.path)
     end

@@ -107,7 +107,7 @@ module McpDebugger
   # Keeps the extension off the stack, and gives each call one frame.
   module FrameHooks
     # The gem's own, which is several times quicker. Its frames are for `tidy`.
-    CAPTURE = DEBUGGER__.method(:capture_frames)
+    DEBUGGER__.singleton_class.alias_method(:mcp_capture_untidied, :capture_frames)
 
     # A `rescue` or `ensure` clause runs in a frame of its own, just inside that of its method or block. The two would
     # look like a recursive call, so they become one, on the clause's line.
