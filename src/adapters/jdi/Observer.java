@@ -142,7 +142,7 @@ final class Observer {
         flush();
         add.run();
         tell(test, "started");
-        if (wantedTest != null && !hasFoundScope && test.name.endsWith(wantedTest)) {
+        if (wantedTest != null && !hasFoundScope && test.name.equals(wantedTest)) {
             hasFoundScope = true;
             scope = test;
             startRecording();

@@ -35,7 +35,7 @@ module McpDebugger
       yield
       warn_of_overlap if @places && @tests.running.size > 1
       tell(test, state: 'started')
-      return if @scope_found || !@asked['test'] || !test.name.end_with?(@asked['test'])
+      return if @scope_found || test.name != @asked['test']
 
       @scope_found = @scope = test
       start_recording
