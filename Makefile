@@ -31,6 +31,7 @@ demo: build
 	tests/setup/demo.sh "$(TARGET)/debug/mcp-debugger"
 
 bench: setup
+	$(SETUP) suites
 	cargo build --locked --release
 	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)
 

@@ -91,8 +91,30 @@ def stack(server: Server, scratch: Path, size: int) -> Work:
     return work
 
 
+def explained_tests(server: Server, scratch: Path, size: int) -> Work:
+    test = f"@pytest.mark.parametrize('n', range({size}))\ndef test_half(n):\n    assert half(n) < {size - 1} / 2\n"
+    (scratch / "halves.py").write_text("def half(n):\n    return n / 2\n")
+    (scratch / "test_halves.py").write_text(f"import pytest\nfrom halves import half\n{test}")
+
+    def work() -> None:
+        reply = server.call("explain_failure", command="pytest -q test_halves.py", cwd=str(scratch), waitMs=240_000)
+        expect(reply["complete"] and reply["tests"] == {"failed": 1, "passed": size - 1}, reply)
+
+    return work
+
+
+def traced_calls(server: Server, scratch: Path, size: int) -> Work:
+    (scratch / "calls.py").write_text(f"def half(n):\n    return n / 2\n\nfor n in range({size}):\n    half(n)\n")
+
+    def work() -> None:
+        reply = server.call("trace_calls", command="python calls.py", cwd=str(scratch))
+        expect(reply["complete"] and reply["total"] == size, reply)
+
+    return work
+
+
 WORKLOADS = [("sessions", sessions, 6), ("breakpoints", breakpoints, 100), ("lines of output", output, 5000)]
-WORKLOADS += [("frames", stack, 90)]
+WORKLOADS += [("frames", stack, 90), ("explained tests", explained_tests, 300), ("traced calls", traced_calls, 10_000)]
 
 
 def growth(bench: Bench) -> Iterator[Row]:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import alone
 import beside
+import explaining
 import growth
 import overhead
 import servers
@@ -36,6 +37,7 @@ OVERHEADS: dict[str, Measure] = {
 TABLES: list[tuple[Row, dict[str, Measure]]] = [
     (beside.HEAD, {"start": beside.start, **LANGUAGES, "memory": beside.session_memory}),
     (alone.HEAD, {"calls": alone.round_trips, "trace": alone.trace_rates, "quiet": alone.quiet}),
+    (alone.HEAD, {"explain": explaining.explaining, "tree": explaining.call_rates, "steps": explaining.long_traces}),
     (overhead.HEAD, OVERHEADS),
     (growth.HEAD, {"growth": growth.growth}),
 ]

@@ -86,8 +86,9 @@ impl Survey {
                     break Some(CutShort::Waiting(idle));
                 }
                 Outcome::Running(_) => {
-                    context.describe(format!("{} tests have run", ended + 1));
-                    let deadline = run.read(|state| (plan.deadline)(state.observations()));
+                    let (ended, deadline) =
+                        run.read(|state| (state.observations().ended_tests(), (plan.deadline)(state.observations())));
+                    context.describe(format!("{ended} tests have run"));
                     one_shot.deadline = deadline.unwrap_or(one_shot.deadline);
                 }
             }

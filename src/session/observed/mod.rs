@@ -11,8 +11,10 @@ pub use code::{Code, Place, PlaceSet};
 
 use super::TargetId;
 use crate::dap::observing::{CodeEvent, Observation, Observe, RanEvent, TestEvent, TestState};
+use crate::text;
 
 const MAX_TESTS: usize = 200_000;
+const MAX_MESSAGE_CHARS: usize = 2000;
 /// Past this, only the coverage of failed tests is kept.
 const MAX_COVERAGE_BYTES: usize = 32 << 20;
 
@@ -140,7 +142,10 @@ impl Observations {
         }
     }
 
-    pub fn add_test(&mut self, told: TestEvent) {
+    pub fn add_test(&mut self, mut told: TestEvent) {
+        if let Some(exception) = &mut told.exception {
+            exception.message = text::clip(&exception.message, MAX_MESSAGE_CHARS);
+        }
         let started = self.latest_by_name.get(&told.name).copied().filter(|index| self.running.contains(index));
         let index = match started.filter(|_| told.state != TestState::Started) {
             Some(index) => index,

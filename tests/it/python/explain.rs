@@ -153,6 +153,24 @@ fn a_main_that_checks_the_result_comes_after_what_it_called() {
 }
 
 #[test]
+fn mocks_see_nothing_of_the_recording_and_a_file_from_windows_keeps_its_lines() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library = "\u{feff}def load(path):\r\n    return open(path).read()\r\n\r\ndef other(): pass\r\n";
+    let tests = "from unittest import mock\ndef test_a():\n    \
+        with mock.patch('builtins.open', mock.mock_open(read_data='x')) as a, mock.patch('os.lstat') as b:\n        \
+        got = lib.load('f')\n    assert (got, a.call_count, b.call_count) == ()\n";
+    let reply = explain(&stage, library, tests, json!({}));
+    assert_contains(reply["failure"]["exception"]["message"].clone(), "('x', 1, 0) == ()");
+    assert_has(
+        &reply["suspects"][0],
+        json!({"line": 2, "source": "return open(path).read()", "calls": [{"returned": "'x'"}]}),
+    );
+    let calls = stage.ask("trace_calls", "pytest -q -p no:cacheprovider test_lib.py", json!({}));
+    assert_contains(calls["calls"][0]["raised"]["message"].clone(), "('x', 1, 0) == ()");
+    assert_has(&calls["calls"][1], json!({"function": "load", "line": 1}));
+}
+
+#[test]
 fn secrets_in_calls_are_masked() {
     let Some(stage) = Stage::new(&PYTEST) else { return };
     let tests = "def test_a(): assert lib.login(os.environ['SECRET'])\n";

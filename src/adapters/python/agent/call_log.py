@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 from _thread import RLock
-from time import monotonic
 from types import CodeType, FrameType
 from typing import Any
 
@@ -16,6 +15,7 @@ from .previews import preview
 from .protocol import Json, SendEvent
 from .room import with_room
 from .source import parameters
+from .threads import monotonic
 
 MAX_PREVIEW = 400
 MAX_YIELDS = 8
@@ -74,7 +74,7 @@ class CallLog:
     def target_of(self, code: CodeType) -> Target | None:
         if id(code) not in self.targets:
             function = self.functions.of(code) if is_named(code) else None
-            if not function or (self._folders and not os.path.join(function.path, "").startswith(self._folders)):
+            if not function or (self._folders and not (function.path + os.sep).startswith(self._folders)):
                 return None
             self.targets[id(code)] = Target(function, code, self._marks.get((function.path, function.line)))
         return self.targets[id(code)]

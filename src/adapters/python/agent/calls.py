@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
-from time import monotonic
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
@@ -13,6 +12,7 @@ from .objects import SIMPLE
 from .previews import message
 from .protocol import Json, SendEvent
 from .source import COMPREHENSIONS, IS_GENERATOR
+from .threads import monotonic
 from .variables import Scope, shown
 
 # At these instructions, a StopIteration only ends a loop or an `await`.

@@ -1,17 +1,23 @@
-"""The user's functions and their places, under the ids by which the server knows them."""
+"""The user's functions and their places, under the ids by which the server knows them.
+
+This runs in the middle of tests, which often have mocks in place of `open` and of what is in `os`.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-import os
 import re
+from _io import FileIO
 from collections.abc import Callable
+from os import F_OK, access, sep
 from types import CodeType
 
 from .files import Files, real
 from .protocol import Json, SendEvent
 from .source import IS_FUNCTION, Source
 
+BOM = "\ufeff".encode()
 DEFINITION = re.compile(rb"\s*(async\s+)?def\s")
 # What the runners call tests and their hooks.
 TEST_NAME = re.compile(r"(^|\.)(test|set_?up|tear_?down)", re.IGNORECASE)
@@ -44,9 +50,9 @@ class Functions:
         """Empty for a library, and for code without a file."""
         if path not in self._texts:
             self._texts[path] = []
-            if not path.startswith("<") and not self._files.is_library(path) and os.path.isfile(path):
-                with open(path, "rb") as file:
-                    self._texts[path] = file.read().splitlines()
+            if not path.startswith("<") and not self._files.is_library(path):
+                with contextlib.suppress(OSError, ValueError), FileIO(path) as file:
+                    self._texts[path] = file.read().removeprefix(BOM).splitlines()
         return self._texts[path]
 
     def of(self, code: CodeType) -> Function | None:
@@ -82,9 +88,9 @@ class Functions:
             self._send_event("mcpCode", {"functions": functions, "places": places})
 
     def _describe(self, function: Function) -> Json:
-        folder, module = os.path.split(os.path.splitext(function.path)[0].removesuffix(os.sep + "__init__"))
-        if os.path.exists(os.path.join(folder, "__init__.py")):
-            module = f"{os.path.basename(folder)}.{module}"
+        folder, _, module = function.path.removesuffix(".py").removesuffix(f"{sep}__init__").rpartition(sep)
+        if access(f"{folder}{sep}__init__.py", F_OK):
+            module = f"{folder.rpartition(sep)[2]}.{module}"
         return {
             "id": function.id,
             "name": function.name,

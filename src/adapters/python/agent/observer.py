@@ -11,7 +11,7 @@ from . import call_hooks, covering, tracebacks
 from .call_log import CallLog
 from .calls import described
 from .engine import Engine
-from .files import Files, real
+from .files import Files, loaded, real
 from .functions import Functions
 from .lost_lines import API
 from .patches import Patches
@@ -51,6 +51,8 @@ class Observer:
         patches.set(os, "_exit", _exit)
 
     def _start(self, asked: Json) -> None:
+        # Their real paths are looked up now, before a test has put mocks in `os`.
+        loaded()
         if asked.get("calls"):
             self._hooks = self._start_log(asked["calls"], asked["budgetMs"], is_busy=False)
         elif asked.get("coverage"):

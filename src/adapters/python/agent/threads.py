@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import _thread
+import functools
 import sys
+import time
 from _thread import RLock, allocate_lock, get_ident, start_new_thread
 from collections.abc import Callable
 from sys import _current_frames
-from time import monotonic
 from types import FrameType
 from typing import Any
+
+# freezegun replaces the function itself, in every module that has it.
+monotonic = functools.partial(time.monotonic)
 
 
 class Thread:

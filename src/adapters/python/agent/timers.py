@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import functools
-from time import monotonic
 from typing import Any
 
 from . import threads
 from .patches import Patches
+from .threads import monotonic
 
 
 class Timers:
