@@ -31,8 +31,8 @@ fn reason(explanation: &Explanation, reason: &Reason) -> String {
         Reason::Innermost => "the failure was raised here".into(),
         Reason::OnExceptionsWay => "the failure's exception passed through it".into(),
         Reason::Late => "it was among the last calls".into(),
-        Reason::Name(words) => format!("its name and the test's share: {}", words.join(", ")),
-        Reason::Lines(words) => format!("its lines and the failure share: {}", words.join(", ")),
+        Reason::Name(words) => format!("its name shares words with the test's: {}", words.join(", ")),
+        Reason::Lines(words) => format!("its lines share words with the failure: {}", words.join(", ")),
         Reason::File => "its file is named like the test".into(),
     }
 }

@@ -28,7 +28,7 @@ mod prebuilt {
 
     const PREBUILT: Shop = Shop { prepare, has_lines: false, ..SHOP };
 
-    table!(PREBUILT => traces_the_calls_of_a_program);
+    table!(PREBUILT => explains_a_plain_program, traces_the_calls_of_a_program);
 
     #[test]
     fn a_program_that_panics_has_its_functions_and_calls() {

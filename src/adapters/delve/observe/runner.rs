@@ -197,7 +197,7 @@ impl Session<'_> {
     fn begin_test(&mut self, goroutine: i64, name: String, parent: Option<i64>) -> Result<()> {
         let (wanted, tests) = (self.observer.wanted_test(), &self.observer.tests);
         let above = parent.and_then(|id| tests.live.get(&id));
-        let is_scope = tests.scope.is_none() && wanted.is_some_and(|end| name.ends_with(end));
+        let is_scope = tests.scope.is_none() && wanted == Some(&name);
         let is_in_scope = wanted.is_none() || is_scope || above.is_some_and(|test| test.is_in_scope);
         let is_first = !tests.has_begun;
         let may_record = self.observer.wants_coverage() && is_in_scope;

@@ -15,17 +15,20 @@ use crate::session::observed::{Call, Code, PlaceSet};
 use crate::text;
 
 // A function's score is the sum of these times its signals, and is the logarithm of its odds.
-const BEST_PLACE: f64 = 0.5;
-const ALL_PLACES: f64 = 0.65;
-const APART_FROM_NEAREST: f64 = 1.4;
-const ON_EXCEPTIONS_WAY: f64 = 2.25;
-const LATE: f64 = 2.0;
-const WORDS_OF_NAME: f64 = 2.25;
-const WORDS_OF_LINES: f64 = 1.55;
-const WORDS_OF_FILE: f64 = 1.45;
+const BEST_PLACE: f64 = 1.5;
+const ALL_PLACES: f64 = 0.4;
+const APART_FROM_NEAREST: f64 = 2.0;
+const ON_EXCEPTIONS_WAY: f64 = 2.2;
+const INNERMOST: f64 = 0.65;
+const LATE: f64 = 2.1;
+const WORDS_OF_NAME: f64 = 2.4;
+const WORDS_OF_LINES: f64 = 1.6;
+const WORDS_OF_FILE: f64 = 1.4;
 /// This one was not fitted. It puts a program's `main` behind the functions whose results it checks.
 const DRIVER: f64 = -6.0;
 
+/// Among fewer functions than this, some are bound to be late or to share a word with the test, so that counts for less.
+const CROWD: f64 = 50.0;
 const MESSAGE_BYTES: usize = 300;
 /// A function whose last call comes after this part of all the calls is said to be late.
 const LATE_PART: f64 = 0.9;
@@ -97,6 +100,8 @@ struct Ranker<'a> {
     test_file: Words,
     names: Rarity,
     lines: Rarity,
+    /// From 0 for one function, to 1 for a crowd.
+    crowding: f64,
     /// By function: where its last call stands among all, from 0 to 1, and whether a call raised the failure's exception.
     calls: HashMap<usize, (f64, bool)>,
 }
@@ -119,6 +124,7 @@ pub fn rank(evidence: &Evidence<'_>) -> Vec<Suspect> {
         test_file: Words::of(&format!("{} {own_name}", stem(evidence.test_file))),
         names: Rarity::among(words.iter().map(|[name, _]| name)),
         lines: Rarity::among(words.iter().map(|[_, lines]| lines)),
+        crowding: (spectra.len() as f64).log(CROWD).min(1.0),
         calls: summarize_calls(evidence),
     };
     let judge = |((function, spectrum), words)| ranker.judge(function, &spectrum, words);
@@ -146,17 +152,17 @@ impl Ranker<'_> {
 
         let (lateness, has_raised) = self.calls.get(&function).copied().unwrap_or_default();
         if has_raised || depth.is_some() {
-            score += ON_EXCEPTIONS_WAY;
+            score += ON_EXCEPTIONS_WAY + if depth == Some(0) { INNERMOST } else { 0.0 };
             reasons.push(if depth == Some(0) { Reason::Innermost } else { Reason::OnExceptionsWay });
         } else if lateness > LATE_PART {
             reasons.push(Reason::Late);
         }
-        score += LATE * lateness;
+        score += self.crowding * LATE * lateness;
 
         let in_name = self.names.shared(name, &self.test_name);
-        score += WORDS_OF_NAME * in_name.iter().map(|(_, weight)| weight.sqrt()).sum::<f64>();
+        score += self.crowding * WORDS_OF_NAME * in_name.iter().map(|(_, weight)| weight.sqrt()).sum::<f64>();
         let in_lines = self.lines.shared(lines, &self.test);
-        score += WORDS_OF_LINES * in_lines.iter().map(|(_, weight)| weight).sum::<f64>().ln_1p();
+        score += self.crowding * WORDS_OF_LINES * in_lines.iter().map(|(_, weight)| weight).sum::<f64>().ln_1p();
         let is_file_named = Words::of(&stem(&evidence.code.functions()[function].file)).shares_any(&self.test_file);
         score += if is_file_named { WORDS_OF_FILE } else { 0.0 };
         score += if evidence.driver == Some(function) { DRIVER } else { 0.0 };
