@@ -23,6 +23,8 @@ pub struct Observe {
     pub coverage: bool,
     pub calls: Option<WantedCalls>,
     pub budget_ms: u64,
+    /// [`RECORD_CALL`] will follow.
+    pub records_later: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

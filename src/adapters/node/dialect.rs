@@ -17,6 +17,7 @@ impl Node {
             dumps: false,
             marks_parameters: true,
             traces_calls: true,
+            observes: true,
             watches_steps: true,
             ..Profile::extended("node")
         })

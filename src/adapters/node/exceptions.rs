@@ -95,10 +95,12 @@ impl Target {
         self.update_v8_state();
     }
 
-    fn update_v8_state(&mut self) {
+    pub fn update_v8_state(&mut self) {
         let known = &mut self.exceptions;
-        let v8_misjudges = known.has_tests || (known.has_modules && known.passed < MAX_PASSED);
+        let catches_all = known.has_modules || self.observing.rewrites_calls;
+        let v8_misjudges = known.has_tests || (catches_all && known.passed < MAX_PASSED);
         let state = match known.mode {
+            _ if self.observing.is_outside => "none",
             _ if known.hears_all => "all",
             Some(Exceptions::All) if known.has_user_code => "all",
             Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",

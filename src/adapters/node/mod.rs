@@ -9,7 +9,8 @@
 //!   One that cannot be debugged sends only `{undebugged}`, with the reason.
 //! - The `pendingThread` of a `startDebugging` configuration names the thread that the new connection is for.
 //! - Each debugged thread has the global `__mcpDebugger`, made of the other files of `js`. It sends `{event, body}` as
-//!   the payload of `Runtime.bindingCalled`. `scriptWaiting` is for the adapter, and any other event goes to the core.
+//!   the payload of `Runtime.bindingCalled`. `scriptWaiting`, `compiling`, `scopeStarts` and `scopeEnds` are for the
+//!   adapter, and any other event goes to the core.
 
 mod anchor;
 mod attach;
@@ -22,6 +23,7 @@ mod exceptions;
 mod imports;
 mod inspector;
 mod net;
+mod observing;
 mod outline;
 mod pauses;
 mod pending;
@@ -37,6 +39,7 @@ mod stack;
 mod steps;
 mod target;
 mod trace;
+mod units;
 mod variables;
 mod watch;
 mod watched_call;
@@ -79,6 +82,8 @@ struct Settings {
     awaits_entry: AtomicBool,
     attach: Option<Attachment>,
     threads_with_runner: AtomicUsize,
+    /// A thread has had the test that `mcpObserve` names.
+    has_scope_started: AtomicBool,
 }
 
 impl Settings {
@@ -103,7 +108,7 @@ impl Adapter {
             options.scratch = real;
         }
         let awaits_entry = AtomicBool::new(options.stop_on_entry && attach.is_none());
-        let settings = Arc::new(Settings { options, awaits_entry, attach, threads_with_runner: 0.into() });
+        let settings = Arc::new(Settings { options, awaits_entry, attach, threads_with_runner: 0.into(), has_scope_started: false.into() });
         let (finished_sender, finished) = unbounded();
         Self { settings, pending: Arc::new(PendingThreads::new()), finished_sender, finished, acceptor: None }
     }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crossbeam_channel::{after, never};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::exceptions::Thrown;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Paused};
-use super::runtime::{MAIN_URL, OWN_URL, RUNTIME, quiet};
+use super::runtime::{MAIN_URL, OWN_URL, RETHROW_URL, RUNTIME, quiet};
 use super::stack::Stop;
 use super::target::Target;
 
@@ -49,6 +49,9 @@ impl Target {
             None => {}
         }
         let is_thrown = paused.is_thrown();
+        if is_thrown && self.url(&top.location) == RETHROW_URL && !self.pausing {
+            return self.pass_exception();
+        }
         if is_thrown && let Some(call) = &mut self.watched_call {
             call.note_exception();
         }
@@ -97,7 +100,10 @@ impl Target {
         self.pausing = false;
         self.idle_timer = never();
         let mut body = json!({"reason": reason, "threadId": 1, "allThreadsStopped": true, "hitBreakpointIds": ids});
-        if let Some(Thrown { type_name, message, .. }) = &thrown {
+        if let Some(Thrown { type_name, message, is_caught, .. }) = &thrown {
+            if !is_caught && let Ok(test @ Value::String(_)) = self.ask_runtime("observer.runningTest", json!([])) {
+                body["mcpTest"] = test;
+            }
             body["text"] = type_name.as_str().into();
             body["description"] = message.as_str().into();
         } else if paused.call_frames.first().is_some_and(|top| self.is_idle(top)) {

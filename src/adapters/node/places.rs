@@ -136,10 +136,16 @@ impl Target {
         self.possible_places(script_id, script.to_v8(owner.start), Some(script.to_v8(owner.end))).is_empty()
     }
 
-    /// The places that mark the calls of each function with that name.
+    /// The places that mark the calls of each function that `[file:]name[@line]` selects.
     pub fn places_of_function(&mut self, script_id: &str, name: &str) -> Option<Binding> {
         let (outline, _) = self.outline(&Location::new(script_id, Position::default()))?;
+        let (file, name) = name.rsplit_once(':').map_or((None, name), |(file, name)| (Some(file), name));
+        let (name, line) = name.rsplit_once('@').map_or((name, None), |(name, line)| (name, Some(line)));
         let mut entrances = outline.entrances(name);
+        if let Some(line) = line {
+            let (script, line) = (self.scripts.get(script_id)?, line.parse::<u32>().ok()?.checked_sub(1)?);
+            entrances.retain(|it| script.origin(script.to_v8(it.span.start)).is_some_and(|(_, at)| at.line == line));
+        }
         if let Some((module, member)) = name.split_once('.')
             && entrances.is_empty()
             && let exported = outline.exported_entrances(member)
@@ -159,7 +165,8 @@ impl Target {
             };
             inside.retain(is_own);
             // Compilers add getters that are named after each export; those map to no source.
-            let written = |location: &Location| self.origin(location).filter(|(path, _)| self.is_user_file(path));
+            let is_meant = |path: &Path| self.is_user_file(path) && file.is_none_or(|file| path.ends_with(file));
+            let written = |location: &Location| self.origin(location).filter(|(path, _)| is_meant(path));
             let first = inside.iter().map(|place| &place.location).find(|location| written(location).is_some());
             let dropped = Location::new(script_id, start);
             let Some((path, origin)) = first.or(inside.is_empty().then_some(&dropped)).and_then(written) else {

@@ -11,6 +11,8 @@ use super::target::Target;
 pub const RUNTIME: &str = "__mcpDebugger";
 /// What the URLs of the adapter's own scripts start with.
 pub const OWN_URL: &str = "mcp-debugger:";
+/// The script from which a rewritten function throws an exception again.
+pub const RETHROW_URL: &str = "mcp-debugger:rethrow";
 
 /// What the URLs of the scripts with which Node starts a program start with.
 pub const MAIN_URL: &str = "node:internal/main/";
@@ -20,7 +22,7 @@ const BOOTSTRAP_TRIES: u32 = 400;
 pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: [(&str, &str); 14] = [
+const MODULES: [(&str, &str); 20] = [
     ("notices", include_str!("js/notices.cjs")),
     ("callers", include_str!("js/callers.cjs")),
     ("values", include_str!("js/values.cjs")),
@@ -33,6 +35,12 @@ const MODULES: [(&str, &str); 14] = [
     ("collector", include_str!("js/collector.cjs")),
     ("rules", include_str!("js/rules.cjs")),
     ("scripts", include_str!("js/scripts.cjs")),
+    ("names", include_str!("js/names.cjs")),
+    ("rewrite", include_str!("js/rewrite.cjs")),
+    ("recorder", include_str!("js/recorder.cjs")),
+    ("compiles", include_str!("js/compiles.cjs")),
+    ("observer", include_str!("js/observer.cjs")),
+    ("runners", include_str!("js/runners.cjs")),
     ("exceptions", include_str!("js/exceptions.cjs")),
     ("runtime", include_str!("js/runtime.cjs")),
 ];

@@ -101,6 +101,9 @@ impl Target {
         script.runner = Runner::of(&script);
         self.note_script_for_exceptions(&script, is_module, is_own);
         self.note_script_for_clocks(&script);
+        if is_own {
+            self.note_script_for_observing(&mut script);
+        }
         self.scripts.insert(script_id.clone(), script);
         self.bind_in_new_script(&script_id);
         if is_own {

@@ -94,6 +94,14 @@ impl Target {
         }
     }
 
+    /// For when the scope of `mcpObserve` starts or ends. Outside it, V8 has none of the breakpoints.
+    pub fn update_all_sites(&mut self) {
+        self.sites.by_place.values_mut().for_each(|site| site.number = None);
+        for place in self.sites.by_place.keys().cloned().collect::<Vec<_>>() {
+            self.update_site(place);
+        }
+    }
+
     /// Brings a V8 breakpoint in line with those wanted there.
     fn update_site(&mut self, place: SitePlace) {
         let Some(mut site) = self.sites.by_place.remove(&place) else { return };
@@ -108,9 +116,11 @@ impl Target {
             return;
         }
         if !site.v8_id.is_empty() {
-            self.remove_v8_breakpoint(&site.v8_id);
+            self.remove_v8_breakpoint(&std::mem::take(&mut site.v8_id));
         }
-        if let SitePlace::At(location) = &place
+        if self.observing.is_outside && !site.triggers.is_empty() {
+            self.sites.by_place.insert(place, site);
+        } else if let SitePlace::At(location) = &place
             && !site.triggers.is_empty()
         {
             self.share_runtime(&location.script_id);

@@ -123,6 +123,21 @@ impl SourceMap {
         Ok(())
     }
 
+    /// Follows the generated code when text of these lengths has been put in at these positions, which are sorted.
+    pub fn shift(&mut self, insertions: &[(Position, u32)]) {
+        let mut insertions = insertions.iter().peekable();
+        let (mut line, mut added) = (0, 0_u32);
+        for (start, _) in &mut self.segments {
+            if std::mem::replace(&mut line, start.line) != start.line {
+                added = 0;
+            }
+            while let Some((at, length)) = insertions.next_if(|(at, _)| at < start) {
+                added = added.saturating_add(if at.line == line { *length } else { 0 });
+            }
+            start.column = start.column.saturating_add(added);
+        }
+    }
+
     pub fn origin(&self, generated: Position) -> Option<Origin> {
         let before = self.segments.partition_point(|(start, _)| *start <= generated);
         self.segments[..before].last().filter(|(start, _)| start.line == generated.line)?.1

@@ -16,6 +16,7 @@ use super::clocks::Clocks;
 use super::exceptions::ExceptionState;
 use super::inspector::{Answer, Inspector};
 use super::net::Net;
+use super::observing::Observing;
 use super::pending::{self, PendingThread, PendingThreads};
 use super::protocol::Location;
 use super::runtime::{RUNTIME, quiet};
@@ -25,6 +26,7 @@ use super::stack::Stop;
 use super::steps::{Step, StepKind};
 use super::trace::Trace;
 use super::watched_call::WatchedCall;
+use crate::dap::observing::{CALLS, FLUSH, OBSERVE, RAN, RECORD_CALL};
 use crate::dap::server::Client;
 use crate::dap::{RawEvent, RawRequest, parse_body};
 
@@ -56,6 +58,7 @@ pub struct Target {
     pub net: Net,
     pub anchor: Anchor,
     pub clocks: Clocks,
+    pub observing: Observing,
     /// The core has asked for a pause, which has not come yet.
     pub pausing: bool,
     /// Fires when that pause has taken so long that the thread must be idle.
@@ -85,6 +88,7 @@ impl Target {
             net: Net::default(),
             anchor: Anchor::default(),
             clocks: Clocks::default(),
+            observing: Observing::default(),
             pausing: false,
             idle_timer: never(),
             skips_libraries: false,
@@ -166,7 +170,7 @@ impl Target {
     }
 
     /// A thread that is paused when we arrive is judged once the breakpoints are known.
-    fn next_event(&mut self) -> Option<RawEvent> {
+    pub fn next_event(&mut self) -> Option<RawEvent> {
         let is_due = |event: &RawEvent| self.is_configured || event.name != "Debugger.paused";
         self.inspector.events.remove(self.inspector.events.iter().position(is_due)?)
     }
@@ -192,6 +196,9 @@ impl Target {
             "scopes" => self.scopes(arguments),
             "variables" => self.variables(arguments),
             "evaluate" => self.evaluate(arguments),
+            OBSERVE => self.observe(arguments),
+            FLUSH => self.flush(),
+            RECORD_CALL => self.record_call(arguments),
             other => Err(format!("The Node adapter has no {other} request.")),
         }
     }
@@ -228,7 +235,7 @@ impl Target {
         self.client.event("mcpBlind", json!({"reason": reason}));
     }
 
-    fn on_event(&mut self, RawEvent { name, body }: RawEvent) {
+    pub fn on_event(&mut self, RawEvent { name, body }: RawEvent) {
         match name.as_str() {
             "Debugger.scriptParsed" => self.on_script(Deserialize::deserialize(body).unwrap_or_default()),
             "Debugger.paused" => self.on_pause(Deserialize::deserialize(body).unwrap_or_default()),
@@ -250,6 +257,10 @@ impl Target {
         match notice["event"].as_str() {
             // The script's `scriptParsed` came before this, so it has its breakpoints by now.
             Some("scriptWaiting") => drop(self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}))),
+            Some("compiling") => self.on_compiling(&body),
+            Some("scopeStarts") => self.on_scope_start(),
+            Some("scopeEnds") => self.set_outside(true),
+            Some(event @ (RAN | CALLS)) => self.send_recorded(event, body),
             Some(event) => self.client.event(event, body),
             None => {}
         }

@@ -28,6 +28,8 @@ let awaitsVitest = false;
 let holdsVitest = false;
 /** @type {object | undefined} */
 let mochaPrototype;
+/** @type {string | undefined} */
+let mochaFile;
 
 /** Node has no public way to its timers, so they are taken from the closure of `clearTimeout`. */
 function findTimerLists() {
@@ -109,11 +111,17 @@ function prepareForScript(url) {
 module.exports = {
   prepareForScript,
 
+  /** @param {string} file the module of Mocha's `Runnable` */
+  holdMochaAt(file) {
+    mochaFile = file;
+  },
+
   /**
-   * Called at the end of a pause.
-   * @type {(milliseconds: number, mochaFile: string | null) => void}
+   * Called at the end of a pause, or of some reading.
+   * @type {(milliseconds: number, mochaFile?: string | null) => void}
    */
-  skip(milliseconds, mochaFile) {
+  skip(milliseconds, file) {
+    mochaFile = file ?? mochaFile;
     if (mochaFile && !mochaPrototype) holdMocha(mochaFile);
     if (pauses.push({ end: wallTime(), earlierMs: pausedMs }) > MAX_PAUSES) pauses.splice(1, 1);
     pausedMs += milliseconds;

@@ -4,9 +4,13 @@
 const calls = require('./calls.cjs');
 const childProcesses = require('./children.cjs');
 const clocks = require('./clocks.cjs');
+const compiles = require('./compiles.cjs');
 const { areAlike } = require('./contents.cjs');
 const exceptions = require('./exceptions.cjs');
+const observer = require('./observer.cjs');
+const recorder = require('./recorder.cjs');
 const rules = require('./rules.cjs');
+const runners = require('./runners.cjs');
 const scripts = require('./scripts.cjs');
 const { inspection } = require('./values.cjs');
 const variables = require('./variables.cjs');
@@ -30,9 +34,21 @@ module.exports = Object.freeze({
   calls,
   childProcesses,
   clocks,
+  compiles,
   inspection,
+  observer,
+  recorder,
   rules,
+  runners,
   starting,
+
+  /** @param {string} preloadFolder */
+  gateScripts(preloadFolder) {
+    scripts.gateScripts(preloadFolder, (url) => {
+      clocks.prepareForScript(url);
+      runners.prepareForScript(url);
+    });
+  },
 
   /** @param {() => void} task */
   soon: (task) => void require('node:timers').setImmediate(task),
@@ -42,6 +58,7 @@ module.exports = Object.freeze({
 
   dispose() {
     process.off('uncaughtExceptionMonitor', exceptions.dying).off('worker', onWorker);
+    observer.finish();
     scripts.closeGate();
     calls.unwatch();
     inspection.session?.disconnect();

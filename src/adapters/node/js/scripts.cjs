@@ -2,12 +2,13 @@
 'use strict';
 
 const childProcesses = require('./children.cjs');
-const { prepareForScript } = require('./clocks.cjs');
 const { notify } = require('./notices.cjs');
 
 const { process } = globalThis;
 /** A script is named by a URL or by a path. */
 const LIBRARY = /[/\\]node_modules[/\\]/;
+/** A script whose URL is this and an event's name sends that event, and waits as the user's scripts do. */
+const ASKING = 'mcp-debugger:ask/';
 
 /** @type {import('node:inspector').Session | undefined} */
 let gate;
@@ -18,8 +19,9 @@ let gatesLibraries = false;
  * `waitForDebugger`, since a pause would cut a step short. This needs V8 to tell the adapter's session of the script first,
  * as the older of the two, and Node to let `waitForDebugger` run though no port is open.
  * @param {string} preloadFolder
+ * @param {(url: string) => void} prepareForScript
  */
-function gateScripts(preloadFolder) {
+function gateScripts(preloadFolder, prepareForScript) {
   const inspector = require('node:inspector');
   const { isAbsolute } = require('node:path');
   gate = new inspector.Session();
@@ -27,9 +29,9 @@ function gateScripts(preloadFolder) {
   gate.post('Debugger.enable', { maxScriptsCacheSize: 0 });
   gate.post('Debugger.setSkipAllPauses', { skip: true });
   gate.on('Debugger.scriptParsed', ({ params: { url } }) => {
-    if (!url.startsWith('file:') && !isAbsolute(url)) return;
     prepareForScript(url);
-    if (!gatesLibraries && LIBRARY.test(url)) return;
+    if (url.startsWith(ASKING)) notify(`{"event":"${url.slice(ASKING.length)}"}`);
+    else if ((!url.startsWith('file:') && !isAbsolute(url)) || (!gatesLibraries && LIBRARY.test(url))) return;
     notify('{"event":"scriptWaiting"}');
     inspector.waitForDebugger();
   });
@@ -43,6 +45,24 @@ function gateScripts(preloadFolder) {
 
 module.exports = {
   gateScripts,
+  /** @param {string} url */
+  isLibrary: (url) => LIBRARY.test(url),
+  /**
+   * Has the script run `code` each time that it comes to the statement after `text`. Unlike a wrapper, a breakpoint's
+   * condition leaves no trace in the program's stacks.
+   * @type {(url: string, source: string, text: RegExp, code: string) => void}
+   */
+  onPass(url, source, text, code) {
+    const found = text.exec(source);
+    if (!found) return;
+    const lines = source.slice(0, found.index + found[0].length).split('\n');
+    gate?.post('Debugger.setBreakpointByUrl', { url, lineNumber: lines.length - 1, columnNumber: lines.at(-1)?.length, condition: `void(${code})` });
+  },
+  /**
+   * Waits until the adapter has acted on an event. Only while V8 tells of a script can the answer not come too early.
+   * @param {string} event
+   */
+  askAdapter: (event) => gate?.post('Runtime.evaluate', { expression: `//# sourceURL=${ASKING}${event}` }),
   /**
    * The loaded files whose names a URL cannot keep: Node turns a backslash into a slash, and drops tabs and line ends.
    * @returns {string[]}

@@ -76,6 +76,7 @@ function localsOf(listing, read, scopes) {
   for (const [at, object] of scopes.entries()) {
     const isOfFile = at >= scopes.length - listing.fileScopes;
     for (const name of Object.getOwnPropertyNames(object)) {
+      if (name.startsWith('__mcp')) continue;
       const inner = found.get(name);
       // A trace needs the last change of a variable that is just being hidden.
       const isVisible = !inner || (inner.value === UNSET && listing.level !== null);

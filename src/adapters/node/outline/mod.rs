@@ -17,6 +17,7 @@ use self::tokens::Tokens;
 use super::protocol::Position;
 
 const STATEMENTS: [&str; 7] = ["if", "for", "while", "switch", "catch", "with", "await"];
+const ANONYMOUS: &str = "<anonymous>";
 
 pub struct Outline {
     tokens: Tokens,
@@ -67,7 +68,11 @@ impl Outline {
                 None => text == name || (text == "constructor" && self.is_owner(name, *at)),
             }
         };
-        let named = self.functions.iter().filter(|function| function.names.iter().flatten().any(fits));
+        let is_name = |at: &usize| self.tokens.is_word(*at) && self.tokens.text(*at) != "function";
+        let named = self.functions.iter().filter(|function| match name {
+            ANONYMOUS => !function.names.iter().flatten().any(is_name),
+            _ => function.names.iter().flatten().any(fits),
+        });
         named
             .map(|function| self.entrance(function))
             .filter(|entrance| !self.is_export_getter(entrance.start))
@@ -140,6 +145,8 @@ impl Outline {
             let Some(brace) = tokens.parent(member) else { return false };
             let class = self.class_of(brace);
             let assigned = assigned_name(tokens, class.unwrap_or(brace));
+            // In `Cart.prototype = {`, the owner is `Cart`.
+            let assigned = assigned.map(|at| if tokens.text(at) == "prototype" { at.wrapping_sub(2) } else { at });
             [class.map(|at| at + 1), assigned].into_iter().flatten().map(|at| tokens.text(at)).collect()
         };
         let made_by =
@@ -249,7 +256,9 @@ fn function_at(tokens: &Tokens, at: usize) -> Option<Function> {
         return None;
     }
     let name = parameters.checked_sub(1)?;
-    let is_keyword = STATEMENTS.contains(&tokens.text(name));
+    // A `catch` that follows no `try` block is a method, as a promise has.
+    let is_method = tokens.text(name) == "catch" && tokens.before(tokens.partner(name.wrapping_sub(1)), 1) != "try";
+    let is_keyword = STATEMENTS.contains(&tokens.text(name)) && !is_method;
     if (is_keyword && tokens.before(name, 1) != "function") || tokens.before(name, 1) == "extends" {
         return None;
     }
@@ -274,7 +283,11 @@ fn arrow_end(tokens: &Tokens, body: usize) -> usize {
 fn assigned_name(tokens: &Tokens, value: usize) -> Option<usize> {
     // esbuild wraps every function as `__name(value, "name")`.
     let value = if tokens.before(value, 2) == "__name" { value - 2 } else { value };
-    matches!(tokens.before(value, 1), "=" | ":").then(|| value.checked_sub(2)).flatten()
+    match tokens.before(value, 1) {
+        "=" | ":" => value.checked_sub(2),
+        "default" => value.checked_sub(1),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,125 @@
+// Knows which tests are running, and has the recorder follow the scope that `mcpObserve` names.
+'use strict';
+
+const { emit } = require('./notices.cjs');
+const recorder = require('./recorder.cjs');
+const { askAdapter } = require('./scripts.cjs');
+
+/**
+ * `Observe` in `dap/observing.rs`.
+ * @typedef {{test: string | null, coverage: boolean, calls: {limit: number, wanted: object[], untilTests: boolean} | null, budgetMs: number}} Observe
+ */
+
+const { process } = globalThis;
+
+/** @type {Observe | undefined} */
+let observe;
+/**
+ * The names of the running tests, by the runner's objects.
+ * @type {Map<object, string>}
+ */
+const running = new Map();
+/**
+ * A test that is run again keeps its name.
+ * @type {WeakMap<object, string>}
+ */
+const names = new WeakMap();
+/** @type {Map<string, number>} */
+const namesakes = new Map();
+/**
+ * The test that is the scope, while it runs, or `null` once its turn has passed.
+ * @type {object | null | undefined}
+ */
+let focus;
+let hasWarnedOfOverlap = false;
+
+/** @type {(test: object, name: string) => string} */
+function uniqueName(test, name) {
+  if (!names.has(test)) {
+    const count = (namesakes.get(name) ?? 0) + 1;
+    namesakes.set(name, count);
+    names.set(test, count > 1 ? `${name} (${count})` : name);
+  }
+  return names.get(test) ?? name;
+}
+
+function sendPlaces() {
+  if (!recorder.state.covers) return;
+  const places = recorder.takePlaces();
+  if (running.size === 0) emit('mcpRan', { places });
+  for (const test of running.values()) emit('mcpRan', { test, places });
+}
+
+function flush() {
+  sendPlaces();
+  recorder.flushCalls();
+}
+
+function enterScope() {
+  recorder.state.covers = Boolean(observe?.coverage);
+  recorder.rearm();
+  if (observe?.calls) recorder.startCalls(observe.calls, observe.budgetMs);
+}
+
+function finish() {
+  sendPlaces();
+  recorder.state.covers = false;
+  recorder.stopCalls();
+}
+
+/** @type {(test: object, title: string, file?: string) => void} */
+function startTest(test, title, file) {
+  if (running.has(test)) return;
+  const name = uniqueName(test, title);
+  sendPlaces();
+  running.set(test, name);
+  if (!observe) return;
+  if (observe.calls?.untilTests) recorder.stopCalls();
+  emit('mcpTest', { name, state: 'started', file });
+  if (observe.test !== null && focus === undefined && name.endsWith(observe.test)) {
+    focus = test;
+    askAdapter('scopeStarts');
+  }
+  if (running.size > 1 && (focus || recorder.state.covers) && !hasWarnedOfOverlap) {
+    hasWarnedOfOverlap = true;
+    emit('output', { category: 'important', output: 'Some tests ran at the same time in one thread, so each is credited with what the others ran meanwhile.' });
+  }
+}
+
+/** @type {(test: object, outcome: () => {state: string}) => void} */
+function endTest(test, outcome) {
+  const name = running.get(test);
+  if (name === undefined) return;
+  if (test === focus) {
+    focus = null;
+    finish();
+    askAdapter('scopeEnds');
+  }
+  sendPlaces();
+  running.delete(test);
+  if (observe) emit('mcpTest', { name, ...outcome() });
+}
+
+module.exports = {
+  endTest,
+  enterScope,
+  finish,
+  flush,
+  startTest,
+
+  /** @param {Observe} given */
+  start(given) {
+    observe = given;
+    if (given.test === null) enterScope();
+    if (!require('node:worker_threads').isMainThread) process.on('exit', finish);
+  },
+
+  /** From now on, what has been recorded is sent as each test starts and ends. */
+  expectTests() {
+    if (recorder.state.isEager) recorder.rearm();
+    recorder.state.isEager = false;
+  },
+
+  /** The running test, if there is only one. */
+  runningTest: () => (running.size === 1 ? [...running.values()][0] : undefined),
+};

@@ -1,0 +1,157 @@
+// Hears from each test runner when a test starts and how it ends. A runner is found by its file and by a line of its
+// text, so one that has changed either reports no tests.
+'use strict';
+
+const { holdMochaAt, skip } = require('./clocks.cjs');
+const { endTest, expectTests, startTest } = require('./observer.cjs');
+const { describeThrown, preview } = require('./previews.cjs');
+const recorder = require('./recorder.cjs');
+const { sourceOfBuiltin } = require('./rewrite.cjs');
+const { onPass } = require('./scripts.cjs');
+const { isObject } = require('./values.cjs');
+
+const { process } = globalThis;
+const { readFileSync } = require('node:fs');
+const { relative } = require('node:path');
+const { fileURLToPath } = require('node:url');
+
+const MESSAGE_CHARS = 4000;
+const SELF = '__mcpDebugger.runners';
+const NODE_TEST = 'node:internal/test_runner/test';
+const startFolder = process.cwd();
+
+/**
+ * Each is the URL of a runner's script, a text in it, and what to run at the next statement.
+ * @type {[url: RegExp, text: RegExp, code: string][]}
+ */
+const HOOKS = [
+  [/jest-circus.build.(.*.)?jestAdapterInit\.js$/, /const runAndTransformResultsToJestFormat = [^]*?=> \{/, `_state.addEventHandler(_state.getState().parentProcess.${SELF}.jest(testPath))`],
+  [/(@vitest.runner.dist.[^/]*|node_modules.vitest.dist.chunks.run\.[^/]*)\.js$/, /^function updateTask\(.*\{/m, `${SELF}.vitest(task)`],
+  [/node_modules.mocha.lib.runner\.c?js$/, /^(Runner\.prototype\.run = function ?| {2}run)\(fn.*\{/m, `${SELF}.mocha(this)`],
+  [/^node:internal.test_runner.test$/, /async run\(\w*\) \{/, `${SELF}.nodeStarts(this)`],
+  [/^node:internal.test_runner.test$/, /if \(this\.parent !== null\) \{(?=\s+if \(!this\.filtered|\s+const report|\s+this\.parent\.activeSubtests--)/, `${SELF}.nodeEnds(this)`],
+];
+
+/** @type {Set<string>} */
+const hooked = new Set();
+
+/** @type {(url: string) => string} */
+const pathOf = (url) => (url.startsWith('file:') ? fileURLToPath(url) : url);
+
+/** @type {(file: string | undefined, titles: string[], separator: string) => string} */
+const fullName = (file, titles, separator) => (file ? [relative(startFolder, file), ...titles] : titles).join(separator);
+
+/**
+ * The runner prints the values that were compared below the message, if that leaves them out.
+ * @type {(error: any) => object & {state: string}}
+ */
+function failed(error) {
+  const described = describeThrown(error);
+  if (!isObject(error)) return { state: 'failed', exception: described };
+  const { name, stack, actual, expected, showDiff, diff } = /** @type {any} */ (error);
+  let { type, message } = described;
+  // Vitest has copied the error to a plain object.
+  if (type === 'Object' && typeof name === 'string') type = name;
+  if (typeof diff === 'string' && diff.includes('\n')) message += `\n${diff}`;
+  else if (showDiff && isObject(actual)) message += `\nactual: ${preview(actual)}\nexpected: ${preview(expected)}`;
+  message = require('node:util').stripVTControlCharacters(message).slice(0, MESSAGE_CHARS);
+  const frames = String(stack).matchAll(/^ +at (?:.*? \()?((?:file:|\/|\w:\\).*?):(\d+):\d+\)?$/gm);
+  const frame = [...frames].find(([, url]) => !/[/\\]node_modules[/\\]/.test(url));
+  return { state: 'failed', exception: { type, message }, file: frame && pathOf(frame[1]), line: frame && Number(frame[2]) };
+}
+
+/** @type {(test: any, parentOf: (test: any) => any) => string[]} */
+function titlesOf(test, parentOf) {
+  const titles = [];
+  for (let at = test; parentOf(at); at = parentOf(at)) titles.unshift(at.name);
+  return titles;
+}
+
+/**
+ * A subtest is part of its test.
+ * @type {(test: any) => boolean}
+ */
+const isNodeTest = (test) => test.constructor.name === 'Test' && Boolean(test.parent) && (!test.parent.parent || test.parent.constructor.name === 'Suite');
+
+/** @type {(test: any) => unknown} */
+function errorOfNodeTest(test) {
+  const subtest = test.error?.failureType === 'subtestsFailed' && test.subtests.find((/** @type {any} */ it) => !it.passed && !it.isTodo);
+  return subtest ? errorOfNodeTest(subtest) : (test.error?.cause ?? test.error);
+}
+
+module.exports = {
+  /** @param {string} url a script that is about to run */
+  prepareForScript(url) {
+    if (hooked.has(url)) return;
+    for (const [, text, code] of HOOKS.filter(([pattern]) => pattern.test(url))) {
+      hooked.add(url);
+      onPass(url, url === NODE_TEST ? sourceOfBuiltin(url.slice('node:'.length)) : readFileSync(pathOf(url), 'utf8'), text, code);
+      if (code.includes('mocha')) holdMochaAt(pathOf(url).replace(/runner(?=\.\w+$)/, 'runnable'));
+      recorder.state.onDelay = skip;
+      expectTests();
+    }
+  },
+
+  /** @type {(file: string) => (event: {name: string, test: any}) => void} */
+  jest: (file) => ({ name, test }) => {
+    if (name === 'test_start') startTest(test, fullName(file, titlesOf(test, (it) => it.parent), ' › '), file);
+    if (name === 'test_skip' || name === 'test_todo') endTest(test, () => ({ state: 'skipped' }));
+    if (name !== 'test_done') return;
+    // An error comes with another that says where the test is, which stands in for one that has no stack.
+    const [error] = test.errors;
+    endTest(test, () => (test.errors.length > 0 ? failed(Array.isArray(error) ? (error[0] ?? error[1]) : error) : { state: test.failing ? 'skipped' : 'passed' }));
+  },
+
+  /** @param {any} task a test, a suite or a file, whose result has changed */
+  vitest(task) {
+    const { state, duration, errors } = task.result ?? {};
+    // A suite's own error is that of a hook, and a file's may be that it did not load.
+    const isBrokenSuite = task.tasks?.length > 0 && errors?.length > 0 && duration !== undefined;
+    if (task.tasks && !isBrokenSuite) return;
+    if (state === 'run' || isBrokenSuite) {
+      const titles = titlesOf(task, (it) => !it.filepath && (it.suite ?? it.file)).filter(Boolean);
+      const { name, filepath, projectName } = task.file ?? task;
+      startTest(task, [projectName ? `|${projectName}| ${name}` : name, ...titles].join(' > '), filepath);
+    }
+    if (state === 'skip') endTest(task, () => ({ state: 'skipped' }));
+    else if (state !== 'run' && duration !== undefined) endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: task.fails ? 'skipped' : 'passed' }));
+  },
+
+  /** @param {import('node:events').EventEmitter} runner */
+  mocha(runner) {
+    /** @type {any} */
+    let current;
+    /** @type {(() => {state: string}) | undefined} */
+    let failure;
+    // Mocha tells of a test's end before its `afterEach` hooks, so it lasts until something else begins.
+    const end = () => {
+      const test = current;
+      if (test) endTest(test, failure ?? (() => ({ state: test.pending ? 'skipped' : 'passed' })));
+      [current, failure] = [];
+    };
+    const start = (/** @type {any} */ test) => {
+      end();
+      current = test;
+      startTest(test, test.fullTitle(), test.file);
+    };
+    runner.on('suite', end).on('suite end', end).on('end', end);
+    runner.on('test', (test) => test.currentRetry() > 0 || start(test));
+    runner.on('hook', (hook) => hook.title.startsWith('"after all"') && end());
+    runner.on('fail', (test, error) => {
+      if (!current) start(test);
+      failure ??= () => failed(error);
+    });
+  },
+
+  /** @param {any} test */
+  nodeStarts(test) {
+    const file = test.entryFile ?? test.loc?.file;
+    if (isNodeTest(test)) startTest(test, fullName(file && pathOf(file), titlesOf(test, (it) => it.parent), ' > '), file && pathOf(file));
+  },
+
+  /** @param {any} test */
+  nodeEnds(test) {
+    if (test.skipped || test.isTodo) endTest(test, () => ({ state: 'skipped' }));
+    else endTest(test, () => (test.passed ? { state: 'passed' } : failed(errorOfNodeTest(test))));
+  },
+};
