@@ -125,7 +125,7 @@ fn record_root(
     let found = |observed: &Observations| root.find(observed).filter(|it| observed.calls().calls()[*it].has_ended());
     let is_enough = |observed: &Observations| !observed.calls().is_whole() || found(observed).is_some();
     let budget_ms = recording::budget_ms(deadline) / 2;
-    let observe = Observe { test: test.clone(), calls: Some(wanted.clone()), coverage: false, budget_ms };
+    let observe = Observe { test: test.clone(), calls: Some(wanted.clone()), budget_ms, ..Observe::default() };
     let one_shot = launch.launcher(call)(observe, Exceptions::None, deadline)?;
     let first = Survey::take(one_shot, call.context, &Plan { is_enough: &is_enough, ..Plan::default() })?;
     if let Some(index) = root.find(&first.observed).filter(|_| first.observed.calls().is_whole()) {

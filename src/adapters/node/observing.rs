@@ -3,16 +3,21 @@
 //! The user's scripts are rewritten to report what they run. V8's own coverage walks every loaded function each time it
 //! is taken, which costs several times what a test does, and V8 shows a call's result only in a pause.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::encoding::url_to_path;
 use super::inspector::Answer;
 use super::scripts::{Script, is_library};
 use super::target::Target;
 use super::units::{Unit, Units};
 use crate::dap::observing::{CODE, Observe, WantedCalls};
+
+/// A script that does not compile is never announced.
+const MAX_COMPILING: usize = 10_000;
 
 #[derive(Default)]
 pub struct Observing {
@@ -23,13 +28,15 @@ pub struct Observing {
     /// Each of the user's functions then has a `catch` of ours.
     pub rewrites_calls: bool,
     units: Units,
-    /// What the runtime has said of the next of the user's scripts.
-    compiling: Option<Compiling>,
+    /// What the runtime has said of the scripts that V8 has yet to announce. It announces modules in another order.
+    compiling: VecDeque<Compiling>,
 }
 
 /// With neither `unit` nor `failure`, it has been left alone on purpose.
 #[derive(Deserialize)]
 struct Compiling {
+    file: String,
+    length: u64,
     unit: Option<u64>,
     /// Only the first time.
     outline: Option<Unit>,
@@ -101,18 +108,25 @@ impl Target {
     }
 
     pub fn on_compiling(&mut self, body: &Value) {
-        self.observing.compiling = Compiling::deserialize(body).ok();
-        if let Some(Compiling { unit: Some(number), outline, .. }) = &mut self.observing.compiling
-            && let Some(unit) = outline.take()
-        {
-            self.observing.units.0.insert(*number, unit);
-        }
+        let Ok(mut compiling) = Compiling::deserialize(body) else { return };
+        self.observing.units.0.extend(compiling.unit.zip(compiling.outline.take()));
+        self.observing.compiling.push_front(compiling);
+        self.observing.compiling.truncate(MAX_COMPILING);
+    }
+
+    /// A `sourceURL` comment changes a script's URL, and a loader's wrapper its length.
+    fn take_compiling(&mut self, url: &str, length: u64) -> Option<Compiling> {
+        let (all, path) = (&mut self.observing.compiling, url_to_path(url));
+        let find = |by_file: bool, by_length: bool| {
+            all.iter().position(|it| (!by_length || it.length == length) && (!by_file || url_to_path(&it.file) == path))
+        };
+        all.remove(find(true, true).or_else(|| find(true, false)).or_else(|| find(false, true))?)
     }
 
     /// For one of the user's scripts, which waits to run.
-    pub fn note_script_for_observing(&mut self, script: &mut Script) {
+    pub fn note_script_for_observing(&mut self, script: &mut Script, length: u64) {
         let Some(path) = script.path.as_ref().filter(|_| self.observing.rewrites) else { return };
-        let compiling = self.observing.compiling.take();
+        let compiling = self.take_compiling(&script.url, length);
         let Some(Compiling { unit, failure: None, .. }) = compiling else {
             let cause = compiling.and_then(|it| it.failure);
             let cause = cause.as_deref().unwrap_or("it was compiled in a way that the debugger does not know");

@@ -55,6 +55,7 @@ pub struct ScriptParsed {
     pub source_map_url: String,
     pub execution_context_id: i64,
     pub is_module: bool,
+    pub length: u64,
     pub start_line: i64,
     pub start_column: i64,
     pub end_line: i64,

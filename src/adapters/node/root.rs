@@ -7,6 +7,7 @@ use super::inspector::Answer;
 use super::pending::{PendingThreads, announce};
 use crate::dap::RawRequest;
 use crate::dap::extension::{Fact, UNDEBUGGED};
+use crate::dap::observing::{FLUSH, OBSERVE};
 use crate::dap::server::Client;
 
 /// `finished` gets a message when an announced thread has sent its last event.
@@ -47,7 +48,7 @@ fn answer(RawRequest { command, arguments }: &RawRequest) -> Answer {
             Ok(json!({"breakpoints": vec![json!({"verified": false, "mcpFact": Fact::NotLoaded}); count]}))
         }
         "threads" => Ok(json!({"threads": []})),
-        "setExceptionBreakpoints" | "configurationDone" | "disconnect" => Ok(json!({})),
+        "setExceptionBreakpoints" | "configurationDone" | "disconnect" | OBSERVE | FLUSH => Ok(json!({})),
         _ => Err("No Node process of this launch is running JavaScript.".into()),
     }
 }

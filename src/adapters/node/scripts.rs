@@ -102,7 +102,7 @@ impl Target {
         self.note_script_for_exceptions(&script, is_module, is_own);
         self.note_script_for_clocks(&script);
         if is_own {
-            self.note_script_for_observing(&mut script);
+            self.note_script_for_observing(&mut script, parsed.length);
         }
         self.scripts.insert(script_id.clone(), script);
         self.bind_in_new_script(&script_id);

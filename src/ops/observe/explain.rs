@@ -79,7 +79,7 @@ pub fn explain(question: &Question<'_>, context: &Context) -> Result<Explanation
 }
 
 fn cover(launch: &Launcher<'_>, test: Option<String>, deadline: Instant) -> Result<OneShotRun> {
-    let observe = Observe { test, coverage: true, calls: None, budget_ms: recording::budget_ms(deadline) / 2 };
+    let observe = Observe { test, coverage: true, budget_ms: recording::budget_ms(deadline) / 2, ..Observe::default() };
     launch(observe, Exceptions::Uncaught, deadline)
 }
 

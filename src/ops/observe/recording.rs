@@ -53,7 +53,7 @@ pub fn record(
     deadline: Instant,
 ) -> Result<Survey> {
     let (test, calls) = (test.map(str::to_owned), Some(calls.clone()));
-    let observe = Observe { test, calls, coverage: false, budget_ms: budget_ms(deadline) };
+    let observe = Observe { test, calls, budget_ms: budget_ms(deadline), ..Observe::default() };
     Survey::take(launch(observe, Exceptions::None, deadline)?, context, &Plan::default())
 }
 

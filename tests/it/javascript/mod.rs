@@ -3,6 +3,7 @@
 pub mod attach;
 pub mod breakpoints;
 mod exceptions;
+mod explain;
 mod launch;
 pub mod running;
 mod timeouts;

@@ -104,7 +104,7 @@ function rewritten(source, file, isModule, context) {
   }
   declare([name], context);
   if (!context) unbound.add(name);
-  notify(stringify({ event: 'compiling', body: { unit: script.number, outline } }));
+  notify(stringify({ event: 'compiling', body: { file, length: script.text.length, unit: script.number, outline } }));
   return script.text;
 }
 
@@ -135,7 +135,7 @@ module.exports = {
     } catch (thrown) {
       failure = String(thrown);
     }
-    notify(stringify({ event: 'compiling', body: { failure } }));
+    notify(stringify({ event: 'compiling', body: { file, length: source.length, failure } }));
     return source;
   },
 

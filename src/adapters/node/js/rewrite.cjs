@@ -24,6 +24,8 @@ const { isTest, namingOf } = require('./names.cjs');
 
 const { process } = globalThis;
 const CALL = '__mcpCall';
+/** After an `if` that ends in one of these, the next statement stands for its `else`. */
+const JUMP = /^(Return|Throw|Break|Continue)Statement$/;
 /** Compilers export through getters, which are not the user's functions. */
 const EXPORTING = /^(__export\(|__vite_ssr_exportName__\(|Object\.defineProperty\((exports|__vite_ssr_exports__),)/;
 
@@ -168,7 +170,7 @@ class Rewriter {
         this.visit(node.test, within);
         this.branch(node.consequent, within);
         if (node.alternate) this.branch(node.alternate, within);
-        else this.insert(node.end, `else{${this.counter(node.start, within)}}`);
+        else if (!JUMP.test((node.consequent.body?.at?.(-1) ?? node.consequent).type)) this.insert(node.end, `else{${this.counter(node.start, within)}}`);
         return true;
       case 'ForStatement':
       case 'ForInStatement':

@@ -34,6 +34,8 @@ const HOOKS = [
 
 /** @type {Set<string>} */
 const hooked = new Set();
+/** @type {WeakMap<object, unknown[]>} */
+const jestErrors = new WeakMap();
 
 /** @type {(url: string) => string} */
 const pathOf = (url) => (url.startsWith('file:') ? fileURLToPath(url) : url);
@@ -43,13 +45,11 @@ const fullName = (file, titles, separator) => (file ? [relative(startFolder, fil
 
 /**
  * The runner prints the values that were compared below the message, if that leaves them out.
- * @type {(error: any) => object & {state: string}}
+ * @type {(error: any, place?: any) => object & {state: string}}
  */
-function failed(error) {
-  const described = describeThrown(error);
-  if (!isObject(error)) return { state: 'failed', exception: described };
-  const { name, stack, actual, expected, showDiff, diff } = /** @type {any} */ (error);
-  let { type, message } = described;
+function failed(error, place) {
+  const { name, stack = place?.stack, actual, expected, showDiff, diff } = error ?? {};
+  let { type, message } = describeThrown(error);
   // Vitest has copied the error to a plain object.
   if (type === 'Object' && typeof name === 'string') type = name;
   if (typeof diff === 'string' && diff.includes('\n')) message += `\n${diff}`;
@@ -96,10 +96,13 @@ module.exports = {
   jest: (file) => ({ name, test }) => {
     if (name === 'test_start') startTest(test, fullName(file, titlesOf(test, (it) => it.parent), ' › '), file);
     if (name === 'test_skip' || name === 'test_todo') endTest(test, () => ({ state: 'skipped' }));
+    // By the test's end, Jest has turned an error of `node:assert` into its report.
+    if (test?.errors.length > 0 && !jestErrors.has(test)) jestErrors.set(test, [test.errors[0]].flat());
     if (name !== 'test_done') return;
-    // An error comes with another that says where the test is, which stands in for one that has no stack.
-    const [error] = test.errors;
-    endTest(test, () => (test.errors.length > 0 ? failed(Array.isArray(error) ? (error[0] ?? error[1]) : error) : { state: test.failing ? 'skipped' : 'passed' }));
+    // An error may come with another that says where the test is.
+    const [error, place] = jestErrors.get(test) ?? [];
+    jestErrors.delete(test);
+    endTest(test, () => (test.errors.length > 0 ? failed(error ?? place, place) : { state: test.failing ? 'skipped' : 'passed' }));
   },
 
   /** @param {any} task a test, a suite or a file, whose result has changed */
