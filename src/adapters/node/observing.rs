@@ -24,7 +24,7 @@ pub struct Observing {
     observe: Observe,
     /// The scope is a test that is not running in this thread.
     pub is_outside: bool,
-    rewrites: bool,
+    pub rewrites: bool,
     /// Each of the user's functions then has a `catch` of ours.
     pub rewrites_calls: bool,
     units: Units,
@@ -54,7 +54,7 @@ impl Target {
         if !has_libraries && observe.calls.iter().flat_map(|calls| &calls.files).any(|file| is_library(file)) {
             self.client.warn("Calls in node_modules are recorded only with `justMyCode: false`.");
         }
-        self.observing.is_outside = observe.test.is_some();
+        self.set_outside(observe.test.is_some());
         self.observing.rewrites = observe.coverage || has_calls;
         self.observing.rewrites_calls = has_calls;
         self.tell_runtime("observer.start", json!([observe]));
@@ -63,7 +63,6 @@ impl Target {
             let settings = json!({"folder": folder, "hasCalls": has_calls, "hasLibraries": has_libraries});
             self.tell_runtime("gateLibraries", json!([has_libraries]));
             self.tell_runtime("compiles.intercept", json!([settings]));
-            self.send_skipped(vec![]);
         }
         self.observing.observe = observe;
         Ok(json!({}))
@@ -103,6 +102,7 @@ impl Target {
 
     pub fn set_outside(&mut self, is_outside: bool) {
         self.observing.is_outside = is_outside;
+        self.keep_async_stacks(!is_outside);
         self.update_all_sites();
         self.update_v8_state();
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::encoding::{SEPARATOR, url_pattern};
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
-use super::runtime::{OWN_URL, RETHROW_URL, STOP_GROUP};
+use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::is_library;
 use super::stack::Stop;
 use super::target::Target;
@@ -160,14 +160,6 @@ impl Target {
             let except = |path: &Path| format!("(?!{})", url_pattern(path));
             let exceptions: String = self.breakpoints.files().filter(|path| is_library(path)).map(except).collect();
             patterns.push(format!("^{exceptions}.*{SEPARATOR}node_modules{SEPARATOR}"));
-        }
-        self.send_skipped(patterns);
-    }
-
-    /// A rewritten function catches each exception and throws it again, which must not count as another.
-    pub fn send_skipped(&mut self, mut patterns: Vec<String>) {
-        if self.observing.rewrites_calls {
-            patterns.push(format!("^{RETHROW_URL}"));
         }
         self.tell_runtime("skip", json!([patterns]));
         self.inspector.send("Debugger.setBlackboxPatterns", json!({"patterns": patterns}));

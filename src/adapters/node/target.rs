@@ -129,7 +129,7 @@ impl Target {
     fn prepare(&mut self) -> Answer<()> {
         self.install_runtime().map_err(|cause| format!("Cannot set up the debugger inside Node: {cause}"))?;
         self.inspector.send("Debugger.enable", json!({"maxScriptsCacheSize": 0}));
-        self.inspector.send("Debugger.setAsyncCallStackDepth", json!({"maxDepth": ASYNC_STACK_DEPTH}));
+        self.keep_async_stacks(true);
         if self.settings.attach.is_none() {
             // Not in a program that outlives us: it would wait for ever for an adapter that has been killed.
             let folder = self.settings.options.scratch.file_name().unwrap_or_default().to_string_lossy();
@@ -139,6 +139,12 @@ impl Target {
             self.inspector.call("Runtime.getIsolateId", json!({}))?;
         }
         Ok(())
+    }
+
+    /// They slow every promise and timer.
+    pub fn keep_async_stacks(&mut self, keeps: bool) {
+        let depth = if keeps { ASYNC_STACK_DEPTH } else { 0 };
+        self.inspector.send("Debugger.setAsyncCallStackDepth", json!({"maxDepth": depth}));
     }
 
     /// Returns the `disconnect` request, if that is what ended it.

@@ -6,24 +6,16 @@ const recorder = require('./recorder.cjs');
 const { restore, rewrite, sourceOfBuiltin } = require('./rewrite.cjs');
 const { isLibrary, onPass } = require('./scripts.cjs');
 
+/**
+ * `name` is that of the variable through which a rewritten text reaches the recorder.
+ * @typedef {{text: unknown, name?: string}} Compiled
+ */
+
 const { process } = globalThis;
 const { parse, stringify } = JSON;
-const { apply } = Reflect;
+const { apply, construct } = Reflect;
+const { defineProperty } = Object;
 const TEST_FILE = /\.(test|spec)\.\w+$/;
-
-/**
- * The functions of Node's that compile, each with the variables that hold its source, its file, whether it is a module,
- * and its context.
- * @type {[id: string, start: RegExp, source: string, rest: string][]}
- */
-const COMPILERS = [
-  ['internal/modules/cjs/loader', /function wrapSafe\(filename, content.*\{/, 'content', 'filename,false'],
-  ['internal/modules/esm/translators', /function loadCJSModule\(module, source.*\{/, 'source', 'filename,false'],
-  ['internal/modules/esm/utils', /function compileSourceTextModule\(url, source.*\{/, 'source', 'url,true'],
-  ['internal/vm/module', /constructor\(sourceText, options.*\{/, 'sourceText', 'options?.identifier,true,options?.context'],
-  ['vm', /constructor\(code, options.*\{/, 'code', 'options?.filename??options,false'],
-  ['vm', /function compileFunction\(code, params, options.*\{/, 'code', 'options?.filename,false,options?.parsingContext'],
-];
 
 /**
  * Taken before tests can replace them.
@@ -37,11 +29,6 @@ let settings = { folder: '', hasCalls: false, hasLibraries: false };
  * @type {Map<string, {number: number, text: string, unit: object}>}
  */
 const scripts = new Map();
-/**
- * The scripts that are compiled apart from any context, and so may run in all.
- * @type {Set<string>}
- */
-const unbound = new Set();
 /**
  * The variables that each context has.
  * @type {WeakMap<object, Set<string>>}
@@ -58,19 +45,18 @@ function hideInsertions(prototype) {
 
 /**
  * A `let` of the context's is fast to read, and is no property of its global object.
- * @type {(wanted: Iterable<string>, context?: object) => void}
+ * @type {(name: string, context?: object) => void}
  */
-function declare(wanted, context) {
-  const run = (/** @type {string} */ code) => (context ? node.runInContext(code, context, { filename: '' }) : node.runInThisContext(code, { filename: '' }));
+function declare(name, context) {
+  const run = (/** @type {string} */ code) => (context ? node.runInContext(code, context, '') : node.runInThisContext(code, ''));
   let known = declared.get(context ?? globalThis);
   if (!known) {
     declared.set(context ?? globalThis, (known = new Set()));
     hideInsertions(run('(() => {}).constructor.prototype'));
   }
-  const names = [...wanted].filter((name) => !known.has(name));
-  if (names.length === 0) return;
-  names.forEach((name) => known.add(name));
-  run(`let ${names};(...units) => {[${names}] = units}`)(...names.map((name) => scripts.get(name)?.unit));
+  if (known.has(name)) return;
+  known.add(name);
+  run(`let ${name};(unit) => {${name} = unit}`)(scripts.get(name)?.unit);
 }
 
 /**
@@ -90,7 +76,7 @@ function cached(name, make) {
   }
 }
 
-/** @type {(source: string, file: string, isModule: boolean, context: object | undefined) => string} */
+/** @type {(source: string, file: string, isModule: boolean, context: object | undefined) => Compiled} */
 function rewritten(source, file, isModule, context) {
   const name = `__mcp${node.createHash('sha256').update(`${file}\n${source}`).digest('hex').slice(0, 12)}`;
   let script = scripts.get(name);
@@ -102,50 +88,89 @@ function rewritten(source, file, isModule, context) {
     scripts.set(name, script);
     outline = { ...made.outline, firstPlace: unit.firstPlace, firstFunction: unit.firstFunction };
   }
-  declare([name], context);
-  if (!context) unbound.add(name);
   notify(stringify({ event: 'compiling', body: { file, length: script.text.length, unit: script.number, outline } }));
-  return script.text;
+  declare(name, context);
+  return { text: script.text, name };
+}
+
+/** @type {(source: unknown, file: unknown, isModule: boolean, context?: object) => Compiled} */
+function compiling(source, file, isModule, context) {
+  if (typeof source !== 'string' || typeof file !== 'string' || !/^(file:|[/\\]|\w:[/\\])/.test(file)) return { text: source };
+  if (isLibrary(file) && !settings.hasLibraries) return { text: source };
+  // A test runner finds an inline snapshot by its column.
+  const isLeftAlone = source.includes('InlineSnapshot(') || (!settings.hasCalls && TEST_FILE.test(file));
+  let failure;
+  try {
+    if (source.includes('\v')) failure = 'it has a vertical tab';
+    else if (!isLeftAlone) return rewritten(source, file, isModule, context);
+  } catch (thrown) {
+    failure = String(thrown);
+  }
+  notify(stringify({ event: 'compiling', body: { file, length: source.length, failure } }));
+  return { text: source };
+}
+
+/** Jest compiles every library again for each test file, which would be slow through a breakpoint's condition. */
+function wrapVm() {
+  const vm = require('node:vm');
+  vm.compileFunction = new Proxy(vm.compileFunction, {
+    apply: (compile, self, [code, parameters, options]) => apply(compile, self, [compiling(code, options?.filename, false, options?.parsingContext).text, parameters, options]),
+  });
+  /** @type {ProxyHandler<any>} */
+  const handler = {
+    construct(base, [code, file, ...rest], derived) {
+      const { text, name } = compiling(code, file, false);
+      const script = construct(base, [text, file, ...rest], derived);
+      if (!name) return script;
+      const value = (/** @type {object} */ context, /** @type {object} */ options) => {
+        if (node.isContext(context)) declare(name, context);
+        return apply(derived.prototype.runInContext, script, [context, options]);
+      };
+      return defineProperty(script, 'runInContext', { value, writable: true, configurable: true });
+    },
+  };
+  // Each way to make a `Script` ends in its `super`.
+  Object.setPrototypeOf(vm.Script, new Proxy(Object.getPrototypeOf(vm.Script), handler));
+}
+
+/**
+ * Has a function of Node's rewrite its variable `source`. It says whether that is known to work.
+ * @type {(id: string, start: RegExp, source: string, rest: string) => boolean}
+ */
+const rewriteIn = (id, start, source, rest) => onPass(`node:${id}`, sourceOfBuiltin(id), start, `${source}=__mcpDebugger.compiles.compiling(${source},${rest}).text`);
+
+/** Node 20 takes no breakpoint in the scripts of its start-up snapshot, so there the nearest other place is used. */
+function interceptLoaders() {
+  const translators = 'internal/modules/esm/translators';
+  rewriteIn(translators, /function loadCJSModule\(module, source.*\{/, 'source', 'filename,false');
+  rewriteIn('internal/vm/module', /constructor\(sourceText, options.*\{/, 'sourceText', 'options?.identifier,true,options?.context');
+  if (!rewriteIn('internal/modules/esm/utils', /function compileSourceTextModule\(url, source.*\{/, 'source', 'url,true')) {
+    rewriteIn(translators, /function moduleStrategy\([^]*?source = stringify\(source\);/, 'source', 'url,true');
+  }
+  if (rewriteIn('internal/modules/cjs/loader', /function wrapSafe\(filename, content.*\{/, 'content', 'filename,false')) return;
+  const prototype = /** @type {any} */ (require('node:module').prototype);
+  prototype._compile = new Proxy(prototype._compile, {
+    apply: (compile, self, [content, file, ...rest]) => apply(compile, self, [compiling(content, file, rest[0] === 'module').text, file, ...rest]),
+  });
+}
+
+function warnOfCoverage() {
+  const output = "The program measures its own coverage through V8. This run's report is not to be trusted, since code was added to record what runs.";
+  if (node) emit('output', { category: 'important', output });
 }
 
 module.exports = {
+  compiling,
+  warnOfCoverage,
+
   /** @param {typeof settings} given */
   intercept(given) {
     settings = given;
     const { readFileSync, renameSync, writeFileSync } = require('node:fs');
     const { isContext, runInContext, runInThisContext } = require('node:vm');
     node = { readFileSync, renameSync, writeFileSync, isContext, runInContext, runInThisContext, createHash: require('node:crypto').createHash };
-    for (const [id, start, source, rest] of COMPILERS) {
-      onPass(`node:${id}`, sourceOfBuiltin(id), start, `${source}=__mcpDebugger.compiles.compiling(${source},${rest})`);
-    }
-    onPass('node:vm', sourceOfBuiltin('vm'), /^ {2}runInContext\(contextifiedObject.*\{/m, '__mcpDebugger.compiles.entering(contextifiedObject)');
-    if (process.env.NODE_V8_COVERAGE) module.exports.warnOfCoverage();
-  },
-
-  /** @type {(source: unknown, file: unknown, isModule: boolean, context?: object) => unknown} */
-  compiling(source, file, isModule, context) {
-    if (typeof source !== 'string' || typeof file !== 'string' || !/^(file:|[/\\]|\w:[/\\])/.test(file)) return source;
-    if (isLibrary(file) && !settings.hasLibraries) return source;
-    // A test runner finds an inline snapshot by its column.
-    const isLeftAlone = source.includes('InlineSnapshot(') || (!settings.hasCalls && TEST_FILE.test(file));
-    let failure;
-    try {
-      if (source.includes('\v')) failure = 'it has a vertical tab';
-      else if (!isLeftAlone) return rewritten(source, file, isModule, context);
-    } catch (thrown) {
-      failure = String(thrown);
-    }
-    notify(stringify({ event: 'compiling', body: { file, length: source.length, failure } }));
-    return source;
-  },
-
-  /** @param {object} context */
-  entering(context) {
-    if (unbound.size > 0 && node.isContext(context)) declare(unbound, context);
-  },
-
-  warnOfCoverage() {
-    const output = "The program measures its own coverage through V8. This run's report is not to be trusted, since code was added to record what runs.";
-    emit('output', { category: 'important', output });
+    interceptLoaders();
+    wrapVm();
+    if (process.env.NODE_V8_COVERAGE) warnOfCoverage();
   },
 };

@@ -4,6 +4,7 @@
 const types = require('node:util/types');
 const { emit } = require('./notices.cjs');
 const { describeThrown, failure, preview } = require('./previews.cjs');
+const { RETHROW_URL } = require('./scripts.cjs');
 const { hiddenFields, inherited, isObject } = require('./values.cjs');
 
 const { bigint: nanoseconds } = globalThis.process.hrtime;
@@ -11,16 +12,17 @@ const BATCH = 200;
 const PREVIEW_CHARS = 200;
 const MESSAGE_CHARS = 1000;
 const MAX_YIELDS = 8;
+const SPARE_FRAMES = 500;
 /** How long the other functions' values may take to read, when some functions are wanted. */
 const UNWANTED_BUDGET_MS = 1000;
 /** How much reading adds up before the test's timeout is told of it. */
 const LEAST_DELAY_MS = 50;
 
 /**
- * Its URL is among those whose exceptions V8 does not pause for. The comment keeps Node from printing this line.
- * @type {(thrown: unknown) => never}
+ * Throws from a script whose exceptions V8 does not pause for. It is made once both debuggers listen.
+ * @type {Function | undefined}
  */
-const rethrow = /** @type {any} */ (new Function('thrown', 'throw thrown // node-do-not-add-exception-line\n//# sourceURL=mcp-debugger:rethrow'));
+let rethrow;
 
 /**
  * A function. `room` is how many more calls it may send once the others have used up theirs.
@@ -126,7 +128,8 @@ const UNRECORDED = {
   yields: (value) => value,
   /** @type {<T>(value: T) => T} */
   resumes: (value) => value,
-  raises: rethrow,
+  /** @param {unknown} thrown */
+  raises: (thrown) => rethrow?.(thrown),
   ends() {},
   isLost() {},
 };
@@ -161,7 +164,7 @@ class Call {
   raises(thrown) {
     this.hasThrown = true;
     this.result = thrown;
-    rethrow(thrown);
+    rethrow?.(thrown);
   }
 
   /** @type {<T>(value?: T) => T | undefined} */
@@ -261,7 +264,7 @@ function noteUnsent(tracked) {
   tracked.unsent = true;
   uncounted.add(tracked);
   sendCalls();
-  emit('mcpCalls', { counts: [[tracked.id, tracked.count]] });
+  if (entries.length === 0 && hasStack()) emit('mcpCalls', { counts: [[tracked.id, tracked.count]] });
 }
 
 /**
@@ -295,7 +298,7 @@ function enter(index, ...values) {
 function hit(place) {
   if (!this.marks.has(place)) {
     this[place] = 1;
-    if (state.covers && state.isEager) emit('mcpRan', { places: [this.firstPlace + place] });
+    if (state.covers && state.isEager && hasStack()) emit('mcpRan', { places: [this.firstPlace + place] });
     else if (state.covers) hits.push([this, place]);
     return;
   }
@@ -304,9 +307,21 @@ function hit(place) {
   if (current?.tracked === tracked && !tracked.unsent) current.isMarked = true;
 }
 
+/**
+ * A stack that overflowed in the middle of a write would lose what is being sent.
+ * @type {(frames?: number) => boolean}
+ */
+function hasStack(frames = SPARE_FRAMES) {
+  try {
+    return frames === 0 || hasStack(frames - 1);
+  } catch {
+    return false;
+  }
+}
+
 /** @param {boolean} [done] */
 function sendCalls(done) {
-  if (entries.length === 0 && !done) return;
+  if (!done && (entries.length === 0 || !hasStack())) return;
   emit('mcpCalls', { calls: entries, done });
   entries = [];
 }
@@ -336,6 +351,8 @@ module.exports = {
 
   /** @type {(rewritten: import('./rewrite.cjs').Rewritten) => Unit} */
   addUnit({ signatures, owners, outline }) {
+    // The comment keeps Node from printing this line above an uncaught error.
+    rethrow ??= new Function('thrown', `throw thrown // node-do-not-add-exception-line\n//# sourceURL=${RETHROW_URL}`);
     const functions = signatures.map((signature, at) => ({ ...signature, id: functionCount + at, count: 0, unsent: false, room: 0, isIgnored: true }));
     const unit = Object.assign(new Uint8Array(owners.length), { firstPlace: placeCount, firstFunction: functionCount, functions, owners, marks: new Set(), enter, hit });
     placeCount += owners.length;

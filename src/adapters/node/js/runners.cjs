@@ -3,12 +3,15 @@
 'use strict';
 
 const { holdMochaAt, skip } = require('./clocks.cjs');
+const { warnOfCoverage } = require('./compiles.cjs');
 const { endTest, expectTests, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
 const recorder = require('./recorder.cjs');
 const { sourceOfBuiltin } = require('./rewrite.cjs');
 const { onPass } = require('./scripts.cjs');
 const { isObject } = require('./values.cjs');
+
+/** @typedef {{state: string, exception?: object, file?: string, line?: number}} Outcome */
 
 const { process } = globalThis;
 const { readFileSync } = require('node:fs');
@@ -18,6 +21,7 @@ const { fileURLToPath } = require('node:url');
 const MESSAGE_CHARS = 4000;
 const SELF = '__mcpDebugger.runners';
 const NODE_TEST = 'node:internal/test_runner/test';
+const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.index\.js$/;
 const startFolder = process.cwd();
 
 /**
@@ -45,7 +49,7 @@ const fullName = (file, titles, separator) => (file ? [relative(startFolder, fil
 
 /**
  * The runner prints the values that were compared below the message, if that leaves them out.
- * @type {(error: any, place?: any) => object & {state: string}}
+ * @type {(error: any, place?: any) => Outcome}
  */
 function failed(error, place) {
   const { name, stack = place?.stack, actual, expected, showDiff, diff } = error ?? {};
@@ -58,6 +62,25 @@ function failed(error, place) {
   const frames = String(stack).matchAll(/^ +at (?:.*? \()?((?:file:|\/|\w:\\).*?):(\d+):\d+\)?$/gm);
   const frame = [...frames].find(([, url]) => !/[/\\]node_modules[/\\]/.test(url));
   return { state: 'failed', exception: { type, message }, file: frame && pathOf(frame[1]), line: frame && Number(frame[2]) };
+}
+
+/**
+ * An error that a library has made may have none of the user's frames. The test's own place then stands in.
+ * @type {(outcome: Outcome, file: string | undefined, findLine: () => number | undefined) => Outcome}
+ */
+const placed = (outcome, file, findLine) => (outcome.file || !file ? outcome : { ...outcome, file: pathOf(file), line: findLine() });
+
+/**
+ * Where a file has this text, if it has it once.
+ * @type {(file: string, text: string) => number | undefined}
+ */
+function lineOf(file, text) {
+  try {
+    const parts = readFileSync(file, 'utf8').split(text);
+    return parts.length === 2 ? parts[0].split('\n').length : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** @type {(test: any, parentOf: (test: any) => any) => string[]} */
@@ -82,6 +105,7 @@ function errorOfNodeTest(test) {
 module.exports = {
   /** @param {string} url a script that is about to run */
   prepareForScript(url) {
+    if (V8_COVERAGE.test(url)) warnOfCoverage();
     if (hooked.has(url)) return;
     for (const [, text, code] of HOOKS.filter(([pattern]) => pattern.test(url))) {
       hooked.add(url);
@@ -142,7 +166,7 @@ module.exports = {
     runner.on('hook', (hook) => hook.title.startsWith('"after all"') && end());
     runner.on('fail', (test, error) => {
       if (!current) start(test);
-      failure ??= () => failed(error);
+      failure ??= () => placed(failed(error), test.file, () => lineOf(test.file, test.body));
     });
   },
 
@@ -155,6 +179,6 @@ module.exports = {
   /** @param {any} test */
   nodeEnds(test) {
     if (test.skipped || test.isTodo) endTest(test, () => ({ state: 'skipped' }));
-    else endTest(test, () => (test.passed ? { state: 'passed' } : failed(errorOfNodeTest(test))));
+    else endTest(test, () => (test.passed ? { state: 'passed' } : placed(failed(errorOfNodeTest(test)), test.loc?.file, () => test.loc?.line)));
   },
 };

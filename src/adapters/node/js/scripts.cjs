@@ -9,6 +9,8 @@ const { process } = globalThis;
 const LIBRARY = /[/\\]node_modules[/\\]/;
 /** A script whose URL is this and an event's name sends that event, and waits as the user's scripts do. */
 const ASKING = 'mcp-debugger:ask/';
+/** `RETHROW_URL` in `runtime.rs`. V8 skips a script only if every debugger agrees. */
+const RETHROW_URL = 'mcp-debugger:rethrow';
 
 /** @type {import('node:inspector').Session | undefined} */
 let gate;
@@ -28,7 +30,8 @@ function gateScripts(preloadFolder, prepareForScript) {
   gate.connect();
   gate.post('Debugger.enable', { maxScriptsCacheSize: 0 });
   gate.post('Debugger.setSkipAllPauses', { skip: true });
-  gate.on('Debugger.scriptParsed', ({ params: { url } }) => {
+  gate.on('Debugger.scriptParsed', ({ params: { url, scriptId } }) => {
+    if (url === RETHROW_URL) gate?.post('Debugger.setBlackboxedRanges', { scriptId, positions: [{ lineNumber: 0, columnNumber: 0 }] });
     prepareForScript(url);
     if (url.startsWith(ASKING)) notify(`{"event":"${url.slice(ASKING.length)}"}`);
     else if ((!url.startsWith('file:') && !isAbsolute(url)) || (!gatesLibraries && LIBRARY.test(url))) return;
@@ -44,19 +47,23 @@ function gateScripts(preloadFolder, prepareForScript) {
 }
 
 module.exports = {
+  RETHROW_URL,
   gateScripts,
   /** @param {string} url */
   isLibrary: (url) => LIBRARY.test(url),
   /**
    * Has the script run `code` each time that it comes to the statement after `text`. Unlike a wrapper, a breakpoint's
-   * condition leaves no trace in the program's stacks.
-   * @type {(url: string, source: string, text: RegExp, code: string) => void}
+   * condition leaves no trace in the program's stacks. It says whether the script is loaded and has taken it.
+   * @type {(url: string, source: string, text: RegExp, code: string) => boolean}
    */
   onPass(url, source, text, code) {
     const found = text.exec(source);
-    if (!found) return;
+    if (!found) return false;
     const lines = source.slice(0, found.index + found[0].length).split('\n');
-    gate?.post('Debugger.setBreakpointByUrl', { url, lineNumber: lines.length - 1, columnNumber: lines.at(-1)?.length, condition: `void(${code})` });
+    const breakpoint = { url, lineNumber: lines.length - 1, columnNumber: lines.at(-1)?.length, condition: `void(${code})` };
+    let isBound = false;
+    gate?.post('Debugger.setBreakpointByUrl', breakpoint, (_, answer) => (isBound = answer?.locations.length > 0));
+    return isBound;
   },
   /**
    * Waits until the adapter has acted on an event. Only while V8 tells of a script can the answer not come too early.
