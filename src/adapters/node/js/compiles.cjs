@@ -134,10 +134,14 @@ function wrapVm() {
 }
 
 /**
- * Has a function of Node's rewrite its variable `source`. It says whether that is known to work.
+ * Has a function of Node's rewrite its variable `source`. It says whether that works, as it does in a worker, which has
+ * yet to load the function.
  * @type {(id: string, start: RegExp, source: string, rest: string) => boolean}
  */
-const rewriteIn = (id, start, source, rest) => onPass(`node:${id}`, sourceOfBuiltin(id), start, `${source}=__mcpDebugger.compiles.compiling(${source},${rest}).text`);
+function rewriteIn(id, start, source, rest) {
+  const code = `${source}=__mcpDebugger.compiles.compiling(${source},${rest}).text`;
+  return onPass(`node:${id}`, sourceOfBuiltin(id), start, code) || !require('node:worker_threads').isMainThread;
+}
 
 /** Node 20 takes no breakpoint in the scripts of its start-up snapshot, so there the nearest other place is used. */
 function interceptLoaders() {

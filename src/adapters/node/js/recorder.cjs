@@ -12,7 +12,10 @@ const BATCH = 200;
 const PREVIEW_CHARS = 200;
 const MESSAGE_CHARS = 1000;
 const MAX_YIELDS = 8;
-const SPARE_FRAMES = 500;
+/** More stack than V8 needs to compile a function. */
+const SPARE_FRAMES = 2000;
+/** From this depth on, the stack is checked at each call. */
+const DEEP = 200;
 /** How long the other functions' values may take to read, when some functions are wanted. */
 const UNWANTED_BUDGET_MS = 1000;
 /** How much reading adds up before the test's timeout is told of it. */
@@ -118,17 +121,15 @@ function raised(thrown) {
   return { raised: { type, message: message.slice(0, MESSAGE_CHARS) } };
 }
 
-/** What a call that is not recorded reports to. */
+/**
+ * What a call that is not recorded reports to.
+ * @type {Record<string, (value: unknown) => unknown>}
+ */
 const UNRECORDED = {
-  /** @type {<T>(value: T) => T} */
   returns: (value) => value,
-  /** @type {<T>(value: T) => T} */
   suspends: (value) => value,
-  /** @type {<T>(value: T) => T} */
   yields: (value) => value,
-  /** @type {<T>(value: T) => T} */
   resumes: (value) => value,
-  /** @param {unknown} thrown */
   raises: (thrown) => rethrow?.(thrown),
   ends() {},
   isLost() {},
@@ -137,6 +138,8 @@ const UNRECORDED = {
 class Call {
   /** @type {Call | undefined} */
   outer;
+  /** @type {number} */
+  depth = (current?.depth ?? 0) + 1;
   isRunning = false;
   hasThrown = false;
   isMarked = false;
@@ -249,7 +252,7 @@ function readSettled() {
 /** @param {Tracked} tracked */
 function hasRoom(tracked) {
   const { limit = 0, wanted = [] } = state.calls ?? {};
-  if (tracked.unsent || spentMs > state.budgetMs) return false;
+  if (tracked.unsent || spentMs > state.budgetMs || ((current?.depth ?? 0) >= DEEP && !hasStack())) return false;
   if (wanted.length === 0) return lastId < limit;
   if (lastId < limit / 2 && spentMs < Math.min(UNWANTED_BUDGET_MS, state.budgetMs / 2)) return true;
   tracked.room -= 1;
@@ -308,7 +311,7 @@ function hit(place) {
 }
 
 /**
- * A stack that overflowed in the middle of a write would lose what is being sent.
+ * An overflow in the middle of a write would lose what is being sent, and one in V8's compiler can crash Node.
  * @type {(frames?: number) => boolean}
  */
 function hasStack(frames = SPARE_FRAMES) {
@@ -344,6 +347,13 @@ function stopCalls(done) {
   stopHooks?.();
 }
 
+/** Has V8 compile now what first runs when the stack has overflowed. */
+function prepareToUnwind() {
+  for (const method of Object.values(UNRECORDED)) method(undefined);
+  // The comment keeps Node from printing this line above an uncaught error.
+  rethrow = new Function('thrown', `throw thrown // node-do-not-add-exception-line\n//# sourceURL=${RETHROW_URL}`);
+}
+
 module.exports = {
   state,
   flushCalls,
@@ -351,8 +361,7 @@ module.exports = {
 
   /** @type {(rewritten: import('./rewrite.cjs').Rewritten) => Unit} */
   addUnit({ signatures, owners, outline }) {
-    // The comment keeps Node from printing this line above an uncaught error.
-    rethrow ??= new Function('thrown', `throw thrown // node-do-not-add-exception-line\n//# sourceURL=${RETHROW_URL}`);
+    if (!rethrow) prepareToUnwind();
     const functions = signatures.map((signature, at) => ({ ...signature, id: functionCount + at, count: 0, unsent: false, room: 0, isIgnored: true }));
     const unit = Object.assign(new Uint8Array(owners.length), { firstPlace: placeCount, firstFunction: functionCount, functions, owners, marks: new Set(), enter, hit });
     placeCount += owners.length;
