@@ -145,7 +145,7 @@ fn calls_past_the_limit_are_counted_and_can_be_a_root() {
 #[test]
 fn a_programs_own_coverage_is_warned_about() {
     on_one_node("node22", "recorded", |bench| {
-        let env = json!({"NODE_V8_COVERAGE": bench.project.path("coverage")});
+        let env = ["NODE_V8_COVERAGE=coverage"];
         let reply = bench.run("trace_calls", "node family.js 1", json!({"env": env}));
         assert_contains(reply["warning"].clone(), "measures its own coverage");
     });

@@ -1,7 +1,7 @@
 // Rewrites the user's scripts on their way to V8, whichever loader or test runner compiles them.
 'use strict';
 
-const { emit, notify } = require('./notices.cjs');
+const { post } = require('./notices.cjs');
 const recorder = require('./recorder.cjs');
 const { restore, rewrite, sourceOfBuiltin } = require('./rewrite.cjs');
 const { isLibrary, onPass } = require('./scripts.cjs');
@@ -88,7 +88,7 @@ function rewritten(source, file, isModule, context) {
     scripts.set(name, script);
     outline = { ...made.outline, firstPlace: unit.firstPlace, firstFunction: unit.firstFunction };
   }
-  notify(stringify({ event: 'compiling', body: { file, length: script.text.length, unit: script.number, outline } }));
+  post('compiling', { file, length: script.text.length, unit: script.number, outline });
   declare(name, context);
   return { text: script.text, name };
 }
@@ -106,7 +106,7 @@ function compiling(source, file, isModule, context) {
   } catch (thrown) {
     failure = String(thrown);
   }
-  notify(stringify({ event: 'compiling', body: { file, length: source.length, failure } }));
+  post('compiling', { file, length: source.length, failure });
   return { text: source };
 }
 
@@ -160,7 +160,7 @@ function interceptLoaders() {
 
 function warnOfCoverage() {
   const output = "The program measures its own coverage through V8. This run's report is not to be trusted, since code was added to record what runs.";
-  if (node) emit('output', { category: 'important', output });
+  if (node) post('output', { category: 'important', output });
 }
 
 module.exports = {

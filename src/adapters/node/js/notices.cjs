@@ -16,10 +16,15 @@ const notify = takeGlobal('__mcpDebuggerNotify') ?? (() => {});
 const write = takeGlobal('__mcpDebuggerWrite');
 
 /** @type {(event: string, body: object) => void} */
+const post = (event, body) => notify(stringify({ event, body }));
+
+/**
+ * Faster than `post`, but only for where V8 cannot pause, as in a condition: a pause in the write would keep its lock.
+ * @type {(event: string, body: object) => void}
+ */
 function emit(event, body) {
-  const payload = stringify({ event, body });
-  if (write) write(stringify({ method: 'Runtime.bindingCalled', params: { payload } }));
-  else notify(payload);
+  if (write) write(stringify({ method: 'Runtime.bindingCalled', params: { payload: stringify({ event, body }) } }));
+  else post(event, body);
 }
 
-module.exports = { emit, notify };
+module.exports = { emit, notify, post };

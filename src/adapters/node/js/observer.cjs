@@ -1,7 +1,7 @@
 // Knows which tests are running, and has the recorder follow the scope that `mcpObserve` names.
 'use strict';
 
-const { emit } = require('./notices.cjs');
+const { post } = require('./notices.cjs');
 const recorder = require('./recorder.cjs');
 const { askAdapter } = require('./scripts.cjs');
 
@@ -46,8 +46,8 @@ function uniqueName(test, name) {
 function sendPlaces() {
   if (!recorder.state.covers) return;
   const places = recorder.takePlaces();
-  if (running.size === 0) emit('mcpRan', { places });
-  for (const test of running.values()) emit('mcpRan', { test, places });
+  if (running.size === 0) post('mcpRan', { places });
+  for (const test of running.values()) post('mcpRan', { test, places });
 }
 
 function flush() {
@@ -75,14 +75,14 @@ function startTest(test, title, file) {
   running.set(test, name);
   if (!observe) return;
   if (observe.calls?.untilTests) recorder.stopCalls();
-  emit('mcpTest', { name, state: 'started', file });
+  post('mcpTest', { name, state: 'started', file });
   if (observe.test !== null && focus === undefined && name.endsWith(observe.test)) {
     focus = test;
     askAdapter('scopeStarts');
   }
   if (running.size > 1 && (focus || recorder.state.covers) && !hasWarnedOfOverlap) {
     hasWarnedOfOverlap = true;
-    emit('output', { category: 'important', output: 'Some tests ran at the same time in one thread, so each is credited with what the others ran meanwhile.' });
+    post('output', { category: 'important', output: 'Some tests ran at the same time in one thread, so each is credited with what the others ran meanwhile.' });
   }
 }
 
@@ -97,7 +97,7 @@ function endTest(test, outcome) {
   }
   sendPlaces();
   running.delete(test);
-  if (observe) emit('mcpTest', { name, ...outcome() });
+  if (observe) post('mcpTest', { name, ...outcome() });
 }
 
 module.exports = {

@@ -2,7 +2,7 @@
 'use strict';
 
 const types = require('node:util/types');
-const { emit } = require('./notices.cjs');
+const { post } = require('./notices.cjs');
 const { describeThrown, failure, preview } = require('./previews.cjs');
 const { RETHROW_URL } = require('./scripts.cjs');
 const { hiddenFields, inherited, isObject } = require('./values.cjs');
@@ -267,7 +267,7 @@ function noteUnsent(tracked) {
   tracked.unsent = true;
   uncounted.add(tracked);
   sendCalls();
-  if (entries.length === 0 && hasStack()) emit('mcpCalls', { counts: [[tracked.id, tracked.count]] });
+  if (entries.length === 0 && hasStack()) post('mcpCalls', { counts: [[tracked.id, tracked.count]] });
 }
 
 /**
@@ -301,7 +301,7 @@ function enter(index, ...values) {
 function hit(place) {
   if (!this.marks.has(place)) {
     this[place] = 1;
-    if (state.covers && state.isEager && hasStack()) emit('mcpRan', { places: [this.firstPlace + place] });
+    if (state.covers && state.isEager && hasStack()) post('mcpRan', { places: [this.firstPlace + place] });
     else if (state.covers) hits.push([this, place]);
     return;
   }
@@ -311,7 +311,7 @@ function hit(place) {
 }
 
 /**
- * An overflow in the middle of a write would lose what is being sent, and one in V8's compiler can crash Node.
+ * Node can crash if the stack overflows while V8 compiles one of our functions.
  * @type {(frames?: number) => boolean}
  */
 function hasStack(frames = SPARE_FRAMES) {
@@ -325,14 +325,14 @@ function hasStack(frames = SPARE_FRAMES) {
 /** @param {boolean} [done] */
 function sendCalls(done) {
   if (!done && (entries.length === 0 || !hasStack())) return;
-  emit('mcpCalls', { calls: entries, done });
+  post('mcpCalls', { calls: entries, done });
   entries = [];
 }
 
 function flushCalls() {
   if (!isReading && settled.length > 0) readSettled();
   sendCalls();
-  if (uncounted.size > 0) emit('mcpCalls', { counts: Array.from(uncounted, ({ id, count }) => [id, count]) });
+  if (uncounted.size > 0) post('mcpCalls', { counts: Array.from(uncounted, ({ id, count }) => [id, count]) });
 }
 
 /** @param {boolean} [done] */
