@@ -97,10 +97,10 @@ impl Target {
 
     pub fn update_v8_state(&mut self) {
         let known = &mut self.exceptions;
-        let catches_all = known.has_modules || self.observing.rewrites_calls;
-        let v8_misjudges = known.has_tests || (catches_all && known.passed < MAX_PASSED);
+        let v8_misjudges = known.has_tests || (known.has_modules && known.passed < MAX_PASSED);
         let state = match known.mode {
-            _ if self.observing.is_outside => "none",
+            // An exception would pause again in each function that it leaves. One that ends the program still stops.
+            _ if self.observing.is_outside || self.observing.rewrites_calls => "none",
             _ if known.hears_all => "all",
             Some(Exceptions::All) if known.has_user_code => "all",
             Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",

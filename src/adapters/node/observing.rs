@@ -25,7 +25,7 @@ pub struct Observing {
     /// The scope is a test that is not running in this thread.
     pub is_outside: bool,
     pub rewrites: bool,
-    /// Each of the user's functions then has a `catch` of ours.
+    /// Each of the user's functions then catches every exception, and throws it again.
     pub rewrites_calls: bool,
     units: Units,
     /// What the runtime has said of the scripts that V8 has yet to announce. It announces modules in another order.
@@ -54,9 +54,9 @@ impl Target {
         if !has_libraries && observe.calls.iter().flat_map(|calls| &calls.files).any(|file| is_library(file)) {
             self.client.warn("Calls in node_modules are recorded only with `justMyCode: false`.");
         }
-        self.set_outside(observe.test.is_some());
         self.observing.rewrites = observe.coverage || has_calls;
         self.observing.rewrites_calls = has_calls;
+        self.set_outside(observe.test.is_some());
         self.tell_runtime("observer.start", json!([observe]));
         if self.observing.rewrites {
             let folder = &self.settings.options.scratch;
@@ -102,7 +102,7 @@ impl Target {
 
     pub fn set_outside(&mut self, is_outside: bool) {
         self.observing.is_outside = is_outside;
-        self.keep_async_stacks(!is_outside);
+        self.keep_async_stacks(!is_outside && !self.observing.rewrites_calls);
         self.update_all_sites();
         self.update_v8_state();
     }

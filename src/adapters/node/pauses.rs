@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::exceptions::Thrown;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Paused};
-use super::runtime::{MAIN_URL, OWN_URL, RETHROW_URL, RUNTIME, quiet};
+use super::runtime::{MAIN_URL, OWN_URL, RUNTIME, quiet};
 use super::stack::Stop;
 use super::target::Target;
 
@@ -49,9 +49,6 @@ impl Target {
             None => {}
         }
         let is_thrown = paused.is_thrown();
-        if is_thrown && self.url(&top.location) == RETHROW_URL && !self.pausing {
-            return self.pass_exception();
-        }
         if is_thrown && let Some(call) = &mut self.watched_call {
             call.note_exception();
         }

@@ -11,8 +11,6 @@ use super::target::Target;
 pub const RUNTIME: &str = "__mcpDebugger";
 /// What the URLs of the adapter's own scripts start with.
 pub const OWN_URL: &str = "mcp-debugger:";
-/// The script from which a rewritten function throws an exception again, which must not count as another.
-pub const RETHROW_URL: &str = "mcp-debugger:rethrow";
 
 /// What the URLs of the scripts with which Node starts a program start with.
 pub const MAIN_URL: &str = "node:internal/main/";

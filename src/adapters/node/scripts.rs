@@ -11,7 +11,6 @@ use super::encoding::url_to_path;
 use super::outline::{Outline, Spot};
 use super::protocol::{CallFrame, Location, Position, ScriptParsed};
 use super::runners::Runner;
-use super::runtime::RETHROW_URL;
 use super::source_map::SourceMap;
 use super::target::Target;
 use crate::os;
@@ -77,11 +76,6 @@ impl Target {
         // A `vm.Script` is announced each time that it is run.
         if url.is_empty() || (self.observing.rewrites && self.is_known(&script_id, parsed.execution_context_id)) {
             return;
-        }
-        // By its range, since V8 crashes if it has to match a pattern while the stack overflows.
-        if url == RETHROW_URL {
-            let whole = json!({"scriptId": script_id, "positions": [{"lineNumber": 0, "columnNumber": 0}]});
-            self.inspector.send("Debugger.setBlackboxedRanges", whole);
         }
         let mut path = url_to_path(&url).filter(|path| !path.starts_with(&self.settings.options.scratch));
         let is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));

@@ -4,7 +4,6 @@
 const types = require('node:util/types');
 const { post } = require('./notices.cjs');
 const { describeThrown, failure, preview } = require('./previews.cjs');
-const { RETHROW_URL } = require('./scripts.cjs');
 const { hiddenFields, inherited, isObject } = require('./values.cjs');
 
 const { bigint: nanoseconds } = globalThis.process.hrtime;
@@ -12,7 +11,6 @@ const BATCH = 200;
 const PREVIEW_CHARS = 200;
 const MESSAGE_CHARS = 1000;
 const MAX_YIELDS = 8;
-/** More stack than V8 needs to compile a function. */
 const SPARE_FRAMES = 2000;
 /** From this depth on, the stack is checked at each call. */
 const DEEP = 200;
@@ -22,10 +20,12 @@ const UNWANTED_BUDGET_MS = 1000;
 const LEAST_DELAY_MS = 50;
 
 /**
- * Throws from a script whose exceptions V8 does not pause for. It is made once both debuggers listen.
- * @type {Function | undefined}
+ * The comment keeps Node from printing this line above an uncaught error.
+ * @param {unknown} thrown
  */
-let rethrow;
+function rethrow(thrown) {
+  throw thrown; // node-do-not-add-exception-line
+}
 
 /**
  * A function. `room` is how many more calls it may send once the others have used up theirs.
@@ -130,7 +130,7 @@ const UNRECORDED = {
   suspends: (value) => value,
   yields: (value) => value,
   resumes: (value) => value,
-  raises: (thrown) => rethrow?.(thrown),
+  raises: rethrow,
   ends() {},
   isLost() {},
 };
@@ -167,7 +167,7 @@ class Call {
   raises(thrown) {
     this.hasThrown = true;
     this.result = thrown;
-    rethrow?.(thrown);
+    rethrow(thrown);
   }
 
   /** @type {<T>(value?: T) => T | undefined} */
@@ -311,7 +311,7 @@ function hit(place) {
 }
 
 /**
- * Node can crash if the stack overflows while V8 compiles one of our functions.
+ * Near the end of the stack, reading and sending would overflow it halfway.
  * @type {(frames?: number) => boolean}
  */
 function hasStack(frames = SPARE_FRAMES) {
@@ -347,13 +347,6 @@ function stopCalls(done) {
   stopHooks?.();
 }
 
-/** Has V8 compile now what first runs when the stack has overflowed. */
-function prepareToUnwind() {
-  for (const method of Object.values(UNRECORDED)) method(undefined);
-  // The comment keeps Node from printing this line above an uncaught error.
-  rethrow = new Function('thrown', `throw thrown // node-do-not-add-exception-line\n//# sourceURL=${RETHROW_URL}`);
-}
-
 module.exports = {
   state,
   flushCalls,
@@ -361,7 +354,6 @@ module.exports = {
 
   /** @type {(rewritten: import('./rewrite.cjs').Rewritten) => Unit} */
   addUnit({ signatures, owners, outline }) {
-    if (!rethrow) prepareToUnwind();
     const functions = signatures.map((signature, at) => ({ ...signature, id: functionCount + at, count: 0, unsent: false, room: 0, isIgnored: true }));
     const unit = Object.assign(new Uint8Array(owners.length), { firstPlace: placeCount, firstFunction: functionCount, functions, owners, marks: new Set(), enter, hit });
     placeCount += owners.length;

@@ -9,8 +9,6 @@ const { process } = globalThis;
 const LIBRARY = /[/\\]node_modules[/\\]/;
 /** A script whose URL is this and an event's name sends that event, and waits as the user's scripts do. */
 const ASKING = 'mcp-debugger:ask/';
-/** `RETHROW_URL` in `runtime.rs`. V8 skips a script only if every debugger agrees. */
-const RETHROW_URL = 'mcp-debugger:rethrow';
 
 /** @type {import('node:inspector').Session | undefined} */
 let gate;
@@ -30,8 +28,7 @@ function gateScripts(preloadFolder, prepareForScript) {
   gate.connect();
   gate.post('Debugger.enable', { maxScriptsCacheSize: 0 });
   gate.post('Debugger.setSkipAllPauses', { skip: true });
-  gate.on('Debugger.scriptParsed', ({ params: { url, scriptId } }) => {
-    if (url === RETHROW_URL) gate?.post('Debugger.setBlackboxedRanges', { scriptId, positions: [{ lineNumber: 0, columnNumber: 0 }] });
+  gate.on('Debugger.scriptParsed', ({ params: { url } }) => {
     prepareForScript(url);
     if (url.startsWith(ASKING)) notify(`{"event":"${url.slice(ASKING.length)}"}`);
     else if ((!url.startsWith('file:') && !isAbsolute(url)) || (!gatesLibraries && LIBRARY.test(url))) return;
@@ -47,7 +44,6 @@ function gateScripts(preloadFolder, prepareForScript) {
 }
 
 module.exports = {
-  RETHROW_URL,
   gateScripts,
   /** @param {string} url */
   isLibrary: (url) => LIBRARY.test(url),

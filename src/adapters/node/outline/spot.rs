@@ -114,8 +114,6 @@ impl Spot {
         let tokens = self.tokens();
         let keyword = tokens.after(brace);
         let has_catch = tokens.before(brace, 1) == "try" && tokens.text(keyword) == "catch";
-        // The `catch` that `js/rewrite.cjs` adds throws again.
-        let has_catch = has_catch && tokens.text(keyword + 2) != "__mcpError";
         has_catch.then(|| if tokens.text(keyword + 1) == "(" { tokens.after(keyword + 1) } else { keyword + 1 })
     }
 
