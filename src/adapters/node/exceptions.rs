@@ -99,7 +99,7 @@ impl Target {
         let known = &mut self.exceptions;
         let v8_misjudges = known.has_tests || (known.has_modules && known.passed < MAX_PASSED);
         let state = match known.mode {
-            // An exception would pause again in each function that it leaves. One that ends the program still stops.
+            // An exception would pause again in each function that it leaves.
             _ if self.observing.is_outside || self.observing.rewrites_calls => "none",
             _ if known.hears_all => "all",
             Some(Exceptions::All) if known.has_user_code => "all",
@@ -242,7 +242,7 @@ impl Target {
 
     /// Node is about to die of an exception, which is shown unless it has been.
     pub fn judge_death(&mut self, paused: &Paused) -> Finding {
-        if matches!(self.exceptions.mode, None | Some(Exceptions::None)) || !self.exceptions.has_user_code {
+        if self.exceptions.state == "none" || !self.exceptions.has_user_code {
             return None;
         }
         let value = self.fatal_value(paused)?;

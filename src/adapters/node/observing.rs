@@ -3,7 +3,8 @@
 //! The user's scripts are rewritten to report what they run. V8's own coverage walks every loaded function each time it
 //! is taken, which costs several times what a test does, and V8 shows a call's result only in a pause.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use serde::Deserialize;
@@ -30,6 +31,8 @@ pub struct Observing {
     units: Units,
     /// What the runtime has said of the scripts that V8 has yet to announce. It announces modules in another order.
     compiling: VecDeque<Compiling>,
+    /// Whether each file has passed through the runtime. Node also compiles a file only to learn whether it is a module.
+    intercepted: BTreeMap<PathBuf, bool>,
 }
 
 /// With neither `unit` nor `failure`, it has been left alone on purpose.
@@ -89,6 +92,7 @@ impl Target {
         while let Some(event) = self.next_event() {
             self.on_event(event);
         }
+        self.warn_of_unseen_files();
         Ok(json!({}))
     }
 
@@ -127,13 +131,11 @@ impl Target {
     pub fn note_script_for_observing(&mut self, script: &mut Script, length: u64) {
         let Some(path) = script.path.as_ref().filter(|_| self.observing.rewrites) else { return };
         let compiling = self.take_compiling(&script.url, length);
-        let Some(Compiling { unit, failure: None, .. }) = compiling else {
-            let cause = compiling.and_then(|it| it.failure);
-            let cause = cause.as_deref().unwrap_or("it was compiled in a way that the debugger does not know");
-            let reason = format!("What runs in {} is not recorded: {cause}.", path.display());
-            self.client.warn(&reason);
-            return self.report_blind(&reason);
-        };
+        *self.observing.intercepted.entry(path.clone()).or_default() |= compiling.is_some();
+        let Some(Compiling { unit, failure, .. }) = compiling else { return };
+        if let Some(cause) = failure {
+            return self.warn_unrecorded(path, &cause);
+        }
         let Some((number, mut unit)) = unit.and_then(|number| self.observing.units.0.remove_entry(&number)) else {
             return;
         };
@@ -145,6 +147,20 @@ impl Target {
         }
         unit.shift(script);
         self.observing.units.0.insert(number, unit);
+    }
+
+    /// For when the core may draw its conclusions.
+    pub fn warn_of_unseen_files(&mut self) {
+        for (path, _) in self.observing.intercepted.iter().filter(|(_, is_intercepted)| !**is_intercepted) {
+            self.warn_unrecorded(path, "it was compiled in a way that the debugger does not know");
+        }
+        self.observing.intercepted.retain(|_, is_intercepted| *is_intercepted);
+    }
+
+    fn warn_unrecorded(&self, path: &Path, cause: &str) {
+        let reason = format!("What runs in {} is not recorded: {cause}.", path.display());
+        self.client.warn(&reason);
+        self.report_blind(&reason);
     }
 
     /// Passes on an `mcpRan` or `mcpCalls`, after the code that it is the first to use.

@@ -26,7 +26,7 @@ use super::stack::Stop;
 use super::steps::{Step, StepKind};
 use super::trace::Trace;
 use super::watched_call::WatchedCall;
-use crate::dap::observing::{CALLS, FLUSH, OBSERVE, RAN, RECORD_CALL};
+use crate::dap::observing::{CALLS, FLUSH, OBSERVE, RAN, RECORD_CALL, TEST};
 use crate::dap::server::Client;
 use crate::dap::{RawEvent, RawRequest, parse_body};
 
@@ -119,6 +119,7 @@ impl Target {
         if disconnect.as_ref().is_some_and(|(_, request)| request.arguments["terminateDebuggee"] == true) {
             self.terminate();
         }
+        self.warn_of_unseen_files();
         self.leave(pending);
         match disconnect {
             Some((seq, request)) => self.client.respond(seq, &request, Ok(json!({}))),
@@ -267,6 +268,10 @@ impl Target {
             Some("scopeStarts") => self.on_scope_start(),
             Some("scopeEnds") => self.set_outside(true),
             Some(event @ (RAN | CALLS)) => self.send_recorded(event, body),
+            Some(TEST) => {
+                self.warn_of_unseen_files();
+                self.client.event(TEST, body);
+            }
             Some(event) => self.client.event(event, body),
             None => {}
         }

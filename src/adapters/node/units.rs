@@ -32,6 +32,7 @@ struct Outlined {
     name: String,
     needs_line: bool,
     is_test: bool,
+    may_be_helper: bool,
     at: (u32, u32),
 }
 
@@ -56,7 +57,7 @@ impl Unit {
     pub fn resolve(&mut self, script: &Script, is_user_file: &dyn Fn(&Path) -> bool) {
         let origin = |line, column| script.origin(script.to_v8(Position { line, column }));
         let mut written = Vec::new();
-        for (Outlined { name, needs_line, is_test, at }, id) in self.functions.iter().zip(self.first_function..) {
+        for (Outlined { name, needs_line, is_test, at, .. }, id) in self.functions.iter().zip(self.first_function..) {
             written.push(origin(at.0, at.1).filter(|(file, _)| is_user_file(file)).map(|(file, start)| {
                 let line = i64::from(start.line) + 1;
                 let name = if *needs_line { format!("{name}@{line}") } else { name.clone() };
@@ -73,6 +74,11 @@ impl Unit {
             {
                 owner.places.push((index, position));
             }
+        }
+        // Babel maps the whole of each helper that it adds to one place of the user's.
+        for (Outlined { may_be_helper, at, .. }, written) in self.functions.iter().zip(&mut written) {
+            let start = origin(at.0, at.1).map(|(_, start)| start);
+            written.take_if(|it| *may_be_helper && it.places.iter().all(|(_, place)| Some(*place) == start));
         }
         self.written = Some(written);
     }

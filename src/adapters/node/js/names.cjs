@@ -53,10 +53,21 @@ function assignment(value) {
   }
 }
 
+/**
+ * Babel makes a member of a class as `_createClass(Cart, [{key: "total", value: function}])`.
+ * @type {(value: Node) => {key?: string, owner?: string} | undefined}
+ */
+function compiledMember({ parent: { parent: descriptor } }) {
+  const call = descriptor?.parent?.parent;
+  if (call?.callee?.name !== '_createClass' || !descriptor.properties) return undefined;
+  return { key: lastWord(descriptor.properties[0].value), owner: lastWord(call.arguments[0]) };
+}
+
 /** @type {(node: Node) => Naming | undefined} */
 function namingOf(node) {
-  const { key, owner } = assignment(node);
-  const own = node.id?.name;
+  const member = compiledMember(node);
+  const { key, owner } = member ?? assignment(node);
+  const own = member?.key ? undefined : node.id?.name;
   if (own && own !== key) return { name: own, words: key ? [own, key] : [own] };
   if (!key) return undefined;
   return { name: owner ? `${owner}.${key}` : key, words: key === 'constructor' && owner ? [key, owner] : [key] };

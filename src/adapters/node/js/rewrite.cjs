@@ -9,7 +9,7 @@ const { isTest, namingOf } = require('./names.cjs');
 /** @typedef {import('./names.cjs').Node} Node */
 /**
  * Positions are those of the text as it was, from 0. `needsLine` says that the name alone would select others too.
- * @typedef {{name: string, needsLine: boolean, isTest: boolean, at: number[]}} Outlined
+ * @typedef {{name: string, needsLine: boolean, isTest: boolean, mayBeHelper: boolean, at: number[]}} Outlined
  * @typedef {{args: string[], isAsync: boolean, hasResult: boolean}} Signature
  * @typedef {object} Rewritten
  * @property {string} text
@@ -19,7 +19,7 @@ const { isTest, namingOf } = require('./names.cjs');
  */
 /**
  * The function that is being walked. `owner` is the one whose places these are.
- * @typedef {{owner?: number, isNamed?: boolean, signature?: Signature, resumes?: boolean, self: {isUsed: boolean}, variables: Set<string>}} Within
+ * @typedef {{owner?: number, isNamed?: boolean, mayBeHelper?: boolean, signature?: Signature, resumes?: boolean, self: {isUsed: boolean}, variables: Set<string>}} Within
  */
 
 const { process } = globalThis;
@@ -70,7 +70,7 @@ function locator(source) {
 class Rewriter {
   /** @type {{at: number, code: string}[]} */
   insertions = [];
-  /** @type {(import('./names.cjs').Naming & {at: number, isTest: boolean})[]} */
+  /** @type {(import('./names.cjs').Naming & {at: number, isTest: boolean, mayBeHelper: boolean})[]} */
   functions = [];
   /** @type {Signature[]} */
   signatures = [];
@@ -238,8 +238,10 @@ class Rewriter {
     const within = { owner: outer.owner, isNamed: outer.isNamed, self: isArrow ? outer.self : { isUsed: false }, variables: new Set() };
     if (this.isWrapper(node, outer)) return this.visit(body, within);
     const naming = namingOf(node);
+    const mayBeHelper = Boolean(outer.mayBeHelper || (this.isCompiled && naming?.name.startsWith('_')));
+    within.mayBeHelper = mayBeHelper;
     if (naming || !outer.isNamed) {
-      const outlined = { name: '<anonymous>', words: [], ...naming, at: node.id?.end ?? node.start, isTest: !naming && isTest(node, this.source) };
+      const outlined = { name: '<anonymous>', words: [], ...naming, at: node.id?.end ?? node.start, isTest: !naming && isTest(node, this.source), mayBeHelper };
       within.owner = this.functions.push(outlined) - 1;
       within.isNamed = Boolean(naming);
     }
@@ -306,7 +308,7 @@ function rewrite(source, isModule, unit, hasCalls) {
 
   /** The words that select a function of another name. */
   const shared = new Set(rewriter.functions.flatMap(({ name, words }) => words.filter((word) => word !== name)));
-  const functions = rewriter.functions.map(({ name, words, at, isTest }) => ({ name, needsLine: words.length === 0 || shared.has(name), isTest, at: locate(at) }));
+  const functions = rewriter.functions.map(({ words, at, ...rest }) => ({ ...rest, needsLine: words.length === 0 || shared.has(rest.name), at: locate(at) }));
   const outline = { functions, places: rewriter.places.map(({ at, owner }) => [...locate(at), owner]), insertions };
   return { text: text + source.slice(copied), signatures: rewriter.signatures, owners: rewriter.places.map(({ owner }) => owner), outline };
 }

@@ -143,6 +143,9 @@ impl Outline {
             vec![tokens.before(member, if tokens.before(member, 2) == "prototype" { 4 } else { 2 })]
         } else {
             let Some(brace) = tokens.parent(member) else { return false };
+            if let Some(class) = compiled_class(tokens, brace) {
+                return tokens.text(class) == owner;
+            }
             let class = self.class_of(brace);
             let assigned = assigned_name(tokens, class.unwrap_or(brace));
             // In `Cart.prototype = {`, the owner is `Cart`.
@@ -281,6 +284,9 @@ fn arrow_end(tokens: &Tokens, body: usize) -> usize {
 
 /// The name in `name = value` or `name: value`, where the value starts at `value` or is wrapped as `wrap(value)`.
 fn assigned_name(tokens: &Tokens, value: usize) -> Option<usize> {
+    if let Some(brace) = tokens.parent(value).filter(|brace| compiled_class(tokens, *brace).is_some()) {
+        return Some(brace + 3);
+    }
     // esbuild wraps every function as `__name(value, "name")`.
     let value = if tokens.before(value, 2) == "__name" { value - 2 } else { value };
     match tokens.before(value, 1) {
@@ -288,6 +294,12 @@ fn assigned_name(tokens: &Tokens, value: usize) -> Option<usize> {
         "default" => value.checked_sub(1),
         _ => None,
     }
+}
+
+/// The class in Babel's `_createClass(Cart, [{key: "total", value: function}])`, for the brace of a member.
+fn compiled_class(tokens: &Tokens, brace: usize) -> Option<usize> {
+    let call = tokens.brackets_around(brace).nth(1)?;
+    (tokens.before(call, 1) == "_createClass" && tokens.text(brace + 1) == "key").then_some(call + 1)
 }
 
 #[cfg(test)]
@@ -320,6 +332,12 @@ const cart = new Cart();"#;
         assert_eq!([lines("mix"), lines("while"), lines("Cart.twice")], [[0; 0]; 3]);
         let twice: Vec<_> = outline.entrances("twice").iter().map(|it| (it.start, it.repeats)).collect();
         assert_eq!(twice, [(place("while"), true)]);
+    }
+
+    #[test]
+    fn functions_are_found_in_a_class_that_babel_has_compiled() {
+        let outline = Outline::new(r#"_createClass(Cart, [{key: "size", get: function get() { a(); }}]);"#.into());
+        assert_eq!(["Cart.size", "size", "Box.size"].map(|name| outline.entrances(name).len()), [1, 1, 0]);
     }
 
     #[test]
