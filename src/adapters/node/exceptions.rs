@@ -191,7 +191,9 @@ impl Target {
                     return Handling::Unknown;
                 }
                 if self.spot(frame).is_some_and(|spot| spot.catches()) {
-                    return Handling::Caught { by_user: is_user };
+                    // A compiler's own `catch`, as in TypeScript's `__awaiter`, turns it into a rejection.
+                    let is_added = is_user && self.origin(&frame.location).is_none();
+                    return if is_added { Handling::Unknown } else { Handling::Caught { by_user: is_user } };
                 }
                 is_rejection |= outline.is_async(position);
                 let awaiting = stacks.get(level + 1).filter(|_| is_rejection && at + 1 == stack.len());

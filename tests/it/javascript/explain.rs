@@ -150,3 +150,17 @@ fn a_programs_own_coverage_is_warned_about() {
         assert_contains(reply["warning"].clone(), "measures its own coverage");
     });
 }
+
+#[test]
+fn a_suites_failed_hook_is_explained_as_a_test() {
+    on_one_node("node20", "recorded", |bench| {
+        if !bench.has_packages() {
+            return;
+        }
+        let reply = bench.run("explain_failure", "mocha hooked.check.js", json!({}));
+        let failure = json!({"test": "hooked \"before all\" hook for \"never runs\""});
+        assert_has(&reply, json!({"tests": {"failed": 1, "passed": 1}, "failure": failure}));
+        assert_has(&reply["suspects"][0], bench.at("hooked.check.js", "@raise"));
+        assert_has(&reply["suspects"][0], json!({"calls": [{"args": {"size": "-1"}}]}));
+    });
+}

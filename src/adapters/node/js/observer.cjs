@@ -67,11 +67,14 @@ function finish() {
   recorder.stopCalls();
 }
 
-/** @type {(test: object, title: string, file?: string) => void} */
-function startTest(test, title, file) {
+/**
+ * `hasBegun` says that it is known only by its failure, as a suite's hook is. What has run since the last test is its own.
+ * @type {(test: object, title: string, file?: string, hasBegun?: boolean) => void}
+ */
+function startTest(test, title, file, hasBegun) {
   if (running.has(test)) return;
   const name = uniqueName(test, title);
-  sendPlaces();
+  if (!hasBegun) sendPlaces();
   running.set(test, name);
   if (!observe) return;
   if (observe.calls?.untilTests) recorder.stopCalls();
@@ -119,6 +122,9 @@ module.exports = {
     if (recorder.state.isEager) recorder.rearm();
     recorder.state.isEager = false;
   },
+
+  /** @param {string} name */
+  isScope: (name) => name === observe?.test,
 
   /** The running test, if there is only one. */
   runningTest: () => (running.size === 1 ? [...running.values()][0] : undefined),

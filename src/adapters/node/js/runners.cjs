@@ -4,7 +4,7 @@
 
 const { holdMochaAt, skip } = require('./clocks.cjs');
 const { warnOfCoverage } = require('./compiles.cjs');
-const { endTest, expectTests, startTest } = require('./observer.cjs');
+const { endTest, expectTests, isScope, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
 const recorder = require('./recorder.cjs');
 const { sourceOfBuiltin } = require('./rewrite.cjs');
@@ -40,6 +40,7 @@ const HOOKS = [
 const hooked = new Set();
 /** @type {WeakMap<object, unknown[]>} */
 const jestErrors = new WeakMap();
+const endedTasks = new WeakSet();
 
 /** @type {(url: string) => string} */
 const pathOf = (url) => (url.startsWith('file:') ? fileURLToPath(url) : url);
@@ -118,7 +119,7 @@ module.exports = {
 
   /** @type {(file: string) => (event: {name: string, test: any}) => void} */
   jest: (file) => ({ name, test }) => {
-    if (name === 'test_start') startTest(test, fullName(file, titlesOf(test, (it) => it.parent), ' › '), file);
+    if (name === 'test_start') startTest(test, fullName(file, titlesOf(test, (it) => it.parent), ' › '), file, test.errors.length > 0);
     if (name === 'test_skip' || name === 'test_todo') endTest(test, () => ({ state: 'skipped' }));
     // By the test's end, Jest has turned an error of `node:assert` into its report.
     if (test?.errors.length > 0 && !jestErrors.has(test)) jestErrors.set(test, [test.errors[0]].flat());
@@ -132,16 +133,17 @@ module.exports = {
   /** @param {any} task a test, a suite or a file, whose result has changed */
   vitest(task) {
     const { state, duration, errors } = task.result ?? {};
-    // A suite's own error is that of a hook, and a file's may be that it did not load.
-    const isBrokenSuite = task.tasks?.length > 0 && errors?.length > 0 && duration !== undefined;
-    if (task.tasks && !isBrokenSuite) return;
-    if (state === 'run' || isBrokenSuite) {
-      const titles = titlesOf(task, (it) => !it.filepath && (it.suite ?? it.file)).filter(Boolean);
-      const { name, filepath, projectName } = task.file ?? task;
-      startTest(task, [projectName ? `|${projectName}| ${name}` : name, ...titles].join(' > '), filepath);
-    }
-    if (state === 'skip') endTest(task, () => ({ state: 'skipped' }));
-    else if (state !== 'run' && duration !== undefined) endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: task.fails ? 'skipped' : 'passed' }));
+    if (endedTasks.has(task)) return;
+    const { name: fileName, filepath, projectName } = task.file ?? task;
+    const titles = titlesOf(task, (it) => !it.filepath && (it.suite ?? it.file)).filter(Boolean);
+    const name = [projectName ? `|${projectName}| ${fileName}` : fileName, ...titles].join(' > ');
+    const hasEnded = state === 'skip' || (state !== 'run' && duration !== undefined);
+    // A suite counts as a test if one of its own hooks fails.
+    if (task.tasks?.length > 0 && hasEnded && errors?.length > 0) startTest(task, name, filepath, true);
+    if (state === 'run' && (!task.tasks || isScope(name))) startTest(task, name, filepath);
+    if (!hasEnded) return;
+    endedTasks.add(task);
+    endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: state === 'skip' || task.fails ? 'skipped' : 'passed' }));
   },
 
   /** @param {import('node:events').EventEmitter} runner */
@@ -156,16 +158,20 @@ module.exports = {
       if (test) endTest(test, failure ?? (() => ({ state: test.pending ? 'skipped' : 'passed' })));
       [current, failure] = [];
     };
-    const start = (/** @type {any} */ test) => {
+    const start = (/** @type {any} */ test, hasBegun = false) => {
       end();
       current = test;
-      startTest(test, test.fullTitle(), test.file);
+      startTest(test, test.fullTitle(), test.file, hasBegun);
     };
     runner.on('suite', end).on('suite end', end).on('end', end);
     runner.on('test', (test) => test.currentRetry() > 0 || start(test));
-    runner.on('hook', (hook) => hook.title.startsWith('"after all"') && end());
+    // A suite's hook counts as a test if it fails.
+    runner.on('hook', (hook) => {
+      if (hook.title.startsWith('"after all"')) end();
+      if (!current && isScope(hook.fullTitle())) start(hook);
+    });
     runner.on('fail', (test, error) => {
-      if (!current) start(test);
+      if (!current) start(test, true);
       failure ??= () => placed(failed(error), test.file, () => lineOf(test.file, test.body));
     });
   },
