@@ -129,7 +129,11 @@ pub fn reach(
     }
     let (session, mut recipe) = launch.prepare(call)?;
     recipe.exceptions = Exceptions::None;
-    recipe.observe = (observes || test.is_some()).then(|| Observe { test: test.clone(), records_later: observes, ..Observe::default() });
+    recipe.observe = (observes || test.is_some()).then(|| Observe {
+        test: test.clone(),
+        records_later: observes,
+        ..Observe::default()
+    });
     let place = Where::function(function.clone(), condition.clone());
     let mut breakpoint = place.check(&session, &recipe.cwd, Action::Stop, None)?.breakpoint;
     // The adapter counts faster than we do, but cannot leave out namesakes in other files.

@@ -108,7 +108,13 @@ impl Adapter {
             options.scratch = real;
         }
         let awaits_entry = AtomicBool::new(options.stop_on_entry && attach.is_none());
-        let settings = Arc::new(Settings { options, awaits_entry, attach, threads_with_runner: 0.into(), has_scope_started: false.into() });
+        let settings = Arc::new(Settings {
+            options,
+            awaits_entry,
+            attach,
+            threads_with_runner: 0.into(),
+            has_scope_started: false.into(),
+        });
         let (finished_sender, finished) = unbounded();
         Self { settings, pending: Arc::new(PendingThreads::new()), finished_sender, finished, acceptor: None }
     }

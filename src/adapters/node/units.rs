@@ -123,7 +123,8 @@ impl Units {
                 let Some(Some(it @ Written { is_told: false, .. })) = written.get_mut(index) else { continue };
                 it.is_told = true;
                 let id = it.function.id;
-                new_places.extend(it.places.iter().map(|(index, at)| [*first_place + index, id, at.line.saturating_add(1)]));
+                new_places
+                    .extend(it.places.iter().map(|(index, at)| [*first_place + index, id, at.line.saturating_add(1)]));
                 new_functions.push(it.function.clone());
             }
         }

@@ -49,7 +49,9 @@ mod jest {
     use super::*;
 
     const SHOP: Shop =
-        Shop { prepare: |project| commands(project, "jest", ""), test: "shop.test.js › shop › big discount", ..NODE };
+        Shop {
+            prepare: |project| commands(project, "jest", ""), test: "shop.test.js › shop › big discount", ..NODE
+        };
     table!(SHOP => explains_a_failing_test, keeps_to_one_test);
 }
 
@@ -137,7 +139,8 @@ fn calls_past_the_limit_are_counted_and_can_be_a_root() {
         let reply = bench.run("trace_calls", "node family.js many", json!({}));
         assert_has(&reply, json!({"total": 150_004}));
         let reply = bench.run("trace_calls", "node family.js many", json!({"function": "many", "call": 2}));
-        let calls = json!([{"args": {"count": "2"}, "returned": "3"}, {"returned": "0"}, {"depth": 1, "returned": "3"}]);
+        let calls =
+            json!([{"args": {"count": "2"}, "returned": "3"}, {"returned": "0"}, {"depth": 1, "returned": "3"}]);
         assert_has(&reply, json!({"complete": true, "total": 3, "calls": calls}));
     });
 }

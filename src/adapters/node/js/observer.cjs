@@ -43,15 +43,17 @@ function uniqueName(test, name) {
   return names.get(test) ?? name;
 }
 
-function sendPlaces() {
+/** @param {boolean} [keeps] they may yet prove to be a failed hook's */
+function sendPlaces(keeps) {
   if (!recorder.state.covers) return;
-  const places = recorder.takePlaces();
+  const places = recorder.places();
+  if (!keeps) recorder.forgetPlaces();
   if (running.size === 0) post('mcpRan', { places });
   for (const test of running.values()) post('mcpRan', { test, places });
 }
 
 function flush() {
-  sendPlaces();
+  sendPlaces(true);
   recorder.flushCalls();
 }
 

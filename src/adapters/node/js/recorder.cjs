@@ -53,7 +53,7 @@ const state = {
 };
 
 /**
- * The places that have run since they were last taken.
+ * The places that have run since they were last forgotten.
  * @type {[Unit, number][]}
  */
 let hits = [];
@@ -138,8 +138,6 @@ const UNRECORDED = {
 class Call {
   /** @type {Call | undefined} */
   outer;
-  /** @type {number} */
-  depth = (current?.depth ?? 0) + 1;
   isRunning = false;
   hasThrown = false;
   isMarked = false;
@@ -153,6 +151,8 @@ class Call {
   /** @param {Tracked} tracked */
   constructor(tracked) {
     this.tracked = tracked;
+    /** @type {number} */
+    this.depth = (current?.depth ?? 0) + 1;
     lastId += 1;
     this.id = lastId;
   }
@@ -392,11 +392,11 @@ module.exports = {
   /** Has every place reported again. */
   rearm: () => units.forEach((unit) => unit.fill(0)),
 
-  /** The ids of the places that have run since the last time. */
-  takePlaces() {
-    const taken = hits;
+  /** The ids of the places that have run. */
+  places: () => hits.map(([unit, place]) => unit.firstPlace + place),
+
+  forgetPlaces() {
+    for (const [unit, place] of hits) unit[place] = 0;
     hits = [];
-    for (const [unit, place] of taken) unit[place] = 0;
-    return taken.map(([unit, place]) => unit.firstPlace + place);
   },
 };

@@ -156,7 +156,7 @@ module.exports = {
     const end = () => {
       const test = current;
       if (test) endTest(test, failure ?? (() => ({ state: test.pending ? 'skipped' : 'passed' })));
-      [current, failure] = [];
+      current = failure = undefined;
     };
     const start = (/** @type {any} */ test, hasBegun = false) => {
       end();

@@ -58,7 +58,7 @@ module.exports = {
     const lines = source.slice(0, found.index + found[0].length).split('\n');
     const breakpoint = { url, lineNumber: lines.length - 1, columnNumber: lines.at(-1)?.length, condition: `void(${code})` };
     let isBound = false;
-    gate?.post('Debugger.setBreakpointByUrl', breakpoint, (_, answer) => (isBound = answer?.locations.length > 0));
+    gate?.post('Debugger.setBreakpointByUrl', breakpoint, (_, /** @type {any} */ answer) => (isBound = answer?.locations.length > 0));
     return isBound;
   },
   /**
