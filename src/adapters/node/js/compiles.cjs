@@ -30,6 +30,11 @@ let settings = { folder: '', hasCalls: false, hasLibraries: false };
  */
 const scripts = new Map();
 /**
+ * By file, with the arguments that each was made of.
+ * @type {Map<string, {values: unknown[], script: object}>}
+ */
+const libraryScripts = new Map();
+/**
  * The variables that each context has.
  * @type {WeakMap<object, Set<string>>}
  */
@@ -110,6 +115,18 @@ function compiling(source, file, isModule, context) {
   return { text: source };
 }
 
+/**
+ * Under a debugger V8 turns off its cache of compiled scripts, on which Jest 29 relies. This stands in for it.
+ * @type {(base: Function, values: any[], derived: Function) => object}
+ */
+function libraryScript(base, values, derived) {
+  const known = libraryScripts.get(values[1]);
+  if (known?.values.every((value, at) => value === values[at])) return known.script;
+  const script = construct(base, values, derived);
+  libraryScripts.set(values[1], { values, script });
+  return script;
+}
+
 /** Jest compiles every library again for each test file, which would be slow through a breakpoint's condition. */
 function wrapVm() {
   const vm = require('node:vm');
@@ -118,7 +135,9 @@ function wrapVm() {
   });
   /** @type {ProxyHandler<any>} */
   const handler = {
-    construct(base, [code, file, ...rest], derived) {
+    construct(base, values, derived) {
+      const [code, file, ...rest] = values;
+      if (!settings.hasLibraries && isLibrary(file) && derived === vm.Script) return libraryScript(base, values, derived);
       const { text, name } = compiling(code, file, false);
       const script = construct(base, [text, file, ...rest], derived);
       if (!name) return script;
