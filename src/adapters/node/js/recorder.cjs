@@ -6,7 +6,6 @@ const { post } = require('./notices.cjs');
 const { describeThrown, failure, preview } = require('./previews.cjs');
 const { hiddenFields, inherited, isObject } = require('./values.cjs');
 
-const { bigint: nanoseconds } = globalThis.process.hrtime;
 const BATCH = 200;
 const PREVIEW_CHARS = 200;
 const MESSAGE_CHARS = 1000;
@@ -68,6 +67,11 @@ let current;
  * @type {Call | null | undefined}
  */
 let root;
+/**
+ * Taken before the user's first script can replace it.
+ * @type {() => bigint}
+ */
+let nanoseconds;
 let lastId = 0;
 let spentMs = 0;
 let delayMs = 0;
@@ -354,6 +358,7 @@ module.exports = {
 
   /** @type {(rewritten: import('./rewrite.cjs').Rewritten) => Unit} */
   addUnit({ signatures, owners, outline }) {
+    nanoseconds ??= globalThis.process.hrtime.bigint;
     const functions = signatures.map((signature, at) => ({ ...signature, id: functionCount + at, count: 0, unsent: false, room: 0, isIgnored: true }));
     const unit = Object.assign(new Uint8Array(owners.length), { firstPlace: placeCount, firstFunction: functionCount, functions, owners, marks: new Set(), enter, hit });
     placeCount += owners.length;

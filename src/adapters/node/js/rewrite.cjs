@@ -32,8 +32,19 @@ const EXPORTING = /^(__export\(|__vite_ssr_exportName__\(|Object\.defineProperty
 /** @type {{parse: (source: string, options: object) => Node} | undefined} */
 let acorn;
 
+/** @type {Record<string, string> | undefined} */
+let builtins;
+
 /** @type {(id: string) => string} */
-const sourceOfBuiltin = (id) => Reflect.get(process, 'binding')('natives')[id];
+function sourceOfBuiltin(id) {
+  if (!builtins) {
+    // Under `--pending-deprecation`, Node would print a warning.
+    const isHushed = !('noDeprecation' in process) && Reflect.set(process, 'noDeprecation', true);
+    builtins = Reflect.get(process, 'binding')('natives');
+    if (isHushed) Reflect.deleteProperty(process, 'noDeprecation');
+  }
+  return builtins?.[id] ?? '';
+}
 
 /** @type {(source: string, isModule: boolean) => Node} */
 function parse(source, isModule) {

@@ -7,22 +7,15 @@ const { warnOfCoverage } = require('./compiles.cjs');
 const { endTest, expectTests, isScope, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
 const recorder = require('./recorder.cjs');
-const { sourceOfBuiltin } = require('./rewrite.cjs');
 const { onPass } = require('./scripts.cjs');
 const { isObject } = require('./values.cjs');
 
 /** @typedef {{state: string, exception?: object, file?: string, line?: number}} Outcome */
 
 const { process } = globalThis;
-const { readFileSync } = require('node:fs');
-const { relative } = require('node:path');
-const { fileURLToPath } = require('node:url');
-
 const MESSAGE_CHARS = 4000;
 const SELF = '__mcpDebugger.runners';
-const NODE_TEST = 'node:internal/test_runner/test';
 const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.index\.js$/;
-const startFolder = process.cwd();
 
 /**
  * Each is the URL of a runner's script, a text in it, and what to run at the next statement.
@@ -41,12 +34,14 @@ const hooked = new Set();
 /** @type {WeakMap<object, unknown[]>} */
 const jestErrors = new WeakMap();
 const endedTasks = new WeakSet();
+/** The working folder when the runner loaded. */
+let startFolder = '';
 
 /** @type {(url: string) => string} */
-const pathOf = (url) => (url.startsWith('file:') ? fileURLToPath(url) : url);
+const pathOf = (url) => (url.startsWith('file:') ? require('node:url').fileURLToPath(url) : url);
 
 /** @type {(file: string | undefined, titles: string[], separator: string) => string} */
-const fullName = (file, titles, separator) => (file ? [relative(startFolder, file), ...titles] : titles).join(separator);
+const fullName = (file, titles, separator) => (file ? [require('node:path').relative(startFolder, file), ...titles] : titles).join(separator);
 
 /**
  * The runner prints the values that were compared below the message, if that leaves them out.
@@ -77,7 +72,7 @@ const placed = (outcome, file, findLine) => (outcome.file || !file ? outcome : {
  */
 function lineOf(file, text) {
   try {
-    const parts = readFileSync(file, 'utf8').split(text);
+    const parts = require('node:fs').readFileSync(file, 'utf8').split(text);
     return parts.length === 2 ? parts[0].split('\n').length : undefined;
   } catch {
     return undefined;
@@ -104,13 +99,17 @@ function errorOfNodeTest(test) {
 }
 
 module.exports = {
-  /** @param {string} url a script that is about to run */
-  prepareForScript(url) {
+  /**
+   * For a script that is about to run.
+   * @type {(url: string, readSource: () => string) => void}
+   */
+  prepareForScript(url, readSource) {
     if (V8_COVERAGE.test(url)) warnOfCoverage();
     if (hooked.has(url)) return;
     for (const [, text, code] of HOOKS.filter(([pattern]) => pattern.test(url))) {
       hooked.add(url);
-      onPass(url, url === NODE_TEST ? sourceOfBuiltin(url.slice('node:'.length)) : readFileSync(pathOf(url), 'utf8'), text, code);
+      onPass(url, readSource(), text, code);
+      startFolder ||= process.cwd();
       if (code.includes('mocha')) holdMochaAt(pathOf(url).replace(/runner(?=\.\w+$)/, 'runnable'));
       recorder.state.onDelay = skip;
       expectTests();

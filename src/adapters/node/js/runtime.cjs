@@ -44,9 +44,9 @@ module.exports = Object.freeze({
 
   /** @param {string} preloadFolder */
   gateScripts(preloadFolder) {
-    scripts.gateScripts(preloadFolder, (url) => {
+    scripts.gateScripts(preloadFolder, (url, readSource) => {
       clocks.prepareForScript(url);
-      runners.prepareForScript(url);
+      runners.prepareForScript(url, readSource);
     });
   },
 

@@ -14,12 +14,19 @@ const ASKING = 'mcp-debugger:ask/';
 let gate;
 let gatesLibraries = false;
 
+/** @param {string} scriptId */
+function sourceOf(scriptId) {
+  let source = '';
+  gate?.post('Debugger.getScriptSource', { scriptId }, (_, answer) => (source = answer?.scriptSource ?? ''));
+  return source;
+}
+
 /**
  * A second debugger in this thread hears of each script before it runs. It serves the adapter's requests in
  * `waitForDebugger`, since a pause would cut a step short. This needs V8 to tell the adapter's session of the script first,
  * as the older of the two, and Node to let `waitForDebugger` run though no port is open.
  * @param {string} preloadFolder
- * @param {(url: string) => void} prepareForScript
+ * @param {(url: string, readSource: () => string) => void} prepareForScript
  */
 function gateScripts(preloadFolder, prepareForScript) {
   const inspector = require('node:inspector');
@@ -28,8 +35,8 @@ function gateScripts(preloadFolder, prepareForScript) {
   gate.connect();
   gate.post('Debugger.enable', { maxScriptsCacheSize: 0 });
   gate.post('Debugger.setSkipAllPauses', { skip: true });
-  gate.on('Debugger.scriptParsed', ({ params: { url } }) => {
-    prepareForScript(url);
+  gate.on('Debugger.scriptParsed', ({ params: { url, scriptId } }) => {
+    prepareForScript(url, () => sourceOf(scriptId));
     if (url.startsWith(ASKING)) notify(`{"event":"${url.slice(ASKING.length)}"}`);
     else if ((!url.startsWith('file:') && !isAbsolute(url)) || (!gatesLibraries && LIBRARY.test(url))) return;
     notify('{"event":"scriptWaiting"}');
