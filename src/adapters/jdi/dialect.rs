@@ -10,6 +10,8 @@ impl JdiDialect {
         Self(Profile {
             marks_parameters: true,
             traces_calls: true,
+            observes: true,
+            observes_evaluations: true,
             ..Profile::extended("jdi").with_filters(&["uncaught"], &["all"])
         })
     }
