@@ -123,7 +123,7 @@ fn a_recorded_program_prints_the_same() {
 
 #[test]
 fn what_a_child_or_a_worker_runs_belongs_to_its_test() {
-    for (node, test, argument) in [("node22", "in a child", "6"), ("node20", "in a worker", "7")] {
+    for (node, test, argument) in [("node22", "six", "6"), ("node20", "seven", "7")] {
         on_one_node(node, "recorded", |bench| {
             let reply = bench.run("explain_failure", "node --test", json!({"test": test}));
             assert_has(&reply, json!({"complete": true, "tests": {"failed": 2, "passed": 1, "skipped": 1}}));

@@ -142,6 +142,7 @@ const UNRECORDED = {
 class Call {
   /** @type {Call | undefined} */
   outer;
+  depth = 0;
   isRunning = false;
   hasThrown = false;
   isMarked = false;
@@ -155,7 +156,6 @@ class Call {
   /** @param {Tracked} tracked */
   constructor(tracked) {
     this.tracked = tracked;
-    /** @type {number} */
     this.depth = (current?.depth ?? 0) + 1;
     lastId += 1;
     this.id = lastId;

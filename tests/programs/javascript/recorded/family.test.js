@@ -3,8 +3,8 @@ const { test } = require('node:test');
 const { inChild, inWorker } = require('./family.js');
 
 test('small', async () => assert.deepStrictEqual([inChild(2), await inWorker(2)], [6, 6]));
-test('in a child', async (t) => {
+test('six', async (t) => {
   await t.test('part', () => assert.strictEqual(inChild(6), 18));
 });
-test('in a worker', async () => assert.strictEqual(await inWorker(7), 21));
+test('seven', async () => assert.strictEqual(await inWorker(7), 21));
 test('not yet', { todo: true }, () => assert.fail());
