@@ -1,12 +1,14 @@
 //! Whose code a file is, and where it is on this machine. A Go binary writes its paths with `/` on every system.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::names::quote_pattern;
+use super::names::{declaration_end, quote_pattern};
 use super::rpc::Rpc;
 use crate::error::Result;
 use crate::os;
@@ -17,16 +19,18 @@ pub struct Sources {
     /// The standard library's folder as the binary spells it. Empty for a build with `-trimpath`.
     standard: String,
     roots: Vec<PathBuf>,
+    /// By a variable's file, line and name. Each step of a trace asks for the same ones.
+    declaration_ends: RefCell<HashMap<(String, i64, String), Option<i64>>>,
 }
 
 impl Sources {
     pub fn new(rpc: &Rpc, roots: Vec<PathBuf>) -> Result<Self> {
         let file = rpc.locate("runtime.main")?.file;
         let standard = file.strip_suffix("runtime/proc.go");
-        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots })
+        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots, declaration_ends: RefCell::default() })
     }
 
-    /// Whether the file is neither generated, nor in the standard library or the module cache.
+    /// Whether the file is neither generated, nor in the standard library, the module cache or a vendor folder.
     pub fn is_users(&self, file: &str) -> bool {
         let standard = match file.split('/').next() {
             // Trimmed paths start with the module's name, and the standard library's have no dot.
@@ -35,7 +39,23 @@ impl Sources {
             }
             _ => !self.standard.is_empty() && file.starts_with(&self.standard),
         };
-        !standard && file.ends_with(".go") && !file.ends_with("_testmain.go") && !file.contains("@v")
+        let is_vendor =
+            |(at, folder): (usize, &str)| Path::new(&file[..at + folder.len()]).join("modules.txt").exists();
+        let is_library = standard || file.contains("@v") || file.match_indices("/vendor/").any(is_vendor);
+        !is_library && file.ends_with(".go") && !file.ends_with("_testmain.go")
+    }
+
+    /// The import paths of most packages that are not the user's, as their folders show them.
+    pub fn library_packages(&self, rpc: &Rpc) -> Result<HashSet<String>> {
+        let files: Vec<String> = rpc.get("ListSources", json!({"Filter": r"\.go$"}), "Sources")?;
+        let package = |file: &String| {
+            let (folder, _) = file.rsplit_once('/')?;
+            let folder = folder.strip_prefix(&self.standard).unwrap_or(folder);
+            let folder = folder.rsplit("/vendor/").next()?.rsplit("/pkg/mod/").next()?;
+            let parts: Vec<&str> = folder.split('/').filter_map(|part| part.split('@').next()).collect();
+            Some(parts.join("/"))
+        };
+        Ok(files.iter().filter(|file| !self.is_users(file)).filter_map(package).collect())
     }
 
     /// The file in a root that is the module called `module`.
@@ -55,10 +75,21 @@ impl Sources {
         places.find(|place| place.is_file()).unwrap_or_else(|| file.into())
     }
 
+    /// The same, with links resolved.
+    pub fn real(&self, file: &str) -> PathBuf {
+        let local = self.local(file);
+        fs::canonicalize(&local).unwrap_or(local)
+    }
+
     pub fn text(&self, file: &str) -> Option<String> {
         let mut text = String::new();
         os::open_regular(&self.local(file)).ok()?.take(MAX_SOURCE_BYTES).read_to_string(&mut text).ok()?;
         Some(text)
+    }
+
+    pub fn declaration_end(&self, file: &str, line: i64, name: &str) -> Option<i64> {
+        let find = || declaration_end(&self.text(file)?, line, name);
+        *self.declaration_ends.borrow_mut().entry((file.to_owned(), line, name.to_owned())).or_insert_with(find)
     }
 
     /// The binary's spelling of a file on this machine.
