@@ -127,8 +127,10 @@ fn what_a_child_or_a_worker_runs_belongs_to_its_test() {
         on_one_node(node, "recorded", |bench| {
             let reply = bench.run("explain_failure", "node --test", json!({"test": test}));
             assert_has(&reply, json!({"complete": true, "tests": {"failed": 2, "passed": 1, "skipped": 1}}));
-            assert_has(&reply["suspects"][0], bench.at("family.js", "@bug"));
-            assert_has(&reply["suspects"][0], json!({"callCount": 1, "calls": [{"args": {"n": argument}}]}));
+            let triple = reply["suspects"].as_array().unwrap().iter().find(|it| it["function"] == "triple").unwrap();
+            assert_has(triple, bench.at("family.js", "@bug"));
+            assert_contains(triple["evidence"].clone(), "2 of 2 failing tests and 0 of 1 passing");
+            assert_has(triple, json!({"callCount": 1, "calls": [{"args": {"n": argument}}]}));
         });
     }
 }
