@@ -95,10 +95,12 @@ impl Target {
         self.update_v8_state();
     }
 
-    fn update_v8_state(&mut self) {
+    pub fn update_v8_state(&mut self) {
         let known = &mut self.exceptions;
         let v8_misjudges = known.has_tests || (known.has_modules && known.passed < MAX_PASSED);
         let state = match known.mode {
+            // An exception would pause again in each function that it leaves.
+            _ if self.observing.is_outside || self.observing.rewrites_calls => "none",
             _ if known.hears_all => "all",
             Some(Exceptions::All) if known.has_user_code => "all",
             Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",
@@ -189,7 +191,9 @@ impl Target {
                     return Handling::Unknown;
                 }
                 if self.spot(frame).is_some_and(|spot| spot.catches()) {
-                    return Handling::Caught { by_user: is_user };
+                    // A compiler's own `catch`, as in TypeScript's `__awaiter`, turns it into a rejection.
+                    let is_added = is_user && self.origin(&frame.location).is_none();
+                    return if is_added { Handling::Unknown } else { Handling::Caught { by_user: is_user } };
                 }
                 is_rejection |= outline.is_async(position);
                 let awaiting = stacks.get(level + 1).filter(|_| is_rejection && at + 1 == stack.len());
@@ -240,7 +244,7 @@ impl Target {
 
     /// Node is about to die of an exception, which is shown unless it has been.
     pub fn judge_death(&mut self, paused: &Paused) -> Finding {
-        if matches!(self.exceptions.mode, None | Some(Exceptions::None)) || !self.exceptions.has_user_code {
+        if self.exceptions.state == "none" || !self.exceptions.has_user_code {
             return None;
         }
         let value = self.fatal_value(paused)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crossbeam_channel::{after, never};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::exceptions::Thrown;
 use super::inspector::Answer;
@@ -97,7 +97,10 @@ impl Target {
         self.pausing = false;
         self.idle_timer = never();
         let mut body = json!({"reason": reason, "threadId": 1, "allThreadsStopped": true, "hitBreakpointIds": ids});
-        if let Some(Thrown { type_name, message, .. }) = &thrown {
+        if let Some(Thrown { type_name, message, is_caught, .. }) = &thrown {
+            if !is_caught && let Ok(test @ Value::String(_)) = self.ask_runtime("observer.runningTest", json!([])) {
+                body["mcpTest"] = test;
+            }
             body["text"] = type_name.as_str().into();
             body["description"] = message.as_str().into();
         } else if paused.call_frames.first().is_some_and(|top| self.is_idle(top)) {

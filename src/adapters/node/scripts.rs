@@ -73,7 +73,8 @@ pub fn is_library(path: &Path) -> bool {
 impl Target {
     pub fn on_script(&mut self, parsed: ScriptParsed) {
         let ScriptParsed { script_id, url, hash, source_map_url, is_module, .. } = parsed;
-        if url.is_empty() {
+        // A `vm.Script` is announced each time that it is run.
+        if url.is_empty() || (self.observing.rewrites && self.is_known(&script_id, parsed.execution_context_id)) {
             return;
         }
         let mut path = url_to_path(&url).filter(|path| !path.starts_with(&self.settings.options.scratch));
@@ -101,11 +102,18 @@ impl Target {
         script.runner = Runner::of(&script);
         self.note_script_for_exceptions(&script, is_module, is_own);
         self.note_script_for_clocks(&script);
+        if is_own {
+            self.note_script_for_observing(&mut script, parsed.length);
+        }
         self.scripts.insert(script_id.clone(), script);
         self.bind_in_new_script(&script_id);
         if is_own {
             self.plant_entry(&script_id);
         }
+    }
+
+    fn is_known(&self, script_id: &str, context: i64) -> bool {
+        self.scripts.get(script_id).is_some_and(|script| script.context == context)
     }
 
     /// The file whose name Node has turned into `path` on the way through a URL.

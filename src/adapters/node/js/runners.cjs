@@ -1,0 +1,189 @@
+// Hears from each test runner when a test starts and how it ends. A runner is found by its file and by a line of its
+// text, so one that has changed either reports no tests.
+'use strict';
+
+const { holdMochaAt, skip } = require('./clocks.cjs');
+const { warnOfCoverage } = require('./compiles.cjs');
+const { endTest, expectTests, isScope, startTest } = require('./observer.cjs');
+const { describeThrown, preview } = require('./previews.cjs');
+const recorder = require('./recorder.cjs');
+const { onPass } = require('./scripts.cjs');
+const { isObject } = require('./values.cjs');
+
+/** @typedef {{state: string, exception?: object, file?: string, line?: number}} Outcome */
+
+const { process } = globalThis;
+const MESSAGE_CHARS = 4000;
+const SELF = '__mcpDebugger.runners';
+const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.index\.js$/;
+
+/**
+ * Each is the URL of a runner's script, a text in it, and what to run at the next statement.
+ * @type {[url: RegExp, text: RegExp, code: string][]}
+ */
+const HOOKS = [
+  [/jest-circus.build.(.*.)?jestAdapterInit\.js$/, /const runAndTransformResultsToJestFormat = [^]*?=> \{/, `_state.addEventHandler(_state.getState().parentProcess.${SELF}.jest(testPath))`],
+  [/(@vitest.runner.dist.[^/]*|node_modules.vitest.dist.chunks.run\.[^/]*)\.js$/, /^function updateTask\(.*\{/m, `${SELF}.vitest(task)`],
+  [/node_modules.mocha.lib.runner\.c?js$/, /^(Runner\.prototype\.run = function ?| {2}run)\(fn.*\{/m, `${SELF}.mocha(this)`],
+  [/^node:internal.test_runner.test$/, /async run\(\w*\) \{/, `${SELF}.nodeStarts(this)`],
+  [/^node:internal.test_runner.test$/, /if \(this\.parent !== null\) \{(?=\s+if \(!this\.filtered|\s+const report|\s+this\.parent\.activeSubtests--)/, `${SELF}.nodeEnds(this)`],
+];
+
+/** @type {Set<string>} */
+const hooked = new Set();
+/** @type {WeakMap<object, unknown[]>} */
+const jestErrors = new WeakMap();
+const endedTasks = new WeakSet();
+/** The working folder when the runner loaded. */
+let startFolder = '';
+
+/** @type {(url: string) => string} */
+const pathOf = (url) => (url.startsWith('file:') ? require('node:url').fileURLToPath(url) : url);
+
+/** @type {(file: string | undefined, titles: string[], separator: string) => string} */
+const fullName = (file, titles, separator) => (file ? [require('node:path').relative(startFolder, file), ...titles] : titles).join(separator);
+
+/**
+ * The runner prints the values that were compared below the message, if that leaves them out.
+ * @type {(error: any, place?: any) => Outcome}
+ */
+function failed(error, place) {
+  const { name, stack = place?.stack, actual, expected, showDiff, diff } = error ?? {};
+  let { type, message } = describeThrown(error);
+  // Vitest has copied the error to a plain object.
+  if (type === 'Object' && typeof name === 'string') type = name;
+  if (typeof diff === 'string' && diff.includes('\n')) message += `\n${diff}`;
+  else if (showDiff && isObject(actual)) message += `\nactual: ${preview(actual)}\nexpected: ${preview(expected)}`;
+  message = require('node:util').stripVTControlCharacters(message).slice(0, MESSAGE_CHARS);
+  const frames = String(stack).matchAll(/^ +at (?:.*? \()?((?:file:|\/|\w:\\).*?):(\d+):\d+\)?$/gm);
+  const frame = [...frames].find(([, url]) => !/[/\\]node_modules[/\\]/.test(url));
+  return { state: 'failed', exception: { type, message }, file: frame && pathOf(frame[1]), line: frame && Number(frame[2]) };
+}
+
+/**
+ * An error that a library has made may have none of the user's frames. The test's own place then stands in.
+ * @type {(outcome: Outcome, file: string | undefined, findLine: () => number | undefined) => Outcome}
+ */
+const placed = (outcome, file, findLine) => (outcome.file || !file ? outcome : { ...outcome, file: pathOf(file), line: findLine() });
+
+/**
+ * Where a file has this text, if it has it once.
+ * @type {(file: string, text: string) => number | undefined}
+ */
+function lineOf(file, text) {
+  try {
+    const parts = require('node:fs').readFileSync(file, 'utf8').split(text);
+    return parts.length === 2 ? parts[0].split('\n').length : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(test: any, parentOf: (test: any) => any) => string[]} */
+function titlesOf(test, parentOf) {
+  const titles = [];
+  for (let at = test; parentOf(at); at = parentOf(at)) titles.unshift(at.name);
+  return titles;
+}
+
+/**
+ * A subtest is part of its test.
+ * @type {(test: any) => boolean}
+ */
+const isNodeTest = (test) => test.constructor.name === 'Test' && Boolean(test.parent) && (!test.parent.parent || test.parent.constructor.name === 'Suite');
+
+/** @type {(test: any) => unknown} */
+function errorOfNodeTest(test) {
+  const subtest = test.error?.failureType === 'subtestsFailed' && test.subtests.find((/** @type {any} */ it) => !it.passed && !it.isTodo);
+  return subtest ? errorOfNodeTest(subtest) : (test.error?.cause ?? test.error);
+}
+
+module.exports = {
+  /**
+   * For a script that is about to run.
+   * @type {(url: string, readSource: () => string) => void}
+   */
+  prepareForScript(url, readSource) {
+    if (V8_COVERAGE.test(url)) warnOfCoverage();
+    if (hooked.has(url)) return;
+    for (const [, text, code] of HOOKS.filter(([pattern]) => pattern.test(url))) {
+      hooked.add(url);
+      onPass(url, readSource(), text, code);
+      startFolder ||= process.cwd();
+      if (code.includes('mocha')) holdMochaAt(pathOf(url).replace(/runner(?=\.\w+$)/, 'runnable'));
+      recorder.state.onDelay = skip;
+      expectTests();
+    }
+  },
+
+  /** @type {(file: string) => (event: {name: string, test: any}) => void} */
+  jest: (file) => ({ name, test }) => {
+    if (name === 'test_start') startTest(test, fullName(file, titlesOf(test, (it) => it.parent), ' › '), file, test.errors.length > 0);
+    if (name === 'test_skip' || name === 'test_todo') endTest(test, () => ({ state: 'skipped' }));
+    // By the test's end, Jest has turned an error of `node:assert` into its report.
+    if (test?.errors.length > 0 && !jestErrors.has(test)) jestErrors.set(test, [test.errors[0]].flat());
+    if (name !== 'test_done') return;
+    // An error may come with another that says where the test is.
+    const [error, place] = jestErrors.get(test) ?? [];
+    jestErrors.delete(test);
+    endTest(test, () => (test.errors.length > 0 ? failed(error ?? place, place) : { state: test.failing ? 'skipped' : 'passed' }));
+  },
+
+  /** @param {any} task a test, a suite or a file, whose result has changed */
+  vitest(task) {
+    const { state, duration, errors } = task.result ?? {};
+    if (endedTasks.has(task)) return;
+    const { name: fileName, filepath, projectName } = task.file ?? task;
+    const titles = titlesOf(task, (it) => !it.filepath && (it.suite ?? it.file)).filter(Boolean);
+    const name = [projectName ? `|${projectName}| ${fileName}` : fileName, ...titles].join(' > ');
+    const hasEnded = state === 'skip' || (state !== 'run' && duration !== undefined);
+    // A suite counts as a test if one of its own hooks fails.
+    if (task.tasks?.length > 0 && hasEnded && errors?.length > 0) startTest(task, name, filepath, true);
+    if (state === 'run' && (!task.tasks || isScope(name))) startTest(task, name, filepath);
+    if (!hasEnded) return;
+    endedTasks.add(task);
+    endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: state === 'skip' || task.fails ? 'skipped' : 'passed' }));
+  },
+
+  /** @param {import('node:events').EventEmitter} runner */
+  mocha(runner) {
+    /** @type {any} */
+    let current;
+    /** @type {(() => {state: string}) | undefined} */
+    let failure;
+    // Mocha tells of a test's end before its `afterEach` hooks, so it lasts until something else begins.
+    const end = () => {
+      const test = current;
+      if (test) endTest(test, failure ?? (() => ({ state: test.pending ? 'skipped' : 'passed' })));
+      current = failure = undefined;
+    };
+    const start = (/** @type {any} */ test, hasBegun = false) => {
+      end();
+      current = test;
+      startTest(test, test.fullTitle(), test.file, hasBegun);
+    };
+    runner.on('suite', end).on('suite end', end).on('end', end);
+    runner.on('test', (test) => test.currentRetry() > 0 || start(test));
+    // A suite's hook counts as a test if it fails.
+    runner.on('hook', (hook) => {
+      if (hook.title.startsWith('"after all"')) end();
+      if (!current && isScope(hook.fullTitle())) start(hook);
+    });
+    runner.on('fail', (test, error) => {
+      if (!current) start(test, true);
+      failure ??= () => placed(failed(error), test.file, () => lineOf(test.file, test.body));
+    });
+  },
+
+  /** @param {any} test */
+  nodeStarts(test) {
+    const file = test.entryFile ?? test.loc?.file;
+    if (isNodeTest(test)) startTest(test, fullName(file && pathOf(file), titlesOf(test, (it) => it.parent), ' > '), file && pathOf(file));
+  },
+
+  /** @param {any} test */
+  nodeEnds(test) {
+    if (test.skipped || test.isTodo) endTest(test, () => ({ state: 'skipped' }));
+    else endTest(test, () => (test.passed ? { state: 'passed' } : placed(failed(errorOfNodeTest(test)), test.loc?.file, () => test.loc?.line)));
+  },
+};
