@@ -81,7 +81,7 @@ function startTest(test, title, file, hasBegun) {
   if (!observe) return;
   if (observe.calls?.untilTests) recorder.stopCalls();
   post('mcpTest', { name, state: 'started', file });
-  if (observe.test !== null && focus === undefined && name.endsWith(observe.test)) {
+  if (focus === undefined && name === observe.test) {
     focus = test;
     askAdapter('scopeStarts');
   }
