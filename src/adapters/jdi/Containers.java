@@ -38,7 +38,7 @@ final class Containers {
                 Container container = open(type.name().substring(UTIL.length()), name -> {
                     Field field = Heap.find(type, name);
                     if (field == null) throw new Failure(type.name() + " has no field " + name + ".");
-                    return object.getValue(field);
+                    return Reads.field(object, field);
                 });
                 if (container != null) return container;
             } catch (Failure otherLayout) {
@@ -135,7 +135,7 @@ final class Containers {
     private static Container slice(Value backing, int offset, int size) {
         // A constructor may not have made the array yet.
         if (!(backing instanceof ArrayReference array) || offset + size > array.length()) return null;
-        return new Container(size, false, (start, count) -> items(array.getValues(offset + start, count)));
+        return new Container(size, false, (start, count) -> items(Reads.slice(array, offset + start, count)));
     }
 
     private static Container few(Value... values) {

@@ -13,7 +13,6 @@ import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.event.LocatableEvent;
 import com.sun.jdi.event.ModificationWatchpointEvent;
 import com.sun.jdi.request.EventRequest;
-import com.sun.jdi.request.StepRequest;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -21,6 +20,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Callable;
 
 final class Control {
     /** How long other threads' stops wait for a step to land. Not for ever: the step may be waiting for them. */
@@ -33,6 +33,8 @@ final class Control {
     private final Deque<Stop> waiting = new ArrayDeque<>();
     private final Set<String> warned = new HashSet<>();
     private boolean configured;
+    /** Whether the events in hand have suspended every thread, as only those of a trace do. */
+    private boolean isAllSuspended;
     private Stop stop;
     private Step step;
     private Trace trace;
@@ -108,6 +110,7 @@ final class Control {
             return;
         }
         ThreadReference thread = first.thread();
+        isAllSuspended = events.suspendPolicy() == EventRequest.SUSPEND_ALL;
         Stop verdict;
         try {
             verdict = judge(events, thread);
@@ -117,6 +120,10 @@ final class Control {
             // Running on in silence would pass for a breakpoint that was never reached.
             verdict = new Stop(thread, "pause");
             verdict.description = "The debugger could not judge an event here: " + Failure.describe(fault);
+        }
+        if (verdict != null && isAllSuspended) {
+            thread.suspend();
+            events.resume();
         }
         if (verdict == null) {
             if (stop == null) session.invoker.unpin();
@@ -168,6 +175,24 @@ final class Control {
         }
         endTrace();
         return verdict;
+    }
+
+    /** Holds the program and its timers as that stop would, but does not report it. */
+    <T> T whileHeld(Stop unreported, Callable<T> work) throws Exception {
+        if (!isAllSuspended) session.vm.suspend();
+        timers.pause(unreported, true);
+        try {
+            return work.call();
+        } finally {
+            timers.resume();
+            session.variables.forget();
+            if (!isAllSuspended) session.vm.resume();
+        }
+    }
+
+    /** A method is about to be called in the program. */
+    void beforeCall() {
+        if (trace != null) trace.halt();
     }
 
     private void endTrace() {
@@ -242,7 +267,7 @@ final class Control {
     Map<String, Object> step(Json arguments, int depth) throws Exception {
         boolean threadOnly = stop().threadOnly;
         ThreadReference thread = session.stacks.thread(arguments);
-        if (arguments.get("mcpTrace").flag(false)) return stepInTrace(thread, depth);
+        if (arguments.get("mcpTrace").flag(false)) return stepInTrace(thread, arguments);
         endTrace();
         step = new Step(session, thread, depth, justMyCode, threadOnly);
         // If the thread was waiting to report a stop, the user has seen where it is by now.
@@ -252,9 +277,9 @@ final class Control {
         return resume();
     }
 
-    private Map<String, Object> stepInTrace(ThreadReference thread, int depth) throws Exception {
+    private Map<String, Object> stepInTrace(ThreadReference thread, Json arguments) throws Exception {
         if (trace == null) trace = new Trace(session, thread, justMyCode);
-        Stop atOnce = trace.step(depth == StepRequest.STEP_INTO);
+        Stop atOnce = trace.step(arguments);
         while (!waiting.isEmpty()) waiting.poll().thread.resume();
         if (atOnce != null) {
             thread.suspend();

@@ -33,7 +33,7 @@ final class Heap {
     static Value field(Value owner, String name) {
         if (!(owner instanceof ObjectReference object)) return null;
         Field field = object.referenceType() instanceof ClassType type ? find(type, name) : null;
-        return field == null ? null : object.getValue(field);
+        return field == null ? null : Reads.field(object, field);
     }
 
     /** The field as code in {@code type} sees it, whatever a subclass has of that name; null if there is none. */
@@ -82,7 +82,7 @@ final class Heap {
 
     static Map<String, Value> fields(ObjectReference object) {
         List<Field> fields = instanceFields(object);
-        Map<Field, Value> values = fields.isEmpty() ? Map.of() : object.getValues(fields);
+        Map<Field, Value> values = Reads.fields(object);
         Map<String, Value> named = new LinkedHashMap<>();
         for (Field field : fields) {
             String hidden =

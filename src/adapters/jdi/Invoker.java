@@ -77,6 +77,7 @@ final class Invoker {
     Value invoke(ThreadReference thread, Callable<Value> call) throws Exception {
         if (busy.contains(thread)) throw stuck(thread);
         if (isAwaiting) throw new Failure("The JVM cannot call a method inside another that the debugger has called.");
+        session.control.beforeCall();
         // A call undoes one suspension, and a thread that waits for its turn to stop has two.
         int extra = thread.suspendCount() - 1;
         for (int i = 0; i < extra; i++) thread.resume();

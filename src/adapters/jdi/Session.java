@@ -38,7 +38,7 @@ final class Session {
         control = new Control(this, settings.get("justMyCode").flag(true));
     }
 
-    /** Every event suspends its own thread only. {@link Control} suspends the rest once it has decided to stop. */
+    /** The event suspends its own thread only. {@link Control} suspends the rest once it has decided to stop. */
     <T extends EventRequest> T enable(T request) {
         request.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
         request.enable();
@@ -46,7 +46,7 @@ final class Session {
     }
 
     Map<String, Object> answer(String command, Json arguments) throws Exception {
-        variables.setContentBudget(arguments);
+        variables.setContentBudget(arguments.get("mcpContent").count());
         return switch (command) {
             case "setBreakpoints" -> breakpoints.setLines(arguments);
             case "setFunctionBreakpoints" -> breakpoints.setFunctions(arguments);

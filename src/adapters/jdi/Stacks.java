@@ -153,7 +153,7 @@ final class Stacks {
         return waits ? at.method().locationOfCodeIndex(at.codeIndex() - 1) : at;
     }
 
-    private Map<String, Object> describe(long id, Location location) {
+    Map<String, Object> describe(long id, Location location) {
         ReferenceType type = location.declaringType();
         boolean isUser = session.sources.isUser(type) && !location.method().isBridge();
         String method = location.method().isObsolete() ? "(replaced method)" : location.method().name();

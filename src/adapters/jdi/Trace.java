@@ -30,6 +30,12 @@ import java.util.Map;
 import java.util.Set;
 
 final class Trace {
+    /** Lines are told without stopping, but the server can hold only so many. */
+    private static final int EVENTS_BETWEEN_STOPS = 4000;
+    /** Large values that are slow to read are left to the server, which lowers the budget for them. */
+    private static final long SLOW_NANOS = 2_000_000;
+    private static final int STOPS_WHEN_SLOW = 10;
+
     private static final class Call {
         final Method method;
         /** The number of frames on the stack while this call's is the top one. */
@@ -37,9 +43,10 @@ final class Trace {
         final List<Integer> returns;
         final List<BreakpointRequest> marks = new ArrayList<>();
         final Scopes scopes;
+        /** Its frame, as it is in a stack. */
+        final Map<String, Object> place;
         /** Where the call last stopped. */
         int line;
-        boolean followsCallees;
 
         /** The call is that of the thread's top frame. */
         Call(Frame frame) throws Exception {
@@ -48,6 +55,7 @@ final class Trace {
             depth = frame.thread().frameCount();
             returns = new Bytecode(method).returns();
             scopes = new Scopes(frame);
+            place = frame.session().stacks.describe(0, frame.live().location());
         }
     }
 
@@ -60,12 +68,20 @@ final class Trace {
     /** Class patterns that a step into passes through. */
     private final Set<String> libraries = new HashSet<>();
     private final ExceptionRequest exceptions;
+    private final Reads reads = new Reads();
     /** The step, or the wait for a method's exit, that is under way. */
     private EventRequest motion;
+    /** Whether the motion is a step over a line that has just ended. The JVM then begins the next one by itself. */
+    private boolean isRepeatable;
     /** Thrown, and not yet seen to arrive at a handler. */
     private ObjectReference thrown;
     /** The method that is forecast to catch it, if any is. */
     private Method handler;
+    private int calleeLevels;
+    private int budget;
+    /** Since the last stop. */
+    private int eventsTold;
+    private int stopsToMake;
 
     Trace(Session session, ThreadReference thread, boolean justMyCode) throws Exception {
         this.session = session;
@@ -87,8 +103,10 @@ final class Trace {
     }
 
     /** Prepares the next step of the innermost call. Returns its stop if that needs no move of the thread. */
-    Stop step(boolean followsCallees) throws Exception {
-        calls.element().followsCallees = followsCallees;
+    Stop step(Json arguments) throws Exception {
+        calleeLevels = arguments.get("mcpLevels").count();
+        budget = arguments.get("mcpContent").count();
+        eventsTold = 0;
         if (thrown == null || calls.size() == 1 || !isSureToLeave()) return goOn();
         Map<String, Object> exception = describeThrown();
         tell("thrown", "exception", exception);
@@ -106,10 +124,14 @@ final class Trace {
 
     /** Takes in events of the traced thread. Returns the stop that ends the step, or null if it goes on. */
     Stop judge(EventSet events) throws Exception {
+        session.variables.setContentBudget(budget);
         boolean arrived = false;
+        isRepeatable = false;
         for (Event event : events) {
             if (event instanceof ExceptionEvent exception && event.request() == exceptions) return thrown(exception);
             if (event instanceof MethodExitEvent exit && event.request() == motion) return returned(exit);
+            isRepeatable |= event.request() == motion && motion instanceof StepRequest step
+                    && step.depth() == StepRequest.STEP_OVER;
             arrived |= event.request() == motion || calls.element().marks.contains(event.request());
         }
         return arrived ? arrive() : null;
@@ -168,25 +190,51 @@ final class Trace {
     }
 
     private Stop arrive() throws Exception {
-        halt();
         Location here = thread.frame(0).location();
         int depth = thread.frameCount();
+        if (!isRepeatable || depth != calls.element().depth) halt();
         if (thrown != null) unwind(here, depth);
         if (isOver()) return new Stop(thread, "step");
         Call call = calls.element();
         if (hasLeft(call, here, depth)) throw new Failure("It has left the stack without a return or an exception.");
         if (depth > call.depth) {
-            if (!call.followsCallees || !isWorthFollowing(here.method())) return goOn();
+            if (!followsCallees() || !isWorthFollowing(here.method())) return goOn();
             follow();
             tell("entered", null, null);
-            return new Stop(thread, "step");
+            return show();
         }
         Frame frame = new Frame(session, thread, 0);
         boolean endsScope = call.scopes.visit(frame);
         if (here.lineNumber() == call.line && !endsScope && !isReturn(call, here)) return goOn();
         call.scopes.stopAt(frame);
         call.line = here.lineNumber();
-        return new Stop(thread, "step");
+        return show();
+    }
+
+    private boolean followsCallees() {
+        return calls.size() <= calleeLevels;
+    }
+
+    /** Tells of the line and goes on, unless a stop is due. Only a stop can warn of a class without variables. */
+    private Stop show() throws Exception {
+        Frame frame = new Frame(session, thread, 0);
+        Stop stop = new Stop(thread, "step");
+        if (stopsToMake > 0 || eventsTold >= EVENTS_BETWEEN_STOPS || frame.variables() == null) {
+            stopsToMake = Math.max(0, stopsToMake - 1);
+            halt();
+            return stop;
+        }
+        return session.control.whileHeld(stop, () -> {
+            long began = System.nanoTime();
+            List<Map<String, Object>> locals = reads.during(() -> session.variables.tracedLocals(frame));
+            boolean isLarge = locals.stream().anyMatch(local -> local.get("value").toString().contains("…"));
+            if (isLarge && System.nanoTime() - began > SLOW_NANOS) stopsToMake = STOPS_WHEN_SLOW;
+            Call call = calls.element();
+            call.place.put("line", Math.max(0, call.line));
+            eventsTold++;
+            session.wire.event("mcpTrace", "kind", "line", "frame", call.place, "locals", locals);
+            return goOn();
+        });
     }
 
     /** The thread has run one instruction since the throw, so it is at the handler. */
@@ -230,13 +278,15 @@ final class Trace {
         for (BreakpointRequest mark : call.marks) {
             if (mark.isEnabled() == inCallee) mark.setEnabled(!inCallee);
         }
+        if (isRepeatable && !isReturn(call, here)) return null;
+        halt();
         if (!inCallee && isReturn(call, here)) {
             MethodExitRequest exit = session.requests.createMethodExitRequest();
             exit.addThreadFilter(thread);
             motion = session.enable(exit);
             return null;
         }
-        if (!call.followsCallees) {
+        if (!followsCallees()) {
             return inCallee ? move(StepRequest.STEP_MIN, StepRequest.STEP_OUT, Set.of())
                             : move(StepRequest.STEP_LINE, StepRequest.STEP_OVER, Set.of());
         }
@@ -247,14 +297,19 @@ final class Trace {
     private Stop move(int size, int depth, Set<String> excluded) {
         StepRequest step = session.requests.createStepRequest(thread, size, depth);
         for (String pattern : excluded) step.addClassExclusionFilter(pattern);
-        motion = session.enable(step);
+        // Its line is read with every thread suspended, and this saves asking for that.
+        boolean isOver = depth == StepRequest.STEP_OVER;
+        step.setSuspendPolicy(isOver ? EventRequest.SUSPEND_ALL : EventRequest.SUSPEND_EVENT_THREAD);
+        step.enable();
+        motion = step;
         return null;
     }
 
     /** A preview may call into the program, which must not be taken for the step. */
-    private void halt() {
+    void halt() {
         if (motion != null) session.requests.deleteEventRequest(motion);
         motion = null;
+        isRepeatable = false;
     }
 
     private void follow() throws Exception {
@@ -285,6 +340,7 @@ final class Trace {
     }
 
     void tell(String kind, String field, Object value) {
+        eventsTold++;
         session.wire.event("mcpTrace", "kind", kind, field, value);
     }
 }

@@ -32,8 +32,8 @@ final class Variables {
         pages.clear();
     }
 
-    void setContentBudget(Json arguments) {
-        contentBudget = arguments.get("mcpContent").count();
+    void setContentBudget(int nodes) {
+        contentBudget = nodes;
     }
 
     private long register(Page page) {
@@ -48,6 +48,11 @@ final class Variables {
         return Json.object("scopes",
                 List.of(Json.object("name", "Locals", "variablesReference", locals, "expensive", false),
                         Json.object("name", "Static", "variablesReference", statics, "expensive", false)));
+    }
+
+    /** For a line that a trace tells of without stopping. */
+    List<Map<String, Object>> tracedLocals(Frame frame) throws Exception {
+        return pageOfLocals(frame, 0, MAX_PAGE);
     }
 
     private List<Map<String, Object>> pageOfLocals(Frame frame, int start, int count) throws Exception {
@@ -75,10 +80,10 @@ final class Variables {
             }
         }
         locals.putAll(frame.locals());
-        Stop stop = session.control.stop();
-        if (frame.depth() > 0 || !frame.thread().equals(stop.thread)) return locals;
+        Stop stop = session.control.isStopped() ? session.control.stop() : null;
+        if (frame.depth() > 0 || stop != null && !frame.thread().equals(stop.thread)) return locals;
         if (session.control.tracedScopes() != null) locals.putAll(session.control.tracedScopes().ended);
-        if (stop.returned != null) locals.put("(returned)", stop.returned.returnValue());
+        if (stop != null && stop.returned != null) locals.put("(returned)", stop.returned.returnValue());
         return locals;
     }
 

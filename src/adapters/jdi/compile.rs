@@ -19,8 +19,8 @@ macro_rules! embed {
 const SOURCES: &[(&str, &str)] = embed!(
     Breakpoint Breakpoints Bytecode CallLog Calls Children Connection Container Containers Content Control Coverage
     Entries Evaluator Exceptions Failure Frame FunctionBreakpoint Functions Heap HotSwap Invoker Json LineBreakpoint
-    Listener Main Names Observer Operators Place Preview Scopes Session SourceFile SourceProgram Sources Stacks Step
-    Stop Syntax Tests Timers Trace Types Variables Watchpoints Wire
+    Listener Main Names Observer Operators Place Preview Reads Scopes Session SourceFile SourceProgram Sources Stacks
+    Step Stop Syntax Tests Timers Trace Types Variables Watchpoints Wire
 );
 
 /// The adapter mostly waits, so it is tuned to start quickly.

@@ -13,7 +13,7 @@ pub struct Rdbg {
 impl Rdbg {
     pub fn launched() -> Self {
         let profile = Profile::extended("rdbg").with_filters(&["uncaught"], &["uncaught", "all"]);
-        let profile = Profile { marks_parameters: true, traces_calls: true, ..profile };
+        let profile = Profile { marks_parameters: true, traces_calls: true, follows_evaluations: true, ..profile };
         Self { profile: Profile { observes: true, observes_evaluations: true, ..profile }, attached: false }
     }
 

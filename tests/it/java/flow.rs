@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{at, debug, launching, line, resume};
-use crate::support::{Client, assert_has, effects, require};
+use crate::support::{Client, Project, assert_has, effects, require};
 
 const BOUNDS: &str = "java.lang.ArrayIndexOutOfBoundsException";
 
@@ -59,4 +59,23 @@ fn a_breakpoint_moves_only_within_its_own_method() {
     let Some((client, report)) = debug("Flow", json!({"breakpoints": breakpoints})) else { return };
     assert_has(&report["location"], json!({"function": "Flow.callbacks", "line": line("Flow.java", "before") + 1}));
     assert_eq!(resume(&client, "continue_execution")["reason"], "exception");
+}
+
+#[test]
+fn no_step_is_lost_in_a_long_trace() {
+    if !require("java") {
+        return;
+    }
+    let project = Project::new();
+    let source = "class Count {\n  static int count() {\n    int last = -1;\n    for (int i = 0; i < 2100; i++) {\n      \
+        last = i;\n    }\n    return last;\n  }\n  public static void main(String[] words) { count(); }\n}\n";
+    project.write("Count.java", source);
+    let launch = json!({"command": "java Count.java", "cwd": project.root(), "function": "Count.count", "offset": 3980, "waitMs": 110_000});
+    let trace = Client::start().call("trace_function", launch);
+    assert_has(&trace, json!({"complete": true, "returned": "2099"}));
+    let steps = trace["steps"].as_array().unwrap();
+    for (pass, steps) in (1989..2009).zip(steps[..40].chunks(2)) {
+        let (this, next) = (pass.to_string(), (pass + 1).to_string());
+        assert_has(&json!(steps), json!([{"line": 5, "changed": {"last": this}}, {"line": 4, "changed": {"i": next}}]));
+    }
 }

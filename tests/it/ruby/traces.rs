@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, go, typed};
-use crate::support::{Client, assert_contains, assert_has, program};
+use crate::support::{Client, Project, assert_contains, assert_has, line_of, program};
 
 fn launch(command: &str) -> Value {
     json!({"command": command, "cwd": program("ruby"), "waitMs": 100_000})
@@ -123,4 +123,55 @@ fn a_line_that_ran_unseen_is_not_said_to_be_unreached() {
         assert_contains(reply["probes"][0]["reason"].clone(), reason);
     }
     assert_has(&probe("never"), json!({"complete": true, "output": "a child\n", "probes": [{"why": "not-reached"}]}));
+}
+
+#[test]
+fn no_step_is_lost_in_a_long_trace() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project
+        .write("count.rb", "def count\n  last = nil\n  3000.times do |i|\n    last = i\n  end\n  last\nend\ncount\n");
+    let arguments = json!({"command": "ruby count.rb", "cwd": project.root(), "function": "count", "offset": 3980});
+    let trace = client.call("trace_function", arguments);
+    assert_has(&trace, json!({"complete": true, "returned": "2999"}));
+    let steps = trace["steps"].as_array().unwrap();
+    for (pass, steps) in (1989..2009).zip(steps[..40].chunks(2)) {
+        let (this, next) = (pass.to_string(), (pass + 1).to_string());
+        assert_has(&json!(steps), json!([{"line": 4, "changed": {"last": this}}, {"line": 3, "changed": {"i": next}}]));
+    }
+}
+
+#[test]
+fn an_expression_is_traced_as_a_command_is_and_the_stop_stays() {
+    let Some(client) = client() else { return };
+    let project = Project::copy_of("explain/ruby");
+    let mut arguments = json!({"command": "ruby main.rb 10 1", "cwd": project.root()});
+    let mut traced = arguments.clone();
+    (traced["function"], traced["depth"]) = ("checkout".into(), 3.into());
+    let by_command = client.call("trace_function", traced);
+    let file = project.path("shop.rb");
+    arguments["breakpoints"] = json!([{"file": file, "line": line_of(&file, "@rate")}]);
+    client.until_stop("debug_command", arguments);
+
+    let ask = |arguments| client.call("trace_function", arguments);
+    let trace = ask(json!({"expression": "checkout(300, 10, 1)", "depth": 3}));
+    assert_has(&trace, json!({"complete": true, "args": by_command["args"], "returned": "275"}));
+    assert_eq!(trace["steps"], by_command["steps"]);
+    assert_has(&ask(json!({"expression": "checkout(200, 0, -1)"})), json!({"raised": {"type": "ArgumentError"}}));
+    assert_has(&ask(json!({"expression": "Cart.new(7, 8)"})), json!({"args": {"price": "7", "percent": "8"}}));
+    let second =
+        json!({"expression": "[5, 50].map { checkout(200, _1, 1) }", "function": "Pricing.discount", "call": 2});
+    assert_has(&ask(second), json!({"args": {"price": "200", "percent": "50"}, "returned": "0"}));
+    assert_contains(client.fail("trace_function", json!({"expression": "[].size"})), "no such call");
+    assert_contains(client.fail("trace_function", json!({"expression": "7"})), "give `function`");
+
+    let endless =
+        project.write("endless.rb", "def spin\n  i = 0\n  loop do\n    i += 1\n  end\nend\ndef nap\n  sleep\nend\n");
+    client.eval(&format!("load '{endless}'"));
+    for expression in ["spin", "nap"] {
+        let trace = ask(json!({"expression": expression, "waitMs": 2000}));
+        assert_has(&trace, json!({"complete": false, "returned": null, "raised": null}));
+    }
+    assert_eq!(client.eval("percent"), "10");
+    assert_has(&client.until_stop("continue_execution", json!({})), json!({"exitCode": 0}));
 }

@@ -54,6 +54,22 @@ module McpDebugger
       DEBUGGER__::ThreadClient.current.mcp_judged = at_line(path, line).map(&:id)
     end
 
+    # A class's name also selects the methods that it inherits, and a subclass's if it has none of that name itself.
+    def calls?(trace, function)
+      return true if trace.event == :b_call
+
+      owner, separator, name = function.rpartition(/[#.]/)
+      return false unless trace.method_id.name == name
+      return true if owner.empty? || names?(function, Code.method_name(name, trace.defined_class, trace.self))
+
+      Code.module_of(trace.self).ancestors.any? do |candidate|
+        next false unless names?(owner, Preview.name_of(candidate))
+
+        holder = separator == '.' ? candidate.singleton_class : candidate
+        !Code.defines?(holder, name) || holder.instance_method(name).source_location == [trace.path, trace.lineno]
+      end
+    end
+
     private
 
     def create(fields, asked)
@@ -155,22 +171,6 @@ module McpDebugger
       return if stopping.empty?
 
       @connection.stop(stopping.all?(&:function?) ? 'function breakpoint' : 'breakpoint', ids: stopping.map(&:id))
-    end
-
-    # A class's name also selects the methods that it inherits, and a subclass's if it has none of that name itself.
-    def calls?(trace, function)
-      return true if trace.event == :b_call
-
-      owner, separator, name = function.rpartition(/[#.]/)
-      return false unless trace.method_id.name == name
-      return true if owner.empty? || names?(function, Code.method_name(name, trace.defined_class, trace.self))
-
-      Code.module_of(trace.self).ancestors.any? do |candidate|
-        next false unless names?(owner, Preview.name_of(candidate))
-
-        holder = separator == '.' ? candidate.singleton_class : candidate
-        !Code.defines?(holder, name) || holder.instance_method(name).source_location == [trace.path, trace.lineno]
-      end
     end
 
     def names?(given, full) = "::#{full}".end_with?("::#{given}")

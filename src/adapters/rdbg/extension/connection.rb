@@ -145,8 +145,8 @@ module McpDebugger
 
       job = lambda do
         respond(request) do
-          @trace = Trace.new(self, client.mcp_frames.find(&:iseq)) unless tracing?
-          @trace.step(into: request['command'] == 'stepIn', budget: arguments['mcpContent'])
+          @trace = Trace.new(self).tap { _1.begin_at(client.mcp_frames.find(&:iseq)) } unless tracing?
+          @trace.step(*arguments.values_at('mcpLevels', 'mcpContent'))
           {}
         end
       end

@@ -15,6 +15,13 @@ module McpDebugger
 
     def self.of(value, budget) = new(budget).read(value)
 
+    def self.simple?(value)
+      case value
+      when Integer, Float, Symbol, nil, true, false then true
+      else false
+      end
+    end
+
     def initialize(budget)
       @budget = @left = budget
       @within = {}.compare_by_identity
@@ -22,7 +29,7 @@ module McpDebugger
 
     def read(value)
       return if (@left -= 1).negative? || @within.size >= MAX_DEPTH
-      return shortened(Preview.of(value)) if simple?(value)
+      return shortened(Preview.of(value)) if Content.simple?(value)
       return '(cycle)' if @within.key?(value)
 
       begin
@@ -36,13 +43,6 @@ module McpDebugger
     end
 
     private
-
-    def simple?(value)
-      case value
-      when Integer, Float, Symbol, nil, true, false then true
-      else false
-      end
-    end
 
     def compound(value)
       name = Preview.name_of(Preview.class_of(value))
@@ -97,7 +97,7 @@ module McpDebugger
     # Whether it gets a digest depends on the array alone. Otherwise it would seem to change when a neighbour grows.
     def array(name, items)
       return { type: name, items: items.map { read(_1) } } if items.size <= @left
-      return if items.size <= @budget || items.size > MAX_DIGEST_ITEMS || !items.all? { simple?(_1) }
+      return if items.size <= @budget || items.size > MAX_DIGEST_ITEMS || !items.all? { Content.simple?(_1) }
 
       "#<#{name} of #{items.size} items>#{digest(items.inspect)}"
     end

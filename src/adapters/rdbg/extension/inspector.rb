@@ -4,7 +4,7 @@ module McpDebugger
     PAGE = 1000
     LONGEST_EVALUATION_MS = 600_000
     # A frame, followed by its callers.
-    Locals = Struct.new(:frames)
+    Scope = Struct.new(:frames)
 
     def self.clients = DEBUGGER__::SESSION.managed_thread_clients
 
@@ -14,6 +14,14 @@ module McpDebugger
     def self.shown(value, budget)
       body = { value: Preview.of(value), type: Preview.name_of(Preview.class_of(value)) }
       budget ? body.merge(mcpContent: Content.of(value, budget)) : body
+    end
+
+    def self.describe_frame(id, location, native)
+      path = location.absolute_path || location.path
+      hint = !native && McpDebugger.user_path?(path) ? 'normal' : 'subtle'
+      source = { path: path&.dup&.force_encoding('UTF-8')&.scrub }
+      name = Preview.text(location.label.to_s).gsub(/\b(rescue|ensure) in /, '')
+      { id:, name:, source:, line: location.lineno, column: 1, presentationHint: hint }
     end
 
     # `returned` holds, in an array, the value of the call that a step has just left. `line` is the one to report, where
@@ -39,7 +47,7 @@ module McpDebugger
       threads = Inspector.clients.map do |client|
         places = places_of(client)
         waits_on = places.first&.first&.label if client.thread.status == 'sleep' && !client.mcp_frames
-        frames = places.first(100).map { |location, _, native| describe_frame(0, location, native) }
+        frames = places.first(100).map { |location, _, native| Inspector.describe_frame(0, location, native) }
         { name: name_of(client), frames:, waitsOn: waits_on }
       end
       { threads: }
@@ -53,7 +61,7 @@ module McpDebugger
       levels = arguments['levels'].to_i
       page = places.drop(arguments['startFrame'].to_i).first(levels.zero? ? places.size : levels)
       frames = page.map do |location, frame, native|
-        described = describe_frame((@frames << [client, frame]).size, location, native)
+        described = Inspector.describe_frame((@frames << [client, frame]).size, location, native)
         @line && frame.equal?(@client.mcp_frames.first) ? described.merge(line: @line) : described
       end
       { stackFrames: frames, totalFrames: places.size }
@@ -66,7 +74,7 @@ module McpDebugger
     end
 
     def scopes(arguments)
-      reference = (@parents << Locals.new(frames_from(arguments))).size
+      reference = (@parents << Scope.new(frames_from(arguments))).size
       { scopes: [{ name: 'Locals', variablesReference: reference, expensive: false }] }
     end
 
@@ -75,7 +83,7 @@ module McpDebugger
       start, count = arguments.values_at('start', 'count').map(&:to_i)
       count = PAGE if count.zero?
       budget = arguments['mcpContent']
-      return { variables: local_variables_of(parent.frames, start, count, budget) } if Locals === parent
+      return { variables: local_variables_of(parent.frames, start, count, budget) } if Scope === parent
 
       { variables: Preview.children(parent, start, count).map { |name, value| variable(name, value, budget) } }
     end
@@ -85,7 +93,9 @@ module McpDebugger
       raise 'That frame is native code, and has no variables. Choose its caller.' unless binding
 
       seconds = arguments.fetch('mcpTimeoutMs', LONGEST_EVALUATION_MS) / 1000.0
-      value = Evaluation.run(seconds) { binding.eval(arguments['expression'], '(evaluation)') }
+      value = Evaluation.run(seconds) do
+        Trace.in_evaluation(McpDebugger.connection, arguments) { binding.eval(arguments['expression'], '(evaluation)') }
+      end
       whole = arguments['context'] == 'clipboard' && String === value
       body = describe(value, arguments['mcpContent'])
       body.except(:value).merge(result: whole ? Preview.quote(value) : body[:value])
@@ -107,45 +117,23 @@ module McpDebugger
       end
     end
 
-    def describe_frame(id, location, native)
-      path = location.absolute_path || location.path
-      hint = !native && McpDebugger.user_path?(path) ? 'normal' : 'subtle'
-      source = { path: path&.dup&.force_encoding('UTF-8')&.scrub }
-      name = Preview.text(location.label.to_s).gsub(/\b(rescue|ensure) in /, '')
-      { id:, name:, source:, line: location.lineno, column: 1, presentationHint: hint }
-    end
-
     def frame_of(arguments)
       _, frame = @frames.fetch(arguments['frameId'] - 1)
       frame or raise 'That thread is blocked inside a call, where Ruby shows its stack but not its variables.'
     end
 
     def local_variables_of(frames, start, count, budget)
-      frame = frames.first
-      parameters = frame.iseq ? [*Code.variables_of(frame.iseq)[:parameters], 'self'] : []
-      scopes = frame.iseq ? Closures.scopes(frames) : {}
-      locals(frame).drop(start).first(count).map do |name, value|
-        block, scope = scopes[name]
-        unset = { name:, value: '<uninitialized>', variablesReference: 0 } if block && unassigned?(block, name, value)
-        marks = { mcpParameter: parameters.include?(name), mcpScope: scope }
-        (unset || variable(name, value, budget)).merge(marks.compact)
+      layout = Locals.layout(frames)
+      locals(frames.first).drop(start).first(count).map do |name, value|
+        Locals.describe(layout, @assigned, name, value) { describe(value, budget) }
       end
-    end
-
-    def unassigned?(block, name, value)
-      return false if @assigned.nil? || Code.variables_of(block)[:parameters].include?(name)
-
-      names = @assigned[block.first_lineno] ||= {}
-      names[name] = true unless nil.equal?(value)
-      !names.key?(name)
     end
 
     def variable(name, value, budget) = { name: name.to_s, **describe(value, budget) }
 
     def locals(frame)
       binding = frame.binding or return []
-      found = binding.local_variables.grep_v(/\A_\d\z/).map { |name| [name, binding.local_variable_get(name)] }
-      found << ['self', frame.self] if Preview.count(frame.self).positive?
+      found = Locals.of(binding)
       found << ['(return)', frame.return_value] if frame.has_return_value
       found << ['(returned)', @returned.first] if @returned && frame.equal?(@client.mcp_frames.first)
       found

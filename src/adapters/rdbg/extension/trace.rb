@@ -4,45 +4,85 @@ module McpDebugger
   class Trace
     # A followed call. Its blocks are known by the environments that they share with it. `assigned` has, by a block's
     # line, the variables that have held a value in its present run. Ruby starts them all as nil, which is no change.
-    Call = Struct.new(:iseq, :environments, :assigned, :follows_callees, :announced) do
+    # `told` has the values that the server need not be told again.
+    Call = Struct.new(:iseq, :environments, :assigned, :told, :follows_callees, :announced) do
       def last_line = @last_line ||= iseq.last_line
     end
 
     # `call` is nil in code that is passed over. `statement` is the line that the frame last began, and `line` is where
     # the server has it. `errors` are on their way through it, and there are several when an `ensure` clause raises.
-    # `thrown` is the last that the server was told of.
-    Frame = Struct.new(:call, :statement, :line, :errors, :thrown, :ensuring) do
+    # `thrown` is the last that the server was told of. `Lines` keeps `layout` and `place`.
+    Frame = Struct.new(:call, :statement, :line, :errors, :thrown, :ensuring, :layout, :place) do
       def self.at(call, line) = new(call, line, line, [])
     end
 
+    OVERFLOWED = 'The stack overflowed, and the call was lost from view.'.freeze
+    TOO_LONG = "An expression's trace has room for only a few thousand lines. Trace a command instead.".freeze
+
     def self.describe(error) = { type: Preview.name_of(Preview.class_of(error)), message: Opaque.message(error) }
 
-    def initialize(connection, frame)
+    # Follows a call of the evaluation that the block makes, if the request asks for that.
+    def self.in_evaluation(connection, arguments)
+      asked = arguments['mcpFollow'] or return yield
+      trace = new(connection, WantedCall.new(connection, asked, arguments['expression']))
+      trace.step(*asked.values_at('levels', 'budget'))
+      yield
+    ensure
+      trace&.cancel
+    end
+
+    # `wanted` is given in an evaluation, where the thread cannot stop again.
+    def initialize(connection, wanted = nil)
       @connection = connection
-      @calls = [Call.new(frame.iseq, Closures.environments(frame.binding), {}, false, true)]
-      @frames = [Frame.at(@calls.first, frame.location.lineno)]
+      @wanted = wanted
+      @lines = Lines.new(connection)
+      @calls = []
+      @frames = []
       @fiber = Fiber.current
       @trace = TracePoint.new(*Step::EVENTS) { |trace| follow(trace) if Fiber.current.equal?(@fiber) }
       @trace.enable(target_thread: Thread.current)
+    end
+
+    def begin_at(frame)
+      @frames << Frame.at(begin_call(frame.iseq, Closures.environments(frame.binding)), frame.location.lineno)
+      @calls.last.announced = true
       # A call that is not suspended has ended by then, unless an overflow took it away.
-      at_exit { lose if Fiber.current.equal?(@fiber) }
+      at_exit { lose(OVERFLOWED) if Fiber.current.equal?(@fiber) }
     end
 
     def active? = @trace.enabled?
 
     def cancel = @trace.disable
 
-    def step(into:, budget:)
-      @calls.last.follows_callees = into
-      @budget = budget
+    def step(levels, budget)
+      @levels = levels
+      @lines.resume(budget)
+      choose_callees if @calls.any?
     end
 
     private
 
+    def choose_callees = @calls.last.follows_callees = @calls.count(&:announced) <= @levels
+
     def follow(trace)
       return if trace.path == OWN_PATH || trace.path.start_with?(GEM_PATH)
-      return unless DEBUGGER__::ThreadClient.current.mcp_free?
+      return unless @wanted || DEBUGGER__::ThreadClient.current.mcp_free?
 
+      @calls.empty? ? await(trace) : take(trace)
+    rescue Exception => e # rubocop:disable Lint/RescueException -- What another thread raises in a hook has no event.
+      raised(@frames.last, e) if @frames.any?
+      raise
+    end
+
+    def await(trace)
+      return unless @wanted.starts?(trace) { innermost.iseq }
+
+      frame = innermost
+      @frames << Frame.at(begin_call(frame.iseq, Closures.environments(trace.binding)), frame.location.lineno)
+      stop(@frames.last, frame.location.lineno)
+    end
+
+    def take(trace)
       case trace.event
       when :line then line(trace)
       when :call, :b_call, :class then enter(trace)
@@ -73,7 +113,7 @@ module McpDebugger
 
     def innermost = DEBUGGER__.capture_frames(GEM_PATH).find(&:iseq)
 
-    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, {}, false, false)).last
+    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, {}, {}, false, false)).last
 
     # Whether this is a block of the statement that the call is running. A closure that it made earlier is a callee.
     def block_of?(call, trace)
@@ -91,21 +131,23 @@ module McpDebugger
     end
 
     def raised(frame, error)
+      return lose(error.message) if Evaluation::Aborted === error
+
       frame.errors << error
       frame.thrown = nil
       frame.ensuring = false
     end
 
-    # Ruby unwinds from an overflow without events, so the mirror no longer matches the stack.
-    def lose
+    def lose(reason)
       return unless active?
 
       cancel
-      @connection.emit('mcpTrace', kind: 'lost', reason: 'The stack overflowed, and the call was lost from view.')
+      @lines.emit('lost', reason:)
     end
 
     def rescued(frame, error)
-      return lose if SystemStackError === error && !frame.errors.last.equal?(error)
+      # Ruby unwinds from an overflow without events, so the mirror no longer matches the stack.
+      return lose(OVERFLOWED) if SystemStackError === error && !frame.errors.last.equal?(error)
 
       report_thrown(frame, error)
       frame.errors.pop
@@ -130,7 +172,7 @@ module McpDebugger
 
       frame.thrown = error
       stop(frame, frame.line) unless frame.call.announced
-      @connection.emit('mcpTrace', kind: 'thrown', exception: Trace.describe(error)) if active?
+      @lines.emit('thrown', exception: Trace.describe(error)) if active?
     end
 
     # Ruby gives a frame's usual return event, with nil, when an exception, `throw` or `break` takes it away.
@@ -169,13 +211,14 @@ module McpDebugger
       outer = @frames[0...-1].reverse.find { |other| other.call.equal?(frame.call) }
       return leave_block(frame, outer, at_exit) if outer
 
-      stop(frame, frame.line)
+      # The server catches up at a last stop, so that it can end the program as soon as the call is over.
+      stop(frame, frame.line, last: @calls.one?)
       return unless active?
 
       has_value = at_exit || !nil.equal?(value) || source(frame).match?(/\breturn\b/)
-      outcome = error ? { kind: 'raised', exception: Trace.describe(error) } : { kind: 'returned' }
-      outcome[:value] = Inspector.shown(value, @budget).merge(name: '') if has_value && !error
-      @connection.emit('mcpTrace', **outcome)
+      outcome = error ? { exception: Trace.describe(error) } : {}
+      outcome[:value] = Inspector.shown(value, @lines.budget).merge(name: '') if has_value && !error
+      @lines.emit(error ? 'raised' : 'returned', **outcome)
       @calls.pop
       cancel if @calls.empty?
     end
@@ -188,12 +231,17 @@ module McpDebugger
       stop(frame, outer.line)
     end
 
-    def stop(frame, line)
+    def stop(frame, line, last: false)
       return unless active?
 
-      @connection.emit('mcpTrace', kind: 'entered') unless frame.call.announced
+      @lines.emit('entered') unless frame.call.announced
       frame.call.announced = true
       frame.line = line
+      choose_callees
+      return @lines.full? ? lose(TOO_LONG) : @lines.tell(frame, @trace.binding) if @wanted
+      return Timeouts.hold { @lines.tell(frame, @trace.binding) } unless last || @lines.stop_due?
+
+      frame.call.told.clear
       @connection.stop('step', line:, assigned: frame.call.assigned)
     end
   end

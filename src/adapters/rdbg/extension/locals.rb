@@ -1,0 +1,42 @@
+module McpDebugger
+  # A frame's variables, and which of them are parameters or belong to a block.
+  module Locals
+    # What stays the same while a frame runs.
+    Layout = Struct.new(:location, :parameters, :scopes)
+
+    class << self
+      # Of the first frame, which is followed by its callers.
+      def layout(frames)
+        frame = frames.first
+        return Layout.new(frame.location, [], {}) unless frame.iseq
+
+        Layout.new(frame.location, [*Code.variables_of(frame.iseq)[:parameters], 'self'], Closures.scopes(frames))
+      end
+
+      # Pairs of a name and a value.
+      def of(binding)
+        found = binding.local_variables.grep_v(/\A_\d\z/).map { |name| [name, binding.local_variable_get(name)] }
+        Preview.count(binding.receiver).positive? ? found << ['self', binding.receiver] : found
+      end
+
+      # The block shows the value. `assigned` comes from a trace.
+      def describe(layout, assigned, name, value)
+        block, scope = layout.scopes[name]
+        unset = assigned && block && unassigned?(assigned, block, name, value)
+        shown = unset ? { value: '<uninitialized>', variablesReference: 0 } : yield
+        local = { name: name.to_s, **shown, mcpParameter: layout.parameters.include?(name) }
+        scope ? local.merge(mcpScope: scope) : local
+      end
+
+      private
+
+      def unassigned?(assigned, block, name, value)
+        return false if Code.variables_of(block)[:parameters].include?(name)
+
+        names = assigned[block.first_lineno] ||= {}
+        names[name] = true unless nil.equal?(value)
+        !names.key?(name)
+      end
+    end
+  end
+end
