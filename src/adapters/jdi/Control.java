@@ -33,8 +33,6 @@ final class Control {
     private final Deque<Stop> waiting = new ArrayDeque<>();
     private final Set<String> warned = new HashSet<>();
     private boolean configured;
-    /** Whether the events in hand have suspended every thread, as only those of a trace do. */
-    private boolean isAllSuspended;
     private Stop stop;
     private Step step;
     private Trace trace;
@@ -110,7 +108,6 @@ final class Control {
             return;
         }
         ThreadReference thread = first.thread();
-        isAllSuspended = events.suspendPolicy() == EventRequest.SUSPEND_ALL;
         Stop verdict;
         try {
             verdict = judge(events, thread);
@@ -120,10 +117,6 @@ final class Control {
             // Running on in silence would pass for a breakpoint that was never reached.
             verdict = new Stop(thread, "pause");
             verdict.description = "The debugger could not judge an event here: " + Failure.describe(fault);
-        }
-        if (verdict != null && isAllSuspended) {
-            thread.suspend();
-            events.resume();
         }
         if (verdict == null) {
             if (stop == null) session.invoker.unpin();
@@ -179,14 +172,14 @@ final class Control {
 
     /** Holds the program and its timers as that stop would, but does not report it. */
     <T> T whileHeld(Stop unreported, Callable<T> work) throws Exception {
-        if (!isAllSuspended) session.vm.suspend();
+        session.vm.suspend();
         timers.pause(unreported, true);
         try {
             return work.call();
         } finally {
             timers.resume();
             session.variables.forget();
-            if (!isAllSuspended) session.vm.resume();
+            session.vm.resume();
         }
     }
 

@@ -38,7 +38,7 @@ final class Session {
         control = new Control(this, settings.get("justMyCode").flag(true));
     }
 
-    /** The event suspends its own thread only. {@link Control} suspends the rest once it has decided to stop. */
+    /** Every event suspends its own thread only. {@link Control} suspends the rest once it has decided to stop. */
     <T extends EventRequest> T enable(T request) {
         request.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
         request.enable();

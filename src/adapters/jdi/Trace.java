@@ -297,11 +297,7 @@ final class Trace {
     private Stop move(int size, int depth, Set<String> excluded) {
         StepRequest step = session.requests.createStepRequest(thread, size, depth);
         for (String pattern : excluded) step.addClassExclusionFilter(pattern);
-        // Its line is read with every thread suspended, and this saves asking for that.
-        boolean isOver = depth == StepRequest.STEP_OVER;
-        step.setSuspendPolicy(isOver ? EventRequest.SUSPEND_ALL : EventRequest.SUSPEND_EVENT_THREAD);
-        step.enable();
-        motion = step;
+        motion = session.enable(step);
         return null;
     }
 
