@@ -175,3 +175,14 @@ fn an_expression_is_traced_as_a_command_is_and_the_stop_stays() {
     assert_eq!(client.eval("percent"), "10");
     assert_has(&client.until_stop("continue_execution", json!({})), json!({"exitCode": 0}));
 }
+
+#[test]
+fn a_value_that_only_equals_the_one_before_is_a_change() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("zero.rb", "def zero\n  a = 0.0\n  a = [a]\n  a[0] = -0.0\n  a[0] = 0\n  a = 0\n  a\nend\nzero\n");
+    let arguments = json!({"command": "ruby zero.rb", "cwd": project.root(), "function": "zero"});
+    let steps = client.call("trace_function", arguments)["steps"].take();
+    let values: Value = steps.as_array().unwrap().iter().map(|step| step["changed"]["a"].clone()).collect();
+    assert_eq!(values, json!(["0.0", "[0.0]", "[-0.0]", "[0]", "0", null]));
+}

@@ -48,19 +48,28 @@ module McpDebugger
       (frame.place ||= Inspector.describe_frame(0, frame.layout.location, false)).merge(line: frame.line)
     end
 
-    # Leaves out the call's own variables that the server knows and that cannot change inside.
+    # Leaves out the call's own variables where it is quick to see that the server knows them.
     def news(frame, binding)
       told = frame.call.told
       Locals.of(binding).first(Inspector::PAGE).filter_map do |name, value|
-        if frame.layout.scopes.key?(name) || !Content.simple?(value)
-          told.delete(name)
-        else
-          next if told.fetch(name, told).equal?(value)
+        copy = copy_of(value) unless frame.layout.scopes.key?(name)
+        next if copy && same?(copy, told[name])
 
-          told[name] = value
-        end
+        told[name] = copy
         Locals.describe(frame.layout, frame.call.assigned, name, value) { Inspector.shown(value, @budget) }
       end
+    end
+
+    # By identity, since `eql?` takes -0.0 for 0.0.
+    def same?(copy, earlier) = copy.size == earlier&.size && copy.each_index.all? { copy[_1].equal?(earlier[_1]) }
+
+    # All that there is to a value without parts, or to a plain array of those. Nil for any other.
+    def copy_of(value)
+      return [value] if Content.simple?(value)
+      return unless Array.equal?(Preview.class_of(value)) && Preview.count(value) < @budget
+
+      items = Array.new(value)
+      [Array, *items] if items.all? { Content.simple?(_1) } && Preview.instance_variables_of(value).empty?
     end
   end
 end

@@ -48,7 +48,8 @@ module McpDebugger
       # No further item is begun once a list is longer than `room`.
       def of(value, depth = 0, room = ROOM)
         case value
-        when Integer, Float, Symbol, nil, true, false then text(value.inspect)
+        when Integer, Float, nil, true, false then value.inspect
+        when Symbol then text(value.inspect)
         when String then cut_string(String.new(value), depth.zero? && room == ROOM ? MAX_TEXT : room)
         when Array then list(value, '[', ']', depth, room) { |_, item| item }
         when Hash then list(value, '{', '}', depth, room) { |key, item| entry(key, item) }

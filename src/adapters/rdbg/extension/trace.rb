@@ -4,7 +4,7 @@ module McpDebugger
   class Trace
     # A followed call. Its blocks are known by the environments that they share with it. `assigned` has, by a block's
     # line, the variables that have held a value in its present run. Ruby starts them all as nil, which is no change.
-    # `told` has the values that the server need not be told again.
+    # `told` has copies of the values that the server need not be told again.
     Call = Struct.new(:iseq, :environments, :assigned, :told, :follows_callees, :announced) do
       def last_line = @last_line ||= iseq.last_line
     end
@@ -211,8 +211,7 @@ module McpDebugger
       outer = @frames[0...-1].reverse.find { |other| other.call.equal?(frame.call) }
       return leave_block(frame, outer, at_exit) if outer
 
-      # The server catches up at a last stop, so that it can end the program as soon as the call is over.
-      stop(frame, frame.line, last: @calls.one?)
+      stop(frame, frame.line)
       return unless active?
 
       has_value = at_exit || !nil.equal?(value) || source(frame).match?(/\breturn\b/)
@@ -220,7 +219,13 @@ module McpDebugger
       outcome[:value] = Inspector.shown(value, @lines.budget).merge(name: '') if has_value && !error
       @lines.emit(error ? 'raised' : 'returned', **outcome)
       @calls.pop
-      cancel if @calls.empty?
+      finish if @calls.empty?
+    end
+
+    # The server may be many lines behind, and is to end the program as soon as the call is over.
+    def finish
+      cancel
+      @connection.stop('step') unless @wanted
     end
 
     # A block goes back to the line that runs it, as a loop goes back to its head. That line is then credited with the
@@ -231,7 +236,7 @@ module McpDebugger
       stop(frame, outer.line)
     end
 
-    def stop(frame, line, last: false)
+    def stop(frame, line)
       return unless active?
 
       @lines.emit('entered') unless frame.call.announced
@@ -239,7 +244,7 @@ module McpDebugger
       frame.line = line
       choose_callees
       return @lines.full? ? lose(TOO_LONG) : @lines.tell(frame, @trace.binding) if @wanted
-      return Timeouts.hold { @lines.tell(frame, @trace.binding) } unless last || @lines.stop_due?
+      return Timeouts.hold { @lines.tell(frame, @trace.binding) } unless @lines.stop_due?
 
       frame.call.told.clear
       @connection.stop('step', line:, assigned: frame.call.assigned)
