@@ -47,7 +47,7 @@ pub struct Course {
 pub fn take_in(recorder: &mut Recorder<'_>, budget: u64) -> Course {
     let mut course = Course::default();
     for event in recorder.run.update(State::take_trace_events) {
-        if recorder.is_following() || !recorder.has_begun() {
+        if !recorder.is_lost() && (recorder.levels() > 0 || !recorder.has_begun()) {
             course.add(recorder, event, budget);
         }
     }

@@ -135,6 +135,10 @@ impl<'a> Recorder<'a> {
         !self.levels.is_empty() && self.trace.cut_short.is_none()
     }
 
+    pub fn is_lost(&self) -> bool {
+        matches!(self.trace.cut_short, Some(CutShort::Lost(_)))
+    }
+
     pub fn has_begun(&self) -> bool {
         self.trace.entry.is_some()
     }

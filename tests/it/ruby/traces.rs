@@ -186,3 +186,13 @@ fn a_value_that_only_equals_the_one_before_is_a_change() {
     let values: Value = steps.as_array().unwrap().iter().map(|step| step["changed"]["a"].clone()).collect();
     assert_eq!(values, json!(["0.0", "[0.0]", "[-0.0]", "[0]", "0", null]));
 }
+
+#[test]
+fn a_trace_that_runs_out_of_time_has_its_steps_so_far() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("nap.rb", "def nap\n  x = 1\n  y = [x]\n  sleep\nend\nnap\n");
+    let arguments = json!({"command": "ruby nap.rb", "cwd": project.root(), "function": "nap", "waitMs": 10_000});
+    let steps = json!([{"changed": {"x": "1"}}, {"changed": {"y": "[1]"}}, {"line": 4}]);
+    assert_has(&client.call("trace_function", arguments), json!({"complete": false, "steps": steps}));
+}
