@@ -44,6 +44,8 @@ pub struct Settings {
     pub shim_executable: Option<PathBuf>,
     /// Whether a child's file is a Go binary that Delve can read.
     pub is_debuggable: fn(&Path) -> bool,
+    /// The program, if it was built with counters for coverage.
+    pub binary_with_counters: Option<PathBuf>,
     pub stop_on_entry: bool,
     pub just_my_code: bool,
     /// Where to look for a source file that is not where the binary says.
@@ -99,7 +101,9 @@ impl Delve {
             (Origin::Core { core, program }, _) => self.command("core", held_pid).arg(program).arg(core),
             _ => return Ok(None),
         };
-        let answer = client.ask(SPAWN, json!({"args": command.words}), REQUEST_TIMEOUT)?;
+        // Delve hands each ptrace call to another thread. With more processors, idle ones spin after every handover.
+        let env = json!({"GOMAXPROCS": "1"});
+        let answer = client.ask(SPAWN, json!({"args": command.words, "env": env}), REQUEST_TIMEOUT)?;
         Ok(answer["processId"].as_u64().map(|pid| pid as u32))
     }
 
