@@ -46,7 +46,7 @@ final class Session {
     }
 
     Map<String, Object> answer(String command, Json arguments) throws Exception {
-        variables.setContentBudget(arguments);
+        variables.setContentBudget(arguments.get("mcpContent").count());
         return switch (command) {
             case "setBreakpoints" -> breakpoints.setLines(arguments);
             case "setFunctionBreakpoints" -> breakpoints.setFunctions(arguments);
