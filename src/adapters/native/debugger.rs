@@ -30,6 +30,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "coverage",
     "evaluate",
     "exceptions",
+    "flow",
     "follow",
     "gdb_code",
     "gdb_types",

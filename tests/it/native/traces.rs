@@ -6,6 +6,7 @@ use super::{Bench, at, built};
 use crate::support::assert_has;
 
 const ALIASES: &str = "cpp/aliases.cpp";
+const CHURN: &str = "cpp/churn.c";
 const OBJECTS: &str = "cpp/objects.cpp";
 const LEAPS: &str = "cpp/leaps.c";
 const LOOPS: &str = "rust/loops.rs";
@@ -62,6 +63,21 @@ fn a_line_that_an_exception_leaves_shows_its_changes(bench: &Bench) {
         if depth > 0 {
             assert_has(&steps_at(&traced, UNWINDS, "@middle"), json!([{"changed": changed, "raised": raised}]));
         }
+    }
+}
+
+/// It has more events than the inspector sends between two stops.
+#[test]
+fn a_long_trace_keeps_every_line_up_to_a_crash() {
+    for bench in ["lldb-dap", "gdb"].into_iter().filter_map(Bench::under) {
+        let traced = trace(&bench, CHURN, json!({"function": "churn", "depth": 1}));
+        let count = traced["steps"].as_array().unwrap().len() as u64 + traced["omitted"].as_u64().unwrap();
+        // A round is the loop's head, the call, and the callee's two lines.
+        assert_eq!(count, 200 * 4 + 8, "{traced}");
+        let spins = json!([{"changed": {"left": "2"}}, {"changed": {"left": "1"}}, {"changed": {"left": "0"}}]);
+        assert_has(&steps_at(&traced, CHURN, "@spin"), spins);
+        assert_has(&steps_at(&traced, CHURN, "@last"), json!([{"changed": {"total": "39801"}}]));
+        assert_has(&traced, json!({"raised": {"type": "SIGSEGV"}}));
     }
 }
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
-from . import placing
+from . import flow, placing
 from .liveness import is_loop_iterator, outlasts_its_block
 from .model import Failure, Frame, Variable
-from .places import is_users
+from .places import is_users, local_path
+from .source import source_of
 
 # Stands for the line of code that is not the inlined call's own.
 OUTSIDE = -1
@@ -30,6 +32,8 @@ class Call:
         if not function:
             raise Failure("The function has no debug information")
         self.function = function
+        self.program = frame.program
+        self.first_pc = frame.pc()
         self.depth = inline_depth(frame)
         self.line = frame.place().line
         self.places = frame.program.places(function)
@@ -66,6 +70,28 @@ class Call:
                 yield address, OUTSIDE
             elif address >= self.function.body and places[self.depth].line and places[self.depth].file == file:
                 yield address, places[self.depth].line
+
+    @cached_property
+    def turns(self) -> set[int]:
+        """Where a trace must halt. The other pieces of code only carry on the line that the call is on."""
+        if self.future:
+            return set(self.lines)
+        last = {start for start in self.lines if self.is_epilogue(start)}
+        return last | flow.turns(self.program, self.function, self.lines, self.first_pc)
+
+    def is_epilogue(self, start: int) -> bool:
+        return not self.future and start in flow.returning(self.program, self.function)
+
+    @cached_property
+    def obstacle_to_trace(self) -> str:
+        function = self.function
+        if function.is_async() and not self.future:
+            return "The state of this async call cannot be read. Build without optimization."
+        source = source_of(local_path(function.file))
+        words = source.words[source.start_of(function.line) : source.start_of(max(self.lines.values(), default=0) + 1)]
+        if not function.file.endswith(".rs") and {"co_await", "co_yield", "co_return"} & set(words):
+            return "A C++ coroutine cannot be followed."
+        return ""
 
     def settle(self, frame: Frame) -> None:
         caller = next(islice(frame.stack(), inline_depth(frame) + 1, None), None)

@@ -8,18 +8,19 @@ from __future__ import annotations
 
 from functools import cached_property
 from itertools import islice
-from typing import Callable
+from typing import Callable, NamedTuple, Optional
 
 from . import callees, exceptions, placing, returns
 from .call import OUTSIDE, Call, can_follow
 from .liveness import is_unresumed
 from .model import Frame, Instruction, Program, Value
-from .places import is_users, local_path
+from .places import is_users
 from .settings import Json
-from .source import source_of
 
 # How many of the user's callers a `longjmp` is awaited in.
 MOST_CALLERS = 32
+# How many events a trace sends before it makes a real stop, at which the server takes them in.
+MOST_TOLD = 1000
 # The functions of the runtimes through which control leaves a call without returning.
 TRAPS = {
     exceptions.THROW: "throw",
@@ -32,6 +33,15 @@ TRAPS = {
 UNKNOWN_EXCEPTION = {"type": "C++ exception", "message": ""}
 
 
+class Tracing(NamedTuple):
+    # Of callees.
+    levels: int
+    # Words a result.
+    describe: Callable[[Value], Json]
+    # The fields of a `line` event, unless the server is to look for itself.
+    sight: Callable[[Frame], Optional[Json]]
+
+
 class Follower:
     def __init__(self, program: Program, note_return: Callable[[Value], None]) -> None:
         self.program = program
@@ -40,7 +50,11 @@ class Follower:
         self.calls: list[Call] = []
         self.callers: list[Call] = []
         self.is_running = self.is_tracing = self.is_guarding = self.is_jumping = False
-        self.describe: Callable[[Value], Json] = lambda _: {}
+        self.tracing = Tracing(0, lambda _: {}, lambda _: None)
+        # An exception or a `longjmp` has been seen, so a call may go on where its own code does not lead.
+        self.is_diverted = False
+        # The events since the last real stop.
+        self.told = 0
         # The exceptions that are on their way to a handler, and the last to have reached one.
         self.flying: list[Json] = []
         self.caught: Json = UNKNOWN_EXCEPTION
@@ -56,29 +70,46 @@ class Follower:
     def traps(self) -> dict[int, str]:
         return {address: kind for name, kind in TRAPS.items() for address in self.program.addresses(name)}
 
-    def step(self, top: Frame, command: str, describe: Callable[[Value], Json] | None) -> None:
-        """Sets the marks for a step. With `describe`, which words the results, it is part of a trace."""
+    def step(self, top: Frame, command: str, tracing: Tracing | None) -> None:
+        """Sets the marks for a step, which may be part of a trace."""
         if self.is_running and self.is_tracing:
             return
-        if not (describe and self.is_tracing and self.calls):
-            if describe and not top.function():
+        if not (tracing and self.is_tracing and self.calls):
+            if tracing and not top.function():
                 self.is_tracing = True
                 self.lose("The function has no debug information.")
                 return
             self.calls, self.callers, self.flying, self.resumes_at = [Call(top)], [], [], 0
-        self.is_tracing = self.program.is_tracing = bool(describe)
-        self.describe = describe or self.describe
+        self.is_tracing = self.program.is_tracing = bool(tracing)
+        self.tracing, self.told = tracing or self.tracing, 0
+        self.set_out(top, command)
+        self.program.set_marks(self.wanted_marks(), self.on_mark)
+
+    def set_out(self, top: Frame, command: str) -> None:
         call = self.calls[-1]
         call.enters, call.stops_at_lines = command == "stepIn", command != "stepOut"
         call.ran.add(call.line)
         if self.is_tracing:
             call.note_locals(top)
         self.is_running, self.is_jumping, self.lands_in = True, False, 0
-        if self.is_tracing and (obstacle := obstacle_to_trace(call)):
-            self.lose(obstacle)
+        if self.is_tracing and call.obstacle_to_trace:
+            self.lose(call.obstacle_to_trace)
         else:
             self.find_call_sites(top)
-        self.program.set_marks(self.wanted_marks(), self.on_mark)
+
+    def go_on(self, top: Frame) -> bool:
+        """Tells the line in place of a stop, and takes the step that the server would. False if it has to stop."""
+        while self.is_tracing and self.calls and self.program.keeps_order and self.told < MOST_TOLD:
+            frame = self.shown_frame(top)
+            sight = self.tracing.sight(frame)
+            if sight is None:
+                break
+            self.tell("line", **sight)
+            if not self.pass_skipped():
+                enters = sum(call.is_announced for call in self.calls) <= self.tracing.levels
+                self.set_out(self.shown_frame(top), "stepIn" if enters else "next")
+                return True
+        return False
 
     def pass_skipped(self) -> bool:
         """Tells whether this step only moves on from a skipped line or to a caller, with the program left as it is."""
@@ -133,15 +164,17 @@ class Follower:
         wanted = {*self.traps, *self.call_sites, *self.entries}
         wanted.update(call.back if call.cfa else call.function.body for call in self.calls)
         call = self.calls[-1]
-        if call.cfa and call.stops_at_lines:
-            wanted.update(address for address, line in call.lines.items() if self.is_tracing or line != call.line)
+        if call.cfa and self.is_tracing:
+            wanted.update(call.lines if self.is_diverted else call.turns)
+        elif call.cfa and call.stops_at_lines:
+            wanted.update(address for address, line in call.lines.items() if line != call.line)
         if self.is_jumping:
             wanted.update(address for each in self.calls + self.callers for address in each.lines)
         return wanted - {0}
 
     def on_mark(self, top: Frame) -> bool:
         try:
-            stops = self.is_running and self.judge(top)
+            stops = self.is_running and self.judge(top) and not self.go_on(top)
         except Exception as fault:
             stops = self.lose(f"The debugger lost track of the call: {fault!r}")
         if stops:
@@ -193,7 +226,7 @@ class Follower:
         is_header = call.future is not None and line == call.function.line
         # A mark that comes round again is a loop on one line.
         # The stop before the return shows what a function's only or last line has changed.
-        is_due = line != call.line or (self.is_tracing and (pc in call.passed or self.is_epilogue(call, pc)))
+        is_due = line != call.line or (self.is_tracing and (pc in call.passed or call.is_epilogue(pc)))
         if is_header or not call.stops_at_lines or not is_due:
             call.passed.add(pc)
             return False
@@ -204,12 +237,6 @@ class Follower:
             call.note_skipped(top, line)
         call.line, call.passed = line, {pc}
         return True
-
-    def is_epilogue(self, call: Call, start: int) -> bool:
-        end = next((each for each in call.places if each > start), call.function.end)
-        return not call.future and any(
-            each.mnemonic.startswith("ret") for each in self.program.instructions(start, end)
-        )
 
     def find_call_sites(self, top: Frame) -> None:
         call = self.calls[-1]
@@ -265,7 +292,7 @@ class Follower:
                 self.note_return(value)
             return True
         if value and value.type.size:
-            self.tell("returned", value=self.describe(value))
+            self.tell("returned", value=self.tracing.describe(value))
         elif type_ and type_.size and not value:
             absence = "<optimized out>" if call.may_drop_result else "<not readable>"
             self.tell("returned", value={"name": "", "value": absence, "mcpContent": None})
@@ -276,7 +303,7 @@ class Follower:
         return not self.calls
 
     def on_trap(self, kind: str, top: Frame) -> bool:
-        self.resumes_at = 0
+        self.resumes_at, self.is_diverted = 0, True
         if kind == "catch":
             return self.catch(top)
         if kind == "landing":
@@ -345,15 +372,5 @@ class Follower:
 
     def tell(self, kind: str, **fields: object) -> None:
         if self.is_tracing:
+            self.told += 1
             self.program.announce("mcpTrace", {"kind": kind, **fields})
-
-
-def obstacle_to_trace(call: Call) -> str:
-    function = call.function
-    if function.is_async() and not call.future:
-        return "The state of this async call cannot be read. Build without optimization."
-    source = source_of(local_path(function.file))
-    words = source.words[source.start_of(function.line) : source.start_of(max(call.lines.values(), default=0) + 1)]
-    if not function.file.endswith(".rs") and {"co_await", "co_yield", "co_return"} & set(words):
-        return "A C++ coroutine cannot be followed."
-    return ""

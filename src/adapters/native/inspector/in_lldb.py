@@ -27,6 +27,8 @@ RESUME_SECONDS = 2
 # Before version 21, a step that ends on a breakpoint which chooses not to stop may run on for good.
 LOSES_STEPS = not re.search(r"version (2[1-9]|[3-9]\d)\.", lldb.SBDebugger.GetVersionString())
 BREAKPOINTS: dict[int, Breakpoint] = {}
+# The variables of each block, as a trace first saw them at an address.
+TRACED_BLOCKS: dict[int, list[list[Variable]]] = {}
 # A breakpoint, a thread and an address.
 Arrival = tuple[int, int, int]
 
@@ -88,6 +90,8 @@ class Frame(model.Frame):
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         """Listing a block costs as much as the rest of a condition, so a name is sought that way only once."""
+        if only is None and PROGRAM.is_tracing and self.is_innermost and not self.is_inlined():
+            return iter(self.traced_blocks)
         if only in self.plain_names and (address := self.address_of(only)) is not None:
             known = self.plain_names[only]
             return iter([[known._replace(value=Value(PROGRAM, known.value.type, address))]])
@@ -103,15 +107,38 @@ class Frame(model.Frame):
     def address_of(self, name: str) -> int | None:
         return address_of(self.native.FindVariable(name, lldb.eNoDynamicValues))
 
-    def blocks(self, only: str | None) -> Iterator[list[Variable]]:
+    def native_blocks(self) -> Iterator[tuple[Any, list[Any]]]:
         block = self.native.GetBlock()
         while block.IsValid():
             found = block.GetVariables(self.native, True, True, True, lldb.eNoDynamicValues)
-            natives = (found.GetValueAtIndex(index) for index in range(found.GetSize()))
-            yield [self.variable(each, block) for each in natives if only is None or each.GetName() == only]
+            yield block, [found.GetValueAtIndex(index) for index in range(found.GetSize())]
             if block.IsInlined():
                 break
             block = block.GetParent()
+
+    def blocks(self, only: str | None) -> Iterator[list[Variable]]:
+        for block, natives in self.native_blocks():
+            yield [self.variable(each, block) for each in natives if only is None or each.GetName() == only]
+
+    @cached_property
+    def traced_blocks(self) -> list[list[Variable]]:
+        """A trace assigns nothing, so one listing does for a halt. The next one there need only find the addresses."""
+        pc = self.pc()
+        if pc not in TRACED_BLOCKS:
+            TRACED_BLOCKS[pc] = list(self.blocks(None))
+            return TRACED_BLOCKS[pc]
+        return [
+            [self.found_again(earlier, native, block) for earlier, native in zip(known, natives)]
+            for known, (block, natives) in zip(TRACED_BLOCKS[pc], self.native_blocks())
+        ]
+
+    def found_again(self, earlier: Variable, native: Any, block: Any) -> Variable:
+        type_ = earlier.value.type
+        # The length of a C array may differ from pass to pass.
+        address = address_of(native) if self.rust or type_.kind != "array" else None
+        if address is None:
+            return self.variable(native, block)
+        return earlier._replace(value=Value(PROGRAM, type_, address))
 
     def variable(self, native: Any, block: Any) -> Variable:
         value = PROGRAM.value_of(native, self.rust)
@@ -174,6 +201,10 @@ class Frame(model.Frame):
         return captures.true_line(self) or int(self.native.GetLineEntry().GetLine())
 
     def place(self) -> Place:
+        return self.known_place
+
+    @cached_property
+    def known_place(self) -> Place:
         entry = self.native.GetLineEntry()
         name = self.native.GetFunctionName() or f"{self.native.GetPC():#x}"
         if not entry.IsValid():
@@ -283,6 +314,8 @@ class NoLocations:
 
 
 class Program(model.Program):
+    keeps_order = SETTINGS["adapter"] == "lldb-dap" and not LOSES_STEPS
+
     def __init__(self) -> None:
         super().__init__()
         self.marks: dict[int, Any] = {}

@@ -55,7 +55,7 @@ def judged(frame: Frame, variable: Variable) -> Variable:
         return variable._replace(is_ready=variable.is_parameter or frame.opening_line() > variable.line)
     if not declarations or not (frame.rust or lacks_initializer(source, declarations[0], False)):
         return variable
-    here = Position(source, line, frame.is_within_line(), frame.ran)
+    here = Position(source, line, frame.is_within_line, frame.ran)
     if not frame.rust:
         is_unset = is_raw(value.type, file) and not variable.is_parameter and is_unwritten(here, declarations[0])
         return without_value(variable, UNSET) if is_unset else variable
@@ -83,8 +83,13 @@ def is_loop_iterator(frame: Frame, variable: Variable) -> bool:
     """rustc calls that of a `for` loop `iter`. The program cannot name it, yet it hides a namesake."""
     if not frame.rust or variable.name != "iter" or variable.is_parameter or not variable.line:
         return False
-    source = source_of(local_path(frame.place().file))
-    start, end = source.start_of(variable.line), source.start_of(variable.line + 1)
+    return is_loop_head(source_of(local_path(frame.place().file)), variable.line)
+
+
+@lru_cache(maxsize=1024)
+def is_loop_head(source: Source, line: int) -> bool:
+    """Of a `for` that does not itself name an `iter`."""
+    start, end = source.start_of(line), source.start_of(line + 1)
     is_on_loop = any(source.word(each) == "for" for each in (*source.statement(start), *range(start, end)))
     return is_on_loop and not uses(source, "iter", start, end)
 
@@ -111,6 +116,7 @@ def last_line_of(source: Source, declaration: int) -> int:
     return source.lines[end] if is_statement else 0
 
 
+@lru_cache(maxsize=1024)
 def lacks_initializer(source: Source, declaration: int, rust: bool) -> bool:
     if source.word(source.parents[declaration]) != "{":
         return False
@@ -224,6 +230,7 @@ def uses(source: Source, name: str, start: int, end: int) -> list[int]:
     return [each for each in found if source.word(each - 1) not in (".", "::") and source.word(each + 1) != "::"]
 
 
+@lru_cache(maxsize=4096)
 def is_binding(source: Source, use: int) -> bool:
     before = source.before(use)
     opener = next((word for word in reversed(before) if word in ("let", "for", "=", "in", "=>")), "")

@@ -364,6 +364,7 @@ class Frame(ABC):
         function = self.function()
         return function.line if function and not self.is_inlined() else 0
 
+    @cached_property
     def is_within_line(self) -> bool:
         """Whether some of the current line's code has run."""
         return not self.is_innermost or self.program.line_at(self.pc() - 1) == self.program.line_at(self.pc())
@@ -448,6 +449,8 @@ class Program(ABC):
 
     pointer_size = 8
     is_x86_64 = False
+    # What it announces arrives before any later stop, such as a crash.
+    keeps_order = True
 
     def __init__(self) -> None:
         # The addresses that expressions have written to.

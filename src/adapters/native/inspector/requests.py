@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -13,14 +14,18 @@ from .breakpoints import Breakpoints
 from .call import can_follow
 from .content import content
 from .evaluate import evaluate
-from .follow import Follower
-from .model import MOST_FRAMES, Absent, Failure, Frame, Program, Type, Value, Variable, View
-from .places import function_name, local_path
+from .follow import Follower, Tracing
+from .model import MOST_FRAMES, NUMBERS, Absent, Failure, Frame, Program, Type, Value, Variable, View
+from .places import function_name, is_users, local_path
 from .settings import MAX_TEXT, Json
 
 LISTED_ROOM, EVALUATED_ROOM = 160, 600
 WHOLE_STRING = 1 << 24
 MOST_CHILDREN = 5000
+# In seconds of the processor: what a traced line's large values may take, and by how much all lines may go over that.
+QUICK_READING, MOST_OVERRUN = 0.005, 0.5
+# In bytes, the largest local that a trace tells by its bytes to be unchanged.
+LARGEST_REMEMBERED = 1 << 16
 
 
 class Scope(NamedTuple):
@@ -58,6 +63,9 @@ class Requests:
         self.stepped = self.resuming = self.continued = False
         self.returned: Json | None = None
         self.just_returned: Json | None = None
+        self.overrun = 0.0
+        # The last traced line's numbers and arrays of numbers, as they were listed.
+        self.remembered: dict[object, Json] = {}
 
     def answer(self, message: str) -> str:
         request = json.loads(bytes.fromhex(message))
@@ -95,17 +103,7 @@ class Requests:
         listed: list[Json] = []
         while frame and len(listed) < start + (arguments.get("levels") or MOST_FRAMES):
             self.frames.append(frame)
-            function, file, line, column = frame.place()
-            source = {"source": {"path": local_path(file)}} if file else {}
-            listed.append(
-                {
-                    "id": self.first_frame + len(self.frames) - 1,
-                    "name": function_name(function),
-                    "line": frame.shown_line or line,
-                    "column": column,
-                    **source,
-                }
-            )
+            listed.append(stack_frame(frame, self.first_frame + len(self.frames) - 1))
             frame = frame.caller()
         is_followable = self.program.is_x86_64 and can_follow(top)
         if not is_followable and not self.follower.outlasts_stops():
@@ -129,9 +127,29 @@ class Requests:
             self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
             return {}
         top = self.top_frame(arguments["threadId"])
-        self.follower.step(top, arguments["kind"], describe if arguments.get("mcpTrace") else None)
+        tracing = Tracing(arguments.get("mcpLevels") or 0, describe, lambda frame: self.sight(frame, budget))
+        self.follower.step(top, arguments["kind"], tracing if arguments.get("mcpTrace") else None)
         self.program.resume()
         return {}
+
+    def sight(self, frame: Frame, budget: int | None) -> Json | None:
+        """Large values that are slow to read are left to the server, which lowers their budget as time passes."""
+        if self.overrun > MOST_OVERRUN or not is_users(frame.place().file):
+            return None
+        began, referred = time.thread_time(), len(self.references)
+        listed, earlier, self.remembered = [], self.remembered, {}
+        parameters = parameter_names(frame)
+        for each in in_scope(frame)[:MOST_CHILDREN]:
+            data = plain_bytes(each.value)
+            key = each.name, each.value.type, data, budget
+            shown = earlier.get(key) or self.listed(each.name, each.value, budget, frame)
+            if data is not None:
+                self.remembered[key] = shown
+            listed.append({**shown, **local_marks(each, parameters)})
+        del self.references[referred:]
+        if any("…" in each["value"] for each in listed):
+            self.overrun += max(time.thread_time() - began - QUICK_READING, 0)
+        return {"frame": stack_frame(frame, 0), "locals": listed}
 
     def refer(self, thing: View | Scope) -> int:
         self.references.append(thing)
@@ -199,11 +217,7 @@ class Requests:
         variables = owner.frame.statics() if owner.is_global else in_scope(owner.frame)
         parameters = parameter_names(owner.frame)
         listed = [
-            {
-                **self.listed(each.name, each.value, budget, owner.frame),
-                "mcpParameter": each.is_parameter or each.name in parameters,
-                "mcpScope": each.line,
-            }
+            {**self.listed(each.name, each.value, budget, owner.frame), **local_marks(each, parameters)}
             for each in variables[start : start + count]
         ]
         ends_here = start <= len(variables) < start + count
@@ -263,6 +277,27 @@ class Requests:
             raise Failure("No signal, panic or exception stopped this thread")
         name, message = exceptions.thrown(frame)
         return {"exceptionId": name, "description": message, "breakMode": "always"}
+
+
+def stack_frame(frame: Frame, number: int) -> Json:
+    function, file, line, column = frame.place()
+    source = {"source": {"path": local_path(file)}} if file else {}
+    return {"id": number, "name": function_name(function), "line": frame.shown_line or line, "column": column, **source}
+
+
+def local_marks(variable: Variable, parameters: set[str]) -> Json:
+    return {"mcpParameter": variable.is_parameter or variable.name in parameters, "mcpScope": variable.line}
+
+
+def plain_bytes(value: Value) -> bytes | None:
+    """Those of a number or an array of numbers, on which alone its preview and its content depend."""
+    item = value.type
+    while item.kind == "array":
+        item = item.target
+    with suppress(Failure):
+        if item.kind in NUMBERS and value.type.size <= LARGEST_REMEMBERED:
+            return value.read()
+    return None
 
 
 def with_content(value: Value, budget: int | None, frame: Frame, name: str) -> Json:

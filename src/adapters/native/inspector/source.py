@@ -35,6 +35,7 @@ class Source:
         # For each token, the bracket that is open there, or -1. For each opening bracket, the one that closes it.
         self.parents: list[int] = []
         self.closings: dict[int, int] = {}
+        self.statements: dict[int, range] = {}
         line, counted, opened = 1, 0, [-1]
         for match in TOKEN.finditer(text):
             line, counted = line + text.count("\n", counted, match.start()), match.start()
@@ -73,12 +74,14 @@ class Source:
 
     def statement(self, index: int) -> range:
         """The tokens around one, up to the nearest semicolon or brace on each side."""
+        if index in self.statements:
+            return self.statements[index]
         start = end = index
         while self.word(start - 1) not in (";", "{", "}", ""):
             start -= 1
         while self.word(end) not in (";", "{", "}", ""):
             end += 1
-        return range(start, end)
+        return self.statements.setdefault(index, range(start, end))
 
     def before(self, index: int) -> list[str]:
         """The words of a token's statement that come before it."""

@@ -1,0 +1,78 @@
+"""How control passes through a function while no exception or `longjmp` diverts it, on x86-64."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+
+from .model import Failure, Function, Instruction, Program
+
+JUMP = re.compile(r"(?:(?:notrack|bnd)\s+)*(j\w+|loop\w*|xbegin\w*)\s+(0x[0-9a-f]+)?")
+DEAD_END = re.compile(r"(rep\w*\s+)?ret|ud2")
+CALLED = re.compile(r"(0x[0-9a-f]+)|\*(-?0x[0-9a-f]+)\(%rip\)")
+# rustc calls these when a check of overflow or bounds fails, and puts unrelated code right after the call.
+NEVER_RETURNS = re.compile(r"core(::|9)panicking")
+
+
+@cache
+def pieces(program: Program, function: Function) -> dict[int, list[Instruction]]:
+    """The code, as the line table cuts it."""
+    starts = list(program.places(function))
+    return {start: list(program.instructions(start, end)) for start, end in zip(starts, [*starts[1:], function.end])}
+
+
+@cache
+def returning(program: Program, function: Function) -> set[int]:
+    found = pieces(program, function).items()
+    return {start for start, code in found if any(each.mnemonic.startswith("ret") for each in code)}
+
+
+@cache
+def successors(program: Program, function: Function) -> dict[int, list[int]]:
+    """Where each instruction may lead. Empty unless all is known, which a jump through a table prevents."""
+    found = {each.address: leads_to(program, each) for code in pieces(program, function).values() for each in code}
+    is_closed = all(target in found or target == function.end for targets in found.values() for target in targets)
+    return found if is_closed else {}
+
+
+def leads_to(program: Program, instruction: Instruction) -> list[int]:
+    text, after = f"{instruction.mnemonic} {instruction.operand}".strip(), instruction.address + instruction.size
+    if jump := JUMP.match(text):
+        target = int(jump[2] or "0", 16)
+        return [target] if jump[1].startswith("jmp") else [target, after]
+    if instruction.mnemonic.startswith("call") and (called := CALLED.match(instruction.operand)):
+        with suppress(Failure):
+            target = int(called[1], 16) if called[1] else program.word(after + int(called[2], 16))
+            if NEVER_RETURNS.search(program.symbol(target)):
+                return []
+    return [] if DEAD_END.match(text) else [after]
+
+
+def turns(program: Program, function: Function, lines: Mapping[int, int], first: int) -> set[int]:
+    """Those of `lines` at which a call that stands at `first` can come from another line, or loop within one."""
+    onward = successors(program, function)
+    if first not in onward:
+        return set(lines)
+    between = {address: targets for address, targets in onward.items() if address not in lines}
+
+    def next_marks(start: int) -> set[int]:
+        return {address for address in reached(onward.get(start, ()), between) if address in lines}
+
+    following = {start: next_marks(start) for start in lines}
+    changes = {each for start, marks in following.items() for each in marks if lines[each] != lines[start]}
+    within = {start: [each for each in marks if lines[each] == lines[start]] for start, marks in following.items()}
+    loops = {start for start in lines if start in reached(within[start], within)}
+    handlers = set(lines) - reached([first], onward)
+    return next_marks(first) | changes | loops | handlers
+
+
+def reached(starts: Iterable[int], ways: Mapping[int, Iterable[int]]) -> set[int]:
+    seen: set[int] = set()
+    pending = list(starts)
+    while pending:
+        if (address := pending.pop()) not in seen:
+            seen.add(address)
+            pending += ways.get(address, ())
+    return seen
