@@ -30,6 +30,8 @@
 //!
 //! `mcpTest` also has the `threadId` that runs the test, so that a pause can be told as that thread's.
 //!
+//! A trace tells most lines in `line` events. It stops at each where events may arrive after a later stop, as under CodeLLDB.
+//!
 //! The inspector sends `stopped` for a traced step that runs no code. Under gdb it sends them all, with the reason `exec`
 //! at the start of a new image.
 

@@ -69,15 +69,17 @@ fn a_line_that_an_exception_leaves_shows_its_changes(bench: &Bench) {
 /// It has more events than the inspector sends between two stops.
 #[test]
 fn a_long_trace_keeps_every_line_up_to_a_crash() {
-    for bench in ["lldb-dap", "gdb"].into_iter().filter_map(Bench::under) {
+    // Under gdb this loop on one line is a single step.
+    for (adapter, lefts) in [("lldb-dap", &["2", "1", "0"][..]), ("gdb", &["0"])] {
+        let Some(bench) = Bench::under(adapter) else { continue };
         let traced = trace(&bench, CHURN, json!({"function": "churn", "depth": 1}));
-        let count = traced["steps"].as_array().unwrap().len() as u64 + traced["omitted"].as_u64().unwrap();
+        let count = traced["steps"].as_array().unwrap().len() + traced["omitted"].as_u64().unwrap() as usize;
         // A round is the loop's head, the call, and the callee's two lines.
-        assert_eq!(count, 200 * 4 + 8, "{traced}");
-        let spins = json!([{"changed": {"left": "2"}}, {"changed": {"left": "1"}}, {"changed": {"left": "0"}}]);
+        assert_eq!(count, 200 * 4 + 5 + lefts.len(), "{traced}");
+        let spins = lefts.iter().map(|left| json!({"changed": {"left": left}})).collect();
         assert_has(&steps_at(&traced, CHURN, "@spin"), spins);
         assert_has(&steps_at(&traced, CHURN, "@last"), json!([{"changed": {"total": "39801"}}]));
-        assert_has(&traced, json!({"raised": {"type": "SIGSEGV"}}));
+        assert_has(&traced, json!({"signal": "SIGSEGV"}));
     }
 }
 

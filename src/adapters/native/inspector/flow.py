@@ -14,6 +14,9 @@ DEAD_END = re.compile(r"(rep\w*\s+)?ret|ud2")
 CALLED = re.compile(r"(0x[0-9a-f]+)|\*(-?0x[0-9a-f]+)\(%rip\)")
 # rustc calls these when a check of overflow or bounds fails, and puts unrelated code right after the call.
 NEVER_RETURNS = re.compile(r"core(::|9)panicking")
+# A function that calls one of these may loop by way of a `longjmp` or an exception.
+COMES_BACK = re.compile(r"setjmp|__cxa_begin_catch")
+ANYWHERE = 0
 
 
 @cache
@@ -40,13 +43,16 @@ def successors(program: Program, function: Function) -> dict[int, list[int]]:
 def leads_to(program: Program, instruction: Instruction) -> list[int]:
     text, after = f"{instruction.mnemonic} {instruction.operand}".strip(), instruction.address + instruction.size
     if jump := JUMP.match(text):
-        target = int(jump[2] or "0", 16)
+        target = int(jump[2], 16) if jump[2] else ANYWHERE
         return [target] if jump[1].startswith("jmp") else [target, after]
     if instruction.mnemonic.startswith("call") and (called := CALLED.match(instruction.operand)):
         with suppress(Failure):
             target = int(called[1], 16) if called[1] else program.word(after + int(called[2], 16))
-            if NEVER_RETURNS.search(program.symbol(target)):
+            name = program.symbol(target)
+            if NEVER_RETURNS.search(name):
                 return []
+            if COMES_BACK.search(name):
+                return [ANYWHERE]
     return [] if DEAD_END.match(text) else [after]
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from itertools import islice
-from typing import Callable, NamedTuple, Optional
+from typing import Callable, NamedTuple
 
 from . import callees, exceptions, placing, returns
 from .call import OUTSIDE, Call, can_follow
@@ -39,7 +39,7 @@ class Tracing(NamedTuple):
     # Words a result.
     describe: Callable[[Value], Json]
     # The fields of a `line` event, unless the server is to look for itself.
-    sight: Callable[[Frame], Optional[Json]]
+    sight: Callable[[Frame], Json | None]
 
 
 class Follower:
@@ -100,8 +100,9 @@ class Follower:
     def go_on(self, top: Frame) -> bool:
         """Tells the line in place of a stop, and takes the step that the server would. False if it has to stop."""
         while self.is_tracing and self.calls and self.program.keeps_order and self.told < MOST_TOLD:
-            frame = self.shown_frame(top)
-            sight = self.tracing.sight(frame)
+            # LLDB reads an optimized call's variables differently at a stop than at a mark that it passes.
+            is_optimized = any(call.may_drop_result for call in self.calls)
+            sight = None if is_optimized else self.tracing.sight(self.shown_frame(top))
             if sight is None:
                 break
             self.tell("line", **sight)
