@@ -21,6 +21,7 @@ mod inspect;
 mod locals;
 mod memory;
 mod names;
+mod observe;
 mod preview;
 mod results;
 mod rpc;
@@ -31,7 +32,8 @@ mod start;
 mod trace;
 mod watches;
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use crossbeam_channel::{never, select};
@@ -39,6 +41,7 @@ use serde_json::{Value, json};
 
 use crate::dap::RawRequest;
 use crate::dap::extension::DUMP;
+use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL};
 use crate::dap::server::Client;
 use crate::error::{Result, bail};
 use crate::os;
@@ -48,6 +51,7 @@ use breakpoints::Breakpoints;
 use children::Children;
 pub use dialect::DelveDialect;
 use inspect::Handles;
+use observe::Observer;
 use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
@@ -77,10 +81,13 @@ struct Session<'a> {
     breakpoints: Breakpoints,
     handles: Handles,
     alarm: Alarm,
+    observer: Observer,
     /// The id of the command that is running the program.
     running: Option<u64>,
     stepping: Option<Stepping>,
     trace: Option<Trace>,
+    /// In this trace, the last value of each pointer on the stack that has been found to lead to the heap.
+    heap_pointers: RefCell<HashMap<u64, u64>>,
     /// The nodes that the request in hand, or the traced step under way, allows for each value's content.
     content_budget: usize,
     /// The goroutine that Delve would step.
@@ -129,9 +136,11 @@ impl<'a> Session<'a> {
             breakpoints: Breakpoints::default(),
             handles: Handles::default(),
             alarm,
+            observer: Observer::default(),
             running: None,
             stepping: None,
             trace: None,
+            heap_pointers: RefCell::default(),
             content_budget: 0,
             selected: state.selected.id,
             stop: None,
@@ -145,7 +154,12 @@ impl<'a> Session<'a> {
         loop {
             let replies = if self.exited { never() } else { self.rpc.replies.clone() };
             let arrivals = self.children.as_ref().map_or_else(never, |children| children.arrivals.clone());
+            let slow_test = self.slow_test_timer();
             let outcome = select! {
+                recv(slow_test) -> _ => {
+                    self.announce_running_tests();
+                    Ok(())
+                }
                 recv(arrivals) -> child => {
                     match child {
                         Ok(child) => self.announce(child),
@@ -206,6 +220,7 @@ impl<'a> Session<'a> {
         }
         self.content_budget = arguments["mcpContent"].as_u64().unwrap_or(0) as usize;
         match request.command.as_str() {
+            FLUSH => self.flush().map(done),
             _ if self.exited => bail!("The program has ended."),
             "continue" | "next" | "stepIn" | "stepOut" if self.settings.is_core() => {
                 bail!("A core file cannot run. Inspect it, then close the session.")
@@ -227,6 +242,8 @@ impl<'a> Session<'a> {
             "evaluate" => self.evaluate(arguments),
             "exceptionInfo" => self.exception_info(),
             DUMP => self.dump(),
+            OBSERVE => self.observe(arguments).map(done),
+            RECORD_CALL => self.record_call(arguments).map(done),
             other => bail!("Delve has no {other} request."),
         }
     }

@@ -17,6 +17,8 @@ use crate::sync;
 /// For anything but running the program. Reading a large binary's debug information takes the longest.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REPLY: u64 = 64 << 20;
+const USUAL_FRAMES: usize = 20;
+const MAX_WHOLE_TEXT: u64 = 1 << 20;
 
 pub struct Rpc {
     stream: RefCell<Stream>,
@@ -127,6 +129,17 @@ impl Rpc {
         self.get("Eval", json!({"Scope": scope, "Expr": expression, "Cfg": load}), "Variable")
     }
 
+    /// The values of strings, numbers and booleans, asked for all at once. Delve reads `(t).name` four times as
+    /// fast as `t.name`, which it first looks for among the variables of all packages.
+    pub fn texts<const N: usize>(&self, scope: Scope, expressions: [&str; N]) -> [Option<String>; N] {
+        let load = Load { max_string_len: MAX_WHOLE_TEXT, ..PREVIEW };
+        let asked = expressions.map(|text| self.send("Eval", json!({"Scope": scope, "Expr": text, "Cfg": load})));
+        asked.map(|id| {
+            let value: Variable = read(self.wait(id.ok()?).ok()?, "Variable").ok()?;
+            value.unreadable.is_empty().then_some(value.value)
+        })
+    }
+
     pub fn set(&self, scope: Scope, target: &str, value: &str) -> Result<()> {
         self.call("Set", json!({"Scope": scope, "Symbol": target, "Value": value}))
     }
@@ -144,12 +157,19 @@ impl Rpc {
         if let Some(whole) = self.stacks.borrow().get(&id) {
             return Ok(whole.iter().take(count).cloned().collect());
         }
-        let frames: Vec<Frame> =
-            self.get("Stacktrace", json!({"Id": id, "Depth": count.saturating_sub(1)}), "Locations")?;
-        if frames.len() < count {
-            self.stacks.borrow_mut().insert(id, frames.clone());
+        // Delve makes room for as many frames as are asked for, which for thousands takes longer than a step.
+        let mut asked = count.min(USUAL_FRAMES);
+        loop {
+            let frames: Vec<Frame> =
+                self.get("Stacktrace", json!({"Id": id, "Depth": asked.saturating_sub(1)}), "Locations")?;
+            if frames.len() < asked {
+                self.stacks.borrow_mut().insert(id, frames.clone());
+            }
+            if frames.len() < asked || asked == count {
+                return Ok(frames);
+            }
+            asked = count.min(asked * USUAL_FRAMES);
         }
-        Ok(frames)
     }
 
     /// The lowest address of the goroutine's stack, and the first beyond it.
