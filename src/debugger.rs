@@ -126,9 +126,13 @@ impl Debugger {
     pub fn new(config: Config) -> Self {
         let listeners = Arc::new(Listeners::default());
         let told = listeners.clone();
+        let languages = languages::all(&config.added_languages);
+        let mut enabled = languages.clone();
+        enabled.retain(|language| !config.disabled_languages.iter().any(|id| id == language.about().id));
         Self(Arc::new(Inner {
-            languages: languages::all(&config.added_languages),
+            languages,
             environment: Arc::new(Environment {
+                languages: enabled,
                 watchdog: Arc::new(os::Watchdog::new(config.watchdog.clone())),
                 on_output: Box::new(move |id| told.tell(&Change::Output(id.to_owned()))),
                 config,

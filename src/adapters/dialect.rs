@@ -15,6 +15,8 @@ use crate::dap::{ExceptionInfo, RawEvent, RawRequest, Scope, StackFrame, Stopped
 pub enum Exceptions {
     /// Includes whatever escapes a test under a test runner. An exit with a non-zero code is not an exception.
     Uncaught,
+    /// As `Uncaught`, and also an exception that a web framework turns into a failed request.
+    Requests,
     All,
     None,
 }
@@ -53,6 +55,8 @@ pub struct Profile {
     pub watches_addresses: bool,
     /// The exception filters for [`Exceptions::Uncaught`], then those for [`Exceptions::All`].
     pub filters: [Vec<String>; 2],
+    /// It has the filter `requests`, which [`Exceptions::Requests`] adds to those for [`Exceptions::Uncaught`].
+    pub sees_requests: bool,
 }
 
 impl Profile {
@@ -74,6 +78,7 @@ impl Profile {
             watches_steps: false,
             watches_addresses: false,
             filters: Default::default(),
+            sees_requests: false,
         }
     }
 
@@ -151,10 +156,15 @@ pub trait Dialect: Send + Sync {
 
     /// The arguments of `setExceptionBreakpoints`.
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
-        let filters = match (mode, &self.profile().filters) {
-            (Exceptions::Uncaught, [filters, _]) | (Exceptions::All, [_, filters]) => &filters[..],
-            (Exceptions::None, _) => &[],
+        let mut filters = match (mode, &self.profile().filters) {
+            (Exceptions::Uncaught | Exceptions::Requests, [filters, _]) | (Exceptions::All, [_, filters]) => {
+                filters.clone()
+            }
+            (Exceptions::None, _) => vec![],
         };
+        if mode == Exceptions::Requests && self.profile().sees_requests {
+            filters.push("requests".into());
+        }
         json!({"filters": filters})
     }
 

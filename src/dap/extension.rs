@@ -229,6 +229,19 @@ pub struct Exception {
     pub message: String,
 }
 
+/// An exception's cause, or a member of a group, with the innermost place in the user's code that it came through.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Related {
+    #[serde(flatten)]
+    pub exception: Exception,
+    pub file: Option<String>,
+    pub line: Option<i64>,
+    pub function: Option<String>,
+    pub cause: Option<Box<Related>>,
+    pub members: Vec<Related>,
+}
+
 /// The local variable that holds what the paused frame is about to return.
 pub const RETURNING: &str = "(return)";
 

@@ -166,6 +166,10 @@ pub struct Stopped {
     pub mcp_writes: Vec<super::extension::Write>,
     /// Our addition: the name of the test that the exception fails.
     pub mcp_test: Option<String>,
+    /// Our addition: the exception that led to this one.
+    pub mcp_cause: Option<super::extension::Related>,
+    /// Our addition: the exceptions of a group.
+    pub mcp_members: Vec<super::extension::Related>,
 }
 
 /// The body of an `exceptionInfo` response.

@@ -1,8 +1,10 @@
 //! One policy for each language. Nothing outside this folder names a language.
 
+mod command_line;
 mod custom;
 mod dotnet;
 mod go;
+mod guests;
 mod java;
 mod javascript;
 mod js_debug;
@@ -12,11 +14,17 @@ mod plan;
 mod policy;
 mod python;
 mod ruby;
+mod runtimes;
 mod test_files;
+mod typed;
+mod wrapper;
 
+use command_line::CommandLine;
+pub use guests::{Guest, Sighting, guests, share_debuggers};
 pub use plan::*;
 pub use policy::*;
 pub use test_files::is_test_file;
+pub use typed::{Given, read_command};
 
 use std::path::Path;
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use crate::adapters::Dialect;
 use crate::adapters::Exceptions;
 use crate::dap::observing::Observe;
 use crate::dap::server::Builtin;
-use crate::os::{Address, Command, Listener, PathMap};
+use crate::os::{Addition, Address, Command, Listener, PathMap};
 
 /// What launches and attaches have in common.
 #[derive(Debug, Clone)]
@@ -70,6 +70,8 @@ pub struct Attach {
     pub to: Attachee,
     /// Where the sources are on this machine.
     pub source_paths: Vec<PathBuf>,
+    /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
+    pub path_mappings: Vec<(PathBuf, PathBuf)>,
     /// How long connecting may take.
     pub timeout: std::time::Duration,
 }
@@ -112,6 +114,10 @@ pub struct Plan {
     /// The interpreter or binary that runs, for the reply.
     pub runtime: Option<String>,
     pub warnings: Vec<String>,
+    /// Why some of the user's code may run unseen.
+    pub blind_spots: Vec<String>,
+    /// What a guest adds to the environment of the launch that it joins.
+    pub variables: Vec<Addition>,
     /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
     pub path_map: PathMap,
     /// Decides on the descendants of a program that has [`Command::holds_children`].
@@ -134,6 +140,8 @@ impl Plan {
             request,
             runtime: None,
             warnings: vec![],
+            blind_spots: vec![],
+            variables: vec![],
             path_map: PathMap::default(),
             follower: None,
         }
@@ -173,4 +181,6 @@ pub enum Transport {
     Builtin(Arc<dyn Builtin>),
     /// None: the program only starts others. The first that [`Plan::follower`] takes is the root target.
     FirstChild,
+    /// None, and no root target either.
+    None,
 }

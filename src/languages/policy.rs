@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Attach, Finished, Launch, Step};
-use crate::error::Result;
+use super::{Attach, Finished, Launch, Sighting, Step};
+use crate::error::{Result, bail};
 use crate::os::Command;
 
 pub trait Language: Send + Sync {
@@ -38,6 +38,28 @@ pub trait Language: Send + Sync {
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step>;
 
     fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step>;
+
+    /// Plans to debug those of its processes that `launch`, which is another's, may start. The plan has no program and
+    /// no root target. Its `variables` and its `follower` get the debugger into processes, and it must leave a launch
+    /// that starts none of them as it was.
+    fn join(&self, _launch: &Launch, _sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        bail!("it is debugged only when its own program is the command.")
+    }
+
+    /// Whether it has [`Self::join`].
+    fn can_join(&self) -> bool {
+        false
+    }
+
+    /// Whether joining costs nothing until one of its processes starts.
+    fn joins_for_free(&self) -> bool {
+        false
+    }
+
+    /// Whether its launches run undebugged, for others to join.
+    fn is_wrapper(&self) -> bool {
+        false
+    }
 }
 
 pub struct About<'a> {

@@ -7,7 +7,8 @@ use std::{env, fs};
 use serde_json::Value;
 
 use super::{
-    About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step, Transport,
+    About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Sighting, Step,
+    Transport,
 };
 use crate::adapters::rdbg::{self, Preload, Rdbg, Settings};
 use crate::error::{Result, bail, error};
@@ -74,11 +75,8 @@ impl Language for Ruby {
             _ => command,
         };
 
-        let preload = Preload::write(&common.scratch)?;
-        let transport = Transport::Accept(Listener::local(&preload.socket)?);
-        let command =
-            preload.apply(command.cwd(&common.cwd).envs(env), env, os::program_from_env("RDBG_PATH")?, installed());
-        let mut plan = Plan::new(Arc::new(Rdbg::launched()), transport, rdbg::launch_request(settings(common)));
+        let mut plan = listen(common)?;
+        let command = command.cwd(&common.cwd).envs(&os::with_additions(env, &std::mem::take(&mut plan.variables)));
         plan.runtime = Some(runtime);
         plan.warnings = common.ignored_options(&["useBundler"], "Ruby");
         Ok(plan.with(Role::Program, command).into())
@@ -100,6 +98,27 @@ impl Language for Ruby {
         }
         Ok(plan.into())
     }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        find_rdbg(&find_ruby(None, &sighting.folder, &launch.env)?)?;
+        Ok(listen(&launch.common)?.into())
+    }
+
+    fn can_join(&self) -> bool {
+        true
+    }
+
+    fn joins_for_free(&self) -> bool {
+        true
+    }
+}
+
+/// A plan without a program, whose `variables` have Ruby processes call.
+fn listen(common: &Common) -> Result<Plan> {
+    let preload = Preload::write(&common.scratch)?;
+    let transport = Transport::Accept(Listener::local(&preload.socket)?);
+    let plan = Plan::new(Arc::new(Rdbg::launched()), transport, rdbg::launch_request(settings(common)));
+    Ok(Plan { variables: preload.variables(os::program_from_env("RDBG_PATH")?, installed()), ..plan })
 }
 
 fn settings(common: &Common) -> Settings {

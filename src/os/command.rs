@@ -1,4 +1,4 @@
-//! A process to start, as plain data. No shell ever runs it.
+//! A process to start, as plain data. Its words are never joined into a line for a shell.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,7 @@
 //! Finding programs and the user's folders.
 
 use std::env;
+use std::ffi::CString;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
@@ -25,6 +26,20 @@ pub fn find_program(name: &str, cwd: &Path, env: &[(String, String)]) -> Option<
         .iter()
         .map(|folder| cwd.join(folder).join(name).components().collect())
         .find(|path: &PathBuf| is_executable(path))
+}
+
+/// Whether a shell in `cwd` would expand the pattern.
+pub fn matches_a_file(cwd: &Path, pattern: &str) -> bool {
+    let folder =
+        ["\\", "*", "?", "["].iter().fold(cwd.display().to_string(), |it, mark| it.replace(mark, &format!("\\{mark}")));
+    let Ok(pattern) = CString::new(Path::new(&folder).join(pattern).display().to_string()) else { return false };
+    // SAFETY: all zeroes is a valid `glob_t`, and the pattern outlives the call.
+    unsafe {
+        let mut found: libc::glob_t = std::mem::zeroed();
+        let has_match = libc::glob(pattern.as_ptr(), libc::GLOB_NOSORT, None, &mut found) == 0;
+        libc::globfree(&mut found);
+        has_match
+    }
 }
 
 /// The program that an override such as `DLV_PATH` names. A wrong override is an error, never a silent fallback.

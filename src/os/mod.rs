@@ -24,10 +24,12 @@ mod system;
 
 pub use command::Command;
 pub use drain::Drain;
-pub use environment::{given_variable, variable};
+pub use environment::{Addition, given_variable, variable, with_additions};
 pub use exec_shim::{ExecShim, exec_shim_main};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
-pub use find::{cache_dir, data_dir, find_program, is_executable, program_from_env, random_hex, search_path};
+pub use find::{
+    cache_dir, data_dir, find_program, is_executable, matches_a_file, program_from_env, random_hex, search_path,
+};
 pub use net::{Acceptor, Address, Listener, Stream};
 pub use paths::{PathMap, file_name, has_folder, is_inside, join_path_list, root_folder, split_path_list};
 pub use process::{
@@ -36,6 +38,6 @@ pub use process::{
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::{CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, peer_uid, program_for, share_heap};
-pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source};
+pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source, standard_shell};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

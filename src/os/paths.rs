@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 /// Between the entries of `PATH` and its like.
-const LIST_SEPARATOR: &str = ":";
+pub(super) const LIST_SEPARATOR: &str = ":";
 
 /// The last part of a path or a command's word.
 pub fn file_name(path: &str) -> &str {

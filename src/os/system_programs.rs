@@ -1,7 +1,7 @@
 //! What tells the system's programs from the user's, and starting a program so that it waits for a debugger.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Command, uid};
 
@@ -19,6 +19,10 @@ pub fn is_system_source(path: &Path) -> bool {
     SOURCE_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
+pub fn standard_shell() -> PathBuf {
+    "/bin/sh".into()
+}
+
 /// Whether the program would run with more rights than this server has.
 pub fn gains_privileges(program: &Path) -> bool {
     uid() != 0 && program.metadata().is_ok_and(|meta| meta.mode() & SET_USER_ID != 0 && meta.uid() != uid())
@@ -28,5 +32,5 @@ pub fn gains_privileges(program: &Path) -> bool {
 /// `program`. Arguments that are added to the command are the program's.
 pub fn behind_gate(gate: &Path, program: &Path) -> Command {
     let script = r#"command -p mkfifo "$0" && echo $$ >"$0.pid" && read -r _ <"$0" && exec "$@""#;
-    Command::new("/bin/sh").args(["-c", script]).arg(gate).arg(program)
+    Command::new(standard_shell()).args(["-c", script]).arg(gate).arg(program)
 }

@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use crossbeam_channel::bounded;
@@ -24,6 +25,23 @@ pub struct AdapterLink {
     pub path_map: PathMap,
     /// How to open one more connection, where the adapter takes one.
     pub dialer: Option<Dialer>,
+    pub seat: Seat,
+}
+
+/// A language's place in a run.
+#[derive(Clone, Default)]
+pub struct Seat {
+    pub language: String,
+    /// It has joined another's launch, so none of its targets is the root.
+    pub is_guest: bool,
+    /// Those of the run's other languages, whose breakpoints it is not sent.
+    pub foreign_extensions: Vec<String>,
+}
+
+impl Seat {
+    pub fn takes(&self, file: &Path) -> bool {
+        file.extension().is_none_or(|extension| !self.foreign_extensions.iter().any(|other| extension == &**other))
+    }
 }
 
 #[derive(Clone)]

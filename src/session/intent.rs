@@ -14,6 +14,8 @@ use crate::{os, text};
 /// What all the sessions of one server share.
 pub struct Environment {
     pub config: Config,
+    /// Those that may join a launch.
+    pub languages: Vec<Arc<dyn Language>>,
     pub watchdog: Arc<os::Watchdog>,
     /// Told the id of a session whose transcript has grown. It must not block.
     pub on_output: Box<dyn Fn(&str) + Send + Sync>,

@@ -21,7 +21,7 @@ mod table;
 mod wire_log;
 
 pub use breakpoint::{Action, Breakpoint, Line, Place};
-pub use connection::{AdapterLink, Dialer};
+pub use connection::{AdapterLink, Dialer, Seat};
 pub use context::{Caller, Context};
 pub use intent::{Environment, Session, uuid};
 pub use queue::{CallQueue, Turn};

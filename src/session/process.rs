@@ -36,10 +36,10 @@ impl Default for Pipes {
 }
 
 impl Run {
-    /// Starts a process whose stdin and stdout are not a DAP connection, and returns its pid. The dialect tells the
-    /// debugger's chatter from the program's output.
-    pub fn spawn(self: &Arc<Self>, role: Role, command: &Command, dialect: &Arc<dyn Dialect>) -> Result<u32> {
-        let (pid, exit, _) = self.spawn_unawaited(role, command, dialect)?;
+    /// Starts a process whose stdin and stdout are not a DAP connection, and returns its pid. The dialects tell the
+    /// debuggers' chatter from the program's output.
+    pub fn spawn(self: &Arc<Self>, role: Role, command: &Command, dialects: &[Arc<dyn Dialect>]) -> Result<u32> {
+        let (pid, exit, _) = self.spawn_unawaited(role, command, dialects)?;
         self.await_exit(role, || exit.wait())?;
         Ok(pid)
     }
@@ -49,14 +49,14 @@ impl Run {
         self: &Arc<Self>,
         role: Role,
         command: &Command,
-        dialect: &Arc<dyn Dialect>,
+        dialects: &[Arc<dyn Dialect>],
     ) -> Result<(u32, os::Exit, Option<os::SpawnGate>)> {
         let child = self.start_process(role, command)?;
         if role == Role::Adapter {
             self.take_notes(vec![child.stderr, child.stdout])?;
             self.keep(child.stdin);
         } else {
-            self.drain(vec![child.stderr, child.stdout], Some(dialect.clone()))?;
+            self.drain(vec![child.stderr, child.stdout], dialects.to_vec())?;
             self.feed(child.stdin)?;
         }
         Ok((child.pid, child.exit, child.spawn_gate))
@@ -71,7 +71,7 @@ impl Run {
 
     /// Keeps what an adapter writes to these pipes, to explain a failure.
     pub fn take_notes(self: &Arc<Self>, pipes: Vec<Pipe>) -> Result<()> {
-        self.drain(pipes, None)
+        self.drain(pipes, vec![])
     }
 
     fn start_process(&self, role: Role, command: &Command) -> Result<os::Child> {
@@ -90,8 +90,8 @@ impl Run {
         sync::spawn("exit", move || inbox.send(Input::Exited(role, wait())).is_ok()).map(drop)
     }
 
-    /// `pipes` is stderr, then stdout. With a dialect they are the program's, and without one an adapter's.
-    fn drain(self: &Arc<Self>, pipes: Vec<Pipe>, dialect: Option<Arc<dyn Dialect>>) -> Result<()> {
+    /// `pipes` is stderr, then stdout. With dialects they are the program's, and without any an adapter's.
+    fn drain(self: &Arc<Self>, pipes: Vec<Pipe>, dialects: Vec<Arc<dyn Dialect>>) -> Result<()> {
         let run = Arc::downgrade(self);
         let mut cleaners = [(); 2].map(|()| Cleaner::new(self.environment.config.masking()));
         let drain = Drain::start(pipes, move |index, bytes| {
@@ -99,19 +99,19 @@ impl Run {
             let text = cleaner.decode(bytes);
             let (mut printed, mut notes) = (String::new(), String::new());
             for line in text.split_inclusive('\n') {
-                if dialect.as_ref().is_none_or(|dialect| dialect.is_banner(line.trim_end())) {
+                if dialects.is_empty() || dialects.iter().any(|dialect| dialect.is_banner(line.trim_end())) {
                     notes.push_str(line);
                 } else {
                     printed.push_str(line);
                 }
             }
-            let runner = dialect.as_ref().filter(|_| index == 1);
-            let tests = runner.map(|dialect| dialect.tests_in_output(&printed)).unwrap_or_default();
+            let runners = dialects.iter().filter(|_| index == 1);
+            let tests: Vec<_> = runners.flat_map(|dialect| dialect.tests_in_output(&printed)).collect();
             let cleaned = cleaner.mask(printed, bytes.is_empty());
             run.update(|state| {
                 state.transcript_mut().add_notes(&notes);
                 tests.into_iter().for_each(|test| state.observations_mut().add_test(test));
-                if dialect.is_some() {
+                if !dialects.is_empty() {
                     let category = if index == 0 { Category::Stderr } else { Category::Stdout };
                     state.transcript_mut().output_mut().stream(category, cleaned);
                 }

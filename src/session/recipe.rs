@@ -22,12 +22,14 @@ pub struct Recipe {
     pub exceptions: Exceptions,
     pub options: Map<String, Value>,
     pub observe: Option<Observe>,
+    /// Says whose exit code and output the run has, where they may not be the program's.
+    pub whose_result: Option<String>,
 }
 
 #[derive(Debug, Clone)]
 pub enum Origin {
     Launch { program: Program, env: Vec<(String, String)>, stdin: Option<String> },
-    Attach { to: Attachee, source_paths: Vec<PathBuf>, timeout: Duration },
+    Attach { to: Attachee, source_paths: Vec<PathBuf>, path_mappings: Vec<(PathBuf, PathBuf)>, timeout: Duration },
 }
 
 impl Recipe {
@@ -43,6 +45,7 @@ impl Recipe {
             exceptions,
             options: Map::new(),
             observe: None,
+            whose_result: None,
         }
     }
 

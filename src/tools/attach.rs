@@ -47,12 +47,18 @@ arguments! {
         adapter_config: Option<Map<String, Value>>,
     }
 
+    struct PathMapping {
+        local: String,
+        remote: String,
+    }
+
     struct Attach(endpoint: Endpoint) {
         process_id: Option<u64>,
         /// With program
         core_file: Option<String>,
         program: Option<String>,
         source_paths: Option<Vec<String>>,
+        path_mappings: Option<Vec<PathMapping>>,
         stop_on_entry: Option<bool>,
         just_my_code: Option<bool>,
         break_on_exceptions: Option<Exceptions>,
@@ -124,6 +130,9 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
     let to = attachee(&arguments, &mut options, &cwd)?;
     let pauses = arguments.stop_on_entry.or(known.stop_on_entry).unwrap_or(true) || matches!(to, Attachee::Core { .. });
     let source_paths = arguments.source_paths.iter().flatten().map(|path| paths::absolute(&cwd, path)).collect();
+    let mappings = arguments.path_mappings.iter().flatten();
+    let path_mappings =
+        mappings.map(|it| (paths::real(paths::absolute(&cwd, &it.local)), (&it.remote).into())).collect();
     let timeout =
         report::deadline(arguments.endpoint.timeout, DEFAULT_TIMEOUT_MS).saturating_duration_since(Instant::now());
     let recipe = Recipe {
@@ -131,7 +140,7 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
         just_my_code: arguments.just_my_code.or(known.just_my_code).unwrap_or(true),
         exceptions: arguments.break_on_exceptions.unwrap_or(Exceptions::None),
         options,
-        ..Recipe::new(Origin::Attach { to, source_paths, timeout }, cwd)
+        ..Recipe::new(Origin::Attach { to, source_paths, path_mappings, timeout }, cwd)
     };
     let run = start::start(session, recipe)?;
     call.context.yield_turn();

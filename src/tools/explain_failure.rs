@@ -1,11 +1,12 @@
 //! `explain_failure`: from a failing command to the functions that are likely at fault.
 
+use super::exception::Exception;
 use super::launch::Command;
 use super::recorded::{Recorded, ShownCall};
 use super::reply::{self, Warnings};
 use super::report::{self, News};
 use super::schema::arguments;
-use super::show::{self, Exception, Exit};
+use super::show::{self, Exit};
 use super::{Call, Effect, Tool, explanation};
 use crate::config::Config;
 use crate::dap::observing::TestState;
@@ -187,7 +188,9 @@ fn failure(config: &Config, spelling: &Spelling, Verdict { failure, .. }: &Verdi
     let brief = |it: Exception| Exception { message: reply::abridge(&it.message, MESSAGE_BYTES), ..it };
     Failure {
         test: failure.test.as_ref().map(|name| show::test_name(config, name)),
-        exception: Exception::of(config, failure.exception.as_ref()).map(brief),
+        exception: Exception::of(config, failure.exception.as_ref())
+            .map(brief)
+            .map(|it| it.with_related(config, spelling, failure.cause.as_ref(), &failure.members)),
         location: frame.map(|it| Location { file: spelling.file_of(it), line: it.line, function: show::name_of(it) }),
         source: frame.and_then(|frame| source::shown_statement(config.masking(), frame)),
         locals_omitted: failure.locals.len() - locals.0.len(),

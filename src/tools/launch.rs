@@ -11,18 +11,18 @@ use super::options::{Known, LaunchArgs};
 use super::place::Wanted;
 use super::report::{self, Report};
 use super::schema::arguments;
-use super::{Call, Effect, Tool, breakpoints, command_line};
+use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;
 use crate::dap::observing::Observe;
 use crate::error::{Result, bail, error};
 use crate::json::{Json, ToJson, records};
-use crate::languages::{Language, Program};
+use crate::languages::{self, Given, Program};
 use crate::ops::inspect::anchor;
 use crate::ops::stops::wait::Wait;
 use crate::ops::trace::OneShotRun;
 use crate::ops::{self, paths};
-use crate::session::{Activity, Ending, Origin, Recipe, Session};
-use crate::{os, text};
+use crate::session::{Activity, Ending, Origin, Recipe, Session, State};
+use crate::text;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -45,7 +45,7 @@ arguments! {
     }
 
     struct Command(waiting: Waiting) {
-        /// As typed, e.g. pytest -k cart; no pipes
+        /// As typed, e.g. cd api && pytest -k cart
         command: String,
         cwd: Option<String>,
         /// NAME=value
@@ -123,47 +123,24 @@ impl Command {
 
     /// A session that is not registered yet, and what it is to run.
     pub fn prepare(&self, call: &Call<'_>) -> Result<(Session, Recipe)> {
-        let line = command_line::split(&self.command)?;
         let cwd = self.folder(call)?;
         let split = |pair: &String| match pair.split_once('=') {
             Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
             _ => Err(error!("Each item of `env` must be NAME=value, but one is \"{}\".", text::clip(pair, 40))),
         };
-        let mut env = self.env.iter().flatten().map(split).collect::<Result<Vec<_>>>()?;
-        env.extend(line.env);
-        let language = match &self.language {
-            Some(id) => call.debugger.language(id)?,
-            None => infer_language(call, &line.words, &cwd, &env)?,
+        let given = Given {
+            env: self.env.iter().flatten().map(split).collect::<Result<_>>()?,
+            language: self.language.as_deref().map(|id| call.debugger.language(id)).transpose()?,
+            adapter: self.adapter.as_deref(),
+            cwd: &cwd,
         };
-        let mut session = call.debugger.new_session(language, self.adapter.clone())?;
-        session.name = text::clip(&call.debugger.config().masking().text(&line.words.join(" ")), 80);
-        let origin = Origin::Launch { program: Program::Command(line.words), env, stdin: self.stdin.clone() };
-        Ok((session, Recipe::new(origin, cwd)))
+        let typed = languages::read_command(call.debugger.languages(), &self.command, given)?;
+        let mut session = call.debugger.new_session(typed.language, self.adapter.clone())?;
+        session.name = text::clip(&call.debugger.config().masking().text(&typed.words.join(" ")), 80);
+        let origin =
+            Origin::Launch { program: Program::Command(typed.words), env: typed.env, stdin: self.stdin.clone() };
+        Ok((session, Recipe { whose_result: typed.whose_result, ..Recipe::new(origin, cwd) }))
     }
-}
-
-fn infer_language(
-    call: &Call<'_>,
-    words: &[String],
-    cwd: &Path,
-    env: &[(String, String)],
-) -> Result<Arc<dyn Language>> {
-    let claimant =
-        |words: &[String]| call.debugger.languages().iter().find(|language| language.claims(words, cwd)).cloned();
-    let found = os::find_program(&words[0], cwd, env);
-    // The command's own PATH may find a program that the server's does not.
-    let in_full = || claimant(&[&[found.as_ref()?.to_string_lossy().into_owned()], &words[1..]].concat());
-    claimant(words).or_else(in_full).ok_or_else(|| match found {
-        Some(_) => error!(
-            "The language of `{}` cannot be told. Run the interpreter or binary directly, or give `language`.",
-            words[0]
-        ),
-        None => error!(
-            "Command not found: `{}` is no executable file on PATH or in {}. Check its name and `cwd`.",
-            text::clip(&words[0], 200),
-            cwd.display()
-        ),
-    })
 }
 
 fn folder(base: &Path, given: Option<&str>) -> Result<PathBuf> {
@@ -187,7 +164,8 @@ fn debug_command(call: &Call<'_>, arguments: DebugCommand) -> Result<Report> {
     let session = call.debugger.register(session, true)?;
     let launched = call.attend(&session, || launch_and_report(call, &session, recipe, &arguments.launch.waiting));
     let mut report = keep_if_started(call, &session, launched)?;
-    report.language = Some(session.language.about().id.to_owned());
+    let of_stop = |state: &State| Some(state.target(state.stops().current()?.target)?.link().seat.language.clone());
+    report.language = session.run().and_then(|run| run.read(of_stop)).or(Some(session.language.about().id.to_owned()));
     report.warning.add_all(warnings);
     Ok(report)
 }

@@ -3,11 +3,11 @@
 mod attach;
 mod breakpoints;
 mod coerce;
-mod command_line;
 mod compare_calls;
 mod compare_runs;
 mod compat;
 mod control;
+mod exception;
 mod explain_failure;
 mod explanation;
 mod guide;

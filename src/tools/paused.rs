@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::exception::Exception;
 use super::reply::Warnings;
-use super::show::{self, ChangedPaths, Exception, Frame, Process, SourceContext};
+use super::show::{self, ChangedPaths, Frame, Process, SourceContext};
 use crate::dap::{StackFrame, Variable};
 use crate::error::{ErrorKind, Result};
 use crate::json::{Fields, records};
@@ -74,7 +75,8 @@ impl Paused {
         Ok(Self {
             reason: stop.reason,
             test: stop.event.mcp_test.as_ref().map(|name| show::test_name(config, name)),
-            exception: Exception::of(config, stop.exception.as_ref()),
+            exception: Exception::of(config, stop.exception.as_ref())
+                .map(|it| it.with_related(config, &spelling, stop.event.mcp_cause.as_ref(), &stop.event.mcp_members)),
             location: stop.frame().map(|frame| Location::of(&spelling, frame)),
             context: stop.frame().and_then(source_context),
             stack: values.changed.is_none().then(|| stack(run, stop, &spelling)),

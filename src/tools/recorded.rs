@@ -1,7 +1,8 @@
 //! Recorded calls as replies show them.
 
+use super::exception::Exception;
 use super::reply;
-use super::show::{self, Exception};
+use super::show;
 use crate::config::Config;
 use crate::json::{Fields, Json, records};
 use crate::ops::observe::Names;

@@ -57,7 +57,7 @@ schemas! {
     bool => Schema::Boolean,
     u64 => Schema::Integer,
     Map<String, Value> => Schema::Map,
-    Exceptions => Schema::choice(["uncaught", "all", "none"]),
+    Exceptions => Schema::choice(["uncaught", "requests", "all", "none"]),
     SuspendPolicy => Schema::choice(["all", "thread"]),
 }
 

@@ -1,8 +1,7 @@
-//! The parts that many replies share: values, changes, exceptions, frames and source, masked and cut to size.
+//! The parts that many replies share: values, changes, frames and source, masked and cut to size.
 
-use super::reply;
 use crate::config::Config;
-use crate::dap::{StackFrame, extension, preview};
+use crate::dap::{StackFrame, preview};
 use crate::error::Result;
 use crate::json::{Fields, Json, records};
 use crate::ops::inspect::changes::{Change, ChangedPath, Comparison, MAX_PATHS};
@@ -17,16 +16,10 @@ const MAX_LOCALS: usize = 40;
 const LOCAL_CHARS: usize = 200;
 const NAME_CHARS: usize = 80;
 const PATH_CHARS: usize = 160;
-const MESSAGE_BYTES: usize = 1500;
 /// What a side of a comparison shows for a variable or a part that it does not have.
 pub const NOT_SET: &str = "(not set)";
 
 records! {
-    pub struct Exception {
-        r#type: String,
-        message: String,
-    }
-
     #[derive(Default)]
     pub struct Exit {
         exit_code: Option<i32>,
@@ -62,16 +55,6 @@ records! {
     pub struct ChangedPaths {
         changed_paths: Fields as unless_empty,
         changed_paths_omitted: usize as unless_empty,
-    }
-}
-
-impl Exception {
-    pub fn of(config: &Config, exception: Option<&extension::Exception>) -> Option<Self> {
-        let extension::Exception { type_name, message } = exception?;
-        Some(Self {
-            r#type: type_name.clone(),
-            message: reply::abridge(&config.masking().text(message), MESSAGE_BYTES),
-        })
     }
 }
 

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::exception::Exception;
 use super::launch::Command;
 use super::place::Where;
 use super::reply::{self, Truncation, Warnings};
 use super::report::RunSummary;
 use super::schema::arguments;
-use super::show::{self, ChangedPaths, Exception};
+use super::show::{self, ChangedPaths};
 use super::subject::{Chosen, Subject};
 use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;

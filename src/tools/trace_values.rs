@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
+use super::exception::Exception;
 use super::launch::Command;
 use super::place::Where;
 use super::reply::Warnings;
 use super::report::{BreakpointOutcome, RunSummary};
 use super::schema::arguments;
-use super::show::Exception;
 use super::{Call, Effect, Tool, breakpoints};
 use crate::adapters::Exceptions;
 use crate::dap::observing::Observe;

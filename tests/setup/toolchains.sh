@@ -248,8 +248,18 @@ if command -v flock >/dev/null; then
     flock 9
 fi
 
-(($#)) || set -- python python314 node20 node22 npm js-debug reference go ruby rspec lldb gdb cc cmake gtest java \
-    jdk21 junit junit4
+for_tests=(
+    python python314 ruby rspec
+    # JavaScript
+    node20 node22 npm js-debug reference
+    # Go
+    go
+    # C, C++ and Rust
+    lldb gdb cc cmake gtest
+    # Java
+    java jdk21 junit junit4
+)
+(($#)) || set -- "${for_tests[@]}"
 missing=()
 for toolchain; do
     if need "$toolchain" 9>&-; then

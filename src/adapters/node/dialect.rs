@@ -31,7 +31,7 @@ impl Dialect for Node {
 
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
         let filter = match mode {
-            Exceptions::Uncaught => "uncaught",
+            Exceptions::Uncaught | Exceptions::Requests => "uncaught",
             Exceptions::All => "all",
             Exceptions::None => "none",
         };

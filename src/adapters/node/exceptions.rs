@@ -104,7 +104,7 @@ impl Target {
             _ if known.hears_all => "all",
             Some(Exceptions::All) if known.has_user_code => "all",
             Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",
-            Some(Exceptions::All | Exceptions::Uncaught) => "uncaught",
+            Some(Exceptions::All | Exceptions::Uncaught | Exceptions::Requests) => "uncaught",
             Some(Exceptions::None) | None => "none",
         };
         if state != std::mem::replace(&mut known.state, state) {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
-use crate::os::{self, Command};
+use crate::os::{self, Addition, Command};
 
 type Sources = &'static [(&'static str, &'static str)];
 
@@ -72,11 +72,10 @@ impl Boot {
         Ok(Self { folder, socket })
     }
 
-    /// Has each Python process that `command` starts load the debugger. `env` is what the launch adds.
-    pub fn preload(&self, command: Command, env: &[(String, String)]) -> Command {
-        let inherited = os::variable(env, "PYTHONPATH").unwrap_or_default();
-        let folders = os::join_path_list([&*self.folder.to_string_lossy(), &inherited]);
-        command.env("PYTHONPATH", folders).env("MCP_DEBUGGER_FIRST", "1")
+    /// Has each Python process load the debugger. With `is_first`, the next one takes itself for the launch's program.
+    pub fn preload(&self, is_first: bool) -> Vec<Addition> {
+        let first = is_first.then(|| Addition::set("MCP_DEBUGGER_FIRST", "1"));
+        first.into_iter().chain([Addition::folder("PYTHONPATH", &self.folder)]).collect()
     }
 
     /// The script that runs a program with the debugger, where Python's options turn [`Self::preload`] off.

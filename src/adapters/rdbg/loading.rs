@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
-use crate::os::{self, Command};
+use crate::os::{self, Addition};
 
 const EXTENSION: &str = concat!(
     include_str!("extension/process.rb"),
@@ -82,25 +82,17 @@ impl Preload {
         Ok(Self { socket: folder.join("dap.sock"), folder })
     }
 
-    /// Has each Ruby process that `command` starts load the extension. `env` is what the launch adds. `rdbg` is the
-    /// executable of a copy of the gem to prefer, and `gems` is a gem home to try last.
-    pub fn apply(
-        &self,
-        command: Command,
-        env: &[(String, String)],
-        rdbg: Option<PathBuf>,
-        gems: Option<PathBuf>,
-    ) -> Command {
-        // RUBYOPT has no quoting, so the folder goes in RUBYLIB.
-        let inherited = os::variable(env, "RUBYLIB").unwrap_or_default();
-        let folders = os::join_path_list([&inherited, &*self.folder.to_string_lossy()]);
-        let options = format!("{} -rmcp_debugger", os::variable(env, "RUBYOPT").unwrap_or_default());
-        command
-            .env("RUBYLIB", folders)
-            .env("RUBYOPT", options.trim_start())
-            .env("MCP_DEBUGGER_RDBG", rdbg.unwrap_or_default())
-            .env("MCP_DEBUGGER_GEMS", gems.unwrap_or_default())
+    /// Has each Ruby process load the extension. `rdbg` is the executable of a copy of the gem to prefer, and `gems` is
+    /// a gem home to try last.
+    pub fn variables(&self, rdbg: Option<PathBuf>, gems: Option<PathBuf>) -> Vec<Addition> {
+        vec![
+            // RUBYOPT has no quoting, so the folder goes in RUBYLIB.
+            Addition::folder("RUBYLIB", &self.folder),
+            Addition::options("RUBYOPT", "-rmcp_debugger"),
+            Addition::set("MCP_DEBUGGER_RDBG", rdbg.unwrap_or_default()),
+            Addition::set("MCP_DEBUGGER_GEMS", gems.unwrap_or_default()),
             // Bundler itself runs undebugged, so it must start the command afresh rather than load it.
-            .env("BUNDLE_DISABLE_EXEC_LOAD", "true")
+            Addition::set("BUNDLE_DISABLE_EXEC_LOAD", "true"),
+        ]
     }
 }

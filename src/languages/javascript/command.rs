@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{EXTENSIONS, INSTALL_NODE};
 use crate::error::{Result, bail, error};
 use crate::languages::{Finished, Launch, Program};
-use crate::os::{self, Command};
+use crate::os::{self, Addition, Command};
 
 /// The launch options that are honoured, under js-debug's names.
 pub const OPTIONS: [&str; 2] = ["runtimeExecutable", "runtimeArgs"];
@@ -55,9 +55,18 @@ pub fn is_source(path: &Path) -> bool {
 
 /// Looks where npm's scripts would too: in each `node_modules/.bin` from `folder` up.
 pub fn find(name: &str, folder: &Path, env: &[(String, String)]) -> Option<PathBuf> {
-    let mut in_project = folder.ancestors().map(|project| project.join("node_modules").join(".bin").join(name));
-    let in_project = if os::has_folder(name) { None } else { in_project.find(|path| os::is_executable(path)) };
-    in_project.or_else(|| os::find_program(name, folder, env))
+    find_in_project(name, folder).or_else(|| os::find_program(name, folder, env))
+}
+
+pub fn find_in_project(name: &str, folder: &Path) -> Option<PathBuf> {
+    let mut candidates = folder.ancestors().map(|project| project.join("node_modules").join(".bin").join(name));
+    if os::has_folder(name) { None } else { candidates.find(|path| os::is_executable(path)) }
+}
+
+/// Makes every Node process load `preload` first.
+pub fn preloading(preload: &Path) -> Addition {
+    let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+    Addition::options("NODE_OPTIONS", &format!("--require \"{quoted}\""))
 }
 
 /// Whether the file's `#!` line names Node.
@@ -135,12 +144,8 @@ pub fn is_restricted(command: &Command, launch: &Launch, node: &Path) -> bool {
 
 /// Makes every Node process under the command load `preload` first, and run on the chosen Node.
 pub fn with_environment(command: Command, launch: &Launch, node: &Path, preload: Option<&Path>) -> Command {
-    let mut command = command.cwd(&launch.common.cwd).envs(&launch.env);
-    if let Some(preload) = preload {
-        let inherited = os::variable(&launch.env, "NODE_OPTIONS").unwrap_or_default();
-        let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-        command = command.env("NODE_OPTIONS", format!("--require \"{quoted}\" {inherited}").trim_end());
-    }
+    let env = os::with_additions(&launch.env, preload.map(preloading).as_slice());
+    let mut command = command.cwd(&launch.common.cwd).envs(&env);
     command.env.push(("MCP_DEBUGGER_NODE_CHILD".into(), None));
     if os::find_program("node", &launch.common.cwd, &launch.env).as_deref() != Some(node) {
         let folders = node.parent().map(Path::to_owned).into_iter().chain(os::search_path(&launch.env));

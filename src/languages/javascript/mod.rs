@@ -8,11 +8,11 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step};
-use super::{Transport, js_debug};
+use super::{Sighting, Transport, js_debug};
 use crate::adapters::node::{Adapter, Attachment, Endpoint, Node, Options};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
-use crate::os::{self, Command};
+use crate::os::{self, Addition, Command};
 
 const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 const PROGRAMS: [&str; 12] =
@@ -105,6 +105,29 @@ impl Language for JavaScript {
             plan.path_map.add(local.unwrap_or_else(|| common.cwd.clone()), remote);
         }
         Ok(plan.into())
+    }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        let common = &launch.common;
+        if wants_js_debug(common) {
+            bail!("js-debug needs Node's own command, without a wrapper. Leave out `adapter`.");
+        }
+        let (adapter, preload) = Adapter::listen(adapter_options(common))?;
+        let mut plan = Plan { variables: vec![command::preloading(&preload)], ..plan(adapter, "launch", common, &[]) };
+        let program = sighting.command.as_ref().map(|words| &words[0]);
+        let folder =
+            program.and_then(|name| command::find_in_project(name, &sighting.folder)?.parent().map(Path::to_owned));
+        plan.variables.extend(folder.map(|folder| Addition::folder("PATH", &folder)));
+        plan.warnings.clear();
+        Ok(plan.into())
+    }
+
+    fn can_join(&self) -> bool {
+        true
+    }
+
+    fn joins_for_free(&self) -> bool {
+        true
     }
 }
 

@@ -7,7 +7,7 @@ use super::start::{self, Built};
 use super::{children, ctest, find};
 use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
-use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
+use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Sighting, Step};
 use crate::os::{self, Command};
 
 const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "c++", "C"];
@@ -62,6 +62,14 @@ impl Language for Cpp {
 
     fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
         start::attach(attach)
+    }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        start::join(launch, sighting)
+    }
+
+    fn can_join(&self) -> bool {
+        true
     }
 }
 

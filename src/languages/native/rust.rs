@@ -8,7 +8,7 @@ use super::find;
 use super::start::{self, Built};
 use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
-use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Step};
+use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Sighting, Step};
 use crate::os::{self, Command};
 
 pub const GET_RUST: &str = "Install Rust from https://rustup.rs, or name a built binary.";
@@ -57,6 +57,14 @@ impl Language for Rust {
 
     fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
         start::attach(attach)
+    }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        start::join(launch, sighting)
+    }
+
+    fn can_join(&self) -> bool {
+        true
     }
 }
 

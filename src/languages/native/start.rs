@@ -10,7 +10,7 @@ use super::children::{self, Children};
 use super::debugger;
 use crate::adapters::native::{self, Ctest, Debuggee, Debugger, Origin};
 use crate::error::{Attempt, Result, bail, error};
-use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Step};
+use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Sighting, Step, Transport, runtimes};
 use crate::os::{self, Command};
 
 /// A built program and how to run it.
@@ -104,6 +104,19 @@ pub fn launch_through(common: &Common, mut launcher: Command, launched: Launched
     Ok(plan.into())
 }
 
+/// Debugs the user's own binaries among the processes of another's launch.
+pub fn join(launch: &Launch, sighting: &Sighting) -> Result<Step> {
+    if let Some(obstacle) = children::obstacle(launch) {
+        bail!("{obstacle}.");
+    }
+    let debugger = debugger::prepare(&launch.common, &[], true)?;
+    let mut plan = Plan { transport: Transport::None, ..debugger::plan_for_children_only(&debugger, None) };
+    let named = sighting.command.as_ref().filter(|words| os::has_folder(&words[0]));
+    let program = named.map(|words| sighting.folder.join(&words[0])).unwrap_or_default();
+    plan.follower = Some(Arc::new(Children::new(debugger, &program, &[], launch.common.stop_on_entry, None)));
+    Ok(plan.into())
+}
+
 pub fn attach(attach: &Attach) -> Result<Step> {
     let (path, origin) = match &attach.to {
         Attachee::Port { .. } => bail!("Native programs are attached by process id, not by port. Give `processId`."),
@@ -141,7 +154,9 @@ fn plan(
 ) -> Result<Plan> {
     let mut blind_spots = vec![];
     let (shown, fix) = (path.display(), binary.how_to_add_debug_info());
-    if !binary.has_debug_info() {
+    if let Some(reason) = runtimes::why_unsupported(&shown.to_string()) {
+        blind_spots.push(reason);
+    } else if !binary.has_debug_info() {
         blind_spots
             .push(format!("{shown} has no debug information, so its lines and variables cannot be found. {fix}"));
     }

@@ -1,5 +1,6 @@
 //! Plans a launch. The command runs as typed; `PYTHONPATH` brings the debugger into each Python process that it starts.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -11,47 +12,74 @@ use super::{follows_children, ignored_options, isolation};
 use crate::adapters::python::{Boot, Python, Settings};
 use crate::dap::RawRequest;
 use crate::error::Result;
-use crate::languages::{Finished, Launch, Plan, Program, Role, Step, Transport};
-use crate::os::{self, Command, Listener};
+use crate::languages::{Finished, Launch, Plan, Program, Role, Sighting, Step, Transport};
+use crate::os::{self, Addition, Command, Listener};
 
 pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
     let Launch { common, env, .. } = launch;
     let Resolved { mut words, interpreter } = resolve(launch)?;
-    let mut debugpy = None;
-    if common.adapter.as_deref() == Some("debugpy") {
-        let usual = || Interpreter::find(None, &common.cwd, &common.cwd, env).map(|found| found.path);
-        match debugpy::find(&interpreter.clone().map_or_else(usual, Ok)?, done)? {
-            Search::Found(folder) => debugpy = Some(folder),
-            Search::Ask(command) => return Ok(Step::Run(command)),
-        }
-    }
-    let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, roots: vec![] };
-    let boot = Boot::write(&common.scratch, &settings, debugpy.as_deref(), follows_children(common))?;
+    let debugpy = match find_debugpy(launch, interpreter.as_deref(), done)? {
+        Some(Search::Ask(command)) => return Ok(Step::Run(command)),
+        Some(Search::Found(folder)) => Some(folder),
+        None => None,
+    };
+    let (boot, mut plan) = listen(launch, debugpy.as_deref(), true)?;
     if interpreter.is_some() {
         words = isolation::with_runner(words, &boot.runner())?;
     }
-
-    let mut command = Command { words, ..Command::default() }.cwd(&common.cwd);
-    if debugpy.is_some() {
-        command = command.env("PYTHONUNBUFFERED", "1");
-    }
-    command = command.envs(env);
-    command = boot.preload(command, env);
-    if let Some(venv) = interpreter.as_deref().and_then(venv_of) {
-        let inherited = os::variable(env, "PATH").unwrap_or_default();
-        let folders = os::join_path_list([&*venv.join("bin").to_string_lossy(), &inherited]);
-        command = command.env("VIRTUAL_ENV", venv).env("PATH", folders);
-    }
-
-    let transport = Transport::Accept(Listener::local(&boot.socket)?);
-    let dialect = match debugpy {
-        Some(_) => Python::on_debugpy(Some(boot.folder), settings),
-        None => Python::on_own_engine(Some(boot.folder)),
-    };
-    let mut plan = Plan::new(Arc::new(dialect), transport, RawRequest::new("launch", json!({})));
+    plan.variables.extend(activation(interpreter.as_deref()));
+    let env = os::with_additions(env, &std::mem::take(&mut plan.variables));
     plan.runtime = interpreter.map(|path| path.to_string_lossy().into_owned());
     plan.warnings = ignored_options(common, &["module", "python", "pythonPath", "subProcess"]);
-    Ok(plan.with(Role::Program, command).into())
+    Ok(plan.with(Role::Program, Command { words, ..Command::default() }.cwd(&common.cwd).envs(&env)).into())
+}
+
+/// A command that names Python finds the project's venv, as it would without the wrapper.
+pub fn join(launch: &Launch, sighting: &Sighting, done: &[Finished]) -> Result<Step> {
+    let by_name = sighting.command.as_ref().filter(|words| !os::has_folder(&words[0]));
+    let interpreter =
+        by_name.and_then(|_| Interpreter::find(None, &sighting.folder, &launch.common.cwd, &launch.env).ok());
+    let interpreter = interpreter.filter(|found| found.chosen).map(|found| found.path);
+    let debugpy = match find_debugpy(launch, interpreter.as_deref(), done)? {
+        Some(Search::Ask(command)) => return Ok(Step::Run(command)),
+        Some(Search::Found(folder)) => Some(folder),
+        None => None,
+    };
+    let (_, mut plan) = listen(launch, debugpy.as_deref(), launch.common.stop_on_entry)?;
+    plan.variables.extend(activation(interpreter.as_deref()));
+    Ok(plan.into())
+}
+
+/// `None` if the launch does not ask for debugpy.
+fn find_debugpy(launch: &Launch, interpreter: Option<&Path>, done: &[Finished]) -> Result<Option<Search>> {
+    let Launch { common, env, .. } = launch;
+    if common.adapter.as_deref() != Some("debugpy") {
+        return Ok(None);
+    }
+    let usual = || Interpreter::find(None, &common.cwd, &common.cwd, env).map(|found| found.path);
+    debugpy::find(&interpreter.map_or_else(usual, |path| Ok(path.to_owned()))?, done).map(Some)
+}
+
+/// A plan without a program, whose `variables` have Python processes call.
+fn listen(Launch { common, env, .. }: &Launch, debugpy: Option<&Path>, is_first: bool) -> Result<(Boot, Plan)> {
+    let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, roots: vec![] };
+    let boot = Boot::write(&common.scratch, &settings, debugpy, follows_children(common))?;
+    let dialect = match debugpy {
+        Some(_) => Python::on_debugpy(Some(boot.folder.clone()), settings),
+        None => Python::on_own_engine(Some(boot.folder.clone())),
+    };
+    let transport = Transport::Accept(Listener::local(&boot.socket)?);
+    let mut plan = Plan::new(Arc::new(dialect), transport, RawRequest::new("launch", json!({})));
+    plan.variables = boot.preload(is_first);
+    if debugpy.is_some() && os::given_variable(env, "PYTHONUNBUFFERED").is_none() {
+        plan.variables.push(Addition::set("PYTHONUNBUFFERED", "1"));
+    }
+    Ok((boot, plan))
+}
+
+fn activation(interpreter: Option<&Path>) -> Vec<Addition> {
+    let activate = |venv: &Path| vec![Addition::set("VIRTUAL_ENV", venv), Addition::folder("PATH", &venv.join("bin"))];
+    interpreter.and_then(venv_of).map(activate).unwrap_or_default()
 }
 
 fn resolve(Launch { common, program, env }: &Launch) -> Result<Resolved> {

@@ -9,7 +9,7 @@ mod launch;
 
 use std::path::Path;
 
-use super::{About, Attach, Common, Finished, Install, Language, Launch, Probe, Step};
+use super::{About, Attach, Common, Finished, Install, Language, Launch, Probe, Sighting, Step};
 use crate::error::Result;
 
 /// Keys of an editor's configuration that ask for nothing, or for what always happens here.
@@ -51,6 +51,18 @@ impl Language for Python {
 
     fn attach(&self, attach: &Attach, _: &[Finished]) -> Result<Step> {
         attach::plan(attach)
+    }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, done: &[Finished]) -> Result<Step> {
+        launch::join(launch, sighting, done)
+    }
+
+    fn can_join(&self) -> bool {
+        true
+    }
+
+    fn joins_for_free(&self) -> bool {
+        true
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::adapters::Exceptions;
-use crate::dap::extension::Exception;
+use crate::dap::extension::{Exception, Related};
 use crate::dap::observing::{Observe, TestState};
 use crate::dap::requests::Flush;
 use crate::dap::{StackFrame, Variable};
@@ -33,6 +33,8 @@ pub type Launcher<'a> = dyn Fn(Observe, Exceptions, Instant) -> Result<OneShotRu
 pub struct Failure {
     pub test: Option<String>,
     pub exception: Option<Exception>,
+    pub cause: Option<Related>,
+    pub members: Vec<Related>,
     /// The user's frames, innermost first.
     pub frames: Vec<StackFrame>,
     pub locals: Vec<Variable>,
@@ -119,7 +121,15 @@ fn note(run: &Run, context: &Context, stop: &Arc<Stop>, wanted: &str, failures: 
     let is_named = test.as_ref().is_some_and(|name| !wanted.is_empty() && name.ends_with(wanted));
     let has_room = failures.iter().filter(|failure| is_wanted(&failure.test)).count() < MAX_READ_FAILURES;
     let locals = if is_named || (has_room && is_wanted(&test)) { locals(run, context, stop) } else { vec![] };
-    failures.push(Failure { test, exception: stop.exception.clone(), frames: user_frames(stop), locals });
+    let (cause, members) = (stop.event.mcp_cause.clone(), stop.event.mcp_members.clone());
+    failures.push(Failure {
+        test,
+        exception: stop.exception.clone(),
+        cause,
+        members,
+        frames: user_frames(stop),
+        locals,
+    });
     context.check()
 }
 
@@ -152,7 +162,7 @@ fn look_last(run: &Run, context: &Context) -> Result<Option<Failure>> {
     context.check()?;
     let Ok(stop) = run.read(State::current_stop) else { return Ok(None) };
     let test = run.read(|state| only_running_test(state.observations()));
-    Ok(Some(Failure { test, exception: None, frames: user_frames(&stop), locals: locals(run, context, &stop) }))
+    Ok(Some(Failure { test, frames: user_frames(&stop), locals: locals(run, context, &stop), ..Failure::default() }))
 }
 
 /// The test that `part` names: by its whole name, else its end, else any part. Among equals, one that failed comes first.

@@ -50,7 +50,7 @@ fn spawn(run: &Arc<Run>, link: &AdapterLink, role: Role, arguments: Value) -> Re
         env: env.unwrap_or_default().into_iter().collect(),
         ..Command::default()
     };
-    Ok(dap::to_body(&ProcessId { process_id: Some(run.spawn(role, &command, &link.dialect)?) }))
+    Ok(dap::to_body(&ProcessId { process_id: Some(run.spawn(role, &command, std::slice::from_ref(&link.dialect))?) }))
 }
 
 fn name_caller(run: &Run, arguments: Value) -> Result<Value> {

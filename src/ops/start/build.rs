@@ -1,25 +1,77 @@
-//! Asks the language for its plan, and runs the builds that it wants first.
+//! Asks the languages of a run for their plans, and runs the builds that they want first.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crossbeam_channel::bounded;
+use serde_json::Map;
 
 use crate::error::{Attempt, Result, bail};
-use crate::languages::{Attach, Common, Finished, Launch, Plan, Step};
+use crate::languages::{self, Attach, Common, Finished, Guest, Language, Launch, Plan, Step};
 use crate::os::{self, Command, Drain};
-use crate::session::{Origin, Recipe, Run, Session};
+use crate::session::{Origin, Recipe, Run, Seat, Session};
 use crate::sync::{self, lock};
 
 const MAX_STEPS: usize = 256;
 const MAX_TIME: Duration = Duration::from_secs(3600);
 const MAX_OUTPUT: usize = 32 << 20;
 
-pub fn plan(session: &Session, run: &Run) -> Result<Plan> {
+/// The plan of the launch's own language, and those of the guests.
+pub struct Plans {
+    pub host: (Plan, Seat),
+    pub guests: Vec<(Plan, Seat)>,
+}
+
+pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
+    let (host, common) = (&*session.language, common(session, &run.recipe, &run.scratch));
+    let mut launch = match run.recipe.origin.clone() {
+        Origin::Launch { program, env, .. } => Launch { common, program, env },
+        Origin::Attach { to, source_paths, path_mappings, timeout } => {
+            let attach = Attach { common, to, source_paths, path_mappings, timeout };
+            let mut plan = take_steps(run, |done| host.attach(&attach, done))?;
+            attach.path_mappings.iter().for_each(|(local, remote)| plan.path_map.add(local, remote));
+            return Ok(Plans { host: (plan, seat(host, false, &[])), guests: vec![] });
+        }
+    };
+    let all = &run.environment.languages;
+    let invited = if run.recipe.no_debug { vec![] } else { languages::guests(all, host, &launch) };
+    let mut joined = vec![];
+    for Guest { language, sighting, is_needed } in invited {
+        let about = language.about();
+        let adapter = launch.common.adapter.clone().filter(|_| languages::share_debuggers(&*language, host));
+        let common = Common { adapter, executable: None, options: Map::new(), ..launch.common.clone() };
+        let common = Common { stop_on_entry: common.stop_on_entry && host.is_wrapper(), ..common };
+        let as_guest = Launch { common, ..launch.clone() };
+        match take_steps(run, |done| language.join(&as_guest, &sighting, done)) {
+            Ok(plan) => {
+                launch.env = os::with_additions(&launch.env, &plan.variables);
+                joined.push((plan, language.clone()));
+            }
+            Err(cause) if is_needed => {
+                run.update(|state| state.add_blind_spot(&format!("{} runs undebugged: {cause}", about.display_name)));
+            }
+            Err(cause) => log::debug!("{} does not join: {cause}", about.id),
+        }
+    }
+    let others = if joined.is_empty() { &[] } else { &all[..] };
+    Ok(Plans {
+        host: (take_steps(run, |done| host.launch(&launch, done))?, seat(host, false, others)),
+        guests: joined.into_iter().map(|(plan, language)| (plan, seat(&*language, true, others))).collect(),
+    })
+}
+
+fn seat(language: &dyn Language, is_guest: bool, all: &[Arc<dyn Language>]) -> Seat {
+    let about = language.about();
+    let others = all.iter().filter(|other| !languages::share_debuggers(&***other, language));
+    let extensions = others.flat_map(|other| other.about().extensions).filter(|it| !about.extensions.contains(it));
+    Seat { language: about.id.to_owned(), is_guest, foreign_extensions: extensions.map(str::to_owned).collect() }
+}
+
+fn take_steps(run: &Run, next_step: impl Fn(&[Finished]) -> Result<Step>) -> Result<Plan> {
     let mut done = vec![];
     while done.len() < MAX_STEPS {
-        match next_step(session, &run.recipe, &run.scratch, &done)? {
+        match next_step(&done)? {
             Step::Run(command) => done.push(run_to_end(run, &command)?),
             Step::Start(plan) => return Ok(*plan),
         }
@@ -29,14 +81,18 @@ pub fn plan(session: &Session, run: &Run) -> Result<Plan> {
 
 /// The commands that a launch would begin with. What follows a build cannot be known without running it.
 pub fn dry_run(session: &Session, recipe: &Recipe) -> Result<Vec<Command>> {
-    Ok(match next_step(session, recipe, os::PrivateDir::new()?.path(), &[])? {
-        Step::Run(command) => vec![command],
-        Step::Start(plan) => plan.processes.into_iter().map(|(_, command)| command).collect(),
-    })
+    let Origin::Launch { program, env, .. } = recipe.origin.clone() else { return Ok(vec![]) };
+    let scratch = os::PrivateDir::new()?;
+    Ok(
+        match session.language.launch(&Launch { common: common(session, recipe, scratch.path()), program, env }, &[])? {
+            Step::Run(command) => vec![command],
+            Step::Start(plan) => plan.processes.into_iter().map(|(_, command)| command).collect(),
+        },
+    )
 }
 
-fn next_step(session: &Session, recipe: &Recipe, scratch: &Path, done: &[Finished]) -> Result<Step> {
-    let common = Common {
+fn common(session: &Session, recipe: &Recipe, scratch: &Path) -> Common {
+    Common {
         cwd: recipe.cwd.clone(),
         executable: session.executable.clone(),
         adapter: session.adapter.clone(),
@@ -48,12 +104,6 @@ fn next_step(session: &Session, recipe: &Recipe, scratch: &Path, done: &[Finishe
         scratch: scratch.to_owned(),
         stand_in: session.environment.config.stand_in.clone(),
         observe: recipe.observe.clone(),
-    };
-    match recipe.origin.clone() {
-        Origin::Launch { program, env, .. } => session.language.launch(&Launch { common, program, env }, done),
-        Origin::Attach { to, source_paths, timeout } => {
-            session.language.attach(&Attach { common, to, source_paths, timeout }, done)
-        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::adapters::Dialect;
 use crate::error::{Attempt, Error, Result, bail};
 use crate::languages::{Follower, Plan, Role, Transport};
 use crate::os::{self, Acceptor, Command, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, SpawnGate, Status};
-use crate::session::{AdapterLink, Context, Ending, ProcessName, Run, Stage, State, TargetId};
+use crate::session::{AdapterLink, Context, Ending, ProcessName, Run, Seat, Stage, State, TargetId};
 use crate::sync::{self, lock};
 
 const TIME_TO_DETACH: Duration = Duration::from_secs(1);
@@ -20,9 +20,15 @@ const TIME_TO_DETACH: Duration = Duration::from_secs(1);
 const SECOND_LOOK: Duration = Duration::from_secs(1);
 const SLIPPED_AWAY: &str = "it was killed or woken by a signal before its debugger had attached.";
 
+pub struct Following {
+    pub follower: Arc<dyn Follower>,
+    pub seat: Seat,
+}
+
 struct ChildTracker {
     gate: SpawnGate,
-    follower: Arc<dyn Follower>,
+    /// The first that wants a process gets it.
+    followers: Vec<Following>,
     program: u32,
     /// The program has no adapter of its own, so the launch stands or falls with the first child's.
     gives_root: bool,
@@ -53,13 +59,13 @@ enum Progress {
 pub fn spawn_and_track(
     run: &Arc<Run>,
     command: &Command,
-    dialect: &Arc<dyn Dialect>,
-    follower: Arc<dyn Follower>,
+    dialects: &[Arc<dyn Dialect>],
+    followers: Vec<Following>,
     gives_root: bool,
 ) -> Result<()> {
-    let (program, exit, gate) = run.spawn_unawaited(Role::Program, command, dialect)?;
+    let (program, exit, gate) = run.spawn_unawaited(Role::Program, command, dialects)?;
     let Some(gate) = gate else { return run.await_exit(Role::Program, || exit.wait()) };
-    let tracker = Arc::new(ChildTracker { gate, follower, program, gives_root, children: Mutex::default() });
+    let tracker = Arc::new(ChildTracker { gate, followers, program, gives_root, children: Mutex::default() });
     let (awaiting, awaited) = (tracker.clone(), run.clone());
     run.await_exit(Role::Program, move || awaiting.await_children(&awaited, exit.wait()))?;
     let run = Arc::downgrade(run);
@@ -103,13 +109,22 @@ impl ChildTracker {
         }
     }
 
+    fn plan(&self, pid: u32) -> Result<Option<(Plan, Seat)>> {
+        for Following { follower, seat } in &self.followers {
+            if let Some(plan) = follower.plan(pid)? {
+                return Ok(Some((plan, seat.clone())));
+            }
+        }
+        Ok(None)
+    }
+
     /// `false` if the process is not one to debug.
     fn start_adapter(self: &Arc<Self>, run: &Arc<Run>, process: &HeldProcess, earlier: &[Child]) -> Result<bool> {
         let (pid, index) = (process.pid, earlier.len());
         if run.recipe.no_debug && !(self.gives_root && index == 0) {
             return Ok(false);
         }
-        let Some(plan) = self.follower.plan(pid)? else { return Ok(false) };
+        let Some(plan) = self.plan(pid)? else { return Ok(false) };
         let alive = earlier.iter().filter(|child| os::is_alive(child.pid)).count();
         if index >= MAX_CHILDREN_IN_ALL || alive >= MAX_CHILDREN_AT_ONCE {
             bail!("at most {MAX_CHILDREN_AT_ONCE} are debugged at once, and {MAX_CHILDREN_IN_ALL} in a run.");
@@ -122,7 +137,7 @@ impl ChildTracker {
         Ok(true)
     }
 
-    fn adopt(&self, run: &Arc<Run>, pid: u32, index: usize, plan: Plan) {
+    fn adopt(&self, run: &Arc<Run>, pid: u32, index: usize, plan: (Plan, Seat)) {
         let mut attempt = Attachment::default();
         let attached = sync::contain(|| attempt.attach(run, pid, plan));
         let mut children = lock(&self.children);
@@ -159,7 +174,7 @@ impl ChildTracker {
         };
         let mut news = Some(format!("The program has exited with {how}. The run lasts until its children have ended."));
         let mut is_users = |pid| {
-            let is_users = matches!(self.follower.plan(pid), Ok(Some(_)));
+            let is_users = matches!(self.plan(pid), Ok(Some(_)));
             if is_users && let Some(news) = news.take() {
                 run.update(|state| state.warn(news));
             }
@@ -189,7 +204,7 @@ impl ChildTracker {
 /// Waits until the first child to be debugged is under way. A launcher may also run only scripts, or those first.
 pub fn await_root(run: &Run, deadline: Instant) -> Result<()> {
     let is_greeted = |state: &State| {
-        state.targets_so_far() > 0 && state.target(TargetId::ROOT).is_none_or(|root| root.has_reached(Stage::Ready))
+        state.has_had_root() && state.target(TargetId::ROOT).is_none_or(|root| root.has_reached(Stage::Ready))
     };
     run.wait_until(&Context::default(), deadline, &mut |state| is_greeted(state) || state.is_over()).map(drop)
 }
@@ -202,11 +217,11 @@ struct Attachment {
 }
 
 impl Attachment {
-    fn attach(&mut self, run: &Arc<Run>, pid: u32, plan: Plan) -> Result<()> {
+    fn attach(&mut self, run: &Arc<Run>, pid: u32, (plan, seat): (Plan, Seat)) -> Result<()> {
         let (start, dialect) = (plan.request.clone(), plan.dialect.clone());
         let name = os::executable_of(pid).unwrap_or_default().display().to_string();
         let deadline = Instant::now() + handshake::CHILD_TIMEOUT;
-        let id = self.connect(run, plan, deadline)?;
+        let id = self.connect(run, plan, seat, deadline)?;
         self.target = Some(id);
         run.update(|state| state.target_mut(id).map(|target| target.name_process(ProcessName { pid, name })));
         handshake::greet(run, id, &start, deadline).map_err(|cause| Error::new(dialect.explain(cause.to_string())))?;
@@ -214,11 +229,11 @@ impl Attachment {
         Ok(())
     }
 
-    fn connect(&mut self, run: &Arc<Run>, plan: Plan, deadline: Instant) -> Result<TargetId> {
+    fn connect(&mut self, run: &Arc<Run>, plan: Plan, seat: Seat, deadline: Instant) -> Result<TargetId> {
         let Some((_, command)) = plan.processes.first() else { bail!("its plan has no adapter.") };
         let child = run.tree.spawn(command)?;
         self.adapter = Some(child.exit);
-        let link = Arc::new(AdapterLink { dialect: plan.dialect, path_map: plan.path_map, dialer: None });
+        let link = Arc::new(AdapterLink { dialect: plan.dialect, path_map: plan.path_map, dialer: None, seat });
         let Transport::Accept(listener) = plan.transport else {
             run.take_notes(vec![child.stderr])?;
             return run.connect_pipes(link, child.stdout, child.stdin);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
 
+use crate::adapters::Exceptions;
 use crate::dap::requests::{ConfigurationDone, Initialize, SetExceptionBreakpoints, StartObserving};
 use crate::dap::{Capability, RawRequest};
 use crate::error::{Error, Result, bail};
@@ -62,6 +63,11 @@ pub fn greet(run: &Run, target: TargetId, start: &RawRequest, deadline: Instant)
         if let Err(cause) = run.ask(context, target, &request) {
             run.update(|state| state.warn(format!("Exceptions may not stop the program: {cause}")));
         }
+    }
+    if run.recipe.exceptions == Exceptions::Requests && !dialect.profile().sees_requests {
+        run.update(|state| {
+            state.warn(format!("{name} cannot tell a failed request, so `requests` acts as `uncaught`."))
+        });
     }
     if dialect.profile().program_listens {
         let ports = run.tree.activity(None).listening;

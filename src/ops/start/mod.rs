@@ -3,6 +3,7 @@
 pub(super) mod adapter_requests;
 mod build;
 mod children;
+mod guests;
 mod handshake;
 mod transport;
 
@@ -11,12 +12,15 @@ use std::time::{Duration, Instant};
 
 pub use build::dry_run;
 
+use self::build::Plans;
+use self::children::Following;
 use super::worker;
 use crate::error::{Error, Result};
 use crate::languages::{Attachee, Plan, Role, Transport};
 use crate::session::{AdapterLink, Context, Ending, Origin, Recipe, Run, Session, State, TargetId};
 use crate::sync;
 
+const NO_GATE: &str = "Compiled programs of another language run undebugged when this program starts them.";
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long the program's exit may lag behind the closing of a connection that was inside it.
 const EXIT_LAG: Duration = Duration::from_secs(1);
@@ -38,7 +42,7 @@ pub fn start(session: &Arc<Session>, recipe: Recipe) -> Result<Arc<Run>> {
 fn fail(run: &Run, cause: &Error) {
     let may_have_exited = run.read(|state| {
         let lifecycle = state.lifecycle();
-        lifecycle.owns_program() && !lifecycle.has_adapter_process() && state.targets().next().is_none()
+        lifecycle.owns_program() && !lifecycle.has_adapter_process() && state.target(TargetId::ROOT).is_none()
     });
     if may_have_exited {
         let _ = run.wait_until(&Context::default(), Instant::now() + EXIT_LAG, &mut State::is_over);
@@ -47,17 +51,20 @@ fn fail(run: &Run, cause: &Error) {
 }
 
 fn plan_and_bring_up(session: &Session, run: &Arc<Run>) -> Result<()> {
-    let plan = build::plan(session, run)?;
-    let dialect = plan.dialect.clone();
-    bring_up(run, plan).map_err(|cause| Error::of_kind(cause.kind(), dialect.explain(cause.to_string())))
+    let plans = build::plan(session, run)?;
+    let dialect = plans.host.0.dialect.clone();
+    bring_up(run, plans).map_err(|cause| Error::of_kind(cause.kind(), dialect.explain(cause.to_string())))
 }
 
-fn bring_up(run: &Arc<Run>, plan: Plan) -> Result<()> {
-    let Plan { dialect, processes, transport, mut request, runtime, warnings, path_map, follower } = plan;
+fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests }: Plans) -> Result<()> {
     run.update(|state| {
-        state.lifecycle_mut().set_runtime(runtime);
-        warnings.into_iter().for_each(|warning| state.warn(warning));
+        for plan in guests.iter().map(|(plan, _)| plan).chain([&plan]) {
+            plan.warnings.iter().for_each(|warning| state.warn(warning.clone()));
+            plan.blind_spots.iter().for_each(|reason| state.add_blind_spot(reason));
+        }
     });
+    let Plan { dialect, processes, transport, mut request, runtime, path_map, follower, .. } = plan;
+    run.update(|state| state.lifecycle_mut().set_runtime(runtime));
     let timeout = match &run.recipe.origin {
         Origin::Launch { stdin, .. } => {
             if let Some(text) = stdin {
@@ -73,24 +80,36 @@ fn bring_up(run: &Arc<Run>, plan: Plan) -> Result<()> {
         }
     };
     let deadline = Instant::now() + timeout;
-    let link = Arc::new(AdapterLink { dialect, path_map, dialer: transport::dialer_of(&transport) });
-    let is_launcher = matches!(transport, Transport::FirstChild);
-    for (role, command) in &processes {
-        if matches!(transport, Transport::Stdio) && *role == Role::Adapter {
-            run.spawn_connected(command, link.clone())?;
-        } else if let Some(follower) = follower.clone().filter(|_| command.holds_children) {
-            children::spawn_and_track(run, command, &link.dialect, follower, is_launcher)?;
+    let mut dialects = vec![dialect.clone()];
+    let mut followers = vec![];
+    for (plan, seat) in guests {
+        dialects.push(plan.dialect.clone());
+        followers.extend(guests::ready(run, plan, seat, deadline)?);
+    }
+    let has_guest_followers = !followers.is_empty();
+    followers.extend(follower.map(|follower| Following { follower, seat: seat.clone() }));
+    let link = Arc::new(AdapterLink { dialect, path_map, dialer: transport::dialer_of(&transport), seat });
+    let (is_launcher, has_root) = (matches!(transport, Transport::FirstChild), !matches!(transport, Transport::None));
+    for (role, mut command) in processes {
+        command.holds_children |= has_guest_followers && role == Role::Program && !command.held;
+        if matches!(transport, Transport::Stdio) && role == Role::Adapter {
+            run.spawn_connected(&command, link.clone())?;
+        } else if command.holds_children {
+            children::spawn_and_track(run, &command, &dialects, std::mem::take(&mut followers), is_launcher)?;
         } else {
-            let pid = run.spawn(*role, command, &link.dialect)?;
+            let pid = run.spawn(role, &command, &dialects)?;
             if command.held {
                 request.set_process_id(pid);
             }
         }
     }
+    if followers.iter().any(|following| following.seat.is_guest) {
+        run.update(|state| state.add_blind_spot(NO_GATE));
+    }
     transport::open_root(run, &link, transport, &request, deadline)?;
     if is_launcher {
         children::await_root(run, deadline)?;
-    } else {
+    } else if has_root {
         handshake::greet(run, TargetId::ROOT, &request, deadline.max(Instant::now() + timeout / 2))?;
     }
     run.update(|state| state.lifecycle_mut().go_live());

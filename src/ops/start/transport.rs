@@ -16,7 +16,7 @@ pub fn dialer_of(transport: &Transport) -> Option<Dialer> {
     match transport {
         Transport::Connect { address, .. } => Some(Dialer::Socket(address.clone())),
         Transport::Builtin(adapter) => Some(Dialer::Builtin(adapter.clone())),
-        Transport::Stdio | Transport::Accept(_) | Transport::FirstChild => None,
+        Transport::Stdio | Transport::Accept(_) | Transport::FirstChild | Transport::None => None,
     }
 }
 
@@ -38,7 +38,7 @@ pub fn open_root(
         Transport::Accept(listener) => {
             let (accepting, link, for_children) = (run.clone(), link.clone(), request.for_child());
             run.keep(Acceptor::start(listener, move |stream| admit(&accepting, &link, stream, &for_children))?);
-            await_adapter(&mut |state| state.targets_so_far() > 0)?;
+            await_adapter(&mut State::has_had_root)?;
         }
         Transport::Connect { ready: Some(ready), .. } => {
             await_adapter(&mut |state| state.transcript().has_said(&ready))?
@@ -64,11 +64,11 @@ pub fn dial(run: &Arc<Run>, link: &Arc<AdapterLink>, dialer: &Dialer, deadline: 
     run.connect_stream(link.clone(), stream)
 }
 
-fn admit(run: &Arc<Run>, link: &Arc<AdapterLink>, stream: Stream, request: &RawRequest) {
+pub fn admit(run: &Arc<Run>, link: &Arc<AdapterLink>, stream: Stream, request: &RawRequest) {
     if !run.tree.admits(&stream) {
         return log::warn!("refused a debugger connection from a process that is not ours");
     }
-    let is_root = run.read(|state| state.targets_so_far() == 0);
+    let is_root = !link.seat.is_guest && !run.read(State::has_had_root);
     // A process whose connection is dropped runs on undebugged, and must not pass for one that hit no breakpoint.
     match run.connect_stream(link.clone(), stream) {
         Ok(_) if is_root => {}

@@ -4,9 +4,10 @@ use super::steer::{self, Course};
 use super::{breakpoints, hits};
 use crate::adapters::{Evidence, Verdict};
 use crate::dap::Stopped;
-use crate::dap::extension::Exception;
+use crate::dap::extension::{Exception, Related};
 use crate::dap::requests::{GetExceptionInfo, ResumeKind};
 use crate::ops::inspect::{hang, stack};
+use crate::os::PathMap;
 use crate::session::{Arrival, Conclusion, Context, Halt, Reason, Run, Stop, TargetId};
 use crate::text;
 
@@ -84,6 +85,9 @@ fn judge(run: &Run, context: &Context, halt: &Halt, event: Stopped) -> Judged {
     let reason = reason_of(&event, halt);
     let mut stop = Stop::new(halt.target, halt.dialect.clone(), thread, reason, event);
     stack::fill(run, context, &mut stop);
+    if let Ok(link) = run.link_of(halt.target) {
+        stop.event.mcp_cause.iter_mut().chain(&mut stop.event.mcp_members).for_each(|it| localize(&link.path_map, it));
+    }
     if reason == Reason::Exception && halt.has_exception_info {
         stop.info = run.ask(context, halt.target, &GetExceptionInfo { thread_id: thread }).ok();
     }
@@ -113,6 +117,11 @@ fn judge(run: &Run, context: &Context, halt: &Halt, event: Stopped) -> Judged {
         stack::select_user_frame(run, context, &mut stop);
     }
     Judged { stop, is_shown }
+}
+
+fn localize(path_map: &PathMap, related: &mut Related) {
+    related.file = related.file.as_ref().map(|file| path_map.to_local(file.as_ref()));
+    related.cause.as_deref_mut().into_iter().chain(&mut related.members).for_each(|it| localize(path_map, it));
 }
 
 fn reason_of(event: &Stopped, halt: &Halt) -> Reason {

@@ -104,8 +104,12 @@ impl Ports {
 pub struct State {
     lifecycle: Lifecycle,
     targets: BTreeMap<TargetId, Target>,
-    /// How many targets there have been. No id is used twice.
-    targets_so_far: u64,
+    /// The first target of the launch's own language is the root.
+    has_had_root: bool,
+    /// How many others there have been. No id is used twice.
+    others_so_far: u64,
+    /// How many of those were hubs.
+    hubs: u64,
     stops: Stops,
     breakpoints: Breakpoints,
     handles: Handles,
@@ -123,7 +127,9 @@ impl State {
         Self {
             lifecycle: Lifecycle::default(),
             targets: BTreeMap::new(),
-            targets_so_far: 0,
+            has_had_root: false,
+            others_so_far: 0,
+            hubs: 0,
             stops: Stops::default(),
             breakpoints: Breakpoints::default(),
             handles: Handles::new(ids),
@@ -218,8 +224,21 @@ impl State {
         self.targets().filter(|target| target.has_reached(Stage::Configurable))
     }
 
+    pub fn has_had_root(&self) -> bool {
+        self.has_had_root
+    }
+
+    /// Without hubs.
     pub fn targets_so_far(&self) -> u64 {
-        self.targets_so_far
+        u64::from(self.has_had_root) + self.others_so_far - self.hubs
+    }
+
+    /// The target is a guest's connection that only announces others, so it stays for the whole run.
+    pub fn mark_hub(&mut self, id: TargetId) {
+        if let Some(target) = self.targets.get_mut(&id) {
+            target.is_hub = true;
+            self.hubs += 1;
+        }
     }
 
     pub fn is_over(&self) -> bool {
@@ -350,8 +369,13 @@ impl State {
         if self.targets.len() >= MAX_TARGETS {
             bail!("More than {MAX_TARGETS} processes cannot be debugged at once.");
         }
-        let id = TargetId(self.targets_so_far);
-        self.targets_so_far += 1;
+        let mut id = TargetId::ROOT;
+        if self.has_had_root || link.seat.is_guest {
+            self.others_so_far += 1;
+            id = TargetId(self.others_so_far);
+        } else {
+            self.has_had_root = true;
+        }
         self.targets.insert(id, Target::new(id, link, outbox, tasks));
         Ok(id)
     }

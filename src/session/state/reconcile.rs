@@ -7,11 +7,10 @@ use serde::de::IgnoredAny;
 
 use super::wire::Purpose;
 use super::{Breakpoints, Stage, State, Target, TargetId};
-use crate::adapters::Dialect;
 use crate::dap::extension::Fact;
 use crate::dap::requests::{SetBreakpoints, SetFunctionBreakpoints};
 use crate::dap::{Capability, Request, Source, WantedBreakpoint};
-use crate::session::{Breakpoint, Pending, Place};
+use crate::session::{AdapterLink, Breakpoint, Pending, Place};
 
 /// What one request replaces: all the function breakpoints, or those of one file.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -79,7 +78,7 @@ impl State {
 
 /// Also brings the target's bindings up to date.
 fn changed_batches(target: &mut Target, breakpoints: &Breakpoints) -> BTreeMap<Slot, Batch> {
-    let (mut batches, judges) = wanted_batches(breakpoints, &**target.dialect());
+    let (mut batches, judges) = wanted_batches(breakpoints, &target.link);
     target.bindings.retain(|key, _| judges.contains_key(key));
     for (key, judge) in judges {
         target.bindings.entry(key).or_insert(Binding { judge, ids: vec![] }).judge = judge;
@@ -104,10 +103,11 @@ fn send(target: &mut Target, slot: Slot, batch: Batch) -> Pending<IgnoredAny> {
     target.send_for(purpose, request).typed()
 }
 
-fn wanted_batches(breakpoints: &Breakpoints, dialect: &dyn Dialect) -> (BTreeMap<Slot, Batch>, HashMap<u64, Judge>) {
+fn wanted_batches(breakpoints: &Breakpoints, link: &AdapterLink) -> (BTreeMap<Slot, Batch>, HashMap<u64, Judge>) {
     let mut places: BTreeMap<_, Vec<&Breakpoint>> = BTreeMap::new();
     for breakpoint in breakpoints.all() {
         let place = match &breakpoint.place {
+            Place::Line(line) if !link.seat.takes(&line.real) => continue,
             Place::Line(line) => (Slot::File(line.real.clone()), Some(line.number), None),
             Place::Function(name) => (Slot::Functions, None, Some(name.as_str())),
         };
@@ -124,7 +124,7 @@ fn wanted_batches(breakpoints: &Breakpoints, dialect: &dyn Dialect) -> (BTreeMap
         };
         let mut left_to_core = vec![];
         for breakpoint in sharers {
-            match dialect.apply_rule(&breakpoint.rule()) {
+            match link.dialect.apply_rule(&breakpoint.rule()) {
                 None if can_fire_again(breakpoints, breakpoint) => left_to_core.push(breakpoint),
                 None => {}
                 rule => add(WantedBreakpoint { rule, ..bare.clone() }, vec![breakpoint.key], Judge::Adapter),

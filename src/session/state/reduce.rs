@@ -116,7 +116,7 @@ impl State {
             Event::Process { pid, name, is_main } => {
                 target.name_process(ProcessName { pid, name });
                 // js-debug's root only starts the others, and never says that it has ended.
-                if is_main {
+                if is_main && !target.link.seat.is_guest {
                     self.targets.values_mut().for_each(|target| target.is_main = target.id == id);
                 }
             }
@@ -128,6 +128,7 @@ impl State {
                 self.lifecycle.program_exited(status);
             }
             Event::Exited(_) => {}
+            Event::Terminated { .. } if target.is_hub => {}
             Event::Terminated { dismiss } => {
                 target.terminated = true;
                 self.on_terminated(id, dismiss);
@@ -192,7 +193,7 @@ impl State {
         if matches!(self.lifecycle.ending(), None | Some(Ending::Finished)) {
             self.lifecycle.program_exited(Some(status));
         }
-        if self.targets_so_far == 0 && !self.is_over() {
+        if self.targets_so_far() == 0 && !self.is_over() {
             self.add_blind_spot("The program ended before a debugger had joined it, so nothing could have stopped it.");
         }
         self.begin_ending(Ending::Finished);
@@ -200,7 +201,7 @@ impl State {
 
     /// Once the adapter has connected, the end of its connection tells whether this was a fault.
     fn on_adapter_exit(&mut self, status: &Status) {
-        if self.targets_so_far > 0 || self.is_over() {
+        if self.has_had_root || self.is_over() {
             return;
         }
         let how = match status {

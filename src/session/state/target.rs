@@ -61,6 +61,7 @@ pub struct Target {
     pub(super) terminated: bool,
     pub(super) process: Option<ProcessName>,
     pub(super) is_main: bool,
+    pub(super) is_hub: bool,
     /// Its adapter serves it alone, so a connection that closes unannounced means that the adapter died.
     pub(super) has_own_adapter: bool,
     /// What it has been asked, to see whether it is alive, since it has not answered the last resume.
@@ -101,6 +102,7 @@ impl Target {
             terminated: false,
             process: None,
             is_main: id == TargetId::ROOT,
+            is_hub: false,
             has_own_adapter: false,
             question: None,
             sent_breakpoints: HashMap::new(),
@@ -154,7 +156,7 @@ impl Target {
 
     /// Whether its adapter will say `terminated`, and has not yet.
     pub fn has_more_to_say(&self) -> bool {
-        (self.is_main || self.has_own_adapter) && !self.terminated
+        (self.is_main || self.has_own_adapter || (self.link.seat.is_guest && !self.is_hub)) && !self.terminated
     }
 
     pub fn epoch(&self) -> u64 {

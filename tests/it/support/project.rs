@@ -1,5 +1,6 @@
 //! Programs to debug: those under tests/programs, and temporary folders.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs, process};
@@ -54,6 +55,13 @@ impl Project {
         let path = self.path(relative);
         fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Writes a file that can be run.
+    pub fn script(&self, relative: &str, content: &str) -> String {
+        let path = self.write(relative, content);
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
         path
     }
 }

@@ -62,10 +62,9 @@ pub fn run(command: &mut Command) -> String {
 /// when `CI=true`, unless it is optional.
 #[track_caller]
 pub fn require(name: &str) -> bool {
-    const NAMES: &str = "python node20 node22 npm js-debug reference go ruby rspec lldb gdb cc cmake gtest java jdk21 \
-        junit junit4 dotnet";
-    assert!(NAMES.split(' ').any(|known| known == name), "{name} is not one of {NAMES}");
     if !is_optional(name) {
+        let function = format!("\nsetup_{}()", name.replace('-', "_"));
+        assert!(include_str!("../../setup/toolchains.sh").contains(&function), "toolchains.sh has no {name}");
         let name = &other_python().filter(|_| name == "python").unwrap_or(name.to_owned());
         return require_that(root().join("ready").join(name).exists(), &format!("{name} is missing; run `make setup`"));
     }

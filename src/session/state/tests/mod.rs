@@ -36,7 +36,8 @@ impl Fixture {
 
     pub fn add_mapped(&mut self, profile: Profile, path_map: PathMap) -> TargetId {
         let ((outbox, sent), (task_sender, tasks)) = (unbounded(), unbounded());
-        let link = Arc::new(AdapterLink { dialect: Arc::new(profile), path_map, dialer: None });
+        let link =
+            Arc::new(AdapterLink { dialect: Arc::new(profile), path_map, dialer: None, seat: Default::default() });
         let id = self.state.add_target(link, outbox, task_sender).unwrap();
         self.state.target_mut(id).unwrap().advance_to(Stage::Ready);
         self.outboxes.push(sent);

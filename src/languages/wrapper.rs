@@ -1,0 +1,165 @@
+//! A command that only starts others: a shell's line, a script, `make`, `env`. It runs undebugged and as typed, and
+//! languages join the processes below it as [guests](super::guests).
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{About, Attach, CommandLine, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step};
+use super::{Transport, runtimes};
+use crate::adapters::Profile;
+use crate::dap::RawRequest;
+use crate::error::{Result, bail, error};
+use crate::os::{self, Command};
+
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
+const OTHERS: [&str; 19] = [
+    "make", "gmake", "just", "task", "ninja", "cmake", "meson", "env", "timeout", "time", "nice", "nohup", "stdbuf",
+    "setsid", "xargs", "taskset", "xvfb-run", "direnv", "mise",
+];
+/// What a line may start with that is no program.
+const BUILT_INS: [&str; 9] = ["time", "exec", "command", "eval", "source", ".", "!", "cd", "export"];
+/// Programs of a language that run whatever command they are configured with.
+const TASK_RUNNERS: [&str; 13] =
+    ["npm", "npx", "pnpm", "yarn", "tox", "nox", "uv", "poetry", "pipenv", "pdm", "hatch", "invoke", "rake"];
+const MAX_WORDS: usize = 200;
+
+/// It goes by the name of `principal`, the language that the command is most likely meant for.
+pub struct Wrapper {
+    pub principal: Option<Arc<dyn Language>>,
+}
+
+impl Language for Wrapper {
+    fn about(&self) -> About<'_> {
+        let description = "Whatever a shell's line, a script or a build tool starts";
+        let shell = About {
+            id: "shell",
+            display_name: "Shell",
+            description,
+            extensions: vec![],
+            adapters: &[],
+            attaches: false,
+        };
+        self.principal.as_ref().map_or(shell, |language| language.about())
+    }
+
+    fn claims(&self, words: &[String], _cwd: &Path) -> bool {
+        is_wrapper(&words[0])
+    }
+
+    fn is_class_name(&self, file: &str) -> bool {
+        self.principal.as_ref().is_some_and(|language| language.is_class_name(file))
+    }
+
+    fn is_installed_file(&self, file: &Path) -> bool {
+        super::all(&[]).iter().any(|language| language.is_installed_file(file))
+    }
+
+    fn probe(&self) -> Probe {
+        Probe::default()
+    }
+
+    fn install(&self) -> Result<Install> {
+        Ok(Install::Needless("A wrapper runs undebugged.".into()))
+    }
+
+    fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
+        let words = match (&launch.program, &self.principal) {
+            (Program::Command(words), _) => words,
+            (Program::Script { .. }, Some(principal)) => return principal.launch(launch, done),
+            (Program::Script { .. }, None) => bail!("This session has no language. Use create_debug_session."),
+        };
+        let cwd = &launch.common.cwd;
+        let program = os::find_program(&words[0], cwd, &launch.env).ok_or_else(|| not_found(&words[0], cwd))?;
+        let dialect = Arc::new(Profile::new(os::file_name(&words[0])));
+        let mut plan = Plan::new(dialect, Transport::None, RawRequest::new("launch", Value::Null));
+        let named = commands_in(words).into_iter().map(|mut command| command.swap_remove(0));
+        plan.blind_spots.extend(named.chain(interpreter_of(&program)).find_map(|it| runtimes::why_unsupported(&it)));
+        Ok(plan.with(Role::Program, Command::new(program).args(&words[1..]).cwd(cwd).envs(&launch.env)).into())
+    }
+
+    fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {
+        let none = || error!("This session has no language. Use create_debug_session.");
+        self.principal.as_ref().ok_or_else(none)?.attach(attach, done)
+    }
+
+    fn is_wrapper(&self) -> bool {
+        true
+    }
+}
+
+pub fn not_found(program: &str, cwd: &Path) -> crate::error::Error {
+    let cwd = cwd.display();
+    error!("Command not found: `{program:.200}` is no executable file on PATH or in {cwd}. Check its name and `cwd`.")
+}
+
+pub fn is_wrapper(program: &str) -> bool {
+    let name = os::file_name(program);
+    SHELLS.contains(&name) || OTHERS.contains(&name)
+}
+
+pub fn is_built_in(word: &str) -> bool {
+    BUILT_INS.contains(&word)
+}
+
+pub fn is_task_runner(program: &str) -> bool {
+    TASK_RUNNERS.contains(&os::file_name(program))
+}
+
+/// The words that give `text` to a shell, whole. Agents type for Bash, so that comes first.
+pub fn for_shell(text: &str, line: &CommandLine, cwd: &Path, env: &[(String, String)]) -> Vec<String> {
+    let bash = os::find_program("bash", cwd, env).or_else(|| os::find_program("bash", cwd, &[]));
+    // Test runners take `**` for any depth of folders when they expand it themselves.
+    let options: &[&str] = if bash.is_some() && line.only_searches_folders() { &["-O", "globstar"] } else { &[] };
+    Command::new(bash.unwrap_or_else(os::standard_shell)).args(options).args(["-c", text]).words
+}
+
+/// The program that a script's first line names.
+pub fn interpreter_of(script: &Path) -> Option<String> {
+    let mut head = vec![];
+    os::open_regular(script).ok()?.take(256).read_to_end(&mut head).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    let mut words = head.strip_prefix("#!")?.lines().next()?.split_whitespace();
+    words.find(|word| os::file_name(word) != "env" && !word.starts_with('-')).map(str::to_owned)
+}
+
+/// The commands that these words may start, as far as the words show. Each has at least one word.
+pub fn commands_in(words: &[String]) -> Vec<Vec<String>> {
+    let mut found = vec![];
+    collect_commands(words, &mut found);
+    found
+}
+
+fn collect_commands(words: &[String], found: &mut Vec<Vec<String>>) {
+    let Some(first) = words.first().filter(|_| found.len() < MAX_WORDS) else { return };
+    found.push(words.to_vec());
+    let name = os::file_name(first);
+    let text = words.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].ends_with('c')).map(|pair| &pair[1]);
+    if let Some(text) = text.filter(|_| SHELLS.contains(&name)) {
+        let commands = CommandLine::read(text).map(|line| line.commands).unwrap_or_default();
+        return commands.iter().for_each(|command| collect_commands(command, found));
+    }
+    // Where the wrapper's own options end is not known, so the command may start at any word that is no option.
+    if is_wrapper(first) || ["do", "then", "else", "if", "{"].contains(&name) || (is_built_in(name) && name != "cd") {
+        let is_own =
+            |word: &String| word.starts_with(|it: char| it == '-' || it.is_ascii_digit()) || word.contains('=');
+        let start = words.iter().skip(1).position(|word| !is_own(word));
+        collect_commands(start.map_or(&[], |start| &words[start + 1..]), found);
+    }
+}
+
+/// The folder that the commands work in, after any `cd` among them.
+pub fn folder_of(commands: &[Vec<String>], cwd: &Path) -> PathBuf {
+    let mut folder = cwd.to_owned();
+    for command in commands {
+        if let [cd, to] = &command[..]
+            && cd == "cd"
+            && folder.join(to).is_dir()
+        {
+            folder = folder.join(to).components().collect();
+        }
+    }
+    folder
+}
