@@ -34,6 +34,10 @@ pub fn guests(all: &[Arc<dyn Language>], host: &dyn Language, launch: &Launch) -
         Program::Script { .. } => &[],
     };
     let is_wrapper = host.is_wrapper() && !words.is_empty();
+    // An added adapter may well debug the files of a built-in language.
+    if !is_wrapper && !host.can_join() {
+        return vec![];
+    }
     let commands = if is_wrapper { wrapper::commands_in(words) } else { vec![] };
     let folder = wrapper::folder_of(&commands, &launch.common.cwd);
     let mut guests: Vec<Guest> = vec![];

@@ -25,6 +25,7 @@ pub use plan::*;
 pub use policy::*;
 pub use test_files::is_test_file;
 pub use typed::{Given, read_command};
+pub use wrapper::instructions;
 
 use std::path::Path;
 use std::sync::Arc;

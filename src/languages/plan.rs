@@ -116,7 +116,7 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Why some of the user's code may run unseen.
     pub blind_spots: Vec<String>,
-    /// What a guest adds to the environment of the launch that it joins.
+    /// What gets the debugger into processes. The core adds a guest's to the environment of the launch that it joins.
     pub variables: Vec<Addition>,
     /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
     pub path_map: PathMap,

@@ -76,7 +76,7 @@ impl Language for Ruby {
         };
 
         let mut plan = listen(common)?;
-        let command = command.cwd(&common.cwd).envs(&os::with_additions(env, &std::mem::take(&mut plan.variables)));
+        let command = command.cwd(&common.cwd).envs(&os::with_additions(env, &plan.variables));
         plan.runtime = Some(runtime);
         plan.warnings = common.ignored_options(&["useBundler"], "Ruby");
         Ok(plan.with(Role::Program, command).into())

@@ -15,16 +15,20 @@ use crate::error::{Result, bail, error};
 use crate::os::{self, Command};
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
-const OTHERS: [&str; 19] = [
-    "make", "gmake", "just", "task", "ninja", "cmake", "meson", "env", "timeout", "time", "nice", "nohup", "stdbuf",
-    "setsid", "xargs", "taskset", "xvfb-run", "direnv", "mise",
-];
+const BUILD_TOOLS: [&str; 7] = ["make", "gmake", "just", "task", "ninja", "cmake", "meson"];
+/// Each runs the rest of its words as a command.
+const PREFIXES: [&str; 12] =
+    ["env", "timeout", "time", "nice", "nohup", "stdbuf", "setsid", "xargs", "taskset", "xvfb-run", "direnv", "mise"];
 /// What a line may start with that is no program.
 const BUILT_INS: [&str; 9] = ["time", "exec", "command", "eval", "source", ".", "!", "cd", "export"];
 /// Programs of a language that run whatever command they are configured with.
 const TASK_RUNNERS: [&str; 13] =
     ["npm", "npx", "pnpm", "yarn", "tox", "nox", "uv", "poetry", "pipenv", "pdm", "hatch", "invoke", "rake"];
-const MAX_WORDS: usize = 200;
+/// Where wrappers and task runners keep their commands.
+const RECIPE_FILES: [&str; 7] =
+    ["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json"];
+const MAX_RECIPE_BYTES: u64 = 1 << 20;
+const MAX_COMMANDS: usize = 200;
 
 /// It goes by the name of `principal`, the language that the command is most likely meant for.
 pub struct Wrapper {
@@ -97,7 +101,7 @@ pub fn not_found(program: &str, cwd: &Path) -> crate::error::Error {
 
 pub fn is_wrapper(program: &str) -> bool {
     let name = os::file_name(program);
-    SHELLS.contains(&name) || OTHERS.contains(&name)
+    SHELLS.contains(&name) || BUILD_TOOLS.contains(&name) || PREFIXES.contains(&name)
 }
 
 pub fn is_built_in(word: &str) -> bool {
@@ -133,7 +137,7 @@ pub fn commands_in(words: &[String]) -> Vec<Vec<String>> {
 }
 
 fn collect_commands(words: &[String], found: &mut Vec<Vec<String>>) {
-    let Some(first) = words.first().filter(|_| found.len() < MAX_WORDS) else { return };
+    let Some(first) = words.first().filter(|_| found.len() < MAX_COMMANDS) else { return };
     found.push(words.to_vec());
     let name = os::file_name(first);
     let text = words.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].ends_with('c')).map(|pair| &pair[1]);
@@ -142,7 +146,10 @@ fn collect_commands(words: &[String], found: &mut Vec<Vec<String>>) {
         return commands.iter().for_each(|command| collect_commands(command, found));
     }
     // Where the wrapper's own options end is not known, so the command may start at any word that is no option.
-    if is_wrapper(first) || ["do", "then", "else", "if", "{"].contains(&name) || (is_built_in(name) && name != "cd") {
+    if PREFIXES.contains(&name)
+        || ["do", "then", "else", "if", "{"].contains(&name)
+        || (is_built_in(name) && name != "cd")
+    {
         let is_own =
             |word: &String| word.starts_with(|it: char| it == '-' || it.is_ascii_digit()) || word.contains('=');
         let start = words.iter().skip(1).position(|word| !is_own(word));
@@ -162,4 +169,27 @@ pub fn folder_of(commands: &[Vec<String>], cwd: &Path) -> PathBuf {
         }
     }
     folder
+}
+
+/// The text that says what a wrapper or a task runner will run: its words, its scripts and the project's recipes.
+pub fn instructions(launch: &Launch) -> String {
+    let Program::Command(words) = &launch.program else { return String::new() };
+    let commands = commands_in(words);
+    let folder = folder_of(&commands, &launch.common.cwd);
+    let is_shell_script = |file: &PathBuf| {
+        file.extension().is_some_and(|it| it == "sh")
+            || interpreter_of(file).is_some_and(|program| is_wrapper(&program))
+    };
+    let mut files: Vec<PathBuf> = commands.iter().flatten().map(|word| folder.join(word)).take(MAX_COMMANDS).collect();
+    files.retain(is_shell_script);
+    let reads_recipes = |program: &str| is_task_runner(program) || BUILD_TOOLS.contains(&os::file_name(program));
+    if !files.is_empty() || commands.iter().any(|command| reads_recipes(&command[0])) {
+        files.extend(RECIPE_FILES.map(|name| folder.join(name)));
+    }
+    let mut text = if is_wrapper(&words[0]) { words.join(" ").into_bytes() } else { vec![] };
+    for file in files {
+        // One that cannot be read tells nothing.
+        let _ = os::open_regular(&file).and_then(|file| file.take(MAX_RECIPE_BYTES).read_to_end(&mut text));
+    }
+    String::from_utf8_lossy(&text).into_owned()
 }

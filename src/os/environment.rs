@@ -17,6 +17,10 @@ pub fn variable(given: &[(String, String)], name: &str) -> Option<String> {
     value.filter(|value| !value.is_empty())
 }
 
+/// Holds the spare bytes that [`super::HeldProcess::restore`] needs.
+pub const ROOM_VARIABLE: &str = "MCP_DEBUGGER_ROOM";
+pub const ROOM_BYTES: usize = 4096;
+
 /// What a debugger needs in a variable.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Addition {

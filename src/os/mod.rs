@@ -24,7 +24,7 @@ mod system;
 
 pub use command::Command;
 pub use drain::Drain;
-pub use environment::{Addition, given_variable, variable, with_additions};
+pub use environment::{Addition, ROOM_BYTES, ROOM_VARIABLE, given_variable, variable, with_additions};
 pub use exec_shim::{ExecShim, exec_shim_main};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
 pub use find::{

@@ -58,6 +58,10 @@ impl SpawnGate {
 
 impl HeldProcess {
     pub fn allow_tracing(&self) {}
+
+    pub fn restore(&self, _: &[super::Addition]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 fn ps(selection: &[&str], columns: &[&str]) -> String {

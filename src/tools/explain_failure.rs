@@ -123,14 +123,16 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
         warning.add(report::explain(cut_short));
         warning.add_all(explanation::narrower(explanation, &spelling));
     }
+    warning.add_all(run.recipe.whose_result.clone());
     let output = News::take(run, &mut warning).output;
     // A failed test's message says it better than the runner's report.
     let is_output_news = verdict.as_ref().is_none_or(|it| it.test.is_none() || it.failure.exception.is_none());
     let chosen = verdict.as_ref().and_then(|verdict| verdict.test);
     let others = observed.tests().iter().enumerate().filter(|(index, _)| Some(*index) != chosen);
     let other_failures = others.filter(|(_, test)| test.told.state == TestState::Failed).take(MAX_OTHER_FAILURES);
+    let is_exit_hidden = run.recipe.whose_result.is_some() && verdict.is_none() && observed.tests().is_empty();
     let mut reply = Explained {
-        complete: survey.cut_short.is_none() && !survey.is_blind && gaps.is_empty(),
+        complete: survey.cut_short.is_none() && !survey.is_blind && !is_exit_hidden && gaps.is_empty(),
         outcome: outcome(explanation),
         tests: count_tests(explanation),
         failure: verdict.as_ref().map(|verdict| failure(config, &spelling, verdict)),

@@ -1,5 +1,6 @@
 //! The tools: one table serves both listing and calling. Each family's file has its arguments and its replies.
 
+mod advice;
 mod attach;
 mod breakpoints;
 mod coerce;

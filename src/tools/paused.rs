@@ -83,7 +83,9 @@ impl Paused {
             values,
             thread_id: stop.thread_id,
             process: Process::of(run, stop.target),
-            hint: stop.event.mcp_test.as_ref().map(|_| FAILED_TEST_HINT),
+            hint: Some(FAILED_TEST_HINT).filter(|hint| {
+                stop.event.mcp_test.is_some() && run.update(|state| state.transcript_mut().is_new_hint(hint))
+            }),
         })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::Call;
 use super::paused::Paused;
 use super::reply::{self, Warnings};
 use super::show::Exit;
+use super::{Call, advice};
 use crate::error::Result;
 use crate::json::{Json, ToJson, records};
 use crate::ops::stops::wait::{self, Idle, Outcome, Wait};
@@ -27,6 +27,7 @@ records! {
         exit: Exit as inline,
         paused: Option<Paused> as inline,
         idleness: Idleness as inline,
+        hint: Option<&'static str>,
         breakpoints: Option<Vec<BreakpointOutcome>>,
         breakpoints_omitted: usize as unless_empty,
         warning: Warnings,
@@ -101,6 +102,7 @@ impl Report {
             exit: Exit::default(),
             paused: None,
             idleness: Idleness::default(),
+            hint: None,
             breakpoints: None,
             breakpoints_omitted: 0,
             warning: Warnings::default(),
@@ -137,9 +139,15 @@ impl Report {
                 // A stop may have landed since the wait ran out. The next wait reports it.
                 let is_starting = run.read(State::activity) == Activity::Initializing;
                 let state = if is_starting { Activity::Initializing } else { Activity::Running };
-                Self { idleness: Idleness::of(&idle), ..Self::new(state) }
+                let hint = if idle.ports.is_empty() { None } else { advice::requests(run) };
+                Self { idleness: Idleness::of(&idle), hint, ..Self::new(state) }
             }
-            Outcome::Ended => run.read(Self::ended),
+            Outcome::Ended => {
+                let mut report = run.read(Self::ended);
+                report.warning.add_all(advice::missed_failure(run).map(str::to_owned));
+                report.warning.add_all(run.recipe.whose_result.clone());
+                report
+            }
         };
         // A cancelled call is never answered, so it must not use up the news.
         call.context.check()?;
@@ -223,6 +231,7 @@ impl RunSummary {
         if let Some(CutShort::Waiting(idle)) = cut_short {
             idleness = Idleness::of(idle);
         }
+        warning.add_all(run.recipe.whose_result.clone());
         let output = News::take(run, &mut warning).output;
         Self { exit: run.read(|state| Exit::of(state.lifecycle().status())), idleness, warning, output }
     }

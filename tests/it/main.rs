@@ -1,6 +1,7 @@
 //! The integration tests. Most drive the real binary over MCP.
 
 mod cli;
+mod commands;
 mod contract;
 mod custom;
 mod dotnet;

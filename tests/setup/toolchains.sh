@@ -204,6 +204,10 @@ setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }
 
+setup_just() {
+    adopt just just || { from_conda just just && adopt just "$tools/conda/just/bin/just"; }
+}
+
 setup_gtest() {
     [[ -f /usr/include/gtest/gtest.h ]] || from_apt libgtest-dev
 }
@@ -249,6 +253,8 @@ if command -v flock >/dev/null; then
 fi
 
 for_tests=(
+    just
+    # Python and Ruby
     python python314 ruby rspec
     # JavaScript
     node20 node22 npm js-debug reference

@@ -81,7 +81,8 @@ impl Language for JavaScript {
         let (adapter, preload) = Adapter::listen(options)?;
         let command = command::with_environment(command, launch, &node, (!is_restricted).then_some(&preload));
         let plan = plan(adapter, "launch", common, &command::OPTIONS).with(Role::Program, command);
-        Ok(Plan { runtime: Some(node.display().to_string()), ..plan }.into())
+        let variables = if is_restricted { vec![] } else { vec![command::preloading(&preload)] };
+        Ok(Plan { runtime: Some(node.display().to_string()), variables, ..plan }.into())
     }
 
     fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {

@@ -28,7 +28,7 @@ pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
         words = isolation::with_runner(words, &boot.runner())?;
     }
     plan.variables.extend(activation(interpreter.as_deref()));
-    let env = os::with_additions(env, &std::mem::take(&mut plan.variables));
+    let env = os::with_additions(env, &plan.variables);
     plan.runtime = interpreter.map(|path| path.to_string_lossy().into_owned());
     plan.warnings = ignored_options(common, &["module", "python", "pythonPath", "subProcess"]);
     Ok(plan.with(Role::Program, Command { words, ..Command::default() }.cwd(&common.cwd).envs(&env)).into())

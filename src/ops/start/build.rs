@@ -9,7 +9,7 @@ use serde_json::Map;
 
 use crate::error::{Attempt, Result, bail};
 use crate::languages::{self, Attach, Common, Finished, Guest, Language, Launch, Plan, Step};
-use crate::os::{self, Command, Drain};
+use crate::os::{self, Addition, Command, Drain};
 use crate::session::{Origin, Recipe, Run, Seat, Session};
 use crate::sync::{self, lock};
 
@@ -21,6 +21,8 @@ const MAX_OUTPUT: usize = 32 << 20;
 pub struct Plans {
     pub host: (Plan, Seat),
     pub guests: Vec<(Plan, Seat)>,
+    /// Those of their variables that the command may overwrite.
+    pub endangered: Vec<Addition>,
 }
 
 pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
@@ -31,7 +33,7 @@ pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
             let attach = Attach { common, to, source_paths, path_mappings, timeout };
             let mut plan = take_steps(run, |done| host.attach(&attach, done))?;
             attach.path_mappings.iter().for_each(|(local, remote)| plan.path_map.add(local, remote));
-            return Ok(Plans { host: (plan, seat(host, false, &[])), guests: vec![] });
+            return Ok(Plans { host: (plan, seat(host, false, &[])), guests: vec![], endangered: vec![] });
         }
     };
     let all = &run.environment.languages;
@@ -55,8 +57,13 @@ pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
         }
     }
     let others = if joined.is_empty() { &[] } else { &all[..] };
+    let plan = take_steps(run, |done| host.launch(&launch, done))?;
+    let instructions = languages::instructions(&launch);
+    let variables = joined.iter().flat_map(|(plan, _)| &plan.variables).chain(&plan.variables);
+    let is_endangered = |it: &&Addition| it.separator.is_some() && it.name != "PATH" && instructions.contains(it.name);
     Ok(Plans {
-        host: (take_steps(run, |done| host.launch(&launch, done))?, seat(host, false, others)),
+        endangered: variables.filter(is_endangered).cloned().collect(),
+        host: (plan, seat(host, false, others)),
         guests: joined.into_iter().map(|(plan, language)| (plan, seat(&*language, true, others))).collect(),
     })
 }

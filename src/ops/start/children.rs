@@ -11,7 +11,9 @@ use super::handshake;
 use crate::adapters::Dialect;
 use crate::error::{Attempt, Error, Result, bail};
 use crate::languages::{Follower, Plan, Role, Transport};
-use crate::os::{self, Acceptor, Command, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, SpawnGate, Status};
+use crate::os::{
+    self, Acceptor, Addition, Command, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, SpawnGate, Status,
+};
 use crate::session::{AdapterLink, Context, Ending, ProcessName, Run, Seat, Stage, State, TargetId};
 use crate::sync::{self, lock};
 
@@ -25,13 +27,37 @@ pub struct Following {
     pub seat: Seat,
 }
 
+/// What is to be done for the processes that come to the gate.
+#[derive(Default)]
+pub struct Duties {
+    /// The first that wants a process gets it.
+    pub followers: Vec<Following>,
+    /// These are put back where a wrapper has overwritten them.
+    pub endangered: Vec<Addition>,
+    /// The program has no adapter of its own, so the launch stands or falls with the first child's.
+    pub gives_root: bool,
+}
+
+impl Duties {
+    /// Says what goes unseen in a run that has no gate.
+    pub fn give_up(self, run: &Run) {
+        run.update(|state| {
+            for Following { seat, .. } in self.followers.iter().filter(|following| following.seat.is_guest) {
+                state.add_blind_spot(&format!("Any {} program that this one starts runs undebugged.", seat.language));
+            }
+            for Addition { name, .. } in &self.endangered {
+                state.add_blind_spot(&format!(
+                    "A process for which the command sets {name} runs undebugged. Set it in `env`."
+                ));
+            }
+        });
+    }
+}
+
 struct ChildTracker {
     gate: SpawnGate,
-    /// The first that wants a process gets it.
-    followers: Vec<Following>,
+    duties: Duties,
     program: u32,
-    /// The program has no adapter of its own, so the launch stands or falls with the first child's.
-    gives_root: bool,
     /// One for each adapter that has been started, oldest first. A process gets another when it execs.
     children: Mutex<Vec<Child>>,
 }
@@ -58,14 +84,16 @@ enum Progress {
 
 pub fn spawn_and_track(
     run: &Arc<Run>,
-    command: &Command,
+    mut command: Command,
     dialects: &[Arc<dyn Dialect>],
-    followers: Vec<Following>,
-    gives_root: bool,
+    duties: Duties,
 ) -> Result<()> {
-    let (program, exit, gate) = run.spawn_unawaited(Role::Program, command, dialects)?;
+    if !duties.endangered.is_empty() {
+        command = command.env(os::ROOM_VARIABLE, ".".repeat(os::ROOM_BYTES));
+    }
+    let (program, exit, gate) = run.spawn_unawaited(Role::Program, &command, dialects)?;
     let Some(gate) = gate else { return run.await_exit(Role::Program, || exit.wait()) };
-    let tracker = Arc::new(ChildTracker { gate, followers, program, gives_root, children: Mutex::default() });
+    let tracker = Arc::new(ChildTracker { gate, duties, program, children: Mutex::default() });
     let (awaiting, awaited) = (tracker.clone(), run.clone());
     run.await_exit(Role::Program, move || awaiting.await_children(&awaited, exit.wait()))?;
     let run = Arc::downgrade(run);
@@ -82,6 +110,11 @@ pub fn spawn_and_track(
 impl ChildTracker {
     /// Whether a process that has come to the gate must stay there.
     fn must_wait(self: &Arc<Self>, run: &Arc<Run>, process: &HeldProcess) -> bool {
+        if !self.duties.endangered.is_empty()
+            && let Err(cause) = process.restore(&self.duties.endangered)
+        {
+            run.update(|state| state.child_is_undebugged(&format!("a variable was overwritten, and {cause}.")));
+        }
         let mut children = lock(&self.children);
         let at_gate = Progress::AtGate { ticket: process.ticket };
         let known = children.iter_mut().rfind(|child| child.pid == process.pid).map(|child| &mut child.progress);
@@ -110,7 +143,7 @@ impl ChildTracker {
     }
 
     fn plan(&self, pid: u32) -> Result<Option<(Plan, Seat)>> {
-        for Following { follower, seat } in &self.followers {
+        for Following { follower, seat } in &self.duties.followers {
             if let Some(plan) = follower.plan(pid)? {
                 return Ok(Some((plan, seat.clone())));
             }
@@ -121,7 +154,7 @@ impl ChildTracker {
     /// `false` if the process is not one to debug.
     fn start_adapter(self: &Arc<Self>, run: &Arc<Run>, process: &HeldProcess, earlier: &[Child]) -> Result<bool> {
         let (pid, index) = (process.pid, earlier.len());
-        if run.recipe.no_debug && !(self.gives_root && index == 0) {
+        if run.recipe.no_debug && !(self.duties.gives_root && index == 0) {
             return Ok(false);
         }
         let Some(plan) = self.plan(pid)? else { return Ok(false) };
@@ -194,7 +227,7 @@ impl ChildTracker {
     }
 
     fn report(&self, run: &Run, cause: &dyn Display) {
-        if self.gives_root && run.read(|state| state.lifecycle().is_initializing()) {
+        if self.duties.gives_root && run.read(|state| state.lifecycle().is_initializing()) {
             run.end(Ending::Failed(cause.to_string()));
         }
         run.update(|state| state.child_is_undebugged(cause));

@@ -13,14 +13,14 @@ use std::time::{Duration, Instant};
 pub use build::dry_run;
 
 use self::build::Plans;
-use self::children::Following;
+use self::children::{Duties, Following};
 use super::worker;
 use crate::error::{Error, Result};
 use crate::languages::{Attachee, Plan, Role, Transport};
+use crate::os::SpawnGate;
 use crate::session::{AdapterLink, Context, Ending, Origin, Recipe, Run, Session, State, TargetId};
 use crate::sync;
 
-const NO_GATE: &str = "Compiled programs of another language run undebugged when this program starts them.";
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long the program's exit may lag behind the closing of a connection that was inside it.
 const EXIT_LAG: Duration = Duration::from_secs(1);
@@ -56,7 +56,7 @@ fn plan_and_bring_up(session: &Session, run: &Arc<Run>) -> Result<()> {
     bring_up(run, plans).map_err(|cause| Error::of_kind(cause.kind(), dialect.explain(cause.to_string())))
 }
 
-fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests }: Plans) -> Result<()> {
+fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests, endangered }: Plans) -> Result<()> {
     run.update(|state| {
         for plan in guests.iter().map(|(plan, _)| plan).chain([&plan]) {
             plan.warnings.iter().for_each(|warning| state.warn(warning.clone()));
@@ -86,16 +86,17 @@ fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests }: Plans) -> Resu
         dialects.push(plan.dialect.clone());
         followers.extend(guests::ready(run, plan, seat, deadline)?);
     }
-    let has_guest_followers = !followers.is_empty();
+    let needs_gate = !followers.is_empty() || !endangered.is_empty();
     followers.extend(follower.map(|follower| Following { follower, seat: seat.clone() }));
     let link = Arc::new(AdapterLink { dialect, path_map, dialer: transport::dialer_of(&transport), seat });
     let (is_launcher, has_root) = (matches!(transport, Transport::FirstChild), !matches!(transport, Transport::None));
+    let mut duties = Duties { followers, endangered, gives_root: is_launcher };
     for (role, mut command) in processes {
-        command.holds_children |= has_guest_followers && role == Role::Program && !command.held;
+        command.holds_children |= needs_gate && role == Role::Program && !command.held && SpawnGate::is_possible();
         if matches!(transport, Transport::Stdio) && role == Role::Adapter {
             run.spawn_connected(&command, link.clone())?;
         } else if command.holds_children {
-            children::spawn_and_track(run, &command, &dialects, std::mem::take(&mut followers), is_launcher)?;
+            children::spawn_and_track(run, command, &dialects, std::mem::take(&mut duties))?;
         } else {
             let pid = run.spawn(role, &command, &dialects)?;
             if command.held {
@@ -103,9 +104,7 @@ fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests }: Plans) -> Resu
             }
         }
     }
-    if followers.iter().any(|following| following.seat.is_guest) {
-        run.update(|state| state.add_blind_spot(NO_GATE));
-    }
+    duties.give_up(run);
     transport::open_root(run, &link, transport, &request, deadline)?;
     if is_launcher {
         children::await_root(run, deadline)?;

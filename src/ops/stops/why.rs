@@ -3,6 +3,7 @@
 use crate::dap::extension::Fact;
 use crate::session::{Breakpoint, State};
 
+const NO_PROCESS: &str = "No process that could run it was seen.";
 const NO_FACTS: &str = "The debugger did not say whether the program came to it.";
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +31,7 @@ impl Why {
             (Some(Fact::NotLoaded), None) => Self::FileNotLoaded,
             (Some(Fact::Loaded), None) => Self::NotReached,
             (Some(Fact::Reached), None) if breakpoint.is_conditional() => Self::ConditionNeverTrue,
+            (None, None) if !tally.was_sent => Self::Unknown(NO_PROCESS.to_owned()),
             (Some(Fact::Reached) | None, None) => {
                 Self::Unknown(tally.message.as_deref().unwrap_or(NO_FACTS).to_owned())
             }

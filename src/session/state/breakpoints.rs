@@ -19,6 +19,8 @@ pub struct Tally {
     pub hits: u64,
     /// Passes with a true condition, where the core does the counting.
     pub passes: u64,
+    /// A target has been given it.
+    pub was_sent: bool,
     pub fact: Option<Fact>,
     /// Why its condition first failed.
     pub error: Option<String>,
@@ -91,6 +93,10 @@ impl Breakpoints {
 
     pub fn learn(&mut self, key: u64, fact: Fact) {
         self.tally_mut(key).learn(fact);
+    }
+
+    pub(super) fn mark_sent(&mut self, key: u64) {
+        self.tally_mut(key).was_sent = true;
     }
 
     /// Counts a pass whose condition held, and gives its number.

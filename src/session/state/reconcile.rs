@@ -55,6 +55,7 @@ impl State {
                 continue;
             }
             for (slot, batch) in changed_batches(target, &self.breakpoints) {
+                batch.keys.iter().flatten().for_each(|key| self.breakpoints.mark_sent(*key));
                 if slot != Slot::Functions || target.supports(Capability::FunctionBreakpoints) {
                     pendings.push((target.id, send(target, slot, batch)));
                     continue;

@@ -12,6 +12,7 @@ pub struct Stops {
     /// The first is the current one.
     queue: VecDeque<Arc<Stop>>,
     last: Option<Arc<Stop>>,
+    has_had_exception: bool,
     /// A caller has asked for a pause. No script may resume the program until a caller does.
     pause_requested: bool,
     /// Why the last resume that a script asked for did not happen.
@@ -28,6 +29,10 @@ impl Stops {
     /// The newest stop, which may have been left.
     pub fn last(&self) -> Option<&Arc<Stop>> {
         self.last.as_ref()
+    }
+
+    pub fn has_had_exception(&self) -> bool {
+        self.has_had_exception
     }
 
     pub fn of_target(&self, target: TargetId) -> Option<&Arc<Stop>> {
@@ -71,6 +76,7 @@ impl Stops {
     /// Numbers the stop and queues it. The end of a step goes ahead of stops that other processes have queued.
     pub(super) fn add(&mut self, mut stop: Stop, ends_step: bool) {
         stop.number = self.last.as_ref().map_or(1, |last| last.number + 1);
+        self.has_had_exception |= stop.exception.is_some();
         let stop = Arc::new(stop);
         self.last = Some(stop.clone());
         if ends_step { self.queue.push_front(stop) } else { self.queue.push_back(stop) }

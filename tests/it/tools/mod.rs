@@ -99,7 +99,7 @@ fn bad_arguments_are_refused_by_name_and_cost_nothing() {
         ("start_debugging", json!({"scriptPath": "gone.txt"}), "Script file not found"),
         ("get_output", json!({"sessionId": "nope"}), "Session not found"),
         ("create_debug_session", json!({"language": "cobol"}), "Choose from: python"),
-        ("debug_command", json!({"command": "cd src && make"}), "use `cwd`"),
+        ("debug_command", json!({"command": "make 'all"}), "unclosed"),
         ("debug_command", json!({"command": "no-such-program-here"}), "no-such-program-here"),
         (
             "debug_command",
