@@ -156,6 +156,12 @@ impl Debugger {
         Reply { body: reply.to_value(), success, in_reading_order: reply }
     }
 
+    /// As [`Self::call`], with the reply's fields in reading order. `progress` is told what a long call waits for.
+    #[doc(hidden)]
+    pub fn call_with_progress(&self, tool: &str, arguments: Value, progress: Box<dyn Fn(&str) + Send + Sync>) -> Json {
+        self.admit(tool, arguments, Caller { progress: Some(progress), ..Caller::default() }).run().deliver()
+    }
+
     /// Closes every session and refuses new ones. Launched programs end; attached ones run on.
     pub fn shutdown(&self) {
         self.0.shutdown();
@@ -163,7 +169,12 @@ impl Debugger {
 
     /// For each language, what was found and where, and how to mend what is missing.
     pub fn doctor(&self) -> Value {
-        setup::doctor(self)
+        setup::doctor(self, false)
+    }
+
+    /// As [`Self::doctor`], and debugs a tiny program in each language that was found. Its `run` tells how that went.
+    pub fn doctor_with_runs(&self) -> Value {
+        setup::doctor(self, true)
     }
 
     /// Installs a language's adapter in the user's data folder, and says what was done. This uses the network.

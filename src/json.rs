@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
+#[doc(hidden)]
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Json {
     /// As a field it is left out.
@@ -17,6 +18,7 @@ pub enum Json {
     Object(Fields),
 }
 
+#[doc(hidden)]
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Fields(pub Vec<(String, Json)>);
 
@@ -34,6 +36,7 @@ pub trait ToJson {
 }
 
 /// The methods that take a `name` are the ways in which [`records!`] adds a field.
+#[doc(hidden)]
 impl Fields {
     pub fn plainly(&mut self, name: &str, value: &dyn ToJson) {
         self.set(camel_case(name), value.to_json());

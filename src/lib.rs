@@ -36,8 +36,11 @@ pub use error::Error;
 pub use mcp::{HttpOptions, HttpServer, serve};
 #[doc(hidden)]
 pub use {
+    json::{Fields, Json},
     mcp::StreamServer,
     os::{create_private, on_end_signal, share_heap},
+    text::nearest,
+    tools::WORKFLOW as SKILL,
 };
 
 /// Tells whether a native binary can be debugged: its `format`, `debugInfo`, `usable` and a `message`.

@@ -1,20 +1,31 @@
 //! The commands. They use only the library's public API.
 
 mod args;
+mod ask;
+mod doctor;
+mod input;
 mod lifetime;
 mod logging;
+mod progress;
+mod questions;
+mod remote;
+mod view;
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fmt};
+use std::{env, fmt, fs};
 
-use mcp_debugger::{Config, Debugger, HttpOptions, HttpServer, StreamServer};
+use mcp_debugger::{Config, Debugger, HttpOptions, HttpServer, SKILL, StreamServer};
 use serde_json::Value;
 
-use self::args::{Command, Options, USAGE};
+use self::args::{Command, Mistake, Options};
+use self::ask::{Answer, Asker};
 use self::lifetime::{Ending, Interrupts};
+use self::progress::Progress;
+use self::questions::Question;
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -29,8 +40,8 @@ pub fn run() -> ExitCode {
             print_to_stderr(format_args!("mcp-debugger: {cause}"));
             ExitCode::FAILURE
         }),
-        Err(mistake) => {
-            print_to_stderr(format_args!("mcp-debugger: {mistake}\n\n{}", USAGE.trim_end()));
+        Err(Mistake { cause, help }) => {
+            print_to_stderr(format_args!("mcp-debugger: {cause}\n\n{help}"));
             ExitCode::from(2)
         }
     }
@@ -38,7 +49,11 @@ pub fn run() -> ExitCode {
 
 fn execute(command: Command, options: Options) -> Fallible<ExitCode> {
     match command {
-        Command::Help => print(USAGE.trim_end(), true),
+        Command::Help(text) => print(text, true),
+        Command::Skill => skill(options.skills_folder.as_deref()),
+        Command::Ask(question) => {
+            with_debugger(&options, |debugger, interrupts| ask(debugger, interrupts, question, options.json))
+        }
         Command::Version => print(concat!("mcp-debugger ", env!("CARGO_PKG_VERSION")), true),
         Command::Watchdog => {
             mcp_debugger::watchdog();
@@ -48,10 +63,15 @@ fn execute(command: Command, options: Options) -> Fallible<ExitCode> {
         Command::Http => with_debugger(&options, |debugger, interrupts| http(debugger, interrupts, &options.http)),
         Command::Call { tool, arguments } => {
             let arguments = read_arguments(arguments)?;
+            if let Some(url) = &options.server {
+                let token = options.http.token.or_else(|| variable("MCP_DEBUGGER_TOKEN"));
+                let (reply, success) = remote::call(url, token.as_deref(), &tool, &arguments)?;
+                return print(harmless_json(&reply), success);
+            }
             with_debugger(&options, |debugger, interrupts| {
                 run_and_print(debugger, interrupts, move |debugger| {
                     let reply = debugger.call(&tool, arguments);
-                    Ok((reply.to_string(), reply.success))
+                    Ok((harmless_json(&reply.to_string()), reply.success))
                 })
             })
         }
@@ -59,13 +79,17 @@ fn execute(command: Command, options: Options) -> Fallible<ExitCode> {
             run_and_print(debugger, interrupts, move |debugger| Ok((debugger.install(&language)?, true)))
         }),
         Command::Doctor => with_debugger(&options, |debugger, interrupts| {
-            let render = if options.json { Value::to_string } else { doctor_text };
-            run_and_print(debugger, interrupts, move |debugger| Ok((render(&debugger.doctor()), true)))
+            let render = if options.json { Value::to_string } else { doctor::report_text };
+            let examine = if options.runs_samples { Debugger::doctor_with_runs } else { Debugger::doctor };
+            run_and_print(debugger, interrupts, move |debugger| {
+                let report = examine(debugger);
+                Ok((render(&report), !doctor::has_failed_run(&report)))
+            })
         }),
         Command::CheckRustBinary { path } => {
             logging::start(&options)?;
             let report = mcp_debugger::check_rust_binary(&path)?;
-            print(if options.json { report.to_string() } else { binary_text(&report) }, true)
+            print(if options.json { report.to_string() } else { doctor::binary_text(&report) }, true)
         }
     }
 }
@@ -129,6 +153,31 @@ fn http(debugger: &Debugger, interrupts: &Interrupts, options: &HttpOptions) -> 
     Ok(ExitCode::SUCCESS)
 }
 
+fn ask(debugger: &Debugger, interrupts: &Interrupts, question: Question, as_json: bool) -> Fallible<ExitCode> {
+    let has_colour =
+        io::stdout().is_terminal() && variable("NO_COLOR").is_none() && variable("TERM").is_none_or(|it| it != "dumb");
+    let (stdin, progress) = (input::read()?, Progress::start());
+    run_and_print(debugger, interrupts, move |debugger| {
+        let Answer { reply, is_answered } =
+            Asker { debugger, question: &question, stdin, progress: progress.clone() }.ask();
+        // The reader may take its time, as a pager does, and the program need not wait for it.
+        debugger.shutdown();
+        progress.erase();
+        let text =
+            if as_json { harmless_json(&reply.to_string()) } else { view::render(&question, &reply, has_colour) };
+        Ok((text, is_answered))
+    })
+}
+
+fn skill(folder: Option<&Path>) -> Fallible<ExitCode> {
+    let Some(folder) = folder else { return print(SKILL.trim_end(), true) };
+    let name = SKILL.lines().find_map(|line| line.strip_prefix("name: ")).unwrap_or_default();
+    let file = folder.join(name).join("SKILL.md");
+    let written = fs::create_dir_all(folder.join(name)).and_then(|()| fs::write(&file, SKILL));
+    written.map_err(|cause| format!("Cannot write {}: {cause}", file.display()))?;
+    print(file.display(), true)
+}
+
 /// Runs a job that yields its output and whether it succeeded.
 fn run_and_print(
     debugger: &Debugger,
@@ -152,34 +201,10 @@ fn read_arguments(word: Option<String>) -> Fallible<Value> {
     Ok(Value::Object(object))
 }
 
-fn doctor_text(report: &Value) -> String {
-    let mut lines = Vec::new();
-    for language in items(&report["languages"]) {
-        let state = if language["available"] == true { "ready" } else { "not ready" };
-        lines.push(format!("{} ({}): {state}", text(&language["displayName"]), text(&language["language"])));
-        let found = items(&language["found"]);
-        lines.extend(found.map(|found| format!("  {}: {}", text(&found["name"]), text(&found["path"]))));
-        lines.extend(["note", "fix"].iter().filter_map(|key| Some(format!("  {key}: {}", language[key].as_str()?))));
-    }
-    lines.join("\n")
-}
-
-fn binary_text(report: &Value) -> String {
-    let fields = [("Path", "path"), ("Format", "format"), ("Debug info", "debugInfo"), ("Usable", "usable")];
-    let lines = fields.map(|(label, key)| format!("{label}: {}\n", text(&report[key])));
-    lines.concat() + text(&report["message"])
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    match value {
-        Value::Bool(true) => "yes",
-        Value::Bool(false) => "no",
-        _ => value.as_str().unwrap_or("unknown"),
-    }
+/// JSON leaves the control codes above ASCII as they are, and some terminals act on them.
+fn harmless_json(text: &str) -> String {
+    let escape = |letter: char| if letter.is_control() { format!("\\u{:04x}", letter as u32) } else { letter.into() };
+    text.chars().map(escape).collect()
 }
 
 /// An environment variable, unless it is unset or empty.

@@ -38,6 +38,8 @@ pub use process::{
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::{CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, peer_uid, program_for, share_heap};
-pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source, standard_shell};
+pub use system_programs::{
+    behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,
+};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

@@ -1,5 +1,7 @@
 //! What tells the system's programs from the user's, and starting a program so that it waits for a debugger.
 
+use std::env::consts;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -33,4 +35,16 @@ pub fn gains_privileges(program: &Path) -> bool {
 pub fn behind_gate(gate: &Path, program: &Path) -> Command {
     let script = r#"command -p mkfifo "$0" && echo $$ >"$0.pid" && read -r _ <"$0" && exec "$@""#;
     Command::new(standard_shell()).args(["-c", script]).arg(gate).arg(program)
+}
+
+/// For a bug report: the system, its kernel, and what it allows a debugger.
+pub fn describe_system() -> String {
+    let setting = |name: &str| Some(fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().to_owned());
+    let facts = [
+        Some(format!("{} {}", consts::OS, consts::ARCH)),
+        setting("osrelease").map(|release| format!("kernel {release}")),
+        setting("yama/ptrace_scope").map(|scope| format!("ptrace_scope {scope}")),
+        Some(if uid() == 0 { "as root" } else { "not as root" }.to_owned()),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

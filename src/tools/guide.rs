@@ -12,10 +12,11 @@ Give a suspect's function and call, and the failure's test, to trace_function fo
 - One input or checkout passes and another fails: compare_runs.
 - Who changes this value? Stop with debug_command, then watch_value.
 - It hangs: debug_command with a short waitMs, then diagnose_hang.
-- A fault on pass N, or in a server: debug_command with a breakpoint (condition or hitCondition). A launch returns \
-once the server listens; send the request, then wait_for_stop.
+- A fault on pass N, or in a server: debug_command with a breakpoint (condition or hitCondition), or with \
+breakOnExceptions:\"requests\" for a 500. A launch returns once the server listens; send the request, then wait_for_stop.
 Every tool that runs the program gives a stop report, so you rarely need to ask for the stack or locals. Address a \
 breakpoint by `statement`, the line's text. If one never stopped the program, the last report says `why`. \
 sessionId may be left out while one session exists. Close sessions with close_debug_session.";
 
+/// The guide, which is also the skill and the prompt.
 pub const WORKFLOW: &str = include_str!("../../docs/guide.md");

@@ -1,17 +1,16 @@
 #!/usr/bin/env bash
-# Explains a failing test with one tool call, and prints the call and its reply.
+# Finds the bug behind a failing test with one command.
 set -euo pipefail
 
 server=$(realpath "$1")
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-debugger-tools
-export PATH=$tools/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1
+export PATH=$tools/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1 PYTEST_ADDOPTS='-p no:cacheprovider'
 cd "$(dirname "$0")/../programs/demo"
 
-arguments='{"command": "python -m pytest -q -p no:cacheprovider"}'
-echo "\$ mcp-debugger call explain_failure '$arguments'"
-reply=$("$server" call explain_failure "$arguments") || true
-python -m json.tool --indent 2 --no-ensure-ascii <<<"$reply"
-if [[ $reply != *'"suspects":[{"function":"discount"'* ]]; then
+echo '$ mcp-debugger why -- pytest -q'
+answer=$("$server" why -- pytest -q </dev/null) || true
+echo "$answer"
+if [[ $answer != *'1. discount  cart.py:14'* ]]; then
     echo "The demo should have named the function with the bug." >&2
     exit 1
 fi

@@ -1,6 +1,9 @@
 //! The command line, and the library as an embedder uses it.
 
 mod embedding;
+mod manual;
+mod questions;
+mod remote;
 
 use std::fs;
 use std::io::Write;
@@ -154,6 +157,24 @@ fn doctor_reports_each_language_with_its_fix() {
     let text = broken(&["doctor"]).stdout;
     assert_contains(text.as_str(), "(go): not ready");
     assert_contains(text, go["fix"].as_str().unwrap());
+}
+
+#[test]
+fn doctor_runs_a_program_in_each_language() {
+    if !["python", "node22", "ruby", "java", "go", "cc", "lldb"].into_iter().all(require) {
+        return;
+    }
+    let report = run(&["doctor", "--run", "--json"]).json(0);
+    let languages = report["languages"].as_array().unwrap().iter();
+    let working: Vec<_> = languages.filter(|it| it["run"]["works"] == true).map(|it| &it["language"]).collect();
+    assert_eq!(working, ["python", "javascript", "ruby", "java", "go", "rust", "cpp"], "{report}");
+
+    let others = "javascript,ruby,java,go,rust,cpp";
+    let broken = Server::new().env("PYTHON_PATH", "/bin/false").env("DEBUG_MCP_DISABLE_LANGUAGES", others);
+    let outcome = run_with(broken.args(["doctor", "--run"]), "");
+    assert_eq!(outcome.code, 1, "{}", outcome.stdout);
+    assert_contains(outcome.stdout.as_str(), "run: FAILED: It could not stop at a breakpoint");
+    assert!(outcome.stdout.starts_with(concat!("mcp-debugger ", env!("CARGO_PKG_VERSION"), " on linux")));
 }
 
 #[test]

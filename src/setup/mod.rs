@@ -1,17 +1,21 @@
 //! `doctor` and `install`: the only code that may fetch anything, and never from a tool call.
 
+mod trial;
+
 use std::process::{self, Stdio};
 
 use serde_json::Value;
 
+use self::trial::Trial;
 use crate::Debugger;
 use crate::error::{Attempt, Result, bail};
 use crate::json::{ToJson, records};
 use crate::languages::{Install, Language};
-use crate::os::Command;
+use crate::os::{self, Command};
 
 records! {
     struct Doctor {
+        system: Option<String>,
         languages: Vec<Examined>,
     }
 
@@ -22,6 +26,7 @@ records! {
         found: Vec<Found>,
         fix: Option<String>,
         note: Option<String>,
+        run: Option<Trial>,
     }
 
     struct Found {
@@ -30,7 +35,7 @@ records! {
     }
 }
 
-pub fn doctor(debugger: &Debugger) -> Value {
+pub fn doctor(debugger: &Debugger, runs_samples: bool) -> Value {
     let examine = |language: &dyn Language| {
         let (about, probe) = (language.about(), debugger.probe(language));
         let found = probe
@@ -42,11 +47,14 @@ pub fn doctor(debugger: &Debugger) -> Value {
             display_name: about.display_name.to_owned(),
             available: probe.missing.is_none(),
             found: found.collect(),
+            run: (runs_samples && probe.missing.is_none()).then(|| Trial::of(debugger, about.id)).flatten(),
             fix: probe.missing,
             note: probe.note,
         }
     };
-    Doctor { languages: debugger.languages().iter().map(|language| examine(&**language)).collect() }.to_value()
+    let system =
+        runs_samples.then(|| format!("mcp-debugger {} on {}", env!("CARGO_PKG_VERSION"), os::describe_system()));
+    Doctor { system, languages: debugger.languages().iter().map(|language| examine(&**language)).collect() }.to_value()
 }
 
 pub fn install(language: &dyn Language) -> Result<String> {
