@@ -47,8 +47,10 @@ dist:
 		cargo build --locked --release --target $(HOST)
 	mkdir -p "$(TARGET)/dist"
 	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
+	$(SETUP) node22 mcpb
+	src/dist/pack.sh "$(TARGET)/dist/mcp-debugger" "$(TARGET)/dist"
 	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"
 
 check-install: build
-	$(SETUP) python node22
+	$(SETUP) python node22 mcpb
 	cargo test --locked --test it packaging -- --include-ignored --test-threads=1

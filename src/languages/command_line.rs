@@ -55,7 +55,7 @@ impl CommandLine {
     pub fn read(command: &str) -> Result<Self> {
         let mut line = Self::default();
         let (mut words, mut word) = (vec![], None::<Word>);
-        let mut quote = None;
+        let (mut quote, mut has_document) = (None, false);
         let mut chars = command.trim().chars().peekable();
         while let Some(next) = chars.next() {
             match (quote, next) {
@@ -74,15 +74,18 @@ impl CommandLine {
                 }
                 (None, '<' | '>') => {
                     line.has_shell_syntax = true;
+                    has_document |= next == '<' && chars.next_if_eq(&'<').is_some() && chars.next_if_eq(&'<').is_none();
                     let joins_streams = chars.next_if_eq(&'&').is_some();
                     line.redirects_output |= next == '>' && !joins_streams;
                     line.end_word(&mut words, word.take());
                 }
+                // The lines that follow are a here-document's text.
+                (None, '\n') if has_document => break,
                 (None, '&') if chars.peek() == Some(&'>') => {}
                 (None, '|' | '&' | ';' | '\n') => {
                     line.has_shell_syntax = true;
                     line.end_word(&mut words, word.take());
-                    if !words.is_empty() && chars.peek().is_some() {
+                    if !words.is_empty() && (next == '&' || chars.peek().is_some()) {
                         line.last_operator = [next].into_iter().chain(chars.next_if_eq(&next)).collect();
                     }
                     line.end_command(std::mem::take(&mut words));
@@ -104,7 +107,7 @@ impl CommandLine {
                 }
             }
         }
-        // In a shell's line a lone quote may be part of a comment or a here-document, so the shell is the judge.
+        // In a shell's line a lone quote may be part of a comment, so the shell is the judge.
         if let Some(open) = quote.filter(|_| !line.has_shell_syntax) {
             bail!("The command has an unclosed {open} quote. Close it.");
         }
@@ -150,7 +153,8 @@ impl CommandLine {
             "|" => Some(format!(
                 "The exit code and standard output are those of `{last:.80}`, the end of the pipe, not the program's."
             )),
-            ";" | "||" | "\n" | "&" => {
+            "&" => Some("The run ends with the shell, and so does what `&` has left in the background.".into()),
+            ";" | "||" | "\n" => {
                 Some(format!("The exit code is that of the last command that ran, which may be `{last:.80}`."))
             }
             _ => self.redirects_output.then(|| "Output that the command redirects is not shown here.".into()),
@@ -217,6 +221,8 @@ mod tests {
         assert!(whose("pytest |& head").contains("those of `head`"));
         assert!(whose("pytest || true").contains("may be `true`"));
         assert!(whose("pytest &> log").contains("redirects"));
+        assert!(whose("python server.py &").contains("background"));
+        assert_eq!(whose("python - <<E\nprint(1); a | b\nE"), "");
         assert_eq!(whose("cd api && ./prog < in.txt 2>&1;"), "");
     }
 }

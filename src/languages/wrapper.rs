@@ -11,7 +11,7 @@ use super::{About, Attach, CommandLine, Finished, Install, Language, Launch, Pla
 use super::{Transport, runtimes};
 use crate::adapters::Profile;
 use crate::dap::RawRequest;
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::os::{self, Command};
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
@@ -77,10 +77,15 @@ impl Language for Wrapper {
         };
         let cwd = &launch.common.cwd;
         let program = os::find_program(&words[0], cwd, &launch.env).ok_or_else(|| not_found(&words[0], cwd))?;
+        check_first_line(&program, cwd)?;
         let dialect = Arc::new(Profile::new(os::file_name(&words[0])));
         let mut plan = Plan::new(dialect, Transport::None, RawRequest::new("launch", Value::Null));
-        let named = commands_in(words).into_iter().map(|mut command| command.swap_remove(0));
-        plan.blind_spots.extend(named.chain(interpreter_of(&program)).find_map(|it| runtimes::why_unsupported(&it)));
+        let named: Vec<String> = commands_in(words).into_iter().map(|mut command| command.swap_remove(0)).collect();
+        if launch.common.observe.is_none() && named.iter().any(|name| os::file_name(name) == "timeout") {
+            plan.warnings.push("The timer of `timeout` runs on while the program is paused.".into());
+        }
+        plan.blind_spots
+            .extend(named.into_iter().chain(interpreter_of(&program)).find_map(|it| runtimes::why_unsupported(&it)));
         Ok(plan.with(Role::Program, Command::new(program).args(&words[1..]).cwd(cwd).envs(&launch.env)).into())
     }
 
@@ -94,7 +99,22 @@ impl Language for Wrapper {
     }
 }
 
-pub fn not_found(program: &str, cwd: &Path) -> crate::error::Error {
+/// For either fault the system says only that there is no such file.
+fn check_first_line(script: &Path, cwd: &Path) -> Result<()> {
+    let (Some(line), shown) = (first_line(script), script.display()) else { return Ok(()) };
+    if line.ends_with('\r') {
+        bail!("{shown} has Windows line ends (CRLF), so its `#!` line names no program. Save it with LF.");
+    }
+    match line.split_whitespace().next().filter(|interpreter| !os::is_executable(&cwd.join(interpreter))) {
+        Some(missing) => bail!("The `#!` line of {shown} names {missing}, which does not exist. Correct that line."),
+        None => Ok(()),
+    }
+}
+
+pub fn not_found(program: &str, cwd: &Path) -> Error {
+    if os::has_folder(program) && cwd.join(program).is_file() {
+        return error!("{program} is not executable. Run `chmod +x` on it, or start it with its interpreter.");
+    }
     let cwd = cwd.display();
     error!("Command not found: `{program:.200}` is no executable file on PATH or in {cwd}. Check its name and `cwd`.")
 }
@@ -120,13 +140,17 @@ pub fn for_shell(text: &str, line: &CommandLine, cwd: &Path, env: &[(String, Str
     Command::new(bash.unwrap_or_else(os::standard_shell)).args(options).args(["-c", text]).words
 }
 
-/// The program that a script's first line names.
-pub fn interpreter_of(script: &Path) -> Option<String> {
+/// What follows a script's `#!`.
+fn first_line(script: &Path) -> Option<String> {
     let mut head = vec![];
     os::open_regular(script).ok()?.take(256).read_to_end(&mut head).ok()?;
-    let head = String::from_utf8_lossy(&head);
-    let mut words = head.strip_prefix("#!")?.lines().next()?.split_whitespace();
-    words.find(|word| os::file_name(word) != "env" && !word.starts_with('-')).map(str::to_owned)
+    String::from_utf8_lossy(&head).strip_prefix("#!")?.split('\n').next().map(str::to_owned)
+}
+
+/// The program that a script's first line names.
+pub fn interpreter_of(script: &Path) -> Option<String> {
+    let is_program = |word: &&str| os::file_name(word) != "env" && !word.starts_with('-');
+    first_line(script)?.split_whitespace().find(is_program).map(str::to_owned)
 }
 
 /// The commands that these words may start, as far as the words show. Each has at least one word.

@@ -30,6 +30,7 @@ pub struct Session {
     pub created_at: u64,
     pub environment: Arc<Environment>,
     pub ids: Arc<Ids>,
+    pub(super) hints: Arc<super::hints::Hints>,
     pub queue: CallQueue,
     intent: Mutex<Intent>,
 }
@@ -69,6 +70,7 @@ impl Session {
             created_at,
             environment,
             ids: Arc::default(),
+            hints: Arc::default(),
             queue: CallQueue::default(),
             intent: Mutex::new(intent),
         })

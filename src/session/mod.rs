@@ -8,6 +8,7 @@ mod cleaner;
 mod connection;
 mod context;
 mod event_loop;
+mod hints;
 mod intent;
 pub mod observed;
 mod process;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::event_loop::{self, Inbox};
+use super::hints::Hints;
 use super::process::Pipes;
 use super::wire_log::WireLog;
 use super::{AdapterLink, Context, Ending, Environment, Input, Recipe, Session, State, TargetId, Task};
@@ -27,6 +28,7 @@ pub struct Run {
     pub environment: Arc<Environment>,
     pub tree: os::Tree,
     pub scratch: PathBuf,
+    pub hints: Arc<Hints>,
     /// When the call that launched it was answered. A launch that arrived before then was racing with that call.
     pub answered: OnceLock<Instant>,
     shared: Mutex<Shared>,
@@ -66,6 +68,7 @@ impl Run {
             session_id: session.id.clone(),
             tree: os::Tree::new(environment.watchdog.clone(), folder.path()),
             scratch: folder.path().to_owned(),
+            hints: session.hints.clone(),
             answered: OnceLock::new(),
             shared: Mutex::new(Shared { state, wakers: vec![], is_ticking: false }),
             has_ended: AtomicBool::new(false),

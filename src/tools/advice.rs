@@ -41,6 +41,5 @@ fn prints_failure(state: &State) -> bool {
 /// For the first report of a program that listens.
 pub fn requests(run: &Run) -> Option<&'static str> {
     let sees_requests = |state: &State| state.targets().any(|target| target.dialect().profile().sees_requests);
-    let is_news = |state: &mut State| sees_requests(state) && state.transcript_mut().is_new_hint(REQUESTS);
-    (run.recipe.exceptions == Exceptions::Uncaught && run.update(is_news)).then_some(REQUESTS)
+    (run.recipe.exceptions == Exceptions::Uncaught && run.read(sees_requests)).then(|| run.hints.once(REQUESTS))?
 }

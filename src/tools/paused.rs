@@ -83,9 +83,7 @@ impl Paused {
             values,
             thread_id: stop.thread_id,
             process: Process::of(run, stop.target),
-            hint: Some(FAILED_TEST_HINT).filter(|hint| {
-                stop.event.mcp_test.is_some() && run.update(|state| state.transcript_mut().is_new_hint(hint))
-            }),
+            hint: stop.event.mcp_test.as_ref().and_then(|_| run.hints.once(FAILED_TEST_HINT)),
         })
     }
 }

@@ -21,6 +21,7 @@ import explaining
 import growth
 import overhead
 import servers
+import wrapping
 from programs import PROGRAMS
 from report import Bench, Row, line
 
@@ -38,6 +39,7 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
     (beside.HEAD, {"start": beside.start, **LANGUAGES, "memory": beside.session_memory}),
     (alone.HEAD, {"calls": alone.round_trips, "trace": alone.trace_rates, "quiet": alone.quiet}),
     (alone.HEAD, {"explain": explaining.explaining, "tree": explaining.call_rates, "steps": explaining.long_traces}),
+    (alone.HEAD, {"wrapper": wrapping.launches, "make": wrapping.build}),
     (overhead.HEAD, OVERHEADS),
     (growth.HEAD, {"growth": growth.growth}),
 ]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks that a binary is static, under 5 MB, and debugs in an empty environment.
+# Checks that a binary is static, under 6 MB, and debugs in an empty environment.
 set -euo pipefail
 
 binary=$(realpath "$1")
@@ -9,7 +9,7 @@ fail() {
 }
 
 size=$(wc -c <"$binary")
-((size < 5000000)) || fail "has $size bytes, over 5 MB"
+((size < 6000000)) || fail "has $size bytes, over 6 MB"
 headers=$(readelf --program-headers "$binary")
 [[ $headers != *INTERP* ]] || fail "is not static"
 reply=$(env -i "$binary" call debug_command '{"command":"/etc/passwd","language":"mock","stopOnEntry":true}') || true

@@ -112,6 +112,12 @@ setup_npm() {
         npm22 install --ignore-scripts --prefix "$tools/npm" && cp "$here/package.json" "$tools/npm/installed.json"
 }
 
+# The MCP bundle format's own validator and packer.
+setup_mcpb() {
+    [[ -x $tools/mcpb/node_modules/.bin/mcpb ]] && return
+    need node22 && npm22 install --ignore-scripts --prefix "$tools/mcpb" @anthropic-ai/mcpb@2
+}
+
 fetch_reference() {
     local archive=$tools/reference.tgz packed
     [[ -e $archive ]] && return

@@ -17,7 +17,6 @@ pub struct Transcript {
     stdout_cleaner: Cleaner,
     stderr_cleaner: Cleaner,
     warnings: Vec<String>,
-    hints_given: Vec<&'static str>,
     masking: Masking,
 }
 
@@ -29,7 +28,6 @@ impl Transcript {
             stdout_cleaner: Cleaner::new(masking),
             stderr_cleaner: Cleaner::new(masking),
             warnings: vec![],
-            hints_given: vec![],
             masking,
         }
     }
@@ -53,13 +51,6 @@ impl Transcript {
 
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
-    }
-
-    /// True once for each hint.
-    pub fn is_new_hint(&mut self, hint: &'static str) -> bool {
-        let is_new = !self.hints_given.contains(&hint);
-        self.hints_given.extend(is_new.then_some(hint));
-        is_new
     }
 
     pub(super) fn warn(&mut self, warning: String) {

@@ -22,3 +22,14 @@ fn tests_that_fail_without_a_stop_are_said_to() {
     let end = go_on(&client, &debug(&client, &project, "pytest -q api", &[]));
     assert_eq!((&end["exitCode"], &end["warning"]), (&json!(1), &json!(null)));
 }
+
+#[test]
+fn a_hint_is_given_once_in_a_session() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), project());
+    assert_contains(debug(&client, &project, "pytest -q api", &[])["hint"].clone(), "explain_failure");
+    let again = client.until_stop("restart_debugging", json!({}));
+    assert_eq!((&again["reason"], &again["hint"]), (&json!("exception"), &json!(null)));
+}

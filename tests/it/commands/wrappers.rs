@@ -22,7 +22,9 @@ fn each_wrapper_stops_at_the_failed_test() {
     {
         let stop = debug(&client, &project, command, &[]);
         assert_has(&stop, json!({"reason": "exception", "locals": {"got": "1"}}));
-        assert!(stop["warning"].is_null(), "{command}: {stop}");
+        let timer =
+            command.contains("timeout").then_some("The timer of `timeout` runs on while the program is paused.");
+        assert_eq!(stop["warning"].as_str(), timer, "{command}");
         client.call("close_debug_session", json!({}));
     }
     let explained = client.call("explain_failure", json!({"command": "make test", "cwd": project.root()}));
@@ -78,5 +80,16 @@ fn a_runtime_without_a_debugger_is_named() {
         let end = debug(&client, &project, command, &[("show.js", 2)]);
         assert_eq!(end["breakpoints"][0]["why"], "unknown");
         assert_contains(end["breakpoints"][0]["reason"].clone(), name);
+    }
+}
+
+#[test]
+fn a_script_that_cannot_start_is_refused_with_the_cause() {
+    let (client, project) = (Client::start(), project());
+    project.script("crlf.sh", "#!/bin/sh\r\ntrue\r\n");
+    project.script("lost.sh", "#!/no/such/shell\ntrue\n");
+    project.write("plain.sh", "#!/bin/sh\ntrue\n");
+    for (command, cause) in [("./crlf.sh", "CRLF"), ("./lost.sh", "names /no/such/shell"), ("./plain.sh", "chmod +x")] {
+        assert_contains(client.fail("debug_command", json!({"command": command, "cwd": project.root()})), cause);
     }
 }
