@@ -95,9 +95,14 @@ pub fn truth(value: &str) -> Option<bool> {
 
 /// Whether there is a lone `=` outside all quotes and brackets.
 pub fn is_assignment(expression: &str) -> bool {
+    assignment_sign(expression).is_some()
+}
+
+/// The index of its `=`.
+pub fn assignment_sign(expression: &str) -> Option<usize> {
     let bytes = expression.as_bytes();
     let (mut depth, mut quote, mut escaped) = (0_i64, None, false);
-    bytes.iter().enumerate().any(|(at, &byte)| {
+    bytes.iter().enumerate().position(|(at, &byte)| {
         match (quote, byte) {
             _ if escaped => escaped = false,
             (Some(_), b'\\') => escaped = true,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
+use super::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame, syntax};
 use crate::dap::{RawRequest, StackFrame, Variable};
 
 pub struct NetCoreDbg {
@@ -23,16 +23,36 @@ impl Dialect for NetCoreDbg {
         &self.profile
     }
 
-    /// The exception's own type and message are in the details; the outer fields add words meant for an editor.
-    fn response(&self, asked: &RawRequest, mut result: Result<Value, String>) -> Result<Value, String> {
-        if let (Ok(body), "exceptionInfo") = (&mut result, asked.command.as_str()) {
-            for (outer, inner) in [("exceptionId", "fullTypeName"), ("description", "message")] {
-                if let Some(text) = body["details"][inner].as_str().filter(|text| !text.is_empty()) {
-                    body[outer] = json!(text);
+    /// Its evaluator cannot assign.
+    fn request(&self, mut request: RawRequest) -> Option<RawRequest> {
+        let expression = request.arguments["expression"].as_str().filter(|_| request.command == "evaluate");
+        if let Some((place, value)) = expression.and_then(split_assignment) {
+            request.command = "setExpression".into();
+            (request.arguments["expression"], request.arguments["value"]) = (json!(place), json!(value));
+        }
+        Some(request)
+    }
+
+    fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
+        let Ok(Value::Object(_)) = result else { return result };
+        let mut body = result?;
+        match asked.command.as_str() {
+            // The exception's own type and message are in the details; the outer fields add words meant for an editor.
+            "exceptionInfo" => {
+                for (outer, inner) in [("exceptionId", "fullTypeName"), ("description", "message")] {
+                    if let Some(text) = body["details"][inner].as_str().filter(|text| !text.is_empty()) {
+                        body[outer] = json!(text);
+                    }
                 }
             }
+            "evaluate" if body["value"].is_string() => body["result"] = body["value"].take(),
+            "evaluate" => leave_closed(&mut body, "result"),
+            "variables" => {
+                body["variables"].as_array_mut().into_iter().flatten().for_each(|it| leave_closed(it, "value"))
+            }
+            _ => {}
         }
-        result
+        Ok(body)
     }
 
     /// No filter turns off the stop for an unhandled exception.
@@ -50,8 +70,28 @@ impl Dialect for NetCoreDbg {
         variable.name == "Static members" || variable.name.starts_with(['$', '<'])
     }
 
-    /// Every object and array comes as its type in braces.
+    /// An array comes as its type in braces.
     fn is_opaque(&self, variable: &Variable) -> bool {
         variable.value.is_empty() || variable.value.starts_with('{') && variable.variables_reference > 0
+    }
+}
+
+/// `total += 2` gives `total` and `total + (2)`.
+fn split_assignment(expression: &str) -> Option<(String, String)> {
+    let (left, value) = expression.split_at(syntax::assignment_sign(expression)?);
+    let place = left.trim_end_matches(['+', '-', '*', '/', '%', '&', '|', '^', '?']);
+    let (operator, place, value) = (&left[place.len()..], place.trim(), value[1..].trim());
+    Some((
+        place.to_owned(),
+        if operator.is_empty() { value.to_owned() } else { format!("{place} {operator} ({value})") },
+    ))
+}
+
+/// netcoredbg runs each property's getter when it lists an object, so an object is opened only when a caller asks.
+fn leave_closed(variable: &mut Value, field: &str) {
+    let has_parts = variable["variablesReference"].as_i64().is_some_and(|reference| reference > 0);
+    let name = variable[field].as_str().and_then(|value| value.strip_prefix('{')?.strip_suffix('}'));
+    if let Some(name) = name.filter(|name| has_parts && !name.ends_with(']')) {
+        variable[field] = json!(format!("{name}{{…}}"));
     }
 }

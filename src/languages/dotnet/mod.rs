@@ -56,11 +56,11 @@ impl Language for DotNet {
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let common = &launch.common;
         let adapter = adapter(common)?;
-        let Target { host, assembly, args } = match program::resolve(launch, done)? {
+        let Target { host, assembly, args, env } = match program::resolve(launch, done)? {
             Next::Build(command) => return Ok(Step::Run(command)),
             Next::Run(target) => target,
         };
-        let env = crate::text::object(launch.env.clone());
+        let env = crate::text::object([launch.env.clone(), env].concat());
         let body = json!({
             "program": assembly.to_string_lossy(), "args": args, "cwd": common.cwd.to_string_lossy(), "env": env,
             "stopAtEntry": common.stop_on_entry,
@@ -83,7 +83,11 @@ impl Language for DotNet {
         let Attachee::Process(pid) = attach.to else {
             bail!(".NET can only attach to a running process on this machine. Give its processId.");
         };
-        Ok(plan(adapter(&attach.common)?, "attach", json!({"processId": pid}), &attach.common).into())
+        let mut plan = plan(adapter(&attach.common)?, "attach", json!({"processId": pid}), &attach.common);
+        if !attach.common.just_my_code {
+            plan.warnings.push("netcoredbg reads justMyCode only on a launch, so steps stay in your own code.".into());
+        }
+        Ok(plan.into())
     }
 }
 

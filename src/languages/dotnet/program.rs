@@ -8,13 +8,39 @@ use crate::os::{self, Command};
 
 const PROJECTS: [&str; 3] = ["csproj", "fsproj", "vbproj"];
 /// The options of `dotnet run` that `dotnet build` takes too, each with a value.
-const BUILD_OPTIONS: [&str; 9] =
-    ["-c", "--configuration", "-f", "--framework", "-r", "--runtime", "-a", "--arch", "--property"];
+const BUILD_OPTIONS: [&str; 12] = [
+    "-c",
+    "--configuration",
+    "-f",
+    "--framework",
+    "-r",
+    "--runtime",
+    "-a",
+    "--arch",
+    "--os",
+    "-p",
+    "--property",
+    "--artifacts-path",
+];
+/// The same without a value.
+const BUILD_SWITCHES: [&str; 4] = ["--sc", "--self-contained", "--no-self-contained", "--no-dependencies"];
+/// These change nothing in the program.
+const NEEDLESS_SWITCHES: [&str; 8] = [
+    "--no-restore",
+    "--no-build",
+    "--no-launch-profile",
+    "--no-cache",
+    "--interactive",
+    "--disable-build-servers",
+    "--force",
+    "--tl",
+];
 
 pub struct Target {
     pub host: PathBuf,
     pub assembly: PathBuf,
     pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
 }
 
 pub enum Next {
@@ -28,6 +54,7 @@ struct Named {
     path: PathBuf,
     build: Vec<String>,
     args: Vec<String>,
+    env: Vec<(String, String)>,
 }
 
 pub fn is_host(word: &str) -> bool {
@@ -45,7 +72,7 @@ pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
         Program::Command(words) if is_host(&words[0]) => (words[0].as_str(), parse_command(&words[1..])?),
         Program::Command(words) => ("dotnet", parse_command(words)?),
         Program::Script { path, args } => {
-            ("dotnet", Named { path: assembly_or_project(path)?, args: args.clone(), build: vec![] })
+            ("dotnet", Named { path: assembly_or_project(path)?, args: args.clone(), ..Named::default() })
         }
     };
     let host =
@@ -64,7 +91,7 @@ pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
     if !assembly.is_file() {
         bail!("{} does not exist. Build it with `dotnet build`.", assembly.display());
     }
-    Ok(Next::Run(Target { host, assembly, args: named.args }))
+    Ok(Next::Run(Target { host, assembly, args: named.args, env: named.env }))
 }
 
 /// `words` are those after `dotnet`.
@@ -74,19 +101,10 @@ fn parse_command(words: &[String]) -> Result<Named> {
     match words.next().as_deref() {
         Some("exec") => return parse_command(&words.collect::<Vec<_>>()),
         Some(assembly) if assembly.ends_with(".dll") => named.path = assembly.into(),
-        Some("run") => {
-            while let Some(word) = words.next().filter(|word| word != "--") {
-                match word.as_str() {
-                    "--project" => named.path = words.next().unwrap_or_default().into(),
-                    "--no-restore" | "--no-build" | "--no-launch-profile" => {}
-                    "-lp" | "--launch-profile" => bail!("Launch profiles are not applied. Give its variables in env."),
-                    option if BUILD_OPTIONS.contains(&option) => {
-                        named.build.extend([word].into_iter().chain(words.next()))
-                    }
-                    option if option.starts_with("-p:") || option.starts_with("--property:") => named.build.push(word),
-                    _ => named.args.push(word),
-                }
-            }
+        Some("run") => parse_run(&mut words, &mut named)?,
+        Some(file) if file.ends_with(".cs") => {
+            named.path = file.into();
+            parse_run(&mut words, &mut named)?;
         }
         Some("test") => bail!(
             "`dotnet test` runs tests in a process of its own. Run it yourself with VSTEST_HOST_DEBUG=1, \
@@ -96,6 +114,34 @@ fn parse_command(words: &[String]) -> Result<Named> {
     }
     named.args.extend(words);
     Ok(named)
+}
+
+/// Reads up to `--`. An option's value is the next word, or follows `=` or `:`.
+fn parse_run(words: &mut impl Iterator<Item = String>, named: &mut Named) -> Result<()> {
+    while let Some(word) = words.next().filter(|word| word != "--") {
+        let (option, attached) =
+            word.split_once(['=', ':']).map_or((&*word, None), |(name, value)| (name, Some(value)));
+        let mut value = || attached.map(str::to_owned).or_else(|| words.next()).unwrap_or_default();
+        match option {
+            "--project" | "--file" => named.path = value().into(),
+            "-lp" | "--launch-profile" => bail!("Launch profiles are not applied. Give its variables in env."),
+            // A quiet build would not name the assembly.
+            "-v" | "--verbosity" => drop(value()),
+            "-e" | "--environment" => {
+                let pair = value();
+                let (name, value) = pair.split_once('=').unwrap_or((&pair, ""));
+                named.env.push((name.into(), value.into()));
+            }
+            _ if BUILD_OPTIONS.contains(&option) => named.build.extend([option.to_owned(), value()]),
+            _ if BUILD_SWITCHES.contains(&option) => named.build.push(word),
+            _ if NEEDLESS_SWITCHES.contains(&option) => {}
+            _ if word.ends_with(".cs") && named.args.is_empty() && named.path == Path::new("") => {
+                named.path = word.into()
+            }
+            _ => named.args.push(word),
+        }
+    }
+    Ok(())
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -119,7 +165,7 @@ fn assembly_or_project(path: &Path) -> Result<PathBuf> {
 fn built_assembly(build: &Finished) -> Result<PathBuf> {
     let output = format!("{}{}", build.stdout, build.stderr);
     if !build.success {
-        let advice = if output.contains("NETSDK1004") { "\nRun `dotnet restore` first." } else { "" };
+        let advice = if output.contains("NETSDK1004") { "\nRun `dotnet restore` on it first." } else { "" };
         bail!("The build failed:\n{}{advice}", output.trim());
     }
     let mut outputs = build.stdout.lines().filter_map(|line| Some(line.split_once(" -> ")?.1.trim()));

@@ -30,7 +30,11 @@ fn an_assembly_stops_at_a_counted_hit_and_then_at_its_exception() {
     let breakpoints = json!([{"file": "Program.cs", "line": 3, "hitCondition": "4"}]);
     let report = client
         .until_stop("debug_command", json!({"command": "MODE=x dotnet App.dll 'a b'", "breakpoints": breakpoints}));
-    assert_has(&report, json!({"reason": "breakpoint", "locals": {"i": "4", "total": "6", "point": "{X: 1, Y: 2}"}}));
+    assert_has(&report, json!({"reason": "breakpoint", "locals": {"i": "4", "total": "6", "point": "App.Point{…}"}}));
+    let fields = client.call("evaluate_expression", json!({"expression": "point", "depth": 1}));
+    assert_has(&fields["variables"], json!([{"name": "X", "value": "1"}, {"name": "Y"}]));
+    assert_eq!(client.eval("total += i == 4 ? 1 : 0"), "7");
+    assert_has(&sent(&project, "setExpression"), json!({"expression": "total", "value": "total + (i == 4 ? 1 : 0)"}));
     assert_contains(report["warning"].clone(), "no .pdb");
     let launch = json!({"program": assembly, "args": ["a b"], "cwd": project.root(), "env": {"MODE": "x"}});
     assert_has(&sent(&project, "launch"), launch);
@@ -48,14 +52,17 @@ fn an_assembly_stops_at_a_counted_hit_and_then_at_its_exception() {
 fn dotnet_run_builds_first_and_a_logpoint_never_pauses() {
     let Some((project, client)) = stand_in() else { return };
     let launch = json!({
-        "command": "dotnet run -f net8.0 -- -f x", "breakOnExceptions": "none",
+        "command": "dotnet run --project=App -v q -e A=1 --configuration=Release -f net8.0 -- -f x", "breakOnExceptions": "none",
         "breakpoints": [{"file": "Program.cs", "line": 3, "logMessage": "i={i}"}],
     });
     let report = client.until_stop("debug_command", launch.clone());
     assert_has(&report, json!({"state": "stopped", "exitCode": 134, "output": "i=1\ni=2\ni=3\ni=4\ni=5\n15\n"}));
-    assert_has(&sent(&project, "launch"), json!({"program": project.path("App.dll"), "args": ["-f", "x"]}));
+    assert_has(
+        &sent(&project, "launch"),
+        json!({"program": project.path("App.dll"), "args": ["-f", "x"], "env": {"A": "1"}}),
+    );
     let build = fs::read_to_string(project.path("build-arguments")).unwrap();
-    assert!(build.contains("--no-restore") && build.ends_with("-f net8.0\n"), "{build}");
+    assert!(build.contains("--no-restore") && build.ends_with("--configuration Release -f net8.0\n"), "{build}");
 
     project.write("broken", "");
     assert_contains(client.fail("debug_command", launch), "error CS1002");
@@ -68,7 +75,8 @@ fn an_attach_takes_a_process_id_and_a_detach_spares_the_process() {
     client.call("create_debug_session", json!({"language": "dotnet"}));
     // The stand-in never touches the process; any live one will do.
     let pid = std::process::id();
-    let report = client.until_stop("attach_to_process", json!({"processId": pid}));
+    let report = client.until_stop("attach_to_process", json!({"processId": pid, "justMyCode": false}));
+    assert_contains(report["warning"].clone(), "only on a launch");
     assert_has(&report, json!({"state": "paused", "locals": {"i": "3"}}));
     client.call("detach_from_process", json!({}));
     assert_has(&sent(&project, "attach"), json!({"processId": pid}));
