@@ -82,9 +82,10 @@ pub fn resolve(launch: &Launch, done: &[Finished]) -> Result<Next> {
         _ if has_extension(&path, &["dll"]) => path,
         // Restoring would download packages, and build servers would outlive the run.
         None => {
-            let flags = ["--no-restore", "--nologo", "-nodeReuse:false", "-p:UseSharedCompilation=false"];
+            let flags = ["--no-restore", "--nologo", "-p:UseSharedCompilation=false"];
             let build = Command::new(host).arg("build").arg(path).args(flags).args(named.build);
-            return Ok(Next::Build(build.cwd(cwd).envs(&launch.env)));
+            // With `-nodeReuse:false` in its place, a lone source file would be taken for a project.
+            return Ok(Next::Build(build.env("MSBUILDDISABLENODEREUSE", "1").cwd(cwd).envs(&launch.env)));
         }
         Some(build) => built_assembly(build)?,
     };
