@@ -75,7 +75,7 @@ impl Language for Ruby {
             _ => command,
         };
 
-        let mut plan = listen(common)?;
+        let mut plan = listen(common, false)?;
         let command = command.cwd(&common.cwd).envs(&os::with_additions(env, &std::mem::take(&mut plan.variables)));
         plan.runtime = Some(runtime);
         plan.warnings = common.ignored_options(&["useBundler"], "Ruby");
@@ -94,14 +94,14 @@ impl Language for Ruby {
             plan.path_map = parse_localfs_map(pairs)
                 .ok_or_else(|| error!(r#"localfsMap must be like "/app:/home/me/project"."#))?;
         } else if !attach.source_paths.is_empty() {
-            plan.warnings.push(r#"sourcePaths was ignored. Give adapterConfig {"localfsMap": "THERE:HERE"}."#.into());
+            plan.warnings.push("sourcePaths was ignored. Give pathMappings.".into());
         }
         Ok(plan.into())
     }
 
     fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
         find_rdbg(&find_ruby(None, &sighting.folder, &launch.env)?)?;
-        Ok(listen(&launch.common)?.into())
+        Ok(listen(&launch.common, true)?.into())
     }
 
     fn can_join(&self) -> bool {
@@ -114,8 +114,8 @@ impl Language for Ruby {
 }
 
 /// A plan without a program, whose `variables` have Ruby processes call.
-fn listen(common: &Common) -> Result<Plan> {
-    let preload = Preload::write(&common.scratch)?;
+fn listen(common: &Common, is_guest: bool) -> Result<Plan> {
+    let preload = Preload::write(&common.scratch, is_guest)?;
     let transport = Transport::Accept(Listener::local(&preload.socket)?);
     let plan = Plan::new(Arc::new(Rdbg::launched()), transport, rdbg::launch_request(settings(common)));
     Ok(Plan { variables: preload.variables(os::program_from_env("RDBG_PATH")?, installed()), ..plan })

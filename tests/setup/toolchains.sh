@@ -200,6 +200,13 @@ setup_rspec() {
     ln -sfn "$gems" "$tools/rspec"
 }
 
+# rack is a GEM_PATH too, with Sinatra and the server WEBrick.
+setup_rack() {
+    local gems=/usr/share/rubygems-integration/all
+    compgen -G "$gems/gems/sinatra-[0-9]*" >/dev/null || from_apt ruby-rack ruby-sinatra ruby-webrick || return
+    ln -sfn "$gems" "$tools/rack"
+}
+
 setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }
@@ -249,7 +256,7 @@ if command -v flock >/dev/null; then
 fi
 
 for_tests=(
-    python python314 ruby rspec
+    python python314 ruby rspec rack
     # JavaScript
     node20 node22 npm js-debug reference
     # Go

@@ -21,11 +21,11 @@ const LOADER: &str = include_str!("boot/_mcp_debugger_loader.py");
 static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_debugpy", "inject");
 
 /// Each comes after those that it imports.
-static AGENT: Sources = embed!("agent": "protocol", "patches", "threads", "room", "c_api", "quiet", "imports",
-    "files", "unseen", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
+static AGENT: Sources = embed!("agent": "protocol", "threads", "room", "c_api", "quiet", "imports",
+    "files", "unseen", "patches", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
     "variables", "gates", "engine", "rules", "breakpoints", "output", "timers", "stops", "steps", "watch", "failures", "tracebacks", "stacks",
     "lost_lines", "hooks", "frames", "calls", "traced_evaluation", "functions", "covering", "call_log", "call_hooks", "observer", "runners",
-    "blind_spots", "children", "leadership", "inspection", "server");
+    "doctests", "related", "web", "blind_spots", "children", "leadership", "inspection", "server");
 static OWN_ENGINE: Sources = embed!("agent": "connection", "own_engine", "monitoring", "tracing", "start");
 static PYDEVD_ENGINE: Sources = embed!("agent": "pydevd_engine");
 
@@ -72,10 +72,10 @@ impl Boot {
         Ok(Self { folder, socket })
     }
 
-    /// Has each Python process load the debugger. With `is_first`, the next one takes itself for the launch's program.
-    pub fn preload(&self, is_first: bool) -> Vec<Addition> {
-        let first = is_first.then(|| Addition::set("MCP_DEBUGGER_FIRST", "1"));
-        first.into_iter().chain([Addition::folder("PYTHONPATH", &self.folder)]).collect()
+    /// Has each Python process load the debugger.
+    pub fn preload(&self, is_guest: bool) -> Vec<Addition> {
+        let role = if is_guest { "guest" } else { "program" };
+        vec![Addition::set("MCP_DEBUGGER_FIRST", role), Addition::folder("PYTHONPATH", &self.folder)]
     }
 
     /// The script that runs a program with the debugger, where Python's options turn [`Self::preload`] off.

@@ -34,6 +34,7 @@ impl Python {
             verified_means_loaded: false,
             marks_parameters: true,
             traces_calls: true,
+            sees_requests: true,
             observes: debugpy.is_none(),
             observes_evaluations: debugpy.is_none(),
             follows_evaluations: debugpy.is_none(),

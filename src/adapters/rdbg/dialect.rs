@@ -14,7 +14,8 @@ impl Rdbg {
     pub fn launched() -> Self {
         let profile = Profile::extended("rdbg").with_filters(&["uncaught"], &["uncaught", "all"]);
         let profile = Profile { marks_parameters: true, traces_calls: true, follows_evaluations: true, ..profile };
-        Self { profile: Profile { observes: true, observes_evaluations: true, ..profile }, attached: false }
+        let profile = Profile { observes: true, observes_evaluations: true, sees_requests: true, ..profile };
+        Self { profile, attached: false }
     }
 
     pub fn attached() -> Self {

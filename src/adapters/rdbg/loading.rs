@@ -27,7 +27,11 @@ const EXTENSION: &str = concat!(
     include_str!("extension/wanted_call.rb"),
     include_str!("extension/trace.rb"),
     include_str!("extension/watch.rb"),
+    include_str!("extension/method_hooks.rb"),
     include_str!("extension/runners.rb"),
+    include_str!("extension/mocks.rb"),
+    include_str!("extension/requests.rb"),
+    include_str!("extension/causes.rb"),
     include_str!("extension/failures.rb"),
     include_str!("extension/tests.rb"),
     include_str!("extension/functions.rb"),
@@ -74,11 +78,14 @@ pub struct Preload {
 }
 
 impl Preload {
-    pub fn write(scratch: &Path) -> Result<Self> {
+    pub fn write(scratch: &Path, is_guest: bool) -> Result<Self> {
         let folder = scratch.join("ruby");
         os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
         fs::write(folder.join("mcp_debugger.rb"), PRELOAD).attempt("write the Ruby extension")?;
         fs::write(folder.join("mcp_debugger_extension.rb"), EXTENSION).attempt("write the Ruby extension")?;
+        if !is_guest {
+            fs::write(folder.join("first"), "").attempt("write the Ruby extension")?;
+        }
         Ok(Self { socket: folder.join("dap.sock"), folder })
     }
 

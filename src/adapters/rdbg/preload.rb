@@ -1,11 +1,39 @@
 # frozen_string_literal: true
 
 # Required through RUBYOPT by each Ruby process of a launch: loads the debug gem and the extension, and calls us.
+# Every Ruby that the launch starts reads this file, so it keeps to syntax that old ones know.
 
 return if File.basename($PROGRAM_NAME).match?(/\Abundler?[\d.]*\z/)
 
 socket_path = File.join(__dir__, 'dap.sock')
 return unless File.socket?(socket_path)
+
+is_program = begin
+  File.delete(File.join(__dir__, 'first'))
+rescue SystemCallError
+  false
+end
+
+# Any but the launch's own program is better run undebugged than not at all. It waits until the server has read why.
+give_up = lambda do |reason|
+  abort(reason) if is_program
+  require 'socket'
+  UNIXSocket.open(socket_path) do |socket|
+    [%("event":"mcpUndebugged","body":{"reason":#{reason.dump}}), '"event":"terminated"'].each do |fields|
+      text = %({"seq":0,"type":"event",#{fields}})
+      socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
+    end
+    socket.close_write
+    nil while socket.wait_readable(2) && socket.readpartial(4096)
+  end
+rescue IOError, SystemCallError
+  nil # The server has hung up.
+end
+
+if RUBY_ENGINE != 'ruby' || RUBY_VERSION < '3.1'
+  give_up.call("It is #{RUBY_ENGINE} #{RUBY_ENGINE_VERSION}, and the debugger needs CRuby 3.1.")
+  return
+end
 
 # A bundle need not list the debug gem, so it is found on disk, and never activated.
 unless $LOAD_PATH.resolve_feature_path('debug/session')
@@ -19,7 +47,11 @@ unless $LOAD_PATH.resolve_feature_path('debug/session')
     name = names.max_by { |versioned| versioned.scan(/\d+/).map(&:to_i) }
     ["#{home}/gems/#{name}/lib", *Dir.glob("extensions/*/*/#{name}", base: home).map { "#{home}/#{_1}" }] if name
   end
-  $LOAD_PATH.concat(found.first || abort('The debug gem (rdbg) is not installed. Run `mcp-debugger install ruby`.'))
+  unless (folders = found.first)
+    give_up.call('The debug gem (rdbg) is not installed. Run `mcp-debugger install ruby`.')
+    return
+  end
+  $LOAD_PATH.concat(folders)
 end
 
 # The gem's console needs IRB, which is slow to load and which a bundle may lack. We need neither.

@@ -41,11 +41,17 @@ pub fn plan(attach: &Attach) -> Result<Step> {
             bail!("The Python debugger cannot read a core file. Open it in a cpp session to see the C frames.")
         }
     };
-    plan.warnings = ignored_options(common, &["pathMappings", "localRoot", "remoteRoot", "subProcess"]);
+    let older: &[&str] = if attach.path_mappings.is_empty() { &["pathMappings", "localRoot", "remoteRoot"] } else { &[] };
+    plan.warnings = ignored_options(common, &[older, &["subProcess"]].concat());
     Ok(plan.into())
 }
 
 fn roots(attach: &Attach) -> Result<Vec<Root>> {
+    if !attach.path_mappings.is_empty() {
+        // The core maps these. The agent only resolves the links in each remote folder, and puts them back.
+        let remotes = attach.path_mappings.iter().map(|(_, remote)| remote.to_string_lossy().into_owned());
+        return Ok(remotes.map(|remote| Root { local: remote.clone(), remote: Some(remote), names: vec![] }).collect());
+    }
     let options = &attach.common.options;
     let listed = options.get("pathMappings").cloned().unwrap_or(json!([]));
     let mut mappings: Vec<Mapping> = serde_json::from_value(listed).map_err(|cause| {

@@ -23,7 +23,7 @@ pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
         Some(Search::Found(folder)) => Some(folder),
         None => None,
     };
-    let (boot, mut plan) = listen(launch, debugpy.as_deref(), true)?;
+    let (boot, mut plan) = listen(launch, debugpy.as_deref(), false)?;
     if interpreter.is_some() {
         words = isolation::with_runner(words, &boot.runner())?;
     }
@@ -45,7 +45,7 @@ pub fn join(launch: &Launch, sighting: &Sighting, done: &[Finished]) -> Result<S
         Some(Search::Found(folder)) => Some(folder),
         None => None,
     };
-    let (_, mut plan) = listen(launch, debugpy.as_deref(), launch.common.stop_on_entry)?;
+    let (_, mut plan) = listen(launch, debugpy.as_deref(), true)?;
     plan.variables.extend(activation(interpreter.as_deref()));
     Ok(plan.into())
 }
@@ -61,7 +61,7 @@ fn find_debugpy(launch: &Launch, interpreter: Option<&Path>, done: &[Finished]) 
 }
 
 /// A plan without a program, whose `variables` have Python processes call.
-fn listen(Launch { common, env, .. }: &Launch, debugpy: Option<&Path>, is_first: bool) -> Result<(Boot, Plan)> {
+fn listen(Launch { common, env, .. }: &Launch, debugpy: Option<&Path>, is_guest: bool) -> Result<(Boot, Plan)> {
     let settings = Settings { just_my_code: common.just_my_code, stop_on_entry: common.stop_on_entry, roots: vec![] };
     let boot = Boot::write(&common.scratch, &settings, debugpy, follows_children(common))?;
     let dialect = match debugpy {
@@ -70,7 +70,7 @@ fn listen(Launch { common, env, .. }: &Launch, debugpy: Option<&Path>, is_first:
     };
     let transport = Transport::Accept(Listener::local(&boot.socket)?);
     let mut plan = Plan::new(Arc::new(dialect), transport, RawRequest::new("launch", json!({})));
-    plan.variables = boot.preload(is_first);
+    plan.variables = boot.preload(is_guest);
     if debugpy.is_some() && os::given_variable(env, "PYTHONUNBUFFERED").is_none() {
         plan.variables.push(Addition::set("PYTHONUNBUFFERED", "1"));
     }

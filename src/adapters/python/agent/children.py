@@ -16,6 +16,8 @@ from .unseen import Unseen
 # A Python that ignores PYTHONPATH or `site`, or that a shell or `env` gives another PYTHONPATH.
 ISOLATED = r"\bpython[\d.]*['\"]?(?: +-[XW] *\S+| +-[a-bd-ln-zA-VYZ]+)*? +-[a-bd-ln-zA-VYZ]*[IES]"
 CLEARED = r"(?s)(?:\benv +(?:-i|-|--ignore-environment|-u *PYTHONPATH) |\bPYTHONPATH=(?!\S*\$)).*\bpython"
+# As tox runs it. None of the user's code is in that process.
+INSTALLER = r"^\S+ -I -m pip "
 
 
 class Children:
@@ -78,6 +80,8 @@ class Children:
     def _check(self, command: object) -> None:
         words = command if isinstance(command, (list, tuple)) else [command]
         text = " ".join(os.fsdecode(word) for word in words if isinstance(word, (str, bytes, os.PathLike)))
+        if re.search(INSTALLER, text):
+            return
         if re.search(ISOLATED, text):
             self._report("Python was started with -I, -E or -S, which keeps the debugger out.")
         elif re.search(CLEARED, text):

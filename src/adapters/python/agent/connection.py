@@ -16,11 +16,12 @@ from . import threads
 from .engine import Listener
 from .protocol import Json, framed
 
+FILTERS = ("raised", "uncaught", "requests")
 CAPABILITIES = {
     "supportsConfigurationDoneRequest": True,
     "supportsExceptionInfoRequest": True,
     "supportsFunctionBreakpoints": True,
-    "exceptionBreakpointFilters": [{"filter": name, "label": f"{name} exceptions"} for name in ("raised", "uncaught")],
+    "exceptionBreakpointFilters": [{"filter": name, "label": f"{name} exceptions"} for name in FILTERS],
 }
 # The program may have given SIGPIPE its default action.
 NO_SIGNAL = getattr(_socket, "MSG_NOSIGNAL", 0)
@@ -35,6 +36,15 @@ def out_of_the_way(descriptor: int) -> int:
         return descriptor
     os.close(descriptor)
     return moved
+
+
+def process_name() -> str:
+    """The script or the module. Until the program starts, `sys.argv` has only `-m` or `-c` in their place."""
+    words, typed = getattr(sys, "argv", None) or [""], sys.orig_argv
+    if words[0] == "-m" and len(typed) > len(words):
+        word = typed[-len(words)]
+        return word.partition("m")[2] if word.startswith("-") else word
+    return f"python {words[0]}".strip() if words[0] in ("", "-", "-c", "-m") else words[0]
 
 
 class Connection:
@@ -105,7 +115,7 @@ class Connection:
         if command not in ("initialize", "launch", "attach", "configurationDone", "disconnect"):
             outcome = {"success": False, "message": f"The Python debugger has no request {command}."}
         if command in ("launch", "attach"):
-            process = {"name": (getattr(sys, "argv", None) or ["python"])[0], "systemProcessId": os.getpid()}
+            process = {"name": process_name(), "systemProcessId": os.getpid()}
             self.send({"type": "event", "event": "process", "body": process})
             self.send({"type": "event", "event": "initialized"})
         self.send({"type": "response", "request_seq": request["seq"], "command": command, **outcome})

@@ -76,18 +76,23 @@ class Failures:
         self._listener.on_exit()
 
     def _watch_process(self, process: Any) -> None:
-        original = process.run
+        """A subclass may have a `run` of its own, so the object's is replaced, until the new process calls it."""
 
-        @functools.wraps(original)
-        def run(instance: object) -> None:
-            with Unseen():
-                try:
-                    original(instance)
-                except Exception as error:
-                    self._listener.on_uncaught(error)
-                    raise
+        def replace_run(instance: Any, *_: object, **__: object) -> None:
+            original, patches = instance.run, Patches()
 
-        self._patches.set(process, "run", run)
+            def run() -> None:
+                patches.undo()
+                with Unseen():
+                    try:
+                        original()
+                    except BaseException as error:
+                        self._listener.on_uncaught(error)
+                        raise
+
+            patches.set(instance, "run", run)
+
+        self._patches.before(process, "_bootstrap", replace_run)
 
     def _watch_coverage(self, coverage: Any) -> None:
         original = coverage.start

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from types import CodeType
+from typing import NamedTuple
 
 from .protocol import Json
 
@@ -48,12 +49,32 @@ def is_module(value: object) -> bool:
     return issubclass(type(value), type(sys))
 
 
+class Example(NamedTuple):
+    """Where doctest says that an example is."""
+
+    file: str
+    line: int
+    source: str
+
+    def first_line(self) -> int:
+        """doctest does not know every docstring's line, and miscounts in one that has escapes."""
+        prompt = ">>> " + self.source.partition("\n")[0]
+        try:
+            with open(self.file, "rb") as file:
+                lines = [number for number, text in enumerate(file, 1) if prompt.encode(errors="replace") in text]
+        except OSError:
+            lines = []
+        return min(lines, key=lambda number: abs(number - self.line), default=self.line)
+
+
 class Files:
     def __init__(self, settings: Json) -> None:
         self.just_my_code: bool = settings["justMyCode"]
         # It comes second behind `run.py`.
         self._runs_text = "-c" in sys.argv[:2]
         self._adopted: set[str] = set()
+        # By the name of their code.
+        self.examples: dict[str, Example] = {}
         # Pairs of a folder on the server's machine and the same folder here.
         self._roots: list[tuple[str, str]] = []
         for root in settings["roots"]:
@@ -71,6 +92,12 @@ class Files:
 
     def is_users(self, path: str) -> bool:
         return not self.is_library(path) if self.just_my_code else not path.startswith("<") and not is_debugger(path)
+
+    def written_at(self, filename: str, line: int) -> tuple[str, int]:
+        """The path and line of some code's source."""
+        if example := self.examples.get(filename):
+            return real(example.file), example.first_line() + line - 1
+        return real(filename), line
 
     def adopt(self, path: str) -> None:
         """Count an installed package as the user's own, now that they have shown an interest in it."""

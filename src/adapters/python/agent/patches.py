@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import Any
+
+from .unseen import Unseen
 
 ABSENT = object()
 
@@ -23,7 +26,21 @@ class Patches:
         @functools.wraps(original)
         def both(*arguments: object, **options: object) -> object:
             first(*arguments, **options)
-            return original(*arguments, **options)
+            with Unseen():
+                return original(*arguments, **options)
+
+        self.set(owner, name, both)
+
+    def after(self, owner: object, name: str, then: Callable[[Any], None]) -> None:
+        """Have `then` called with a function's result."""
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def both(*arguments: object, **options: object) -> object:
+            with Unseen():
+                result = original(*arguments, **options)
+            then(result)
+            return result
 
         self.set(owner, name, both)
 

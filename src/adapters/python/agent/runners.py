@@ -49,6 +49,8 @@ class Runners:
         self._test: object = None
         self._state = "passed"
         self._error: BaseException | None = None
+        # Whether it is a doctest whose failure has been told from its example.
+        self._is_told = False
 
     def watch(self, imports: Imports) -> None:
         imports.when("_pytest.config", lambda module: self._watch_pytest(module.Config))
@@ -71,7 +73,7 @@ class Runners:
 
     def start(self, test: object, name: str, file: str | None, line: int | None) -> None:
         if self._test is None:
-            self._test, self._state = test, "passed"
+            self._test, self._state, self._is_told = test, "passed", False
             self.timers.on_test()
             self._observer.on_test_start(name, file, line)
 
@@ -79,6 +81,19 @@ class Runners:
         if test is self._test is not None:
             self._state = "failed" if self._state == "failed" else state
             self._error = error if self._error is None else self._error
+
+    def on_failure(self, test: object, error: BaseException, file: str | None) -> None:
+        self.mark(test, "failed", error)
+        if not (self._is_told and test is self._test):
+            self.listener.on_failed_test(error, file)
+
+    def on_failed_doctest(self, doctest: Any, error: BaseException) -> None:
+        """pytest and unittest each wrap a doctest in a test of their own. Any other test that runs one judges it."""
+        test = self._test
+        wrapped = (test, getattr(test, "dtest", None), getattr(test, "_dt_test", None))
+        if any(doctest is it for it in wrapped) and not is_expected_to_fail(test):
+            self.on_failure(test, error, doctest.filename)
+            self._is_told = True
 
     def end(self, test: object) -> Callable[[], None] | None:
         if test is not self._test:
@@ -97,8 +112,7 @@ class Runners:
         def failed(_result: object, test: object, *rest: Any, err: Any = None) -> None:
             failure = err or (rest[-1] if rest else None)
             if failure is not None:
-                self.mark(test, "failed", failure[1])
-                self.listener.on_failed_test(failure[1], file_of(test))
+                self.on_failure(test, failure[1], file_of(test))
 
         def stopped(_result: object, test: object) -> None:
             if tell := self.end(test):
@@ -113,7 +127,14 @@ class Runners:
             self.patches.before(result, name, lambda _, test, *__, **___: self.mark(test, "skipped"))
 
 
-def file_of(test: object) -> str | None:
+def is_expected_to_fail(item: Any) -> bool:
+    key = getattr(sys.modules.get("_pytest.skipping"), "xfailed_key", None)
+    return hasattr(item, "stash") and item.stash.get(key, None) is not None
+
+
+def file_of(test: Any) -> str | None:
+    if hasattr(test, "_dt_test"):
+        return str(test._dt_test.filename)
     module = sys.modules.get(type(test).__module__)
     return None if module is None or module.__name__.startswith("unittest.") else getattr(module, "__file__", None)
 
@@ -171,8 +192,7 @@ class PytestPlugin:
         error = call.excinfo.value
         if type(error).__name__ == "CollectError" and error.__cause__ is not None:
             error = error.__cause__
-        self._runners.mark(node, "failed", error)
-        self._runners.listener.on_failed_test(error, path_of(node))
+        self._runners.on_failure(node, error, path_of(node))
 
 
 def path_of(node: object) -> str | None:

@@ -14,6 +14,7 @@ from .blind_spots import BlindSpots
 from .breakpoints import Breakpoint, Breakpoints
 from .calls import Trace
 from .children import Children
+from .doctests import Doctests
 from .engine import Engine
 from .evaluation import Evaluations
 from .failures import Failures
@@ -25,6 +26,7 @@ from .output import Output
 from .patches import Patches
 from .previews import describe
 from .protocol import Json
+from .related import Related
 from .runners import Runners
 from .source import is_clean_up
 from .steps import Steps, stop_watching
@@ -33,9 +35,12 @@ from .threads import LOCAL, Thread
 from .timers import Timers
 from .traced_evaluation import selector, with_hooks
 from .variables import Variables
+from .web import Web
 
 # Exceptions that steer a program rather than report a fault.
 CONTROL_FLOW = (SystemExit, KeyboardInterrupt, GeneratorExit, StopIteration, StopAsyncIteration)
+# The test runners' exceptions for a skip.
+SKIPS = ("Skipped", "SkipTest")
 
 
 class Agent:
@@ -58,6 +63,7 @@ class Agent:
         self._filters: list[str] = []
         # The last exception that was given up on. Several hooks may hear of one.
         self._uncaught: BaseException | None = None
+        self._web: Web | None = None
         self._has_stepped = False
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
@@ -87,6 +93,7 @@ class Agent:
         Failures(self, self._engine, self._patches).watch(self._imports)
         self._runners = Runners(self, self._engine, self._observer, timers, self._patches)
         self._runners.watch(self._imports)
+        Doctests(self._runners, self._files).watch(self._imports)
         self._patches.set(sys, "_current_frames", threads.frames_of_program)
         if boot := settings["boot"]:
             Children(boot, self._engine.event, self._imports, self._patches)
@@ -204,6 +211,9 @@ class Agent:
         if "raised" in (*self._filters, *arguments["filters"]):
             self._engine.report_raises(wanted="raised" in arguments["filters"])
         self._filters = arguments["filters"]
+        if "requests" in self._filters and self._web is None:
+            self._web = Web(self._stop_unwound, self._patches)
+            self._web.watch(self._imports)
         return {}
 
     def _set_watch(self, arguments: Json) -> Json:
@@ -313,10 +323,14 @@ class Agent:
         self._uncaught = None
 
     def on_uncaught(self, error: BaseException | None) -> None:
+        if error is not None and not isinstance(error, (SystemExit, KeyboardInterrupt)):
+            self._stop_unwound(error)
+
+    def _stop_unwound(self, error: BaseException) -> None:
         self.check_tracer(error)
-        if error is None or error.__traceback__ is None or not self._filters or not self._may_stop():
+        if error.__traceback__ is None or not self._filters or not self._may_stop():
             return
-        if is_fault(error) and error is not self._uncaught:
+        if error is not self._uncaught and type(error).__name__ not in SKIPS:
             self._uncaught = error
             stop = Stop(sys._getframe(), "exception")
             stop.error, stop.unwound = error, True
@@ -347,8 +361,9 @@ class Agent:
         if test_file is not None and self._files.is_library(real(test_file)):
             self._files.adopt(real(test_file))
             self._breakpoints.replan()
-        if any(self.is_users(frame) for frame, _ in tracebacks.places(error.__traceback__)):
-            self.on_uncaught(error)
+        places = tracebacks.places(error.__traceback__)
+        if any(self._files.is_users(self._files.written_at(at.f_code.co_filename, line)[0]) for at, line in places):
+            self._stop_unwound(error)
 
     def notice(self, text: str) -> None:
         self._engine.event("output", {"category": "important", "output": text})
@@ -360,6 +375,8 @@ class Agent:
         if stop.reason and not self._stops.halted:
             self._steps.cancel()
         try:
+            if stop.error is not None:
+                stop.details.update(Related(self._files).of(stop.error))
             self._stops.hold(stop)
         finally:
             LOCAL.is_busy = False
@@ -367,7 +384,7 @@ class Agent:
 
 def is_fault(error: BaseException) -> bool:
     kind = type(error)
-    return not issubclass(kind, CONTROL_FLOW) and kind.__name__ not in ("CancelledError", "Skipped", "SkipTest")
+    return not issubclass(kind, CONTROL_FLOW) and kind.__name__ not in ("CancelledError", *SKIPS)
 
 
 # This process's agent, once it has one.

@@ -44,11 +44,12 @@ def has_not_begun(place: Place) -> bool:
 
 
 def describe(place: Place, files: Files) -> Json:
-    frame, line = place
-    path = real(frame.f_code.co_filename)
+    code = place[0].f_code
+    path, line = files.written_at(code.co_filename, place[1])
+    name = code.co_filename if code.co_filename in files.examples and code.co_name == "<module>" else code.co_name
     hint = "normal" if files.is_users(path) else "subtle"
     source = {"path": files.to_server(path)}
-    return {"name": frame.f_code.co_name, "line": line, "column": 1, "source": source, "presentationHint": hint}
+    return {"name": name, "line": line, "column": 1, "source": source, "presentationHint": hint}
 
 
 def dump(stops: Stops, files: Files) -> Json:

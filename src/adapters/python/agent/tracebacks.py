@@ -25,9 +25,13 @@ def places(entry: TracebackType | None) -> list[Place]:
     return found
 
 
+def cause_of(error: BaseException) -> BaseException | None:
+    return error.__cause__ if error.__suppress_context__ or error.__cause__ is not None else error.__context__
+
+
 def text(error: BaseException, causes: int = MAX_CAUSES) -> str:
     lines = []
-    earlier = error.__cause__ if error.__suppress_context__ else error.__context__
+    earlier = cause_of(error)
     if earlier is not None and causes:
         lines += [text(earlier, causes - 1), CAUSED if error.__suppress_context__ else INTERRUPTED, ""]
     lines.append("Traceback (most recent call last):")

@@ -67,6 +67,9 @@ class Tracing(OwnEngine):
             return start(self._run_thread, (function, *args), *kwargs)
 
         def settrace(tracer: Any) -> None:
+            # doctest puts back the function that it found, and ours may have come since.
+            if self._tracer and "DocTestRunner" in sys._getframe(1).f_globals:
+                return
             if self._tracer and tracer is not sys.gettrace() and tracer is not self._tracer:
                 listener.on_blind(engine.REPLACED)
             SET_TRACER(tracer)

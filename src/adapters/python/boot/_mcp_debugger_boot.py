@@ -5,6 +5,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import marshal
 import os
+import stat
 import sys
 
 TYPE_CHECKING = False
@@ -122,15 +123,18 @@ def keep(modules: list[tuple[str, CodeType]], path: str) -> None:
 
 
 def servers_pipe(is_first: bool) -> list[int] | None:
-    """The device and inode of the first process's stdout, which it notes for the others."""
+    """The device and inode of stdout, if it is that of a first process, which notes it for the others.
+
+    A wrapper may have put a file in its place, which is left alone.
+    """
     try:
-        if is_first:
-            with open(os.path.join(HERE, "pipe"), "wb") as file:
-                marshal.dump([os.fstat(1).st_dev, os.fstat(1).st_ino], file)
-        with open(os.path.join(HERE, "pipe"), "rb") as noted:
-            return list(marshal.load(noted))
-    except (OSError, EOFError):
+        status = os.fstat(1)
+        note = os.path.join(HERE, f"stdout-{status.st_dev}-{status.st_ino}")
+        if is_first and not stat.S_ISREG(status.st_mode):
+            open(note, "wb").close()
+    except OSError:
         return None
+    return [status.st_dev, status.st_ino] if os.path.exists(note) else None
 
 
 def is_subinterpreter() -> bool:

@@ -17,22 +17,27 @@ module McpDebugger
       @connection = connection
       # From an exception to its frames, or to false once it has stopped the program.
       @raised = {}.compare_by_identity
-      @runners = {}
+      @stopped_tests = ObjectSpace::WeakMap.new
       @trace = TracePoint.new(:raise) { |trace| raised(trace) }
       at_exit { escaped($!) }
     end
 
     def watch(filters)
       cancel
+      return {} if filters.empty?
+
       @all = filters.include?('all')
-      @trace.enable(target_thread: nil) unless filters.empty?
+      @trace.enable(target_thread: nil)
+      @hooks = MethodHooks.new
+      watch_runners
+      Requests.watch(@hooks) { |error| escaped(error) } if filters.include?('requests')
       {}
     end
 
     def cancel
-      [@trace, *@runners.values].each(&:disable)
-      [@raised, @runners].each(&:clear)
-      @features = nil
+      @trace.disable
+      @hooks&.cancel
+      @raised.clear
     end
 
     private
@@ -42,43 +47,62 @@ module McpDebugger
       return if SystemExit === error || SignalException === error || @raised.key?(error)
       return unless DEBUGGER__::ThreadClient.current.mcp_free?
 
-      watch_runners
       @raised.shift if @raised.size >= KEPT
-      @raised[error] = DEBUGGER__.mcp_capture_untidied(GEM_PATH)
-      raiser = @raised[error].find { |frame| !frame.path.start_with?('<internal:') } if @all
-      stop(error, unwound: false) if raiser && @connection.stops_in?(raiser.path)
+      frames = @raised[error] = DEBUGGER__.mcp_capture_untidied(GEM_PATH)
+      raiser = frames.find { |frame| !frame.path.start_with?('<internal:') } if @all
+      stop(error, frames, unwound: false, final: false) if raiser && @connection.stops_in?(raiser.path)
     end
 
     def watch_runners
-      return if @features == $LOADED_FEATURES.size
-
-      @features = $LOADED_FEATURES.size
+      @mocks = Mocks.new(@hooks)
       Runner::ALL.each do |runner|
-        next if @runners.key?(runner) || !runner.loaded?
-
-        @runners[runner] = runner.hook(runner.catches) do |trace|
+        @hooks.add(runner.class_name, runner.catches) do |trace|
           error = runner.caught(trace)
-          escaped(error, Preview.text(runner.name(trace.self))) if error && runner.fails?(trace.self, error)
+          failed(runner, trace.self, error, @raised[error], unwound: true) if @raised[error]
         end
       end
+      @hooks.add('RSpec::Expectations::FailureAggregator', %i[call call]) { aggregated(Runner.first_argument(_1)) }
     end
 
-    def escaped(error, test = nil)
+    # Under `aggregate_failures` nothing is raised. The test goes on, and may change its variables, so it stops here.
+    def aggregated(error)
+      frames = DEBUGGER__.mcp_capture_untidied(GEM_PATH)
+      test = frames.map(&:self).find { Runner.of(_1) }
+      failed(Runner.of(test), test, error, frames, unwound: false) if test
+    end
+
+    # A test stops once. The frames around it do not count, since the runner's launcher may be a file of the user's.
+    def failed(runner, test, error, frames, unwound:)
+      return if @stopped_tests.key?(test) || !runner.fails?(test, error)
+
+      inside = frames.first(frames.rindex { test.equal?(_1.self) } || frames.size)
+      expecting = @mocks.frames_for(error) unless inside.any? { McpDebugger.user_path?(_1.path) }
+      return unless users?(expecting || inside)
+
+      @stopped_tests[test] = true
+      stop(error, expecting || frames, unwound: unwound || !expecting.nil?, test: Preview.text(runner.name(test)))
+    end
+
+    def escaped(error)
       frames = @raised[error] or return
-      stop(error, unwound: true, test:) if frames.any? { |frame| @connection.stops_in?(frame.path) }
+      stop(error, frames, unwound: true) if users?(frames)
     end
 
-    def stop(error, unwound:, test: nil)
+    def users?(frames) = frames.any? { |frame| @connection.stops_in?(frame.path) }
+
+    # `final` says that the exception is known to be a failure.
+    def stop(error, frames, unwound:, final: true, test: nil)
       return if @connection.tracing? || !DEBUGGER__::ThreadClient.current.mcp_free?
 
-      frames = FrameHooks.tidy(@raised[error])
       @raised[error] = false
+      message = -> { final ? Failures.final_message(_1) : Opaque.message(_1) }
       exception = {
         exceptionId: Preview.name_of(error.class),
-        description: unwound ? Failures.final_message(error) : Opaque.message(error),
-        breakMode: unwound ? 'unhandled' : 'always'
+        description: message.call(error),
+        breakMode: final ? 'unhandled' : 'always'
       }
-      @connection.stop('exception', frames:, exception:, unwound:, details: { mcpTest: test }.compact)
+      details = { mcpTest: test, mcpCause: Causes.of(error, @connection, &message) }.compact
+      @connection.stop('exception', frames: FrameHooks.tidy(frames), exception:, unwound:, details:)
     end
   end
 end

@@ -9,21 +9,17 @@ module McpDebugger
       Preview.core(Module, :ancestors, owner).any? { TEST_CLASSES.include?(Preview.name_of(_1)) }
     end
 
+    # The runner whose test this object is.
+    def self.of(object)
+      names = Preview.kinds_of(object).map { Preview.name_of(_1) }
+      ALL.find { names.include?(_1.class_name) }
+    end
+
+    def self.first_argument(trace) = trace.binding.local_variable_get(trace.parameters.first.last)
+
     def starts = %i[run call]
     def ends = %i[run return]
-    def caught(trace) = trace.binding.local_variable_get(trace.parameters.first.last)
-
-    def loaded?
-      owner = Code.loaded_constant(class_name)
-      owner && [starts, ends, catches].all? { |name, _| Code.defines?(owner, name) }
-    end
-
-    # Returns the enabled TracePoint.
-    def hook((name, event), &)
-      trace = TracePoint.new(event, &)
-      trace.enable(target: Code.loaded_constant(class_name).instance_method(name))
-      trace
-    end
+    def caught(trace) = Runner.first_argument(trace)
 
     # The state of a test that has ended, and what failed it.
     def outcome(test, errors)

@@ -5,31 +5,22 @@ module McpDebugger
 
     def initialize(observer)
       @observer = observer
-      @hooks = {}
       # By the runner's object.
       @running = {}.compare_by_identity
-      @definitions = TracePoint.new(:end) do |trace|
-        name = Preview.name_of(trace.self)
-        watch(Runner::ALL.select { |runner| runner.class_name == name })
-      end
-      @definitions.enable(target_thread: nil)
-      watch(Runner::ALL)
+      @hooks = MethodHooks.new
+      Runner::ALL.each { watch(_1) }
     end
 
     def running = @running.values
 
-    def cancel = [@definitions, *@hooks.values.flatten].each(&:disable)
+    def cancel = @hooks.cancel
 
     private
 
-    def watch(runners)
-      runners.select(&:loaded?).each do |runner|
-        @hooks[runner] ||= [
-          runner.hook(runner.starts) { |trace| started(runner, trace.self) },
-          runner.hook(runner.catches) { |trace| caught(runner, trace) },
-          runner.hook(runner.ends) { |trace| ended(runner, trace.self) }
-        ]
-      end
+    def watch(runner)
+      @hooks.add(runner.class_name, runner.starts) { |trace| started(runner, trace.self) }
+      @hooks.add(runner.class_name, runner.catches) { |trace| caught(runner, trace) }
+      @hooks.add(runner.class_name, runner.ends) { |trace| ended(runner, trace.self) }
     end
 
     # A test that another runs, as in the suite of a runner's plug-in, is part of that one.
