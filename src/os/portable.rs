@@ -97,8 +97,12 @@ fn parse_row(row: &str) -> Option<Entry> {
 }
 
 pub fn has_variable(pid: u32, name: &str) -> bool {
+    environment_holds(pid, &format!(" {name}="))
+}
+
+pub fn environment_holds(pid: u32, text: &str) -> bool {
     let with_environment = if cfg!(target_os = "macos") { "-E" } else { "-e" };
-    ps(&[with_environment, "-ww", "-p", &pid.to_string()], &["-o", "command="]).contains(&format!(" {name}="))
+    ps(&[with_environment, "-ww", "-p", &pid.to_string()], &["-o", "command="]).contains(text)
 }
 
 pub fn command_line(pid: u32) -> String {

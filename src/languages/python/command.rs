@@ -84,12 +84,12 @@ pub fn resolve(words: &[String], named: Option<&str>, cwd: &Path, env: &[(String
     })
 }
 
-fn is_interpreter(name: &str) -> bool {
+pub fn is_interpreter(name: &str) -> bool {
     let version = name.strip_prefix("python").map(|version| version.trim_end_matches(['t', 'd']));
     version.is_some_and(|version| version.chars().all(|letter| letter.is_ascii_digit() || letter == '.'))
 }
 
-fn is_source(word: &str) -> bool {
+pub fn is_source(word: &str) -> bool {
     word.ends_with(".py") || word.ends_with(".pyw")
 }
 

@@ -7,16 +7,19 @@ use crate::error::{Result, bail};
 /// The interpreter's command line, with `runner` as its script if it has one of those options.
 pub fn with_runner(words: Vec<String>, runner: &Path) -> Result<Vec<String>> {
     let (options, program) = split(&words[1..]);
-    let flag = options.iter().find_map(|word| flags(word)?.0.chars().find(|flag| "IES".contains(*flag)));
-    let Some(flag) = flag else { return Ok(words) };
+    let Some(flag) = flag_among(&options) else { return Ok(words) };
     if program.first().is_none_or(|word| word == "-") {
         bail!("With -{flag}, Python cannot be debugged while it reads its program from stdin. Put that in a file.");
     }
     Ok([&words[..1], &options, &[runner.to_string_lossy().into_owned()], &program].concat())
 }
 
+pub fn flag_among(options: &[String]) -> Option<char> {
+    options.iter().find_map(|word| flags(word)?.0.chars().find(|flag| "IES".contains(*flag)))
+}
+
 /// The options, and what is left: a script, `-c` or `-m`, each with its arguments.
-fn split(arguments: &[String]) -> (Vec<String>, Vec<String>) {
+pub fn split(arguments: &[String]) -> (Vec<String>, Vec<String>) {
     let (mut options, mut rest) = (vec![], arguments.iter().cloned().peekable());
     while let Some(word) = rest.next_if(|word| flags(word).is_some()) {
         let (plain, valued) = flags(&word).unwrap_or_default();

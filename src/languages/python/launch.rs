@@ -1,6 +1,6 @@
 //! Plans a launch. The command runs as typed; `PYTHONPATH` brings the debugger into each Python process that it starts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::command::{self, Resolved};
 use super::debugpy::{self, Search};
 use super::interpreter::{Interpreter, venv_of};
+use super::unseen::UnseenPythons;
 use super::{follows_children, ignored_options, isolation};
 use crate::adapters::python::{Boot, Python, Settings};
 use crate::dap::RawRequest;
 use crate::error::Result;
-use crate::languages::{Finished, Launch, Plan, Program, Role, Sighting, Step, Transport};
-use crate::os::{self, Addition, Command, Listener};
+use crate::languages::{Finished, Launch, Plan, Program, Role, Sighting, Step, Transport, instructions};
+use crate::os::{self, Addition, Command, Listener, SpawnGate};
 
 pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
     let Launch { common, env, .. } = launch;
@@ -45,9 +46,20 @@ pub fn join(launch: &Launch, sighting: &Sighting, done: &[Finished]) -> Result<S
         Some(Search::Found(folder)) => Some(folder),
         None => None,
     };
-    let (_, mut plan) = listen(launch, debugpy.as_deref(), true)?;
+    let (boot, mut plan) = listen(launch, debugpy.as_deref(), true)?;
+    if needs_gate(launch) {
+        plan.follower = Some(Arc::new(UnseenPythons { boot: boot.folder }));
+    }
     plan.variables.extend(activation(interpreter.as_deref()));
     Ok(plan.into())
+}
+
+/// A breakpoint's `why` holds only if no Python has run unseen. The gate would keep `sudo` from working.
+fn needs_gate(launch: &Launch) -> bool {
+    let instructions = instructions(launch);
+    let is_python = |file: &PathBuf| command::is_source(&file.to_string_lossy());
+    let has_breakpoints = launch.common.breakpoint_files.iter().any(is_python);
+    has_breakpoints && !instructions.is_empty() && !instructions.contains("sudo") && SpawnGate::is_possible()
 }
 
 /// `None` if the launch does not ask for debugpy.

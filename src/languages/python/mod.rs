@@ -6,6 +6,7 @@ mod debugpy;
 mod interpreter;
 mod isolation;
 mod launch;
+mod unseen;
 
 use std::path::Path;
 

@@ -59,6 +59,11 @@ pub fn has_variable(pid: u32, name: &str) -> bool {
     fs::read(format!("/proc/{pid}/environ")).is_ok_and(|pairs| pairs.split(|byte| *byte == 0).any(is_it))
 }
 
+/// Whether the environment that the process was started with has this text.
+pub fn environment_holds(pid: u32, text: &str) -> bool {
+    fs::read(format!("/proc/{pid}/environ")).is_ok_and(|pairs| String::from_utf8_lossy(&pairs).contains(text))
+}
+
 pub fn command_line(pid: u32) -> String {
     let mut words = vec![];
     // A process that has just ended has none.
