@@ -41,7 +41,8 @@ pub fn plan(attach: &Attach) -> Result<Step> {
             bail!("The Python debugger cannot read a core file. Open it in a cpp session to see the C frames.")
         }
     };
-    let older: &[&str] = if attach.path_mappings.is_empty() { &["pathMappings", "localRoot", "remoteRoot"] } else { &[] };
+    let older: &[&str] =
+        if attach.path_mappings.is_empty() { &["pathMappings", "localRoot", "remoteRoot"] } else { &[] };
     plan.warnings = ignored_options(common, &[older, &["subProcess"]].concat());
     Ok(plan.into())
 }

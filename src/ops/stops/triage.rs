@@ -109,7 +109,11 @@ fn judge(run: &Run, context: &Context, halt: &Halt, event: Stopped) -> Judged {
         (Verdict::Usual, Reason::Breakpoint | Reason::FunctionBreakpoint) => {
             !run.recipe.no_debug && hits::judge(run, context, &mut stop)
         }
-        (Verdict::Usual, Reason::Entry) => run.recipe.stop_on_entry,
+        (Verdict::Usual, Reason::Entry) => {
+            // A wrapper may start many programs, and none of them knows that it is the first.
+            let is_guest = run.link_of(halt.target).is_ok_and(|link| link.seat.is_guest);
+            run.recipe.stop_on_entry && (!is_guest || run.update(|state| state.stops_mut().claim_entry()))
+        }
         (Verdict::Usual, Reason::Pause) => !halt.is_sampling,
         (Verdict::Usual, Reason::Step | Reason::DataBreakpoint) => true,
     };

@@ -18,6 +18,7 @@ pub struct Stops {
     refusal: Option<String>,
     /// The locals last reported, with their stop's number, to tell what a step changed.
     shown_locals: Option<(u64, Arc<[Variable]>)>,
+    has_had_entry: bool,
 }
 
 impl Stops {
@@ -40,6 +41,11 @@ impl Stops {
 
     pub fn request_pause(&mut self) {
         self.pause_requested = true;
+    }
+
+    /// True only the first time.
+    pub fn claim_entry(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_had_entry, true)
     }
 
     pub fn take_refusal(&mut self) -> Option<String> {

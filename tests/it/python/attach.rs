@@ -107,6 +107,29 @@ fn by_port_with_sources_in_another_folder() {
     service.survive(&client, targets, at("service.py", "@handle"));
 }
 
+/// The local folder is inside the remote one, so a path that was mapped twice would be wrong.
+#[test]
+fn path_mappings_apply_once_and_through_a_remote_link() {
+    let Some(client) = client().filter(|_| require("gdb")) else { return };
+    let links = Project::new();
+    let (by_port, port) = Service::listening();
+    for (mut service, port) in [(by_port, Some(port)), (Service::start(|_, _| {}), None)] {
+        let file = service.folder.write("copy/service.py", fs::read(program("python/service.py")).unwrap());
+        let mut target = json!({"processId": service.child.id(), "timeout": 100_000});
+        let mut remote = service.folder.root().to_owned();
+        if let Some(port) = port {
+            target = json!({"port": port});
+            std::os::unix::fs::symlink(&remote, links.path("current")).unwrap();
+            remote = links.path("current");
+        }
+        target["pathMappings"] = json!([{"local": service.folder.path("copy"), "remote": remote}]);
+        target["sourcePaths"] = json!([service.folder.path("copy")]);
+        service.stop_in_a_request(&client, target, json!({"file": file, "line": at("service.py", "@handle")["line"]}));
+        client.call("close_debug_session", json!({}));
+        service.assert_runs_freely();
+    }
+}
+
 #[test]
 fn by_process_id_without_preparation() {
     let Some(client) = client().filter(|_| require("gdb")) else { return };

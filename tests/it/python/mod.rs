@@ -3,14 +3,17 @@
 mod attach;
 mod calls;
 mod explain;
+mod failures;
 mod flow;
 mod launch;
 mod looking;
+pub mod requests;
 mod rules;
 mod runners;
 mod traces;
 mod undisturbed;
 mod values;
+mod wrapped;
 
 use serde_json::{Value, json};
 

@@ -126,3 +126,38 @@ fn attaching_maps_paths_and_detaching_leaves_it_running() {
     client.call("create_debug_session", json!({"language": "ruby"}));
     assert_contains(client.fail("attach_to_process", json!({"processId": beating.pid()})), "by port only");
 }
+
+#[test]
+fn path_mappings_move_breakpoints_and_frames() {
+    let Some(client) = client() else { return };
+    let (remote, port) = (Project::copy_of("ruby"), free_port());
+    let mut rdbg = command("rdbg");
+    let _beating = Beating::start(rdbg.args(["--open", &format!("--port={port}"), &remote.path("shop.rb"), "beat"]));
+    client.call("create_debug_session", json!({"language": "ruby"}));
+    let mappings = json!([{"local": program("ruby"), "remote": remote.root()}]);
+    let attach = json!({"port": port, "timeout": 100_000, "pathMappings": mappings});
+    let report = client.until_stop("attach_to_process", attach);
+    assert_has(&report, json!({"location": {"file": program(SHOP)}, "warning": null}));
+    client.call("set_breakpoint", at(SHOP, "@beat"));
+    assert_stop(&go(&client, "continue_execution"), "breakpoint", SHOP, "@beat");
+}
+
+#[test]
+fn behind_a_wrapper_a_ruby_without_the_gem_runs_on_and_only_the_first_stops_on_entry() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("app.rb", "puts ARGV\n");
+    project.write("no_gems.rb", "$VERBOSE = nil\ndef Gem.path = []\ndef Gem.default_path = []\n");
+    project.script("run.sh", "#!/bin/sh\nruby -r./no_gems app.rb 1\nruby app.rb 2\nruby app.rb 3\n");
+    let end = client.until_stop("debug_command", json!({"command": "./run.sh", "cwd": project.root()}));
+    assert_has(&end, json!({"exitCode": 0, "output": "1\n2\n3\n"}));
+    assert_contains(end["warning"].clone(), "The debug gem (rdbg) is not installed");
+    let alone = json!({"command": "ruby -r./no_gems app.rb 1", "cwd": project.root(), "waitMs": 100_000});
+    assert_contains(client.fail("debug_command", alone), "mcp-debugger install ruby");
+
+    let launch = json!({"command": "ruby app.rb 1 && ruby app.rb 2", "cwd": project.root(), "stopOnEntry": true});
+    let entry = client.until_stop("debug_command", launch);
+    assert_has(&entry, json!({"reason": "entry", "location": {"file": project.path("app.rb")}}));
+    let end = client.until_stop("continue_execution", json!({"sessionId": entry["sessionId"]}));
+    assert_has(&end, json!({"exitCode": 0, "output": "1\n2\n"}));
+}

@@ -2,6 +2,7 @@
 
 mod commands;
 mod explain;
+mod failures;
 mod install;
 mod rules;
 mod running;
