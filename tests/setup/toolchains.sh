@@ -200,11 +200,12 @@ setup_rspec() {
     ln -sfn "$gems" "$tools/rspec"
 }
 
-# rack is a GEM_PATH too, with Sinatra and the server WEBrick.
+# rack/gems is a GEM_PATH with Sinatra and the server WEBrick. rack/lib has Tilt, which Debian keeps elsewhere.
 setup_rack() {
     local gems=/usr/share/rubygems-integration/all
     compgen -G "$gems/gems/sinatra-[0-9]*" >/dev/null || from_apt ruby-rack ruby-sinatra ruby-webrick || return
-    ln -sfn "$gems" "$tools/rack"
+    mkdir -p "$tools/rack/lib" && ln -sfn "$gems" "$tools/rack/gems" &&
+        ln -sfn /usr/lib/ruby/vendor_ruby/tilt{,.rb} "$tools/rack/lib/"
 }
 
 setup_cmake() {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_stop, client, debug_in, finish, go};
-use crate::support::{Project, assert_contains, assert_has, command, line_of, run};
+use crate::support::{Project, assert_contains, assert_has, command, eventually, line_of, run};
 
 fn project(script: &str) -> Project {
     let project = Project::new();
@@ -44,7 +44,7 @@ fn a_python_that_keeps_the_debugger_out_proves_no_why() {
     for (line, why, warning) in [
         ("python -I app.py 1", "unknown", Some("-I, -E or -S")),
         ("env -i \"$(command -v python)\" app.py 1", "unknown", Some("another PYTHONPATH")),
-        ("python -c pass -I", "not-loaded", None),
+        ("python -c pass -I", "file-not-loaded", None),
     ] {
         let project = project("sh inner");
         project.write("inner", line);
@@ -76,12 +76,16 @@ fn tox_stops_in_the_environment_that_it_makes() {
     let Some(client) = client() else { return };
     let project = Project::copy_of("python/shop");
     let settings = "[tox]\nenv_list = unit\n[testenv]\nskip_install = true\nset_env = PYTHONPATH = {tox_root}\n";
-    project.write("tox.ini", format!("{settings}commands = python -m unittest check_cart\n"));
-    let env = json!({"VIRTUALENV_NO_SEED": "1", "VIRTUALENV_OVERRIDE_APP_DATA": project.path("data")});
+    project.write("tox.ini", format!("{settings}commands = python -m unittest loud check_cart\n"));
+    project.write("loud.py", "print('printed early')\n");
+    let env = json!(["VIRTUALENV_NO_SEED=1", format!("VIRTUALENV_OVERRIDE_APP_DATA={}", project.path("data"))]);
     let report = client.until_stop("debug_command", json!({"command": "tox", "cwd": project.root(), "env": env}));
     let file = project.path("check_cart.py");
     assert_stop(&report, "exception", json!({"line": line_of(&file, "@assert"), "file": file}));
     assert_has(&report, json!({"locals": {"got": "25.0"}, "process": {"name": "unittest"}, "warning": null}));
+    eventually("tox to pass the output on", || {
+        client.call("get_output", json!({})).to_string().contains("printed early").then_some(())
+    });
     assert_contains(client.eval("__import__('sys').prefix"), ".tox/unit");
     assert_contains(finish(&client, 1)["output"].clone(), "unit: FAIL");
 }

@@ -152,8 +152,10 @@ fn behind_a_wrapper_a_ruby_without_the_gem_runs_on_and_only_the_first_stops_on_e
     let end = client.until_stop("debug_command", json!({"command": "./run.sh", "cwd": project.root()}));
     assert_has(&end, json!({"exitCode": 0, "output": "1\n2\n3\n"}));
     assert_contains(end["warning"].clone(), "The debug gem (rdbg) is not installed");
-    let alone = json!({"command": "ruby -r./no_gems app.rb 1", "cwd": project.root(), "waitMs": 100_000});
-    assert_contains(client.fail("debug_command", alone), "mcp-debugger install ruby");
+    let alone =
+        client.until_stop("debug_command", json!({"command": "ruby -r./no_gems app.rb", "cwd": project.root()}));
+    assert_eq!(alone["exitCode"], 1, "{alone}");
+    assert_contains(alone["output"].clone(), "mcp-debugger install ruby");
 
     let launch = json!({"command": "ruby app.rb 1 && ruby app.rb 2", "cwd": project.root(), "stopOnEntry": true});
     let entry = client.until_stop("debug_command", launch);

@@ -43,7 +43,8 @@ fn aggregated_failures_and_mocks_stop_once_in_their_examples() {
 #[test]
 fn a_failed_rack_request_stops_once() {
     let Some(client) = client().filter(|_| require("rack")) else { return };
-    let mut launch = typed(&format!("GEM_PATH='{}:' ruby failing/site.rb", tool("rack")), &[]);
+    let rack = tool("rack");
+    let mut launch = typed(&format!("GEM_PATH='{rack}/gems:' ruby -I '{rack}/lib' failing/site.rb"), &[]);
     launch["breakOnExceptions"] = "requests".into();
     let site = Site::start(&client, launch);
     for app in ["bare", "shown", "sinatra"] {

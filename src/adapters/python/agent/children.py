@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -74,6 +75,8 @@ class Children:
         """A child's environment with the boot folder back on its PYTHONPATH. None if it is there already."""
         variables = self._os.environ if given is None else given
         environment = {os.fsdecode(name): value for name, value in variables.items()}
+        if given is not None and "tox.execute.local_sub_process" in sys.modules:
+            environment["MCP_DEBUGGER_FIRST"] = "task"
         folders = [folder for folder in os.fsdecode(environment.get("PYTHONPATH", "")).split(os.pathsep) if folder]
         return None if self._boot in folders else {**environment, "PYTHONPATH": os.pathsep.join([self._boot, *folders])}
 

@@ -19,8 +19,9 @@ LIBRARY = os.path.dirname(os.__file__)
 NOT_FOLLOWED = "subProcess is false."
 
 
-def follow_program(is_first: bool, hidden: set[str]) -> None:
+def follow_program(role: str | None, hidden: set[str]) -> None:
     """Debug this process from its first line, and the Python processes that it starts."""
+    is_first = role in ("program", "guest")
     if not is_first and any("multiprocessing.resource_tracker" in word for word in sys.orig_argv):
         return
     settings, blind = privately(lambda: (read_settings(is_first), __import__("_mcp_debugger_blind")), hidden)
@@ -32,7 +33,7 @@ def follow_program(is_first: bool, hidden: set[str]) -> None:
     elif settings["debugpy"]:
         __import__("_mcp_debugger_debugpy").follow_program(settings, lambda: report(NOT_FOLLOWED))
     else:
-        settings["pipe"] = servers_pipe(is_first)
+        settings["pipe"] = servers_pipe(has_role=bool(role))
         agent = privately(lambda: load_agent(settings), hidden)
         agent.follow_forks(settings, blind.report_blind, lambda: report(NOT_FOLLOWED))
         agent.start(settings, blind.report_blind, wait=True)
@@ -122,15 +123,15 @@ def keep(modules: list[tuple[str, CodeType]], path: str) -> None:
         pass  # A cache that cannot be written costs time, nothing more.
 
 
-def servers_pipe(is_first: bool) -> list[int] | None:
-    """The device and inode of stdout, if it is that of a first process, which notes it for the others.
+def servers_pipe(*, has_role: bool) -> list[int] | None:
+    """The device and inode of stdout, if it is that of a process with a role, which notes it for its children.
 
     A wrapper may have put a file in its place, which is left alone.
     """
     try:
         status = os.fstat(1)
         note = os.path.join(HERE, f"stdout-{status.st_dev}-{status.st_ino}")
-        if is_first and not stat.S_ISREG(status.st_mode):
+        if has_role and not stat.S_ISREG(status.st_mode):
             open(note, "wb").close()
     except OSError:
         return None

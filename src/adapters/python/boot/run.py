@@ -20,7 +20,7 @@ def start_debugger() -> "Any":
     os.environ.pop("MCP_DEBUGGER_FIRST", None)
     sys.path.insert(0, here)
     boot = __import__("_mcp_debugger_boot")
-    boot.follow_program(True, set(sys.modules) - STARTED_WITH)
+    boot.follow_program("program", set(sys.modules) - STARTED_WITH)
     sys.path[:] = [entry for entry in sys.path if entry != here]
     return os.path
 

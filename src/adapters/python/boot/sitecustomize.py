@@ -13,7 +13,7 @@ _hidden = set(["_mcp_debugger_boot"] + ([] if "__future__" in sys.modules else [
 try:
     if sys.hexversion < 0x030A0000:
         raise RuntimeError("it is Python " + _version + ", and the debugger needs 3.10" + _advice)
-    __import__("_mcp_debugger_boot").follow_program(bool(_first), _hidden)
+    __import__("_mcp_debugger_boot").follow_program(_first, _hidden)
 except Exception as _error:  # Site would reduce any failure to a hint.
     # Any but the launch's own program is better run undebugged than not at all.
     if _first == "program":

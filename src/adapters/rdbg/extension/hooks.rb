@@ -92,7 +92,11 @@ module McpDebugger
     def process_dap(arguments)
       return super unless arguments.first.is_a?(Proc)
 
+      # A stop that the gem made before the extension was in has not passed through `suspend`.
+      was_held = @mcp_held
+      @mcp_held = true
       arguments.first.call
+      @mcp_held = was_held
       event!(:result, nil)
     end
 
