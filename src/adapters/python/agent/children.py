@@ -72,13 +72,15 @@ class Children:
         self._patches.set(module, "execve", execve_with_debugger)
 
     def _with_debugger(self, given: Mapping[Any, Any] | None) -> dict[str, Any] | None:
-        """A child's environment with the boot folder back on its PYTHONPATH. None if it is there already."""
+        """A child's environment with the boot folder back on its PYTHONPATH. None if it needs no change."""
         variables = self._os.environ if given is None else given
         environment = {os.fsdecode(name): value for name, value in variables.items()}
-        if given is not None and "tox.execute.local_sub_process" in sys.modules:
-            environment["MCP_DEBUGGER_FIRST"] = "task"
+        is_task = given is not None and "tox.execute.local_sub_process" in sys.modules
         folders = [folder for folder in os.fsdecode(environment.get("PYTHONPATH", "")).split(os.pathsep) if folder]
-        return None if self._boot in folders else {**environment, "PYTHONPATH": os.pathsep.join([self._boot, *folders])}
+        added = {"MCP_DEBUGGER_FIRST": "task"} if is_task else {}
+        if self._boot not in folders:
+            added["PYTHONPATH"] = os.pathsep.join([self._boot, *folders])
+        return {**environment, **added} if added else None
 
     def _check(self, command: object) -> None:
         words = command if isinstance(command, (list, tuple)) else [command]
