@@ -88,7 +88,10 @@ impl Language for Ruby {
         };
         let common = &attach.common;
         let transport = Transport::Connect { address: Address::Tcp(host.clone(), *port), ready: None };
-        let mut plan = Plan::new(Arc::new(Rdbg::attached()), transport, rdbg::attach_request(settings(common)));
+        let remotes: Vec<String> =
+            attach.path_mappings.iter().map(|(_, remote)| remote.display().to_string()).collect();
+        let request = rdbg::attach_request(settings(common), &remotes);
+        let mut plan = Plan::new(Arc::new(Rdbg::attached()), transport, request);
         plan.warnings = common.ignored_options(&["localfs", "localfsMap"], "Ruby");
         if let Some(pairs) = common.options.get("localfsMap") {
             plan.path_map = parse_localfs_map(pairs)

@@ -16,6 +16,7 @@ const EXTENSION: &str = concat!(
     include_str!("extension/hooks.rb"),
     include_str!("extension/blind_spots.rb"),
     include_str!("extension/code.rb"),
+    include_str!("extension/paths.rb"),
     include_str!("extension/evaluation.rb"),
     include_str!("extension/timeouts.rb"),
     include_str!("extension/rules.rb"),
@@ -63,8 +64,10 @@ pub fn launch_request(settings: Settings) -> RawRequest {
     RawRequest::new("launch", json!(settings))
 }
 
-pub fn attach_request(settings: Settings) -> RawRequest {
+/// Ruby resolves the links in its files' paths. The extension puts back those of `remote_roots`, which the core maps.
+pub fn attach_request(settings: Settings, remote_roots: &[String]) -> RawRequest {
     let mut arguments = json!(settings);
+    arguments["remoteRoots"] = json!(remote_roots);
     arguments["rdbgInitialScripts"] = json!([LOADER]);
     arguments["mcpExtension"] = EXTENSION.into();
     RawRequest::new("attach", arguments)

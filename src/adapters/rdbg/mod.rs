@@ -1,7 +1,8 @@
 //! Ruby: the debug gem (rdbg), with an extension of ours that runs inside the program and answers the requests.
 //!
 //! Private to this adapter:
-//! - `launch` and `attach` carry the [`Settings`]. `attach` also carries the extension's text, as `mcpExtension`.
+//! - `launch` and `attach` carry the [`Settings`]. `attach` also carries the extension's text, as `mcpExtension`,
+//!   and the mapped folders, as `remoteRoots`.
 //! - The request `mcpExtended` does nothing. It fails where the extension is not in.
 //! - A `dataId` is a frame's id and an expression, with a space between.
 //! - `MCP_DEBUGGER_RDBG` and `MCP_DEBUGGER_GEMS` tell `preload.rb` where else to look for the gem.

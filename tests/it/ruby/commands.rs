@@ -128,13 +128,14 @@ fn attaching_maps_paths_and_detaching_leaves_it_running() {
 }
 
 #[test]
-fn path_mappings_move_breakpoints_and_frames() {
+fn path_mappings_move_breakpoints_and_frames_through_a_remote_link() {
     let Some(client) = client() else { return };
     let (remote, port) = (Project::copy_of("ruby"), free_port());
     let mut rdbg = command("rdbg");
     let _beating = Beating::start(rdbg.args(["--open", &format!("--port={port}"), &remote.path("shop.rb"), "beat"]));
     client.call("create_debug_session", json!({"language": "ruby"}));
-    let mappings = json!([{"local": program("ruby"), "remote": remote.root()}]);
+    std::os::unix::fs::symlink(remote.root(), remote.path("current")).unwrap();
+    let mappings = json!([{"local": program("ruby"), "remote": remote.path("current")}]);
     let attach = json!({"port": port, "timeout": 100_000, "pathMappings": mappings});
     let report = client.until_stop("attach_to_process", attach);
     assert_has(&report, json!({"location": {"file": program(SHOP)}, "warning": null}));

@@ -8,6 +8,7 @@ module McpDebugger
       @socket = ui.mcp_socket = ui.instance_variable_get(:@sock)
       @commands = ui.instance_variable_get(:@q_msg)
       @stop_on_entry, @just_my_code = arguments.values_at('stopOnEntry', 'justMyCode')
+      Paths.roots = arguments.fetch('remoteRoots', [])
       @observer = Observer.new(self)
       @breakpoints = Breakpoints.new(self)
       @failures = Failures.new(self)
