@@ -75,7 +75,7 @@ class Doctests:
 
 
 class WatchedTest:
-    """One run of a docstring's examples. The first that fails stops the program, before the next can change anything."""
+    """One run of a docstring's examples. The first to fail stops the program, before the next changes anything."""
 
     def __init__(self, runners: Runners, runner: Any, test: Any) -> None:
         self._runners = runners

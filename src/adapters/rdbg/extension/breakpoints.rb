@@ -29,6 +29,7 @@ module McpDebugger
     end
 
     def replace_lines(path, asked)
+      path = File.realpath(path) if File.exist?(path)
       earlier = @files.fetch(path, [])
       current = @files[path] = asked.map { |fields| create(fields, fields['line']) }
       code = asked.empty? ? [] : Code.loaded.select { |iseq| iseq.absolute_path == path && Code.from_file?(iseq) }
