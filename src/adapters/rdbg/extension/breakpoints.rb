@@ -152,7 +152,7 @@ module McpDebugger
 
     def describe(breakpoint, loaded)
       id, line, path = breakpoint.to_h.values_at(:id, :line, :path)
-      return { id:, verified: true, line:, source: { path: } } if line
+      return { id:, verified: true, line:, source: { path: Paths.for_server(path) } } if line
       return { id:, verified: false, message: 'That line has no code.', mcpFact: 'noCode' } if loaded
 
       fact = 'notLoaded' unless breakpoint.function?

@@ -19,7 +19,7 @@ module McpDebugger
     def self.describe_frame(id, location, native)
       path = location.absolute_path || location.path
       hint = !native && McpDebugger.user_path?(path) ? 'normal' : 'subtle'
-      source = { path: path && Paths.for_server(path).dup.force_encoding('UTF-8').scrub }
+      source = { path: Paths.for_server(path) }
       name = Preview.text(location.label.to_s).gsub(/\b(rescue|ensure) in /, '')
       { id:, name:, source:, line: location.lineno, column: 1, presentationHint: hint }
     end

@@ -12,9 +12,11 @@ module McpDebugger
 
       # Code from `eval`, such as a `config.ru`, may have a relative path.
       def for_server(path)
+        return unless path
+
         path = File.realpath(path) if !File.absolute_path?(path) && File.file?(path)
         real, named = @roots.select { path.b.start_with?(_1.first) }.max_by { _1.first.size }
-        real ? named + path.b.delete_prefix(real) : path
+        (real ? named + path.b.delete_prefix(real) : path.dup).force_encoding('UTF-8').scrub
       end
     end
   end
