@@ -206,6 +206,14 @@ setup_rspec() {
     ln -sfn "$gems" "$tools/rspec"
 }
 
+# rack/gems is a GEM_PATH with Sinatra and the server WEBrick. rack/lib has Tilt, which Debian keeps elsewhere.
+setup_rack() {
+    local gems=/usr/share/rubygems-integration/all
+    compgen -G "$gems/gems/sinatra-[0-9]*" >/dev/null || from_apt ruby-rack ruby-sinatra ruby-webrick || return
+    mkdir -p "$tools/rack/lib" && ln -sfn "$gems" "$tools/rack/gems" &&
+        ln -sfn /usr/lib/ruby/vendor_ruby/tilt{,.rb} "$tools/rack/lib/"
+}
+
 setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }
@@ -261,7 +269,7 @@ fi
 for_tests=(
     just
     # Python and Ruby
-    python python314 ruby rspec
+    python python314 ruby rspec rack
     # JavaScript
     node20 node22 npm js-debug reference
     # Go
