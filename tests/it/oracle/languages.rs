@@ -30,8 +30,8 @@ pub struct Language {
     pub attempt: [&'static str; 3],
     pub throw: &'static str,
     pub next_pass: &'static str,
-    /// rustc gives a `continue` no code where the loop would go on anyway.
-    pub next_pass_has_code: bool,
+    /// Wraps a `break` or a `continue`, which a compiler may give no code where the loop would do the same anyway.
+    pub jump: &'static str,
     pub result: &'static str,
     /// The twin prints its state: a label, the call's level, the numbers, and how many there are.
     pub show: &'static str,
@@ -73,7 +73,7 @@ pub const JAVASCRIPT: Language = Language {
     attempt: ["try {", "} catch (error$0) {", "} finally {"],
     throw: "throw new Error('$0');",
     next_pass: "continue",
-    next_pass_has_code: true,
+    jump: "$0",
     result: "return $0;",
     show: "show('$0', $1, [$2], xs, tree);",
     rethrow: &["console.log('@raised', error$0.message);", "throw error$0;"],
@@ -150,6 +150,7 @@ pub const CPP: Language = Language {
     throw: "throw std::runtime_error(\"$0\");",
     show: "show(\"$0\", $1, {$2}, xs, tree);",
     rethrow: &[],
+    jump: "asm(\"nop\"); $0",
     ..JAVA
 };
 
@@ -160,6 +161,7 @@ pub const C: Language = Language {
     item: "(*xs)[$0]",
     links: ["->", "->"],
     show: "show(\"$0\", $1, (int[]){$2}, $3, xs, tree);",
+    jump: "$0",
     ..CPP
 };
 
@@ -189,14 +191,15 @@ pub const RUST: Language = Language {
     function: "fn $0(n: i32, mut m: i32, xs: &mut Vec<i32>, tree: &mut Tree$1) -> i32 {",
     level_parameter: ", level: i32",
     closure: ["let $0 = move |$1: i32, xs: &mut Vec<i32>, tree: &mut Tree| -> i32 {", "};", "$0($1, xs, tree)"],
-    declare: "let mut $0: i32 = $1;",
+    // Without `black_box`, rustc gives a constant or a plain variable no code, and so nowhere to stop.
+    declare: "let mut $0: i32 = black_box($1);",
     semicolon: ";",
     count: "for $0 in 0..$1 {",
     each: "for $0 in [$1] {",
     repeat: "while $0 {",
     throw: "panic!(\"$0\");",
-    next_pass_has_code: false,
-    result: "$0",
+    jump: "black_box(0); $0",
+    result: "black_box($0)",
     show: "show(\"$0\", $1, &[$2], xs, tree);",
     ..GO
 };

@@ -199,9 +199,10 @@ impl Printer<'_> {
                 self.clause(language.attempt[2], finally, Context { is_in_finally: true, ..self.context });
                 self.in_both(language.end);
             }
-            Action::Break => self.site(scope, SiteKind::Turn, None, &ended("break")),
-            Action::Continue if !language.next_pass_has_code => self.in_both(&ended(language.next_pass)),
-            Action::Continue => self.site(scope, SiteKind::Turn, None, &ended(language.next_pass)),
+            Action::Break => self.site(scope, SiteKind::Turn, None, &ended(&fill(language.jump, &["break"]))),
+            Action::Continue => {
+                self.site(scope, SiteKind::Turn, None, &ended(&fill(language.jump, &[language.next_pass])))
+            }
             Action::Retry => self.site(scope, SiteKind::Turn, None, "retry"),
             Action::Throw => {
                 self.site(scope, SiteKind::Throw, None, &fill(language.throw, &[&message_of(self.next_line())]));

@@ -1,5 +1,6 @@
 #![allow(warnings)]
 
+use std::hint::black_box;
 use std::panic::{self, AssertUnwindSafe};
 
 struct Node<T> {
