@@ -104,13 +104,23 @@ npm22() {
     PATH=$tools/node22/bin:$PATH "$npm" --no-audit --no-fund --loglevel=error "$@"
 }
 
-setup_npm() {
+# from_npm FOLDER PACKAGE_JSON
+from_npm() {
+    local folder=$tools/$1
     need node22 || return
-    cmp -s "$here/package.json" "$tools/npm/installed.json" && return
-    echo "Installing the npm packages"
-    mkdir -p "$tools/npm" && cp "$here/package.json" "$tools/npm/" &&
-        npm22 install --ignore-scripts --prefix "$tools/npm" && cp "$here/package.json" "$tools/npm/installed.json"
+    cmp -s "$2" "$folder/installed.json" && return
+    echo "Installing the packages of $1"
+    mkdir -p "$folder" && cp "$2" "$folder/" &&
+        npm22 install --ignore-scripts --prefix "$folder" && cp "$2" "$folder/installed.json"
 }
+setup_npm() { from_npm npm "$here/package.json"; }
+setup_npm_frameworks() { from_npm npm-frameworks "$here/frameworks/package.json"; }
+
+# Runtimes that read NODE_OPTIONS, and that we do not debug.
+setup_node16() { setup_node 16; }
+setup_node18() { setup_node 18; }
+setup_deno() { from_conda deno deno && adopt deno "$tools/conda/deno/bin/deno"; }
+setup_bun() { from_conda bun bun && adopt bun "$tools/conda/bun/bin/bun"; }
 
 fetch_reference() {
     local archive=$tools/reference.tgz packed
@@ -251,7 +261,7 @@ fi
 for_tests=(
     python python314 ruby rspec
     # JavaScript
-    node20 node22 npm js-debug reference
+    node20 node22 npm npm-frameworks js-debug reference
     # Go
     go
     # C, C++ and Rust

@@ -6,7 +6,8 @@
 use serde_json::{Value, json};
 
 use super::breakpoints::Wanted;
-use super::outline::{Spot, for_eval, root_variable};
+use super::outline::{Spot, for_eval, root_variable, without_await};
+use super::protocol::Location;
 use super::runtime::RUNTIME;
 use super::target::Target;
 use crate::dap::extension::Rule;
@@ -24,6 +25,12 @@ pub enum Trigger {
     Exit,
 }
 
+/// Where a condition runs.
+pub struct Surroundings {
+    pub location: Location,
+    pub spot: Spot,
+}
+
 /// Whether the rule stops on every pass.
 pub fn is_plain(rule: &Rule) -> bool {
     rule.condition.is_none() && rule.hit_condition.is_none() && rule.record.is_none()
@@ -31,7 +38,7 @@ pub fn is_plain(rule: &Rule) -> bool {
 
 impl Target {
     /// The statement that judges one pass for one breakpoint, with the rules in the variable `__mcp`.
-    pub fn rule_statement(&mut self, id: i64, trigger: Trigger, spot: Option<&Spot>) -> String {
+    pub fn rule_statement(&mut self, id: i64, trigger: Trigger, at: Option<&Surroundings>) -> String {
         let Some(Wanted { key, rule, .. }) = self.breakpoints.get(id) else { return String::new() };
         let (key, rule) = (json!(key), rule.clone());
         let mut tests = match trigger {
@@ -43,12 +50,12 @@ impl Target {
         };
         tests.push(format!("__mcp.reach({id},{key})"));
         if let Some(condition) = &rule.condition {
-            tests.push(self.embedded(condition, spot));
+            tests.push(self.embedded(condition, at));
         }
         tests.push(format!("__mcp.count({})", json!(rule.hit_condition)));
         let mut action = String::new();
         for expression in rule.record.iter().flatten() {
-            let code = self.embedded(expression, spot);
+            let code = self.embedded(expression, at);
             action += &format!("try{{__mcp.read({code})}}catch(__mcpE){{__mcp.readFailed(__mcpE)}}");
         }
         action += &if rule.record.is_some() { "__mcp.record()".to_owned() } else { format!("__mcp.stop({id})") };
@@ -61,12 +68,12 @@ impl Target {
 
     /// A shorter condition, for a site whose one breakpoint only records variables. Reading those has no effect, so if
     /// one cannot be read, the site's statements judge the pass again.
-    pub fn short_condition(&mut self, id: i64, site: u64, spot: Option<&Spot>) -> Option<String> {
+    pub fn short_condition(&mut self, id: i64, site: u64, at: Option<&Surroundings>) -> Option<String> {
         let Wanted { key, rule, .. } = self.breakpoints.get(id)?;
         let names = rule.record.clone().filter(|_| rule.condition.is_none() && rule.hit_condition.is_none())?;
-        let (key, unset) = (json!(key), spot.map(Spot::unset_names).unwrap_or_default());
+        let (key, unset) = (json!(key), at.map(|at| at.spot.unset_names()).unwrap_or_default());
         let is_variable = |name: &String| {
-            root_variable(name) == Some(name) && !unset.contains(&name.as_str()) && self.compiles_anywhere(name)
+            root_variable(name) == Some(name) && !unset.contains(&name.as_str()) && self.embedded(name, at) == format!("({name}\n)")
         };
         names.iter().all(is_variable).then(|| {
             let (rules, names) = (format!("{RUNTIME}.rules"), names.join(","));
@@ -80,15 +87,14 @@ impl Target {
 
     /// The user's expression as a part of a condition. One that does not compile would silence the whole condition, so
     /// any that might not is left to `eval`, which is slower.
-    fn embedded(&mut self, expression: &str, spot: Option<&Spot>) -> String {
+    fn embedded(&mut self, expression: &str, at: Option<&Surroundings>) -> String {
+        let expression = &without_await(expression);
         let code = if self.compiles_anywhere(expression) {
             format!("({expression}\n)")
         } else {
             format!("eval({})", json!(for_eval(expression)))
         };
-        match spot {
-            Some(spot) => spot.with_unset_names(code, expression),
-            None => code,
-        }
+        let Some(Surroundings { location, spot }) = at else { return code };
+        self.with_source_names(spot.with_unset_names(code, expression), expression, location)
     }
 }

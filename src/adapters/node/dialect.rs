@@ -18,6 +18,7 @@ impl Node {
             marks_parameters: true,
             traces_calls: true,
             observes: true,
+            sees_requests: true,
             watches_steps: true,
             ..Profile::extended("node")
         })
@@ -31,7 +32,8 @@ impl Dialect for Node {
 
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
         let filter = match mode {
-            Exceptions::Uncaught | Exceptions::Requests => "uncaught",
+            Exceptions::Uncaught => "uncaught",
+            Exceptions::Requests => "requests",
             Exceptions::All => "all",
             Exceptions::None => "none",
         };

@@ -3,16 +3,15 @@
 //! V8 calls an exception caught if any code will catch it, and the module loader and test runners catch everything. So
 //! there the adapter hears of every exception, and reads the code on the stack to see whether it escapes the user's.
 //! Where that cannot be known yet, as for a promise that may still get a handler, it saves the frames and goes on. If
-//! Node then dies of that exception, the saved frames are shown.
+//! Node then dies of that exception, or it fails a test or a request, the saved frames are shown.
 
 use std::collections::VecDeque;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::encoding::url_to_path;
 use super::inspector::Answer;
-use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject, StackTrace};
+use super::protocol::{CallFrame, Paused, RemoteObject, StackTrace};
 use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::Script;
 use super::target::Target;
@@ -23,27 +22,24 @@ const MAX_PASSED: u32 = 1000;
 const MAX_SAVED: usize = 32;
 const SAVED_FRAMES: usize = 3;
 /// The mark of an exception that has stopped the program. Any other is the number of its saved frames.
-const SHOWN: u64 = 0;
+pub const SHOWN: u64 = 0;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Thrown {
     #[serde(rename = "type")]
     pub type_name: String,
     pub message: String,
-    mark: Option<u64>,
+    pub mark: Option<u64>,
     #[serde(skip)]
     pub is_caught: bool,
-}
-
-/// A line of an error's `stack`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct RecordedFrame {
-    name: String,
-    url: String,
-    #[serde(flatten)]
-    position: Position,
-    is_mapped: bool,
+    /// The test that it fails.
+    #[serde(skip)]
+    pub test: Option<String>,
+    #[serde(skip)]
+    pub value: RemoteObject,
+    /// The execution context in which `value` is valid.
+    #[serde(skip)]
+    pub context: i64,
 }
 
 #[derive(Default)]
@@ -61,6 +57,10 @@ pub struct ExceptionState {
     /// The pauses of exceptions that may yet end the program, each under its mark.
     saved: VecDeque<(u64, Paused)>,
     last_mark: u64,
+    /// What the runtime was last told.
+    wants_failures: bool,
+    /// The runtime has announced that the coming pause is for a failure.
+    pub is_failure_next: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -74,13 +74,21 @@ enum Handling {
 }
 
 /// What to show for an exception: it, and the earlier pause at which it was thrown.
-type Finding = Option<(Thrown, Option<Paused>)>;
+pub type Finding = Option<(Thrown, Option<Paused>)>;
 
 impl Target {
     pub fn set_exception_filters(&mut self, arguments: &Value) -> Answer {
         self.exceptions.mode = Exceptions::deserialize(&arguments["filters"][0]).ok();
+        if self.exceptions.mode == Some(Exceptions::Requests) {
+            self.tell_runtime("requests.watch", json!([]));
+        }
         self.update_v8_state();
         Ok(json!({}))
+    }
+
+    /// V8 hides what a statement with a false condition throws, so tests get no such breakpoints where all is wanted.
+    pub fn keeps_waits(&self) -> bool {
+        matches!(self.exceptions.mode, Some(Exceptions::Uncaught | Exceptions::Requests)) && !self.observing.rewrites_calls
     }
 
     pub fn note_script_for_exceptions(&mut self, script: &Script, is_module: bool, is_user: bool) {
@@ -102,13 +110,17 @@ impl Target {
             // An exception would pause again in each function that it leaves.
             _ if self.observing.is_outside || self.observing.rewrites_calls => "none",
             _ if known.hears_all => "all",
-            Some(Exceptions::All) if known.has_user_code => "all",
+            Some(Exceptions::All | Exceptions::Requests) if known.has_user_code => "all",
             Some(Exceptions::Uncaught) if known.has_user_code && v8_misjudges => "all",
             Some(Exceptions::All | Exceptions::Uncaught | Exceptions::Requests) => "uncaught",
             Some(Exceptions::None) | None => "none",
         };
+        let wants_failures = state != "none" && !known.hears_all;
         if state != std::mem::replace(&mut known.state, state) {
             self.inspector.send("Debugger.setPauseOnExceptions", json!({"state": state}));
+        }
+        if wants_failures != std::mem::replace(&mut known.wants_failures, wants_failures) {
+            self.tell_runtime("failures.want", json!([wants_failures]));
         }
     }
 
@@ -125,7 +137,7 @@ impl Target {
         if !stops {
             self.exceptions.passed = self.exceptions.passed.saturating_add(1);
             self.update_v8_state();
-            if handling != Handling::Unknown || !has_user_frame {
+            if !self.may_fail_later(paused, &handling, has_user_frame) {
                 return None;
             }
         }
@@ -134,6 +146,7 @@ impl Target {
         // An assertion in a callback fails its test too, though nothing on the stack says so.
         let is_failure = self.exceptions.has_tests
             && thrown.type_name.ends_with("AssertionError")
+            && (stops || (handling == Handling::Unknown && has_user_frame))
             && !self.is_called_by_library(paused);
         let is_repeat =
             thrown.mark == Some(SHOWN) && !(wants_all && self.is_user_code(&paused.call_frames[0].location));
@@ -145,12 +158,23 @@ impl Target {
         if stops || is_failure {
             self.mark(context, SHOWN, &paused.data);
             thrown.is_caught = handling != Handling::Escapes && !is_failure;
+            if !thrown.is_caught {
+                thrown.test = self.note_stop_in_test();
+            }
             return Some((thrown, None));
         }
         if thrown.mark.is_none() {
             self.save(context, paused);
         }
         None
+    }
+
+    fn may_fail_later(&self, paused: &Paused, handling: &Handling, has_user_frame: bool) -> bool {
+        if self.exceptions.mode != Some(Exceptions::Requests) {
+            return *handling == Handling::Unknown && has_user_frame;
+        }
+        // A handler may catch it only to pass it on, or await a library in which it is thrown.
+        self.awaiting_stacks(paused).iter().flatten().any(|frame| self.is_user_code(&frame.location))
     }
 
     /// Whether a library has called the code, and so may expect it to fail, as `assert.rejects` does.
@@ -249,15 +273,14 @@ impl Target {
         }
         let value = self.fatal_value(paused)?;
         let context = self.context_of(paused);
-        let thrown = self.read_thrown(context, &value).filter(|thrown| thrown.mark != Some(SHOWN))?;
+        let mut thrown = self.read_thrown(context, &value).filter(|thrown| thrown.mark != Some(SHOWN))?;
+        thrown.test = self.note_stop_in_test();
         self.mark(context, SHOWN, &value);
-        if let Some((_, saved)) = self.exceptions.saved.iter().find(|(mark, _)| Some(*mark) == thrown.mark) {
-            return Some((thrown, Some(saved.clone())));
+        if let Some(saved) = self.saved_pause(&thrown) {
+            return Some((thrown, Some(saved)));
         }
         // All that is left is the stack that the error itself recorded.
-        let recorded = self.apply_runtime(context, "recordedStack", vec![value.argument()]).unwrap_or_default();
-        let recorded = Vec::<RecordedFrame>::deserialize(recorded).unwrap_or_default();
-        let mut call_frames: Vec<_> = recorded.into_iter().map(|recorded| self.frame_of(recorded)).collect();
+        let mut call_frames = self.recorded_frames(context, &value);
         if call_frames.is_empty()
             && let Some(outermost) = paused.call_frames.last()
         {
@@ -266,19 +289,16 @@ impl Target {
         Some((thrown, Some(Paused { call_frames, ..Paused::default() })))
     }
 
-    fn frame_of(&mut self, RecordedFrame { name, url, position, is_mapped }: RecordedFrame) -> CallFrame {
-        let path = url_to_path(&url);
-        let is_same = |script: &Script| !is_mapped && (script.url == url || (path.is_some() && script.path == path));
-        let loaded = self.scripts.iter().find(|(_, script)| is_same(script)).map(|(id, _)| id.clone());
-        // A position that Node has mapped already is given a script of its own, without a map.
-        let script_id = loaded.unwrap_or_else(|| {
-            self.scripts.insert(url.clone(), Script { url: url.clone(), path, ..Script::default() });
-            url
-        });
-        CallFrame { function_name: name, location: Location { script_id, position }, ..CallFrame::default() }
+    /// Gives the name of the running test, whose failure then needs no other stop.
+    fn note_stop_in_test(&mut self) -> Option<String> {
+        String::deserialize(self.ask_runtime("observer.noteStop", json!([])).ok()?).ok()
     }
 
-    fn context_of(&mut self, paused: &Paused) -> i64 {
+    pub fn saved_pause(&self, thrown: &Thrown) -> Option<Paused> {
+        self.exceptions.saved.iter().find(|(mark, _)| Some(*mark) == thrown.mark).map(|(_, saved)| saved.clone())
+    }
+
+    pub fn context_of(&mut self, paused: &Paused) -> i64 {
         paused.call_frames.iter().find_map(|frame| self.share_runtime(&frame.location.script_id)).unwrap_or(1)
     }
 
@@ -289,9 +309,9 @@ impl Target {
         Some(json!({"type": type_name, "message": message}))
     }
 
-    fn read_thrown(&mut self, context: i64, value: &RemoteObject) -> Option<Thrown> {
+    pub fn read_thrown(&mut self, context: i64, value: &RemoteObject) -> Option<Thrown> {
         match self.apply_runtime(context, "thrown", vec![value.argument()]) {
-            Ok(answer) => Thrown::deserialize(answer).ok(),
+            Ok(answer) => Some(Thrown { value: value.clone(), context, ..Thrown::deserialize(answer).ok()? }),
             Err(cause) => {
                 log::debug!("cannot read an exception: {cause}");
                 None
@@ -299,12 +319,12 @@ impl Target {
         }
     }
 
-    fn mark(&mut self, context: i64, mark: u64, value: &RemoteObject) {
+    pub fn mark(&mut self, context: i64, mark: u64, value: &RemoteObject) {
         self.apply_runtime(context, "mark", vec![json!({"value": mark}), value.argument()]).ok();
     }
 
     /// Keeps the scopes of the innermost user frames alive past this pause.
-    fn save(&mut self, context: i64, paused: &Paused) {
+    pub fn save(&mut self, context: i64, paused: &Paused) {
         self.exceptions.last_mark += 1;
         let mark = self.exceptions.last_mark;
         self.mark(context, mark, &paused.data);

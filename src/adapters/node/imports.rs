@@ -29,7 +29,7 @@ impl Target {
 }
 
 /// The path without what an import may leave out or spell otherwise: its extension, and a last `index`.
-fn stem(path: &Path) -> PathBuf {
+pub fn stem(path: &Path) -> PathBuf {
     let is_script =
         path.extension().and_then(|it| it.to_str()).is_some_and(|it| it.contains("js") || it.contains("ts"));
     let mut stem = if is_script { path.with_extension("") } else { path.to_owned() };

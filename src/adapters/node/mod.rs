@@ -9,8 +9,8 @@
 //!   One that cannot be debugged sends only `{undebugged}`, with the reason.
 //! - The `pendingThread` of a `startDebugging` configuration names the thread that the new connection is for.
 //! - Each debugged thread has the global `__mcpDebugger`, made of the other files of `js`. It sends `{event, body}` as
-//!   the payload of `Runtime.bindingCalled`. `scriptWaiting`, `compiling`, `scopeStarts` and `scopeEnds` are for the
-//!   adapter, and any other event goes to the core.
+//!   the payload of `Runtime.bindingCalled`. `scriptWaiting`, `compiling`, `scopeStarts`, `scopeEnds`, `testFileStarts`
+//!   and `failing` are for the adapter, and any other event goes to the core.
 
 mod anchor;
 mod attach;
@@ -20,8 +20,10 @@ mod conditions;
 mod dialect;
 mod encoding;
 mod exceptions;
+mod failures;
 mod imports;
 mod inspector;
+mod names;
 mod net;
 mod observing;
 mod outline;
@@ -29,6 +31,7 @@ mod pauses;
 mod pending;
 mod places;
 mod protocol;
+mod recorded;
 mod root;
 mod runners;
 mod runtime;
@@ -41,6 +44,7 @@ mod target;
 mod trace;
 mod units;
 mod variables;
+mod waits;
 mod watch;
 mod watched_call;
 mod websocket;
@@ -63,7 +67,7 @@ use crate::dap::RawRequest;
 use crate::dap::extension::BLIND;
 use crate::dap::server::{Builtin, Client};
 use crate::error::{Attempt, Result};
-use crate::os::{Acceptor, Listener};
+use crate::os::{Acceptor, Listener, PathMap};
 use crate::sync::spawn;
 
 pub struct Options {
@@ -73,6 +77,8 @@ pub struct Options {
     pub scratch: PathBuf,
     /// Why a launch's program will run undebugged, if it will.
     pub blind_spot: Option<&'static str>,
+    /// Where the files of an attached program are on this machine.
+    pub path_map: PathMap,
 }
 
 /// What all the targets of a run share.
@@ -89,6 +95,10 @@ struct Settings {
 impl Settings {
     fn preload(&self) -> PathBuf {
         self.options.scratch.join("preload.cjs")
+    }
+
+    fn bridge(&self) -> PathBuf {
+        self.options.scratch.join("bridge.cjs")
     }
 }
 
@@ -124,7 +134,10 @@ impl Adapter {
         let listener = Listener::local(&options.scratch.join("node.sock"))?;
         let mut adapter = Self::new(options, None);
         let preload = adapter.settings.preload();
-        fs::write(&preload, include_str!("js/preload.cjs")).attempt(format_args!("write {}", preload.display()))?;
+        let bridge = adapter.settings.bridge();
+        for (file, text) in [(&preload, include_str!("js/preload.cjs")), (&bridge, include_str!("js/bridge.cjs"))] {
+            fs::write(file, text).attempt(format_args!("write {}", file.display()))?;
+        }
         let pending = Arc::clone(&adapter.pending);
         adapter.acceptor = Some(Acceptor::start(listener, move |stream| {
             let pending = Arc::clone(&pending);
@@ -196,6 +209,7 @@ fn capabilities() -> Value {
         "supportTerminateDebuggee": true,
         "exceptionBreakpointFilters": [
             {"filter": "uncaught", "label": "Uncaught exceptions"},
+            {"filter": "requests", "label": "Uncaught exceptions, and those that fail a web request"},
             {"filter": "all", "label": "All exceptions"},
         ],
     })

@@ -42,6 +42,7 @@ impl Target {
         for id in self.bind_deferred() {
             self.announce_breakpoint(id);
         }
+        let is_failure = std::mem::take(&mut self.exceptions.is_failure_next);
         let Some(top) = paused.call_frames.first().cloned() else { return self.run_on() };
         match self.trace.take() {
             Some(_) if self.pausing => self.end_trace(),
@@ -62,7 +63,9 @@ impl Target {
                 None => self.pass_exception(),
             };
         }
-        if let Some((reason, ids)) = self.breakpoints_hit(&paused) {
+        if is_failure && let Some((thrown, earlier)) = self.judge_failure(&paused) {
+            self.report_stop("exception", &earlier.unwrap_or(paused), vec![], Some(thrown));
+        } else if let Some((reason, ids)) = self.breakpoints_hit(&paused) {
             self.report_stop(reason, &paused, ids, None);
         } else if self.is_side_effect_of_ours(&paused, &top) {
             self.run_on();
@@ -97,12 +100,8 @@ impl Target {
         self.pausing = false;
         self.idle_timer = never();
         let mut body = json!({"reason": reason, "threadId": 1, "allThreadsStopped": true, "hitBreakpointIds": ids});
-        if let Some(Thrown { type_name, message, is_caught, .. }) = &thrown {
-            if !is_caught && let Ok(test @ Value::String(_)) = self.ask_runtime("observer.runningTest", json!([])) {
-                body["mcpTest"] = test;
-            }
-            body["text"] = type_name.as_str().into();
-            body["description"] = message.as_str().into();
+        if let Some(thrown) = &thrown {
+            self.describe_exception(thrown, &mut body);
         } else if paused.call_frames.first().is_some_and(|top| self.is_idle(top)) {
             body["description"] = "The event loop is idle: no JavaScript was running.".into();
         }
@@ -112,6 +111,21 @@ impl Target {
         self.check_clocks();
         self.stop = Some(Stop::new(paused, thrown));
         self.client.event("stopped", body);
+    }
+
+    fn describe_exception(&mut self, thrown: &Thrown, body: &mut Value) {
+        body["text"] = thrown.type_name.as_str().into();
+        body["description"] = thrown.message.as_str().into();
+        if let Some(test) = &thrown.test {
+            body["mcpTest"] = test.as_str().into();
+        }
+        let related = self.related_to(thrown);
+        if let Some(cause) = related.cause {
+            body["mcpCause"] = json!(cause);
+        }
+        if !related.members.is_empty() {
+            body["mcpMembers"] = json!(related.members);
+        }
     }
 
     pub fn is_idle(&self, frame: &CallFrame) -> bool {

@@ -60,6 +60,8 @@ pub struct ScriptParsed {
     pub start_column: i64,
     pub end_line: i64,
     pub end_column: i64,
+    /// Its top frame has compiled the script.
+    pub stack_trace: StackTrace,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -118,6 +120,9 @@ pub struct CallFrame {
     pub scope_chain: Vec<Scope>,
     pub this: RemoteObject,
     pub return_value: Option<RemoteObject>,
+    /// A function that evaluates code where the call was, if one was taken from it.
+    #[serde(skip)]
+    pub reader: Option<RemoteObject>,
 }
 
 /// The calls that were under way when an asynchronous task was scheduled.

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::inspector::{Answer, outcome};
+use super::protocol::RemoteObject;
 use super::target::Target;
 
 /// The global that holds the runtime.
@@ -20,7 +22,7 @@ const BOOTSTRAP_TRIES: u32 = 400;
 pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: [(&str, &str); 20] = [
+const MODULES: [(&str, &str); 24] = [
     ("notices", include_str!("js/notices.cjs")),
     ("callers", include_str!("js/callers.cjs")),
     ("values", include_str!("js/values.cjs")),
@@ -37,9 +39,13 @@ const MODULES: [(&str, &str); 20] = [
     ("rewrite", include_str!("js/rewrite.cjs")),
     ("recorder", include_str!("js/recorder.cjs")),
     ("compiles", include_str!("js/compiles.cjs")),
+    ("modules", include_str!("js/modules.cjs")),
+    ("waits", include_str!("js/waits.cjs")),
+    ("failures", include_str!("js/failures.cjs")),
     ("observer", include_str!("js/observer.cjs")),
     ("runners", include_str!("js/runners.cjs")),
     ("exceptions", include_str!("js/exceptions.cjs")),
+    ("requests", include_str!("js/requests.cjs")),
     ("runtime", include_str!("js/runtime.cjs")),
 ];
 
@@ -138,6 +144,15 @@ impl Target {
 
     pub fn tell_runtime(&mut self, function: &str, arguments: Value) {
         self.inspector.send("Runtime.evaluate", quiet(format!("void {RUNTIME}.{function}(...{arguments})")));
+    }
+
+    /// What a function of the runtime gives for plain arguments, as a value of `context` that lasts for this stop.
+    pub fn fetch_from_runtime(&mut self, context: i64, function: &str, arguments: Value) -> Answer<RemoteObject> {
+        let mut params = quiet(format!("{RUNTIME}.{function}(...{arguments})"));
+        params["contextId"] = context.into();
+        params["returnByValue"] = false.into();
+        params["objectGroup"] = STOP_GROUP.into();
+        RemoteObject::deserialize(outcome(self.inspector.call("Runtime.evaluate", params)?)?).map_err(|it| it.to_string())
     }
 
     pub fn release_group(&mut self, group: &str) {

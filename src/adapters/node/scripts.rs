@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::encoding::url_to_path;
 use super::outline::{Outline, Spot};
-use super::protocol::{CallFrame, Location, Position, ScriptParsed};
+use super::protocol::{CallFrame, Location, Position, ScriptParsed, StackTrace};
 use super::runners::Runner;
 use super::source_map::SourceMap;
 use super::target::Target;
@@ -28,6 +28,10 @@ pub struct Script {
     pub outline: Option<Rc<Outline>>,
     /// The test runner that it is part of.
     pub runner: Option<Runner>,
+    /// Its tests have been given the breakpoints of `waits.rs`.
+    pub has_waits: bool,
+    /// It is a bundle, and the user has been told so.
+    pub has_unmapped_modules: bool,
 }
 
 impl Script {
@@ -78,7 +82,7 @@ impl Target {
             return;
         }
         let mut path = url_to_path(&url).filter(|path| !path.starts_with(&self.settings.options.scratch));
-        let is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));
+        let mut is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));
         let mut map = None;
         if is_own && let Some(path) = &mut path {
             if let Some(real) = fs::canonicalize(&path).ok().or_else(|| self.file_misspelled_as(path)) {
@@ -88,6 +92,11 @@ impl Target {
                 map = self.read_map(&source_map_url, path);
             }
         }
+        if url.starts_with("webpack") && path.is_none() && self.is_user_file(Path::new(&url)) {
+            map = self.read_map_of_eval(&source_map_url, &parsed.stack_trace);
+            path = map.as_ref().and_then(|map| map.sources.first().cloned());
+            is_own = path.is_some();
+        }
         let mut script = Script {
             url,
             hash,
@@ -96,8 +105,7 @@ impl Target {
             map,
             offset: (parsed.start_line, parsed.start_column),
             end: shift(Position::default(), parsed.end_line, parsed.end_column),
-            outline: None,
-            runner: None,
+            ..Script::default()
         };
         script.runner = Runner::of(&script);
         self.note_script_for_exceptions(&script, is_module, is_own);
@@ -127,15 +135,37 @@ impl Target {
         files.into_iter().find(is_it).map(PathBuf::from)
     }
 
+    /// For a module that a webpack bundle gives to `eval`. Its map is read as if it were the bundle's.
+    fn read_map_of_eval(&mut self, url: &str, compiled_by: &StackTrace) -> Option<SourceMap> {
+        let bundle = self.scripts.get_mut(&compiled_by.frames().first()?.location.script_id)?;
+        let path = bundle.path.clone()?;
+        if !url.is_empty() {
+            return self.read_map(url, &path);
+        }
+        if !std::mem::replace(&mut bundle.has_unmapped_modules, true) {
+            let path = path.display();
+            self.client.warn(&format!(
+                "The modules in {path} have no source maps. Build it with the devtool `eval-source-map` or `source-map` \
+                 to debug their sources."
+            ));
+            self.report_blind(&format!("Breakpoints in the sources of {path} cannot be set."));
+        }
+        None
+    }
+
     fn read_map(&mut self, url: &str, script: &Path) -> Option<SourceMap> {
-        let problem = match SourceMap::load(url, script) {
+        let path_map = &self.settings.options.path_map;
+        let problem = match SourceMap::load(url, Path::new(&path_map.to_local(script))) {
             // A program on another machine has none of its files here.
             Ok(map) if script.exists() && !map.sources.iter().any(|source| source.exists()) => {
                 format!("its source {} does not exist", map.sources.first()?.display())
             }
             Ok(mut map) => {
                 for source in &mut map.sources {
-                    *source = fs::canonicalize(&source).unwrap_or_else(|_| source.clone());
+                    *source = match path_map.covers(source) {
+                        true => path_map.to_other(source).into(),
+                        false => fs::canonicalize(&source).unwrap_or_else(|_| source.clone()),
+                    };
                 }
                 self.ignored_sources.extend(map.ignored.iter().map(|index| map.sources[*index].clone()));
                 return Some(map);

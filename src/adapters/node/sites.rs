@@ -7,9 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::breakpoints::{Place, Wanted};
-use super::conditions::{Trigger, is_plain};
+use super::conditions::{Surroundings, Trigger, is_plain};
 use super::encoding::url_pattern;
-use super::outline::Spot;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::RUNTIME;
 use super::target::Target;
@@ -142,9 +141,9 @@ impl Target {
         let number = self.sites.last_number;
         site.number = Some(number);
         let statements = self.statements_of(site, place);
-        let spot = self.spot_of(place);
+        let at = self.surroundings(place);
         if let Some((id, Trigger::EachPass)) = site.triggers.first_key_value().filter(|_| site.triggers.len() == 1)
-            && let Some(short) = self.short_condition(*id, number, spot.as_ref())
+            && let Some(short) = self.short_condition(*id, number, at.as_ref())
         {
             self.tell_runtime("rules.setFallback", json!([number, statements]));
             return short;
@@ -153,16 +152,15 @@ impl Target {
         format!("const __mcp={RUNTIME}.rules;if({replacement})eval({replacement});else{{{statements}}}__mcp.verdict()")
     }
 
-    fn spot_of(&mut self, place: &SitePlace) -> Option<Spot> {
-        match place {
-            SitePlace::At(location) => self.spot(&CallFrame { location: location.clone(), ..CallFrame::default() }),
-            SitePlace::ByUrl(_) => None,
-        }
+    fn surroundings(&mut self, place: &SitePlace) -> Option<Surroundings> {
+        let SitePlace::At(location) = place else { return None };
+        let spot = self.spot(&CallFrame { location: location.clone(), ..CallFrame::default() })?;
+        Some(Surroundings { location: location.clone(), spot })
     }
 
     fn statements_of(&mut self, site: &Site, place: &SitePlace) -> String {
-        let spot = self.spot_of(place);
-        site.triggers.iter().map(|(id, trigger)| self.rule_statement(*id, *trigger, spot.as_ref())).collect()
+        let at = self.surroundings(place);
+        site.triggers.iter().map(|(id, trigger)| self.rule_statement(*id, *trigger, at.as_ref())).collect()
     }
 
     pub fn set_v8_breakpoint(&mut self, method: &str, params: Value) -> String {

@@ -154,7 +154,7 @@ impl Target {
         }
         let mut patterns = Vec::new();
         if skip {
-            patterns.extend(["^node:".into(), format!("^{OWN_URL}"), url_pattern(&self.settings.preload())]);
+            patterns.extend(["^node:".into(), format!("^{OWN_URL}"), url_pattern(&self.settings.bridge())]);
         }
         if skip && self.settings.options.just_my_code {
             let except = |path: &Path| format!("(?!{})", url_pattern(path));

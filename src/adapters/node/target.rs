@@ -266,6 +266,8 @@ impl Target {
             Some("scriptWaiting") => drop(self.inspector.send("Runtime.runIfWaitingForDebugger", json!({}))),
             Some("compiling") => self.on_compiling(&body),
             Some("scopeStarts") => self.on_scope_start(),
+            Some("testFileStarts") => self.on_test_file(),
+            Some("failing") => self.exceptions.is_failure_next = true,
             Some("scopeEnds") => self.set_outside(true),
             Some(event @ (RAN | CALLS)) => self.send_recorded(event, body),
             Some(TEST) => {

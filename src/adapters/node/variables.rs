@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::inspector::{Answer, outcome};
-use super::outline::{Spot, for_eval};
+use super::outline::{Spot, for_eval, without_await};
 use super::protocol::{CallFrame, RemoteObject, Scope};
 use super::runtime::{RUNTIME, STOP_GROUP, quiet};
 use super::target::Target;
@@ -135,13 +135,16 @@ impl Target {
     }
 
     pub fn evaluate(&mut self, arguments: &Value) -> Answer {
-        let text = json!(for_eval(arguments["expression"].as_str().unwrap_or_default()));
+        let text = json!(for_eval(&without_await(arguments["expression"].as_str().unwrap_or_default())));
         let whole = arguments["context"] == "clipboard";
         let budget = arguments["mcpContent"].as_u64().unwrap_or(0);
         let frame = arguments["frameId"].as_u64().map(|id| self.frame(Some(id))).transpose()?;
         let mut code = format!("eval({text})");
         if let Some(spot) = frame.as_ref().and_then(|frame| self.spot(frame)) {
             code = spot.with_unset_names(code, text.as_str().unwrap_or_default());
+        }
+        if let Some(frame) = &frame {
+            code = self.with_source_names(code, text.as_str().unwrap_or_default(), &frame.location);
         }
         let expression = format!("{RUNTIME}.result({whole}, {budget}, {code})");
         let context = frame.as_ref().and_then(|frame| self.share_runtime(&frame.location.script_id)).unwrap_or(1);
@@ -150,11 +153,16 @@ impl Target {
             Some(CallFrame { call_frame_id: Some(id), .. }) => {
                 ("Debugger.evaluateOnCallFrame", json!({"callFrameId": id, "expression": expression}))
             }
+            Some(CallFrame { reader: Some(reader), .. }) => {
+                let function = format!("(read) => read({})", json!(expression));
+                let params = json!({"functionDeclaration": function, "executionContextId": context, "arguments": [reader.argument()]});
+                ("Runtime.callFunctionOn", params)
+            }
             Some(frame) if frame.scope_chain.is_empty() => {
                 return Err("V8 kept only the location of this frame. Evaluate in another.".into());
             }
             Some(frame) => {
-                let recalled = format!("{RUNTIME}.recall({text}, ...saved)");
+                let recalled = format!("{RUNTIME}.recall({}, ...saved)", json!(code));
                 let function = format!("(...saved) => {RUNTIME}.result({whole}, {budget}, {recalled})");
                 let scopes = frame.scope_chain.iter().map(|scope| scope.object.argument());
                 let saved: Vec<_> = std::iter::once(frame.this.argument()).chain(scopes).collect();

@@ -12,7 +12,7 @@ use super::{Sighting, Transport, js_debug};
 use crate::adapters::node::{Adapter, Attachment, Endpoint, Node, Options};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
-use crate::os::{self, Addition, Command};
+use crate::os::{self, Addition, Command, PathMap};
 
 const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 const PROGRAMS: [&str; 12] =
@@ -97,14 +97,17 @@ impl Language for JavaScript {
             }
             Attachee::Core { .. } => bail!("Node has no core files to debug. Attach by port or processId."),
         };
-        let adapter = Adapter::attach(adapter_options(common), Attachment { endpoint, timeout: attach.timeout });
-        let mut plan = plan(adapter, "attach", common, &["localRoot", "remoteRoot"]);
+        let mut path_map = PathMap::default();
         let root = |name: &str| common.options.get(name).and_then(|root| root.as_str());
         if let Some(remote) = root("remoteRoot") {
             let local = root("localRoot").map(|local| common.cwd.join(local)).or(attach.source_paths.first().cloned());
-            plan.path_map.add(local.unwrap_or_else(|| common.cwd.clone()), remote);
+            path_map.add(local.unwrap_or_else(|| common.cwd.clone()), remote);
         }
-        Ok(plan.into())
+        // The core adds `pathMappings` to the plan's map. The adapter needs them too, to read source maps.
+        let mut options = Options { path_map: path_map.clone(), ..adapter_options(common) };
+        attach.path_mappings.iter().for_each(|(local, remote)| options.path_map.add(local, remote));
+        let adapter = Adapter::attach(options, Attachment { endpoint, timeout: attach.timeout });
+        Ok(Plan { path_map, ..plan(adapter, "attach", common, &["localRoot", "remoteRoot"]) }.into())
     }
 
     fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
@@ -137,6 +140,7 @@ fn adapter_options(common: &Common) -> Options {
         stop_on_entry: common.stop_on_entry,
         scratch: common.scratch.clone(),
         blind_spot: None,
+        path_map: PathMap::default(),
     }
 }
 

@@ -4,6 +4,7 @@
 const { post } = require('./notices.cjs');
 const recorder = require('./recorder.cjs');
 const { askAdapter } = require('./scripts.cjs');
+const waits = require('./waits.cjs');
 
 /**
  * `Observe` in `dap/observing.rs`.
@@ -32,6 +33,8 @@ const namesakes = new Map();
  */
 let focus;
 let hasWarnedOfOverlap = false;
+/** The tests whose failure has stopped the program. */
+const stopped = new WeakSet();
 
 /** @type {(test: object, name: string) => string} */
 function uniqueName(test, name) {
@@ -77,6 +80,7 @@ function startTest(test, title, file, hasBegun) {
   if (running.has(test)) return;
   const name = uniqueName(test, title);
   if (!hasBegun) sendPlaces();
+  if (!hasBegun) waits.startTest(file, running.size > 0);
   running.set(test, name);
   if (!observe) return;
   if (observe.calls?.untilTests) recorder.stopCalls();
@@ -128,6 +132,18 @@ module.exports = {
   /** @param {string} name */
   isScope: (name) => name === observe?.test,
 
-  /** The running test, if there is only one. */
-  runningTest: () => (running.size === 1 ? [...running.values()][0] : undefined),
+  /** @param {object} test */
+  isRunning: (test) => running.has(test),
+  runningTests: () => [...running.keys()],
+
+  /**
+   * Notes that a failure stops the program, and gives the test's name. Without `test` it is the only one that runs.
+   * @param {object} [test]
+   */
+  noteStop(test = running.size === 1 ? [...running.keys()][0] : undefined) {
+    if (test) stopped.add(test);
+    return test && running.get(test);
+  },
+  /** @param {object} test */
+  hasStopped: (test) => stopped.has(test),
 };

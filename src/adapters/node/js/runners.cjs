@@ -4,7 +4,8 @@
 
 const { holdMochaAt, skip } = require('./clocks.cjs');
 const { warnOfCoverage } = require('./compiles.cjs');
-const { endTest, expectTests, isScope, startTest } = require('./observer.cjs');
+const failures = require('./failures.cjs');
+const { endTest, expectTests, hasStopped, isRunning, isScope, noteStop, runningTests, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
 const recorder = require('./recorder.cjs');
 const { onPass } = require('./scripts.cjs');
@@ -15,6 +16,7 @@ const { isObject } = require('./values.cjs');
 const { process } = globalThis;
 const MESSAGE_CHARS = 4000;
 const SELF = '__mcpDebugger.runners';
+const VITEST = /(@vitest.runner.dist.[^/]*|node_modules.vitest.dist.chunks.run\.[^/]*)\.js$/;
 const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.index\.js$/;
 
 /**
@@ -23,9 +25,12 @@ const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.ind
  */
 const HOOKS = [
   [/jest-circus.build.(.*.)?jestAdapterInit\.js$/, /const runAndTransformResultsToJestFormat = [^]*?=> \{/, `_state.addEventHandler(_state.getState().parentProcess.${SELF}.jest(testPath))`],
-  [/(@vitest.runner.dist.[^/]*|node_modules.vitest.dist.chunks.run\.[^/]*)\.js$/, /^function updateTask\(.*\{/m, `${SELF}.vitest(task)`],
+  [/jest-circus.build.((.*.)?jestAdapterInit|utils)\.js$/, /const done = \(?reason\)? => \{/, `reason&&!completed&&globalThis.__mcpDebugger?.runners.jestDone(testOrHook,reason)`],
+  [VITEST, /^function updateTask\(.*\{/m, `${SELF}.vitest(task)`],
+  [VITEST, /^function failTask\(result, err[^]*?result\.state = ["']fail["'];/m, `${SELF}.vitestFails(result,err)`],
   [/node_modules.mocha.lib.runner\.c?js$/, /^(Runner\.prototype\.run = function ?| {2}run)\(fn.*\{/m, `${SELF}.mocha(this)`],
   [/^node:internal.test_runner.test$/, /async run\(\w*\) \{/, `${SELF}.nodeStarts(this)`],
+  [/^node:internal.test_runner.test$/, /^ {2}fail\(err\) \{/m, `${SELF}.nodeFails(this,err)`],
   [/^node:internal.test_runner.test$/, /if \(this\.parent !== null\) \{(?=\s+if \(!this\.filtered|\s+const report|\s+this\.parent\.activeSubtests--)/, `${SELF}.nodeEnds(this)`],
 ];
 
@@ -79,6 +84,15 @@ function lineOf(file, text) {
   }
 }
 
+/**
+ * Has `stop` pause for a failure, unless its test has had a stop. A suite's hook has no running test.
+ * @type {(stop: (failure: import('./failures.cjs').Failure) => unknown, test: object | undefined, thrown: unknown, isHook: boolean, place?: Outcome) => unknown}
+ */
+function stopOnce(stop, test, thrown, isHook, place) {
+  if (test && hasStopped(test)) return false;
+  return stop({ kind: isHook ? 'hook' : 'test', thrown, test: test && noteStop(test), place: { file: place?.file, line: place?.line } });
+}
+
 /** @type {(test: any, parentOf: (test: any) => any) => string[]} */
 function titlesOf(test, parentOf) {
   const titles = [];
@@ -121,12 +135,29 @@ module.exports = {
     if (name === 'test_start') startTest(test, fullName(file, titlesOf(test, (it) => it.parent), ' › '), file, test.errors.length > 0);
     if (name === 'test_skip' || name === 'test_todo') endTest(test, () => ({ state: 'skipped' }));
     // By the test's end, Jest has turned an error of `node:assert` into its report.
-    if (test?.errors.length > 0 && !jestErrors.has(test)) jestErrors.set(test, [test.errors[0]].flat());
+    if (test?.errors.length > 0 && !jestErrors.has(test)) {
+      const [error, place] = [test.errors[0]].flat();
+      jestErrors.set(test, [error, place]);
+      stopOnce(failures.pause, test, error ?? place, name === 'hook_failure', failed(error ?? place, place));
+    }
     if (name !== 'test_done') return;
     // An error may come with another that says where the test is.
     const [error, place] = jestErrors.get(test) ?? [];
     jestErrors.delete(test);
     endTest(test, () => (test.errors.length > 0 ? failed(error ?? place, place) : { state: test.failing ? 'skipped' : 'passed' }));
+  },
+
+  /** @type {(testOrHook: any, reason: unknown) => unknown} */
+  jestDone(testOrHook, reason) {
+    if (testOrHook.failing) return false;
+    return stopOnce(failures.announce, isRunning(testOrHook) ? testOrHook : runningTests()[0], reason, false);
+  },
+
+  /** @type {(result: object, error: any) => unknown} */
+  vitestFails(result, error) {
+    const task = /** @type {any[]} */ (runningTests()).find((it) => it.result === result);
+    const [thrown] = [error].flat();
+    return !task?.fails && stopOnce(failures.announce, task, thrown, describeThrown(thrown).message.startsWith('Hook timed out'));
   },
 
   /** @param {any} task a test, a suite or a file, whose result has changed */
@@ -171,7 +202,9 @@ module.exports = {
     });
     runner.on('fail', (test, error) => {
       if (!current) start(test, true);
-      failure ??= () => placed(failed(error), test.file, () => lineOf(test.file, test.body));
+      const outcome = () => placed(failed(error), test.file, () => lineOf(test.file, test.body));
+      failure ??= outcome;
+      stopOnce(failures.pause, current, error, test.type === 'hook', outcome());
     });
   },
 
@@ -179,6 +212,17 @@ module.exports = {
   nodeStarts(test) {
     const file = test.entryFile ?? test.loc?.file;
     if (isNodeTest(test)) startTest(test, fullName(file && pathOf(file), titlesOf(test, (it) => it.parent), ' > '), file && pathOf(file));
+  },
+
+  /** @type {(test: any, error: any) => unknown} */
+  nodeFails(test, error) {
+    const isHook = test.constructor.name === 'TestHook';
+    let owner = isHook ? runningTests()[0] : test;
+    while (owner && !isRunning(owner)) owner = owner.parent;
+    if ((!owner && !isHook) || test.error !== null || test.isTodo || owner?.isTodo || test.expectFailure || error?.failureType === 'subtestsFailed') return false;
+    // For a failure of its own making, Node gives the message as the cause too.
+    const thrown = error?.cause === undefined || error.failureType === 'testTimeoutFailure' || error.failureType === 'cancelledByParent' ? error : error.cause;
+    return stopOnce(failures.announce, owner, thrown, isHook, placed({ state: 'failed' }, test.loc?.file, () => test.loc?.line));
   },
 
   /** @param {any} test */

@@ -7,13 +7,17 @@ const clocks = require('./clocks.cjs');
 const compiles = require('./compiles.cjs');
 const { areAlike } = require('./contents.cjs');
 const exceptions = require('./exceptions.cjs');
+const failures = require('./failures.cjs');
+const modules = require('./modules.cjs');
 const observer = require('./observer.cjs');
 const recorder = require('./recorder.cjs');
+const requests = require('./requests.cjs');
 const rules = require('./rules.cjs');
 const runners = require('./runners.cjs');
 const scripts = require('./scripts.cjs');
 const { inspection } = require('./values.cjs');
 const variables = require('./variables.cjs');
+const waits = require('./waits.cjs');
 
 const { process } = globalThis;
 
@@ -35,12 +39,16 @@ module.exports = Object.freeze({
   childProcesses,
   clocks,
   compiles,
+  failures,
   inspection,
+  modules,
   observer,
   recorder,
+  requests,
   rules,
   runners,
   starting,
+  waits,
 
   /** @param {string} preloadFolder */
   gateScripts(preloadFolder) {

@@ -14,11 +14,37 @@ const ASKING = 'mcp-debugger:ask/';
 let gate;
 let gatesLibraries = false;
 
-/** @param {string} scriptId */
-function sourceOf(scriptId) {
-  let source = '';
-  gate?.post('Debugger.getScriptSource', { scriptId }, (_, answer) => (source = answer?.scriptSource ?? ''));
-  return source;
+/** @type {(method: string, params: object) => any} */
+function askGate(method, params) {
+  let answer;
+  gate?.post(`Debugger.${method}`, params, (_, result) => (answer = result));
+  return answer ?? {};
+}
+
+/** @type {(scriptId: string) => string} */
+const sourceOf = (scriptId) => askGate('getScriptSource', { scriptId }).scriptSource ?? '';
+
+/** Gives the scripts that are loaded already. */
+function openGate() {
+  /** @type {{url: string, scriptId: string}[]} */
+  const loaded = [];
+  gate = new (require('node:inspector').Session)();
+  gate.connect();
+  gate.on('Debugger.scriptParsed', ({ params }) => loaded.push(params));
+  askGate('enable', { maxScriptsCacheSize: 0 });
+  askGate('setSkipAllPauses', { skip: true });
+  gate.removeAllListeners('Debugger.scriptParsed');
+  return { session: gate, loaded };
+}
+
+/**
+ * Tells of each script that loads from now on. In an attached program it tells of the earlier ones too.
+ * @param {(url: string, readSource: () => string) => void} listener
+ */
+function watchScripts(listener) {
+  const tell = (/** @type {{url: string, scriptId: string}} */ { url, scriptId }) => listener(url, () => sourceOf(scriptId));
+  if (!gate) openGate().loaded.forEach(tell);
+  gate?.on('Debugger.scriptParsed', ({ params }) => tell(params));
 }
 
 /**
@@ -31,18 +57,15 @@ function sourceOf(scriptId) {
 function gateScripts(preloadFolder, prepareForScript) {
   const inspector = require('node:inspector');
   const { isAbsolute } = require('node:path');
-  gate = new inspector.Session();
-  gate.connect();
-  gate.post('Debugger.enable', { maxScriptsCacheSize: 0 });
-  gate.post('Debugger.setSkipAllPauses', { skip: true });
-  gate.on('Debugger.scriptParsed', ({ params: { url, scriptId } }) => {
+  const { session } = openGate();
+  session.on('Debugger.scriptParsed', ({ params: { url, scriptId } }) => {
     prepareForScript(url, () => sourceOf(scriptId));
     if (url.startsWith(ASKING)) notify(`{"event":"${url.slice(ASKING.length)}"}`);
-    else if ((!url.startsWith('file:') && !isAbsolute(url)) || (!gatesLibraries && LIBRARY.test(url))) return;
+    else if ((!/^(file|webpack-internal):/.test(url) && !isAbsolute(url)) || (!gatesLibraries && LIBRARY.test(url))) return;
     notify('{"event":"scriptWaiting"}');
     inspector.waitForDebugger();
   });
-  childProcesses.watch(gate, preloadFolder);
+  childProcesses.watch(session, preloadFolder);
   // Vitest emits source maps only when it believes that a debugger is there.
   if (process.env.VITEST || /vitest/.test(process.argv[1] ?? '')) {
     const { url } = inspector;
@@ -51,22 +74,23 @@ function gateScripts(preloadFolder, prepareForScript) {
 }
 
 module.exports = {
+  askGate,
   gateScripts,
+  watchScripts,
   /** @param {string} url */
   isLibrary: (url) => LIBRARY.test(url),
   /**
    * Has the script run `code` each time that it comes to the statement after `text`. Unlike a wrapper, a breakpoint's
-   * condition leaves no trace in the program's stacks. It says whether the script is loaded and has taken it.
+   * condition leaves no trace in the program's stacks. The program pauses if `code` gives `true`. It says whether the
+   * script is loaded and has taken it.
    * @type {(url: string, source: string, text: RegExp, code: string) => boolean}
    */
   onPass(url, source, text, code) {
     const found = text.exec(source);
     if (!found) return false;
     const lines = source.slice(0, found.index + found[0].length).split('\n');
-    const breakpoint = { url, lineNumber: lines.length - 1, columnNumber: lines.at(-1)?.length, condition: `void(${code})` };
-    let isBound = false;
-    gate?.post('Debugger.setBreakpointByUrl', breakpoint, (_, /** @type {any} */ answer) => (isBound = answer?.locations.length > 0));
-    return isBound;
+    const breakpoint = { url, lineNumber: lines.length - 1, columnNumber: lines.at(-1)?.length, condition: `(${code})===true` };
+    return askGate('setBreakpointByUrl', breakpoint).locations?.length > 0;
   },
   /**
    * Waits until the adapter has acted on an event. Only while V8 tells of a script can the answer not come too early.

@@ -1,6 +1,8 @@
 //! What can be told of an expression that the user has typed.
 
+use super::Outline;
 use super::tokens::Tokens;
+use crate::adapters::node::runtime::RUNTIME;
 
 /// The words that may come before an expression's first variable.
 const PREFIX_WORDS: [&str; 6] = ["typeof", "void", "new", "await", "in", "instanceof"];
@@ -9,6 +11,44 @@ const PREFIX_WORDS: [&str; 6] = ["typeof", "void", "new", "await", "in", "instan
 pub fn for_eval(text: &str) -> String {
     let tokens = Tokens::new(text.to_owned());
     if tokens.text(0) == "{" && tokens.after(0) == tokens.len() { format!("({text}\n)") } else { text.to_owned() }
+}
+
+/// The text with a call of `awaited` in `js/modules.cjs` for each `await` that is in none of its own functions.
+pub fn without_await(text: &str) -> String {
+    let outline = Outline::new(text.to_owned());
+    let tokens = &outline.tokens;
+    let mut edits = Vec::new();
+    for at in (0..tokens.len()).filter(|at| tokens.text(*at) == "await" && tokens.is_variable(*at)) {
+        if outline.index_around(at).is_some() || tokens.before(at, 1) == "for" || matches!(tokens.text(at + 1), "" | ":") {
+            continue;
+        }
+        let last = unary_end(tokens, at + 1) - 1;
+        let end = tokens.bytes(last).end;
+        edits.push((tokens.bytes(at), format!("{RUNTIME}.modules.awaited({},", tokens.text(last) == ")")));
+        edits.push((end..end, ")".to_owned()));
+    }
+    edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
+    let mut result = text.to_owned();
+    for (bytes, replacement) in edits.into_iter().rev() {
+        result.replace_range(bytes, &replacement);
+    }
+    result
+}
+
+/// The token after an operand with its prefixes, members, calls and templates.
+fn unary_end(tokens: &Tokens, mut at: usize) -> usize {
+    while matches!(tokens.text(at), "await" | "new" | "typeof" | "void" | "!" | "-" | "+" | "~") {
+        at += 1;
+    }
+    at = tokens.after(at);
+    loop {
+        match tokens.text(at) {
+            "." | "?." => at = tokens.after(at + 1),
+            "(" | "[" | "${" => at = tokens.after(at),
+            text if text.ends_with('`') => at += 1,
+            _ => return at,
+        }
+    }
 }
 
 /// Whether there is an assignment outside all brackets.
@@ -49,6 +89,13 @@ mod tests {
         for other in ["x === 1", "a >= b", "/a=b/.test(s)", "`${a}=`", "x => x", "f(a = 1)"] {
             assert!(!is_assignment(other), "{other}");
         }
+    }
+
+    #[test]
+    fn await_takes_its_operand_and_no_more() {
+        let short = |text| without_await(text).replace(&format!("{RUNTIME}.modules.awaited"), "A");
+        assert_eq!(short("(await a.b(1)).c + await await d[0]"), "(A(true, a.b(1))).c + A(false, A(false, d[0]))");
+        assert_eq!(short("f(async () => await g(), 'await x')"), "f(async () => await g(), 'await x')");
     }
 
     #[test]

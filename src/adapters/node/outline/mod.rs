@@ -4,14 +4,17 @@ mod bindings;
 mod effects;
 mod expressions;
 mod lines;
+mod modules;
 mod spot;
 mod statements;
 mod tokens;
+mod waits;
 
 use std::ops::Range;
 
-pub use self::expressions::{for_eval, is_assignment, root_variable, variables_of};
+pub use self::expressions::{for_eval, is_assignment, root_variable, variables_of, without_await};
 pub use self::lines::stays_in_block;
+pub use self::modules::{Holder, Import};
 pub use self::spot::Spot;
 use self::tokens::Tokens;
 use super::protocol::Position;

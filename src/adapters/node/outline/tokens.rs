@@ -82,6 +82,10 @@ impl Tokens {
         index(stretch.start)..index(stretch.end)
     }
 
+    pub fn bytes(&self, at: usize) -> Range<usize> {
+        self.list.get(at).map_or(self.source.len()..self.source.len(), |token| token.bytes.clone())
+    }
+
     pub fn is_word(&self, at: usize) -> bool {
         self.list.get(at).is_some_and(|token| token.is_word)
     }
