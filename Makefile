@@ -18,7 +18,7 @@ test: setup
 	TESTS_PYTHON=python314 cargo test --locked --test it -- python:: debugpy::
 
 soak: setup
-	$(SETUP) suites cpython-tests
+	$(SETUP) suites cpython-tests node12 node18 bun deno
 	cargo test --locked --test it -- --ignored faults:: ::soak
 	TESTS_PYTHON=python314 cargo test --locked --test it -- --ignored python::soak suites::soak_pypi
 

@@ -117,7 +117,7 @@ setup_npm() { from_npm npm "$here/package.json"; }
 setup_npm_frameworks() { from_npm npm-frameworks "$here/frameworks/package.json"; }
 
 # Runtimes that read NODE_OPTIONS, and that we do not debug.
-setup_node16() { setup_node 16; }
+setup_node12() { setup_node 12; }
 setup_node18() { setup_node 18; }
 setup_deno() { from_conda deno deno && adopt deno "$tools/conda/deno/bin/deno"; }
 setup_bun() { from_conda bun bun && adopt bun "$tools/conda/bun/bin/bun"; }

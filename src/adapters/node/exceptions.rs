@@ -219,7 +219,7 @@ impl Target {
                     let is_added = is_user && self.origin(&frame.location).is_none();
                     return if is_added { Handling::Unknown } else { Handling::Caught { by_user: is_user } };
                 }
-                is_rejection |= outline.is_async(position);
+                is_rejection |= outline.is_async(position) || frame.function_name == "__awaiter";
                 let awaiting = stacks.get(level + 1).filter(|_| is_rejection && at + 1 == stack.len());
                 let callers = awaiting.map_or(&stack[at + 1..], Vec::as_slice);
                 if is_user && ((users_left == 0 && outline.is_top_level(position)) || self.are_test_runner(callers)) {
@@ -276,10 +276,9 @@ impl Target {
         let mut thrown = self.read_thrown(context, &value).filter(|thrown| thrown.mark != Some(SHOWN))?;
         thrown.test = self.note_stop_in_test();
         self.mark(context, SHOWN, &value);
-        if let Some(saved) = self.saved_pause(&thrown) {
+        if let Some(saved) = self.earlier_pause(&thrown) {
             return Some((thrown, Some(saved)));
         }
-        // All that is left is the stack that the error itself recorded.
         let mut call_frames = self.recorded_frames(context, &value);
         if call_frames.is_empty()
             && let Some(outermost) = paused.call_frames.last()
@@ -292,6 +291,21 @@ impl Target {
     /// Gives the name of the running test, whose failure then needs no other stop.
     fn note_stop_in_test(&mut self) -> Option<String> {
         String::deserialize(self.ask_runtime("observer.noteStop", json!([])).ok()?).ok()
+    }
+
+    /// The best that is left of where it was thrown: its saved frames, or the stack that the error itself recorded.
+    pub fn earlier_pause(&mut self, thrown: &Thrown) -> Option<Paused> {
+        let saved = self.saved_pause(thrown);
+        if saved.as_ref().is_some_and(|saved| self.has_source_frame(&saved.call_frames)) {
+            return saved;
+        }
+        let call_frames = self.recorded_frames(thrown.context, &thrown.value);
+        if self.has_source_frame(&call_frames) { Some(Paused { call_frames, ..Paused::default() }) } else { saved }
+    }
+
+    /// Whether a frame is in code that the user wrote, and not only in a helper that a compiler added to it.
+    pub fn has_source_frame(&self, frames: &[CallFrame]) -> bool {
+        frames.iter().any(|frame| self.is_user_code(&frame.location) && self.origin(&frame.location).is_some())
     }
 
     pub fn saved_pause(&self, thrown: &Thrown) -> Option<Paused> {

@@ -1,13 +1,11 @@
 //! Stops for a failure that no exception has stopped for: one that a test runner or a web framework learns of through
 //! a callback, a promise or a timer. `js/failures.cjs` pauses there.
 
-use std::path::PathBuf;
-
 use serde::Deserialize;
 use serde_json::json;
 
 use super::exceptions::{Finding, SHOWN};
-use super::protocol::{Paused, Position};
+use super::protocol::{CallFrame, Paused, Position};
 use super::recorded::RecordedFrame;
 use super::target::Target;
 
@@ -16,7 +14,7 @@ use super::target::Target;
 enum Kind {
     Test,
     Hook,
-    /// A framework has been given an error that was never thrown. It may yet fail the request.
+    /// A callback has been given an error, which may never have been thrown. It may yet fail the request or the test.
     PassedOn,
     Request,
 }
@@ -32,7 +30,7 @@ struct Failure {
 
 #[derive(Default, Deserialize)]
 struct Place {
-    file: Option<PathBuf>,
+    file: Option<String>,
     line: Option<u32>,
 }
 
@@ -42,9 +40,9 @@ impl Target {
         let context = self.context_of(paused);
         let value = self.fetch_from_runtime(context, "failures.takeThrown", json!([])).ok()?;
         let mut thrown = self.read_thrown(context, &value)?;
-        let is_under_user = paused.call_frames.iter().any(|frame| self.is_user_code(&frame.location));
+        let is_under_user = self.has_source_frame(&paused.call_frames);
         if kind == Kind::PassedOn {
-            if is_under_user {
+            if is_under_user && thrown.mark.is_none() {
                 self.save(context, &Paused { data: value, ..paused.clone() });
             }
             return None;
@@ -54,26 +52,30 @@ impl Target {
             return None;
         }
         thrown.test = test;
-        let saved = self.saved_pause(&thrown);
         if kind == Kind::Request {
             // A later request may fail with the same object.
             self.apply_runtime(context, "forgetMark", vec![value.argument()]).ok();
-        } else {
-            self.mark(context, SHOWN, &value);
+            let earlier = self.earlier_pause(&thrown);
+            return Some((thrown, earlier));
         }
-        if saved.is_some() || (is_under_user && kind != Kind::Request) {
+        self.mark(context, SHOWN, &value);
+        let saved = self.saved_pause(&thrown).filter(|saved| self.has_source_frame(&saved.call_frames));
+        if saved.is_some() || is_under_user {
             return Some((thrown, saved));
         }
-        let waiting = if kind == Kind::Request { None } else { self.waiting_frame(kind == Kind::Hook) };
-        let mut call_frames = waiting.map_or_else(|| self.recorded_frames(context, &value), |frame| vec![frame]);
-        if !call_frames.iter().any(|frame| self.is_user_code(&frame.location))
-            && let Place { file: Some(file), line: Some(line) } = place
-        {
-            let position = Position::line_start(line.saturating_sub(1));
-            let url = file.to_string_lossy().into_owned();
-            call_frames = vec![self.frame_of(RecordedFrame { name: String::new(), url, position, is_mapped: true })];
-        }
-        let earlier = (!call_frames.is_empty()).then(|| Paused { call_frames, ..Paused::default() });
+        let earlier = match self.waiting_frame(kind == Kind::Hook) {
+            Some(frame) => Some(paused_in(frame)),
+            None => self.earlier_pause(&thrown).or_else(|| self.frame_at(place).map(paused_in)),
+        };
         Some((thrown, earlier))
     }
+
+    fn frame_at(&mut self, Place { file, line }: Place) -> Option<CallFrame> {
+        let position = Position::line_start(line?.saturating_sub(1));
+        Some(self.frame_of(RecordedFrame { name: String::new(), url: file?, position, is_mapped: true }))
+    }
+}
+
+fn paused_in(frame: CallFrame) -> Paused {
+    Paused { call_frames: vec![frame], ..Paused::default() }
 }

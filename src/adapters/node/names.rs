@@ -34,11 +34,13 @@ impl Target {
         names.first()?;
         let (compiled, position) = self.outline(location)?;
         let is_in_jest = self.scripts.values().any(|script| script.runner == Some(Runner::Jest));
+        let mut holders = compiled.holders();
+        holders.retain(|holder| compiled.declares(position, holder.name));
         let mut accessors = String::new();
         for name in names {
             let is_declared = compiled.declares(position, &name);
             if let Some(import) = imports.iter().find(|import| import.local == name) {
-                let Some(holder) = holder_of(import, &imports, &source_file, &compiled).filter(|_| !is_declared) else {
+                let Some(holder) = holder_of(import, &imports, &source_file, &holders, &compiled).filter(|_| !is_declared) else {
                     continue;
                 };
                 // webpack reads a CommonJS module's default export through a function.
@@ -65,21 +67,21 @@ impl Target {
 }
 
 /// The one variable of the compiled script that holds the module of `import`.
-fn holder_of<'a>(import: &Import, all: &[Import], source: &Path, compiled: &'a Outline) -> Option<&'a str> {
+fn holder_of<'a>(import: &Import, all: &[Import], source: &Path, holders: &[Holder<'a>], compiled: &Outline) -> Option<&'a str> {
     // A specifier may have been rewritten beyond recognition, and then only the key tells the module.
     let has_own_key = import.key != Some("default") && all.iter().filter(|it| it.key == import.key).count() == 1;
     let mut ranked = Vec::new();
-    for holder in compiled.holders() {
+    for holder in holders {
         let is_read = import.key.is_some_and(|key| compiled.reads(holder.name, key));
         let is_generated = holder.name.contains('_');
-        let likeness = likeness(import.specifier, &holder, source);
+        let likeness = likeness(import.specifier, holder, source);
         if (likeness > 0 && (is_read || is_generated)) || (is_read && has_own_key) {
-            ranked.push(((likeness, is_read), holder.name));
+            ranked.push(((likeness, is_read), holder.specifier, holder.name));
         }
     }
     ranked.sort_unstable();
-    let (rank, name) = ranked.pop()?;
-    ranked.last().is_none_or(|(next, _)| *next < rank).then_some(name)
+    let (rank, specifier, name) = ranked.pop()?;
+    ranked.iter().all(|other| other.0 < rank || other.1 == specifier).then_some(name)
 }
 
 /// How surely the holder has the module that `source` names with `specifier`. 0 is not at all.

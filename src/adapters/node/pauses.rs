@@ -109,7 +109,12 @@ impl Target {
             self.finish_watch(watch, paused, &mut body);
         }
         self.check_clocks();
-        self.stop = Some(Stop::new(paused, thrown));
+        let is_test_failure = thrown.as_ref().is_some_and(|thrown| thrown.test.is_some());
+        let mut stop = Stop::new(paused, thrown);
+        if is_test_failure {
+            self.restore_awaiting_test(&mut stop);
+        }
+        self.stop = Some(stop);
         self.client.event("stopped", body);
     }
 

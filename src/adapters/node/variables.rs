@@ -85,7 +85,9 @@ impl Target {
         let is_of_file = |scope: &&Scope| {
             let start = scope.start_location.as_ref().map(|start| start.position);
             let opens_file = outline.as_ref().zip(start).is_some_and(|((outline, _), start)| outline.opens_file(start));
-            opens_file || matches!(scope.kind.as_str(), "module" | "script")
+            // Around a module that webpack evaluates are the scopes of its bundle.
+            let is_outside = scope.start_location.as_ref().is_some_and(|it| it.script_id != frame.location.script_id);
+            opens_file || is_outside || matches!(scope.kind.as_str(), "module" | "script")
         };
         let (global, inner): (Vec<_>, Vec<_>) = frame.scope_chain.iter().partition(|scope| scope.kind == "global");
         let (of_file, mut scopes): (Vec<_>, Vec<_>) = inner.into_iter().partition(is_of_file);

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::protocol::{CallFrame, Location, Scope};
+use super::stack::{Frame, Stop};
 use super::target::Target;
 
 #[derive(Deserialize)]
@@ -48,6 +49,21 @@ impl Target {
             functions.push(json!({"start": start, "inside": inside, "isHook": body.is_hook, "statements": statements}));
         }
         self.tell_runtime("waits.plant", json!([functions]));
+        Some(())
+    }
+
+    /// Gives its variables to the frame of the test that awaits what has failed.
+    pub fn restore_awaiting_test(&mut self, stop: &mut Stop) -> Option<()> {
+        let is_user = |frame: &&mut Frame| self.is_user_code(&frame.call.location);
+        let awaiting: Vec<&mut Frame> = stop.frames.iter_mut().skip(stop.depth).filter(is_user).collect();
+        awaiting.first()?;
+        let waiting = self.waiting_frame(false)?;
+        let (outline, statement) = self.outline(&waiting.location)?;
+        let script = self.scripts.get(&waiting.location.script_id)?;
+        let frame = awaiting.into_iter().map(|frame| &mut frame.call).find(|CallFrame { location, .. }| {
+            location.script_id == waiting.location.script_id && outline.is_in_statement(statement, script.to_text(location.position))
+        })?;
+        *frame = CallFrame { location: frame.location.clone(), function_name: frame.function_name.clone(), ..waiting };
         Some(())
     }
 

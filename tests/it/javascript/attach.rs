@@ -40,13 +40,13 @@ fn first_line(pipe: impl std::io::Read) -> String {
     BufReader::new(pipe).lines().next().unwrap().unwrap()
 }
 
-fn attach(client: &Client, arguments: Value) -> Value {
+pub(super) fn attach(client: &Client, arguments: Value) -> Value {
     client.call("create_debug_session", json!({"language": "javascript"}));
     client.until_stop("attach_to_process", arguments)
 }
 
 /// Lets the server run, and waits for the stop that a request causes.
-fn stop_in_request(bench: &Bench, port: u16, path: &str) -> (Value, impl FnOnce() -> String + use<>) {
+pub(super) fn stop_in_request(bench: &Bench, port: u16, path: &str) -> (Value, impl FnOnce() -> String + use<>) {
     bench.client.call("continue_execution", json!({"waitMs": 0}));
     let response = request(port, path);
     let is_paused = |report: &Value| report["state"] == "paused";

@@ -4,13 +4,16 @@ pub mod attach;
 pub mod breakpoints;
 mod exceptions;
 mod explain;
+mod failures;
 mod launch;
+mod modules;
 pub mod running;
 mod timeouts;
 mod traces;
 mod typescript;
 mod values;
 mod watches;
+mod wrappers;
 
 use std::os::unix::fs::symlink;
 
@@ -44,6 +47,12 @@ impl Bench {
     /// Gives the project tsx, TypeScript, Jest, Mocha and Vitest, if they are installed.
     fn has_packages(&self) -> bool {
         require("npm") && symlink(tool("npm/node_modules"), self.project.path("node_modules")).is_ok()
+    }
+
+    /// Gives it web frameworks, webpack, TypeScript 5 and Jest 29 instead.
+    fn has_frameworks(&self) -> bool {
+        let modules = self.project.path("node_modules");
+        require("npm-frameworks") && symlink(tool("npm-frameworks/node_modules"), modules).is_ok()
     }
 
     fn at(&self, file: &str, marker: &str) -> Value {

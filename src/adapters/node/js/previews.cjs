@@ -138,7 +138,8 @@ function describeThrown(thrown) {
   if (typeof message === 'string') {
     const name = inherited(thrown, 'name');
     const type = className(thrown);
-    return { type: type === 'Error' && typeof name === 'string' ? name : type, message };
+    const isVague = type === 'Error' || (type === 'Object' && types.isNativeError(thrown));
+    return { type: isVague && typeof name === 'string' ? name : type, message };
   }
   const described = className(thrown) === 'DOMException' ? describeDomException(thrown) : undefined;
   if (described) return described;

@@ -30,6 +30,7 @@ const HOOKS = [
   [VITEST, /^function failTask\(result, err[^]*?result\.state = ["']fail["'];/m, `${SELF}.vitestFails(result,err)`],
   [/node_modules.mocha.lib.runner\.c?js$/, /^(Runner\.prototype\.run = function ?| {2}run)\(fn.*\{/m, `${SELF}.mocha(this)`],
   [/^node:internal.test_runner.test$/, /async run\(\w*\) \{/, `${SELF}.nodeStarts(this)`],
+  [/^node:internal.test_runner.utils$/, /const cb = \(err\) => \{/, `err&&__mcpDebugger.failures.announce({kind:'passedOn',thrown:err})`],
   [/^node:internal.test_runner.test$/, /^ {2}fail\(err\) \{/m, `${SELF}.nodeFails(this,err)`],
   [/^node:internal.test_runner.test$/, /if \(this\.parent !== null\) \{(?=\s+if \(!this\.filtered|\s+const report|\s+this\.parent\.activeSubtests--)/, `${SELF}.nodeEnds(this)`],
 ];

@@ -240,12 +240,15 @@ impl Outline {
         start == Position::default() || self.is_wrapper(start)
     }
 
-    /// Vitest and tsx wrap each file in a function, which they open on a first line of their own.
+    /// Vitest and tsx wrap each file in a function, which they open on a first line of their own. Jest 29 opens its
+    /// function, and webpack its block, just before the file's text.
     fn is_wrapper(&self, start: Position) -> bool {
         let tokens = &self.tokens;
         let by_vitest = tokens.text(2) == "async" && tokens.text(4).starts_with("__vi");
         let by_tsx = tokens.text(0) == "__filename" && tokens.text(1) == "=";
-        (by_vitest || by_tsx) && start.line == 0
+        let by_jest = tokens.text(2) == "\"Object.<anonymous>\"" && start <= tokens.position(5);
+        let by_webpack = tokens.text(0) == "{" && start <= tokens.position(1);
+        ((by_vitest || by_tsx) && start.line == 0) || by_jest || by_webpack
     }
 }
 

@@ -73,7 +73,7 @@ impl Outline {
         let tokens = &self.tokens;
         let mut holders = Vec::new();
         for at in (0..tokens.len()).filter(|at| tokens.text(at + 1) == "=" && tokens.is_variable(*at)) {
-            if !matches!(tokens.before(at, 1), "var" | "let" | "const") || !self.is_top_level(tokens.position(at)) {
+            if !matches!(tokens.before(at, 1), "var" | "let" | "const") {
                 continue;
             }
             let is_loaded = |at: &usize| {

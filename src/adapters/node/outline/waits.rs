@@ -59,6 +59,12 @@ impl Outline {
         bodies
     }
 
+    /// Whether the place is in the statement that starts at `start`, and in no function of that.
+    pub fn is_in_statement(&self, start: Position, position: Position) -> bool {
+        let (start, at) = (self.tokens.at(start), self.tokens.at(position));
+        (start..self.tokens.statement_end(start)).contains(&at) && self.index_around(start) == self.index_around(at)
+    }
+
     fn opens_object(&self, brace: usize) -> bool {
         ["(", "[", ",", "=", "?", "return", "..."].contains(&self.tokens.before(brace, 1))
     }

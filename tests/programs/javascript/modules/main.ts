@@ -1,0 +1,4 @@
+import { fail, order } from "./order";
+
+console.log(order());
+fail();
