@@ -73,7 +73,9 @@ impl Target {
         let names = rule.record.clone().filter(|_| rule.condition.is_none() && rule.hit_condition.is_none())?;
         let (key, unset) = (json!(key), at.map(|at| at.spot.unset_names()).unwrap_or_default());
         let is_variable = |name: &String| {
-            root_variable(name) == Some(name) && !unset.contains(&name.as_str()) && self.embedded(name, at) == format!("({name}\n)")
+            root_variable(name) == Some(name)
+                && !unset.contains(&name.as_str())
+                && self.embedded(name, at) == format!("({name}\n)")
         };
         names.iter().all(is_variable).then(|| {
             let (rules, names) = (format!("{RUNTIME}.rules"), names.join(","));

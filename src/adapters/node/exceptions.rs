@@ -88,7 +88,8 @@ impl Target {
 
     /// V8 hides what a statement with a false condition throws, so tests get no such breakpoints where all is wanted.
     pub fn keeps_waits(&self) -> bool {
-        matches!(self.exceptions.mode, Some(Exceptions::Uncaught | Exceptions::Requests)) && !self.observing.rewrites_calls
+        matches!(self.exceptions.mode, Some(Exceptions::Uncaught | Exceptions::Requests))
+            && !self.observing.rewrites_calls
     }
 
     pub fn note_script_for_exceptions(&mut self, script: &Script, is_module: bool, is_user: bool) {
@@ -219,7 +220,7 @@ impl Target {
                     let is_added = is_user && self.origin(&frame.location).is_none();
                     return if is_added { Handling::Unknown } else { Handling::Caught { by_user: is_user } };
                 }
-                is_rejection |= outline.is_async(position) || frame.function_name == "__awaiter";
+                is_rejection |= outline.is_async(position) || frame.function_name.ends_with("__awaiter");
                 let awaiting = stacks.get(level + 1).filter(|_| is_rejection && at + 1 == stack.len());
                 let callers = awaiting.map_or(&stack[at + 1..], Vec::as_slice);
                 if is_user && ((users_left == 0 && outline.is_top_level(position)) || self.are_test_runner(callers)) {

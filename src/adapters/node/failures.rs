@@ -36,7 +36,8 @@ struct Place {
 
 impl Target {
     pub fn judge_failure(&mut self, paused: &Paused) -> Finding {
-        let Failure { kind, test, place } = Failure::deserialize(self.ask_runtime("failures.describe", json!([])).ok()?).ok()?;
+        let Failure { kind, test, place } =
+            Failure::deserialize(self.ask_runtime("failures.describe", json!([])).ok()?).ok()?;
         let context = self.context_of(paused);
         let value = self.fetch_from_runtime(context, "failures.takeThrown", json!([])).ok()?;
         let mut thrown = self.read_thrown(context, &value)?;

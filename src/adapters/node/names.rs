@@ -1,4 +1,5 @@
-//! Lets an expression use the imported and exported names of a source, which its compiler has replaced.
+//! Lets an expression use the names of a source that its compiler has replaced: imports, exports, and variables that
+//! hid another.
 
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use serde_json::json;
 use super::encoding::normalize;
 use super::imports::stem;
 use super::outline::{Holder, Import, Outline, variables_of};
-use super::protocol::Location;
+use super::protocol::{Location, Position};
 use super::runners::Runner;
 use super::runtime::RUNTIME;
 use super::target::Target;
@@ -18,7 +19,11 @@ impl Target {
     pub fn with_source_names(&mut self, code: String, expression: &str, location: &Location) -> String {
         let accessors = self.accessors(expression, location).unwrap_or_default();
         // V8 compiles what a debugger evaluates in sloppy mode, even in a strict function.
-        if accessors.is_empty() { code } else { format!("(()=>{{with({{__proto__:null,{accessors}}})return {code}}})()") }
+        if accessors.is_empty() {
+            code
+        } else {
+            format!("(()=>{{with({{__proto__:null,{accessors}}})return {code}}})()")
+        }
     }
 
     fn accessors(&mut self, expression: &str, location: &Location) -> Option<String> {
@@ -28,10 +33,8 @@ impl Target {
         let source = Outline::new(os::read_text(Path::new(&local_file), os::MAX_SOURCE_MIB).ok()?);
         let (imports, exports) = (source.imports(), source.exports());
         let mut names = variables_of(expression);
-        names.retain(|name| exports.contains(&name.as_str()) || imports.iter().any(|import| import.local == name));
         names.sort_unstable();
         names.dedup();
-        names.first()?;
         let (compiled, position) = self.outline(location)?;
         let is_in_jest = self.scripts.values().any(|script| script.runner == Some(Runner::Jest));
         let mut holders = compiled.holders();
@@ -39,8 +42,20 @@ impl Target {
         let mut accessors = String::new();
         for name in names {
             let is_declared = compiled.declares(position, &name);
-            if let Some(import) = imports.iter().find(|import| import.local == name) {
-                let Some(holder) = holder_of(import, &imports, &source_file, &holders, &compiled).filter(|_| !is_declared) else {
+            let script = self.scripts.get(&location.script_id)?;
+            let is_written_so = |(variable, at): &(&str, Position)| {
+                let origin = script.origin(script.to_v8(*at)).filter(|(file, _)| *file == source_file);
+                origin.is_some_and(|(_, at)| source.words_at(at)[0] == name)
+                    && holders.iter().all(|it| it.name != *variable)
+            };
+            let variable = compiled.lookalikes(position, &name).into_iter().rfind(is_written_so);
+            if let Some((renamed, _)) = variable.filter(|(variable, _)| *variable != name) {
+                accessors +=
+                    &format!("get {name}(){{return {renamed}}},set {name}(__mcpValue){{{renamed}=__mcpValue}},");
+            } else if let Some(import) = imports.iter().find(|import| import.local == name) {
+                let Some(holder) =
+                    holder_of(import, &imports, &source_file, &holders, &compiled).filter(|_| !is_declared)
+                else {
                     continue;
                 };
                 // webpack reads a CommonJS module's default export through a function.
@@ -54,7 +69,7 @@ impl Target {
                      set {name}(_){{throw new TypeError('{name} is an import, and cannot be assigned')}},",
                     json!(key)
                 );
-            } else if is_declared || compiled.reads("exports", &name) {
+            } else if exports.contains(&name.as_str()) && (is_declared || compiled.reads("exports", &name)) {
                 let place = if is_declared { name.clone() } else { format!("exports.{name}") };
                 accessors += &format!(
                     "get {name}(){{return {RUNTIME}.modules.exported('{name}',()=>{place},{file},{is_in_jest})}},\
@@ -67,7 +82,13 @@ impl Target {
 }
 
 /// The one variable of the compiled script that holds the module of `import`.
-fn holder_of<'a>(import: &Import, all: &[Import], source: &Path, holders: &[Holder<'a>], compiled: &Outline) -> Option<&'a str> {
+fn holder_of<'a>(
+    import: &Import,
+    all: &[Import],
+    source: &Path,
+    holders: &[Holder<'a>],
+    compiled: &Outline,
+) -> Option<&'a str> {
     // A specifier may have been rewritten beyond recognition, and then only the key tells the module.
     let has_own_key = import.key != Some("default") && all.iter().filter(|it| it.key == import.key).count() == 1;
     let mut ranked = Vec::new();

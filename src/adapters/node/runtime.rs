@@ -152,7 +152,8 @@ impl Target {
         params["contextId"] = context.into();
         params["returnByValue"] = false.into();
         params["objectGroup"] = STOP_GROUP.into();
-        RemoteObject::deserialize(outcome(self.inspector.call("Runtime.evaluate", params)?)?).map_err(|it| it.to_string())
+        RemoteObject::deserialize(outcome(self.inspector.call("Runtime.evaluate", params)?)?)
+            .map_err(|it| it.to_string())
     }
 
     pub fn release_group(&mut self, group: &str) {

@@ -15,6 +15,9 @@ use super::source_map::SourceMap;
 use super::target::Target;
 use crate::os;
 
+/// What the URL of a module starts with that a webpack bundle gives to `eval`.
+pub const WEBPACK_URL: &str = "webpack";
+
 #[derive(Default)]
 pub struct Script {
     pub url: String,
@@ -30,7 +33,7 @@ pub struct Script {
     pub runner: Option<Runner>,
     /// Its tests have been given the breakpoints of `waits.rs`.
     pub has_waits: bool,
-    /// It is a bundle, and the user has been told so.
+    /// It evaluates modules that have no source maps, and the user has been told so.
     pub has_unmapped_modules: bool,
 }
 
@@ -92,7 +95,7 @@ impl Target {
                 map = self.read_map(&source_map_url, path);
             }
         }
-        if url.starts_with("webpack") && path.is_none() && self.is_user_file(Path::new(&url)) {
+        if url.starts_with(WEBPACK_URL) && path.is_none() && self.is_user_file(Path::new(&url)) {
             map = self.read_map_of_eval(&source_map_url, &parsed.stack_trace);
             path = map.as_ref().and_then(|map| map.sources.first().cloned());
             is_own = path.is_some();

@@ -9,6 +9,7 @@ use super::inspector::{Answer, outcome};
 use super::outline::{Spot, for_eval, without_await};
 use super::protocol::{CallFrame, RemoteObject, Scope};
 use super::runtime::{RUNTIME, STOP_GROUP, quiet};
+use super::scripts::WEBPACK_URL;
 use super::target::Target;
 use crate::dap::extension::{RETURNING, TIMEOUT};
 
@@ -82,12 +83,14 @@ impl Target {
         let spot = self.spot(frame);
         let outline = self.outline(&frame.location);
         let function = frame.function_location.as_ref().and_then(|start| self.outline(start));
+        let is_evaluated = self.url(&frame.location).starts_with(WEBPACK_URL);
         let is_of_file = |scope: &&Scope| {
             let start = scope.start_location.as_ref().map(|start| start.position);
-            let opens_file = outline.as_ref().zip(start).is_some_and(|((outline, _), start)| outline.opens_file(start));
-            // Around a module that webpack evaluates are the scopes of its bundle.
-            let is_outside = scope.start_location.as_ref().is_some_and(|it| it.script_id != frame.location.script_id);
-            opens_file || is_outside || matches!(scope.kind.as_str(), "module" | "script")
+            // Around a module that webpack evaluates are its bundle's scopes, whose positions mean nothing here.
+            let opens_file = outline.as_ref().zip(start).is_some_and(|((outline, here), start)| {
+                outline.opens_file(start) || (is_evaluated && !outline.are_in_one_function(start, *here))
+            });
+            opens_file || matches!(scope.kind.as_str(), "module" | "script")
         };
         let (global, inner): (Vec<_>, Vec<_>) = frame.scope_chain.iter().partition(|scope| scope.kind == "global");
         let (of_file, mut scopes): (Vec<_>, Vec<_>) = inner.into_iter().partition(is_of_file);

@@ -61,7 +61,8 @@ impl Target {
         let (outline, statement) = self.outline(&waiting.location)?;
         let script = self.scripts.get(&waiting.location.script_id)?;
         let frame = awaiting.into_iter().map(|frame| &mut frame.call).find(|CallFrame { location, .. }| {
-            location.script_id == waiting.location.script_id && outline.is_in_statement(statement, script.to_text(location.position))
+            location.script_id == waiting.location.script_id
+                && outline.is_in_statement(statement, script.to_text(location.position))
         })?;
         *frame = CallFrame { location: frame.location.clone(), function_name: frame.function_name.clone(), ..waiting };
         Some(())
@@ -69,7 +70,8 @@ impl Target {
 
     /// The running test or hook, as it was when it last waited.
     pub fn waiting_frame(&mut self, is_hook: bool) -> Option<CallFrame> {
-        let Wait { start, location } = Wait::deserialize(self.ask_runtime("waits.choose", json!([is_hook])).ok()?).ok()?;
+        let Wait { start, location } =
+            Wait::deserialize(self.ask_runtime("waits.choose", json!([is_hook])).ok()?).ok()?;
         let context = self.share_runtime(&location.script_id)?;
         let (outline, position) = self.outline(&location)?;
         let (_, start_in_text) = self.outline(&start)?;

@@ -52,7 +52,7 @@ fn source_names_and_causes_under_tsc() {
             let mut probe = bench.at("order.ts", "@order");
             probe["expressions"] = json!(["tax"]);
             let reply = bench.run("trace_values", "node out/main.js", json!({"probes": [probe]}));
-            assert_contains(reply.to_string(), r#"["2"]"#);
+            assert_has(&reply["probes"], json!([{"rows": [[1, "2"]]}]));
         }
     });
 }
@@ -139,9 +139,13 @@ fn path_mappings_find_the_files_and_source_maps_of_an_attached_program() {
         for file in ["tick.js", "out/order.js", "out/cart.js"] {
             bench.project.write(&format!("remote/{file}"), std::fs::read_to_string(bench.project.path(file)).unwrap());
         }
-        let mut program = Running::start(bench.node, bench.project.root(), &["--inspect=127.0.0.1:0", "remote/tick.js"]);
+        let mut program =
+            Running::start(bench.node, bench.project.root(), &["--inspect=127.0.0.1:0", "remote/tick.js"]);
         let (port, _) = (program.inspector_port(), program.own_port());
-        attach(&bench.client, json!({"port": port, "pathMappings": [{"local": bench.project.root(), "remote": remote}]}));
+        attach(
+            &bench.client,
+            json!({"port": port, "pathMappings": [{"local": bench.project.root(), "remote": remote}]}),
+        );
         for (file, marker) in [("tick.js", "@tick"), ("order.ts", "@hidden")] {
             assert_has(&bench.client.call("set_breakpoint", bench.at(file, marker)), json!({"verified": true}));
             bench.assert_stop(&bench.go("continue_execution"), "breakpoint", file, marker);

@@ -43,7 +43,7 @@ fn assert_unharmed(bench: &Bench, runtime: &str) -> serde_json::Value {
 fn soak_runtimes_that_cannot_be_debugged_run_as_usual() {
     on_one_node("node22", "plain", |bench| {
         for old in ["node12", "node18"].into_iter().filter(|name| require(name)) {
-            let report = assert_unharmed(bench, &format!("'{}'", tool(&format!("{old}/bin/node")).display()));
+            let report = assert_unharmed(bench, &format!("'{}'", tool(&format!("{old}/bin/node"))));
             assert_contains(report["warning"].clone(), "too old to debug");
         }
         for (name, command) in [("bun", "bun"), ("deno", "deno run -A")] {

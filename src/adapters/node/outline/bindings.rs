@@ -44,6 +44,13 @@ impl Outline {
         !self.bindings_at(position, |text| text == name).is_empty()
     }
 
+    /// The variables in scope whose names have `name` in them, each with where it is declared. The innermost is last.
+    pub fn lookalikes(&self, position: Position, name: &str) -> Vec<(&str, Position)> {
+        let mut found = self.bindings_at(position, |text| text.contains(name));
+        found.sort_by_key(|at| (self.tokens.brackets_around(*at).count(), *at));
+        found.into_iter().map(|at| (self.tokens.text(at), self.tokens.position(at))).collect()
+    }
+
     /// The variables in scope at a place in the function that starts at `start`: its own, and the outer ones that it
     /// mentions.
     pub fn variables_at(&self, position: Position, start: Position) -> (Vec<&str>, Vec<&str>) {
@@ -92,7 +99,9 @@ impl Tokens {
             "function" | "class" if !is_expression => vec![keyword + 1 + usize::from(self.text(keyword + 1) == "*")],
             "catch" if self.text(keyword + 1) == "(" => self.bound_names(keyword + 1),
             "var" | "let" | "const" => {
-                let next = |start: &usize| Some(self.operand_end(*start)).filter(|end| self.text(*end) == ",").map(|end| end + 1);
+                let next = |start: &usize| {
+                    Some(self.operand_end(*start)).filter(|end| self.text(*end) == ",").map(|end| end + 1)
+                };
                 std::iter::successors(Some(keyword + 1), next).flat_map(|start| self.bound_names(start)).collect()
             }
             _ => vec![],

@@ -19,7 +19,10 @@ pub fn without_await(text: &str) -> String {
     let tokens = &outline.tokens;
     let mut edits = Vec::new();
     for at in (0..tokens.len()).filter(|at| tokens.text(*at) == "await" && tokens.is_variable(*at)) {
-        if outline.index_around(at).is_some() || tokens.before(at, 1) == "for" || matches!(tokens.text(at + 1), "" | ":") {
+        if outline.index_around(at).is_some()
+            || tokens.before(at, 1) == "for"
+            || matches!(tokens.text(at + 1), "" | ":")
+        {
             continue;
         }
         let last = unary_end(tokens, at + 1) - 1;

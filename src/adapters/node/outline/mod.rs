@@ -235,20 +235,25 @@ impl Outline {
         words
     }
 
+    /// Whether some function has both places in it.
+    pub fn are_in_one_function(&self, first: Position, second: Position) -> bool {
+        let places = [self.tokens.at(first), self.tokens.at(second)];
+        self.functions.iter().any(|function| places.iter().all(|at| function.extent.contains(at)))
+    }
+
     /// Whether the scope that starts at `start` is the file's own.
     pub fn opens_file(&self, start: Position) -> bool {
         start == Position::default() || self.is_wrapper(start)
     }
 
     /// Vitest and tsx wrap each file in a function, which they open on a first line of their own. Jest 29 opens its
-    /// function, and webpack its block, just before the file's text.
+    /// function just before the file's text.
     fn is_wrapper(&self, start: Position) -> bool {
         let tokens = &self.tokens;
         let by_vitest = tokens.text(2) == "async" && tokens.text(4).starts_with("__vi");
         let by_tsx = tokens.text(0) == "__filename" && tokens.text(1) == "=";
         let by_jest = tokens.text(2) == "\"Object.<anonymous>\"" && start <= tokens.position(5);
-        let by_webpack = tokens.text(0) == "{" && start <= tokens.position(1);
-        ((by_vitest || by_tsx) && start.line == 0) || by_jest || by_webpack
+        ((by_vitest || by_tsx) && start.line == 0) || by_jest
     }
 }
 

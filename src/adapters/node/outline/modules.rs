@@ -77,7 +77,8 @@ impl Outline {
                 continue;
             }
             let is_loaded = |at: &usize| {
-                tokens.before(*at, 1) == "(" && ["require", "import"].iter().any(|it| tokens.before(*at, 2).contains(it))
+                tokens.before(*at, 1) == "("
+                    && ["require", "import"].iter().any(|it| tokens.before(*at, 2).contains(it))
             };
             let mut arguments = (at + 2..tokens.operand_end(at + 2)).filter(is_loaded);
             if let Some((argument, specifier)) = arguments.find_map(|at| Some((at, string_at(tokens, at)?))) {

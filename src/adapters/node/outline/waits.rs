@@ -123,7 +123,10 @@ mod tests {
 
     #[test]
     fn tests_are_found_as_compilers_write_them() {
-        assert_eq!(waits("it('a', async () => { f(); const a = {b: await g()}; if (a) await h(async () => await 1) })"), ["const await"]);
+        assert_eq!(
+            waits("it('a', async () => { f(); const a = {b: await g()}; if (a) await h(async () => await 1) })"),
+            ["const await"]
+        );
         assert_eq!(waits("(0, v.test).each([1])('a', async () => { await f() })"), ["await"]);
         assert_eq!(waits("test('a', () => __awaiter(void 0, function* () { yield f() }))"), ["yield"]);
         assert_eq!(waits("test('a', _asyncToGenerator(function* () { yield f() }))"), ["yield"]);
