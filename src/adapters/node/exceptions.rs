@@ -147,7 +147,7 @@ impl Target {
         // An assertion in a callback fails its test too, though nothing on the stack says so.
         let is_failure = self.exceptions.has_tests
             && thrown.type_name.ends_with("AssertionError")
-            && (stops || (handling == Handling::Unknown && has_user_frame))
+            && (stops || (handling == Handling::Unknown && self.has_source_frame(&paused.call_frames)))
             && !self.is_called_by_library(paused);
         let is_repeat =
             thrown.mark == Some(SHOWN) && !(wants_all && self.is_user_code(&paused.call_frames[0].location));

@@ -91,6 +91,27 @@ fn a_test_that_waits_too_often_to_follow_stops_at_its_declaration() {
     });
 }
 
+#[test]
+fn a_test_that_runs_on_after_its_timeout_is_not_taken_for_a_later_one() {
+    on_one_node("node22", "failures", |bench| {
+        let source = "const test = require('node:test');
+            let release;
+            test('late', { timeout: 50 }, async () => {
+                await new Promise((resolve) => (release = resolve, setTimeout(resolve, 1000))); // @late
+                await null;
+            });
+            test('stuck', async () => {
+                const own = release();
+                await new Promise(() => {}); // @stuck
+            });";
+        bench.project.write("late.js", source);
+        bench.assert_stop(&bench.debug("node late.js", json!({})), "exception", "late.js", "@late");
+        let report = bench.go("continue_execution");
+        bench.assert_stop(&report, "exception", "late.js", "@stuck");
+        assert_has(&report, json!({"test": "late.js > stuck", "locals": {"own": "undefined"}}));
+    });
+}
+
 fn assert_requests_stop(bench: &Bench, framework: &str, failing: &[(&str, &str, Value)], passing: &str) {
     println!("{framework}");
     let paths: Vec<&str> = failing.iter().map(|(path, ..)| *path).collect();

@@ -139,8 +139,10 @@ module.exports = {
   /**
    * Notes that a failure stops the program, and gives the test's name. Without `test` it is the only one that runs.
    * @param {object} [test]
+   * @param {boolean} [isTimeout]
    */
-  noteStop(test = running.size === 1 ? [...running.keys()][0] : undefined) {
+  noteStop(test = running.size === 1 ? [...running.keys()][0] : undefined, isTimeout = false) {
+    if (!isTimeout) waits.noteThrow();
     if (test) stopped.add(test);
     return test && running.get(test);
   },

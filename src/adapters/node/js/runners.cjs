@@ -91,7 +91,8 @@ function lineOf(file, text) {
  */
 function stopOnce(stop, test, thrown, isHook, place) {
   if (test && hasStopped(test)) return false;
-  return stop({ kind: isHook ? 'hook' : 'test', thrown, test: test && noteStop(test), place: { file: place?.file, line: place?.line } });
+  const isTimeout = /time(d )?out/i.test(describeThrown(thrown).message);
+  return stop({ kind: isHook ? 'hook' : 'test', thrown, test: test && noteStop(test, isTimeout), place: { file: place?.file, line: place?.line } });
 }
 
 /** @type {(test: any, parentOf: (test: any) => any) => string[]} */

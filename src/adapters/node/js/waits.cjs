@@ -6,8 +6,11 @@ const { countPass } = require('./collector.cjs');
 const { askAdapter, askGate } = require('./scripts.cjs');
 
 /** @typedef {{scriptId: string, lineNumber: number, columnNumber: number}} Location */
-/** @typedef {{start: Location, isHook: boolean, passes: number, isOverdue: boolean}} Body */
-/** @typedef {{body: Body, location: Location, isEnd: boolean, breakpointId?: string}} Place */
+/**
+ * A body is overdue once a test has ended without it, so that an old call of it may wait again at any time.
+ * @typedef {{start: Location, isHook: boolean, passes: number, isOverdue: boolean}} Body
+ */
+/** @typedef {{body: Body, location: Location, isFirst: boolean, isEnd: boolean, breakpointId?: string}} Place */
 /** @typedef {{place: Place, read: (code: string) => unknown}} Wait */
 
 const { queueMicrotask } = globalThis;
@@ -27,6 +30,8 @@ let chosen;
 let testFile;
 /** Several tests run at once, so a wait cannot be told to be one's own. */
 let isShared = false;
+/** The test has failed by an exception, which has ended its calls. */
+let hasThrown = false;
 
 /** @type {(body: Body, isArmed: boolean) => void} */
 function arm(body, isArmed) {
@@ -40,16 +45,21 @@ function arm(body, isArmed) {
 
 module.exports = {
   testFile: () => testFile,
+  noteThrow() {
+    hasThrown = true;
+  },
 
   /** @type {(file: string | undefined, overlaps: boolean) => void} */
   startTest(file, overlaps) {
     isShared = overlaps;
-    for (const body of waits.keys()) {
+    for (const [body, wait] of waits) {
+      body.isOverdue ||= !hasThrown && !wait?.place.isEnd;
       if (body.passes > MAX_PASSES) arm(body, true);
       body.passes = 0;
     }
     waits.clear();
     chosen = undefined;
+    hasThrown = false;
     if (file === testFile) return;
     testFile = file;
     askAdapter('testFileStarts');
@@ -62,7 +72,9 @@ module.exports = {
       /** @type {(Location & {type?: string})[]} */
       const possible = askGate('getPossibleBreakpoints', { start: inside, restrictToFunction: true }).locations ?? [];
       const ends = possible.filter((place) => place.type === 'return');
-      for (const location of [...statements, ...ends]) places.push({ body, location, isEnd: ends.includes(location) });
+      for (const [at, location] of [...statements, ...ends].entries()) {
+        places.push({ body, location, isFirst: at === 0, isEnd: at >= statements.length });
+      }
       arm(body, true);
     }
   },
@@ -79,14 +91,14 @@ module.exports = {
   },
 
   /**
-   * The place to show for a failure. A function that an earlier test gave up on may still be running.
+   * The place to show for a failure.
    * @type {(isHook: boolean) => {start: Location, location: Location} | undefined}
    */
   choose(isHook) {
     const bodies = [...waits.keys()].filter((body) => body.isHook === isHook && !isShared);
     const body = bodies.findLast((it) => !it.isOverdue) ?? bodies.at(-1);
     chosen = body && waits.get(body);
-    if (body) body.isOverdue = !chosen?.place.isEnd;
+    if (body?.isOverdue && !(body.passes === 1 && chosen?.place.isFirst)) chosen = undefined;
     return chosen && { start: chosen.place.body.start, location: chosen.place.location };
   },
   reader: () => chosen?.read,

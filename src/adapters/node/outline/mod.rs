@@ -237,8 +237,10 @@ impl Outline {
 
     /// Whether some function has both places in it.
     pub fn are_in_one_function(&self, first: Position, second: Position) -> bool {
-        let places = [self.tokens.at(first), self.tokens.at(second)];
-        self.functions.iter().any(|function| places.iter().all(|at| function.extent.contains(at)))
+        self.functions.iter().any(|Function { extent, .. }| {
+            let span = self.tokens.position(extent.start)..=self.tokens.end_position(extent.end - 1);
+            span.contains(&first) && span.contains(&second)
+        })
     }
 
     /// Whether the scope that starts at `start` is the file's own.
