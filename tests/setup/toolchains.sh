@@ -122,6 +122,12 @@ setup_node18() { setup_node 18; }
 setup_deno() { from_conda deno deno && adopt deno "$tools/conda/deno/bin/deno"; }
 setup_bun() { from_conda bun bun && adopt bun "$tools/conda/bun/bin/bun"; }
 
+# The MCP bundle format's own validator and packer.
+setup_mcpb() {
+    [[ -x $tools/mcpb/node_modules/.bin/mcpb ]] && return
+    need node22 && npm22 install --ignore-scripts --prefix "$tools/mcpb" @anthropic-ai/mcpb@2
+}
+
 fetch_reference() {
     local archive=$tools/reference.tgz packed
     [[ -e $archive ]] && return
@@ -210,6 +216,14 @@ setup_rspec() {
     ln -sfn "$gems" "$tools/rspec"
 }
 
+# rack/gems is a GEM_PATH with Sinatra and the server WEBrick. rack/lib has Tilt, which Debian keeps elsewhere.
+setup_rack() {
+    local gems=/usr/share/rubygems-integration/all
+    compgen -G "$gems/gems/sinatra-[0-9]*" >/dev/null || from_apt ruby-rack ruby-sinatra ruby-webrick || return
+    mkdir -p "$tools/rack/lib" && ln -sfn "$gems" "$tools/rack/gems" &&
+        ln -sfn /usr/lib/ruby/vendor_ruby/tilt{,.rb} "$tools/rack/lib/"
+}
+
 setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }
@@ -265,7 +279,7 @@ fi
 for_tests=(
     just
     # Python and Ruby
-    python python314 ruby rspec
+    python python314 ruby rspec rack
     # JavaScript
     node20 node22 npm npm-frameworks js-debug reference
     # Go
