@@ -4,14 +4,17 @@ mod bindings;
 mod effects;
 mod expressions;
 mod lines;
+mod modules;
 mod spot;
 mod statements;
 mod tokens;
+mod waits;
 
 use std::ops::Range;
 
-pub use self::expressions::{for_eval, is_assignment, root_variable, variables_of};
+pub use self::expressions::{for_eval, is_assignment, root_variable, variables_of, without_await};
 pub use self::lines::stays_in_block;
+pub use self::modules::{Holder, Import};
 pub use self::spot::Spot;
 use self::tokens::Tokens;
 use super::protocol::Position;
@@ -232,17 +235,27 @@ impl Outline {
         words
     }
 
+    /// Whether some function has both places in it.
+    pub fn are_in_one_function(&self, first: Position, second: Position) -> bool {
+        self.functions.iter().any(|Function { extent, .. }| {
+            let span = self.tokens.position(extent.start)..=self.tokens.end_position(extent.end - 1);
+            span.contains(&first) && span.contains(&second)
+        })
+    }
+
     /// Whether the scope that starts at `start` is the file's own.
     pub fn opens_file(&self, start: Position) -> bool {
         start == Position::default() || self.is_wrapper(start)
     }
 
-    /// Vitest and tsx wrap each file in a function, which they open on a first line of their own.
+    /// Vitest and tsx wrap each file in a function, which they open on a first line of their own. Jest 29 opens its
+    /// function just before the file's text.
     fn is_wrapper(&self, start: Position) -> bool {
         let tokens = &self.tokens;
         let by_vitest = tokens.text(2) == "async" && tokens.text(4).starts_with("__vi");
         let by_tsx = tokens.text(0) == "__filename" && tokens.text(1) == "=";
-        (by_vitest || by_tsx) && start.line == 0
+        let by_jest = tokens.text(2) == "\"Object.<anonymous>\"" && start <= tokens.position(5);
+        ((by_vitest || by_tsx) && start.line == 0) || by_jest
     }
 }
 
