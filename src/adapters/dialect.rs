@@ -39,6 +39,8 @@ pub struct Profile {
     pub program_listens: bool,
     /// The adapter is ours, or has our code in it: it applies a [`Rule`], and its previews need no building.
     pub is_extended: bool,
+    /// The program names no folders, and the adapter finds its sources on this machine. So no path is mapped.
+    pub finds_sources: bool,
     /// The adapter sets [`Variable::is_parameter`]. Otherwise the function's header is read from its source.
     pub marks_parameters: bool,
     /// The adapter follows a call by itself, and tells of it with [`crate::dap::extension::TRACE`].
@@ -70,6 +72,7 @@ impl Profile {
             verified_means_loaded: true,
             program_listens: false,
             is_extended: false,
+            finds_sources: false,
             marks_parameters: false,
             traces_calls: false,
             observes: false,

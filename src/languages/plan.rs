@@ -72,6 +72,8 @@ pub struct Attach {
     pub source_paths: Vec<PathBuf>,
     /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
     pub path_mappings: Vec<(PathBuf, PathBuf)>,
+    /// The caller has chosen [`Common::exceptions`]; it is not just the default.
+    pub chose_exceptions: bool,
     /// How long connecting may take.
     pub timeout: std::time::Duration,
 }
@@ -122,6 +124,18 @@ pub struct Plan {
     pub path_map: PathMap,
     /// Decides on the descendants of a program that has [`Command::holds_children`].
     pub follower: Option<Arc<dyn Follower>>,
+    /// A guest's other way into processes, in place of a `follower`.
+    pub injector: Option<Arc<dyn Injector>>,
+}
+
+/// For a runtime that is told at its start to call an adapter, which serves all of its processes.
+pub trait Injector: Send + Sync {
+    /// Sees a process that has just forked or exec'd, and waits. The first call of `adapter_port` starts the adapter.
+    /// With an error the process runs on undebugged, and the user is told so.
+    fn inject(&self, pid: u32, adapter_port: &dyn Fn() -> crate::error::Result<u16>) -> crate::error::Result<()>;
+
+    /// One adapter, over [`Transport::Accept`], which prints the port that processes are to call. `pid` is the first.
+    fn adapter(&self, pid: u32, done: &[Finished]) -> crate::error::Result<Step>;
 }
 
 /// For adapters that debug one process each.
@@ -144,6 +158,7 @@ impl Plan {
             variables: vec![],
             path_map: PathMap::default(),
             follower: None,
+            injector: None,
         }
     }
 

@@ -51,6 +51,11 @@ pub trait Language: Send + Sync {
         false
     }
 
+    /// Whether a program that it [claims](Self::claims) only starts its processes, and so runs as a wrapper.
+    fn is_build_tool(&self, _program: &str) -> bool {
+        false
+    }
+
     /// Whether joining costs nothing until one of its processes starts.
     fn joins_for_free(&self) -> bool {
         false

@@ -38,7 +38,8 @@ pub fn read_command(all: &[Arc<dyn Language>], text: &str, given: Given<'_>) -> 
     // The command's own PATH may find a program that the server's does not.
     let in_full = || claimant(&[&[found.as_ref()?.to_string_lossy().into_owned()], &words[1..]].concat());
     let is_script = found.as_ref().is_some_and(|program| wrapper::interpreter_of(program).is_some());
-    let is_wrapper = wrapper::is_wrapper(&words[0]) && found.is_some();
+    let is_build_tool = all.iter().any(|language| language.is_build_tool(&words[0]));
+    let is_wrapper = (wrapper::is_wrapper(&words[0]) || is_build_tool) && found.is_some();
     let language = match (&given.language, claimant(&words).or_else(in_full)) {
         (Some(language), _) if !language.can_join() => language.clone(),
         (None, Some(claimant)) if !claimant.can_join() => claimant,

@@ -37,6 +37,7 @@ pub use process::{
     parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
+pub use system::HeldArguments;
 pub use system::{CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, peer_uid, program_for, share_heap};
 pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source, standard_shell};
 pub use tree::{Process, Tree, listening_ports};

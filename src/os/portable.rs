@@ -56,6 +56,29 @@ impl SpawnGate {
     }
 }
 
+/// No process is held here, so none is ever read.
+pub struct HeldArguments {
+    pub words: Vec<Vec<u8>>,
+}
+
+impl HeldArguments {
+    pub fn read(_pid: u32) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn working_folder(&self) -> PathBuf {
+        PathBuf::new()
+    }
+
+    pub fn variable(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    pub fn replace(&self, _index: usize, _text: &str, _spare: &str) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
 impl HeldProcess {
     pub fn allow_tracing(&self) {}
 }

@@ -20,6 +20,8 @@ pub struct Recipe {
     /// Run without any breakpoint.
     pub no_debug: bool,
     pub exceptions: Exceptions,
+    /// For an attach: `exceptions` is the caller's choice, not the default.
+    pub chose_exceptions: bool,
     pub options: Map<String, Value>,
     pub observe: Option<Observe>,
     /// Says whose exit code and output the run has, where they may not be the program's.
@@ -43,6 +45,7 @@ impl Recipe {
             just_my_code: true,
             no_debug: false,
             exceptions,
+            chose_exceptions: false,
             options: Map::new(),
             observe: None,
             whose_result: None,

@@ -139,6 +139,7 @@ pub fn attach(call: &Call<'_>, session: &Arc<Session>, arguments: Attach) -> Res
         stop_on_entry: pauses,
         just_my_code: arguments.just_my_code.or(known.just_my_code).unwrap_or(true),
         exceptions: arguments.break_on_exceptions.unwrap_or(Exceptions::None),
+        chose_exceptions: arguments.break_on_exceptions.is_some(),
         options,
         ..Recipe::new(Origin::Attach { to, source_paths, path_mappings, timeout }, cwd)
     };

@@ -8,7 +8,7 @@ use crate::dap::{Capability, requests};
 use crate::error::{Result, bail};
 use crate::json::records;
 use crate::ops::paths;
-use crate::session::{Session, TargetId};
+use crate::session::{Session, State, TargetId};
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 
@@ -48,8 +48,15 @@ records! {
 
 fn redefine(call: &Call<'_>, session: &Arc<Session>, arguments: Redefine) -> Result<Redefined> {
     let run = session.started()?;
-    if !run.read(|state| state.target(TargetId::ROOT).is_none_or(|root| root.supports(Capability::Redefine))) {
-        bail!("Only Java can swap classes in a running program. Use restart_debugging.");
+    let jvms: Vec<TargetId> = run.read(|state| {
+        let able = state.debugged().filter(|target| target.supports(Capability::Redefine) && !target.is_terminated());
+        able.map(|target| target.id()).collect()
+    });
+    if jvms.is_empty() {
+        if run.read(State::is_over) {
+            return Err(run.read(State::gone));
+        }
+        bail!("Only Java can swap classes in a running program, and no JVM is being debugged. Use restart_debugging.");
     }
     let folder = paths::absolute(&session.cwd(), &arguments.classes_dir);
     if !folder.is_dir() {
@@ -58,7 +65,11 @@ fn redefine(call: &Call<'_>, session: &Arc<Session>, arguments: Redefine) -> Res
     let request =
         requests::Redefine { classes_dir: folder.to_string_lossy().into(), since_timestamp: arguments.since_timestamp };
     let deadline = report::deadline(arguments.timeout.filter(|ms| *ms > 0), DEFAULT_TIMEOUT_MS);
-    let answer = run.answer(call.context, run.send(TargetId::ROOT, &request), deadline)?;
+    let mut answers = vec![];
+    for jvm in jvms {
+        answers.push(run.answer(call.context, run.send(jvm, &request), deadline)?);
+    }
+    let answer = answers.into_iter().reduce(combine).unwrap_or_default();
     if answer.scanned_files == 0 {
         bail!("{} holds no class files. Compile first, or give the compiler's output folder.", folder.display());
     }
@@ -73,4 +84,24 @@ fn redefine(call: &Call<'_>, session: &Arc<Session>, arguments: Redefine) -> Res
         scanned_files: answer.scanned_files,
         newest_timestamp: answer.newest_timestamp,
     })
+}
+
+/// A class counts once, however many JVMs have it. It can be both swapped in one and refused by another.
+fn combine(mut all: requests::Redefined, other: requests::Redefined) -> requests::Redefined {
+    let changed = all.skipped_not_loaded + all.redefined.len() as u64 + only_failed(&all);
+    all.redefined.extend(other.redefined);
+    all.redefined.sort();
+    all.redefined.dedup();
+    all.failed.extend(other.failed);
+    all.failed.sort_by(|one, other| one.fqcn.cmp(&other.fqcn));
+    all.failed.dedup_by(|one, other| one.fqcn == other.fqcn);
+    all.redefined_count = all.redefined.len() as u64;
+    all.failed_count = all.failed.len() as u64;
+    all.skipped_not_loaded = changed.saturating_sub(all.redefined_count + only_failed(&all));
+    all.replanted_breakpoints = all.replanted_breakpoints.max(other.replanted_breakpoints);
+    all
+}
+
+fn only_failed(answer: &requests::Redefined) -> u64 {
+    answer.failed.iter().filter(|class| !answer.redefined.contains(&class.fqcn)).count() as u64
 }

@@ -193,6 +193,22 @@ setup_junit4() {
     mkdir -p "$tools/junit4" && ln -sfn "$jars"/{junit4,hamcrest,junit-vintage-engine}.jar "$tools/junit4/"
 }
 
+# maven is a local repository with the plug-ins that `mvn --offline test` needs. Maven writes to it, so it is a copy.
+setup_maven() {
+    local shared=/usr/share/maven-repo
+    [[ -d $tools/maven ]] && command -v mvn >/dev/null && return
+    need java || return
+    from_apt maven libsurefire-java libmaven-{compiler,resources}-plugin-java libexec-maven-plugin-java junit4 junit5 || return
+    rm -rf "$tools/maven" "$tools/maven.part"
+    # Some of its links lead to packages that are not installed.
+    cp -rL "$shared" "$tools/maven.part" 2>/dev/null
+    mv "$tools/maven.part" "$tools/maven"
+}
+
+setup_gradle() {
+    need junit && from_conda gradle gradle openjdk=17 && adopt gradle "$tools/conda/gradle/bin/gradle"
+}
+
 # rspec is a GEM_PATH. Debian's gems are plain Ruby, so any Ruby can load them.
 setup_rspec() {
     local gems=/usr/share/rubygems-integration/all

@@ -119,7 +119,7 @@ final class Breakpoints {
             breakpoint.offer(type);
             if (!wasPlanted && (breakpoint.isPlanted() || !unbound.equals(breakpoint.unbound))) announce(breakpoint);
         }
-        if (!wantsEntry) return;
+        if (!wantsEntry || Sources.isJdk(type.name())) return;
         for (Method method : type.methods()) {
             if (method.name().equals("main") && method.location() != null) {
                 entries.add(session.enable(session.requests.createBreakpointRequest(method.location())));

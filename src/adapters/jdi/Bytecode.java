@@ -8,6 +8,7 @@ import java.util.List;
 final class Bytecode {
     private static final int ILOAD = 0x15;
     private static final int ALOAD = 0x19;
+    private static final int ALOAD_0 = 0x2a;
     private static final int ALOAD_3 = 0x2d;
     private static final int ISTORE = 0x36;
     private static final int ASTORE = 0x3a;
@@ -20,10 +21,12 @@ final class Bytecode {
     private static final int IRETURN = 0xac;
     private static final int ARETURN = 0xb0;
     private static final int RETURN = 0xb1;
+    private static final int ATHROW = 0xbf;
     private static final int MONITORENTER = 0xc2;
     private static final int WIDE = 0xc4;
     private static final int IFNULL = 0xc6;
     private static final int IFNONNULL = 0xc7;
+    private static final int GOTO_W = 0xc8;
     /** The length of each instruction, sixteen opcodes to a group; 0 where it varies. */
     private static final String LENGTHS = "1111111111111111"
             + "2323322222111111"
@@ -83,6 +86,25 @@ final class Bytecode {
 
     private boolean isBranch(int at) {
         return opcode(at) >= IFEQ && opcode(at) < GOTO || opcode(at) == IFNULL || opcode(at) == IFNONNULL;
+    }
+
+    /** The index of the throw by which every way through a handler passes its exception on; -1 if there is none. */
+    int rethrowOf(int handler) {
+        if (handler >= code.limit() || withoutSlot(handler) != ASTORE) return -1;
+        int slot = opcode(handler) == ASTORE ? opcode(handler + 1) : opcode(handler) - ASTORE_0;
+        int farthest = handler;
+        for (int at = next(handler); at < code.limit() && next(at) < code.limit(); at = next(at)) {
+            int opcode = opcode(at);
+            boolean loads = slot < 4 ? opcode == ALOAD_0 + slot : opcode == ALOAD && opcode(at + 1) == slot;
+            if (loads && opcode(next(at)) == ATHROW) return farthest <= at ? next(at) : -1;
+            boolean leaves = opcode >= TABLESWITCH && opcode <= RETURN || opcode == ATHROW || opcode == GOTO_W;
+            if (leaves || storesReference(at, slot)) return -1;
+            if (!isBranch(at) && opcode != GOTO) continue;
+            int target = at + code.getShort(at + 1);
+            if (target <= handler) return -1;
+            farthest = Math.max(farthest, target);
+        }
+        return -1;
     }
 
     boolean followsMonitorEntry(long index) {

@@ -37,7 +37,7 @@ final class Connection {
                 : settings(connector, "hostname", host, "port", id, "timeout", timeout);
         while (true) {
             try {
-                return new Listener.Jvm(connector.attach(settings), 0);
+                return new Listener.Jvm(connector.attach(settings), 0, null);
             } catch (IOException cause) {
                 // A build tool may still be on its way to opening the port.
                 if (!(cause instanceof java.net.ConnectException) || System.nanoTime() > deadline) {

@@ -75,6 +75,7 @@ final class Control {
             session.breakpoints.prepared(event.referenceType());
             session.exceptions.prepared(event.referenceType());
             session.children.prepared(event.referenceType());
+            session.sourceLauncher.prepared(event.referenceType());
             session.observer.prepared(event.referenceType());
         } finally {
             events.resume();
@@ -134,11 +135,13 @@ final class Control {
         // The step hears first, so that it is switched off while conditions call into the program.
         boolean moved = stepping && step.observe(events);
         session.observer.accept(events);
+        SourceLauncher launcher = session.sourceLauncher;
         Stop verdict = null;
         for (Event event : events) {
             if (event instanceof BreakpointEvent hit && session.children.owns(hit)) session.children.starting(hit);
+            else if (event instanceof BreakpointEvent hit && launcher.owns(hit)) launcher.compiling(hit);
             else if (event instanceof BreakpointEvent hit) verdict = session.breakpoints.judge(hit, verdict);
-            else if (event instanceof ExceptionEvent thrown) verdict = session.exceptions.judge(thrown);
+            else if (event instanceof ExceptionEvent thrown && verdict == null) verdict = session.exceptions.judge(thrown);
             else if (event instanceof ModificationWatchpointEvent write) verdict = session.watchpoints.judge(write);
         }
         if (verdict == null && moved && step.hasLanded()) verdict = new Stop(thread, "step");
@@ -208,7 +211,7 @@ final class Control {
         for (Breakpoint breakpoint : next.hit) ids.add(breakpoint.id);
         session.wire.event("stopped", "reason", next.reason, "threadId", next.thread.uniqueID(), "allThreadsStopped",
                 !next.threadOnly, "hitBreakpointIds", ids.isEmpty() ? null : ids, "description", next.description,
-                "warning", warning(next), "mcpTest", next.test);
+                "warning", warning(next), "mcpTest", next.test, "mcpCause", next.cause, "mcpMembers", next.members);
     }
 
     private String warning(Stop next) {

@@ -53,6 +53,10 @@ final class Evaluator {
     private Object value(Tree tree) throws Exception {
         if (tree instanceof LiteralTree literal) return literal.getValue();
         if (tree instanceof ParenthesizedTree inner) return value(inner.getExpression());
+        if (Lambdas.takesFunction(tree)) return new Lambdas(frame, this).evaluate(tree);
+        if (Lambdas.isFunction(tree)) {
+            throw new Failure("A lambda or a method reference has no type by itself. Pass it to a method, or cast it.");
+        }
         if (tree instanceof BinaryTree binary) return binary(binary);
         if (tree instanceof UnaryTree unary) return unary(unary);
         if (tree instanceof MethodInvocationTree call) return call(call);
@@ -70,7 +74,9 @@ final class Evaluator {
         }
         if (tree instanceof AssignmentTree assignment) {
             Place place = place(assignment.getVariable());
-            calls.store(place, value(assignment.getExpression()));
+            Tree given = assignment.getExpression();
+            boolean isFunction = Lambdas.isFunction(given);
+            calls.store(place, isFunction ? new Lambdas(frame, this).evaluateAs(given, place.typeName()) : value(given));
             return Heap.local(place.get());
         }
         if (tree instanceof CompoundAssignmentTree assignment) {
@@ -94,7 +100,7 @@ final class Evaluator {
     }
 
     /** Null, with nothing evaluated, if the tree does not have the form of a variable. */
-    private Place placeOrNull(Tree tree) throws Exception {
+    Place placeOrNull(Tree tree) throws Exception {
         if (tree instanceof ParenthesizedTree inner) return placeOrNull(inner.getExpression());
         if (tree instanceof MemberSelectTree select) return member(select);
         if (tree instanceof ArrayAccessTree access) {
@@ -151,7 +157,7 @@ final class Evaluator {
     }
 
     /** The class that a dotted name means, unless it starts with a variable. */
-    private ReferenceType namedType(Tree tree) throws Exception {
+    ReferenceType namedType(Tree tree) throws Exception {
         Tree first = tree;
         while (first instanceof MemberSelectTree select) first = select.getExpression();
         if (!(first instanceof IdentifierTree) || isSelf(first.toString())) return null;
@@ -164,12 +170,12 @@ final class Evaluator {
         throw new Failure(tree + " is of type " + Types.nameOf(value) + ", not an object.");
     }
 
-    private String typeName(Tree tree) throws Exception {
+    String typeName(Tree tree) throws Exception {
         if (tree instanceof ArrayTypeTree array) return typeName(array.getType()) + "[]";
         return tree instanceof PrimitiveTypeTree ? tree.toString() : type(tree).name();
     }
 
-    private ReferenceType type(Tree tree) throws Exception {
+    ReferenceType type(Tree tree) throws Exception {
         if (tree instanceof ParameterizedTypeTree generic) return type(generic.getType());
         ReferenceType type = tree instanceof ArrayTypeTree ? names.load(typeName(tree)) : names.type(tree.toString());
         if (type == null) throw new Failure("Cannot find the class " + tree + ". Give its full name.");
@@ -256,12 +262,8 @@ final class Evaluator {
                     arguments(tree.getArguments()), exact);
         }
         String name = tree.getMethodSelect().toString();
-        for (Names.Owner owner : names.owners(name)) {
-            if (!owner.type().methodsByName(name).isEmpty()) {
-                return calls.call(owner.type(), owner.self(), name, arguments(tree.getArguments()), false);
-            }
-        }
-        throw new Failure("Cannot find a method " + name + " in " + frame.type().name() + ".");
+        Names.Owner owner = names.ownerOfMethod(name);
+        return calls.call(owner.type(), owner.self(), name, arguments(tree.getArguments()), false);
     }
 
     private List<Calls.Argument> arguments(List<? extends Tree> trees) throws Exception {

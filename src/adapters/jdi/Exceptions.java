@@ -1,6 +1,5 @@
 // Decides which exceptions stop the program, and describes them.
 
-import com.sun.jdi.ArrayReference;
 import com.sun.jdi.ClassType;
 import com.sun.jdi.Field;
 import com.sun.jdi.IncompatibleThreadStateException;
@@ -9,101 +8,145 @@ import com.sun.jdi.ObjectReference;
 import com.sun.jdi.ReferenceType;
 import com.sun.jdi.StackFrame;
 import com.sun.jdi.StringReference;
+import com.sun.jdi.ThreadReference;
 import com.sun.jdi.Value;
 import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.request.ExceptionRequest;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 final class Exceptions {
     /** Code that calls the user's and catches whatever escapes it, which is uncaught as far as the user can tell. */
     private static final List<String> RUNNERS =
-            List.of("org.junit.", "junit.", "org.testng.", "com.sun.tools.javac.launcher.");
+            List.of("org.junit.", "junit.", "org.testng.", SourceLauncher.PACKAGE, "org.codehaus.mojo.exec.");
+    /** Those of them that run tests. */
+    private static final List<String> TEST_RUNNERS = RUNNERS.subList(0, 3);
+    private static final String REFLECTION = "jdk.internal.reflect.";
     /** Thrown to skip a test. */
     private static final List<String> SKIPS = List.of("org.opentest4j.TestAbortedException",
             "org.junit.internal.AssumptionViolatedException", "org.testng.SkipException");
     private static final String EXPECTING = "org.junit.internal.runners.statements.ExpectException";
-    private static final int MAX_CAUSES = 5;
     private static final int MAX_TRACE = 20;
     private static final int MAX_FIELDS = 8;
+    private static final int MAX_THREADS = 1000;
+    /** Each caught exception costs a round trip. A program that throws more than this many in a period is left be. */
+    private static final int MAX_HEARD = 2000;
+    private static final long PERIOD_NANOS = 10_000_000_000L;
+
+    final Handlers handlers;
 
     private final Session session;
+    /** Failed tests stop the program even without a filter. */
+    private final boolean stopsAtFailedTests;
     private ExceptionRequest request;
+    private boolean hasFilter;
     private boolean all;
-    /** Caught exceptions cost a round trip each, so they are only heard where one of them can stop the program. */
     private boolean underRunner;
+    private boolean throwsOften;
+    private long periodStart = System.nanoTime();
+    private int heardInPeriod;
     private ObjectReference reported;
+    private final Map<ThreadReference, ObjectReference> reportedOn = new HashMap<>();
 
-    Exceptions(Session session) {
+    Exceptions(Session session, boolean stopsAtFailedTests) {
         this.session = session;
+        this.stopsAtFailedTests = stopsAtFailedTests;
+        handlers = new Handlers(session);
     }
 
     Map<String, Object> set(Json arguments) {
         List<String> filters = arguments.get("filters").texts();
         all = filters.contains("all");
-        if (!filters.isEmpty()) {
+        hasFilter = !filters.isEmpty();
+        if (hasFilter || stopsAtFailedTests) {
             for (ReferenceType type : session.vm.allClasses()) underRunner |= isRunner(type);
         }
-        listen(!filters.isEmpty());
+        listen();
         return null;
     }
 
     void prepared(ReferenceType type) {
         if (underRunner || !isRunner(type)) return;
         underRunner = true;
-        listen(request != null);
+        listen();
     }
 
-    private void listen(boolean wanted) {
-        if (request != null) session.requests.deleteEventRequest(request);
-        request =
-                wanted ? session.enable(session.requests.createExceptionRequest(null, all || underRunner, true)) : null;
+    /** A caught exception matters where a runner is what catches it, or a handler that throws it again. */
+    private void listen() {
+        ExceptionRequest old = request;
+        boolean wanted = hasFilter || stopsAtFailedTests && underRunner;
+        boolean caught = all || underRunner || !throwsOften;
+        // The new request comes first, since other threads run meanwhile.
+        request = wanted ? session.enable(session.requests.createExceptionRequest(null, caught, true)) : null;
+        if (old != null) session.requests.deleteEventRequest(old);
     }
 
-    private static boolean isRunner(ReferenceType type) {
-        for (String prefix : RUNNERS) {
+    private boolean isRunner(ReferenceType type) {
+        for (String prefix : hasFilter ? RUNNERS : TEST_RUNNERS) {
             if (type.name().startsWith(prefix)) return true;
         }
         return false;
     }
 
     Stop judge(ExceptionEvent event) throws Exception {
-        // Each finally block on the way out throws the same exception again.
         if (request == null || session.observer.owns(event)) return null;
-        if (event.exception().equals(reported) || !matters(event)) return null;
-        reported = event.exception();
+        ObjectReference exception = event.exception();
+        // Each finally block on the way out throws the same exception again.
+        if (exception.equals(reported) || exception.equals(reportedOn.get(event.thread()))) return null;
+        if (!matters(event)) return null;
+        reported = exception;
+        if (reportedOn.size() == MAX_THREADS) reportedOn.clear();
+        reportedOn.put(event.thread(), exception);
         Stop stop = new Stop(event.thread(), "exception");
-        stop.exception = event.exception();
-        session.invoker.pin(stop.exception);
-        stop.message = messageAtStop(new Frame(session, stop.thread, 0), stop.exception);
-        String type = stop.exception.referenceType().name();
+        stop.exception = session.invoker.pin(exception);
+        Frame frame = new Frame(session, stop.thread, 0);
+        stop.message = messageAtStop(frame, exception);
+        String type = exception.referenceType().name();
         stop.description = stop.message.isEmpty() ? type : type + ": " + stop.message;
+        Related related = new Related(frame, exception);
+        // A group may also have its first member as its cause.
+        stop.members = related.membersOf(exception, 0);
+        stop.cause = related.causeOf(exception, 0);
         if (!all && underRunner) stop.test = session.observer.tests.nameOn(stop.thread);
         return stop;
     }
 
-    private boolean matters(ExceptionEvent event) throws IncompatibleThreadStateException {
-        Location handler = event.catchLocation();
-        boolean handled = false;
+    private void countCaught() {
+        if (System.nanoTime() - periodStart > PERIOD_NANOS) {
+            periodStart = System.nanoTime();
+            heardInPeriod = 0;
+        }
+        if (++heardInPeriod != MAX_HEARD) return;
+        throwsOften = true;
+        listen();
+    }
+
+    private boolean matters(ExceptionEvent event) throws Exception {
+        if (!all && !underRunner && event.catchLocation() != null) {
+            countCaught();
+            if (!handlers.throwsAgain(event.catchLocation())) return false;
+        }
+        List<Location> stack = new ArrayList<>();
+        for (StackFrame frame : event.thread().frames()) stack.add(frame.location());
+        int keeper = handlers.keeperOf(event, stack, type -> isRunner(type) || type.name().startsWith(REFLECTION));
         boolean reflected = false;
         boolean leavesUser = false;
         boolean leavesApplication = false;
         boolean reachesRunner = false;
-        for (StackFrame frame : event.thread().frames()) {
-            Location location = frame.location();
-            String name = location.declaringType().name();
-            boolean isUser = session.sources.isUser(location.declaringType());
-            if (all && isUser && !handled) return true;
-            handled |= handler != null && location.method().equals(handler.method());
+        for (int depth = 0; depth < stack.size(); depth++) {
+            ReferenceType type = stack.get(depth).declaringType();
+            boolean isUser = session.sources.isUser(type);
+            if (all && isUser && depth <= keeper) return true;
             // The JVM's forecast of the handler overlooks that reflection wraps the exception and throws anew.
-            reflected |= name.startsWith("jdk.internal.reflect.");
-            if (isUser && (handled || reflected) || name.equals(EXPECTING)) return false;
+            reflected |= type.name().startsWith(REFLECTION);
+            if (isUser && (depth >= keeper || reflected) || type.name().equals(EXPECTING)) return false;
             leavesUser |= isUser;
-            leavesApplication |= !Sources.isJdk(name);
-            reachesRunner |= leavesUser && isRunner(location.declaringType());
+            leavesApplication |= !Sources.isJdk(type.name());
+            reachesRunner |= leavesUser && isRunner(type);
         }
-        if (!reachesRunner) return handler == null && leavesApplication;
+        if (!reachesRunner) return hasFilter && keeper == Handlers.NONE && leavesApplication;
         return SKIPS.stream().noneMatch(skip -> Types.isSubtype(event.exception().referenceType(), skip));
     }
 
@@ -112,34 +155,21 @@ final class Exceptions {
         Frame frame = new Frame(session, stop.thread, 0);
         StringBuilder description = new StringBuilder(stop.message);
         List<String> trace = new ArrayList<>();
-        try {
-            ArrayReference elements = (ArrayReference) new Calls(frame).call(
-                    Heap.as(stop.exception, "java.lang.Throwable"), stop.exception, "getStackTrace", List.of(), true);
-            String origin = null;
-            for (int i = 0; i < Math.min(elements.length(), MAX_TRACE); i++) {
-                Value element = elements.getValue(i);
-                String type = Heap.text(element, "declaringClass");
-                String place = place(type, Heap.text(element, "methodName"), Heap.integer(element, "lineNumber"));
-                trace.add("at " + place);
-                if (origin == null && session.vm.classesByName(type).stream().anyMatch(session.sources::isUser)) {
-                    origin = place;
-                }
+        String origin = null;
+        for (Value element : Related.traceOf(frame, stop.exception)) {
+            if (trace.size() == MAX_TRACE) break;
+            String type = Heap.text(element, "declaringClass");
+            String place = place(type, Heap.text(element, "methodName"), Heap.integer(element, "lineNumber"));
+            trace.add("at " + place);
+            if (origin == null && session.vm.classesByName(type).stream().anyMatch(session.sources::isUser)) {
+                origin = place;
             }
-            if (origin != null && !origin.equals(innermostUserPlace(stop))) {
-                description.append(" (created at ").append(origin).append(')');
-            }
-        } catch (Failure cannotCall) {
-            // After a stack overflow, say, the type and message must do.
         }
-        ObjectReference cause = stop.exception;
-        for (int i = 0;
-                i < MAX_CAUSES && Heap.field(cause, "cause") instanceof ObjectReference next && !next.equals(cause);
-                i++) {
-            cause = next;
-            description.append("\nCaused by: ")
-                    .append(next.referenceType().name())
-                    .append(": ")
-                    .append(messageAtStop(frame, next));
+        if (origin != null && !origin.equals(innermostUserPlace(stop))) {
+            description.append(" (created at ").append(origin).append(')');
+        }
+        for (Object next = stop.cause; next instanceof Map<?, ?> cause; next = cause.get("cause")) {
+            description.append("\nCaused by: ").append(cause.get("type")).append(": ").append(cause.get("message"));
         }
         String type = stop.exception.referenceType().name();
         return Json.object("exceptionId", type, "description", description.toString().strip(), "breakMode",
@@ -161,7 +191,7 @@ final class Exceptions {
         return type + "." + method + ":" + line;
     }
 
-    private String messageAtStop(Frame frame, ObjectReference exception) throws Exception {
+    String messageAtStop(Frame frame, ObjectReference exception) throws Exception {
         return all ? message(frame, exception) : finalMessage(frame, exception);
     }
 

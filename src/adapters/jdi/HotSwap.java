@@ -64,6 +64,7 @@ final class HotSwap {
                 }
             }
         } finally {
+            session.exceptions.handlers.forget();
             replanted = session.breakpoints.replantAll(redefined);
             session.vm.resume();
         }

@@ -102,8 +102,9 @@ final class Invoker {
         } catch (ExecutionException failed) {
             if (failed.getCause() instanceof InvocationException thrown) {
                 String message = Heap.text(thrown.exception(), "detailMessage");
-                throw new Failure(
-                        thrown.exception().referenceType().name() + (message.isEmpty() ? "" : ": " + message));
+                String type = thrown.exception().referenceType().name();
+                if (type.equals(McpInterpreter.Refusal.class.getName())) throw new Failure(message);
+                throw new Failure(type + (message.isEmpty() ? "" : ": " + message));
             }
             if (failed.getCause() instanceof IncompatibleThreadStateException) {
                 throw new Failure("The JVM calls methods only on a thread that a breakpoint, step or exception has "

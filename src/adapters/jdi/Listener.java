@@ -1,4 +1,4 @@
-// A port on 127.0.0.1 for one JVM to dial, so that no port is raced for and the program listens on none.
+// A port on 127.0.0.1 for JVMs to dial, so that no port is raced for and the program listens on none.
 //
 // JDI's own listener takes whoever comes first, and does not say who that was.
 
@@ -17,16 +17,27 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 
 final class Listener {
     static final String LOOPBACK = "127.0.0.1";
     static final int START_MILLIS = 120_000;
     /** Every {@link #option} so far. A program that passes its own options on to a child passes one of these. */
     static final Set<String> ISSUED = ConcurrentHashMap.newKeySet();
+    /** More than the server debugs at once, since those that it refuses must still be let go. */
+    private static final int MAX_CONNECTIONS = 1000;
     private static final byte[] HANDSHAKE = "JDWP-Handshake".getBytes(US_ASCII);
 
-    /** {@code pid} is 0 where it is unknown. */
-    record Jvm(VirtualMachine vm, long pid) {}
+    /** {@code pid} is 0 where it is unknown. {@code unchecked} is its connection, unless that is known to be ours. */
+    record Jvm(VirtualMachine vm, long pid, Socket unchecked) {
+        /** Gives the id of its process, and fails if that is not one of the run's. */
+        long identify(Wire wire) throws InterruptedException {
+            if (unchecked == null) return pid;
+            Json caller = askCaller(wire, unchecked);
+            if (!caller.get("success").flag(false)) throw new Failure("a JVM that is not the run's was turned away.");
+            return caller.get("body").get("processId").number(0);
+        }
+    }
 
     /** Makes a JVM dial this port, and wait. */
     final String option;
@@ -49,14 +60,38 @@ final class Listener {
             while (true) {
                 port.setSoTimeout((int) Math.max(1, deadline - System.nanoTime() / 1_000_000));
                 Socket socket = port.accept();
-                Json caller = Main.root.ask("mcpCaller", "local", address(port.getLocalPort()), "peer",
-                        socket.getInetAddress().getHostAddress() + ":" + socket.getPort());
+                Json caller = askCaller(Main.root, socket);
                 if (caller.get("success").flag(false)) {
                     VirtualMachine vm = manager.createVirtualMachine(new Packets(socket));
-                    return new Jvm(vm, caller.get("body").get("processId").number(0));
+                    return new Jvm(vm, caller.get("body").get("processId").number(0), null);
                 }
                 socket.close();
             }
+        }
+    }
+
+    private static Json askCaller(Wire wire, Socket socket) throws InterruptedException {
+        return wire.ask("mcpCaller", "local", address(socket.getLocalPort()), "peer",
+                socket.getInetAddress().getHostAddress() + ":" + socket.getPort());
+    }
+
+    /** Prints the port, and serves each JVM that dials it until the run ends. */
+    void serveAll() throws IOException {
+        System.out.println(port.getLocalPort());
+        VirtualMachineManager manager = Bootstrap.virtualMachineManager();
+        Semaphore room = new Semaphore(MAX_CONNECTIONS);
+        while (true) {
+            room.acquireUninterruptibly();
+            Socket socket = port.accept();
+            new Thread(() -> {
+                try (socket) {
+                    new Main(new Jvm(manager.createVirtualMachine(new Packets(socket)), 0, socket)).run();
+                } catch (IOException | InterruptedException gone) {
+                    gone.printStackTrace();
+                } finally {
+                    room.release();
+                }
+            }, "jvm").start();
         }
     }
 

@@ -17,7 +17,7 @@ final class Main {
     private static final int TERMINATED = 143;
 
     private static String socket;
-    /** The first JVM's connection, which lasts as long as the run. */
+    /** The first JVM's connection, which lasts as long as the run. Null where all JVMs call a shared port. */
     static Wire root;
 
     private final Wire wire = new Wire(socket);
@@ -35,6 +35,10 @@ final class Main {
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
         socket = arguments[0];
+        if (arguments.length > 1) {
+            new Listener().serveAll();
+            return;
+        }
         Main main = new Main(null);
         root = main.wire;
         main.run();
@@ -128,7 +132,8 @@ final class Main {
         launched = command.equals("launch");
         if (!launched && !command.equals("attach")) throw new Failure("Launch or attach before " + command + ".");
         if (jvm == null) jvm = launched ? Connection.launch(arguments) : Connection.attach(arguments);
-        if (jvm.pid() > 0) wire.event("process", "name", "java", "systemProcessId", jvm.pid());
+        long pid = jvm.identify(wire);
+        if (pid > 0) wire.event("process", "name", "java", "systemProcessId", pid);
         session = new Session(jvm.vm(), wire, inbox, arguments);
         new Thread(this::pump, "events").start();
         wire.event("initialized");

@@ -44,6 +44,13 @@ final class Names {
                 + (stripped ? " " + Frame.withoutVariables(frame.type().name()) : ""));
     }
 
+    Owner ownerOfMethod(String name) throws Exception {
+        for (Owner owner : owners(name)) {
+            if (!owner.type().methodsByName(name).isEmpty()) return owner;
+        }
+        throw new Failure("Cannot find a method " + name + " in " + frame.type().name() + ".");
+    }
+
     /** The frame's class, those around it, and those from which {@code member} may be imported. */
     List<Owner> owners(String member) throws Exception {
         List<Owner> owners = new ArrayList<>();

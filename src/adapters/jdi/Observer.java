@@ -26,7 +26,7 @@ final class Observer {
     private final Set<String> warned = new HashSet<>();
     /** Null until the server asks. */
     private Json asked;
-    /** The end of the name of the one test that matters, or null. */
+    /** The whole name of the one test that matters, or null. */
     private String wantedTest;
     private Tests.Test scope;
     private boolean hasFoundScope;

@@ -2,12 +2,10 @@
 
 import com.sun.jdi.ObjectReference;
 import com.sun.jdi.StringReference;
-import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 
 final class Operators {
-    private static final List<String> PROMOTIONS = List.of("double", "float", "long");
-
     private Operators() {}
 
     static boolean truth(Object value) {
@@ -44,35 +42,18 @@ final class Operators {
 
     static Object cast(Object value, String primitive) {
         if (primitive.equals("boolean")) return truth(value);
-        Number number = number(value);
-        return switch (primitive) {
-            case "byte" -> (Object) number.byteValue();
-            case "short" -> (Object) number.shortValue();
-            case "char" -> (Object) (char) number.intValue();
-            case "int" -> (Object) number.intValue();
-            case "long" -> (Object) number.longValue();
-            case "float" -> (Object) number.floatValue();
-            default -> (Object) number.doubleValue();
-        };
+        return McpArithmetic.cast(number(value), primitive);
     }
 
     /** The type in which arithmetic on the two is done. */
     static String promoted(Object left, Object right) {
-        List<String> types = List.of(Types.nameOf(number(left)), Types.nameOf(number(right)));
-        for (String type : PROMOTIONS) {
-            if (types.contains(type)) return type;
-        }
-        return "int";
+        return McpArithmetic.promoted(number(left), number(right));
     }
 
     /** {@code operator} is the name of a {@code Tree.Kind}, as it is for {@link #binary}. */
     static Object unary(String operator, Object value) {
-        return switch (operator) {
-            case "LOGICAL_COMPLEMENT" -> !truth(value);
-            case "BITWISE_COMPLEMENT" -> arithmetic("XOR", value, -1);
-            case "UNARY_MINUS" -> arithmetic("MULTIPLY", value, -1);
-            default -> cast(value, promoted(value, 0));
-        };
+        if (operator.equals("LOGICAL_COMPLEMENT")) return !truth(value);
+        return checked(() -> McpArithmetic.unary(operator, number(value)));
     }
 
     static Object binary(Frame frame, String operator, Object left, Object right) throws Exception {
@@ -80,12 +61,9 @@ final class Operators {
         if (operator.equals("EQUAL_TO")) return same(frame, left, right);
         if (operator.equals("NOT_EQUAL_TO")) return !same(frame, left, right);
         if (!(Heap.unboxed(left) instanceof Boolean flag)) return arithmetic(operator, left, right);
-        return switch (operator) {
-            case "AND" -> flag & truth(right);
-            case "OR" -> flag | truth(right);
-            case "XOR" -> flag ^ truth(right);
-            default -> throw new Failure("A number is needed here, not boolean.");
-        };
+        Boolean result = McpArithmetic.logical(operator, flag, truth(right));
+        if (result == null) throw new Failure("A number is needed here, not boolean.");
+        return result;
     }
 
     private static boolean isText(Object value) {
@@ -108,54 +86,14 @@ final class Operators {
     }
 
     private static Object arithmetic(String operator, Object left, Object right) {
-        boolean shifts = operator.endsWith("_SHIFT");
-        String type = promoted(left, right);
-        boolean isReal = type.equals("double") || type.equals("float");
-        if (shifts && !isReal) type = promoted(left, 0);
-        Number a = (Number) cast(left, type);
-        Number b = (Number) cast(right, type);
-        // Done in the widest type and then narrowed, which gives the same bits as the narrow operation.
-        Object result = compute(operator, a, b, isReal);
-        if (result == null && isReal) throw new Failure("Bitwise operators need whole numbers.");
-        if (result == null) result = bitwise(operator, a.longValue(), b.longValue(), type.equals("int") ? 32 : 64);
-        return result instanceof Boolean ? result : cast(result, type);
+        return checked(() -> McpArithmetic.binary(operator, number(left), number(right)));
     }
 
-    /** Null for a bitwise operator. */
-    private static Object compute(String operator, Number left, Number right, boolean isReal) {
-        long a = left.longValue();
-        long b = right.longValue();
-        if (!isReal && b == 0 && (operator.equals("DIVIDE") || operator.equals("REMAINDER"))) {
-            throw new Failure("java.lang.ArithmeticException: / by zero");
+    private static Object checked(Supplier<Object> operation) {
+        try {
+            return operation.get();
+        } catch (ArithmeticException refused) {
+            throw new Failure(refused.toString());
         }
-        // A double cannot hold every long, so whole numbers are compared by their order.
-        double x = isReal ? left.doubleValue() : Long.compare(a, b);
-        double y = isReal ? right.doubleValue() : 0;
-        // Without the casts, Java would make both results doubles.
-        return switch (operator) {
-            case "PLUS" -> isReal ? x + y : (Object) (a + b);
-            case "MINUS" -> isReal ? x - y : (Object) (a - b);
-            case "MULTIPLY" -> isReal ? x * y : (Object) (a * b);
-            case "DIVIDE" -> isReal ? x / y : (Object) (a / b);
-            case "REMAINDER" -> isReal ? x % y : (Object) (a % b);
-            case "LESS_THAN" -> x < y;
-            case "LESS_THAN_EQUAL" -> x <= y;
-            case "GREATER_THAN" -> x > y;
-            case "GREATER_THAN_EQUAL" -> x >= y;
-            case "EQUAL_TO" -> x == y;
-            default -> null;
-        };
-    }
-
-    private static long bitwise(String operator, long a, long b, int bits) {
-        long distance = b & bits - 1;
-        return switch (operator) {
-            case "AND" -> a & b;
-            case "OR" -> a | b;
-            case "XOR" -> a ^ b;
-            case "LEFT_SHIFT" -> a << distance;
-            case "RIGHT_SHIFT" -> a >> distance;
-            default -> (a & -1L >>> Long.SIZE - bits) >>> distance;
-        };
     }
 }

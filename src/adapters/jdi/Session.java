@@ -1,5 +1,6 @@
 // The parts that work on one connected JVM, and which of them answers each request.
 
+import com.sun.jdi.ReferenceType;
 import com.sun.jdi.VirtualMachine;
 import com.sun.jdi.request.EventRequest;
 import com.sun.jdi.request.EventRequestManager;
@@ -20,7 +21,10 @@ final class Session {
     final Variables variables;
     final Children children;
     final Observer observer;
+    final SourceLauncher sourceLauncher;
     final Control control;
+    /** Null until {@link Lambdas} has loaded it into the program. */
+    ReferenceType interpreter;
 
     Session(VirtualMachine vm, Wire wire, BlockingDeque<Object> inbox, Json settings) {
         this.vm = vm;
@@ -29,12 +33,13 @@ final class Session {
         sources = new Sources(settings);
         invoker = new Invoker(this, inbox);
         breakpoints = new Breakpoints(this, settings.get("stopOnEntry").flag(false));
-        exceptions = new Exceptions(this);
+        exceptions = new Exceptions(this, settings.get("stopsAtFailedTests").flag(false));
         watchpoints = new Watchpoints(this);
         stacks = new Stacks(this);
         variables = new Variables(this);
         children = new Children(this, settings);
         observer = new Observer(this);
+        sourceLauncher = new SourceLauncher(this);
         control = new Control(this, settings.get("justMyCode").flag(true));
     }
 

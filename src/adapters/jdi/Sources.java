@@ -19,6 +19,8 @@ import java.util.Set;
 final class Sources {
     static final List<String> JDK = List.of("java.", "javax.", "jdk.", "sun.", "com.sun.");
 
+    /** The classes that {@link Lambdas} loads into the program. */
+    private static final List<String> INJECTED = List.of("McpArithmetic", "McpInterpreter", "McpMembers");
     private static final int MAX_SEARCHED = 50_000;
     private static final Set<String> UNSEARCHED = Set.of("node_modules", "proc", "sys", "dev");
 
@@ -74,14 +76,18 @@ final class Sources {
         claimed.add(prefix(type.name()));
     }
 
+    /** Classes that the JVM makes for lambdas have a slash in their names. */
+    private static boolean hasNoSource(String className) {
+        return isJdk(className) || className.contains("/") || INJECTED.stream().anyMatch(className::startsWith);
+    }
+
     boolean isUser(ReferenceType type) {
-        // Classes that the JVM makes for lambdas have a slash in their names.
-        if (isJdk(type.name()) || type.name().contains("/")) return false;
+        if (hasNoSource(type.name())) return false;
         return claimed.contains(prefix(type.name())) || find(type) != null;
     }
 
     SourceFile find(ReferenceType type) {
-        if (isJdk(type.name()) || type.name().contains("/")) return null;
+        if (hasNoSource(type.name())) return null;
         String key = key(type);
         if (!files.containsKey(key)) files.put(key, locate(key));
         return files.get(key);

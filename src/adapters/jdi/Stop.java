@@ -5,6 +5,7 @@ import com.sun.jdi.ThreadReference;
 import com.sun.jdi.event.MethodExitEvent;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 final class Stop {
     final ThreadReference thread;
@@ -15,6 +16,9 @@ final class Stop {
     ObjectReference exception;
     /** That of the exception. */
     String message;
+    /** As {@link Related} describes them. */
+    Map<String, Object> cause;
+    List<Object> members;
     /** The name of the test that it fails. */
     String test;
     /** The return from the call that a step has left. */

@@ -17,10 +17,11 @@ macro_rules! embed {
 }
 
 const SOURCES: &[(&str, &str)] = embed!(
-    Breakpoint Breakpoints Bytecode CallLog Calls Children Connection Container Containers Content Control Coverage
-    Entries Evaluator Exceptions Failure Frame FunctionBreakpoint Functions Heap HotSwap Invoker Json LineBreakpoint
-    Listener Main Names Observer Operators Place Preview Reads Scopes Session SourceFile SourceProgram Sources Stacks
-    Step Stop Syntax Tests Timers Trace Types Variables Watchpoints Wire
+    Breakpoint Breakpoints Bytecode CallLog Calls Children ClassFile Connection Container Containers Content Control
+    Coverage Entries Evaluator Exceptions Failure Frame FunctionBreakpoint Functions Handlers Heap HotSwap Invoker Json
+    Lambdas LineBreakpoint Listener Main McpArithmetic McpInterpreter McpMembers Names Observer Operators Place Preview
+    Reads Related Scopes Session SourceFile SourceLauncher SourceProgram Sources Stacks Step Stop Syntax Tests Timers
+    Trace Types Variables Watchpoints Wire
 );
 
 /// The adapter mostly waits, so it is tuned to start quickly.

@@ -8,6 +8,7 @@ pub struct JdiDialect(Profile);
 impl JdiDialect {
     pub fn new() -> Self {
         Self(Profile {
+            finds_sources: true,
             marks_parameters: true,
             traces_calls: true,
             observes: true,

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::build_tools::is_build_tool;
 use super::{jdk, list_option, split_path};
 use crate::error::{Result, bail};
-use crate::languages::Launch;
+use crate::languages::{Launch, wrapper};
 use crate::os::{file_name, join_path_list};
 
 const CLASS_PATH: [&str; 3] = ["-cp", "-classpath", "--class-path"];
@@ -21,6 +22,8 @@ const SHARED: [&str; 8] = [
     "--add-reads",
     "--patch-module",
 ];
+/// Those that only the JVM takes.
+const FOR_JVM: [&str; 2] = ["--add-opens", "--enable-native-access"];
 
 #[derive(Default)]
 pub struct Invocation {
@@ -39,27 +42,16 @@ pub fn is_java(word: &str) -> bool {
     file_name(word) == "java" || word.ends_with(".java") || word.ends_with(".jar")
 }
 
-/// Build tools run the program in a JVM of their own making, which only they can open to a debugger.
-pub fn advice_for_build_tool(word: &str) -> Option<&'static str> {
-    match file_name(word) {
-        "mvn" | "mvnw" => Some(
-            "Maven starts its own JVM. Run `mvn test -Dmaven.surefire.debug=\
-             -agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address=127.0.0.1:5005` yourself, \
-             then call attach_to_process with port 5005.",
-        ),
-        "gradle" | "gradlew" => Some(
-            "Gradle starts its own JVM. Run `gradle test --debug-jvm` or `gradle run --debug-jvm` yourself, \
-             then call attach_to_process with port 5005.",
-        ),
-        _ => None,
-    }
+/// Whether this option of the launcher takes the next word as its value.
+pub fn takes_value(option: &str) -> bool {
+    CLASS_PATH.contains(&option) || SHARED.contains(&option) || FOR_JVM.contains(&option) || option == "--source"
 }
 
 impl Invocation {
     pub fn typed(words: &[String], launch: &Launch) -> Result<Self> {
         let first = words[0].as_str();
-        if let Some(advice) = advice_for_build_tool(first) {
-            bail!("{advice}");
+        if is_build_tool(first) {
+            return Err(wrapper::not_found(first, &launch.common.cwd));
         }
         match Path::new(first).extension().and_then(|extension| extension.to_str()) {
             Some("java") => Self::parse("java", words.to_vec(), None, launch),
@@ -119,7 +111,7 @@ impl Invocation {
                     for_compiler.extend(pair.clone());
                     this.options.extend(pair);
                 }
-                "--add-opens" | "--enable-native-access" => this.options.extend([name.to_owned(), value()]),
+                _ if FOR_JVM.contains(&name) => this.options.extend([name.to_owned(), value()]),
                 "--source" => release = Some(value()),
                 "--enable-preview" => {
                     for_compiler.push(word.clone());

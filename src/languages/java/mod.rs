@@ -1,7 +1,10 @@
 //! Java, through our own adapter on the JDK's debug interface.
 
+mod build_tools;
 mod command;
 mod jdk;
+mod join;
+mod jvm_line;
 mod sources;
 
 use std::path::Path;
@@ -11,7 +14,7 @@ use serde_json::{Value, json};
 
 use self::command::Invocation;
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program};
-use super::{Role, Step, Transport};
+use super::{Role, Sighting, Step, Transport};
 use crate::adapters::jdi::{self, JdiDialect, Jdk};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
@@ -32,7 +35,11 @@ impl Language for Java {
     }
 
     fn claims(&self, words: &[String], _cwd: &Path) -> bool {
-        command::is_java(&words[0]) || command::advice_for_build_tool(&words[0]).is_some()
+        command::is_java(&words[0]) || self.is_build_tool(&words[0])
+    }
+
+    fn is_build_tool(&self, program: &str) -> bool {
+        build_tools::is_build_tool(program)
     }
 
     fn is_class_name(&self, file: &str) -> bool {
@@ -82,7 +89,10 @@ impl Language for Java {
 
     fn attach(&self, attach: &Attach, done: &[Finished]) -> Result<Step> {
         let common = &attach.common;
-        let mut body = sources::settings(common, &attach.source_paths, &[])?;
+        let mapped = attach.path_mappings.iter().map(|(local, _)| local.clone());
+        let folders: Vec<_> = mapped.chain(attach.source_paths.iter().cloned()).collect();
+        let mut body = sources::settings(common, &folders, &[])?;
+        body["stopsAtFailedTests"] = json!(!attach.chose_exceptions);
         body["timeout"] = json!(attach.timeout.as_millis().max(1) as u64);
         match &attach.to {
             Attachee::Port { host, port } => (body["host"], body["port"]) = (json!(host), json!(port)),
@@ -91,6 +101,14 @@ impl Language for Java {
         }
         let java = common.executable.as_deref().map(|name| jdk::program(name, &common.cwd, &[])).transpose()?;
         start(&jdk::find(java.as_deref(), &[])?, common, done, RawRequest::new("attach", body), &[])
+    }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        join::plan(launch, sighting).map(Step::from)
+    }
+
+    fn can_join(&self) -> bool {
+        true
     }
 }
 
@@ -101,7 +119,7 @@ fn start(jdk: &Jdk, common: &Common, done: &[Finished], request: RawRequest, kno
         jdi::Next::Compile(command) => return Ok(Step::Run(command)),
         jdi::Next::Start(command) => command,
     };
-    let socket = common.scratch.join("adapter.sock");
+    let socket = common.scratch.join(format!("jdi-{}.sock", request.command));
     let transport = Transport::Accept(Listener::local(&socket)?);
     let mut plan = Plan::new(Arc::new(JdiDialect::new()), transport, request).with(Role::Adapter, command.arg(socket));
     plan.warnings = common.ignored_options(&[known, &sources::OPTIONS].concat(), "Java");

@@ -12,5 +12,6 @@ mod rust;
 mod start;
 
 pub use binary::{Binary, DebugInfo, check_binary};
+pub use children::obstacle;
 pub use cpp::Cpp;
 pub use rust::Rust;

@@ -28,9 +28,12 @@ pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
     let mut launch = match run.recipe.origin.clone() {
         Origin::Launch { program, env, .. } => Launch { common, program, env },
         Origin::Attach { to, source_paths, path_mappings, timeout } => {
-            let attach = Attach { common, to, source_paths, path_mappings, timeout };
+            let chose_exceptions = run.recipe.chose_exceptions;
+            let attach = Attach { common, to, source_paths, path_mappings, chose_exceptions, timeout };
             let mut plan = take_steps(run, |done| host.attach(&attach, done))?;
-            attach.path_mappings.iter().for_each(|(local, remote)| plan.path_map.add(local, remote));
+            if !plan.dialect.profile().finds_sources {
+                attach.path_mappings.iter().for_each(|(local, remote)| plan.path_map.add(local, remote));
+            }
             return Ok(Plans { host: (plan, seat(host, false, &[])), guests: vec![] });
         }
     };
@@ -68,7 +71,7 @@ fn seat(language: &dyn Language, is_guest: bool, all: &[Arc<dyn Language>]) -> S
     Seat { language: about.id.to_owned(), is_guest, foreign_extensions: extensions.map(str::to_owned).collect() }
 }
 
-fn take_steps(run: &Run, next_step: impl Fn(&[Finished]) -> Result<Step>) -> Result<Plan> {
+pub fn take_steps(run: &Run, next_step: impl Fn(&[Finished]) -> Result<Step>) -> Result<Plan> {
     let mut done = vec![];
     while done.len() < MAX_STEPS {
         match next_step(&done)? {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::children::Following;
+use super::injection::Injection;
 use super::{handshake, transport};
 use crate::error::Result;
 use crate::languages::{Plan, Transport};
@@ -13,7 +14,7 @@ use crate::session::{AdapterLink, Run, Seat};
 
 /// Gives its follower, if it has one.
 pub fn ready(run: &Arc<Run>, plan: Plan, seat: Seat, deadline: Instant) -> Result<Option<Following>> {
-    let Plan { dialect, transport, request, path_map, follower, .. } = plan;
+    let Plan { dialect, transport, request, path_map, follower, injector, .. } = plan;
     let link =
         Arc::new(AdapterLink { dialect, path_map, dialer: transport::dialer_of(&transport), seat: seat.clone() });
     if let Transport::Accept(listener) = transport {
@@ -27,5 +28,6 @@ pub fn ready(run: &Arc<Run>, plan: Plan, seat: Seat, deadline: Instant) -> Resul
         run.update(|state| state.mark_hub(hub));
         handshake::greet(run, hub, &request, deadline)?;
     }
+    let follower = follower.or_else(|| Some(Arc::new(Injection::new(run, injector?, seat.clone()))));
     Ok(follower.map(|follower| Following { follower, seat }))
 }

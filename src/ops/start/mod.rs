@@ -5,6 +5,7 @@ mod build;
 mod children;
 mod guests;
 mod handshake;
+mod injection;
 mod transport;
 
 use std::sync::Arc;

@@ -1,5 +1,6 @@
 //! What Linux can tell and do beyond POSIX. `portable.rs` has the same items for other systems.
 
+mod arguments;
 mod hold;
 mod sockets;
 mod spawn_gate;
@@ -13,6 +14,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 use std::{io, ptr};
 
+pub use arguments::HeldArguments;
 pub use hold::{CAN_HOLD, ask_to_be_held, hold, hold_peer, program_for, trace_to_exec};
 pub use sockets::{acknowledge_now, holds_end, holds_peer, listening_ports, peer_uid};
 pub use spawn_gate::SpawnGate;

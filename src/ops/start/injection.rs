@@ -1,0 +1,65 @@
+//! Shows a guest's [`Injector`] each process at the spawn gate, and starts its adapter when one of them needs it.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
+
+use crossbeam_channel::bounded;
+
+use super::handshake::CHILD_TIMEOUT;
+use super::{build, guests};
+use crate::error::{Attempt, Error, Result, bail};
+use crate::languages::{Follower, Injector, Plan};
+use crate::session::{Run, Seat};
+use crate::sync;
+
+const MAX_PORT_LINE: u64 = 16;
+
+pub struct Injection {
+    run: Weak<Run>,
+    injector: Arc<dyn Injector>,
+    seat: Seat,
+    /// The adapter's port, or why it could not be started.
+    port: OnceLock<std::result::Result<u16, String>>,
+}
+
+impl Injection {
+    pub fn new(run: &Arc<Run>, injector: Arc<dyn Injector>, seat: Seat) -> Self {
+        Self { run: Arc::downgrade(run), injector, seat, port: OnceLock::new() }
+    }
+
+    fn start_adapter(&self, pid: u32) -> Result<u16> {
+        let Some(run) = self.run.upgrade() else { bail!("The run has ended.") };
+        let mut plan = build::take_steps(&run, |done| self.injector.adapter(pid, done))?;
+        let Some((_, command)) = plan.processes.pop() else { bail!("its plan has no adapter.") };
+        let deadline = Instant::now() + CHILD_TIMEOUT;
+        guests::ready(&run, plan, self.seat.clone(), deadline)?;
+        let adapter = run.tree.spawn(&command)?;
+        run.take_notes(vec![adapter.stderr])?;
+        let (told, line) = bounded(1);
+        sync::spawn("port", move || {
+            let mut line = String::new();
+            let _ = BufReader::new(File::from(adapter.stdout).take(MAX_PORT_LINE)).read_line(&mut line);
+            let _ = told.send(line);
+        })?;
+        let line = line.recv_deadline(deadline).attempt("hear from its adapter")?;
+        let Ok(port) = line.trim().parse() else { bail!("its adapter ended before it was ready.") };
+        run.update(|state| {
+            let ports = [state.ports().debuggers(), &[port]].concat();
+            state.ports_mut().set_debuggers(ports);
+        });
+        Ok(port)
+    }
+}
+
+impl Follower for Injection {
+    /// The process gets no adapter of its own: once it has left the gate, it calls the shared one.
+    fn plan(&self, pid: u32) -> Result<Option<Plan>> {
+        let adapter_port = || {
+            let port = self.port.get_or_init(|| self.start_adapter(pid).map_err(|cause| cause.to_string()));
+            port.clone().map_err(Error::new)
+        };
+        self.injector.inject(pid, &adapter_port).map(|()| None)
+    }
+}
