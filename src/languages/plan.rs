@@ -118,13 +118,13 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Why some of the user's code may run unseen.
     pub blind_spots: Vec<String>,
-    /// What a guest adds to the environment of the launch that it joins.
+    /// What gets the debugger into processes. The core adds a guest's to the environment of the launch that it joins.
     pub variables: Vec<Addition>,
     /// Pairs of a folder here and the same folder as the program knows it. The core rewrites paths both ways.
     pub path_map: PathMap,
     /// Decides on the descendants of a program that has [`Command::holds_children`].
     pub follower: Option<Arc<dyn Follower>>,
-    /// A guest's other way into processes, in place of a `follower`.
+    /// In place of a `follower`. In a launch's own plan it is for the descendants of a program that `runInTerminal` starts.
     pub injector: Option<Arc<dyn Injector>>,
 }
 

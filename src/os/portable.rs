@@ -74,13 +74,17 @@ impl HeldArguments {
         None
     }
 
-    pub fn replace(&self, _index: usize, _text: &str, _spare: &str) -> io::Result<()> {
+    pub fn replace(&self, _index: usize, _text: &str) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 }
 
 impl HeldProcess {
     pub fn allow_tracing(&self) {}
+
+    pub fn restore(&self, _: &[super::Addition]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 fn ps(selection: &[&str], columns: &[&str]) -> String {

@@ -6,7 +6,7 @@
 //! | Request | Arguments |
 //! |---|---|
 //! | Both | `sourcePaths`, the roots of package trees; `searchPaths`, searched where those fail; `justMyCode` |
-//! | `launch` | `command`, `args`, `cwd`, `env`, `stopOnEntry`, [`limits`], and `compile: {file, options, mainClass}` for a source file |
+//! | `launch` | `command`, `args`, `cwd`, `env`, `stopOnEntry`, [`limits`], `hasGate` if the server sees to JVMs behind other programs, and `compile: {file, options, mainClass}` for a source file |
 //! | `attach` | `processId`, or `host` and `port`; `timeout`, in milliseconds; `stopsAtFailedTests`, which holds without any exception filter. For a JVM that has called, only `stopOnEntry`. |
 
 mod compile;

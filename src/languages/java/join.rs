@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::build_tools::{self, Treatment};
 use super::jvm_line::JvmLine;
@@ -20,8 +20,6 @@ use crate::error::{Attempt, Result, bail};
 use crate::languages::{Common, Finished, Injector, Launch, Plan, Sighting, Step, Transport, native};
 use crate::os::{self, Addition, HeldArguments};
 
-/// Its value is the room in which a process's `@file` argument is written.
-const SPARE: &str = "MCP_DEBUGGER_JAVA";
 const ATTACH: &str = "Start the JVM with -agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address=127.0.0.1:5005 \
                       (`mvn test -Dmaven.surefire.debug`, `gradle test --debug-jvm`), then call attach_to_process.";
 const MAX_FILE: u64 = 8 << 20;
@@ -37,14 +35,29 @@ pub fn plan(launch: &Launch, sighting: &Sighting) -> Result<Plan> {
     if let Some(obstacle) = native::obstacle(launch) {
         bail!("{obstacle}. {ATTACH}");
     }
-    let common = launch.common.clone();
-    let mut settings = sources::settings(&common, std::slice::from_ref(&sighting.folder), &[])?;
-    settings["stopOnEntry"] = json!(common.stop_on_entry);
-    let jvms = Jvms { common, env: launch.env.clone(), settings, files_so_far: AtomicU32::new(0) };
+    let mut settings = sources::settings(&launch.common, std::slice::from_ref(&sighting.folder), &[])?;
+    settings["stopOnEntry"] = json!(launch.common.stop_on_entry);
     let mut plan = Plan::new(Arc::new(JdiDialect::new()), Transport::None, RawRequest::new("attach", Value::Null));
-    plan.variables.push(Addition::set(SPARE, format!("@{}", jvms.file(0).display())));
-    plan.injector = Some(Arc::new(jvms));
+    plan.variables.push(room());
+    plan.injector = Some(injector(launch, settings));
     Ok(plan)
+}
+
+/// For the JVMs that a launched one starts through other programs. The gate would take the privileges from a
+/// set-user-ID child, unless the server is root.
+pub fn below_own_launch(launch: &Launch, settings: Value) -> Option<Arc<dyn Injector>> {
+    (os::uid() == 0 && native::obstacle(launch).is_none()).then(|| injector(launch, settings))
+}
+
+/// The variable that each JVM must have inherited.
+pub fn room() -> Addition {
+    Addition::set(os::ROOM_VARIABLE, ".".repeat(os::ROOM_BYTES))
+}
+
+fn injector(launch: &Launch, settings: Value) -> Arc<dyn Injector> {
+    // Its launch has warned of the options already.
+    let common = Common { options: Map::new(), ..launch.common.clone() };
+    Arc::new(Jvms { common, env: launch.env.clone(), settings, files_so_far: AtomicU32::new(0) })
 }
 
 impl Injector for Jvms {
@@ -97,11 +110,6 @@ impl Injector for Jvms {
 }
 
 impl Jvms {
-    /// All these paths are equally long.
-    fn file(&self, number: u32) -> PathBuf {
-        self.common.scratch.join(format!("jvm-{number:08x}"))
-    }
-
     /// Puts more arguments before and after the one at `index`, which is no later than the main class.
     fn surround(&self, held: &HeldArguments, java: &Path, index: usize, before: &[&str], after: &[&str]) -> Result<()> {
         let libraries = java.parent().map(|bin| bin.with_file_name("lib")).unwrap_or_default();
@@ -124,9 +132,9 @@ impl Jvms {
             _ => quote(word, &mut text),
         }
         after.iter().for_each(|word| quote(word.as_bytes(), &mut text));
-        let file = self.file(self.files_so_far.fetch_add(1, Ordering::Relaxed).wrapping_add(1));
+        let file = self.common.scratch.join(format!("jvm-{}", self.files_so_far.fetch_add(1, Ordering::Relaxed)));
         write(&file, &text)?;
-        held.replace(index, &format!("@{}", file.display()), SPARE).attempt("add to the arguments of a JVM")
+        held.replace(index, &format!("@{}", file.display())).attempt("add to the arguments of a JVM")
     }
 }
 

@@ -67,11 +67,14 @@ impl Language for Java {
         };
         let jdk = jdk::find(Some(&invocation.java), &launch.env)?;
         let mut body = sources::settings(common, &[], &invocation.class_path)?;
+        let injector = join::below_own_launch(launch, body.clone());
+        let room: Vec<_> = injector.iter().map(|_| join::room()).collect();
+        body["hasGate"] = json!(injector.is_some());
         body["command"] = json!([vec![invocation.java.display().to_string()], invocation.options].concat());
         body["compile"] = invocation.compile.unwrap_or_default();
         body["args"] = json!(invocation.args);
         body["cwd"] = json!(common.cwd.to_string_lossy());
-        body["env"] = json!(launch.env);
+        body["env"] = json!(os::with_additions(&launch.env, &room));
         body["stopOnEntry"] = json!(common.stop_on_entry);
         body["limits"] = jdi::limits();
 
@@ -82,6 +85,7 @@ impl Language for Java {
         let mut step = start(&jdk, common, done, RawRequest::new("launch", body), known)?;
         if let Step::Start(plan) = &mut step {
             plan.runtime = Some(invocation.java.display().to_string());
+            plan.injector = injector;
             plan.warnings.extend(invocation.warnings);
         }
         Ok(step)

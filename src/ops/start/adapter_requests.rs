@@ -12,6 +12,7 @@ use crate::error::{Attempt, Result, bail, error};
 use crate::languages::Role;
 use crate::os::{Address, Command};
 use crate::session::{AdapterLink, Dialer, Ending, Run, TargetId};
+use crate::sync::lock;
 
 /// What an adapter calls the machine that it runs on.
 const OWN_MACHINE: [&str; 5] = ["localhost", "127.0.0.1", "::1", "0.0.0.0", "::"];
@@ -50,7 +51,12 @@ fn spawn(run: &Arc<Run>, link: &AdapterLink, role: Role, arguments: Value) -> Re
         env: env.unwrap_or_default().into_iter().collect(),
         ..Command::default()
     };
-    Ok(dap::to_body(&ProcessId { process_id: Some(run.spawn(role, &command, std::slice::from_ref(&link.dialect))?) }))
+    let gated_start = lock(&run.gated_start).take_if(|_| role == Role::Program);
+    let pid = match gated_start {
+        Some(start) => start(run, command)?,
+        None => run.spawn(role, &command, std::slice::from_ref(&link.dialect))?,
+    };
+    Ok(dap::to_body(&ProcessId { process_id: Some(pid) }))
 }
 
 fn name_caller(run: &Run, arguments: Value) -> Result<Value> {

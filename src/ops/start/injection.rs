@@ -1,4 +1,4 @@
-//! Shows a guest's [`Injector`] each process at the spawn gate, and starts its adapter when one of them needs it.
+//! Shows an [`Injector`] each process at the spawn gate, and starts its adapter when one of them needs it.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -7,12 +7,15 @@ use std::time::Instant;
 
 use crossbeam_channel::bounded;
 
+use super::children::{self, Duties, Following};
 use super::handshake::CHILD_TIMEOUT;
 use super::{build, guests};
+use crate::adapters::Dialect;
 use crate::error::{Attempt, Error, Result, bail};
 use crate::languages::{Follower, Injector, Plan};
+use crate::os::Command;
 use crate::session::{Run, Seat};
-use crate::sync;
+use crate::sync::{self, lock};
 
 const MAX_PORT_LINE: u64 = 16;
 
@@ -51,6 +54,21 @@ impl Injection {
         });
         Ok(port)
     }
+}
+
+/// For a launch whose adapter will ask for the program to be started.
+pub fn await_program(
+    run: &Arc<Run>,
+    injector: Arc<dyn Injector>,
+    seat: Seat,
+    dialects: Vec<Arc<dyn Dialect>>,
+    mut duties: Duties,
+) {
+    let seat = Seat { is_guest: true, ..seat };
+    duties.followers.insert(0, Following { follower: Arc::new(Injection::new(run, injector, seat.clone())), seat });
+    *lock(&run.gated_start) = Some(Box::new(move |run, command| {
+        children::spawn_and_track(run, Command { holds_children: true, ..command }, &dialects, duties)
+    }));
 }
 
 impl Follower for Injection {

@@ -1,13 +1,15 @@
 //! Reads and replaces the arguments of a process that waits at the spawn gate after an `exec`.
 //!
 //! Only the dynamic loader has run by then, so `main` gets whatever the array of arguments on the stack points to. The
-//! array cannot grow, and the stack has no free room. So one entry is pointed at the value of a variable that the
-//! process was given for this purpose, and the new text is written there. `ps` still shows the arguments as typed.
+//! array cannot grow, and the stack has no free room. So the new text is written over the end of [`ROOM_VARIABLE`], and
+//! one entry is pointed at it. `ps` still shows the arguments as typed.
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+
+use crate::os::ROOM_VARIABLE;
 
 const WORD: usize = size_of::<usize>();
 /// Above what Linux allows for the arguments and the environment together.
@@ -77,16 +79,17 @@ impl HeldArguments {
         None
     }
 
-    /// Makes `text` the argument at `index`. It takes the place of the value of `spare`, which must be as long.
-    pub fn replace(&self, index: usize, text: &str, spare: &str) -> io::Result<()> {
-        let room = self.find_variable(spare).filter(|(_, value)| value.len() == text.len());
-        let Some((address, _)) = room else {
-            return Err(io::Error::other(format!("it was started without the variable {spare}")));
+    /// Makes `text` the argument at `index`.
+    pub fn replace(&self, index: usize, text: &str) -> io::Result<()> {
+        let Some((start, spare)) = self.find_variable(ROOM_VARIABLE).filter(|(_, spare)| spare.len() > text.len())
+        else {
+            return Err(io::Error::other(format!("it was started without the variable {ROOM_VARIABLE}")));
         };
+        let address = start + spare.len() - text.len();
         if index >= self.words.len() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        self.memory.write_all_at(text.as_bytes(), address as u64)?;
+        self.memory.write_all_at(&[&[0], text.as_bytes()].concat(), address as u64 - 1)?;
         self.memory.write_all_at(&address.to_ne_bytes(), (self.array + index * WORD) as u64)
     }
 }
