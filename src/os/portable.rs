@@ -66,6 +66,10 @@ impl HeldArguments {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub fn shares_our_view(&self) -> bool {
+        false
+    }
+
     pub fn working_folder(&self) -> PathBuf {
         PathBuf::new()
     }

@@ -123,6 +123,23 @@ final class Exceptions {
         listen();
     }
 
+    /** The method that a runner has called by reflection is the user's, even if its source is not found. */
+    private void claimTestClass(List<Location> stack) {
+        ReferenceType called = null;
+        boolean reflects = false;
+        for (Location location : stack) {
+            ReferenceType type = location.declaringType();
+            if (session.sources.isUser(type)) return;
+            if (reflects && called != null && isRunner(type)) {
+                session.sources.claim(called);
+                return;
+            }
+            reflects = type.name().equals("java.lang.reflect.Method");
+            if (isRunner(type)) called = null;
+            else if (!Sources.isJdk(type.name())) called = type;
+        }
+    }
+
     private boolean matters(ExceptionEvent event) throws Exception {
         if (!all && !underRunner && event.catchLocation() != null) {
             countCaught();
@@ -130,6 +147,7 @@ final class Exceptions {
         }
         List<Location> stack = new ArrayList<>();
         for (StackFrame frame : event.thread().frames()) stack.add(frame.location());
+        if (underRunner) claimTestClass(stack);
         int keeper = handlers.keeperOf(event, stack, type -> isRunner(type) || type.name().startsWith(REFLECTION));
         boolean reflected = false;
         boolean leavesUser = false;

@@ -5,7 +5,7 @@
 //! argument and ours. The adapter starts with the first JVM that is to be debugged.
 
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -79,12 +79,13 @@ impl Injector for Jvms {
         match build_tools::treatment(&line)? {
             Treatment::Leave => Ok(()),
             Treatment::RerunTests { after } => {
+                check_reachable(&held, &line, &java)?;
                 let script = self.common.scratch.join("rerun-tests.gradle");
                 if !script.exists() {
                     write(&script, build_tools::GRADLE_SCRIPT.as_bytes())?;
                 }
                 let options = ["--no-daemon", "--init-script", &script.to_string_lossy()];
-                self.surround(&held, &java, after, &[], &options)
+                self.surround(&held, after, &[], &options)
             }
             Treatment::Debug => {
                 if line.has_agent() {
@@ -93,8 +94,9 @@ impl Injector for Jvms {
                     }
                     bail!("a JVM has a debug agent of its own. Use attach_to_process in another session.");
                 }
+                check_reachable(&held, &line, &java)?;
                 let agent = format!("{}{}", jdi::AGENT, adapter_port()?);
-                self.surround(&held, &java, 1, &[&agent], &[])
+                self.surround(&held, 1, &[&agent], &[])
             }
         }
     }
@@ -111,12 +113,7 @@ impl Injector for Jvms {
 
 impl Jvms {
     /// Puts more arguments before and after the one at `index`, which is no later than the main class.
-    fn surround(&self, held: &HeldArguments, java: &Path, index: usize, before: &[&str], after: &[&str]) -> Result<()> {
-        let libraries = java.parent().map(|bin| bin.with_file_name("lib")).unwrap_or_default();
-        // Java 8, which has no `@file`, keeps it in a folder further down.
-        if !libraries.join("libjdwp.so").exists() {
-            bail!("{} has no lib/libjdwp beside it: it is older than Java 9, or a reduced runtime.", java.display());
-        }
+    fn surround(&self, held: &HeldArguments, index: usize, before: &[&str], after: &[&str]) -> Result<()> {
         let Some(word) = held.words.get(index) else { return Ok(()) };
         let mut text = vec![];
         before.iter().for_each(|word| quote(word.as_bytes(), &mut text));
@@ -136,6 +133,21 @@ impl Jvms {
         write(&file, &text)?;
         held.replace(index, &format!("@{}", file.display())).attempt("add to the arguments of a JVM")
     }
+}
+
+/// A JVM refuses to start if it cannot read the file, load the agent or call the adapter.
+fn check_reachable(held: &HeldArguments, line: &JvmLine, java: &Path) -> Result<()> {
+    if !held.shares_our_view() {
+        bail!("a JVM runs as another user, or in a sandbox. Attach to it by port.");
+    }
+    // Java 8, which has no `@file`, keeps it in a folder further down.
+    if !java.parent().is_some_and(|bin| bin.with_file_name("lib").join("libjdwp.so").exists()) {
+        bail!("{} has no lib/libjdwp beside it: it is older than Java 9, or a reduced runtime.", java.display());
+    }
+    if line.mentions("--disable-@files") {
+        bail!("a JVM was started with --disable-@files.");
+    }
+    Ok(())
 }
 
 fn write(file: &Path, bytes: &[u8]) -> Result<()> {

@@ -11,9 +11,9 @@ use super::children::{self, Duties, Following};
 use super::handshake::CHILD_TIMEOUT;
 use super::{build, guests};
 use crate::adapters::Dialect;
-use crate::error::{Attempt, Error, Result, bail};
+use crate::error::{Attempt, Result, bail};
 use crate::languages::{Follower, Injector, Plan};
-use crate::os::Command;
+use crate::os::{self, Command};
 use crate::session::{Run, Seat};
 use crate::sync::{self, lock};
 
@@ -23,16 +23,21 @@ pub struct Injection {
     run: Weak<Run>,
     injector: Arc<dyn Injector>,
     seat: Seat,
-    /// The adapter's port, or why it could not be started.
-    port: OnceLock<std::result::Result<u16, String>>,
+    /// Or why it could not be started.
+    adapter: OnceLock<std::result::Result<Adapter, String>>,
+}
+
+struct Adapter {
+    pid: u32,
+    port: u16,
 }
 
 impl Injection {
     pub fn new(run: &Arc<Run>, injector: Arc<dyn Injector>, seat: Seat) -> Self {
-        Self { run: Arc::downgrade(run), injector, seat, port: OnceLock::new() }
+        Self { run: Arc::downgrade(run), injector, seat, adapter: OnceLock::new() }
     }
 
-    fn start_adapter(&self, pid: u32) -> Result<u16> {
+    fn start_adapter(&self, pid: u32) -> Result<Adapter> {
         let Some(run) = self.run.upgrade() else { bail!("The run has ended.") };
         let mut plan = build::take_steps(&run, |done| self.injector.adapter(pid, done))?;
         let Some((_, command)) = plan.processes.pop() else { bail!("its plan has no adapter.") };
@@ -52,7 +57,7 @@ impl Injection {
             let ports = [state.ports().debuggers(), &[port]].concat();
             state.ports_mut().set_debuggers(ports);
         });
-        Ok(port)
+        Ok(Adapter { pid: adapter.pid, port })
     }
 }
 
@@ -74,9 +79,11 @@ pub fn await_program(
 impl Follower for Injection {
     /// The process gets no adapter of its own: once it has left the gate, it calls the shared one.
     fn plan(&self, pid: u32) -> Result<Option<Plan>> {
-        let adapter_port = || {
-            let port = self.port.get_or_init(|| self.start_adapter(pid).map_err(|cause| cause.to_string()));
-            port.clone().map_err(Error::new)
+        let start = || self.start_adapter(pid).map_err(|cause| cause.to_string());
+        let adapter_port = || match self.adapter.get_or_init(start) {
+            Ok(adapter) if os::is_alive(adapter.pid) => Ok(adapter.port),
+            Ok(_) => bail!("its adapter has ended."),
+            Err(cause) => bail!("{cause}"),
         };
         self.injector.inject(pid, &adapter_port).map(|()| None)
     }

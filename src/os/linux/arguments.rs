@@ -6,10 +6,10 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
-use crate::os::ROOM_VARIABLE;
+use crate::os::{ROOM_VARIABLE, uid};
 
 const WORD: usize = size_of::<usize>();
 /// Above what Linux allows for the arguments and the environment together.
@@ -56,6 +56,14 @@ impl HeldArguments {
             words.push(text.iter().copied().take_while(|byte| *byte != 0).collect());
         }
         Ok(Self { pid, memory, array, texts, texts_start, words })
+    }
+
+    /// Whether it can read the server's private files and call its ports.
+    pub fn shares_our_view(&self) -> bool {
+        let identity = |path: String| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
+        let is_shared = |part| identity(format!("/proc/{}/{part}", self.pid)) == identity(format!("/proc/self/{part}"));
+        let is_ours = fs::metadata(format!("/proc/{}", self.pid)).is_ok_and(|meta| meta.uid() == uid());
+        is_ours && ["root", "ns/mnt", "ns/net"].into_iter().all(is_shared)
     }
 
     pub fn working_folder(&self) -> PathBuf {

@@ -134,6 +134,11 @@ fn each_failed_test_stops_an_attached_jvm_unless_exceptions_are_switched_off() {
     assert_has(&resume(&client, "continue_execution"), json!({"state": "stopped"}));
 
     let (jvm, client) = (Jvm::running("y", &words), session());
+    let without_sources = json!({"port": jvm.port, "stopOnEntry": false, "adapterConfig": {"cwd": out.root()}});
+    let expected = json!({"test": "shop.CartTest#discount", "location": {"function": "CartTest.discount"}});
+    assert_has(&client.until_stop("attach_to_process", without_sources), expected);
+
+    let (jvm, client) = (Jvm::running("y", &words), session());
     let attach = json!({"port": jvm.port, "stopOnEntry": false, "breakOnExceptions": "none"});
     assert_has(&client.until_stop("attach_to_process", attach), json!({"state": "stopped"}));
 }

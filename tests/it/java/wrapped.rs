@@ -20,20 +20,23 @@ fn each_jvm_of_a_script_stops_and_prints_what_it_would() {
         java -version 2>&1 | head -n 1 | grep -c version
         "$(readlink -f "$(command -v java)")" '-Dodd=a "b\ #c' @options Family child first 2>&1
         java @options Family child 'second one' '' | tr a-z A-Z
+        CLASSPATH="$CLASSES" java Family child @options
         java -agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0 @options Family child own
     "#;
     project.script("run.sh", script);
     let client = Client::start();
-    let launch = json!({"command": "./run.sh", "cwd": project.root(), "breakpoints": [at(FAMILY, "greet")]});
+    let mut launch = json!({"command": "./run.sh", "cwd": project.root(), "breakpoints": [at(FAMILY, "greet")]});
+    launch["env"] = json!({"CLASSES": classes()});
     let first = client.until_stop("debug_command", launch);
     assert_has(&first, json!({"location": at(FAMILY, "greet"), "locals": {"name": "\"first\""}, "warning": null}));
     assert_eq!(client.eval(r#"System.getProperty("odd")"#), r#""a \"b\\ #c""#);
     assert_eq!(client.eval("ProcessHandle.current().pid()"), first["process"]["pid"].to_string());
     assert_has(&resume(&client, "continue_execution"), json!({"locals": {"name": "\"second one\"", "count": "3"}}));
+    assert_has(&resume(&client, "continue_execution"), json!({"locals": {"name": "\"@options\""}}));
     let last = resume(&client, "continue_execution");
     assert_has(&last, json!({"state": "stopped", "exitCode": 3}));
     assert_contains(last["warning"].clone(), "a debug agent of its own");
-    assert_eq!(transcript(&client), "1\nhello first 2\nHELLO SECOND ONE 3\nhello own 2\n");
+    assert_eq!(transcript(&client), "1\nhello first 2\nHELLO SECOND ONE 3\nhello @options 2\nhello own 2\n");
 }
 
 #[test]
