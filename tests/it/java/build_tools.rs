@@ -32,7 +32,7 @@ impl Build {
     }
 
     fn launch(&self, command: &str, breakpoints: &[Value]) -> Value {
-        let env: serde_json::Map<_, _> = self.env().into_iter().map(|(name, it)| (name.into(), it.into())).collect();
+        let env = self.env().map(|(name, value)| format!("{name}={value}"));
         let mut launch = json!({"command": command, "cwd": self.project.root(), "env": env, "waitMs": 110_000});
         if !breakpoints.is_empty() {
             launch["breakpoints"] = json!(breakpoints);

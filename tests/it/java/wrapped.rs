@@ -26,7 +26,7 @@ fn each_jvm_of_a_script_stops_and_prints_what_it_would() {
     project.script("run.sh", script);
     let client = Client::start();
     let mut launch = json!({"command": "./run.sh", "cwd": project.root(), "breakpoints": [at(FAMILY, "greet")]});
-    launch["env"] = json!({"CLASSES": classes()});
+    launch["env"] = json!([format!("CLASSES={}", classes())]);
     let first = client.until_stop("debug_command", launch);
     assert_has(&first, json!({"location": at(FAMILY, "greet"), "locals": {"name": "\"first\""}, "warning": null}));
     assert_eq!(client.eval(r#"System.getProperty("odd")"#), r#""a \"b\\ #c""#);

@@ -36,8 +36,8 @@ public class Unwinds {
         try {
             guarded("caught by the caller"); // @passes
             System.out.println("not reached");
-        } catch (IllegalStateException expected) { // @catches
-            System.out.println("recovered");
+        } catch (IllegalStateException expected) {
+            System.out.println("recovered"); // @catches
         }
         try {
             try {
