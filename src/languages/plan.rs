@@ -124,7 +124,7 @@ pub struct Plan {
     pub path_map: PathMap,
     /// Decides on the descendants of a program that has [`Command::holds_children`].
     pub follower: Option<Arc<dyn Follower>>,
-    /// In place of a `follower`. In a launch's own plan it is for the descendants of a program that `runInTerminal` starts.
+    /// In place of a `follower`. In a launch's own plan, the program must be started by `runInTerminal`.
     pub injector: Option<Arc<dyn Injector>>,
 }
 

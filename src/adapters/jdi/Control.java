@@ -136,12 +136,13 @@ final class Control {
         boolean moved = stepping && step.observe(events);
         session.observer.accept(events);
         SourceLauncher launcher = session.sourceLauncher;
+        Exceptions exceptions = session.exceptions;
         Stop verdict = null;
         for (Event event : events) {
             if (event instanceof BreakpointEvent hit && session.children.owns(hit)) session.children.starting(hit);
             else if (event instanceof BreakpointEvent hit && launcher.owns(hit)) launcher.compiling(hit);
             else if (event instanceof BreakpointEvent hit) verdict = session.breakpoints.judge(hit, verdict);
-            else if (event instanceof ExceptionEvent thrown && verdict == null) verdict = session.exceptions.judge(thrown);
+            else if (event instanceof ExceptionEvent thrown && verdict == null) verdict = exceptions.judge(thrown);
             else if (event instanceof ModificationWatchpointEvent write) verdict = session.watchpoints.judge(write);
         }
         if (verdict == null && moved && step.hasLanded()) verdict = new Stop(thread, "step");

@@ -75,8 +75,8 @@ final class Evaluator {
         if (tree instanceof AssignmentTree assignment) {
             Place place = place(assignment.getVariable());
             Tree given = assignment.getExpression();
-            boolean isFunction = Lambdas.isFunction(given);
-            calls.store(place, isFunction ? new Lambdas(frame, this).evaluateAs(given, place.typeName()) : value(given));
+            if (!Lambdas.isFunction(given)) calls.store(place, value(given));
+            else calls.store(place, new Lambdas(frame, this).evaluateAs(given, place.typeName()));
             return Heap.local(place.get());
         }
         if (tree instanceof CompoundAssignmentTree assignment) {

@@ -1,5 +1,7 @@
 // Runs inside the program, for a call that takes a lambda or a method reference. The JVM cannot call back into the
-// debugger, so the lambda has to be an object there. It uses only java.base; Lambdas.java loads it and writes its input.
+// debugger, so the lambda has to be an object there. It uses only java.base.
+//
+// Lambdas.java loads it, and writes its input.
 
 import java.lang.reflect.Array;
 import java.lang.reflect.Executable;
@@ -84,7 +86,7 @@ final class McpInterpreter {
                 yield new Typed(value, McpMembers.typeNamed(node.part(1).word(), value));
             }
             case "text" -> new Typed(((String) constant(node.part(0))).intern(), String.class);
-            case "local", "field", "index" -> variable(node, locals).get();
+            case "local", "field", "index" -> variable(node, locals).load().get();
             case "assign", "update", "postfix" -> assign(node, locals);
             case "call" -> call(owner(node.part(0), locals), node.part(1).word(), values(node, 2, locals));
             case "items" -> array(type(node.part(0)), values(node, 1, locals));
@@ -147,7 +149,7 @@ final class McpInterpreter {
         }
     }
 
-    private interface Variable {
+    private interface Load {
         Typed get() throws Throwable;
     }
 
@@ -155,11 +157,8 @@ final class McpInterpreter {
         void set(Typed value) throws Throwable;
     }
 
-    private record Place(Variable variable, Store store) {
-        Typed get() throws Throwable {
-            return variable.get();
-        }
-    }
+    /** {@code store} is null for a final one. */
+    private record Place(Load load, Store store) {}
 
     private Place variable(Node node, Map<String, Typed> locals) throws Throwable {
         if (node.word().equals("local")) {
@@ -170,7 +169,7 @@ final class McpInterpreter {
         Object self = owner.self();
         boolean isArray = self != null && self.getClass().isArray();
         if (node.word().equals("index")) {
-            if (!isArray) throw new Refusal(owner.type().getName() + " is not an array. For a list or a map, call get.");
+            if (!isArray) throw new Refusal(owner.type().getName() + " is not an array. Call its get.");
             int index = (Integer) convert(value(node.part(1), locals), int.class);
             if (index < 0 || index >= Array.getLength(self)) throw new ArrayIndexOutOfBoundsException(index);
             Class<?> type = self.getClass().getComponentType();
@@ -188,7 +187,7 @@ final class McpInterpreter {
     private Typed assign(Node node, Map<String, Typed> locals) throws Throwable {
         Place place = variable(node.part(0), locals);
         if (place.store() == null) throw new Refusal("Cannot assign to a final field.");
-        Typed old = place.get();
+        Typed old = place.load().get();
         Typed value = value(node.part(1), locals);
         if (!node.word().equals("assign")) {
             value = binary(node.part(2).word(), old, value);

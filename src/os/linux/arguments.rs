@@ -29,7 +29,7 @@ pub struct HeldArguments {
 
 impl HeldArguments {
     pub fn read(pid: u32) -> io::Result<Self> {
-        let unknown = || io::Error::other("its stack has an unknown layout");
+        let unknown = || io::Error::other("its stack has an unknown layout.");
         let stat = fs::read(format!("/proc/{pid}/stat"))?;
         let stat = String::from_utf8_lossy(&stat);
         let fields: Vec<&str> = stat.rsplit_once(") ").ok_or_else(unknown)?.1.split_whitespace().collect();
@@ -91,7 +91,7 @@ impl HeldArguments {
     pub fn replace(&self, index: usize, text: &str) -> io::Result<()> {
         let Some((start, spare)) = self.find_variable(ROOM_VARIABLE).filter(|(_, spare)| spare.len() > text.len())
         else {
-            return Err(io::Error::other(format!("it was started without the variable {ROOM_VARIABLE}")));
+            return Err(io::Error::other(format!("it has not inherited {ROOM_VARIABLE}. Pass that variable on.")));
         };
         let address = start + spare.len() - text.len();
         if index >= self.words.len() {
