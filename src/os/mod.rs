@@ -38,7 +38,9 @@ pub use process::{
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::HeldArguments;
-pub use system::{CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, peer_uid, program_for, share_heap};
+pub use system::{
+    CAN_HOLD, SpawnGate, command_line, environment_holds, executable_of, hold_peer, peer_uid, program_for, share_heap,
+};
 pub use system_programs::{
     behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,
 };

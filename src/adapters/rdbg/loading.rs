@@ -16,6 +16,7 @@ const EXTENSION: &str = concat!(
     include_str!("extension/hooks.rb"),
     include_str!("extension/blind_spots.rb"),
     include_str!("extension/code.rb"),
+    include_str!("extension/paths.rb"),
     include_str!("extension/evaluation.rb"),
     include_str!("extension/timeouts.rb"),
     include_str!("extension/rules.rb"),
@@ -27,7 +28,11 @@ const EXTENSION: &str = concat!(
     include_str!("extension/wanted_call.rb"),
     include_str!("extension/trace.rb"),
     include_str!("extension/watch.rb"),
+    include_str!("extension/method_hooks.rb"),
     include_str!("extension/runners.rb"),
+    include_str!("extension/mocks.rb"),
+    include_str!("extension/requests.rb"),
+    include_str!("extension/causes.rb"),
     include_str!("extension/failures.rb"),
     include_str!("extension/tests.rb"),
     include_str!("extension/functions.rb"),
@@ -59,8 +64,10 @@ pub fn launch_request(settings: Settings) -> RawRequest {
     RawRequest::new("launch", json!(settings))
 }
 
-pub fn attach_request(settings: Settings) -> RawRequest {
+/// Ruby resolves the links in its files' paths. The extension puts back those of `remote_roots`, which the core maps.
+pub fn attach_request(settings: Settings, remote_roots: &[String]) -> RawRequest {
     let mut arguments = json!(settings);
+    arguments["remoteRoots"] = json!(remote_roots);
     arguments["rdbgInitialScripts"] = json!([LOADER]);
     arguments["mcpExtension"] = EXTENSION.into();
     RawRequest::new("attach", arguments)
@@ -74,11 +81,14 @@ pub struct Preload {
 }
 
 impl Preload {
-    pub fn write(scratch: &Path) -> Result<Self> {
+    pub fn write(scratch: &Path, is_guest: bool) -> Result<Self> {
         let folder = scratch.join("ruby");
         os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
         fs::write(folder.join("mcp_debugger.rb"), PRELOAD).attempt("write the Ruby extension")?;
         fs::write(folder.join("mcp_debugger_extension.rb"), EXTENSION).attempt("write the Ruby extension")?;
+        if !is_guest {
+            fs::write(folder.join("first"), "").attempt("write the Ruby extension")?;
+        }
         Ok(Self { socket: folder.join("dap.sock"), folder })
     }
 
