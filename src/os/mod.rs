@@ -37,6 +37,7 @@ pub use process::{
     parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
+pub use system::HeldArguments;
 pub use system::{
     CAN_HOLD, SpawnGate, command_line, environment_holds, executable_of, hold_peer, peer_uid, program_for, share_heap,
 };

@@ -34,9 +34,25 @@ fn only_the_unhandled_exception_stops_and_in_the_users_frame() {
 }
 
 #[test]
-fn an_exception_that_passed_a_finally_block_names_its_origin() {
-    let Some((_client, report)) = debug("Faults finally", json!({})) else { return };
-    let origin = format!("(created at Faults.parse:{})", line("Faults.java", "parse"));
+fn an_exception_stops_where_it_was_thrown_unless_a_handler_beyond_the_finally_keeps_it() {
+    let Some((client, report)) = debug("Unwinds", json!({})) else { return };
+    let (exception, locals) = (json!({"message": "fatal"}), json!({"why": "\"fatal\""}));
+    assert_has(&report, json!({"location": at("Unwinds.java", "fail"), "exception": exception, "locals": locals}));
+    assert_eq!(transcript(&client), "closed\nfinally\nrecovered\ninner\n");
+    assert_has(&resume(&client, "continue_execution"), json!({"state": "stopped", "exitCode": 1}));
+}
+
+#[test]
+fn a_step_follows_an_exception_through_finally_and_the_last_has_its_causes_and_members() {
+    let file = "Unwinds.java";
+    let Some((client, _)) = debug("Unwinds chained", json!({"breakpoints": [at(file, "passes")]})) else { return };
+    assert_has(&resume(&client, "step_over"), json!({"reason": "step", "location": at(file, "catches")}));
+    let report = resume(&client, "continue_execution");
+    let root = json!({"type": "java.lang.IllegalStateException", "location": at(file, "fail"), "cause": null});
+    let cause = json!({"message": "middle", "location": at(file, "wrap"), "cause": root});
+    let members = json!([{"type": "java.lang.ArithmeticException", "message": "aside", "location": at(file, "aside")}]);
+    assert_has(&report, json!({"location": at(file, "outer"), "exception": {"cause": cause, "members": members}}));
+    let origin = format!("(created at Unwinds.chained:{})", line(file, "wrap"));
     assert_contains(report["exception"]["message"].clone(), &origin);
 }
 
