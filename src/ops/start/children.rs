@@ -113,7 +113,7 @@ impl ChildTracker {
         if !self.duties.endangered.is_empty()
             && let Err(cause) = process.restore(&self.duties.endangered)
         {
-            run.update(|state| state.child_is_undebugged(&format!("a variable was overwritten, and {cause}.")));
+            run.update(|state| state.child_is_undebugged(&format!("a variable was overwritten, and {cause}")));
         }
         let mut children = lock(&self.children);
         let at_gate = Progress::AtGate { ticket: process.ticket };

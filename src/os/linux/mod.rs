@@ -6,7 +6,6 @@ mod sockets;
 mod spawn_gate;
 mod table;
 mod threads;
-mod variables;
 mod yama;
 
 use std::fs::OpenOptions;
