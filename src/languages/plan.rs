@@ -126,9 +126,15 @@ pub struct Plan {
 
 /// For adapters that debug one process each.
 pub trait Follower: Send + Sync {
-    /// How to debug a process that has just forked or exec'd, and waits: one adapter, over [`Transport::Stdio`] or
-    /// [`Transport::Accept`]. With `None` it runs on undebugged, and with an error the user is told so.
+    /// How to debug a process that has just forked or exec'd, and waits: one adapter, over [`Transport::Stdio`],
+    /// [`Transport::Accept`] or [`Transport::Builtin`]. With `None` it runs on undebugged, and with an error the user
+    /// is told so.
     fn plan(&self, pid: u32) -> crate::error::Result<Option<Plan>>;
+
+    /// Whether it needs [`Command::holds_without_libc`].
+    fn follows_without_libc(&self) -> bool {
+        false
+    }
 }
 
 impl Plan {

@@ -16,6 +16,8 @@ pub struct Command {
     pub traceable: bool,
     /// Make it and each of its descendants wait in a [`super::SpawnGate`] as it starts.
     pub holds_children: bool,
+    /// Have that gate hold the programs of Go too, which have no C library.
+    pub holds_without_libc: bool,
     /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::CAN_HOLD`].
     pub held: bool,
 }

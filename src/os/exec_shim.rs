@@ -37,8 +37,7 @@ impl ExecShim {
             return None;
         }
         symlink(executable, &link).ok()?;
-        fs::write(&script, format!("#!{interpreter} stand-in\n")).ok()?;
-        fs::set_permissions(&script, fs::Permissions::from_mode(0o700)).ok()?;
+        write_script(&script, &format!("#!{interpreter} stand-in\n")).ok()?;
         Some(Self { script, executable: executable.to_owned(), children_so_far: AtomicUsize::new(0) })
     }
 
@@ -62,6 +61,12 @@ impl ExecShim {
         fs::write(file_of_child(&self.script, number), fields.join(&0))?;
         Ok(MAX_CHILDREN_IN_ALL - number)
     }
+}
+
+/// Writes a file that this user can run.
+pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
+    fs::write(path, text)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o700))
 }
 
 fn file_of_child(script: &Path, number: usize) -> PathBuf {

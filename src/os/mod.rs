@@ -25,7 +25,7 @@ mod system;
 pub use command::Command;
 pub use drain::Drain;
 pub use environment::{Addition, ROOM_BYTES, ROOM_VARIABLE, given_variable, variable, with_additions};
-pub use exec_shim::{ExecShim, exec_shim_main};
+pub use exec_shim::{ExecShim, exec_shim_main, write_script};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
 pub use find::{
     cache_dir, data_dir, find_program, is_executable, matches_a_file, program_from_env, random_hex, search_path,
@@ -38,7 +38,8 @@ pub use process::{
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::{
-    CAN_HOLD, SpawnGate, command_line, environment_holds, executable_of, hold_peer, peer_uid, program_for, share_heap,
+    CAN_HOLD, SpawnGate, command_line, environment_holds, executable_of, has_variable, hold_peer, peer_uid,
+    program_for, share_heap,
 };
 pub use system_programs::{
     behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,

@@ -43,7 +43,7 @@ impl SpawnGate {
         false
     }
 
-    pub fn prepare(_: &mut Command) -> io::Result<fn() -> io::Result<Self>> {
+    pub fn prepare(_: &mut Command, _without_libc: bool) -> io::Result<fn() -> io::Result<Self>> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -126,7 +126,8 @@ fn start_piped(mut builder: process::Command, command: &Command) -> io::Result<C
     let (stdout, their_stdout) = if command.terminal_stdout { raw_terminal().or_else(|_| pipe())? } else { pipe()? };
     let (stderr, their_stderr) = pipe()?;
     builder.stdin(Stdio::from(their_stdin)).stdout(Stdio::from(their_stdout)).stderr(Stdio::from(their_stderr));
-    let spawn_gate = command.holds_children.then(|| SpawnGate::prepare(&mut builder)).transpose()?;
+    let spawn_gate =
+        command.holds_children.then(|| SpawnGate::prepare(&mut builder, command.holds_without_libc)).transpose()?;
     let pid = in_new_session(&mut builder).spawn()?.id();
     let exit = Exit(Arc::new(Unreaped(pid)));
     let spawn_gate = spawn_gate.map(|receive| receive()).transpose().inspect_err(|_| exit.kill())?;

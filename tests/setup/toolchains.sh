@@ -144,6 +144,10 @@ setup_go() {
         { from_apt golang-go delve && adopt go go && adopt dlv dlv; }
 }
 
+setup_testify() {
+    [[ -d /usr/share/gocode/src/github.com/stretchr/testify ]] || from_apt golang-github-stretchr-testify-dev
+}
+
 # The tests expect values as Ruby 4 prints them.
 setup_ruby() {
     local bin=$tools/conda/ruby/bin
@@ -273,7 +277,7 @@ for_tests=(
     # JavaScript
     node20 node22 npm js-debug reference
     # Go
-    go
+    go testify
     # C, C++ and Rust
     lldb gdb cc cmake gtest
     # Java

@@ -32,6 +32,7 @@ pub struct State {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Thread {
+    pub id: i64,
     #[serde(rename = "goroutineID")]
     pub goroutine: i64,
     #[serde(rename = "breakPoint")]
@@ -41,6 +42,14 @@ pub struct Thread {
     /// A call that we injected has just returned.
     #[serde(rename = "CallReturn")]
     pub call_returned: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Register {
+    pub name: String,
+    /// In hexadecimal, after `0x`.
+    pub value: String,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -75,6 +84,8 @@ pub struct Frame {
 pub struct Function {
     pub name: String,
     pub optimized: bool,
+    #[serde(rename = "value")]
+    pub entry: u64,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -165,6 +176,7 @@ impl Variable {
 /// Bits of [`Variable::flags`].
 pub mod flag {
     pub const SHADOWED: u32 = 2;
+    pub const CONSTANT: u32 = 4;
     pub const ARGUMENT: u32 = 8;
     pub const RESULT: u32 = 16;
     /// The value is in registers, and its address is made up.

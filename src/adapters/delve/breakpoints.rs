@@ -22,6 +22,10 @@ pub enum Group {
     Watches,
     /// Ours, to notice panics and failed tests.
     Failures,
+    /// Ours, to read what the race detector writes.
+    RaceReports,
+    /// Ours, to stop this goroutine where it has raced.
+    Race(i64),
     Entry,
     /// Ours, to notice a child that is about to start.
     Forks,
@@ -79,7 +83,6 @@ pub struct Breakpoints {
     /// By the rule's key.
     pub tallies: HashMap<u64, Tally>,
     last_id: i64,
-    pub stop_on_failure: bool,
     /// The sites of each probe.
     probes: HashMap<Probe, Vec<i64>>,
     /// The test that the core has named is not running, so nothing that is limited to it need stop the program.
@@ -250,6 +253,15 @@ impl Session<'_> {
         self.unplant(&group)?;
         let plant = |function: &&str| Some(self.plant(json!({"functionName": function})).ok()?.id);
         let sites = functions.iter().filter_map(plant).collect();
+        self.breakpoints.wanted.push(Wanted { id: 0, group, rule: None, mark: None, sites });
+        self.sync()
+    }
+
+    pub(super) fn plant_ours_at(&mut self, group: Group, addresses: &[u64]) -> Result<()> {
+        let mut sites = vec![];
+        for address in addresses {
+            sites.push(self.plant(json!({"addrs": [address]}))?.id);
+        }
         self.breakpoints.wanted.push(Wanted { id: 0, group, rule: None, mark: None, sites });
         self.sync()
     }

@@ -58,10 +58,12 @@ impl Drop for HeldChild {
 
 impl Session<'_> {
     pub(super) fn watch_for_children(&mut self) -> Result<()> {
-        if matches!(self.settings.origin, Origin::Held | Origin::Hosted) {
+        // The gate finds children by itself, but the core must know which test starts one.
+        let names_tests = self.settings.is_gated() && self.observer.is_asked();
+        if names_tests || matches!(self.settings.origin, Origin::Held | Origin::Hosted) {
             self.plant_ours(Group::Forks, &["syscall.forkExec"])?;
         }
-        if self.settings.origin == Origin::Held {
+        if self.settings.is_awaited() {
             self.plant_ours(Group::Execs, &["syscall.Exec"])?;
         }
         Ok(())
@@ -69,6 +71,9 @@ impl Session<'_> {
 
     /// `goroutine` is at the start of `syscall.forkExec`.
     pub(super) fn divert_child(&mut self, goroutine: i64) {
+        if self.settings.is_gated() {
+            return;
+        }
         let scope = Scope::top(goroutine);
         let program = self.program_to_start(scope).filter(|program| (self.settings.is_debuggable)(program));
         let (Some(shim), Some(program)) = (&self.delve.shim, program) else {

@@ -34,8 +34,7 @@ pub struct Code {
 impl Code {
     /// Of the function that holds `address`.
     pub fn read(rpc: &Rpc, address: u64) -> Result<Self> {
-        let asked = json!({"Scope": Scope::top(-1), "StartPC": address, "Flavour": GO_SYNTAX});
-        let instructions: Vec<Instruction> = rpc.get("Disassemble", asked, "Disassemble")?;
+        let instructions = function_around(rpc, address)?;
         let mut code = Self::default();
         for (index, Instruction { loc, dest_loc, text }) in instructions.iter().enumerate() {
             code.last_line = code.last_line.max(loc.line);
@@ -51,6 +50,18 @@ impl Code {
         }
         Ok(code)
     }
+}
+
+fn function_around(rpc: &Rpc, address: u64) -> Result<Vec<Instruction>> {
+    rpc.get("Disassemble", json!({"Scope": Scope::top(-1), "StartPC": address, "Flavour": GO_SYNTAX}), "Disassemble")
+}
+
+/// Where a call comes back to, if the function that holds `address` has one on `line` that ends `offset` bytes into it.
+pub fn after_call(rpc: &Rpc, address: u64, offset: u64, line: i64) -> Option<u64> {
+    let instructions = function_around(rpc, address).ok()?;
+    let end = instructions.first()?.loc.pc.checked_add(offset)?;
+    let pair = instructions.windows(2).find(|pair| pair[1].loc.pc >= end)?;
+    (pair[0].text.starts_with("CALL") && pair[0].loc.line == line).then_some(pair[1].loc.pc)
 }
 
 /// Where the line really starts. The compiler may give a statement's line to a jump that leads to it from one branch

@@ -9,7 +9,14 @@ pub struct DelveDialect(Profile);
 impl DelveDialect {
     pub fn new() -> Self {
         let profile = Profile::extended("Delve").with_filters(&["uncaught"], &["uncaught", "all"]);
-        Self(Profile { marks_parameters: true, traces_calls: true, watches_addresses: true, observes: true, ..profile })
+        Self(Profile {
+            marks_parameters: true,
+            traces_calls: true,
+            watches_addresses: true,
+            observes: true,
+            sees_requests: true,
+            ..profile
+        })
     }
 }
 

@@ -1,11 +1,13 @@
 //! Recognising panics, fatal errors and failed tests from a goroutine's stack.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::Session;
-use super::api::{Frame, Load, PREVIEW, Scope, Variable, kind};
+use super::api::{Frame, Scope};
 use super::breakpoints::Group;
-use super::preview::{inner, preview};
+use super::panics::{MESSAGE, Panic, panic_message};
 use super::running::Stop;
 use crate::error::{Result, bail};
 
@@ -25,17 +27,54 @@ const CRASHES: [(&str, &str, &str); 4] = [
     (PANIC, "panic", "e"),
 ];
 
+/// The runtime turns the values of an unrecovered panic into text here, just before the crash.
+const PRINT_PANICS: &str = "runtime.preprintpanics";
+/// Where net/http logs a panic that it has recovered, and where a handler that has recovered one gives the status.
+const SERVER_LOGS: [&str; 2] = ["net/http.(*Server).logf", "net/http.(*http2serverConn).logf"];
+const WRITE_STATUS: [&str; 2] = ["net/http.(*response).WriteHeader", "net/http.(*http2responseWriter).WriteHeader"];
+pub const RUNNER: &str = "testing.tRunner";
+const MAX_FRAMES: usize = 400;
+pub const MAX_ANCESTORS: usize = 16;
+
+/// One run of one test.
+#[derive(PartialEq, Eq, Hash)]
+pub struct TestId {
+    pub name: String,
+    /// When it started, which tells the runs of `-count` apart.
+    start: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Failures {
+    pub stops: bool,
+    /// A test stops at each of its failures, and not only at the first.
+    stops_at_each: bool,
+    stopped_tests: HashSet<TestId>,
+    /// The goroutines that have stopped at the panic of their test, which is going to end the process.
+    crashing: HashSet<i64>,
+    /// The goroutine of the latest request that stopped, and the offset of the frame in which its panic began.
+    failed_request: Option<(i64, i64)>,
+    /// As it was at [`PRINT_PANICS`], with its goroutine.
+    fatal_panic: Option<(i64, Panic)>,
+}
+
 impl Session<'_> {
     /// Delve has breakpoints of its own at unrecovered panics and fatal errors.
     pub(super) fn set_exception_breakpoints(&mut self, arguments: &Value) -> Result<()> {
         let has = |name: &str| arguments["filters"].as_array().is_some_and(|filters| filters.contains(&name.into()));
-        self.breakpoints.stop_on_failure = has("uncaught");
-        let functions: &[&str] = match (has("uncaught"), has("all")) {
-            (_, true) => &[LOG, FAIL, PANIC],
-            (true, false) => &[LOG, FAIL],
-            (false, false) => &[],
-        };
-        self.plant_ours(Group::Failures, functions)
+        (self.failures.stops, self.failures.stops_at_each) = (has("uncaught"), has("all"));
+        let mut functions = vec![];
+        if has("uncaught") {
+            functions.extend([LOG, FAIL, PRINT_PANICS]);
+        }
+        if has("all") {
+            functions.push(PANIC);
+        }
+        if has("requests") {
+            functions.extend(SERVER_LOGS.into_iter().chain(WRITE_STATUS));
+        }
+        self.plant_ours(Group::Failures, &functions)?;
+        self.watch_for_races(has("uncaught"))
     }
 
     pub(super) fn exception_info(&self) -> Result<Value> {
@@ -45,12 +84,76 @@ impl Session<'_> {
         Ok(json!({"exceptionId": name, "description": message, "breakMode": "unhandled"}))
     }
 
+    /// The goroutine is at one of our breakpoints for failures.
+    pub(super) fn judge_failure(&mut self, goroutine: i64) -> Result<Option<Stop>> {
+        let frames = self.rpc.frames(goroutine, MAX_FRAMES)?;
+        let function = |depth: usize| frames.get(depth).map_or("", |frame| frame.function.name.as_str());
+        match function(0) {
+            PRINT_PANICS => {
+                self.failures.fatal_panic = self.latest_panic(goroutine, &frames).map(|panic| (goroutine, panic));
+                Ok(None)
+            }
+            PANIC => Ok(self.failure(goroutine)?.map(|stop| with_causes(stop, self.latest_panic(goroutine, &frames)))),
+            FAIL if function(1).starts_with(RUNNER) => Ok(self.judge_test_panic(goroutine, &frames)),
+            LOG | FAIL => {
+                let Some(stop) = self.failure(goroutine)? else { return Ok(None) };
+                let is_news = self.is_news(self.test_in(Scope::top(goroutine), "c"));
+                // A library such as testify logs the failure, and then ends the test.
+                let has_message = function(0) == LOG;
+                let has_failed = || self.rpc.texts(Scope::top(goroutine), ["(c).failed"]) == [Some("true".into())];
+                Ok((is_news && (has_message || !has_failed())).then_some(stop))
+            }
+            top if SERVER_LOGS.contains(&top) && function(2) != PANIC => Ok(None),
+            _ => Ok(self.judge_request(goroutine, &frames)),
+        }
+    }
+
+    /// The goroutine is at an unrecovered panic or a fatal error.
+    pub(super) fn judge_crash(&mut self, goroutine: i64) -> Result<Option<Stop>> {
+        if self.failures.crashing.remove(&goroutine) {
+            return Ok(None);
+        }
+        let panic = self.failures.fatal_panic.take_if(|(own, _)| *own == goroutine).map(|(_, panic)| panic);
+        Ok(self.failure(goroutine)?.map(|stop| with_causes(stop, panic)))
+    }
+
+    /// Whether a failure of this test is to stop the program.
+    pub(super) fn is_news(&mut self, test: Option<TestId>) -> bool {
+        self.failures.stops_at_each || test.is_none_or(|test| self.failures.stopped_tests.insert(test))
+    }
+
+    /// The runner has caught a test's panic, and is about to start it again. Functions can be called here, as they
+    /// cannot at the crash. But only there does the runtime give the message of every value.
+    fn judge_test_panic(&mut self, goroutine: i64, frames: &[Frame]) -> Option<Stop> {
+        let panic = self.latest_panic(goroutine, frames).filter(|panic| panic.is_exact)?;
+        let test = self.test_in(Scope::top(goroutine), "c");
+        self.failures.crashing.insert(goroutine).then(|| stop_at_panic(goroutine, panic, test))
+    }
+
+    /// The frames of a panic stay on the stack until the deferred function that recovers it has returned.
+    fn judge_request(&mut self, goroutine: i64, frames: &[Frame]) -> Option<Stop> {
+        let mut starts = frames.iter().filter(|frame| frame.function.name == PANIC);
+        let request = (goroutine, starts.clone().next_back()?.offset);
+        let is_log = SERVER_LOGS.contains(&frames.first()?.function.name.as_str());
+        if !is_log {
+            let [status] = self.rpc.texts(Scope::top(goroutine), ["code"]);
+            status?.parse::<u16>().ok().filter(|status| *status >= 500)?;
+        }
+        // A handler may give the status, and still let the panic go on to the server.
+        let is_same = self.failures.failed_request.replace(request) == Some(request);
+        if is_same && (is_log || starts.nth(1).is_some()) {
+            return None;
+        }
+        let panic = self.latest_panic(goroutine, frames)?;
+        Some(Stop { hidden_frames: panic.start, ..stop_at_panic(goroutine, panic, None) })
+    }
+
     /// The stop for the failure that the goroutine is in, if it is in one.
     pub(super) fn failure(&self, goroutine: i64) -> Result<Option<Stop>> {
         let frames = self.rpc.frames(goroutine, 40)?;
         let text = |frame, expression| {
             let scope = Scope { goroutine: if goroutine == 0 { -1 } else { goroutine }, frame };
-            match self.rpc.eval(scope, expression, Load { max_string_len: 16 << 10, ..PREVIEW }) {
+            match self.rpc.eval(scope, expression, MESSAGE) {
                 Ok(value) => panic_message(&value),
                 Err(failure) => format!("(the message cannot be read: {failure})"),
             }
@@ -69,42 +172,48 @@ impl Session<'_> {
         let Some((name, message)) = exception else { return Ok(None) };
         // The scheduler itself finds a deadlock, outside any goroutine.
         let goroutine = if goroutine == 0 { self.goroutine_in_user_code(0)? } else { goroutine };
-        let test = self.failed_test(goroutine, &frames);
-        Ok(Some(Stop { exception: Some((name.to_owned(), message)), test, ..Stop::new("exception", goroutine) }))
+        let test = match frames.first().map(|frame| frame.function.name.as_str()) {
+            Some(LOG | FAIL) => self.test_in(Scope::top(goroutine), "c"),
+            Some(PANIC) => None,
+            _ => self.test_around(goroutine),
+        };
+        Ok(Some(Stop::at_exception(goroutine, name, &message, test.as_ref())))
     }
 
-    /// The runner catches a test's panic and starts it again, so its frames are near the top of a crashed test's stack.
-    fn failed_test(&self, goroutine: i64, frames: &[Frame]) -> Option<String> {
-        let name = |frame, expression| {
-            let [name] = self.rpc.texts(Scope { goroutine, frame }, [expression]);
-            name.filter(|name| !name.is_empty())
-        };
-        match frames.first()?.function.name.as_str() {
-            LOG | FAIL => name(0, "(c).name"),
-            PANIC => None,
-            _ => {
-                let is_runner = |depth: &usize| frames[*depth].function.name.starts_with("testing.tRunner");
-                (0..frames.len()).filter(is_runner).find_map(|depth| name(depth, "(t).name"))
+    /// The test that a variable of the testing package points to.
+    fn test_in(&self, scope: Scope, variable: &str) -> Option<TestId> {
+        let [name, start] = ["name", "start.now.ext"].map(|field| format!("({variable}).{field}"));
+        let [name, start] = self.rpc.texts(scope, [&name, &start]);
+        Some(TestId { name: name.filter(|name| !name.is_empty())?, start })
+    }
+
+    /// The test that the goroutine runs, or that has started it.
+    pub(super) fn test_around(&self, mut goroutine: i64) -> Option<TestId> {
+        for _ in 0..MAX_ANCESTORS {
+            let frames = self.rpc.frames(goroutine, MAX_FRAMES).ok()?;
+            let mut runners = (0..frames.len()).filter(|depth| frames[*depth].function.name.starts_with(RUNNER));
+            if let Some(test) = runners.find_map(|frame| self.test_in(Scope { goroutine, frame }, "t")) {
+                return Some(test);
             }
+            goroutine = self.starter_of(goroutine)?;
         }
+        None
+    }
+
+    pub(super) fn starter_of(&self, goroutine: i64) -> Option<i64> {
+        let [starter] = self.rpc.texts(Scope::top(goroutine), ["runtime.curg.parentGoid"]);
+        starter?.parse().ok().filter(|id| *id > 0)
     }
 }
 
-/// The text of a string or of one of the standard library's plain errors. Calling `Error` would run the program.
-pub fn panic_message(value: &Variable) -> String {
-    let held = inner(value);
-    let field = |name| held.children.iter().find(|field| field.name == name).map(|field| field.value.as_str());
-    let text = match held.type_name.as_str() {
-        _ if held.kind == kind::STRING => Some(held.value.trim_end().to_owned()),
-        "errors.errorString" => field("s").map(str::to_owned),
-        "fmt.wrapError" | "fmt.wrapErrors" => field("msg").map(str::to_owned),
-        "runtime.boundsError" if field("code").is_some_and(|code| code == "0" || code.ends_with("(0)")) => {
-            let (index, length) = (field("x").unwrap_or_default(), field("y").unwrap_or_default());
-            Some(format!("runtime error: index out of range [{index}] with length {length}"))
-        }
-        _ => None,
-    };
-    text.unwrap_or_else(|| preview(value))
+fn stop_at_panic(goroutine: i64, panic: Panic, test: Option<TestId>) -> Stop {
+    let stop = Stop::at_exception(goroutine, "panic", &panic.related.exception.message, test.as_ref());
+    with_causes(stop, Some(panic))
+}
+
+fn with_causes(stop: Stop, panic: Option<Panic>) -> Stop {
+    let related = panic.map(|panic| panic.related).unwrap_or_default();
+    Stop { cause: related.cause, members: related.members, ..stop }
 }
 
 /// The method of `testing.T` through which the test reached the innermost frame.
@@ -113,6 +222,6 @@ fn called_by_test(frames: &[Frame]) -> Option<&str> {
         frames.iter().map_while(|frame| frame.function.name.strip_prefix("testing.(*common).")).collect();
     // A subtest's failure is passed up to its parents, and the runner fails a test that panics.
     let passed_up = methods.starts_with(&["Fail", "Fail"]);
-    let by_runner = frames.get(methods.len())?.function.name.starts_with("testing.tRunner");
+    let by_runner = frames.get(methods.len())?.function.name.starts_with(RUNNER);
     methods.last().copied().filter(|_| !passed_up && !by_runner)
 }

@@ -40,7 +40,16 @@ impl Session<'_> {
                 Group::Functions => "function breakpoint",
                 Group::Watches => "data breakpoint",
                 Group::Failures => {
-                    stop = self.failure(goroutine)?.or(stop);
+                    stop = self.judge_failure(goroutine)?.or(stop);
+                    continue;
+                }
+                Group::RaceReports => {
+                    stop = self.read_race_report(goroutine)?.or(stop);
+                    continue;
+                }
+                Group::Race(racer) if racer != goroutine => continue,
+                Group::Race(_) => {
+                    stop = self.stop_at_race(goroutine)?.or(stop);
                     continue;
                 }
                 Group::Forks => {

@@ -8,7 +8,7 @@ use super::Session;
 use super::api::{Frame, Goroutine, Load, PREVIEW, Scope, Variable, WAITING, flag, kind};
 use super::content::Content;
 use super::names::split_assignment;
-use super::preview::{inner, preview, tuple};
+use super::preview::{inner, preview};
 use crate::dap::extension::RETURNING;
 use crate::error::{Result, bail, error};
 
@@ -195,8 +195,8 @@ impl Session<'_> {
 
     pub(super) fn evaluate(&mut self, arguments: &Value) -> Result<Value> {
         let scope = self.handles.scope(&arguments["frameId"])?;
-        let mut expression = arguments["expression"].as_str().unwrap_or_default();
-        expression = expression.strip_prefix("call ").unwrap_or(expression);
+        let typed = arguments["expression"].as_str().unwrap_or_default();
+        let mut expression = &*self.bracket_receivers(scope, typed.strip_prefix("call ").unwrap_or(typed));
         self.correct_names_in(scope, expression)?;
         if let Some((target, value)) = split_assignment(expression) {
             match self.rpc.set(scope, target, value) {
@@ -223,19 +223,6 @@ impl Session<'_> {
                 bail!("{failure}. If it is a method, the linker has left it out because the program never calls it.")
             }
             Err(failure) => Err(failure),
-        }
-    }
-
-    fn call_in(&mut self, scope: Scope, expression: &str) -> Result<Variable> {
-        if scope.frame > 0 {
-            bail!(
-                "Delve calls functions and makes strings only in a goroutine's innermost frame. Read fields instead."
-            );
-        }
-        let results = self.call(scope.goroutine, expression)?;
-        match results.iter().find(|result| result.name == "~panic") {
-            Some(panic) => bail!("The call panicked: {}", preview(panic)),
-            None => Ok(tuple(results)),
         }
     }
 }

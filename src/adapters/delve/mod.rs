@@ -11,6 +11,7 @@
 mod alarm;
 mod api;
 mod breakpoints;
+mod calling;
 mod children;
 mod code;
 mod content;
@@ -22,7 +23,9 @@ mod locals;
 mod memory;
 mod names;
 mod observe;
+mod panics;
 mod preview;
+mod races;
 mod results;
 mod rpc;
 mod running;
@@ -50,8 +53,10 @@ use api::State;
 use breakpoints::Breakpoints;
 use children::Children;
 pub use dialect::DelveDialect;
+use failures::Failures;
 use inspect::Handles;
 use observe::Observer;
+use races::Races;
 use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
@@ -81,6 +86,8 @@ struct Session<'a> {
     breakpoints: Breakpoints,
     handles: Handles,
     alarm: Alarm,
+    failures: Failures,
+    races: Races,
     observer: Observer,
     /// The id of the command that is running the program.
     running: Option<u64>,
@@ -116,8 +123,7 @@ impl<'a> Session<'a> {
         if state.running {
             state = rpc.get("Command", json!({"name": "halt"}), "State")?;
         }
-        // A process behind a port may be on another machine, and a core file has none.
-        if !matches!(settings.origin, Origin::Port { .. } | Origin::Core { .. }) {
+        if settings.is_local() {
             let program = os::executable_of(state.pid).unwrap_or_default();
             let name = program.file_name().unwrap_or_default().to_string_lossy();
             client.event("process", json!({"name": name, "systemProcessId": state.pid, "isLocalProcess": true}));
@@ -136,6 +142,8 @@ impl<'a> Session<'a> {
             breakpoints: Breakpoints::default(),
             handles: Handles::default(),
             alarm,
+            failures: Failures::default(),
+            races: Races::default(),
             observer: Observer::default(),
             running: None,
             stepping: None,

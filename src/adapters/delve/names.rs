@@ -1,5 +1,7 @@
 //! How Go's compiler names functions, and the little of Go's syntax that the bridge reads.
 
+use std::ops::Range;
+
 /// `example.com/shop.(*Cart[int]).Total` becomes `example.com/shop.(*Cart).Total`.
 pub fn without_type_arguments(function: &str) -> String {
     match (function.split_once('['), function.rsplit_once(']')) {
@@ -168,6 +170,25 @@ pub fn declaration_end(source: &str, line: i64, name: &str) -> Option<i64> {
     None
 }
 
+pub fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Where the expression has names that are no field or method of something else.
+pub fn free_names(expression: &str) -> Vec<Range<usize>> {
+    let code = code_only(expression);
+    let mut names = vec![];
+    let mut start = 0;
+    for piece in code.split_inclusive(|character| !is_in_name(character)) {
+        let word = piece.trim_end_matches(|character| !is_in_name(character));
+        if word.starts_with(|first: char| !first.is_numeric()) && !code[..start].trim_end().ends_with('.') {
+            names.push(start..start + word.len());
+        }
+        start += piece.len();
+    }
+    names
+}
+
 /// Splits `a.b = c`. Go has no other use for a lone `=` in an expression.
 pub fn split_assignment(expression: &str) -> Option<(&str, &str)> {
     let at = code_only(expression).find('=')?;
@@ -188,6 +209,13 @@ mod tests {
         for other in ["a == b", "a <= b", "f(`=`)", "a /* = */"] {
             assert_eq!(split_assignment(other), None, "{other}");
         }
+    }
+
+    #[test]
+    fn fields_and_literals_are_not_free_names() {
+        let expression = r#"größe.Add(n_1, "a b", 0x1f, p. q)"#;
+        let names: Vec<_> = free_names(expression).into_iter().map(|range| &expression[range]).collect();
+        assert_eq!(names, ["größe", "n_1", "p"]);
     }
 
     #[test]

@@ -1,17 +1,16 @@
 //! Running, stepping and halting the program, and deciding what each of Delve's stops means.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::api::{Frame, PREVIEW, Scope, State, Variable};
 use super::breakpoints::{Group, Mark};
 use super::code::Code;
-use super::failures::{PANIC, TEST_FAILURE};
+use super::failures::{PANIC, TEST_FAILURE, TestId};
 use super::inspect::Handles;
-use super::{Origin, Session, rpc};
-use crate::dap::extension::Exception;
-use crate::error::{Result, bail, error};
+use super::races::DATA_RACE;
+use super::{Session, rpc};
+use crate::dap::extension::{Exception, Related};
+use crate::error::{Result, error};
 use crate::os;
 
 /// The ids of Delve's own breakpoints.
@@ -20,7 +19,6 @@ const FATAL_ERROR: i64 = -2;
 const IN_SOURCE: i64 = -3;
 
 const MAX_UNWOUND_FRAMES: usize = 1000;
-const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Stop {
@@ -30,17 +28,25 @@ pub struct Stop {
     pub hit: Vec<i64>,
     /// The type and the message.
     pub exception: Option<(String, String)>,
+    pub cause: Option<Box<Related>>,
+    pub members: Vec<Related>,
     /// The name of the test that the exception fails.
     pub test: Option<String>,
     /// The results of the call that a step has just left.
     pub returned: Vec<Variable>,
-    /// In a trace: the frames above the followed one, which a panic is leaving with it.
+    /// In a trace, the frames above the followed one, which a panic is leaving with it. At a failed request, those that
+    /// have recovered its panic.
     pub hidden_frames: usize,
 }
 
 impl Stop {
     pub fn new(reason: &'static str, goroutine: i64) -> Self {
         Self { reason, goroutine, ..Self::default() }
+    }
+
+    pub fn at_exception(goroutine: i64, type_name: &str, message: &str, test: Option<&TestId>) -> Self {
+        let exception = Some((type_name.to_owned(), message.to_owned()));
+        Self { exception, test: test.map(|test| test.name.clone()), ..Self::new("exception", goroutine) }
     }
 
     pub fn exception(&self) -> Option<Exception> {
@@ -66,6 +72,13 @@ pub struct Stepping {
 impl Session<'_> {
     pub(super) fn begin(&mut self) -> Result<()> {
         self.watch_for_children()?;
+        if self.settings.is_gated() && self.rpc.locate("main.main").is_ok_and(|main| main.function.optimized) {
+            let program = os::executable_of(self.pid).unwrap_or_default();
+            self.client.warn(&format!(
+                "{} is optimised, so some lines and variables are missing. Build it with -gcflags='all=-N -l'.",
+                program.display()
+            ));
+        }
         if self.settings.is_core() {
             let goroutines = self.goroutines()?;
             let crash = goroutines.iter().find_map(|goroutine| self.failure(goroutine.id).ok()?);
@@ -109,7 +122,7 @@ impl Session<'_> {
         // After a crash there is no next line, only the end. A panic that has only begun may yet be recovered.
         let failure = self.stop.as_ref().and_then(|stop| stop.exception.as_ref());
         let is_at_panic = frames.first().is_some_and(|top| top.function.name == PANIC);
-        if failure.is_some_and(|(name, _)| name != TEST_FAILURE) && !is_at_panic {
+        if failure.is_some_and(|(name, _)| name != TEST_FAILURE && name != DATA_RACE) && !is_at_panic {
             return Ok(());
         }
         let kind = match request {
@@ -145,8 +158,12 @@ impl Session<'_> {
         }
         if self.is_about_to_exec {
             self.flush()?;
-            self.client.warn(&format!("Process {} called syscall.Exec, and is no longer being debugged.", self.pid));
-            self.report_blind("A process called syscall.Exec, and the new program ran unseen.");
+            // At the gate, the new program gets a debugger of its own.
+            if !self.settings.is_gated() {
+                self.client
+                    .warn(&format!("Process {} called syscall.Exec, and is no longer being debugged.", self.pid));
+                self.report_blind("A process called syscall.Exec, and the new program ran unseen.");
+            }
             self.give_up();
             return Ok(());
         }
@@ -191,6 +208,8 @@ impl Session<'_> {
             "writeLine": (stop.reason == "data breakpoint").then(|| self.writing_line(stop.goroutine)),
             "allThreadsStopped": true,
             "mcpTest": stop.test,
+            "mcpCause": stop.cause,
+            "mcpMembers": stop.members,
         });
         self.announce_running_tests();
         self.client.event("stopped", body);
@@ -206,12 +225,11 @@ impl Session<'_> {
     /// Delve could not run the program, which is therefore halted. Saying so beats a wait that never ends.
     pub(super) fn report_fault(&mut self, words: &str) {
         // It was killed while it was halted. Its parent learns of that only once Delve has gone.
-        if words.contains("no such process") && self.settings.origin == Origin::Held {
+        if words.contains("no such process") && self.settings.is_awaited() {
             return self.give_up();
         }
         let goroutine = self.stepping.take().map_or(1, |step| step.goroutine);
-        let exception = Some(("Delve error".to_owned(), words.to_owned()));
-        self.report(Stop { exception, ..Stop::new("exception", goroutine) });
+        self.report(Stop::at_exception(goroutine, "Delve error", words, None));
     }
 
     /// Ends this target, and leaves the process to itself.
@@ -254,7 +272,7 @@ impl Session<'_> {
     }
 
     /// `None` once the program has ended.
-    fn state_after(&mut self, reply: Value) -> Result<Option<State>> {
+    pub(super) fn state_after(&mut self, reply: Value) -> Result<Option<State>> {
         let state = match rpc::read::<State>(reply, "State") {
             Ok(state) => state,
             Err(failure) => match failure.to_string().split_once("has exited with status ") {
@@ -274,13 +292,13 @@ impl Session<'_> {
         self.exited = true;
         // If Delve fails to pass a signal on to a dying process, it reports the exit without waiting for every thread.
         // The process's parent cannot collect it until its tracer has, or has gone. Delve exits when we hang up.
-        if self.settings.origin == Origin::Held {
+        if self.settings.is_awaited() {
             self.rpc.hang_up();
         }
         self.end_failed_tests();
         let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
         self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
-        self.client.event("terminated", json!({}));
+        self.client.event("terminated", json!({"mcpDismiss": self.settings.is_gated()}));
         Ok(None)
     }
 
@@ -299,7 +317,7 @@ impl Session<'_> {
                 _ => self.pass_probes(site, goroutine)?,
             }
             let stop = match site {
-                UNRECOVERED_PANIC | FATAL_ERROR if self.breakpoints.stop_on_failure => self.failure(goroutine)?,
+                UNRECOVERED_PANIC | FATAL_ERROR if self.failures.stops => self.judge_crash(goroutine)?,
                 IN_SOURCE => Some(Stop::new("breakpoint", goroutine)),
                 _ => self.judge_hit(site, goroutine)?,
             };
@@ -344,27 +362,5 @@ impl Session<'_> {
         top.line < origin.line
             && (origin.pc..=origin.pc + MAX_CALL_BYTES).contains(&top.pc)
             && Code::read(&self.rpc, origin.pc).is_ok_and(|code| code.defer_runs.contains(&origin.pc))
-    }
-
-    /// Evaluates an expression that calls functions. All goroutines run meanwhile, and pass any breakpoint.
-    pub(super) fn call(&mut self, goroutine: i64, expression: &str) -> Result<Vec<Variable>> {
-        let mut command = json!({"name": "call", "expr": expression, "goroutineID": goroutine});
-        let start = std::time::Instant::now();
-        loop {
-            self.postpone_alarm();
-            command["ReturnInfoLoadConfig"] = json!(PREVIEW);
-            let id = self.rpc.send("Command", command)?;
-            let Some(reply) = self.rpc.reply(id, CALL_TIMEOUT.saturating_sub(start.elapsed()))? else {
-                self.rpc.call("Command", json!({"name": "halt"}))?;
-                self.rpc.wait(id)?;
-                bail!("The call has run for {CALL_TIMEOUT:?} and is still on the stack. Restart to be rid of it.");
-            };
-            let Some(state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
-            if let Some(mut thread) = state.threads.into_iter().find(|thread| thread.call_returned) {
-                thread.returned.iter_mut().for_each(|result| self.rpc.complete(result));
-                return Ok(thread.returned);
-            }
-            command = json!({"name": "continue"});
-        }
     }
 }

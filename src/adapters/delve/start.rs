@@ -21,6 +21,12 @@ const STARTS_WITHIN: Duration = Duration::from_secs(30);
 pub enum Origin {
     /// Each request names a process that waits at its first instruction: the program, then its children.
     Held,
+    /// A process that waits at the spawn gate, where its children will wait too.
+    Gated {
+        pid: u32,
+        /// Its parent runs the same binary, as a test does that needs a helper process.
+        is_helper: bool,
+    },
     /// The plan has Delve start the program.
     Hosted,
     Process(u32),
@@ -44,6 +50,8 @@ pub struct Settings {
     pub shim_executable: Option<PathBuf>,
     /// Whether a child's file is a Go binary that Delve can read.
     pub is_debuggable: fn(&Path) -> bool,
+    /// How far the first symbol of a binary lies past the second.
+    pub symbol_offset: fn(&Path, &str, &str) -> Option<u64>,
     /// The program, if it was built with counters for coverage.
     pub binary_with_counters: Option<PathBuf>,
     pub stop_on_entry: bool,
@@ -55,6 +63,20 @@ pub struct Settings {
 impl Settings {
     pub(super) fn is_core(&self) -> bool {
         matches!(self.origin, Origin::Core { .. })
+    }
+
+    /// A process behind a port may be on another machine, and a core file has none.
+    pub(super) fn is_local(&self) -> bool {
+        !matches!(self.origin, Origin::Port { .. } | Origin::Core { .. })
+    }
+
+    pub(super) fn is_gated(&self) -> bool {
+        matches!(self.origin, Origin::Gated { .. })
+    }
+
+    /// Whether the process's parent is one of the run's, and waits for it.
+    pub(super) fn is_awaited(&self) -> bool {
+        self.origin == Origin::Held || self.is_gated()
     }
 }
 
@@ -95,7 +117,7 @@ impl Delve {
     /// Has the core start a Delve, unless one is there already. Gives its process id.
     fn spawn(&self, client: &Client, held_pid: Option<u32>) -> Result<Option<u32>> {
         let command = match (&self.settings.origin, held_pid) {
-            (Origin::Held, Some(pid)) | (&Origin::Process(pid), _) => {
+            (Origin::Held | Origin::Gated { .. }, Some(pid)) | (&Origin::Process(pid), _) => {
                 self.command("attach", held_pid).arg(pid.to_string())
             }
             (Origin::Core { core, program }, _) => self.command("core", held_pid).arg(program).arg(core),
@@ -138,7 +160,7 @@ impl Delve {
         let binary = "a Go binary with debug information: build with `go build -gcflags='all=-N -l'`, without -s or -w";
         match self.settings.origin {
             Origin::Port { .. } => "The port must be that of `dlv --headless`, not of `dlv dap`.".into(),
-            Origin::Process(_) | Origin::Held => format!(
+            Origin::Process(_) | Origin::Held | Origin::Gated { .. } => format!(
                 "It needs leave to trace the process (no other debugger on it; the same user and \
                  kernel.yama.ptrace_scope=0, or SYS_PTRACE), and {binary}."
             ),
@@ -155,6 +177,11 @@ impl Delve {
     }
 
     fn open<'a>(&'a self, client: &'a Client, arguments: &Value) -> Result<Session<'a>> {
+        if let Origin::Gated { pid, is_helper } = self.settings.origin {
+            // The process may have had a Delve before its last `exec`.
+            let _ = std::fs::remove_file(self.socket(Some(pid)));
+            return Session::open(self, self.connect(client, Some(pid))?, client, is_helper);
+        }
         let held_pid = arguments["processId"].as_u64().map(|pid| pid as u32);
         let is_child = arguments["child"] == true;
         let rpc = match held_pid {
@@ -187,7 +214,7 @@ impl Delve {
                     "supportsDataBreakpoints": true,
                     "supportsExceptionInfoRequest": true,
                     "supportsClipboardContext": true,
-                    "exceptionBreakpointFilters": [{"filter": "uncaught"}, {"filter": "all"}],
+                    "exceptionBreakpointFilters": [{"filter": "uncaught"}, {"filter": "all"}, {"filter": "requests"}],
                 })),
                 "launch" | "attach" => match self.open(client, &request.arguments) {
                     Ok(session) => {

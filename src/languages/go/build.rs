@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{GET_GO, is_named};
+use super::{GET_GO, is_named, join};
 use crate::error::{Result, bail, error};
-use crate::languages::{Common, Finished, Launch, Program};
+use crate::languages::{Finished, Launch, Program};
 use crate::os::{self, Command};
 
 /// The flags of `go build` that take a value.
@@ -25,6 +25,8 @@ const BUILD_SWITCHES: &str = "a asan buildvcs linkshared modcacherw msan race wo
 pub enum Progress {
     Run(Command),
     Built(Built),
+    /// The tests of several packages, which this command of the go tool builds and runs.
+    Packages(Command),
 }
 
 pub struct Built {
@@ -37,9 +39,6 @@ pub struct Built {
     /// It counts how often each block of the user's code runs.
     pub has_counters: bool,
 }
-
-/// A folder and its import path.
-type Package<'a> = (&'a Path, &'a str);
 
 #[derive(Debug, Default)]
 struct Job {
@@ -72,12 +71,13 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
         Program::Script { path, args } => return prebuilt(&path.to_string_lossy(), args, launch),
     };
     job.test |= common.options.get("mode").is_some_and(|mode| mode == "test");
-    match common.options.get("buildFlags") {
-        Some(Value::String(flags)) => job.flags.extend(flags.split_whitespace().map(str::to_owned)),
-        Some(Value::Array(flags)) => job.flags.extend(flags.iter().filter_map(Value::as_str).map(str::to_owned)),
+    let build_flags: Vec<String> = match common.options.get("buildFlags") {
+        Some(Value::String(flags)) => flags.split_whitespace().map(str::to_owned).collect(),
+        Some(Value::Array(flags)) => flags.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
         Some(_) => bail!("buildFlags must be a string or a list of strings."),
-        None => {}
-    }
+        None => vec![],
+    };
+    job.flags.extend(build_flags.clone());
 
     let go = os::find_program(go, &common.cwd, env).ok_or_else(|| error!("Cannot find {go}. {GET_GO}"))?;
     let folder = fs::canonicalize(&job.folder).map_err(|cause| error!("{}: {cause}", job.folder.display()))?;
@@ -86,21 +86,21 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
         let flags = job.flags.iter().filter(|flag| !flag.starts_with("-vet"));
         Ok(Progress::Run(tool().arg("list").args(options).args(flags).args(&job.targets)))
     };
-    let mut warnings: Vec<String> =
+    let warnings: Vec<String> =
         job.dropped.iter().map(|flag| format!("-{flag} does not work under a debugger, and was left out.")).collect();
     let mut done = done.iter();
     if job.test {
         let Some(listed) = done.next() else {
-            return list(&job, &["-f", "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}} {{.ImportPath}}{{end}}"]);
+            return list(&job, &["-f", "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}"]);
         };
-        let packages = succeeded(listed)?.lines().filter_map(|line| line.rsplit_once(' '));
-        let mut packages = job.narrow(packages.map(|(folder, path)| (Path::new(folder), path)).collect(), common);
-        if packages.len() > 1 && common.observe.is_some() {
-            let Some(tested) = done.next() else {
-                let paths = packages.iter().map(|(_, path)| path);
-                return Ok(Progress::Run(tool().arg("test").args(&job.flags).args(paths).arg("-args").args(&job.args)));
-            };
-            warnings.push(keep_failing_package(&mut packages, tested)?);
+        let packages = job.narrow(succeeded(listed)?.lines().map(Path::new).collect(), launch);
+        if let Program::Command(words) = program
+            && packages.len() > 1
+            && join::is_possible(launch)
+        {
+            let verb = words.iter().position(|word| word == "test").unwrap_or_default();
+            let tool = Command::new(&go).args(&words[1..=verb]).args(&build_flags).args(&words[verb + 1..]);
+            return Ok(Progress::Packages(tool.cwd(&common.cwd).envs(env).env("GOPROXY", "off")));
         }
         // A test runs in its package's folder.
         cwd = job.only_package(&packages)?;
@@ -155,25 +155,6 @@ fn own_packages(listed: &str) -> String {
         .filter(|path| !path.contains(' ') && !path.ends_with(".test"))
         .collect::<Vec<_>>()
         .join(",")
-}
-
-/// Keeps the first package that failed in a plain run of them all, or else the first. Gives the warning that says so.
-fn keep_failing_package(packages: &mut Vec<Package<'_>>, tested: &Finished) -> Result<String> {
-    let has_failed = |path: &str| tested.stdout.lines().any(|line| line.split_whitespace().take(2).eq(["FAIL", path]));
-    let count = packages.len();
-    let failed: Vec<&str> = packages.iter().map(|(_, path)| *path).filter(|path| has_failed(path)).take(20).collect();
-    let outcome = match failed.first() {
-        Some(first) => {
-            packages.retain(|(_, path)| path == first);
-            format!("These failed: {}", failed.join(", "))
-        }
-        None => succeeded(tested).map(|_| "All passed".to_owned())?,
-    };
-    packages.truncate(1);
-    let kept = packages.first().map_or("", |(_, path)| path);
-    Ok(format!(
-        "The tests of {count} packages first ran without the debugger. {outcome}. This reply is about {kept} alone."
-    ))
 }
 
 fn prebuilt(name: &str, args: &[String], launch: &Launch) -> Result<Progress> {
@@ -264,8 +245,10 @@ impl Job {
         Ok(job)
     }
 
-    /// One binary holds one package's tests. Of several, a test's name or else the breakpoints may single one out.
-    fn narrow<'a>(&self, mut packages: Vec<Package<'a>>, common: &Common) -> Vec<Package<'a>> {
+    /// Of several packages' folders, a test's name may single one out. Where only one can be debugged, so may the
+    /// breakpoints.
+    fn narrow<'a>(&self, mut packages: Vec<&'a Path>, launch: &Launch) -> Vec<&'a Path> {
+        let common = &launch.common;
         let pattern = self.args.iter().rev().find_map(|arg| arg.strip_prefix("-test.run="));
         let observed = common.observe.as_ref().and_then(|observe| observe.test.as_deref());
         let has_test = |folder: &Path, pattern: Option<&str>| {
@@ -275,25 +258,25 @@ impl Job {
         };
         let has_breakpoint = |folder: &Path| {
             let mut files = common.breakpoint_files.iter().flat_map(fs::canonicalize);
-            files.any(|file| file.parent() == Some(folder))
+            !join::is_possible(launch) && files.any(|file| file.parent() == Some(folder))
         };
         let is_run = |folder: &Path| has_test(folder, pattern);
         let is_observed = |folder: &Path| has_test(folder, observed);
         for test in [&is_run as &dyn Fn(&Path) -> bool, &is_observed, &has_breakpoint] {
-            if packages.len() > 1 && packages.iter().any(|(folder, _)| test(folder)) {
-                packages.retain(|(folder, _)| test(folder));
+            if packages.len() > 1 && packages.iter().any(|folder| test(folder)) {
+                packages.retain(|folder| test(folder));
             }
         }
         packages
     }
 
-    fn only_package(&self, packages: &[Package<'_>]) -> Result<PathBuf> {
+    fn only_package(&self, packages: &[&Path]) -> Result<PathBuf> {
         match packages {
             [] => bail!("There are no test files in {:?}. Name a package that has some.", self.targets.join(" ")),
-            [(only, _)] => Ok(only.to_path_buf()),
+            [only] => Ok(only.to_path_buf()),
             _ => {
-                let names: Vec<_> = packages.iter().take(20).map(|(folder, _)| folder.to_string_lossy()).collect();
-                bail!("Only one package's tests can be debugged at a time. Name one of: {}", names.join(", "))
+                let names: Vec<_> = packages.iter().take(20).map(|folder| folder.to_string_lossy()).collect();
+                bail!("Only one package's tests can be debugged at a time here. Name one of: {}", names.join(", "))
             }
         }
     }

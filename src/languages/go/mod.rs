@@ -1,23 +1,28 @@
 //! Go, under Delve.
 
+mod binary;
 mod build;
+mod join;
 
 use std::env;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::native::{Binary, DebugInfo};
-use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
+use super::{
+    About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Sighting, Step, Transport,
+};
 use crate::adapters::delve::{Delve, DelveDialect, Origin, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, error};
 use crate::os::{self, Command, PathMap};
+use binary::{is_debuggable, is_go_binary, symbol_offset};
 use build::Progress;
 
 const GET_GO: &str = "Install Go from https://go.dev/dl and put it on PATH.";
+/// The options of a launch.
+const OPTIONS: [&str; 3] = ["mode", "buildFlags", "substitutePath"];
 
 pub struct Go;
 
@@ -65,6 +70,7 @@ impl Language for Go {
         let dlv = find_delve(common.executable.as_deref(), &common.cwd, &launch.env)?;
         let built = match build::advance(launch, done)? {
             Progress::Run(command) => return Ok(Step::Run(command)),
+            Progress::Packages(go) => return Ok(join::under_go_tool(dlv, common, go)?.into()),
             Progress::Built(built) => built,
         };
         // Attaching to a held program spares the 200 ms that Delve often sleeps after it starts one. Delve's words
@@ -79,10 +85,19 @@ impl Language for Go {
             (Role::Host, delve.hosting_command(&built.binary))
         };
         let command = command.args(&built.args).cwd(&built.cwd).env("PWD", &built.cwd).envs(&launch.env);
-        let mut plan = plan(delve, common, "launch", &["mode", "buildFlags", "substitutePath"])?.with(role, command);
+        let mut plan = plan(delve, common, "launch", &OPTIONS)?.with(role, command);
         plan.warnings.extend(built.warnings);
         plan.runtime = Some(built.runtime.display().to_string());
         Ok(plan.into())
+    }
+
+    fn join(&self, launch: &Launch, sighting: &Sighting, _done: &[Finished]) -> Result<Step> {
+        let dlv = find_delve(None, &launch.common.cwd, &launch.env)?;
+        Ok(join::as_guest(dlv, launch, sighting)?.into())
+    }
+
+    fn can_join(&self) -> bool {
+        true
     }
 
     fn attach(&self, attach: &Attach, _done: &[Finished]) -> Result<Step> {
@@ -108,6 +123,7 @@ fn settings(dlv: PathBuf, origin: Origin, common: &Common, source_paths: &[PathB
         scratch: common.scratch.clone(),
         shim_executable: common.stand_in.clone(),
         is_debuggable,
+        symbol_offset,
         binary_with_counters: None,
         stop_on_entry: common.stop_on_entry,
         just_my_code: common.just_my_code,
@@ -162,20 +178,4 @@ fn find_delve(executable: Option<&str>, cwd: &Path, env: &[(String, String)]) ->
 
 fn is_named(path: &str, name: &str) -> bool {
     os::file_name(path) == name
-}
-
-fn is_debuggable(path: &Path) -> bool {
-    Binary::read(path).is_ok_and(|binary| binary.is_go && binary.debug_info == DebugInfo::Inside)
-}
-
-/// A PE file has no section of Go's own. Its code starts with the build ID, unless that was left empty.
-fn is_go_binary(path: &Path) -> bool {
-    const BUILD_ID: &[u8] = b"\xff Go build ID: \"";
-    let Ok(binary) = Binary::read(path) else { return false };
-    if binary.is_native() {
-        return binary.is_go;
-    }
-    let mut head = vec![];
-    let read = os::open_regular(path).and_then(|file| file.take(32 << 10).read_to_end(&mut head));
-    read.is_ok() && head.windows(BUILD_ID.len()).any(|window| window == BUILD_ID)
 }

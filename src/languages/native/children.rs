@@ -65,6 +65,7 @@ impl Follower for Children {
         }
         let (binary, is_home) = (Binary::read(&path)?, path.parent() == Some(&self.home));
         match binary.debug_info {
+            _ if binary.is_go => return Ok(None),
             _ if is_home => {}
             // Many an interpreter is shipped with its debug information.
             DebugInfo::Inside if binary.is_rust || binary::was_built_here(&path) => {}

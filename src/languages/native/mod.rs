@@ -6,11 +6,12 @@ mod children;
 mod cpp;
 mod ctest;
 mod debugger;
-mod elf;
+pub(super) mod elf;
 mod find;
 mod rust;
 mod start;
 
 pub use binary::{Binary, DebugInfo, check_binary};
+pub use children::obstacle;
 pub use cpp::Cpp;
 pub use rust::Rust;

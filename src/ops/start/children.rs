@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::bounded;
 
-use super::handshake;
+use super::{handshake, transport};
 use crate::adapters::Dialect;
 use crate::error::{Attempt, Error, Result, bail};
 use crate::languages::{Follower, Plan, Role, Transport};
@@ -88,6 +88,7 @@ pub fn spawn_and_track(
     dialects: &[Arc<dyn Dialect>],
     duties: Duties,
 ) -> Result<()> {
+    command.holds_without_libc = duties.followers.iter().any(|it| it.follower.follows_without_libc());
     if !duties.endangered.is_empty() {
         command = command.env(os::ROOM_VARIABLE, ".".repeat(os::ROOM_BYTES));
     }
@@ -263,10 +264,13 @@ impl Attachment {
     }
 
     fn connect(&mut self, run: &Arc<Run>, plan: Plan, seat: Seat, deadline: Instant) -> Result<TargetId> {
+        let link = Arc::new(AdapterLink { dialect: plan.dialect, path_map: plan.path_map, dialer: None, seat });
+        if let Some(dialer) = transport::dialer_of(&plan.transport) {
+            return transport::dial(run, &link, &dialer, deadline);
+        }
         let Some((_, command)) = plan.processes.first() else { bail!("its plan has no adapter.") };
         let child = run.tree.spawn(command)?;
         self.adapter = Some(child.exit);
-        let link = Arc::new(AdapterLink { dialect: plan.dialect, path_map: plan.path_map, dialer: None, seat });
         let Transport::Accept(listener) = plan.transport else {
             run.take_notes(vec![child.stderr])?;
             return run.connect_pipes(link, child.stdout, child.stdin);

@@ -2,7 +2,8 @@
 //!
 //! The C library registers its thread with the kernel right after a `fork` and right after an `exec`. A seccomp filter,
 //! which every descendant inherits, blocks that call until we release it. No signal is sent and no memory is changed.
-//! A process that makes neither call, such as one without a C library, is not held and runs undebugged.
+//! Go's runtime makes neither call, but asks for its processors before it runs any package's code. Many programs ask
+//! that often, so it is held only on request. A process that makes none of the calls runs undebugged.
 
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -16,8 +17,9 @@ use libc::{c_long, c_ulong};
 use crate::os::HeldProcess;
 use crate::os::poll::check;
 
-/// glibc makes the first after a fork, and both after an exec. musl makes the second.
-pub(super) const HELD_CALLS: [c_long; 2] = [libc::SYS_set_robust_list, libc::SYS_set_tid_address];
+/// glibc makes the first after a fork, and both after an exec. musl makes the second, and Go the third.
+pub(super) const HELD_CALLS: [c_long; 3] =
+    [libc::SYS_set_robust_list, libc::SYS_set_tid_address, libc::SYS_sched_getaffinity];
 
 pub struct SpawnGate(OwnedFd);
 
@@ -26,17 +28,19 @@ impl SpawnGate {
     /// trying it on a new thread leaves nothing behind.
     pub fn is_possible() -> bool {
         static POSSIBLE: OnceLock<bool> = OnceLock::new();
-        let try_on_new_thread = || thread::Builder::new().spawn(|| install_filter().is_ok()).ok()?.join().ok();
+        let try_on_new_thread = || thread::Builder::new().spawn(|| install_filter(false).is_ok()).ok()?.join().ok();
         *POSSIBLE.get_or_init(|| try_on_new_thread() == Some(true))
     }
 
     /// Makes `builder` install the filter. Once it has been spawned, call the result to get the gate.
-    pub fn prepare(builder: &mut Command) -> io::Result<impl FnOnce() -> io::Result<Self> + use<>> {
+    pub fn prepare(builder: &mut Command, without_libc: bool) -> io::Result<impl FnOnce() -> io::Result<Self> + use<>> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         // SAFETY: it makes system calls only, and allocates nothing.
         unsafe {
-            builder.pre_exec(move || transfer_descriptor(&theirs, Some(install_filter()?.as_raw_fd())).map(drop))
+            builder.pre_exec(move || {
+                transfer_descriptor(&theirs, Some(install_filter(without_libc)?.as_raw_fd())).map(drop)
+            })
         };
         // SAFETY: the descriptor has just been received, so nothing else owns it.
         Ok(move || transfer_descriptor(&ours, None).map(|fd| Self(unsafe { OwnedFd::from_raw_fd(fd) })))
@@ -80,12 +84,13 @@ impl SpawnGate {
 }
 
 /// Filters the calling thread, and gives the descriptor on which its calls are announced.
-fn install_filter() -> io::Result<OwnedFd> {
+fn install_filter(without_libc: bool) -> io::Result<OwnedFd> {
     let instruction = |code: u32, jt, k| libc::sock_filter { code: code as u16, jt, jf: 0, k };
     let mut instructions = [
         instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        instruction(libc::BPF_JMP | libc::BPF_JEQ, 2, HELD_CALLS[0] as u32),
-        instruction(libc::BPF_JMP | libc::BPF_JEQ, 1, HELD_CALLS[1] as u32),
+        instruction(libc::BPF_JMP | libc::BPF_JEQ, 3, HELD_CALLS[0] as u32),
+        instruction(libc::BPF_JMP | libc::BPF_JEQ, 2, HELD_CALLS[1] as u32),
+        instruction(libc::BPF_JMP | libc::BPF_JEQ, without_libc.into(), HELD_CALLS[2] as u32),
         instruction(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
         instruction(libc::BPF_RET, 0, libc::SECCOMP_RET_USER_NOTIF),
     ];

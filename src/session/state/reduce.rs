@@ -201,7 +201,7 @@ impl State {
 
     /// Once the adapter has connected, the end of its connection tells whether this was a fault.
     fn on_adapter_exit(&mut self, status: &Status) {
-        if self.has_had_root || self.is_over() {
+        if self.has_had_root || self.is_over() || !self.lifecycle.is_initializing() {
             return;
         }
         let how = match status {

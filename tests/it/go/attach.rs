@@ -54,6 +54,7 @@ fn a_headless_delve_is_reached_by_port_with_sources_elsewhere() {
     drop(sources);
     for (flags, mapping) in [
         (&["--accept-multiclient", "--continue"][..], json!({"sourcePaths": [shop("")]})),
+        (&["--accept-multiclient"], json!({"pathMappings": [{"local": shop(""), "remote": built_in}]})),
         (&[], json!({"adapterConfig": {"substitutePath": [{"from": shop(""), "to": built_in}]}})),
     ] {
         let port = free_port();

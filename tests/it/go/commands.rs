@@ -69,7 +69,6 @@ fn a_passing_test_runs_in_its_folder_without_coverage() {
 #[test]
 fn bad_commands_get_their_cause_and_fix() {
     let Some(client) = client() else { return };
-    assert_contains(client.fail("debug_command", typed("go test ./...")), &shop("tax"));
     assert_contains(client.fail("debug_command", typed("go vet .")), "`go run` and `go test`");
     assert_contains(client.fail("debug_command", typed("go run ./cart")), "not a main package");
     let project = Project::new();

@@ -143,11 +143,10 @@ fn a_helper_process_is_part_of_its_test() {
 }
 
 #[test]
-fn of_several_packages_the_failing_one_is_explained() {
+fn the_tests_of_several_packages_are_all_evidence() {
     let Some(client) = client() else { return };
     let reply = ask(&client, "explain_failure", "./money ./books -run 'TestShare|TestTable'", json!({}));
-    assert_blames_sign(&reply, "TestTable/debt", 3);
-    assert_contains(reply["warning"].clone(), "about example.com/ledger/books alone");
+    assert_blames_sign(&reply, "TestTable/debt", 4);
 }
 
 #[test]

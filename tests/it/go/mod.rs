@@ -5,9 +5,11 @@ pub mod beat;
 mod children;
 mod commands;
 mod explain;
+mod failures;
 mod flow;
 mod install;
 mod running;
+mod wrappers;
 
 use std::sync::OnceLock;
 
@@ -23,6 +25,25 @@ fn shop(file: &str) -> String {
 
 fn at(file: &str, marker: &str) -> Value {
     json!({"file": shop(file), "line": line_of(shop(file), marker)})
+}
+
+fn store(file: &str) -> String {
+    program(format!("go/store/{file}").trim_end_matches('/'))
+}
+
+fn in_store(file: &str, marker: &str) -> Value {
+    json!({"file": store(file), "line": line_of(store(file), marker)})
+}
+
+/// Continues to the end. Gives the reports of the stops, and the last one.
+fn all_stops(client: &Client, launch: Value) -> (Vec<Value>, Value) {
+    let (mut stops, mut report) = (vec![], client.until_stop("debug_command", launch));
+    while report["state"] == "paused" {
+        stops.push(report);
+        report = client.until_stop("continue_execution", json!({}));
+    }
+    client.call("close_debug_session", json!({}));
+    (stops, report)
 }
 
 fn client() -> Option<Client> {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Probe;
 use super::counters::{Counters, Described, Key};
 use crate::adapters::delve::Session;
-use crate::adapters::delve::api::Scope;
+use crate::adapters::delve::api::{PREVIEW, Scope};
 use crate::adapters::delve::names::{code_only, split_package};
 use crate::dap::observing::{RAN, RanEvent};
 use crate::error::Result;
@@ -16,6 +16,7 @@ use crate::os;
 
 /// Once half of the budget is spent, one test in this many is recorded.
 const SAMPLE: u64 = 8;
+const FOLDER_FLAG: &str = "-test.gocoverdir=";
 
 pub type Places = BTreeSet<u32>;
 
@@ -63,6 +64,12 @@ impl Session<'_> {
     /// A test binary then prints no percentage, and `testing.CoverMode` is empty, as without the counters.
     pub(super) fn hide_counters_from_tests(&mut self) {
         let _ = self.rpc.set(Scope::top(-1), r#""testing/internal/testdeps".CoverMode"#, r#""""#);
+        // The go tool names a folder for the counters, which a test without any would refuse.
+        let words = self.rpc.eval(Scope::top(-1), "os.Args", PREVIEW).unwrap_or_default().children;
+        if let Some(index) = words.iter().position(|word| word.value.starts_with(FOLDER_FLAG)) {
+            let word = format!("os.Args[{index}]");
+            let _ = self.rpc.set(Scope::top(-1), &word, &format!("{word}[:{}]", FOLDER_FLAG.len()));
+        }
     }
 
     /// Whether there is time to record one more test.

@@ -6,7 +6,10 @@ mod calls;
 mod counters;
 mod coverage;
 mod functions;
+mod progress;
 mod runner;
+mod scope;
+mod telling;
 mod unwinding;
 
 use std::time::{Duration, Instant};
@@ -20,7 +23,7 @@ use crate::error::{Attempt, Result};
 use calls::Calls;
 use coverage::Coverage;
 use functions::Functions;
-use runner::Tests;
+use progress::Tests;
 
 /// Delve takes up to about this long to resume a program and to stop it again. The rest of a longer run is the program's.
 const STOP_COST: Duration = Duration::from_millis(10);
@@ -68,6 +71,10 @@ pub struct Observer {
 }
 
 impl Observer {
+    pub fn is_asked(&self) -> bool {
+        self.asked.is_some()
+    }
+
     fn wants_coverage(&self) -> bool {
         self.asked.as_ref().is_some_and(|asked| asked.coverage)
     }

@@ -1,152 +1,26 @@
-//! Following the `testing` package: which tests are running, how each ends, and which of them are in the scope.
+//! Following the `testing` package: which tests are running, and how each ends.
 //!
 //! Each test runs in a goroutine of its own, from `tRunner` to `report`. It does not run while a subtest does, nor while
-//! `Parallel` holds it back. Subtests are reported in the place of their parent, unless that fails by itself. So a test's
-//! start is told only when it matters: at its end, or when the core may want to know what is running.
+//! `Parallel` holds it back.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
-
-use crossbeam_channel::{Receiver, at, never};
 use serde_json::json;
 
 use super::Probe;
 use super::coverage::Places;
+use super::progress::{Failure, Ran, Test, failure_saying};
 use crate::adapters::delve::Session;
-use crate::adapters::delve::api::{Frame, Scope, State};
+use crate::adapters::delve::api::{Scope, State};
 use crate::adapters::delve::code::Code;
-use crate::adapters::delve::failures::{FAIL, LOG, TEST_FAILURE};
+use crate::adapters::delve::failures::{FAIL, LOG, RUNNER};
 use crate::adapters::delve::inspect::MAX_FRAMES;
-use crate::adapters::delve::names::{quote_pattern, test_function};
 use crate::adapters::delve::running::Stop;
-use crate::dap::extension::Exception;
-use crate::dap::observing::{TEST, TestEvent, TestState};
+use crate::dap::observing::TestState;
 use crate::error::Result;
-use crate::text;
 
-const RUNNER: &str = "testing.tRunner";
 const PARALLEL: &str = "testing.(*T).Parallel";
-/// A test that runs for this long is announced, so that the core can tell one that hangs.
-const SLOW: Duration = Duration::from_secs(2);
-const MAX_ANCESTORS: usize = 16;
-const MAX_MESSAGE_CHARS: usize = 16 << 10;
-
-#[derive(Default)]
-struct Test {
-    name: String,
-    /// The goroutine of the test that started it.
-    parent: Option<i64>,
-    is_in_scope: bool,
-    is_parallel: bool,
-    is_announced: bool,
-    has_subtests: bool,
-    has_parallel_subtests: bool,
-    /// Its own first failure, and the first of any subtest's.
-    failure: Option<Failure>,
-    subtest_failure: Option<Failure>,
-    /// `None` if it is not recorded.
-    ran: Option<Ran>,
-}
-
-#[derive(Clone)]
-struct Failure {
-    exception: Exception,
-    place: Option<Frame>,
-}
-
-#[derive(Default)]
-struct Ran {
-    /// Since it started, or since its latest subtest did.
-    recent: Places,
-    /// Before its first subtest.
-    set_up: Option<Places>,
-    /// All that is not recent, with what its subtests ran.
-    earlier: Places,
-}
-
-impl Ran {
-    /// A subtest gets its parent's set-up, and what the parent ran just before it.
-    fn for_subtest(&mut self) -> Self {
-        let mut recent = std::mem::take(&mut self.recent);
-        recent.extend(self.set_up.get_or_insert_with(|| recent.clone()).iter());
-        self.earlier.extend(&recent);
-        Self { recent, ..Self::default() }
-    }
-
-    fn all(&self) -> Places {
-        &self.recent | &self.earlier
-    }
-}
-
-#[derive(Default)]
-pub struct Tests {
-    pub has_begun: bool,
-    /// Those that have started and not ended, by their goroutines.
-    live: HashMap<i64, Test>,
-    running: Vec<i64>,
-    /// The goroutine of the test that the core has named, once it has started.
-    scope: Option<i64>,
-    /// When the running tests will count as slow.
-    slow_at: Option<Instant>,
-    /// Parallel tests run one at a time.
-    is_serial: bool,
-    has_warned_of_serial: bool,
-    has_warned_of_overlap: bool,
-}
-
-impl Tests {
-    fn named(&self, name: &str) -> Option<i64> {
-        self.running.iter().chain(self.live.keys()).copied().find(|id| self.live[id].name == name)
-    }
-
-    /// How many of the running tests are in the scope, and how many are not.
-    pub fn running_by_scope(&self) -> (usize, usize) {
-        let inside = self.running.iter().filter(|id| self.live[id].is_in_scope).count();
-        (inside, self.running.len() - inside)
-    }
-
-    fn run(&mut self, test: Option<i64>) {
-        self.slow_at = None;
-        self.running.extend(test.filter(|id| self.live.contains_key(id) && !self.running.contains(id)));
-    }
-
-    fn hold(&mut self, test: i64) {
-        self.running.retain(|id| *id != test);
-    }
-}
 
 impl Session<'_> {
-    /// Each test costs two stops. If the scope is sure to be in one test function, those before it need none.
-    pub(super) fn probe_scope_function(&mut self) -> Result<bool> {
-        let function = self.observer.wanted_test().map_or("", test_function);
-        let is_test = function.starts_with("Test") && function != "TestMain";
-        // The runner sets the limit on parallel tests before the first, and a filter may leave the function out.
-        if !is_test || self.observer.wants_coverage() || self.has_flag("run")? || self.has_flag("skip")? {
-            return Ok(false);
-        }
-        let filter = format!(r"(^|/)[^./]+\.{}$", quote_pattern(function));
-        for name in self.rpc.get::<Vec<String>>("ListFunctions", json!({"Filter": filter}), "Funcs")? {
-            if let Some(place) = self.plant_function(&name).ok().filter(|place| place.file.ends_with("_test.go")) {
-                self.breakpoints.add_probe(Probe::ScopeFunction, place.id);
-            }
-        }
-        Ok(self.breakpoints.has_probe(Probe::ScopeFunction))
-    }
-
-    pub(super) fn reach_scope_function(&mut self, goroutine: i64) -> Result<()> {
-        let runner = Scope { goroutine, frame: 1 };
-        // Another test may call it, or run it as a subtest.
-        if self.rpc.frames(goroutine, 2)?.get(1).is_some_and(|caller| caller.function.name == RUNNER)
-            && self.rpc.texts(runner, ["(t).level"])[0].as_ref().is_none_or(|level| level == "1")
-        {
-            self.breakpoints.remove_probe(Probe::ScopeFunction);
-            self.probe_runner()?;
-            self.start_test(runner)?;
-        }
-        Ok(())
-    }
-
-    fn has_flag(&self, name: &str) -> Result<bool> {
+    pub(super) fn has_flag(&self, name: &str) -> Result<bool> {
         Ok(self.rpc.get::<State>("State", json!({}), "State")?.command_line.contains(&format!("-test.{name}")))
     }
 
@@ -311,7 +185,7 @@ impl Session<'_> {
     }
 
     /// A crash outside the goroutine of a test fails those that are running.
-    pub(super) fn fail_tests(&mut self, stop: &Stop) -> Result<()> {
+    pub fn fail_tests(&mut self, stop: &Stop) -> Result<()> {
         let Some(exception) = stop.exception().filter(|_| self.breakpoints.has_probe(Probe::TestEnd)) else {
             return Ok(());
         };
@@ -386,107 +260,4 @@ impl Session<'_> {
         tests.run(parent);
         self.rearm_coverage()
     }
-
-    fn tell_end(&mut self, goroutine: i64, mut state: TestState) {
-        let tests = &mut self.observer.tests;
-        let is_scope = tests.scope == Some(goroutine);
-        let Some(test) = tests.live.get_mut(&goroutine) else { return };
-        // The race detector fails a test from inside the runner.
-        if state == TestState::Failed && test.failure.is_none() && test.subtest_failure.is_none() {
-            test.failure = Some(failure_saying("The runner has failed the test. Its output says why."));
-        }
-        let is_group = test.has_subtests && test.failure.is_none() && !is_scope;
-        if !is_group {
-            self.announce_test(goroutine);
-        } else if state == TestState::Failed {
-            state = TestState::Skipped;
-        }
-        let tests = &mut self.observer.tests;
-        tests.hold(goroutine);
-        let Some(test) = tests.live.remove(&goroutine) else { return };
-        let failure = test.failure.or(test.subtest_failure);
-        if let Some(parent) = test.parent.and_then(|id| tests.live.get_mut(&id)) {
-            parent.subtest_failure = parent.subtest_failure.take().or(failure.clone());
-            if let (Some(above), Some(ran)) = (&mut parent.ran, &test.ran) {
-                above.earlier.extend(ran.recent.iter().chain(&ran.earlier));
-            }
-        }
-        if test.is_announced {
-            self.tell_test(&test.name, state, failure.filter(|_| state == TestState::Failed));
-        }
-    }
-
-    /// The process has ended. A test that had not failed by then has no end.
-    pub fn end_failed_tests(&mut self) {
-        let failed = self.observer.tests.live.iter().filter(|(_, test)| test.failure.is_some());
-        let mut failed: Vec<i64> = failed.map(|(id, _)| *id).collect();
-        failed.sort();
-        failed.into_iter().for_each(|id| self.tell_end(id, TestState::Failed));
-    }
-
-    /// Fires when [`Self::announce_running_tests`] is due.
-    pub fn slow_test_timer(&mut self) -> Receiver<Instant> {
-        let tests = &mut self.observer.tests;
-        if self.running.is_none() || tests.running.iter().all(|id| tests.live[id].is_announced) {
-            return never();
-        }
-        at(*tests.slow_at.get_or_insert_with(|| Instant::now() + SLOW))
-    }
-
-    pub fn announce_running_tests(&mut self) {
-        self.observer.tests.running.clone().into_iter().for_each(|id| self.announce_test(id));
-    }
-
-    /// Tells of its start, unless that has been done, and of what it has run so far.
-    fn announce_test(&mut self, goroutine: i64) {
-        let Some(test) = self.observer.tests.live.get_mut(&goroutine) else { return };
-        let was_announced = std::mem::replace(&mut test.is_announced, true);
-        let test = &self.observer.tests.live[&goroutine];
-        if !was_announced {
-            self.tell_test(&test.name, TestState::Started, None);
-        }
-        if let Some(ran) = &test.ran {
-            self.send_places(Some(&test.name), ran.all());
-        }
-    }
-
-    fn tell_test(&self, name: &str, state: TestState, failure: Option<Failure>) {
-        let place = failure.as_ref().and_then(|failure| failure.place.as_ref());
-        let (file, line) = place.map(|place| (self.sources.real(&place.file), place.line)).unzip();
-        let exception = failure.map(|failure| failure.exception);
-        self.client.event(TEST, json!(TestEvent { name: name.to_owned(), state, file, line, exception }));
-    }
-
-    /// While tests overlap, a goroutine belongs to the test that started it, where that can still be traced.
-    pub fn is_in_scope(&self, mut goroutine: i64) -> bool {
-        let tests = &self.observer.tests;
-        if self.observer.wanted_test().is_none() {
-            return true;
-        }
-        let (inside, outside) = tests.running_by_scope();
-        if self.breakpoints.is_dormant || outside == 0 {
-            return !self.breakpoints.is_dormant;
-        }
-        for _ in 0..MAX_ANCESTORS {
-            match tests.live.get(&goroutine) {
-                Some(test) if test.is_in_scope || tests.running.contains(&goroutine) => return test.is_in_scope,
-                // What a waiting test has set up, such as a server, works for its subtests.
-                Some(_) => break,
-                None => {}
-            }
-            let Some(starter) = self.starter_of(goroutine) else { break };
-            goroutine = starter;
-        }
-        inside > 0
-    }
-
-    pub(super) fn starter_of(&self, goroutine: i64) -> Option<i64> {
-        let [starter] = self.rpc.texts(Scope::top(goroutine), ["runtime.curg.parentGoid"]);
-        starter?.parse().ok().filter(|id| *id > 0)
-    }
-}
-
-fn failure_saying(message: &str) -> Failure {
-    let message = text::clip(message, MAX_MESSAGE_CHARS);
-    Failure { exception: Exception { type_name: TEST_FAILURE.into(), message }, place: None }
 }

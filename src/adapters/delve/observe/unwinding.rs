@@ -5,8 +5,9 @@
 use super::calls::{OpenCall, Stack};
 use crate::adapters::delve::Session;
 use crate::adapters::delve::api::{Frame, PREVIEW, Scope};
-use crate::adapters::delve::failures::{GOEXIT, GOEXIT_MESSAGE, PANIC, panic_message};
+use crate::adapters::delve::failures::{GOEXIT, GOEXIT_MESSAGE, PANIC};
 use crate::adapters::delve::inspect::MAX_FRAMES;
+use crate::adapters::delve::panics::panic_message;
 use crate::dap::extension::Exception;
 use crate::dap::observing::CallEntry;
 use crate::error::Result;
