@@ -6,7 +6,7 @@ mod children;
 mod cpp;
 mod ctest;
 mod debugger;
-mod elf;
+pub(super) mod elf;
 mod find;
 mod rust;
 mod start;
