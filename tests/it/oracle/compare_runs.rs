@@ -112,10 +112,16 @@ fn shows_difference(case: &Case, divergence: &Value, states: [&State; 2]) -> boo
     let claims_of = |side: &str| -> Vec<(&str, &str)> {
         let paths = divergence["changedPaths"].as_object().into_iter().flatten();
         let paths = paths.map(|(path, sides)| (path.as_str(), sides[side].as_str().unwrap_or_default()));
-        claims::entries(&divergence[side]).chain(paths).collect()
+        claims::entries(&divergence[side]).chain(paths).flat_map(with_captures).collect()
     };
     let sides = [claims_of("a"), claims_of("b")];
     let is_true_of =
         |claims: &[(&str, &str)], state| claims::untrue(claims.iter().copied(), state, &case.program).is_empty();
     is_true_of(&sides[0], states[0]) && is_true_of(&sides[1], states[1]) && !is_true_of(&sides[0], states[1])
+}
+
+/// A Rust closure shows the copies that it has made, and each is a claim about the variable of that name.
+fn with_captures<'a>((path, text): (&'a str, &'a str)) -> Vec<(&'a str, &'a str)> {
+    let captures = text.strip_prefix("{closure_env#").and_then(|rest| rest.split_once("{ ")?.1.strip_suffix(" }"));
+    captures.map_or(vec![(path, text)], |list| list.split(", ").filter_map(|copy| copy.split_once(": ")).collect())
 }
