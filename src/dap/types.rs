@@ -181,6 +181,11 @@ pub struct ExceptionInfo {
     pub break_mode: Option<String>,
     /// Adapters put fields of their own here, which their dialects read.
     pub details: Value,
+    /// Our additions, as in [`Stopped`], for an adapter that cannot add them to the event.
+    #[serde(skip_serializing)]
+    pub mcp_test: Option<String>,
+    #[serde(skip_serializing)]
+    pub mcp_cause: Option<super::extension::Related>,
 }
 
 impl ExceptionInfo {

@@ -10,6 +10,7 @@ mod net;
 mod paths;
 mod poll;
 mod process;
+mod query;
 mod serving;
 mod sweep;
 mod system_programs;
@@ -36,8 +37,11 @@ pub use process::{
     Child, Exit, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill,
     parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
 };
+pub use query::output_of;
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
-pub use system::{CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, peer_uid, program_for, share_heap};
+pub use system::{
+    CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, invocation_of, peer_uid, program_for, share_heap,
+};
 pub use system_programs::{behind_gate, gains_privileges, is_system_program, is_system_source, standard_shell};
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

@@ -109,6 +109,10 @@ pub fn executable_of(pid: u32) -> Option<PathBuf> {
     Some(PathBuf::from(ps(&["-ww", "-p", &pid.to_string()], &["-o", "comm="]))).filter(|path| path.is_absolute())
 }
 
+pub fn invocation_of(_pid: u32) -> Option<super::Command> {
+    None
+}
+
 pub fn share_heap() {}
 
 pub fn allow_tracing(_: &mut Command) {}

@@ -6,8 +6,10 @@ use crate::dap::ExceptionInfo;
 pub fn describe(info: &ExceptionInfo, stderr: &str) -> (String, String) {
     let (name, described) = (info.exception_id.as_str(), info.description.clone().unwrap_or_default());
     let message = match name {
+        _ if info.details["kind"] == "report" => described,
+        // A runner may keep this panic's text from stderr, which then has an earlier one's.
+        "panic" if !described.is_empty() => described.trim_end().to_owned(),
         "panic" => panic_message(stderr)
-            .or_else(|| Some(described).filter(|message| !message.is_empty()))
             .unwrap_or_else(|| "The message went to the program's own stderr or panic hook.".into()),
         "SIGABRT" => match uncaught_exception(stderr) {
             Some(exception) => return exception,
@@ -42,6 +44,7 @@ fn uncaught_exception(stderr: &str) -> Option<(String, String)> {
             report.split_once(": ").unwrap_or((report, ""))
         }
     };
+    let name = name.strip_prefix("std::_Nested_exception<").and_then(|inner| inner.strip_suffix('>')).unwrap_or(name);
     Some((name.trim().to_owned(), message.trim().to_owned()))
 }
 

@@ -22,6 +22,8 @@ pub struct CtestTest {
     pub command: Vec<String>,
     /// Its program is built on googletest, whose cases the inspector reports in its place.
     pub has_cases: bool,
+    /// It fails unless it exits with zero or with this code. With `None`, it may pass with any.
+    pub skip_code: Option<u8>,
 }
 
 impl CtestTest {
@@ -42,13 +44,16 @@ impl CtestTest {
 
 /// What to do with a process that ctest has started, or one of its descendants.
 pub enum Treatment {
-    /// The test's name, unless the process will name its own.
-    Debug(Option<String>),
+    Debug {
+        /// The test's name, unless the process will name its own.
+        test: Option<String>,
+        /// The test's, if this is the process that ctest has started.
+        skip_code: Option<u8>,
+    },
     LeaveAlone,
 }
 
 pub struct Ctest {
-    tests: Vec<CtestTest>,
     observe: Option<Observe>,
     began: Instant,
     progress: Mutex<Progress>,
@@ -56,6 +61,7 @@ pub struct Ctest {
 
 #[derive(Default)]
 struct Progress {
+    tests: Vec<CtestTest>,
     /// The index of the test of each process that ctest has started.
     processes: HashMap<u32, usize>,
     /// Whether it is debugged, for each test that has started.
@@ -65,38 +71,48 @@ struct Progress {
 }
 
 impl Ctest {
-    pub fn new(tests: Vec<CtestTest>, observe: Option<Observe>) -> Self {
-        Self { tests, observe, began: Instant::now(), progress: Mutex::default() }
+    pub fn new(observe: Option<Observe>) -> Self {
+        Self { observe, began: Instant::now(), progress: Mutex::default() }
+    }
+
+    /// Adds the tests of a ctest that is about to run.
+    pub fn expect(&self, tests: Vec<CtestTest>) {
+        lock(&self.progress).tests.extend(tests);
     }
 
     /// How many of the tests will each sample cases of their own.
     pub fn samplers(&self) -> usize {
-        self.tests.iter().filter(|test| test.has_many_cases()).count()
+        lock(&self.progress).tests.iter().filter(|test| test.has_many_cases()).count()
     }
 
     /// It must see each process as that starts, since a script's command line may change.
     pub fn treat(&self, pid: u32) -> Treatment {
         let mut progress = lock(&self.progress);
+        let no_test = Treatment::Debug { test: None, skip_code: None };
+        if progress.tests.is_empty() {
+            return no_test;
+        }
         let mut lineage = std::iter::successors(Some(pid), |pid| os::parent_of(*pid)).take(MAX_ANCESTORS);
         let known = lineage.find_map(|pid| progress.processes.get(&pid).copied());
-        let Some(index) = known.or_else(|| self.start(pid, &mut progress)) else { return Treatment::Debug(None) };
-        let test = &self.tests[index];
+        let Some(index) = known.or_else(|| self.start(pid, &mut progress)) else { return no_test };
+        let test = &progress.tests[index];
         if progress.is_debugged.get(&index) == Some(&false) {
             return Treatment::LeaveAlone;
         }
-        Treatment::Debug((!test.has_cases).then(|| test.name.clone()))
+        let skip_code = test.skip_code.filter(|_| progress.processes.contains_key(&pid));
+        Treatment::Debug { test: (!test.has_cases).then(|| test.name.clone()), skip_code }
     }
 
     /// Tests with one command are taken to start in their order. A script's line starts with its interpreter.
     fn start(&self, pid: u32, progress: &mut Progress) -> Option<usize> {
         let line = os::command_line(pid);
         let matches = |index: &usize| {
-            let command = &self.tests[*index].command;
+            let command = &progress.tests[*index].command;
             !command.is_empty() && line.ends_with(&command.join(" "))
         };
         let index =
-            (0..self.tests.len()).filter(matches).min_by_key(|index| progress.is_debugged.contains_key(index))?;
-        let is_debugged = self.is_worth_debugging(&self.tests[index], progress);
+            (0..progress.tests.len()).filter(matches).min_by_key(|index| progress.is_debugged.contains_key(index))?;
+        let is_debugged = self.is_worth_debugging(&progress.tests[index], progress);
         progress.processes.insert(pid, index);
         progress.is_debugged.insert(index, is_debugged);
         Some(index)
@@ -107,12 +123,12 @@ impl Ctest {
         let Some(observe) = self.observe.as_ref().filter(|_| !test.has_many_cases()) else { return true };
         if let Some(name) = &observe.test {
             let is_named = |test: &CtestTest| test.reported_name() == *name;
-            return is_named(test) && !progress.is_debugged.keys().any(|earlier| is_named(&self.tests[*earlier]));
+            return is_named(test) && !progress.is_debugged.keys().any(|earlier| is_named(&progress.tests[*earlier]));
         }
         if !observe.coverage {
             return observe.calls.as_ref().is_none_or(|calls| !calls.until_tests);
         }
-        let share = 0.5 + 0.5 * progress.is_debugged.len() as f64 / self.tests.len() as f64;
+        let share = 0.5 + 0.5 * progress.is_debugged.len() as f64 / progress.tests.len() as f64;
         let sampled = progress.is_debugged.values().filter(|is_debugged| **is_debugged).count();
         (self.began.elapsed().as_millis() as f64) < observe.budget_ms as f64 * share
             && (sampled as f64) < MAX_SAMPLED as f64 * share
@@ -145,8 +161,9 @@ impl Ctest {
             let tail = rest.strip_prefix(&test.name)?;
             if is_start { tail.is_empty().then_some(tail) } else { tail.strip_prefix(" .") }
         };
-        let (index, outcome) = self.tests.iter().enumerate().find_map(|(index, it)| Some((index, outcome_of(it)?)))?;
-        let test = &self.tests[index];
+        let (index, outcome) =
+            progress.tests.iter().enumerate().rev().find_map(|(index, it)| Some((index, outcome_of(it)?)))?;
+        let test = &progress.tests[index];
         if test.has_cases && (is_start || progress.is_debugged.get(&index) == Some(&true)) {
             return None;
         }

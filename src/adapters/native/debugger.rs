@@ -21,6 +21,7 @@ macro_rules! modules {
 const INSPECTOR: &[(&str, &str)] = modules!(
     "__init__",
     "arithmetic",
+    "arming",
     "breakpoints",
     "call",
     "callees",
@@ -30,8 +31,10 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "coverage",
     "evaluate",
     "exceptions",
+    "failures",
     "flow",
     "follow",
+    "frameworks",
     "gdb_code",
     "gdb_types",
     "heap",
@@ -40,8 +43,11 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "libstdcxx",
     "liveness",
     "lldb_code",
+    "lldb_frame",
     "lldb_probes",
+    "lldb_program",
     "lldb_types",
+    "methods",
     "model",
     "observer",
     "parse",
@@ -49,13 +55,16 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "placing",
     "recorder",
     "requests",
+    "results",
     "returns",
     "runners",
     "rust",
     "rust_opaque",
+    "sanitizers",
     "settings",
     "show",
     "source",
+    "throws",
     "watching",
 );
 
@@ -96,7 +105,11 @@ pub struct Debuggee {
     pub blind_spots: Vec<String>,
     /// The test of ctest's that the whole process belongs to.
     pub test: Option<String>,
-    /// The program is ctest itself, which has no debugger.
+    /// That test fails unless this process exits with zero, or with this code.
+    pub skip_code: Option<u8>,
+    /// For the reply, once the debugger has started.
+    pub warnings: Vec<String>,
+    /// The program, which has no debugger, is ctest or may start it.
     pub ctest: Option<Arc<Ctest>>,
 }
 
@@ -129,6 +142,7 @@ struct Settings {
     max_text: usize,
     samplers: usize,
     test: Option<String>,
+    skip_code: Option<u8>,
 }
 
 pub fn write_inspector(scratch: &Path) -> io::Result<()> {
@@ -199,6 +213,7 @@ impl Debugger {
             max_text: preview::MAX_TEXT,
             samplers: self.samplers.max(1),
             test: debuggee.test.clone(),
+            skip_code: debuggee.skip_code,
         }
     }
 

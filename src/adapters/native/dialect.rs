@@ -29,6 +29,8 @@ pub const LIBRARIES: &[&[&str]] = &[
     &["usr", "src", "debug"],
     &["libstdc++-v3"],
     &["libgcc"],
+    &["libsanitizer"],
+    &["compiler-rt"],
     &["sysdeps"],
 ];
 
@@ -102,7 +104,7 @@ impl Native {
         match event.name.as_str() {
             "stopped" => return Some(stops.translate(event.body)),
             "mcpHit" => stops.note_hit(Hit::deserialize(&event.body).ok()?),
-            "mcpFails" => stops.note_failure(event.body["threadId"].as_i64()?, event.body["test"].as_str()?),
+            "mcpFails" => stops.note_failure(event.body["threadId"].as_i64()?),
             TEST => {
                 stops.note_test(event.body["threadId"].as_i64()?, event.body["state"] == "started");
                 return Some(event);
@@ -196,7 +198,9 @@ impl Dialect for Native {
             "stopped" => lock(&self.stops).arrive(event.body).into_iter().collect(),
             "initialized" => {
                 let blind_spots = self.debuggee.blind_spots.iter();
-                blind_spots.map(|reason| RawEvent::new(BLIND, json!({"reason": reason}))).chain([event]).collect()
+                let blind_spots = blind_spots.map(|reason| RawEvent::new(BLIND, json!({"reason": reason})));
+                let warning = |text| RawEvent::new("output", json!({"category": "important", "output": text}));
+                blind_spots.chain(self.debuggee.warnings.iter().map(warning)).chain([event]).collect()
             }
             "continued" => {
                 lock(&self.stops).note_running();
@@ -250,7 +254,8 @@ impl Dialect for Native {
         if self.debuggee.origin.is_core() {
             traps.clear();
         }
-        json!({"filters": traps, "caught": mode == Exceptions::All})
+        let failures = mode != Exceptions::None && !self.debuggee.origin.is_core();
+        json!({"filters": traps, "caught": mode == Exceptions::All, "failures": failures})
     }
 
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {

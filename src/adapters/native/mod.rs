@@ -15,8 +15,9 @@
 //! | `start` | gdb only: attaches, or opens the core file |
 //! | `resume_core` | Stands for any resume of a core file, and fails |
 //! | `setBreakpoints` | In the answer, `leftOut` marks one whose statement has no code |
-//! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. The answer's `traps` has their ids by name. |
+//! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. `failures` adds the traps for sanitizers and tests. The answer's `traps` has their ids by name. |
 //! | `step` | Stands for the step named in `kind`, which the inspector makes by itself if it can, and always in a trace |
+//! | `exceptionInfo` | `details.kind` is `signal`, `panic`, `throw`, `report` for a trap, or `expected` for a signal that is no news |
 //! | `stackTrace` | The answer has the fields of `stops::StackNotes` |
 //!
 //! An event is `{event, body}`. Those of docs/protocol.md pass through. These describe the stop that follows them:
@@ -24,7 +25,7 @@
 //! | Event | Body | Meaning |
 //! |---|---|---|
 //! | `mcpHit` | `{id, threadId}` | This breakpoint wants the stop. LLDB would name every breakpoint at the address. |
-//! | `mcpFails` | `{threadId, test}` | This panic fails the test |
+//! | `mcpFails` | `{threadId}` | One of those traps wants the stop, which is an exception |
 //! | `mcpStepped` | `{threadId}` | The inspector's own step has ended, though the adapter sees a breakpoint |
 //! | `mcpWrite` | `{line}` | The line that has tripped a watchpoint |
 //!

@@ -1,6 +1,6 @@
 //! Puts the three adapters' stops in the core's words, and weeds out those that nobody asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use serde::{Deserialize, Serialize};
@@ -77,8 +77,8 @@ pub struct Stops {
     traps: BTreeMap<String, i64>,
     /// The breakpoints that want the current halt.
     hits: Vec<Hit>,
-    /// The tests that the current halt's panics fail, by thread.
-    failing: BTreeMap<i64, String>,
+    /// The threads that the inspector has halted for a failure.
+    failing: BTreeSet<i64>,
     /// The threads of the observed tests that are running, oldest first.
     testing: Vec<i64>,
     /// The threads that the inspector can step from this stop.
@@ -107,7 +107,7 @@ impl Stops {
             stack: StackNotes::default(),
             traps: BTreeMap::new(),
             hits: vec![],
-            failing: BTreeMap::new(),
+            failing: BTreeSet::new(),
             testing: vec![],
             followable: vec![],
             stepped: None,
@@ -162,8 +162,8 @@ impl Stops {
         self.hits.push(hit);
     }
 
-    pub fn note_failure(&mut self, thread: i64, test: &str) {
-        self.failing.insert(thread, test.to_owned());
+    pub fn note_failure(&mut self, thread: i64) {
+        self.failing.insert(thread);
     }
 
     pub fn note_test(&mut self, thread: i64, is_running: bool) {
@@ -212,11 +212,6 @@ impl Stops {
         if let Some(thread) = self.testing.first().filter(|_| reason == "pause") {
             body["threadId"] = json!(thread);
         }
-        if reason == "exception" {
-            let own = body["threadId"].as_i64().and_then(|thread| self.failing.get(&thread));
-            let is_crash = body["hitBreakpointIds"].as_array().is_none_or(Vec::is_empty);
-            body["mcpTest"] = json!(self.debuggee.test.as_ref().filter(|_| is_crash).or(own));
-        }
         body["writeLine"] = self.write_line.take().into();
         // One halt may be told more than once, and its frames must outlive that.
         if mem::take(&mut self.resumed) || self.progress.stop == 0 {
@@ -238,7 +233,8 @@ impl Stops {
     }
 
     fn reason<'a>(&self, body: &'a Value, is_start: bool) -> &'a str {
-        if self.debuggee.origin.is_core() {
+        let is_failing = body["threadId"].as_i64().is_some_and(|thread| self.failing.contains(&thread));
+        if is_failing || self.debuggee.origin.is_core() {
             return "exception";
         }
         if is_start {
@@ -270,7 +266,7 @@ impl Stops {
         if info.exception_id == "SIGSTOP" && !self.debuggee.origin.is_core() {
             return Verdict::Ignore;
         }
-        if self.is_repeated_fault(evidence.stopped.thread_id, info) {
+        if info.details["kind"] == "expected" || self.is_repeated_fault(evidence.stopped.thread_id, info) {
             return Verdict::Ignore;
         }
         let (type_name, message) = crash::describe(info, evidence.stderr);

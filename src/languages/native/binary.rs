@@ -41,6 +41,8 @@ pub struct Binary {
     pub may_spawn: bool,
     /// It was built with a sanitizer that looks for leaks at the exit.
     pub checks_leaks: bool,
+    /// It loads Rust's standard library, as the tests of a procedural macro do.
+    pub loads_std: bool,
 }
 
 impl Binary {
@@ -61,6 +63,7 @@ impl Binary {
             is_core: false,
             may_spawn: true,
             checks_leaks: false,
+            loads_std: false,
         };
         match format {
             Format::Elf => binary.read_elf(&mut file, &head),
@@ -91,6 +94,12 @@ impl Binary {
         matches!(self.debug_info, DebugInfo::Inside | DebugInfo::Apart)
     }
 
+    pub fn lack_of_debug_info(&self, path: &Path) -> Option<String> {
+        let (shown, fix) = (path.display(), self.how_to_add_debug_info());
+        (!self.has_debug_info())
+            .then(|| format!("{shown} has no debug information, so its lines and variables cannot be found. {fix}"))
+    }
+
     pub fn how_to_add_debug_info(&self) -> &'static str {
         if self.is_rust {
             "Build it with `cargo build` in the dev profile, or set `debug = true` and `strip = false` in its profile."
@@ -112,6 +121,7 @@ impl Binary {
         let imports = find(".dynstr").map(|names| names.read(file)).filter(|names| names.len() > 1);
         self.checks_leaks =
             imports.iter().any(|names| contains(names, b"__asan_init") || contains(names, b"__lsan_init"));
+        self.loads_std = imports.iter().any(|names| contains(names, b"\0libstd-"));
         self.may_spawn = imports.is_none_or(|names| spawners.iter().any(|name| contains(&names, name)));
         self.debug_info = match find(".debug_info").or(find(".zdebug_info")) {
             // rustc adds this section for a crate that is compiled with debug information. The standard library comes
@@ -134,13 +144,13 @@ fn describes_variables(file: &mut File, sections: &[Section]) -> bool {
     names.is_none_or(|names| names.is_compressed || contains(&names.read(file), b"\0usize\0"))
 }
 
-/// Whether the debug information names a path of this machine's, outside the system's. If in doubt, it does.
-pub fn was_built_here(path: &Path) -> bool {
+/// Whether the debug information names a path that exists in the folder, outside the system's. If in doubt, it does.
+pub fn was_built_in(path: &Path, folder: &Path) -> bool {
     let Ok(mut file) = os::open_regular(path) else { return true };
     let head = read_at(&mut file, 0, 64);
     let is_here = |name: &[u8]| {
         let Ok(path) = str::from_utf8(name).map(Path::new) else { return false };
-        path.is_absolute() && path != os::root_folder() && !os::is_system_source(path) && path.exists()
+        path.starts_with(folder) && path != os::root_folder() && !os::is_system_source(path) && path.exists()
     };
     let mut tables = Elf::new(&head).sections(&mut file, &head);
     tables.retain(|section| [".debug_line_str", ".debug_str"].contains(&section.name.as_str()));

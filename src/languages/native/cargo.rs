@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::binary::Binary;
 use super::children;
 use super::rust::GET_RUST;
 use super::start::{self, Built, Launched};
 use crate::error::{Result, bail, error};
 use crate::languages::{Finished, Launch, Step};
-use crate::os::{self, Command};
+use crate::os::{self, Addition, Command};
 
 /// Cargo's options that take the next word.
 const VALUED: [&str; 19] = [
@@ -41,6 +42,8 @@ const SELECTORS: [&str; 6] = ["--lib", "--bin", "--example", "--test", "--bench"
 /// stack already.
 const TEST_ENV: [(&str, &str); 3] = [("RUST_TEST_NOCAPTURE", "1"), ("RUST_TEST_THREADS", "1"), ("RUST_BACKTRACE", "0")];
 
+const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+
 pub struct Cargo {
     program: PathBuf,
     /// A toolchain's `+name`, if any.
@@ -60,6 +63,11 @@ struct Artifact {
     manifest_path: PathBuf,
     target: Target,
     profile: Profile,
+}
+
+#[derive(Deserialize)]
+struct BuildScript {
+    linked_paths: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -118,7 +126,9 @@ impl Cargo {
             "run" | "r" => false,
             "test" | "t" => true,
             other => {
-                bail!("`cargo {other}` starts nothing to debug. Use `cargo run` or `cargo test`, or name a binary.")
+                bail!(
+                    "`cargo {other}` starts nothing to debug. Use `cargo run`, `cargo test` or `cargo nextest run`, or name a binary."
+                )
             }
         };
         Ok(Self { program, toolchain, options, args, tests, cwd: launch.common.cwd.clone(), source: None })
@@ -167,9 +177,10 @@ impl Cargo {
         Ok(step)
     }
 
-    /// The steps are the build, the packages' metadata, and for tests a listing from each binary if there are several.
+    /// The steps are the build, the packages' metadata, where the standard library is if a binary loads it, and for tests
+    /// a listing from each binary if there are several.
     fn next_step(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
-        let [build, metadata, listings @ ..] = done else {
+        let [build, metadata, later @ ..] = done else {
             return match done.first() {
                 None => Ok(Step::Run(self.build(launch))),
                 Some(build) if build.success => Ok(Step::Run(self.metadata(launch))),
@@ -181,7 +192,17 @@ impl Cargo {
         artifacts.sort_by(|one, other| one.target.src_path.cmp(&other.target.src_path));
         let candidates: Vec<&Artifact> =
             artifacts.iter().filter(|artifact| artifact.profile.test == self.tests).collect();
-        let built = |artifact: &Artifact| self.built(artifact, &artifacts, &packages, launch);
+        let loads_std = candidates.iter().any(|it| Binary::read(&it.executable).is_ok_and(|binary| binary.loads_std));
+        let Some((std_folder, listings)) = later.split_at_checked(loads_std.into()) else {
+            return Ok(Step::Run(self.find_std(launch)));
+        };
+        let libraries = linked_folders(build).into_iter().chain(std_folder.iter().map(|it| it.stdout.trim().into()));
+        let libraries: Vec<PathBuf> = libraries.collect();
+        let built = |artifact: &Artifact| {
+            let mut built = self.built(artifact, &artifacts, &packages, launch);
+            built.env = os::with_additions(&built.env, &library_path(artifact, &libraries));
+            built
+        };
         if !self.tests {
             return start::launch(launch, built(self.choose_program(candidates, &packages)?));
         }
@@ -205,7 +226,7 @@ impl Cargo {
             let idle = (0..candidates.len()).filter(|index| !has_tests(index));
             let idle: Vec<_> = idle.map(|index| candidates[index].executable.as_path()).collect();
             let launched = Launched { first: &first.executable, idle: &idle, suites: matching.len(), ctest: None };
-            return start::launch_through(&launch.common, self.run_tests(launch), launched);
+            return start::launch_through(launch, self.run_tests(launch), launched);
         }
         // The binary whose own source has a breakpoint is the likeliest to be meant.
         matching.sort_by_key(|artifact| !launch.common.breakpoint_files.contains(&artifact.target.src_path));
@@ -243,6 +264,18 @@ impl Cargo {
     fn metadata(&self, launch: &Launch) -> Command {
         let manifest = start::value_of(&self.options, "--manifest-path").map(|path| format!("--manifest-path={path}"));
         self.command(launch).args(["metadata", "--no-deps", "--offline", "--format-version=1"]).args(manifest)
+    }
+
+    fn find_std(&self, launch: &Launch) -> Command {
+        let beside = Some(self.program.with_file_name("rustc")).filter(|path| os::is_executable(path));
+        let rustc = os::variable(&launch.env, "RUSTC").map(PathBuf::from).or(beside).unwrap_or_else(|| "rustc".into());
+        let target = start::value_of(&self.options, "--target").map(|target| format!("--target={target}"));
+        Command::new(rustc)
+            .args(&self.toolchain)
+            .arg("--print=target-libdir")
+            .args(target)
+            .cwd(&self.cwd)
+            .envs(&launch.env)
     }
 
     fn choose_program<'a>(&self, mut candidates: Vec<&'a Artifact>, packages: &[Package]) -> Result<&'a Artifact> {
@@ -293,6 +326,23 @@ impl Cargo {
 /// Those that are executables.
 fn artifacts(build: &Finished) -> Vec<Artifact> {
     build.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+/// Where build scripts have told the linker to look.
+fn linked_folders(build: &Finished) -> Vec<PathBuf> {
+    let scripts = build.stdout.lines().filter_map(|line| serde_json::from_str::<BuildScript>(line).ok());
+    let paths = scripts.flat_map(|script| script.linked_paths);
+    paths.map(|path| path.split_once('=').map_or(&*path, |(_kind, path)| path).into()).collect()
+}
+
+/// Cargo lets a binary load the libraries in its profile's folder, those that build scripts put there, and Rust's own.
+fn library_path(artifact: &Artifact, others: &[PathBuf]) -> Vec<Addition> {
+    let Some(profile) = artifact.executable.ancestors().find(|folder| folder.join("deps").is_dir()) else {
+        return vec![];
+    };
+    let is_searched = |folder: &&PathBuf| folder.starts_with(profile) || folder.iter().any(|part| part == "rustlib");
+    let folders = others.iter().filter(is_searched).cloned().chain([profile.to_owned(), profile.join("deps")]);
+    folders.map(|folder| Addition::folder(LIBRARY_PATH, &folder)).collect()
 }
 
 fn package_of<'a>(artifact: &Artifact, packages: &'a [Package]) -> Option<&'a Package> {

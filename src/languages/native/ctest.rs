@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,6 +19,10 @@ use crate::os::{self, Command};
 /// How the options begin with which ctest configures, builds or runs a script, even when asked for a listing.
 const OTHER_MODES: [&str; 9] =
     ["-S", "--script", "-D", "--dashboard", "-M", "--test-model", "-T", "--test-action", "--build-and-test"];
+/// The properties with which a test may pass though its exit code is not zero.
+const OVER_EXIT_CODE: [&str; 3] = ["WILL_FAIL", "PASS_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"];
+const LIST: &str = "--show-only=json-v1";
+const LISTING_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
 struct Listing {
@@ -43,6 +48,12 @@ impl Test {
     fn property(&self, name: &str) -> Option<&Value> {
         self.properties.iter().find(|property| property.name == name).map(|property| &property.value)
     }
+
+    fn skip_code(&self) -> Option<u8> {
+        let overrules = |name: &&str| self.property(name).is_some_and(|value| *value != false);
+        let code = self.property("SKIP_RETURN_CODE").and_then(Value::as_u64).unwrap_or(0);
+        u8::try_from(code).ok().filter(|_| !OVER_EXIT_CODE.iter().any(overrules))
+    }
 }
 
 pub fn is_ctest(program: &Path) -> bool {
@@ -55,9 +66,9 @@ pub fn next(program: &Path, args: &[String], launch: &Launch, done: &[Finished])
         bail!("ctest was not found. Install CMake (`sudo apt install cmake`), or name a test's binary.");
     }
     let command = Command::new(program).args(args).cwd(&launch.common.cwd).envs(&launch.env);
-    let can_list = !args.iter().any(|word| OTHER_MODES.iter().any(|start| word.starts_with(start)));
+    let can_list = can_list(args);
     if can_list && done.is_empty() {
-        return Ok(Step::Run(command.arg("--show-only=json-v1")));
+        return Ok(Step::Run(command.arg(LIST)));
     }
     let listing = done.first().and_then(|listed| serde_json::from_str::<Listing>(&listed.stdout).ok());
     let folder = launch.common.cwd.join(value_of(args, "--test-dir").unwrap_or_default());
@@ -68,18 +79,38 @@ pub fn next(program: &Path, args: &[String], launch: &Launch, done: &[Finished])
             "ctest's tests cannot be told apart with these options. Build first, then give a plain `ctest`, without -Q."
         );
     }
-    let tests = listing.as_ref().map(|listing| described(&listing.tests)).unwrap_or_default();
-    let ctest = Arc::new(Ctest::new(tests, observe));
+    let ctest = Arc::new(Ctest::new(observe));
+    let warning = adopt(&ctest, listing, args, &folder);
     let first = first.unwrap_or_default();
     let launched = Launched { first: &first, idle: &[program], suites: ctest.samplers(), ctest: Some(ctest) };
-    let mut step = start::launch_through(&launch.common, command, launched)?;
+    let mut step = start::launch_through(launch, command, launched)?;
     if let Step::Start(plan) = &mut step {
-        plan.warnings.extend(match &listing {
-            Some(listing) => timer_warning(&listing.tests, default_timeout(args, &folder)),
-            None => Some("ctest's timer cannot be held, so a test with a timeout may fail while it is paused.".into()),
-        });
+        plan.warnings.extend(warning);
     }
     Ok(step)
+}
+
+/// Lists the tests of a ctest that a wrapper has just started, and that waits. Gives the warning on its timer.
+pub fn list_running(ctest: &Ctest, program: &Path, pid: u32) -> Option<String> {
+    let mut command = os::invocation_of(pid)?;
+    *command.words.first_mut()? = program.to_string_lossy().into_owned();
+    let args = command.words[1..].to_vec();
+    let folder = command.cwd.clone()?.join(value_of(&args, "--test-dir").unwrap_or_default());
+    let printed = can_list(&args).then(|| os::output_of(&command.arg(LIST), LISTING_TIME)).flatten();
+    adopt(ctest, printed.and_then(|printed| serde_json::from_str(&printed).ok()), &args, &folder)
+}
+
+fn can_list(args: &[String]) -> bool {
+    !args.iter().any(|word| OTHER_MODES.iter().any(|start| word.starts_with(start)))
+}
+
+/// Gives the warning on ctest's timer.
+fn adopt(ctest: &Ctest, listing: Option<Listing>, args: &[String], folder: &Path) -> Option<String> {
+    let Some(Listing { tests }) = listing else {
+        return Some("ctest's timer cannot be held, so a test with a timeout may fail while it is paused.".into());
+    };
+    ctest.expect(described(&tests));
+    timer_warning(&tests, default_timeout(args, folder))
 }
 
 fn described(tests: &[Test]) -> Vec<CtestTest> {
@@ -87,7 +118,7 @@ fn described(tests: &[Test]) -> Vec<CtestTest> {
     let describe = |test: &Test| {
         let program = test.command.first().cloned().unwrap_or_default();
         let has_cases = *programs.entry(program).or_insert_with_key(|path| binary::has_googletest(Path::new(path)));
-        CtestTest { name: test.name.clone(), command: test.command.clone(), has_cases }
+        CtestTest { name: test.name.clone(), command: test.command.clone(), has_cases, skip_code: test.skip_code() }
     };
     tests.iter().map(describe).collect()
 }

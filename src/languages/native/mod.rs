@@ -8,6 +8,7 @@ mod ctest;
 mod debugger;
 mod elf;
 mod find;
+mod ownership;
 mod rust;
 mod start;
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::binary::Binary;
 use super::cargo::Cargo;
-use super::find;
-use super::start::{self, Built};
+use super::start::{self, Built, Launched};
+use super::{children, find};
 use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
 use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Sighting, Step};
@@ -44,7 +44,11 @@ impl Language for Rust {
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let (path, args) = start::split(launch);
         let is_source = path.extension().is_some_and(|extension| extension == "rs");
-        if path.ends_with("cargo") {
+        if path.ends_with("cargo")
+            && args.iter().find(|word| !word.starts_with(['+', '-'])).is_some_and(|it| it == "nextest")
+        {
+            nextest(&path, args, launch)
+        } else if path.ends_with("cargo") {
             Cargo::typed(path, args, launch)?.next(launch, done)
         } else if let Some(cargo) = Cargo::for_path(&path, args, launch)? {
             cargo.next(launch, done)
@@ -66,6 +70,21 @@ impl Language for Rust {
     fn can_join(&self) -> bool {
         true
     }
+}
+
+/// It builds the tests and gives each a process, so it runs as typed.
+fn nextest(cargo: &Path, args: &[String], launch: &Launch) -> Result<Step> {
+    if !os::is_executable(cargo) {
+        bail!("cargo was not found. {GET_RUST}");
+    }
+    if let Some(obstacle) = children::obstacle(launch) {
+        bail!("nextest's tests cannot be debugged, because {obstacle}. Use `cargo test`.");
+    }
+    let mut command = Command::new(cargo).args(args).cwd(&launch.common.cwd).envs(&launch.env);
+    for name in start::ONE_TEST_AT_A_TIME.into_iter().filter(|name| os::variable(&launch.env, name).is_none()) {
+        command = command.env(name, "1");
+    }
+    start::launch_through(launch, command, Launched { first: Path::new(""), idle: &[], suites: 1, ctest: None })
 }
 
 fn lone_file(source: &Path, args: &[String], launch: &Launch, done: &[Finished]) -> Result<Step> {

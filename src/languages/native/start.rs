@@ -11,7 +11,12 @@ use super::debugger;
 use crate::adapters::native::{self, Ctest, Debuggee, Debugger, Origin};
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Sighting, Step, Transport, runtimes};
-use crate::os::{self, Command};
+use crate::os::{self, Addition, Command};
+
+/// Set to 1, they keep Rust's runners from running tests at once, unless the user's own options say otherwise.
+pub const ONE_TEST_AT_A_TIME: [&str; 2] = ["RUST_TEST_THREADS", "NEXTEST_TEST_THREADS"];
+/// How many test binaries a wrapper is taken to run.
+const LIKELY_SUITES: usize = 2;
 
 /// A built program and how to run it.
 pub struct Built {
@@ -73,13 +78,12 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     let debugger = debugger::prepare(common, &[], obstacle.is_none())?;
     let mut plan = plan(&debugger, common, &built.path, binary, Origin::Launch, obstacle)?;
     if binary.checks_leaks {
-        // It would fail the program, since it cannot trace a process that a debugger does.
-        let theirs = os::variable(&built.env, "LSAN_OPTIONS").unwrap_or_default();
-        program = program.env("LSAN_OPTIONS", format!("{theirs}:detect_leaks=0"));
-        plan.warnings.push("LeakSanitizer cannot work under a debugger, and is turned off.".into());
+        let addition = children::without_leak_check(&built.env);
+        program = program.env(addition.name, addition.value);
+        plan.warnings.push(children::LEAKS_UNCHECKED.into());
     }
     plan.processes.insert(0, (Role::Program, program));
-    plan.follower = Some(Arc::new(Children::new(debugger, &built.path, &[], false, None)));
+    plan.follower = Some(Arc::new(Children::new(debugger, common, &built.path)));
     Ok(plan.into())
 }
 
@@ -94,13 +98,15 @@ pub struct Launched<'a> {
 }
 
 /// Runs `launcher` undebugged, and debugs what it starts.
-pub fn launch_through(common: &Common, mut launcher: Command, launched: Launched<'_>) -> Result<Step> {
+pub fn launch_through(launch: &Launch, launcher: Command, launched: Launched<'_>) -> Result<Step> {
+    let (common, addition) = (&launch.common, children::without_leak_check(&launch.env));
+    let mut launcher = launcher.env(addition.name, addition.value);
     let Launched { first, idle, suites, ctest } = launched;
     let debugger = Debugger { samplers: suites, ..debugger::prepare(common, &[], true)? };
     launcher.holds_children = true;
     let mut plan = debugger::plan_for_children_only(&debugger, ctest.clone()).with(Role::Program, launcher);
     plan.warnings = debugger::ignored_options(&debugger, common);
-    plan.follower = Some(Arc::new(Children::new(debugger, first, idle, common.stop_on_entry, ctest)));
+    plan.follower = Some(Arc::new(Children::new(debugger, common, first).of_launcher(common, idle, ctest)));
     Ok(plan.into())
 }
 
@@ -109,11 +115,16 @@ pub fn join(launch: &Launch, sighting: &Sighting) -> Result<Step> {
     if let Some(obstacle) = children::obstacle(launch) {
         bail!("{obstacle}.");
     }
-    let debugger = debugger::prepare(&launch.common, &[], true)?;
-    let mut plan = Plan { transport: Transport::None, ..debugger::plan_for_children_only(&debugger, None) };
+    let common = &launch.common;
+    let debugger = Debugger { samplers: LIKELY_SUITES, ..debugger::prepare(common, &[], true)? };
+    let ctest = Some(Arc::new(Ctest::new(common.observe.clone())));
+    let mut plan = Plan { transport: Transport::None, ..debugger::plan_for_children_only(&debugger, ctest.clone()) };
+    plan.variables.push(children::without_leak_check(&launch.env));
+    let unset = ONE_TEST_AT_A_TIME.into_iter().filter(|name| os::variable(&launch.env, name).is_none());
+    plan.variables.extend(unset.map(|name| Addition::set(name, "1")));
     let named = sighting.command.as_ref().filter(|words| os::has_folder(&words[0]));
     let program = named.map(|words| sighting.folder.join(&words[0])).unwrap_or_default();
-    plan.follower = Some(Arc::new(Children::new(debugger, &program, &[], launch.common.stop_on_entry, None)));
+    plan.follower = Some(Arc::new(Children::new(debugger, common, &program).of_launcher(common, &[], ctest)));
     Ok(plan.into())
 }
 
@@ -152,14 +163,9 @@ fn plan(
     origin: Origin,
     obstacle: Option<&str>,
 ) -> Result<Plan> {
-    let mut blind_spots = vec![];
-    let (shown, fix) = (path.display(), binary.how_to_add_debug_info());
-    if let Some(reason) = runtimes::why_unsupported(&shown.to_string()) {
-        blind_spots.push(reason);
-    } else if !binary.has_debug_info() {
-        blind_spots
-            .push(format!("{shown} has no debug information, so its lines and variables cannot be found. {fix}"));
-    }
+    let shown = path.display();
+    let unseen = runtimes::why_unsupported(&shown.to_string()).or_else(|| binary.lack_of_debug_info(path));
+    let mut blind_spots = Vec::from_iter(unseen);
     if let Some(obstacle) = obstacle.filter(|_| binary.may_spawn) {
         blind_spots.push(format!("Any child process will run without stopping, because {obstacle}."));
     }

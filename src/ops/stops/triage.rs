@@ -85,11 +85,15 @@ fn judge(run: &Run, context: &Context, halt: &Halt, event: Stopped) -> Judged {
     let reason = reason_of(&event, halt);
     let mut stop = Stop::new(halt.target, halt.dialect.clone(), thread, reason, event);
     stack::fill(run, context, &mut stop);
-    if let Ok(link) = run.link_of(halt.target) {
-        stop.event.mcp_cause.iter_mut().chain(&mut stop.event.mcp_members).for_each(|it| localize(&link.path_map, it));
-    }
     if reason == Reason::Exception && halt.has_exception_info {
         stop.info = run.ask(context, halt.target, &GetExceptionInfo { thread_id: thread }).ok();
+    }
+    if let Some(info) = &mut stop.info {
+        stop.event.mcp_test = stop.event.mcp_test.take().or(info.mcp_test.take());
+        stop.event.mcp_cause = stop.event.mcp_cause.take().or(info.mcp_cause.take());
+    }
+    if let Ok(link) = run.link_of(halt.target) {
+        stop.event.mcp_cause.iter_mut().chain(&mut stop.event.mcp_members).for_each(|it| localize(&link.path_map, it));
     }
     let is_shown = match (ask_dialect(run, &stop), reason) {
         (Verdict::Ignore, _) => {

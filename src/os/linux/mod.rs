@@ -16,7 +16,7 @@ use std::{io, ptr};
 pub use hold::{CAN_HOLD, ask_to_be_held, hold, hold_peer, program_for, trace_to_exec};
 pub use sockets::{acknowledge_now, holds_end, holds_peer, listening_ports, peer_uid};
 pub use spawn_gate::SpawnGate;
-pub use table::{command_line, executable_of, has_variable, process, processes};
+pub use table::{command_line, executable_of, has_variable, invocation_of, process, processes};
 pub use threads::{awaits_pipe, is_runnable};
 pub use yama::allow_tracing;
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::os::Command;
 use crate::os::sweep::{Entry, Identity};
 
 const LONGEST_COMMAND: u64 = 4096;
@@ -65,6 +66,17 @@ pub fn command_line(pid: u32) -> String {
     let _ =
         File::open(format!("/proc/{pid}/cmdline")).and_then(|file| file.take(LONGEST_COMMAND).read_to_end(&mut words));
     String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " ")
+}
+
+/// The words, folder and variables that a process has.
+pub fn invocation_of(pid: u32) -> Option<Command> {
+    let texts = |name: &str| {
+        let bytes = fs::read(format!("/proc/{pid}/{name}")).ok()?;
+        Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect::<Vec<_>>())
+    };
+    let command = Command::default().args(texts("cmdline")?).cwd(&fs::read_link(format!("/proc/{pid}/cwd")).ok()?);
+    let pairs = texts("environ")?;
+    Some(pairs.iter().filter_map(|pair| pair.split_once('=')).fold(command, |all, (name, value)| all.env(name, value)))
 }
 
 /// The file that a process runs: by its usual path, unless that now leads to another file or to none.

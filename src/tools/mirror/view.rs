@@ -136,6 +136,6 @@ fn exception_info(run: &Run, _: &Context, arguments: &Arguments) -> Result<Value
         exception_id: exception.type_name.clone(),
         description: Some(run.environment.config.masking().text(&exception.message).into_owned()),
         break_mode: Some(if run.recipe.exceptions == Exceptions::All { "always" } else { "unhandled" }.into()),
-        details: Value::Null,
+        ..ExceptionInfo::default()
     }))
 }

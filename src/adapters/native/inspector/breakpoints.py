@@ -10,6 +10,7 @@ from typing import Callable
 from . import placing, show
 from .evaluate import evaluate, is_true
 from .exceptions import PANIC, PANIC_NAMES, TEST_CALLER, test_name
+from .failures import Failures
 from .model import Absent, Breakpoint, Failure, Frame, Hit, Location, Program
 from .places import function_name, is_generated, is_library, is_users, local_path, mangled_names, plain_path
 from .settings import MAX_TEXT, SETTINGS, Json
@@ -83,8 +84,9 @@ def read(frame: Frame, expression: str) -> Json:
 
 
 class Breakpoints:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, failures: Failures) -> None:
         self.program = program
+        self.failures = failures
         # By file, or by a name for the other kinds; then by what was asked for.
         self.groups: dict[str, dict[str, Breakpoint]] = {}
         self.counts: dict[int | None, int] = {}
@@ -187,8 +189,9 @@ class Breakpoints:
     def escapes(self, top: Frame) -> bool:
         """Whether a panic is a surprise: the user's code neither catches it nor marks the test `should_panic`.
 
-        It tells the server of the test that this fails.
+        It notes the test that this fails.
         """
+        self.failures.tests.pop(top.thread_id(), None)
         frame: Frame | None = top
         callee, inner, outermost = "", top, None
         for _ in range(2000):
@@ -203,7 +206,7 @@ class Breakpoints:
                 if outermost and expects_panic(*outermost):
                     return False
                 if name := test_name(inner.function()):
-                    self.program.announce("mcpFails", {"threadId": top.thread_id(), "test": name})
+                    self.failures.tests[top.thread_id()] = name
                 break
             elif "__rust_begin_short_backtrace" in function:
                 break

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
-from . import arithmetic, heap, libstdcxx, liveness, rust, rust_opaque, show
+from . import arithmetic, heap, libstdcxx, liveness, methods, rust, rust_opaque, show
 from .arithmetic import BOOL, INT
 from .model import NUMBERS, ArrayType, Failure, Frame, PointerType, Type, Value, View, make
 from .parse import COMPARISONS, Node, Unsupported, parse
@@ -25,7 +26,8 @@ SAME = ("as_str", "as_ref", "as_slice", "as_deref", "borrow", "clone", "to_owned
 TESTS = {"is_some": "Some", "is_none": "None", "is_ok": "Ok", "is_err": "Err"}
 RUST_HELP = (
     "Rust expressions may use variables, fields, indexes, ranges, operators, `as`, calls of free functions on numbers,"
-    " and len, is_empty, contains, contains_key, starts_with, ends_with, is_some, is_none, is_ok, is_err and unwrap."
+    " the methods of your own types, and len, is_empty, contains, contains_key,"
+    " starts_with, ends_with, is_some, is_none, is_ok, is_err and unwrap."
 )
 
 
@@ -118,6 +120,8 @@ class Evaluator:
         return make(self.program, arithmetic.rust_type(self.program, "u8") if text[0] == "b" else type_, ord(letter))
 
     def local(self, name: str) -> Value | None:
+        if departed := [each.value for each in self.frame.departed if each.name == name]:
+            return departed[0]
         blocks = self.frame.variables(name)
         found = [liveness.judged(self.frame, variable) for block in blocks for variable in reversed(block)]
         ready = next((variable.value for variable in found if variable.is_ready), None)
@@ -202,6 +206,10 @@ class Evaluator:
 
     def on_method(self, name: str, owner: Node, *arguments: Node) -> Value:
         value = self.operand(owner)
+        if self.rust and not is_standard(value.type):
+            function = methods.find(self.frame, name, value.type)
+            given = [self.argument(node, type_) for node, type_ in zip_longest(arguments, function.parameters[1:]) if node]
+            return methods.call(self.frame, function, name, [value, *given])
         view = self.library(value)
         has_length = (view.is_collection or view.string) and is_standard(value.type)
         if not arguments:
@@ -237,6 +245,14 @@ class Evaluator:
                 any(self.plain(key if isinstance(key, Value) else item) == wanted for key, item in items(view))
             )
         raise Unsupported(f"Cannot call `{name}` on {show.type_name(value.type)}")
+
+    def argument(self, node: Node, parameter: Type | None) -> Value:
+        """A variant without data is named by itself."""
+        if parameter and parameter.kind == "enum" and node.kind == "name" and is_variant(node):
+            for number, name in parameter.enumerators.items():
+                if name.rpartition("::")[2] == node.text.rpartition("::")[2]:
+                    return make(self.program, parameter, number)
+        return self.run(node)
 
     def on_call(self, name: str, *arguments: Node) -> Value:
         """Debuggers call by C's convention, which Rust follows only for single numbers."""

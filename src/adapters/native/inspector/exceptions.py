@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from . import show
-from .model import Failure, Frame, Function
+from .model import Failure, Frame, Function, Program, Value, wrap
 from .settings import MAX_TEXT
 
 PANIC = "rust_panic"
@@ -16,6 +17,7 @@ THROW = "__cxa_throw"
 LANDING = "_Unwind_SetIP"
 # In words: the start of an unwinder's context, which holds the registers.
 CONTEXT_HEAD = 24
+MOST_BASES = 16
 # libtest calls each test through this.
 TEST_CALLER = "test::__rust_begin_short_backtrace"
 # A test's name keeps the `r#` that these need, and its symbol does not.
@@ -43,16 +45,41 @@ def landing_cfa(top: Frame) -> int:
 
 def thrown(frame: Frame) -> tuple[str, str]:
     """The type and the message, at the start of `__cxa_throw(object, type_info, destructor)`."""
-    program, (address, info) = frame.program, arguments(frame)
-    name = program.symbol(info).replace("typeinfo for ", "") or "C++ exception"
-    for _ in range(16):
-        if program.symbol(info) in ("typeinfo for std::runtime_error", "typeinfo for std::logic_error"):
+    address, info = arguments(frame)
+    return describe(frame.program, address, info)
+
+
+def describe(program: Program, address: int, info: int) -> tuple[str, str]:
+    """The type and the message of a thrown object. A `what()` of its own is not called, so its value stands in."""
+    name = re.sub(r"^std::_Nested_exception<(.*?) ?>$", r"\1", class_name(program, info)) or "C++ exception"
+    for base, part in bases(program, address, info):
+        if base in ("std::runtime_error", "std::logic_error"):
             # These two keep a pointer to their message after the vtable.
-            return name, show.c_string(program, program.word(address, 1)).decode("utf-8", "replace")
-        if "__si_class_type_info" not in program.symbol(program.word(info)):
-            break
-        info = program.word(info, 2)
+            return name, show.c_string(program, program.word(part, 1)).decode("utf-8", "replace")
+    if name == "char const*":
+        return name, show.c_string(program, program.word(address)).decode("utf-8", "replace")
+    type_ = program.type_named(name)
+    with suppress(Failure):
+        return name, show.preview(Value(program, type_, address), 600, MAX_TEXT) if type_ else ""
     return name, ""
+
+
+def class_name(program: Program, info: int) -> str:
+    return program.symbol(info).replace("typeinfo for ", "")
+
+
+def bases(program: Program, address: int, info: int, depth: int = 0) -> Iterator[tuple[str, int]]:
+    """The name and address of an object and of each of its bases, by the Itanium ABI's `type_info`."""
+    yield class_name(program, info), address
+    kind = program.symbol(program.word(info)) if depth < MOST_BASES else ""
+    if "__si_class_type_info" in kind:
+        yield from bases(program, address, program.word(info, 2), depth + 1)
+    elif "__vmi_class_type_info" in kind:
+        for index in range(min(program.word(info, 2) >> 32, MOST_BASES)):
+            flags = wrap(program.word(info, 4 + 2 * index), 64, True)
+            # The offset of a virtual base is in the vtable.
+            offset = wrap(program.word(program.word(address) + (flags >> 8)), 64, True) if flags & 1 else flags >> 8
+            yield from bases(program, address + offset, program.word(info, 3 + 2 * index), depth + 1)
 
 
 def test_name(called: Function | None) -> str:

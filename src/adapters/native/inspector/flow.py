@@ -16,6 +16,7 @@ CALLED = re.compile(r"(0x[0-9a-f]+)|\*(-?0x[0-9a-f]+)\(%rip\)")
 NEVER_RETURNS = re.compile(r"core(::|9)panicking")
 # A function that calls one of these may loop by way of a `longjmp` or an exception.
 COMES_BACK = re.compile(r"setjmp|__cxa_begin_catch")
+UNFRAMING = re.compile(r"leave|pop|(add|lea).*, ?%rsp")
 ANYWHERE = 0
 
 
@@ -45,15 +46,49 @@ def leads_to(program: Program, instruction: Instruction) -> list[int]:
     if jump := JUMP.match(text):
         target = int(jump[2], 16) if jump[2] else ANYWHERE
         return [target] if jump[1].startswith("jmp") else [target, after]
-    if instruction.mnemonic.startswith("call") and (called := CALLED.match(instruction.operand)):
-        with suppress(Failure):
-            target = int(called[1], 16) if called[1] else program.word(after + int(called[2], 16))
-            name = program.symbol(target)
-            if NEVER_RETURNS.search(name):
-                return []
-            if COMES_BACK.search(name):
-                return [ANYWHERE]
+    if target := called(program, instruction):
+        name = program.symbol(target)
+        if NEVER_RETURNS.search(name):
+            return []
+        if COMES_BACK.search(name):
+            return [ANYWHERE]
     return [] if DEAD_END.match(text) else [after]
+
+
+def called(program: Program, instruction: Instruction) -> int:
+    """The function that the instruction calls, if no register is needed to tell. Otherwise zero."""
+    operand = CALLED.match(instruction.operand) if instruction.mnemonic.startswith("call") else None
+    with suppress(Failure):
+        if operand and operand[2]:
+            return program.word(instruction.address + instruction.size + int(operand[2], 16))
+    return int(operand[1], 16) if operand and operand[1] else 0
+
+
+def calls(program: Program, function: Function) -> list[tuple[Instruction, int]]:
+    found = ((each, called(program, each)) for each in program.instructions(function.start, function.end))
+    return [(each, target) for each, target in found if target]
+
+
+def frame_ends(program: Program, function: Function) -> list[int]:
+    """Where the function has its result in the registers, and starts to take its frame down."""
+    found, start = [], 0
+    for each in program.instructions(function.start, function.end):
+        if each.mnemonic.startswith("ret"):
+            found.append(start or each.address)
+        start = (start or each.address) if UNFRAMING.match(f"{each.mnemonic} {each.operand}") else 0
+    return found
+
+
+def last_pieces(program: Program, function: Function, closing: set[int]) -> list[int]:
+    """The pieces that lead to a return through `closing` ones alone. None is found unless all jumps are known."""
+    code, onward = pieces(program, function), successors(program, function)
+    owners = {each.address: start for start, piece in code.items() for each in piece}
+    ways = {
+        start: {owners[to] for each in piece for to in onward.get(each.address, ()) if to in owners}
+        for start, piece in code.items()
+    }
+    through = {start: ways[start] for start in closing}
+    return [start for start in code.keys() - closing if reached(ways[start], through) & returning(program, function)]
 
 
 def turns(program: Program, function: Function, lines: Mapping[int, int], first: int) -> set[int]:

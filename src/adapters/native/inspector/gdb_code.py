@@ -61,7 +61,7 @@ def function_at(address: int) -> Function | None:
             body=body if body < block.end else start,
             end=block.end,
             result=GdbType(result, rust) if result else None,
-            first_parameter=GdbType(parameters[0].type, rust) if parameters else None,
+            parameters=tuple(GdbType(each.type, rust) for each in parameters),
         )
     return FUNCTIONS[start] if start <= address else None
 

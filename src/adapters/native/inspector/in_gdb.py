@@ -142,6 +142,10 @@ class Frame(model.Frame):
         finally:
             PROGRAM.is_calling = False
 
+    def evaluate_c(self, expression: str) -> Value:
+        with gdb.with_parameter("language", "c"):
+            return self.evaluate(expression)
+
     def register(self, name: str) -> bytes:
         value = self.enter().read_register(name)
         number = int(value["v2_int64"][0] if name.startswith("xmm") else value)
@@ -192,8 +196,33 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
 
 
 class Mark(gdb.Breakpoint):  # type: ignore[misc]
+    judge: Hit
+
     def stop(self) -> bool:
-        return not PROGRAM.is_calling and PROGRAM.on_mark(innermost())
+        return not PROGRAM.is_calling and self.judge(innermost())
+
+
+class Marks:
+    """None is deleted while its program lasts, since gdb is still using the one that has been hit."""
+
+    def __init__(self) -> None:
+        self.natives: dict[int, Mark] = {}
+        self.enabled: Set[int] = set()
+        self.hit: Hit = lambda _: False
+
+    def set(self, addresses: Set[int], hit: Hit) -> None:
+        for address in addresses ^ self.enabled:
+            if address in self.natives:
+                self.natives[address].enabled = address in addresses
+            else:
+                self.natives[address] = Mark(f"*{address:#x}", internal=True)
+                self.natives[address].judge = lambda top: self.hit(top)
+        self.enabled, self.hit = addresses, hit
+
+    def delete(self) -> None:
+        for native in self.natives.values():
+            native.delete()
+        self.natives, self.enabled = {}, set()
 
 
 class Watchpoint(gdb.Breakpoint):  # type: ignore[misc]
@@ -246,9 +275,7 @@ class Breakpoint(model.Breakpoint):
 class Program(model.Program):
     def __init__(self) -> None:
         super().__init__()
-        self.marks: dict[int, Mark] = {}
-        self.enabled_marks: Set[int] = set()
-        self.on_mark: Hit = lambda _: False
+        self.marks, self.traps = Marks(), Marks()
         self.watchpoints: list[Any] = []
         self.awaited: Stopper | None = None
         self.is_calling = False
@@ -262,9 +289,8 @@ class Program(model.Program):
 
     def forget_marks(self, event: Any) -> None:
         if event.objfile.filename == gdb.current_progspace().filename:
-            for mark in self.marks.values():
-                mark.delete()
-            self.marks, self.enabled_marks = {}, set()
+            self.marks.delete()
+            self.traps.delete()
 
     def value_of(self, native: Any, rust: bool, declared: Any = None) -> Value:
         # gdb fits a Rust value's type to the variants that it holds, and gets its size wrong in doing so.
@@ -347,13 +373,19 @@ class Program(model.Program):
         return gdb_code.instructions(start, end)
 
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
-        """None is deleted, since gdb is still using the one that has been hit."""
-        for address in addresses ^ self.enabled_marks:
-            if address in self.marks:
-                self.marks[address].enabled = address in addresses
-            else:
-                self.marks[address] = Mark(f"*{address:#x}", internal=True)
-        self.enabled_marks, self.on_mark = addresses, hit
+        self.marks.set(addresses, hit)
+
+    def set_traps(self, addresses: Set[int], hit: Hit) -> None:
+        self.traps.set(addresses, lambda top: self.judge_trap(hit, top, True))
+
+    def trap_functions(self, symbols: list[str], hit: Hit) -> None:
+        for symbol in symbols:
+            Mark(function=symbol, qualified=True, internal=True).judge = lambda top: self.judge_trap(hit, top, True)
+
+    def type_named(self, name: str) -> Type | None:
+        with suppress(gdb.error):
+            return GdbType(gdb.parse_and_eval(f"({name} *) 0").type.target(), False)
+        return None
 
     def resume(self) -> None:
         run("continue &")
@@ -451,7 +483,7 @@ def on_stop(event: Any) -> None:
     stop = {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
     if any(each.type == gdb.BP_CATCHPOINT for each in getattr(event, "breakpoints", ())):
         stop["reason"] = "exec"
-    if reason == "step" and any(isinstance(each, Mark) for each in getattr(event, "breakpoints", ())):
+    if reason == "step" and any(each in PROGRAM.marks.natives.values() for each in getattr(event, "breakpoints", ())):
         PROGRAM.send_event("mcpStepped", {"threadId": stop["threadId"]})
     PROGRAM.send_event("stopped", stop)
 

@@ -40,9 +40,18 @@ class Position(NamedTuple):
         return self.ran is None or any(lines[each] in self.ran for each in (index, *tokens))
 
 
+def in_scope(frame: Frame) -> list[Variable]:
+    """In the order of declaration, without those that an inner one hides."""
+    blocks = [[judged(frame, each) for each in block] for block in frame.variables()]
+    visible = {each.name: each for block in reversed(blocks) for each in block if each.is_ready and each.name}
+    visible.update((each.name, each) for each in frame.departed)
+    # A trace would take the loss of a value for a change to it.
+    return [each for each in visible.values() if frame.ran is None or each.value.absence != NOT_SAVED]
+
+
 def judged(frame: Frame, variable: Variable) -> Variable:
     value = variable.value
-    if is_loop_iterator(frame, variable):
+    if is_loop_iterator(frame, variable) or is_residual(frame, variable):
         return variable._replace(is_ready=False)
     if not variable.is_ready or not variable.line or value.address is None:
         return variable
@@ -51,6 +60,8 @@ def judged(frame: Frame, variable: Variable) -> Variable:
     _, file, line, _ = frame.place()
     source = source_of(local_path(file))
     declarations = declarations_of(source, variable.name, variable.line)
+    if declarations and not frame.rust and is_ahead_on_only_line(frame, variable, source, declarations[0]):
+        return without_value(variable, UNSET)
     if declarations and not frame.rust and variable.line < line <= last_line_of(source, declarations[0]):
         return variable._replace(is_ready=variable.is_parameter or frame.opening_line() > variable.line)
     if not declarations or not (frame.rust or lacks_initializer(source, declarations[0], False)):
@@ -77,6 +88,26 @@ def judged(frame: Frame, variable: Variable) -> Variable:
         is_left = frame.ran is not None and not frame.is_innermost
         return without_value(variable, moved(here._replace(line=line + is_left), variable.name, start))
     return variable
+
+
+def is_ahead_on_only_line(frame: Frame, variable: Variable, source: Source, declaration: int) -> bool:
+    """Whether a local that is declared on its function's first line has not been reached. gdb tells no columns."""
+    function, (_, _, line, column) = frame.function(), frame.place()
+    if variable.is_parameter or not function or not variable.line == line == frame.opening_line():
+        return False
+    if {"static", "extern"} & set(source.before(declaration)) or source.body_at(line) > declaration:
+        return False
+    end = declarator_end(source, declaration)
+    is_before_end = column > 1 and end < len(source.words) and (source.lines[end], source.columns[end]) > (line, column)
+    is_in_loop = any(word in ("for", "while", "do") for word in source.words[source.start_of(line) : declaration])
+    return frame.pc() <= function.body or (is_before_end and not is_in_loop)
+
+
+def is_residual(frame: Frame, variable: Variable) -> bool:
+    """rustc's name for the error that a `?` is returning."""
+    if not frame.rust or variable.name != "residual":
+        return False
+    return not declarations_of(source_of(local_path(frame.place().file)), variable.name, variable.line)
 
 
 def is_loop_iterator(frame: Frame, variable: Variable) -> bool:
@@ -106,12 +137,17 @@ def declarations_of(source: Source, name: str, line: int) -> list[int]:
     return source.find(name, source.start_of(line), source.start_of(line + 1))
 
 
-@lru_cache(maxsize=1024)
-def last_line_of(source: Source, declaration: int) -> int:
-    """Where a C declarator ends. A lambda, for one, is made only on its last line."""
+def declarator_end(source: Source, declaration: int) -> int:
     end = declaration
     while source.word(end) not in (";", ",", "", *CLOSINGS):
         end = source.end_of(end) + 1 if source.word(end) in OPENINGS else end + 1
+    return end
+
+
+@lru_cache(maxsize=1024)
+def last_line_of(source: Source, declaration: int) -> int:
+    """Where a C declarator ends. A lambda, for one, is made only on its last line."""
+    end = declarator_end(source, declaration)
     is_statement = source.word(source.parents[declaration]) == "{" and source.word(end) == ";"
     return source.lines[end] if is_statement else 0
 
@@ -202,6 +238,16 @@ def owns_memory(type_: Type) -> bool:
         return owns_memory(type_.target)
     fields = [field for layout in type_.layouts() or [type_.fields] for field in layout]
     return any(owns_memory(field.type) for field in fields)
+
+
+@cache
+def borrows(type_: Type) -> bool:
+    """Whether a Rust value holds a reference."""
+    if not type_.rust or type_.kind == "pointer":
+        return type_.rust
+    if type_.kind == "array":
+        return borrows(type_.target)
+    return any(borrows(field.type) for layout in type_.layouts() or [type_.fields] for field in layout)
 
 
 def moved(here: Position, name: str, start: int) -> str:

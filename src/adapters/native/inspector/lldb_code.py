@@ -47,7 +47,7 @@ def function_at(target: Any, address: int) -> Function | None:
     if start not in FUNCTIONS:
         entry, signature = native.GetStartAddress().GetLineEntry(), native.GetType()
         rust = native.GetLanguage() == lldb.eLanguageTypeRust
-        result, first = signature.GetFunctionReturnType(), signature.GetFunctionArgumentTypes().GetTypeAtIndex(0)
+        result = signature.GetFunctionReturnType()
         FUNCTIONS[start] = Function(
             name=native.GetName() or "",
             file=path_of(entry.GetFileSpec()),
@@ -56,7 +56,7 @@ def function_at(target: Any, address: int) -> Function | None:
             body=start + (native.GetPrologueByteSize() or framing_size(target, start, entry)),
             end=native.GetStartAddress().GetSymbol().GetEndAddress().GetLoadAddress(target) % lldb.LLDB_INVALID_ADDRESS,
             result=type_of(result, rust) if result.IsValid() else None,
-            first_parameter=type_of(first, rust) if first.IsValid() else None,
+            parameters=tuple(type_of(each, rust) for each in signature.GetFunctionArgumentTypes()),
         )
     return FUNCTIONS[start] if start <= address < FUNCTIONS[start].end else None
 

@@ -294,7 +294,11 @@ class Function(NamedTuple):
     body: int
     end: int
     result: Type | None
-    first_parameter: Type | None
+    parameters: tuple[Type, ...]
+
+    @property
+    def first_parameter(self) -> Type | None:
+        return self.parameters[0] if self.parameters else None
 
     def future_type(self) -> Type | None:
         """The state of the Rust `async` function or block whose body it polls."""
@@ -395,6 +399,10 @@ class Frame(ABC):
     @abstractmethod
     def evaluate(self, expression: str) -> Value:
         """Asks the debugger's own evaluator, which can call functions."""
+
+    def evaluate_c(self, expression: str) -> Value:
+        """The same for an expression in C, whatever the frame's language."""
+        return self.evaluate(expression)
 
     @abstractmethod
     def register(self, name: str) -> bytes: ...
@@ -518,6 +526,28 @@ class Program(ABC):
     @abstractmethod
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
         """Replaces the breakpoints that the server does not see. A stop that one of them wants is a step's end."""
+
+    @abstractmethod
+    def set_traps(self, addresses: Set[int], hit: Hit) -> None:
+        """The same for the traps of `failures`. They see every pass, and a stop that one wants is an exception."""
+
+    @abstractmethod
+    def trap_functions(self, symbols: list[str], hit: Hit) -> None:
+        """Adds lasting traps where these functions start, also in libraries that are loaded later."""
+
+    def judge_trap(self, hit: Hit, top: Frame, may_stop: bool) -> bool:
+        try:
+            stops = hit(top) and may_stop and not self.is_tracing
+        except Exception as fault:
+            self.announce("mcpBlind", {"reason": f"The debugger may have missed a failure: {fault!r:.200}"})
+            return False
+        if stops:
+            self.announce("mcpFails", {"threadId": top.thread_id()})
+        return stops
+
+    @abstractmethod
+    def type_named(self, name: str) -> Type | None:
+        """A type of C or C++."""
 
     @abstractmethod
     def resume(self) -> None: ...

@@ -15,6 +15,7 @@ ESCAPES = {"LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C"
 CLOSURE = b"28_$u7b$$u7b$closure$u7d$$u7d$"
 LONGEST_SYMBOL = 4096
 OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| [^(]+)")
+FRAMEWORK_FILE = re.compile(r"/catch\.hpp$|/(google|g)(test|mock)/(\w+/)*g(test|mock)(-[\w-]+|_main)?\.(h|cc)$")
 STANDARD_SYMBOL = r"_ZN\d+(_\$LT\$)?(std|core|alloc)[\d.]|_R[A-Za-z\d_]{0,24}?Cs\w{0,12}_(3std|4core|5alloc)"
 
 
@@ -60,24 +61,40 @@ def mangled_names(name: str, owners: list[str], is_closure: bool = False) -> lis
     """
     mark = f"{len(name.encode())}{name}".encode()
     last = mark + CLOSURE if is_closure else mark
-    wanted = re.compile(rb"_ZN\S*%s17h[0-9a-f]{16}E$|_R\w+$" % re.escape(last))
+    wanted = re.compile(rf"_ZN\S*{re.escape(last.decode())}17h[0-9a-f]{{16}}E$|_R\w+$")
+    found = {match.group() for text in symbols_holding(mark) if (match := wanted.search(text))}
+    symbols = sorted(symbol for symbol in found if all(owner in symbol for owner in owners))
+    return [symbol for symbol in symbols if not re.match(STANDARD_SYMBOL, symbol)] or symbols
+
+
+def program_bytes() -> mmap.mmap:
+    with open(SETTINGS["program"], "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def symbols_holding(mark: bytes) -> set[str]:
+    """The strings in the program's file that have this in them."""
     found = set()
-    with open(SETTINGS["program"], "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+    with program_bytes() as content:
         at = content.find(mark)
         while at >= 0:
             start = content.rfind(b"\0", max(0, at - LONGEST_SYMBOL), at) + 1
             end = content.find(b"\0", at, at + LONGEST_SYMBOL)
-            if start and end > 0 and (match := wanted.search(content[start:end])):
-                found.add(match.group().decode("ascii", "replace"))
+            if start and end > 0:
+                found.add(content[start:end].decode("ascii", "replace"))
             at = content.find(mark, max(at + 1, end))
-    symbols = sorted(symbol for symbol in found if all(owner in symbol for owner in owners))
-    return [symbol for symbol in symbols if not re.match(STANDARD_SYMBOL, symbol)] or symbols
+    return found
+
+
+def is_framework(file: str) -> bool:
+    """A project may keep a copy of its test framework among its own files."""
+    return bool(FRAMEWORK_FILE.search(file))
 
 
 @cache
 def is_library(file: str) -> bool:
     above = list(PurePath(file).parent.parts)
-    return any(above[at : at + len(run)] == run for run in SETTINGS["libraries"] for at in range(len(above)))
+    return is_framework(file) or any(above[at : at + len(run)] == run for run in SETTINGS["libraries"] for at in range(len(above)))
 
 
 def is_users(file: str) -> bool:

@@ -9,15 +9,19 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from . import exceptions, liveness, placing, returns, show, watching
+from . import exceptions, placing, returns, show, watching
+from .arming import arm
 from .breakpoints import Breakpoints
 from .call import can_follow
 from .content import content
 from .evaluate import evaluate
+from .failures import Failures
 from .follow import Follower, Tracing
+from .liveness import in_scope
 from .model import MOST_FRAMES, NUMBERS, Absent, Failure, Frame, Program, Type, Value, Variable, View
-from .places import function_name, is_users, local_path
+from .places import function_name, is_framework, is_users, local_path
 from .settings import MAX_TEXT, Json
+from .throws import Throws
 
 LISTED_ROOM, EVALUATED_ROOM = 160, 600
 WHOLE_STRING = 1 << 24
@@ -33,15 +37,6 @@ class Scope(NamedTuple):
     is_global: bool
 
 
-def in_scope(frame: Frame) -> list[Variable]:
-    """In the order of declaration, without those that an inner one hides."""
-    blocks = [[liveness.judged(frame, each) for each in block] for block in frame.variables()]
-    visible = {each.name: each for block in reversed(blocks) for each in block if each.is_ready and each.name}
-    visible.update((each.name, each) for each in frame.departed)
-    # A trace would take the loss of a value for a change to it.
-    return [each for each in visible.values() if frame.ran is None or each.value.absence != liveness.NOT_SAVED]
-
-
 def parameter_names(frame: Frame) -> set[str]:
     """An `async fn` has its arguments as the outermost variables of its body."""
     outermost = list(frame.variables())[-1:] if frame.future() else []
@@ -51,7 +46,10 @@ def parameter_names(frame: Frame) -> set[str]:
 class Requests:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.breakpoints = Breakpoints(program)
+        self.failures = Failures(program)
+        self.throws = Throws(self.failures)
+        self.is_armed = self.is_observed = False
+        self.breakpoints = Breakpoints(program, self.failures)
         self.follower = Follower(program, self.note_result)
         self.references: list[View | Scope] = []
         # Ids are never used twice, so that a stale one cannot name another value.
@@ -94,7 +92,7 @@ class Requests:
         return self.frames[index - self.first_frame]
 
     def top_frame(self, thread_id: int | None) -> Frame:
-        return self.follower.shown_frame(self.program.top_frame(thread_id))
+        return self.failures.shown_frame(self.follower.shown_frame(self.program.top_frame(thread_id)))
 
     def on_stackTrace(self, arguments: Json) -> Json:
         top = self.top_frame(arguments["threadId"])
@@ -244,6 +242,9 @@ class Requests:
         return {"breakpoints": self.breakpoints.set_functions(arguments["breakpoints"])}
 
     def on_setExceptionBreakpoints(self, arguments: Json) -> Json:
+        if arguments["failures"] and not self.is_armed:
+            self.is_armed = True
+            arm(self.failures, self.throws)
         return {"traps": self.breakpoints.set_traps(arguments["filters"], arguments["caught"])}
 
     def on_dataBreakpointInfo(self, arguments: Json) -> Json:
@@ -265,23 +266,36 @@ class Requests:
         raise Failure("a core file cannot run")
 
     def on_exceptionInfo(self, arguments: Json) -> Json:
-        signal = self.program.signal(arguments["threadId"])
-        if signal and signal[0] == "SIGABRT":
-            signal = signal[0], self.program.abort_message()
+        signal, top = self.program.signal(arguments["threadId"]), self.program.top_frame(arguments["threadId"])
+        report, cause = self.failures.report_at(top), None
         if signal:
-            return {"exceptionId": signal[0], "description": signal[1], "breakMode": "unhandled"}
-        frame = self.program.top_frame(arguments["threadId"])
-        if exceptions.PANIC in frame.place().function:
-            return {"exceptionId": "panic", "description": exceptions.panic_message(frame), "breakMode": "unhandled"}
-        if exceptions.THROW not in frame.place().function:
+            kind, (name, message) = "expected" if self.failures.is_expected(top) else "signal", signal
+            self.failures.note_crash(top)
+            if name == "SIGABRT":
+                message, cause = self.program.abort_message(), self.throws.uncaught_cause(top)
+        elif report:
+            kind, name, message, cause = "report", report.type, report.message, report.cause
+        elif exceptions.PANIC in top.place().function:
+            kind, name, message = "panic", "panic", exceptions.panic_message(top)
+        elif exceptions.THROW in top.place().function:
+            kind, (name, message) = "throw", exceptions.thrown(top)
+        else:
             raise Failure("No signal, panic or exception stopped this thread")
-        name, message = exceptions.thrown(frame)
-        return {"exceptionId": name, "description": message, "breakMode": "always"}
+        is_caught = kind == "throw" or (kind == "panic" and top.thread_id() not in self.failures.tests)
+        return {
+            "exceptionId": name,
+            "description": message,
+            "breakMode": "always" if kind == "throw" else "unhandled",
+            "details": {"kind": kind},
+            "mcpTest": None if is_caught else self.failures.test_name(top, self.is_observed),
+            "mcpCause": cause,
+        }
 
 
 def stack_frame(frame: Frame, number: int) -> Json:
     function, file, line, column = frame.place()
-    source = {"source": {"path": local_path(file)}} if file else {}
+    source: Json = {"source": {"path": local_path(file)}} if file else {}
+    source.update({"presentationHint": "subtle"} if is_framework(file) else {})
     return {"id": number, "name": function_name(function), "line": frame.shown_line or line, "column": column, **source}
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
-from .model import NUMBERS, TAG, Field, Frame, Type, Value
+from .model import NUMBERS, TAG, Field, Frame, Program, Type, Value
 
 
 class Leaf(NamedTuple):
@@ -27,13 +27,17 @@ def returned(type_: Type, caller: Frame) -> Value | None:
         return None
     if pieces is None:
         return Value(program, type_, int.from_bytes(caller.register("rax"), "little"))
+    return joined(program, type_, pieces, caller.register)
+
+
+def joined(program: Program, type_: Type, pieces: list[Leaf], register: Callable[[str], bytes]) -> Value:
     data = bytearray(type_.size)
     registers = {False: ["rax", "rdx"], True: ["xmm0", "xmm1"]}
     for offset, size, is_float in pieces:
-        data[offset : offset + size] = caller.register(registers[is_float].pop(0))[:size]
+        data[offset : offset + size] = register(registers[is_float].pop(0))[:size]
     # Only the lowest bit of a register is defined for a boolean, and for the tag of an enum of two variants.
     layouts = type_.layouts() or []
-    if type_.rust and (type_.kind == "bool" or (len(layouts) == 2 and has_own_tag(layouts, pieces))):
+    if type_.rust and pieces and (type_.kind == "bool" or (len(layouts) == 2 and has_own_tag(layouts, pieces))):
         data[: pieces[0].size] = (data[0] & 1).to_bytes(pieces[0].size, "little")
     for field in type_.fields:
         if type_.rust and field.type.kind == "bool":

@@ -1,6 +1,6 @@
-"""Tells when the tests of Rust's libtest and of googletest start and end, on x86-64.
+"""Tells when the tests of Rust's libtest, googletest and Catch2 start and end, on x86-64.
 
-Both runners come optimized and without types, so the probes are on functions that are not inlined, and read registers.
+The runners come optimized and without types, so the probes are on functions that are not inlined, and read registers.
 """
 
 from __future__ import annotations
@@ -8,9 +8,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from . import exceptions, show
+from . import exceptions, frameworks, show
 from .exceptions import TEST_CALLER, test_name
-from .model import Frame, wrap
+from .frameworks import text_at
+from .model import Frame
 from .places import function_name, is_users, real_path
 from .settings import MAX_TEXT, Json
 
@@ -18,9 +19,8 @@ if TYPE_CHECKING:
     from .lldb_probes import Handler, Symbol
     from .observer import Observer
 
-REPEATER = "_ZN7testing8internal17TestEventRepeater"
-# In bytes, a `std::string` of libstdc++. Its first two words are an address and a length.
-STRING = 32
+# In Catch2's `Totals`, the offsets of the counts of cases that have passed and failed.
+PASSED, FAILED = 32, 40
 
 
 class Runners:
@@ -28,7 +28,7 @@ class Runners:
         self.observer = observer
         self.program = observer.program
         self.probes = observer.probes
-        # By thread, where libtest is writing a `TestResult`.
+        # By thread, where the runner is writing the result of a test.
         self.results: dict[int, int] = {}
 
     def hook(self, symbols: list[Symbol]) -> None:
@@ -43,19 +43,15 @@ class Runners:
                 function = self.program.function_at(symbol.address)
                 if function and function.first_parameter and function.first_parameter.size:
                     self.probes.add(function.body, self, self.on_returned)
-        self.hook_names([REPEATER + "11OnTestStartERKNS_8TestInfoE"], self.on_gtest)
-        self.hook_names([REPEATER + "16OnTestPartResultERKNS_14TestPartResultE"], self.on_gtest_result)
-        self.hook_names([REPEATER + "9OnTestEndERKNS_8TestInfoE"], self.observer.end)
+        self.hook_names([frameworks.GTEST_START], lambda top: self.observer.begin(top, frameworks.gtest_name(top)))
+        self.hook_names([frameworks.GTEST_RESULT], self.on_gtest_result)
+        self.hook_names([frameworks.GTEST_END], self.observer.end)
+        self.hook_names([frameworks.CATCH_RUN], self.on_catch)
 
     def hook_names(self, names: list[str], handler: Handler) -> None:
         for name in names:
             for address in self.program.addresses(name):
                 self.probes.add(address, self, handler)
-
-    def text(self, address: int) -> str:
-        """From a word with its address, and the next with its length."""
-        start, length = self.program.word(address), min(self.program.word(address, 1), MAX_TEXT)
-        return self.program.read(start, length).decode("utf-8", "replace") if length else ""
 
     def on_test(self, top: Frame) -> None:
         """At `__rust_begin_short_backtrace(f)`, on the test's own thread. The room for the result comes first."""
@@ -96,25 +92,31 @@ class Runners:
         tag = self.program.read(address, 1)[0]
         test.state = "failed" if tag else "passed"
         if tag == 2:
-            message = self.text(address + 16)
+            message = text_at(self.program, address + 16)
             stated = re.fullmatch(r"test did not panic as expected at (.*):(\d+):\d+", message)
             file, line = stated.groups() if stated else (test.failure.get("file", ""), test.failure.get("line", 0))
             test.failure = failure("should_panic", message, file, int(line))
         self.observer.end(top)
 
-    def on_gtest(self, top: Frame) -> None:
-        """A `TestInfo` starts with the names of its suite and of itself."""
-        info = exceptions.arguments(top)[1]
-        self.observer.begin(top, f"{self.text(info)}.{self.text(info + STRING)}")
-
     def on_gtest_result(self, top: Frame) -> None:
-        """A `TestPartResult` has a kind, a file, a line and a summary. Kind 0 is a success, and 3 a skip."""
-        result, test = exceptions.arguments(top)[1], self.observer.test_of(top)
-        kind, line = (wrap(self.program.word(result + offset), 32, True) for offset in (0, 8 + STRING))
-        if not test or not kind or test.state == "failed":
+        result, test = frameworks.gtest_result(top), self.observer.test_of(top)
+        if not test or result.kind == frameworks.GTEST_SUCCESS or test.state == "failed":
             return
-        test.state = "skipped" if kind == 3 else "failed"
-        test.failure = failure("Failure", self.text(result + 16 + STRING).strip(), self.text(result + 8), line)
+        test.state = "skipped" if result.kind == frameworks.GTEST_SKIP else "failed"
+        test.failure = failure("Failure", result.message, result.file, result.line)
+
+    def on_catch(self, top: Frame) -> None:
+        self.observer.begin(top, text_at(self.program, frameworks.catch_case(top)))
+        self.results[top.thread_id()] = exceptions.arguments(top)[0]
+        self.probes.add(self.program.word(top.stack_pointer()), self, self.on_catch_end)
+
+    def on_catch_end(self, top: Frame) -> None:
+        """The stop at its failure has the message."""
+        totals, test = self.results.pop(top.thread_id(), 0), self.observer.running.get(top.thread_id())
+        if totals and test:
+            has_passed, has_failed = (self.program.word(totals + offset) for offset in (PASSED, FAILED))
+            test.state = "failed" if has_failed else "passed" if has_passed else "skipped"
+            self.observer.end(top)
 
 
 def failure(kind: str, message: str, file: str, line: int) -> Json:

@@ -32,6 +32,7 @@ class Source:
     def __init__(self, text: str) -> None:
         self.words: list[str] = []
         self.lines: list[int] = []
+        self.columns: list[int] = []
         # For each token, the bracket that is open there, or -1. For each opening bracket, the one that closes it.
         self.parents: list[int] = []
         self.closings: dict[int, int] = {}
@@ -49,6 +50,7 @@ class Source:
                 opened.append(len(self.words))
             self.words.append(word)
             self.lines.append(line)
+            self.columns.append(match.start() - text.rfind("\n", 0, match.start()))
 
     def word(self, index: int) -> str:
         return self.words[index] if 0 <= index < len(self.words) else ""

@@ -1,0 +1,36 @@
+"""Sets the traps that this program needs, going by the names in its file. One that is not needed would slow the start."""
+
+from __future__ import annotations
+
+from . import frameworks, results, sanitizers
+from .failures import Failures
+from .places import program_bytes
+from .settings import SETTINGS
+from .throws import NESTED_MARK, Throws
+
+
+def arm(failures: Failures, throws: Throws) -> None:
+    program = failures.program
+    with program_bytes() as content:
+
+        def holds(mark: bytes) -> bool:
+            return content.find(mark) >= 0
+
+        is_sanitized = any(map(holds, sanitizers.MARKS))
+        cpp_marks = () if SETTINGS["rust"] else (frameworks.GTEST_MARK, frameworks.CATCH_MARK, NESTED_MARK)
+        found = set(filter(holds, cpp_marks))
+    if is_sanitized or found or SETTINGS["skip_code"] is not None:
+        # It must exist before a handler needs it.
+        failures.release([])
+    if is_sanitized:
+        sanitizers.Sanitizers(failures)
+    if frameworks.GTEST_MARK in found:
+        frameworks.Googletest(failures, throws)
+    if frameworks.CATCH_MARK in found:
+        frameworks.Catch2(failures, throws)
+    if NESTED_MARK in found:
+        program.trap_functions(["main"], throws.on_main)
+    if program.is_x86_64 and SETTINGS["rust"]:
+        results.RustTests(failures)
+    elif program.is_x86_64 and SETTINGS["skip_code"] is not None:
+        results.ExitCode(failures, SETTINGS["skip_code"])
