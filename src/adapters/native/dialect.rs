@@ -50,6 +50,9 @@ const INSPECTED: [&str; 13] = [
     "variables",
 ];
 
+/// How the locals begin that the macros of googletest and Catch2 declare.
+const FRAMEWORK_LOCALS: [&str; 4] = ["gtest_", "catchAssertionHandler", "catch_internal_", "scopedMessage"];
+
 const STEP: &str = "step";
 const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
 
@@ -268,7 +271,8 @@ impl Dialect for Native {
     }
 
     fn is_special(&self, variable: &Variable) -> bool {
-        ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
+        FRAMEWORK_LOCALS.iter().any(|start| variable.name.starts_with(start))
+            || ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
             || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
                 .iter()
                 .any(|start| variable.name.starts_with(start))

@@ -1,4 +1,4 @@
-"""Tells whether glibc's `malloc` holds a block as free, on 64-bit systems.
+"""Tells whether glibc's `malloc` or AddressSanitizer holds a block as free, on 64-bit systems.
 
 This leans on the layout of chunks and of the thread cache from glibc 2.32 to 2.41. Each sign that it goes by is checked
 against a second, so under another allocator or layout no block is called free. Nor is one that is in use again.
@@ -7,14 +7,18 @@ against a second, so under another allocator or layout no block is called free. 
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cache
 
 from .model import FREED, Absent, Failure, Program, Value
+from .places import program_bytes
 
 PREVIOUS_IN_USE, MAPPED, OTHER_ARENA = 1, 2, 4
 LARGEST_CACHED = 0x410
 # A heap's first chunk is its thread's cache: 64 counts of two bytes, then the heads of 64 lists.
 CACHE_SIZE, CACHE_HEADS = 0x290, 128
 ARENA_ALIGNMENT = 1 << 26
+# AddressSanitizer keeps a byte for each eight of memory.
+SHADOW, SHADOW_OF_FREED = 0x7FFF8000, 0xFD
 
 
 def follow(pointer: Value) -> Value:
@@ -30,7 +34,18 @@ def live(program: Program, block: int) -> int:
     return block
 
 
+@cache
+def has_shadow(program: Program) -> bool:
+    with suppress(OSError), program_bytes() as content:
+        return program.is_x86_64 and content.find(b"__asan_init") >= 0
+    return False
+
+
 def is_freed(program: Program, block: int) -> bool:
+    if has_shadow(program):
+        with suppress(Failure):
+            return program.read(SHADOW + (block >> 3), 1)[0] == SHADOW_OF_FREED
+        return False
     if block % 16 or program.pointer_size != 8:
         return False
     with suppress(Failure):
@@ -53,8 +68,7 @@ def is_freed(program: Program, block: int) -> bool:
 def is_cached(program: Program, block: int, header: int) -> bool:
     start = block - block % ARENA_ALIGNMENT if header & OTHER_ARENA else main_heap(program)[0]
     chunks = (each for each in range(start + 16, start + 4096, 16) if program.word(each, -1) & ~15 == CACHE_SIZE)
-    cache = next(chunks, 0)
-    entry = program.word(cache + CACHE_HEADS, header // 16 - 2)
+    entry = program.word(next(chunks, 0) + CACHE_HEADS, header // 16 - 2)
     for _ in range(16):
         if entry in (0, block):
             break

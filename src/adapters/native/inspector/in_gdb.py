@@ -146,6 +146,22 @@ class Frame(model.Frame):
         with gdb.with_parameter("language", "c"):
             return self.evaluate(expression)
 
+    def call_for_pair(self, function: Function, call: Callable[[str], str]) -> bytes:
+        """gdb takes back only one register, so both are read at the return."""
+        expression, code = call("unsigned long"), PROGRAM.instructions(function.start, function.end)
+        ends = [Return(f"*{each.address:#x}", internal=True) for each in code if each.mnemonic.startswith("ret")]
+        Return.words = b""
+        try:
+            for end in ends:
+                end.thread = self.thread.global_num
+            self.evaluate_c(expression)
+        finally:
+            for end in ends:
+                end.delete()
+        if not Return.words:
+            raise Failure("its result was not seen")
+        return Return.words
+
     def register(self, name: str) -> bytes:
         value = self.enter().read_register(name)
         number = int(value["v2_int64"][0] if name.startswith("xmm") else value)
@@ -200,6 +216,16 @@ class Mark(gdb.Breakpoint):  # type: ignore[misc]
 
     def stop(self) -> bool:
         return not PROGRAM.is_calling and self.judge(innermost())
+
+
+class Return(gdb.Breakpoint):  # type: ignore[misc]
+    # What the last call to pass one has returned.
+    words = b""
+
+    def stop(self) -> bool:
+        top = Frame(gdb.newest_frame())
+        Return.words = top.register("rax") + top.register("rdx")
+        return False
 
 
 class Marks:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import struct
+from functools import partial
 
 from . import arithmetic, liveness, placing, returns, rust, show
 from .model import NUMBERS, Failure, Frame, Function, Type, Value
@@ -16,6 +17,7 @@ from .source import source_of, text_of
 
 # A machine word, or the bits of a float.
 Piece = tuple[int, bool]
+WORD = "unsigned long"
 MOST_WORDS, MOST_FLOATS = 6, 8
 
 
@@ -30,9 +32,8 @@ def find(frame: Frame, name: str, owner: Type) -> Function:
             f"The binary holds no method `{shown}`. If the source has one, the compiler has left it out or inlined it:"
             " it keeps only the methods, and the instances of generic ones, that the program calls."
         )
-    if len({each.name.partition("::h")[0] + str([it.name for it in each.parameters]) for each in found}) > 1 or (
-        len({each.result.name if each.result else "" for each in found}) > 1
-    ):
+    # Each unit of compilation may have its own copy of one instance.
+    if len({(each.name, each.line, *(it.name for it in each.parameters)) for each in found}) > 1:
         raise Failure(f"The binary holds several instances of `{shown}`, and nothing tells which is meant")
     return found[0]
 
@@ -56,11 +57,11 @@ def call(frame: Frame, function: Function, name: str, arguments: list[Value]) ->
     if function.makes_future():
         raise Failure(f"`{name}` is async, and nothing can await it while the program is paused")
     if len(arguments) != len(function.parameters):
-        raise Failure(f"`{name}` takes {len(function.parameters) - 1} arguments, not {len(arguments) - 1}")
+        raise Failure(f"`{name}` is given {len(arguments) - 1} of its arguments, and takes {len(function.parameters) - 1}")
     if takes_box(function):
         raise Failure(f"`{name}` takes a Box, which it would free while the program still owns it")
     try:
-        registers = returns.rust_pieces(result) if result.size else []
+        registers = returns.rust_pieces(result) if result.size and result.kind != "void" else []
     except returns.Unknown:
         raise Failure(f"`{name}` returns {show.type_name(result)} in a way that its type does not tell") from None
     if registers and len(registers) > 1 and any(each.is_float for each in registers):
@@ -72,9 +73,11 @@ def call(frame: Frame, function: Function, name: str, arguments: list[Value]) ->
     if floats > MOST_FLOATS or len(pieces) - floats > MOST_WORDS:
         raise Failure(f"`{name}` takes more arguments than fit in registers")
     try:
-        data = invoke(frame, function.start, pieces, registers or [])
+        data = invoke(frame, function, pieces, registers or [])
     except Failure as failure:
         raise Failure(f"`{name}` did not return, as after a panic: {failure}") from None
+    if result.kind == "void" or not result.size:
+        return Value(program, Type("()", "void", 0, rust=True), None, b"")
     if room:
         return Value(program, result, room)
     returned = {"rax": data[:8], "rdx": data[8:], "xmm0": data[:8]}
@@ -84,13 +87,11 @@ def call(frame: Frame, function: Function, name: str, arguments: list[Value]) ->
 def takes_box(function: Function) -> bool:
     """Debug information may not tell a Box from a reference."""
     source = source_of(local_path(function.file))
-    start = source.start_of(function.line)
-    opening = next(iter(source.find("(", start, source.body_at(function.line))[-1:]), -1)
-    keyword = next(iter(source.find("fn", start, opening)), start)
-    opening = next(iter(source.find("(", keyword, opening + 1)), -1)
-    return opening >= 0 and any(
-        source.word(each - 1) not in ("&", "mut") for each in source.find("Box", opening, source.end_of(opening))
-    )
+    opening = next(iter(source.find("(", source.start_of(function.line), len(source.words))), -1)
+    if source.word(opening - 1) == "pub":
+        opening = next(iter(source.find("(", opening + 1, len(source.words))), -1)
+    boxes = source.find("Box", opening, source.end_of(opening)) if opening >= 0 else []
+    return any(source.word(each - 1) not in ("&", "mut") for each in boxes)
 
 
 def passed(frame: Frame, function: Function, parameter: Type, argument: Value) -> list[Piece]:
@@ -146,8 +147,7 @@ def is_copy(type_: Type, function: Function) -> bool:
 def placed(frame: Frame, data: bytes) -> int:
     """The address of a copy in the program's heap."""
     allocators = frame.program.addresses("malloc")
-    word = [returns.Leaf(0, 8, False)]
-    address = int.from_bytes(invoke(frame, allocators[-1], [(len(data) + 16, False)], word), "little") if allocators else 0
+    address = frame.evaluate_c(c_call(frame, allocators[-1], [(len(data) + 16, False)], WORD)).integer() if allocators else 0
     if not address:
         raise Failure("The program has given no memory for the call")
     if data:
@@ -155,12 +155,18 @@ def placed(frame: Frame, data: bytes) -> int:
     return address
 
 
-def invoke(frame: Frame, address: int, pieces: list[Piece], result: list[returns.Leaf]) -> bytes:
+def invoke(frame: Frame, function: Function, pieces: list[Piece], result: list[returns.Leaf]) -> bytes:
+    if len(result) > 1:
+        return frame.call_for_pair(function, partial(c_call, frame, function.start, pieces))
+    returned = "double" if result and result[0].is_float else WORD
+    return frame.evaluate_c(c_call(frame, function.start, pieces, returned)).read()
+
+
+def c_call(frame: Frame, address: int, pieces: list[Piece], returned: str) -> str:
     """An `f32` lies in the low half of its register, so it travels as the `double` that has those bits."""
-    returned = "double" if result and result[0].is_float else "unsigned long" if len(result) < 2 else "unsigned __int128"
-    types = ", ".join("double" if is_float else "unsigned long" for _, is_float in pieces)
+    types = ", ".join("double" if is_float else WORD for _, is_float in pieces)
     values = ", ".join(float_of(frame, bits) if is_float else f"{bits:#x}UL" for bits, is_float in pieces)
-    return frame.evaluate_c(f"(({returned} (*)({types or 'void'})){address:#x})({values})").read()
+    return f"(({returned} (*)({types or 'void'})){address:#x})({values})"
 
 
 def float_of(frame: Frame, bits: int) -> str:

@@ -404,6 +404,10 @@ class Frame(ABC):
         """The same for an expression in C, whatever the frame's language."""
         return self.evaluate(expression)
 
+    def call_for_pair(self, function: Function, call: Callable[[str], str]) -> bytes:
+        """The two words that the function returns in registers. `call` gives the C expression for a result's type."""
+        return self.evaluate_c(call("unsigned __int128")).read()
+
     @abstractmethod
     def register(self, name: str) -> bytes: ...
 
