@@ -208,6 +208,15 @@ setup_gtest() {
     [[ -f /usr/include/gtest/gtest.h ]] || from_apt libgtest-dev
 }
 
+setup_catch2() {
+    [[ -f /usr/include/catch2/catch.hpp ]] || { from_apt catch2 && [[ -f /usr/include/catch2/catch.hpp ]]; }
+}
+
+setup_nextest() {
+    adopt cargo-nextest cargo-nextest ||
+        { from_conda nextest cargo-nextest && adopt cargo-nextest "$tools/conda/nextest/bin/cargo-nextest"; }
+}
+
 # Packages that ship their tests, unpacked in suites/. What the Python ones need is in suites/site.
 setup_suites() {
     local folder=$tools/suites pip=("$tools/venv/bin/pip" --quiet) archive
@@ -255,7 +264,7 @@ for_tests=(
     # Go
     go
     # C, C++ and Rust
-    lldb gdb cc cmake gtest
+    lldb gdb cc cmake gtest catch2 nextest
     # Java
     java jdk21 junit junit4
 )

@@ -12,13 +12,13 @@ use crate::sync::lock;
 
 /// Compilers, linkers, build tools, shells and interpreters, without a version or a target's prefix. Many are shipped with
 /// their debug information.
-const TOOLS: &str = "ar as bash c++ cargo cc ccache clang clang++ cmake collect2 dash dotnet g++ gcc git gmake java \
-                     just ld ld.bfd ld.gold ld.lld lld make mold nextest ninja node nodejs python ranlib ruby rustc \
-                     rustdoc rustup sccache sh uv zsh cc1plus lto wrapper";
+const TOOLS: &str = "ar as bash c++ cargo cc cc1plus ccache clang clang++ cmake collect ctest dash dotnet g++ gcc git \
+                     gmake java just ld ld.bfd ld.gold ld.lld lld lto lto-wrapper make mold ninja node nodejs python \
+                     ranlib ruby rustc rustdoc rustup sccache sh uv zsh";
 /// Whatever is below one of these was installed.
 const TOOL_FOLDERS: [&str; 9] =
     [".cargo", ".rustup", ".pyenv", ".rbenv", ".nvm", ".asdf", ".sdkman", "node_modules", "site-packages"];
-/// So is whatever is below a folder that has one of these: conda's environments, Python's, and Rust's toolchains.
+/// So are the programs of a prefix that has one of these: conda's environments, Python's, and Rust's toolchains.
 const TOOL_MARKS: [&str; 3] = ["conda-meta", "pyvenv.cfg", "lib/rustlib"];
 /// How far above a program such a mark is sought.
 const MARK_LEVELS: usize = 6;
@@ -72,9 +72,9 @@ impl Ownership {
         let is_installed = is_installed(path);
         let runtime = runtimes::why_unsupported(&shown);
         // A project may well be an interpreter, or build a tool of that name.
-        let is_namesake = runtime.is_some() || is_tool(os::file_name(&shown));
+        let is_namesake = runtime.is_some() || is_tool(path);
         let is_own = || is_in_project && !is_installed && binary::was_built_in(path, &self.project);
-        if is_namesake && !is_own() {
+        if is_namesake && !is_named && !is_cargo_output(path) && !is_own() {
             return runtime.map_or(Owner::Other, Owner::Lost);
         }
         if !is_named && (is_installed || is_part_of_build(path)) {
@@ -102,23 +102,21 @@ impl Ownership {
 }
 
 /// As `x86_64-linux-gnu-gcc-12`, `python3.13t` and `cargo-nextest` are.
-fn is_tool(name: &str) -> bool {
+pub fn is_tool(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     let bare = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || ".-".contains(letter));
     let is_listed = |name: &str| TOOLS.split_whitespace().any(|tool| tool == name);
     let has_target = bare.contains("-linux-") && bare.rsplit('-').next().is_some_and(is_listed);
-    is_listed(bare)
-        || has_target
-        || ["python3", "cargo-", "rust-"].iter().any(|start| name.starts_with(start)) && !is_test(name)
+    is_listed(bare) || has_target || ["python3", "cargo-", "rust-"].iter().any(|start| name.starts_with(start))
 }
 
-/// Cargo ends the names of its test binaries with a hash.
-fn is_test(name: &str) -> bool {
-    name.rsplit_once('-').is_some_and(|(_, hash)| hash.len() == 16 && hash.bytes().all(|it| it.is_ascii_hexdigit()))
+/// Cargo leaves a program in its profile's folder, and a test or an example one level down.
+fn is_cargo_output(path: &Path) -> bool {
+    path.ancestors().skip(1).take(2).any(|folder| folder.join(".fingerprint").is_dir())
 }
 
 fn is_installed(path: &Path) -> bool {
     let has_mark = |folder: &Path| TOOL_MARKS.iter().any(|mark| folder.join(mark).exists());
-    // A project may itself be in such a folder, as under the root of a system that has Rust from its packages.
     let is_in_prefix = |folder: &Path| {
         ["bin", "libexec", "lib"].iter().any(|name| folder.ends_with(name)) && folder.parent().is_some_and(has_mark)
     };

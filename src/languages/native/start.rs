@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::binary::{Binary, Format};
 use super::children::{self, Children};
-use super::debugger;
+use super::{debugger, ownership};
 use crate::adapters::native::{self, Ctest, Debuggee, Debugger, Origin};
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Sighting, Step, Transport, runtimes};
@@ -122,7 +122,8 @@ pub fn join(launch: &Launch, sighting: &Sighting) -> Result<Step> {
     plan.variables.push(children::without_leak_check(&launch.env));
     let unset = ONE_TEST_AT_A_TIME.into_iter().filter(|name| os::variable(&launch.env, name).is_none());
     plan.variables.extend(unset.map(|name| Addition::set(name, "1")));
-    let named = sighting.command.as_ref().filter(|words| os::has_folder(&words[0]));
+    let named =
+        sighting.command.as_ref().filter(|words| os::has_folder(&words[0]) && !ownership::is_tool(words[0].as_ref()));
     let program = named.map(|words| sighting.folder.join(&words[0])).unwrap_or_default();
     plan.follower = Some(Arc::new(Children::new(debugger, common, &program).of_launcher(common, &[], ctest)));
     Ok(plan.into())

@@ -120,6 +120,22 @@ fn sources_that_have_moved_are_found_in_source_paths() {
 }
 
 #[test]
+fn path_mappings_lead_to_the_local_copy_of_the_sources() {
+    let Some(bench) = Bench::new() else { return };
+    let (project, mut served) = (Project::new(), Served::start(&built(C)));
+    let file = project.write("copy/flow.c", fs::read(program(C)).unwrap());
+    let mappings = json!([{"local": project.path("copy"), "remote": program("cpp")}]);
+
+    create(&bench);
+    let attach = json!({"processId": served.0.id(), "pathMappings": mappings, "timeout": 100_000});
+    assert_has(&bench.client.until_stop("attach_to_process", attach), json!({"location": {"file": file}}));
+    let place = json!({"file": file, "line": line_of(&file, "@serve")});
+    assert_has(&bench.client.call("set_breakpoint", place.clone()), json!({"verified": true}));
+    served.ask();
+    assert_stop(&bench.go("continue_execution"), "breakpoint", place);
+}
+
+#[test]
 fn a_port_is_refused_with_what_to_give() {
     let Some(bench) = Bench::new() else { return };
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

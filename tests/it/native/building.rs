@@ -4,12 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Bench, assert_stop, built};
-use crate::support::{Project, Server, assert_contains, assert_has, command, line_of, program, require, run};
-
-fn place(project: &Project, file: &str, marker: &str) -> Value {
-    json!({"file": project.path(file), "line": line_of(project.path(file), marker)})
-}
+use super::{Bench, assert_stop, built, place};
+use crate::support::{Project, Server, assert_contains, assert_has, command, program, require, run};
 
 #[track_caller]
 fn refusal(bench: &Bench, command: &str, cwd: &str) -> String {
@@ -65,6 +61,16 @@ fn cargo_test_stops_once_at_the_failed_assertion() {
     let report = bench.debug("MCP_DEBUGGER_CHILDREN=0 cargo test", launch);
     assert_has(&report["location"], till);
     assert_contains(report["warning"].clone(), "--lib");
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
+}
+
+#[test]
+fn the_tests_of_a_procedural_macro_find_the_standard_library() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::copy_of("rust/derive");
+    let width = place(&project, "src/lib.rs", "@width");
+    let report = bench.debug("cargo test labels", json!({"cwd": project.root(), "breakpoints": [width]}));
+    assert_has(&report, json!({"location": width, "locals": {"width": "2"}}));
     assert_has(&bench.go("continue_execution"), json!({"exitCode": 0}));
 }
 

@@ -1,4 +1,4 @@
-"""Sets the traps that this program needs, going by the names in its file. One that is not needed would slow the start."""
+"""Sets the traps that the names in the program's file call for. Any other would only slow the start."""
 
 from __future__ import annotations
 

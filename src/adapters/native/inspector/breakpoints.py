@@ -191,7 +191,7 @@ class Breakpoints:
 
         It notes the test that this fails.
         """
-        self.failures.tests.pop(top.thread_id(), None)
+        self.failures.panicking.pop(top.thread_id(), None)
         frame: Frame | None = top
         callee, inner, outermost = "", top, None
         for _ in range(2000):
@@ -206,7 +206,7 @@ class Breakpoints:
                 if outermost and expects_panic(*outermost):
                     return False
                 if name := test_name(inner.function()):
-                    self.failures.tests[top.thread_id()] = name
+                    self.failures.panicking[top.thread_id()] = name
                 break
             elif "__rust_begin_short_backtrace" in function:
                 break

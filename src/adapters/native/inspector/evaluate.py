@@ -208,7 +208,9 @@ class Evaluator:
         value = self.operand(owner)
         if self.rust and not is_standard(value.type):
             function = methods.find(self.frame, name, value.type)
-            given = [self.argument(node, type_) for node, type_ in zip_longest(arguments, function.parameters[1:]) if node]
+            given = [
+                self.argument(node, type_) for node, type_ in zip_longest(arguments, function.parameters[1:]) if node
+            ]
             return methods.call(self.frame, function, name, [value, *given])
         view = self.library(value)
         has_length = (view.is_collection or view.string) and is_standard(value.type)

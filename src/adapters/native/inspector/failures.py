@@ -38,8 +38,9 @@ class Failures:
         # The case that googletest or Catch2 is running, and whether it has had its stop.
         self.case = ""
         self.has_case_stopped = False
-        # By thread, the Rust test that its failure ends.
+        # By thread: the Rust test that it is known to run, and the one that its last panic fails.
         self.tests: dict[int, str] = {}
+        self.panicking: dict[int, str] = {}
         # By thread: the report of a trap with the trap's address, and where the user's code was at the last failure.
         self.reports: dict[int, tuple[int, Report]] = {}
         self.positions: dict[int, tuple[int, int] | None] = {}
@@ -83,7 +84,7 @@ class Failures:
             self.has_case_stopped, self.positions[top.thread_id()] = True, position(top)
 
     def is_expected(self, top: Frame) -> bool:
-        """Whether a signal is no news. A sanitizer or a framework may raise one after a failure that has had its stop."""
+        """Whether a signal is no news. A sanitizer or a framework may raise one right after a failure's stop."""
         earlier = self.positions.get(top.thread_id())
         return self.is_meant_to_die or (earlier is not None and earlier == position(top))
 
@@ -99,5 +100,6 @@ class Failures:
 
     def test_name(self, top: Frame, is_observed: bool) -> str | None:
         """The server follows a whole process of ctest's by ctest's name for it."""
-        own, ctests = self.tests.get(top.thread_id()) or self.case, SETTINGS["test"]
+        thread, ctests = top.thread_id(), SETTINGS["test"]
+        own = self.panicking.get(thread) or self.tests.get(thread) or self.case
         return (ctests or own if is_observed else own or ctests) or None

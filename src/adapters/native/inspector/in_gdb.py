@@ -31,6 +31,10 @@ def run(command: str) -> None:
     gdb.execute(command, to_string=True)
 
 
+def stop_at_crashes(stops: bool) -> None:
+    run(f"handle {' '.join(CRASHES)} {'stop print' if stops else 'nostop noprint'} pass")
+
+
 def demangled(name: str) -> str:
     with suppress(gdb.error):
         if SETTINGS["rust"] and name.startswith(("_ZN", "_R")):
@@ -143,8 +147,12 @@ class Frame(model.Frame):
             PROGRAM.is_calling = False
 
     def evaluate_c(self, expression: str) -> Value:
-        with gdb.with_parameter("language", "c"):
-            return self.evaluate(expression)
+        stop_at_crashes(True)
+        try:
+            with gdb.with_parameter("language", "c"):
+                return self.evaluate(expression)
+        finally:
+            stop_at_crashes(SETTINGS["crashes"])
 
     def call_for_pair(self, function: Function, call: Callable[[str], str]) -> bytes:
         """gdb takes back only one register, so both are read at the return."""
@@ -529,8 +537,7 @@ def install() -> None:
         run("set " + setting)
     run("handle all SIGINT nostop noprint pass")
     run("handle SIGSTOP stop print nopass")
-    if SETTINGS["crashes"]:
-        run(f"handle {' '.join(CRASHES)} stop print pass")
+    stop_at_crashes(SETTINGS["crashes"])
     if SETTINGS["avoid"]:
         run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
     gdb.events.stop.connect(on_stop)

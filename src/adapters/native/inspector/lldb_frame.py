@@ -14,6 +14,7 @@ from .lldb_code import path_of
 from .lldb_types import type_of
 from .model import Failure, Function, Place, Type, Value, Variable
 from .places import is_library
+from .settings import SETTINGS
 
 if TYPE_CHECKING:
     from .lldb_program import Breakpoint, Program
@@ -152,7 +153,9 @@ class Frame(model.Frame):
         if not self.rust:
             found = self.native.GetValueForVariablePath(name) if "::" not in name else lldb.SBValue()
             return self.program.value_of(found, False) if found.IsValid() and found.GetError().Success() else None
-        candidates = list(self.native.GetModule().FindGlobalVariables(self.program.target, name.replace("crate::", ""), 2))
+        candidates = list(
+            self.native.GetModule().FindGlobalVariables(self.program.target, name.replace("crate::", ""), 2)
+        )
         if len(candidates) > 1:
             raise Failure(f"Several statics are named `{name}`. Put the module's name in front.")
         return self.program.value_of(candidates[0], True) if candidates else None
@@ -161,7 +164,9 @@ class Frame(model.Frame):
         found = self.native.GetVariables(False, False, True, True)
         names = ((each.GetName() or "", each) for each in found)
         return [
-            Variable(name.lstrip(":"), self.program.value_of(each, self.rust)) for name, each in names if "{" not in name
+            Variable(name.lstrip(":"), self.program.value_of(each, self.rust))
+            for name, each in names
+            if "{" not in name
         ]
 
     def evaluate(self, expression: str) -> Value:
@@ -181,6 +186,13 @@ class Frame(model.Frame):
             causes = re.findall(r"^error: (?:<user expression \d+>:\d+:\d+: )?(.*)", words, re.MULTILINE)
             raise Failure("; ".join(causes) or words.strip())
         return self.program.value_of(result, self.rust)
+
+    def evaluate_c(self, expression: str) -> Value:
+        self.program.stop_at_crashes(True)
+        try:
+            return self.evaluate(expression)
+        finally:
+            self.program.stop_at_crashes(SETTINGS["crashes"])
 
     def register(self, name: str) -> bytes:
         return data_of(self.native.FindRegister(name)) or b""

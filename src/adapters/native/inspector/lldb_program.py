@@ -159,12 +159,15 @@ class Program(model.Program):
         self.pointer_size = self.target.GetAddressByteSize()
         self.is_x86_64 = self.target.GetTriple().startswith("x86_64")
         debugger.HandleCommand(f"settings set target.process.stop-on-exec {SETTINGS['follows']}")
+        self.stop_at_crashes(SETTINGS["crashes"])
+
+    def stop_at_crashes(self, is_wanted: bool) -> None:
         signals = self.process.GetUnixSignals()
         for index in range(signals.GetNumSignals()):
             number = signals.GetSignalAtIndex(index)
             name = signals.GetSignalAsCString(number)
             if name not in ("SIGSTOP", "SIGTRAP"):
-                stops = SETTINGS["crashes"] and name in CRASHES
+                stops = is_wanted and name in CRASHES
                 signals.SetShouldStop(number, stops)
                 signals.SetShouldNotify(number, stops)
                 signals.SetShouldSuppress(number, False)
@@ -278,7 +281,7 @@ class Program(model.Program):
         anywhere = lldb.SBFileSpecList()
         # A breakpoint keeps the setting that it was made under.
         self.debugger.HandleCommand("settings set target.skip-prologue false")
-        native = self.target.BreakpointCreateByNames(symbols, lldb.eFunctionNameTypeFull, anywhere, anywhere)
+        native = self.target.BreakpointCreateByNames(symbols, lldb.eFunctionNameTypeAuto, anywhere, anywhere)
         self.debugger.HandleCommand("settings set target.skip-prologue true")
         native.SetScriptCallbackFunction(f"{__name__}.on_trap")
         TRAPS[native.GetID()] = hit

@@ -57,7 +57,7 @@ def call(frame: Frame, function: Function, name: str, arguments: list[Value]) ->
     if function.makes_future():
         raise Failure(f"`{name}` is async, and nothing can await it while the program is paused")
     if len(arguments) != len(function.parameters):
-        raise Failure(f"`{name}` is given {len(arguments) - 1} of its arguments, and takes {len(function.parameters) - 1}")
+        raise Failure(f"The number of arguments to `{name}` must be {len(function.parameters) - 1}")
     if takes_box(function):
         raise Failure(f"`{name}` takes a Box, which it would free while the program still owns it")
     try:
@@ -75,7 +75,7 @@ def call(frame: Frame, function: Function, name: str, arguments: list[Value]) ->
     try:
         data = invoke(frame, function, pieces, registers or [])
     except Failure as failure:
-        raise Failure(f"`{name}` did not return, as after a panic: {failure}") from None
+        raise Failure(f"`{name}` did not return, as after a panic: {str(failure).splitlines()[0]}") from None
     if result.kind == "void" or not result.size:
         return Value(program, Type("()", "void", 0, rust=True), None, b"")
     if room:
@@ -147,7 +147,9 @@ def is_copy(type_: Type, function: Function) -> bool:
 def placed(frame: Frame, data: bytes) -> int:
     """The address of a copy in the program's heap."""
     allocators = frame.program.addresses("malloc")
-    address = frame.evaluate_c(c_call(frame, allocators[-1], [(len(data) + 16, False)], WORD)).integer() if allocators else 0
+    address = (
+        frame.evaluate_c(c_call(frame, allocators[-1], [(len(data) + 16, False)], WORD)).integer() if allocators else 0
+    )
     if not address:
         raise Failure("The program has given no memory for the call")
     if data:

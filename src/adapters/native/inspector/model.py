@@ -400,9 +400,9 @@ class Frame(ABC):
     def evaluate(self, expression: str) -> Value:
         """Asks the debugger's own evaluator, which can call functions."""
 
+    @abstractmethod
     def evaluate_c(self, expression: str) -> Value:
-        """The same for an expression in C, whatever the frame's language."""
-        return self.evaluate(expression)
+        """The same for a call in C, whatever the frame's language. A crash in it ends only the call."""
 
     def call_for_pair(self, function: Function, call: Callable[[str], str]) -> bytes:
         """The two words that the function returns in registers. `call` gives the C expression for a result's type."""

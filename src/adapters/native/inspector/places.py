@@ -94,7 +94,9 @@ def is_framework(file: str) -> bool:
 @cache
 def is_library(file: str) -> bool:
     above = list(PurePath(file).parent.parts)
-    return is_framework(file) or any(above[at : at + len(run)] == run for run in SETTINGS["libraries"] for at in range(len(above)))
+    return is_framework(file) or any(
+        above[at : at + len(run)] == run for run in SETTINGS["libraries"] for at in range(len(above))
+    )
 
 
 def is_users(file: str) -> bool:

@@ -281,7 +281,7 @@ class Requests:
             kind, (name, message) = "throw", exceptions.thrown(top)
         else:
             raise Failure("No signal, panic or exception stopped this thread")
-        is_caught = kind == "throw" or (kind == "panic" and top.thread_id() not in self.failures.tests)
+        is_caught = kind == "throw" or (kind == "panic" and top.thread_id() not in self.failures.panicking)
         return {
             "exceptionId": name,
             "description": message,

@@ -96,10 +96,10 @@ class RustTests:
 
     def watch(self, test: Function) -> None:
         """A `?` converts the error before any local is dropped."""
-        ending = Ending(self.failures, test, self.judge)
+        Ending(self.failures, test, self.judge)
         for site, target in flow.calls(self.program, test):
             if "from_residual" in function_name(self.program.symbol(target)):
-                self.failures.trap([site.address + site.size], lambda top: self.on_question(top, ending.function))
+                self.failures.trap([site.address + site.size], lambda top: self.on_question(top, test))
 
     def on_question(self, top: Frame, test: Function) -> bool:
         result = returns.returned(test.result, top) if test.result else None

@@ -1,4 +1,4 @@
-"""Watches C++ exceptions as they are raised: to stop at one that will fail a test, and to know where a cause came from."""
+"""Watches C++ throws, to stop at one that will fail a test and to know where a cause came from."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class Throws:
         return self.failures.stop_case(top, Report(name, message, self.cause_of(thrown)))
 
     def thrown_by(self, top: Frame) -> int:
-        """The object of the thread's last exception, or zero. `std::rethrow_exception` makes a header that points at it."""
+        """The object of the thread's last exception, or zero. `std::rethrow_exception` only points at it."""
         raised = self.raised.get(top.thread_id())
         maker = self.program.read(raised, 8) if raised else b""
         if not raised or maker not in (OWN, RETHROWN):
@@ -115,7 +115,12 @@ class Throws:
         if not inner or depth >= MOST_CAUSES:
             return None
         name, message = self.words(inner)
-        return {"type": name, "message": message, **self.places.get(inner, {}), "cause": self.cause_of(inner, depth + 1)}
+        return {
+            "type": name,
+            "message": message,
+            **self.places.get(inner, {}),
+            "cause": self.cause_of(inner, depth + 1),
+        }
 
 
 def place_of(frame: Frame) -> Json:
