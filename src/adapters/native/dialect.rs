@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, dismissal};
+use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, Traps, dismissal};
 use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{BLIND, TRACE};
@@ -187,7 +187,7 @@ impl Dialect for Native {
                 lock(&self.left_out).extend(left_out.filter_map(|each| each["id"].as_i64()));
             }
             "setExceptionBreakpoints" => {
-                lock(&self.stops).note_traps(serde_json::from_value(answer["traps"].take()).unwrap_or_default());
+                lock(&self.stops).note_traps(Traps::deserialize(&answer).unwrap_or_default());
             }
             _ => {}
         }

@@ -42,6 +42,15 @@ pub struct StackNotes {
     marks_id: Option<i64>,
 }
 
+/// The ids of the inspector's own breakpoints.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Traps {
+    #[serde(rename = "traps")]
+    by_name: BTreeMap<String, i64>,
+    failure_ids: Vec<i64>,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hit {
@@ -73,8 +82,7 @@ pub struct Stops {
     /// If the coming stop is called a step, the core must check it.
     doubts_step: bool,
     stack: StackNotes,
-    /// The ids of the inspector's own breakpoints, by name.
-    traps: BTreeMap<String, i64>,
+    traps: Traps,
     /// The breakpoints that want the current halt.
     hits: Vec<Hit>,
     /// The threads that the inspector has halted for a failure.
@@ -105,7 +113,7 @@ impl Stops {
             resumed: false,
             doubts_step: false,
             stack: StackNotes::default(),
-            traps: BTreeMap::new(),
+            traps: Traps::default(),
             hits: vec![],
             failing: BTreeSet::new(),
             testing: vec![],
@@ -154,7 +162,7 @@ impl Stops {
         self.followable.extend(notes.followable.filter(|thread| !self.followable.contains(thread)));
     }
 
-    pub fn note_traps(&mut self, traps: BTreeMap<String, i64>) {
+    pub fn note_traps(&mut self, traps: Traps) {
         self.traps = traps;
     }
 
@@ -241,7 +249,13 @@ impl Stops {
             return "entry";
         }
         let hit_ids = body["hitBreakpointIds"].as_array().map(Vec::as_slice).unwrap_or_default();
-        if let Some((trap, _)) = self.traps.iter().find(|(_, id)| hit_ids.contains(&json!(id))) {
+        // CodeLLDB's stop may overtake `mcpFails`.
+        let is_failure = |id: &Value| self.traps.failure_ids.iter().any(|own| id == own);
+        let is_own = |id: &Value| is_failure(id) || self.stack.marks_id.is_some_and(|own| *id == own);
+        if hit_ids.iter().any(is_failure) && hit_ids.iter().all(is_own) {
+            return "exception";
+        }
+        if let Some((trap, _)) = self.traps.by_name.iter().find(|(_, id)| hit_ids.contains(&json!(id))) {
             return if trap == ENTRY_TRAP { "entry" } else { "exception" };
         }
         let description = body["description"].as_str().unwrap_or_default();

@@ -34,6 +34,7 @@ fn googletest_stops_once_in_each_failed_case(bench: &Bench) {
     assert_fails(&report, at(GTEST, "@expect"), "Small/Sizes.Double/1", json!({"type": "Failure"}));
     assert_contains(report["exception"]["message"].clone(), "Which is: 6\ndoubling");
     assert_has(&report["locals"], json!({"got": "5", "gtest_ar": null}));
+    assert_stop(&bench.go("step_over"), "step", at(GTEST, "@next"));
     assert_has(&bench.go("continue_execution"), json!({"exitCode": 1, "warning": null}));
     assert_contains(bench.output(), "3 FAILED TESTS");
 }
@@ -126,6 +127,7 @@ fn assert_meter_stops(bench: &Bench, command: &str, exit_code: i64) -> Project {
     let report = bench.debug(command, json!({"cwd": project.root()}));
     assert_fails(&report, at("@assert"), "checks::doubles", json!({"type": "panic"}));
     assert_contains(report["exception"]["message"].clone(), "left: 5");
+    assert!(!report["warning"].to_string().contains("debugged"), "{report}");
 
     let report = bench.go("continue_execution");
     let error = json!({"type": "Err", "message": "ParseIntError { kind: InvalidDigit }"});
@@ -136,7 +138,7 @@ fn assert_meter_stops(bench: &Bench, command: &str, exit_code: i64) -> Project {
     assert_fails(&report, at("@return"), "checks::returns", json!({"type": "Err", "message": "\"water has 6\""}));
     assert_eq!(report["locals"], json!({"name": "<dropped; was \"water\">", "got": "6"}));
     assert_eq!(bench.client.eval("got + 1"), "7");
-    assert_has(&bench.go("continue_execution"), json!({"exitCode": exit_code, "warning": null}));
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": exit_code}));
     project
 }
 

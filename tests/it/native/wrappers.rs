@@ -26,10 +26,10 @@ fn make_builds_and_runs_and_only_the_program_is_debugged() {
     project.write("env/conda-meta/history", "");
     let probes = tools.map(|tool| format!("\t-./{tool} crash\n")).concat();
     project
-        .write("Makefile", format!("test: reader\n\t./reader < in.txt\nreader:\n{probes}\tcc -g -o reader reader.c\n"));
+        .write("Makefile", format!("run: reader\n\t./reader < in.txt\nreader:\n{probes}\tcc -g -o reader reader.c\n"));
 
     let (first, last) = (place(&project, "reader.c", "@first"), place(&project, "reader.c", "@last"));
-    for (command, exit_code) in [("make test", 2), ("./reader < in.txt", 40)] {
+    for (command, exit_code) in [("make run", 2), ("./reader < in.txt", 40)] {
         let report = bench.debug(command, json!({"cwd": project.root(), "breakpoints": [first, last]}));
         assert_stop(&report, "breakpoint", first.clone());
         assert_has(&report, json!({"locals": {"n": "<uninitialized>", "twice": "<uninitialized>"}, "warning": null}));

@@ -37,7 +37,7 @@ class Sizes : public testing::TestWithParam<int> {};
 TEST_P(Sizes, Double) {
     int got = GetParam() + 2;
     EXPECT_EQ(got, GetParam() * 2) << "doubling";  // @expect
-    EXPECT_EQ(got, 4);
+    EXPECT_EQ(got, 4);                             // @next
 }
 
 INSTANTIATE_TEST_SUITE_P(Small, Sizes, testing::Values(2, 3));

@@ -20,7 +20,7 @@ ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\
 # googletest's macros make a class, of which only the body of the test is the user's.
 TEST_MACRO = re.compile(r"\s*((TYPED_)?TEST(_F|_P)?|INSTANTIATE_\w+)\(")
 TYPE = re.compile(r"[A-Z].*|[iuf](\d+|size)|char|str|bool")
-TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$")
+TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$|C_A_T_C_H_T_E_")
 TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test|(\w+::)*(test|rstest|bench))\b")
 
 

@@ -89,14 +89,18 @@ class Failures:
         return self.is_meant_to_die or (earlier is not None and earlier == position(top))
 
     def report_at(self, top: Frame) -> Report | None:
-        address, report = self.reports.get(top.thread_id(), (0, None))
-        return report if address == top.pc() else None
+        address, report = self.reports.get(top.thread_id(), (0, None)) if self.reports else (0, None)
+        return report if report and address == top.pc() else None
 
     def shown_frame(self, top: Frame) -> Frame:
-        report = self.report_at(top) if self.reports else None
+        report = self.report_at(top)
         if report and report.line:
             top.shown_line, top.departed = report.line, report.locals
         return top
+
+    def stepped_frame(self, top: Frame) -> Frame:
+        """A step from a trap goes on in the user's code, which is where the stop is shown."""
+        return (user_frame(top) if self.report_at(top) else None) or top
 
     def test_name(self, top: Frame, is_observed: bool) -> str | None:
         """The server follows a whole process of ctest's by ctest's name for it."""

@@ -286,6 +286,9 @@ class Program(model.Program):
         native.SetScriptCallbackFunction(f"{__name__}.on_trap")
         TRAPS[native.GetID()] = hit
 
+    def trap_numbers(self) -> list[int]:
+        return list(TRAPS)
+
     def type_named(self, name: str) -> Type | None:
         native = self.target.FindFirstType(name)
         return type_of(native, False) if native.IsValid() else None

@@ -539,6 +539,10 @@ class Program(ABC):
     def trap_functions(self, symbols: list[str], hit: Hit) -> None:
         """Adds lasting traps where these functions start, also in libraries that are loaded later."""
 
+    def trap_numbers(self) -> list[int]:
+        """The ids by which the adapter names the traps in a stop."""
+        return []
+
     def judge_trap(self, hit: Hit, top: Frame, may_stop: bool) -> bool:
         try:
             stops = hit(top) and may_stop and not self.is_tracing

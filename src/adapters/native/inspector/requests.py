@@ -103,7 +103,7 @@ class Requests:
             self.frames.append(frame)
             listed.append(stack_frame(frame, self.first_frame + len(self.frames) - 1))
             frame = frame.caller()
-        is_followable = self.program.is_x86_64 and can_follow(top)
+        is_followable = self.program.is_x86_64 and can_follow(self.failures.stepped_frame(top))
         if not is_followable and not self.follower.outlasts_stops():
             # An old LLDB loses a step of its own that ends on a mark.
             self.follower.forget()
@@ -124,7 +124,7 @@ class Requests:
             self.program.announce("mcpStepped", {"threadId": arguments["threadId"]})
             self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
             return {}
-        top = self.top_frame(arguments["threadId"])
+        top = self.failures.stepped_frame(self.top_frame(arguments["threadId"]))
         tracing = Tracing(arguments.get("mcpLevels") or 0, describe, lambda frame: self.sight(frame, budget))
         self.follower.step(top, arguments["kind"], tracing if arguments.get("mcpTrace") else None)
         self.program.resume()
@@ -245,7 +245,8 @@ class Requests:
         if arguments["failures"] and not self.is_armed:
             self.is_armed = True
             arm(self.failures, self.throws)
-        return {"traps": self.breakpoints.set_traps(arguments["filters"], arguments["caught"])}
+        traps = self.breakpoints.set_traps(arguments["filters"], arguments["caught"])
+        return {"traps": traps, "failureIds": self.program.trap_numbers()}
 
     def on_dataBreakpointInfo(self, arguments: Json) -> Json:
         frame, expression = self.frame(arguments), arguments["name"]
