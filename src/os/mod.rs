@@ -43,7 +43,7 @@ pub use system::{
     CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, invocation_of, peer_uid, program_for, share_heap,
 };
 pub use system_programs::{
-    behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,
+    LIBRARY_PATH, behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,
 };
 pub use tree::{Process, Tree, listening_ports};
 pub use watchdog::{Watchdog, watchdog_main};

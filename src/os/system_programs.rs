@@ -10,6 +10,8 @@ use super::{Command, uid};
 const PROGRAM_FOLDERS: [&str; 9] =
     ["/bin", "/sbin", "/lib", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/nix/store", "/snap"];
 const SOURCE_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/include"];
+/// The variable with more folders to seek dynamic libraries in.
+pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
 const SET_USER_ID: u32 = 0o4000;
 
 pub fn is_system_program(path: &Path) -> bool {

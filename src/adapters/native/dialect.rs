@@ -178,7 +178,7 @@ impl Dialect for Native {
         if !is_inspected {
             return Ok(body);
         }
-        let mut answer = tunnel::answer(&body)?;
+        let answer = tunnel::answer(&body)?;
         match asked.command.as_str() {
             "stackTrace" => lock(&self.stops).note_stack(StackNotes::deserialize(&answer).unwrap_or_default()),
             "setBreakpoints" => {

@@ -42,8 +42,6 @@ const SELECTORS: [&str; 6] = ["--lib", "--bin", "--example", "--test", "--bench"
 /// stack already.
 const TEST_ENV: [(&str, &str); 3] = [("RUST_TEST_NOCAPTURE", "1"), ("RUST_TEST_THREADS", "1"), ("RUST_BACKTRACE", "0")];
 
-const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
-
 pub struct Cargo {
     program: PathBuf,
     /// A toolchain's `+name`, if any.
@@ -342,7 +340,7 @@ fn library_path(artifact: &Artifact, others: &[PathBuf]) -> Vec<Addition> {
     };
     let is_searched = |folder: &&PathBuf| folder.starts_with(profile) || folder.iter().any(|part| part == "rustlib");
     let folders = others.iter().filter(is_searched).cloned().chain([profile.to_owned(), profile.join("deps")]);
-    folders.map(|folder| Addition::folder(LIBRARY_PATH, &folder)).collect()
+    folders.map(|folder| Addition::folder(os::LIBRARY_PATH, &folder)).collect()
 }
 
 fn package_of<'a>(artifact: &Artifact, packages: &'a [Package]) -> Option<&'a Package> {

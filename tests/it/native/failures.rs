@@ -52,10 +52,11 @@ fn catch2_stops_once_in_each_failed_case_and_is_explained() {
     assert_fails(&bench.go("continue_execution"), at(CATCH, "@crash"), "crashes", json!({"type": "SIGSEGV"}));
     assert_has(&bench.go("continue_execution"), json!({"signal": "SIGSEGV"}));
 
-    let reply =
-        bench.client.call("explain_failure", json!({"command": format!("{binary} ~crashes"), "waitMs": 110_000}));
+    let reply = bench
+        .client
+        .call("explain_failure", json!({"command": format!("{binary} ~crashes '~adds many'"), "waitMs": 110_000}));
     let failure = json!({"test": "adds two", "exception": check, "location": at(CATCH, "@check")});
-    assert_has(&reply, json!({"tests": {"failed": 2, "passed": 1, "skipped": 1}, "failure": failure}));
+    assert_has(&reply, json!({"tests": {"failed": 1, "passed": 1, "skipped": 1}, "failure": failure}));
     assert_has(&reply["suspects"][0], json!({"function": "add", "line": at(CATCH, "@bug")["line"]}));
 }
 

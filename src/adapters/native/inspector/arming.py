@@ -20,8 +20,8 @@ def arm(failures: Failures, throws: Throws) -> None:
         cpp_marks = () if SETTINGS["rust"] else (frameworks.GTEST_MARK, frameworks.CATCH_MARK, NESTED_MARK)
         found = set(filter(holds, cpp_marks))
     if is_sanitized or found or SETTINGS["skip_code"] is not None:
-        # It must exist before a handler needs it.
-        failures.release([])
+        # The debugger's breakpoint must exist before a handler adds to it.
+        failures.plant()
     if is_sanitized:
         sanitizers.Sanitizers(failures)
     if frameworks.GTEST_MARK in found:

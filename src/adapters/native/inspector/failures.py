@@ -50,16 +50,23 @@ class Failures:
 
     def trap(self, addresses: Sequence[int], handler: Hit) -> None:
         self.handlers.update(dict.fromkeys(addresses, handler))
-        self.program.set_traps(set(self.handlers), self.on_trap)
+        self.plant()
 
     def release(self, addresses: Sequence[int]) -> None:
+        """For a handler to call."""
         for address in addresses:
             self.handlers.pop(address, None)
+
+    def plant(self) -> None:
         self.program.set_traps(set(self.handlers), self.on_trap)
 
     def on_trap(self, top: Frame) -> bool:
+        """A released trap outlasts its own stop, which LLDB would otherwise tell without its id."""
         handler = self.handlers.get(top.pc())
-        return bool(handler and handler(top))
+        if handler and handler(top):
+            return True
+        self.plant()
+        return False
 
     def begin_case(self, name: str) -> None:
         self.case, self.has_case_stopped = name, False
