@@ -17,7 +17,7 @@
 //! | `setBreakpoints` | In the answer, `leftOut` marks one whose statement has no code |
 //! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. `failures` adds the traps for sanitizers and tests. The answer's `traps` has the filters' ids by name, and `failureIds` those of the others. |
 //! | `step` | Stands for the step named in `kind`, which the inspector makes by itself if it can, and always in a trace |
-//! | `exceptionInfo` | `details.kind` is `signal`, `panic`, `throw`, `report` for a trap, or `expected` for a signal that is no news |
+//! | `exceptionInfo` | `details.kind` is `signal`, `panic`, `throw`, `report` for a trap, or `expected` for a stop that is no news |
 //! | `stackTrace` | The answer has the fields of `stops::StackNotes` |
 //!
 //! An event is `{event, body}`. Those of docs/protocol.md pass through. These describe the stop that follows them:

@@ -155,6 +155,20 @@ fn cargo_test_behind_a_shell_stops_at_panics_and_errors() {
 }
 
 #[test]
+fn tests_that_run_at_once_stop_once_each() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::copy_of("rust/meter");
+    let mut report = bench.debug("cargo test --lib -- --test-threads=4", json!({"cwd": project.root()}));
+    let mut stopped = vec![];
+    while report["state"] == "paused" && stopped.len() < 10 {
+        stopped.push(report["test"].as_str().unwrap_or("no test").to_owned());
+        report = bench.go("continue_execution");
+    }
+    stopped.sort();
+    assert_eq!(stopped, ["checks::doubles", "checks::parses", "checks::returns"]);
+}
+
+#[test]
 fn nextest_stops_at_panics_and_errors() {
     let Some(bench) = Bench::new().filter(|_| require("nextest")) else { return };
     assert_meter_stops(&bench, "cargo nextest run --no-fail-fast", 100);

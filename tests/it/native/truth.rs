@@ -65,9 +65,11 @@ fn rust_shows_only_live_values(bench: &Bench) {
         ("name.0.as_str()", "\"Bob\""),
         ("level == Level::High", "true"),
     ]);
-    for (expression, cause) in
-        [("level.as_str()", "Cannot call `as_str`"), ("name == other", "its own `eq`"), ("*name", "its own `deref`")]
-    {
+    for (expression, cause) in [
+        ("level.as_str()", "no method `Level::as_str`"),
+        ("name == other", "its own `eq`"),
+        ("*name", "its own `deref`"),
+    ] {
         assert_contains(bench.client.fail("evaluate_expression", json!({"expression": expression})), cause);
     }
     // The compiler has put the code of the lines with constants at the function's start.

@@ -29,7 +29,7 @@ def arm(failures: Failures, throws: Throws) -> None:
     if frameworks.CATCH_MARK in found:
         frameworks.Catch2(failures, throws)
     if NESTED_MARK in found:
-        program.trap_functions(["main"], throws.on_main)
+        failures.trap_functions(["main"], throws.on_main)
     if program.is_x86_64 and SETTINGS["rust"]:
         results.RustTests(failures)
     elif program.is_x86_64 and SETTINGS["skip_code"] is not None:

@@ -175,7 +175,8 @@ class Breakpoints:
         """Breakpoints of our own, by the names PANIC, THROW and ENTRY."""
 
         def on_panic(top: Frame) -> bool:
-            return self.escapes(top) or caught_too
+            is_wanted = self.failures.is_panic_wanted[top.thread_id()] = self.escapes(top) or caught_too
+            return is_wanted
 
         def plant(each: Json) -> Breakpoint:
             if each["name"] == ENTRY:

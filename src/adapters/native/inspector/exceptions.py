@@ -97,7 +97,7 @@ def panic_message(frame: Frame) -> str:
     """
     program, (payload, vtable) = frame.program, arguments(frame)
     with suppress(Failure):
-        method = program.symbol(program.word(vtable, 3))
+        method = program.linker_symbol(program.word(vtable, 3))
         for kind, first in (("StaticStrPayload", 0), ("FormatStringPayload", 1)):
             if kind in method and program.word(payload, 0) >> 63 == 0:
                 address, length = program.word(payload, first), program.word(payload, first + 1)

@@ -41,6 +41,8 @@ class Failures:
         # By thread: the Rust test that it is known to run, and the one that its last panic fails.
         self.tests: dict[int, str] = {}
         self.panicking: dict[int, str] = {}
+        # Whether its last panic is one to stop at.
+        self.is_panic_wanted: dict[int, bool] = {}
         # By thread: the report of a trap with the trap's address, and where the user's code was at the last failure.
         self.reports: dict[int, tuple[int, Report]] = {}
         self.positions: dict[int, tuple[int, int] | None] = {}
@@ -52,6 +54,13 @@ class Failures:
         self.handlers.update(dict.fromkeys(addresses, handler))
         self.plant()
 
+    def trap_functions(self, symbols: list[str], handler: Hit) -> None:
+        self.program.trap_functions(symbols, lambda top: self.judge(top, handler))
+
+    def judge(self, top: Frame, handler: Hit | None) -> bool:
+        self.reports.pop(top.thread_id(), None)
+        return bool(handler and handler(top))
+
     def release(self, addresses: Sequence[int]) -> None:
         """For a handler to call."""
         for address in addresses:
@@ -62,8 +71,7 @@ class Failures:
 
     def on_trap(self, top: Frame) -> bool:
         """A released trap outlasts its own stop, which LLDB would otherwise tell without its id."""
-        handler = self.handlers.get(top.pc())
-        if handler and handler(top):
+        if self.judge(top, self.handlers.get(top.pc())):
             return True
         self.plant()
         return False

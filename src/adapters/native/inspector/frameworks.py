@@ -89,8 +89,8 @@ class Googletest:
     def __init__(self, failures: Failures, throws: Throws) -> None:
         self.failures = failures
         self.throws = throws
-        failures.program.trap_functions([GTEST_START], self.on_start)
-        failures.program.trap_functions([GTEST_RESULT], self.on_result)
+        failures.trap_functions([GTEST_START], self.on_start)
+        failures.trap_functions([GTEST_RESULT], self.on_result)
         failures.is_meant_to_die = is_death_test(failures.program)
 
     def on_start(self, top: Frame) -> bool:
@@ -129,8 +129,8 @@ class Catch2:
         self.may_fail = False
         names = (f"{name}Reporter" for name in CATCH_REPORTERS)
         reporters = [f"_ZN5Catch{len(name)}{name}14assertionEndedERKNS_14AssertionStatsE" for name in names]
-        self.program.trap_functions([CATCH_RUN], self.on_start)
-        self.program.trap_functions(reporters, self.on_assertion)
+        failures.trap_functions([CATCH_RUN], self.on_start)
+        failures.trap_functions(reporters, self.on_assertion)
 
     def on_start(self, top: Frame) -> bool:
         case = catch_case(top)

@@ -381,6 +381,10 @@ class Program(model.Program):
         found = re.search(r"<(.*?)(@.*?)?(\+\d+)?>$", gdb.format_address(address))
         return found[1] if found else ""
 
+    def linker_symbol(self, address: int) -> str:
+        with gdb.with_parameter("print asm-demangle", False):
+            return self.symbol(address)
+
     def pid(self) -> int:
         return 0 if "core" in SETTINGS else int(gdb.selected_inferior().pid)
 

@@ -501,6 +501,10 @@ class Program(ABC):
     @abstractmethod
     def symbol(self, address: int) -> str: ...
 
+    def linker_symbol(self, address: int) -> str:
+        """It names a Rust method's type, where the debug information has only the number of an `impl`."""
+        return self.symbol(address)
+
     @abstractmethod
     def addresses(self, name: str) -> list[int]:
         """Where the functions of exactly this name start."""

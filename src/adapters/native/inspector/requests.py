@@ -20,7 +20,7 @@ from .follow import Follower, Tracing
 from .liveness import in_scope
 from .model import MOST_FRAMES, NUMBERS, Absent, Failure, Frame, Program, Type, Value, Variable, View
 from .places import function_name, is_framework, is_users, local_path
-from .settings import MAX_TEXT, Json
+from .settings import MAX_TEXT, SETTINGS, Json
 from .throws import Throws
 
 LISTED_ROOM, EVALUATED_ROOM = 160, 600
@@ -276,10 +276,13 @@ class Requests:
                 message, cause = self.program.abort_message(), self.throws.uncaught_cause(top)
         elif report:
             kind, name, message, cause = "report", report.type, report.message, report.cause
-        elif exceptions.PANIC in top.place().function:
+        elif exceptions.PANIC in top.place().function and self.failures.is_panic_wanted.get(top.thread_id(), True):
             kind, name, message = "panic", "panic", exceptions.panic_message(top)
         elif exceptions.THROW in top.place().function:
             kind, (name, message) = "throw", exceptions.thrown(top)
+        elif "core" not in SETTINGS:
+            # LLDB also tells of a thread that was passing a trap as another stopped.
+            kind, name, message = "expected", "", ""
         else:
             raise Failure("No signal, panic or exception stopped this thread")
         is_caught = kind == "throw" or (kind == "panic" and top.thread_id() not in self.failures.panicking)

@@ -148,7 +148,7 @@ class ExitCode:
     def __init__(self, failures: Failures, skip_code: int) -> None:
         self.failures = failures
         self.passing = (0, skip_code)
-        failures.program.trap_functions(["main"], self.on_main)
+        failures.trap_functions(["main"], self.on_main)
 
     def on_main(self, top: Frame) -> bool:
         function = top.function()

@@ -29,7 +29,7 @@ class Sanitizers:
         self.failures = failures
         # By thread, the report that it is printing.
         self.printed: dict[int, str] = {}
-        failures.program.trap_functions(["__sanitizer_on_print"], self.on_print)
+        failures.trap_functions(["__sanitizer_on_print"], self.on_print)
 
     def on_print(self, top: Frame) -> bool:
         piece = show.c_string(top.program, exceptions.arguments(top)[0]).decode("utf-8", "replace")
