@@ -89,7 +89,7 @@ impl Ownership {
             _ if path.parent() == program.parent() || binary.checks_leaks => Owner::User(binary),
             DebugInfo::Apart if is_in_project => Owner::User(binary),
             DebugInfo::Inside if binary.is_rust || is_in_project => Owner::User(binary),
-            DebugInfo::Inside if binary::was_built_in(path, &os::root_folder()) => Owner::User(binary),
+            DebugInfo::Inside if binary::was_built_in(path, os::root_folder()) => Owner::User(binary),
             DebugInfo::Inside if self.has_breakpoints => {
                 Owner::Lost(format!("the sources of {shown} are not where it was built."))
             }
