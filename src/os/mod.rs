@@ -40,7 +40,8 @@ pub use process::{
 pub use query::output_of;
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::{
-    CAN_HOLD, SpawnGate, command_line, executable_of, hold_peer, invocation_of, peer_uid, program_for, share_heap,
+    CAN_HOLD, SpawnGate, command_line, environment_holds, executable_of, hold_peer, invocation_of, peer_uid,
+    program_for, share_heap,
 };
 pub use system_programs::{
     LIBRARY_PATH, behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,

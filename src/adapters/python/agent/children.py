@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ from .unseen import Unseen
 # A Python that ignores PYTHONPATH or `site`, or that a shell or `env` gives another PYTHONPATH.
 ISOLATED = r"\bpython[\d.]*['\"]?(?: +-[XW] *\S+| +-[a-bd-ln-zA-VYZ]+)*? +-[a-bd-ln-zA-VYZ]*[IES]"
 CLEARED = r"(?s)(?:\benv +(?:-i|-|--ignore-environment|-u *PYTHONPATH) |\bPYTHONPATH=(?!\S*\$)).*\bpython"
+# As tox runs it. None of the user's code is in that process.
+INSTALLER = r"^\S+ -I -m pip "
 
 
 class Children:
@@ -69,15 +72,21 @@ class Children:
         self._patches.set(module, "execve", execve_with_debugger)
 
     def _with_debugger(self, given: Mapping[Any, Any] | None) -> dict[str, Any] | None:
-        """A child's environment with the boot folder back on its PYTHONPATH. None if it is there already."""
+        """A child's environment with the boot folder back on its PYTHONPATH. None if it needs no change."""
         variables = self._os.environ if given is None else given
         environment = {os.fsdecode(name): value for name, value in variables.items()}
+        is_task = given is not None and "tox.execute.local_sub_process" in sys.modules
         folders = [folder for folder in os.fsdecode(environment.get("PYTHONPATH", "")).split(os.pathsep) if folder]
-        return None if self._boot in folders else {**environment, "PYTHONPATH": os.pathsep.join([self._boot, *folders])}
+        added = {"MCP_DEBUGGER_FIRST": "task"} if is_task else {}
+        if self._boot not in folders:
+            added["PYTHONPATH"] = os.pathsep.join([self._boot, *folders])
+        return {**environment, **added} if added else None
 
     def _check(self, command: object) -> None:
         words = command if isinstance(command, (list, tuple)) else [command]
         text = " ".join(os.fsdecode(word) for word in words if isinstance(word, (str, bytes, os.PathLike)))
+        if re.search(INSTALLER, text):
+            return
         if re.search(ISOLATED, text):
             self._report("Python was started with -I, -E or -S, which keeps the debugger out.")
         elif re.search(CLEARED, text):
