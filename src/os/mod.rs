@@ -39,6 +39,7 @@ pub use process::{
 };
 pub use query::output_of;
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
+pub use system::HeldArguments;
 pub use system::{
     CAN_HOLD, SpawnGate, command_line, environment_holds, executable_of, hold_peer, invocation_of, peer_uid,
     program_for, share_heap,

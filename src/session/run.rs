@@ -31,6 +31,8 @@ pub struct Run {
     pub hints: Arc<Hints>,
     /// When the call that launched it was answered. A launch that arrived before then was racing with that call.
     pub answered: OnceLock<Instant>,
+    /// Starts the program of a `runInTerminal` that is to have the spawn gate.
+    pub gated_start: Mutex<Option<GatedStart>>,
     shared: Mutex<Shared>,
     /// The same as the state's own word, for those who hold another lock.
     has_ended: AtomicBool,
@@ -45,6 +47,9 @@ pub struct Run {
     resources: Mutex<Option<Vec<Box<dyn Send>>>>,
     pub(super) wire_log: Option<Arc<WireLog>>,
 }
+
+/// It gives the id of the process.
+type GatedStart = Box<dyn FnOnce(&Arc<Run>, os::Command) -> Result<u32> + Send>;
 
 struct Shared {
     state: State,
@@ -70,6 +75,7 @@ impl Run {
             scratch: folder.path().to_owned(),
             hints: session.hints.clone(),
             answered: OnceLock::new(),
+            gated_start: Mutex::default(),
             shared: Mutex::new(Shared { state, wakers: vec![], is_ticking: false }),
             has_ended: AtomicBool::new(false),
             worker,

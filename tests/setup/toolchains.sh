@@ -104,13 +104,23 @@ npm22() {
     PATH=$tools/node22/bin:$PATH "$npm" --no-audit --no-fund --loglevel=error "$@"
 }
 
-setup_npm() {
+# from_npm FOLDER PACKAGE_JSON
+from_npm() {
+    local folder=$tools/$1
     need node22 || return
-    cmp -s "$here/package.json" "$tools/npm/installed.json" && return
-    echo "Installing the npm packages"
-    mkdir -p "$tools/npm" && cp "$here/package.json" "$tools/npm/" &&
-        npm22 install --ignore-scripts --prefix "$tools/npm" && cp "$here/package.json" "$tools/npm/installed.json"
+    cmp -s "$2" "$folder/installed.json" && return
+    echo "Installing the packages of $1"
+    mkdir -p "$folder" && cp "$2" "$folder/" &&
+        npm22 install --ignore-scripts --prefix "$folder" && cp "$2" "$folder/installed.json"
 }
+setup_npm() { from_npm npm "$here/package.json"; }
+setup_npm_frameworks() { from_npm npm-frameworks "$here/frameworks/package.json"; }
+
+# Runtimes that read NODE_OPTIONS, and that we do not debug.
+setup_node12() { setup_node 12; }
+setup_node18() { setup_node 18; }
+setup_deno() { from_conda deno deno && adopt deno "$tools/conda/deno/bin/deno"; }
+setup_bun() { from_conda bun bun && adopt bun "$tools/conda/bun/bin/bun"; }
 
 # The MCP bundle format's own validator and packer.
 setup_mcpb() {
@@ -199,6 +209,22 @@ setup_junit4() {
     mkdir -p "$tools/junit4" && ln -sfn "$jars"/{junit4,hamcrest,junit-vintage-engine}.jar "$tools/junit4/"
 }
 
+# maven is a local repository with the plug-ins that `mvn --offline test` needs. Maven writes to it, so it is a copy.
+setup_maven() {
+    local shared=/usr/share/maven-repo
+    [[ -d $tools/maven ]] && command -v mvn >/dev/null && return
+    need java || return
+    from_apt maven libsurefire-java libmaven-{compiler,resources}-plugin-java libexec-maven-plugin-java junit4 junit5 || return
+    rm -rf "$tools/maven" "$tools/maven.part"
+    # Some of its links lead to packages that are not installed.
+    cp -rL "$shared" "$tools/maven.part" 2>/dev/null
+    mv "$tools/maven.part" "$tools/maven"
+}
+
+setup_gradle() {
+    need junit && from_conda gradle gradle openjdk=17 && adopt gradle "$tools/conda/gradle/bin/gradle"
+}
+
 # rspec is a GEM_PATH. Debian's gems are plain Ruby, so any Ruby can load them.
 setup_rspec() {
     local gems=/usr/share/rubygems-integration/all
@@ -280,13 +306,13 @@ for_tests=(
     # Python and Ruby
     python python314 ruby rspec rack
     # JavaScript
-    node20 node22 npm js-debug reference
+    node20 node22 npm npm-frameworks js-debug reference
     # Go
     go
     # C, C++ and Rust
     lldb gdb cc cmake gtest catch2 nextest
     # Java
-    java jdk21 junit junit4
+    java jdk21 junit junit4 maven
 )
 (($#)) || set -- "${for_tests[@]}"
 missing=()

@@ -38,6 +38,7 @@ final class Children {
     private final Session session;
     private final Path cwd;
     private final boolean launched;
+    private final boolean hasGate;
     private final Json limits;
     private String path = System.getenv().getOrDefault("PATH", "");
 
@@ -47,6 +48,7 @@ final class Children {
         for (Json pair : settings.get("env").items()) {
             if (pair.texts().get(0).equals("PATH")) path = pair.texts().get(1);
         }
+        hasGate = settings.get("hasGate").flag(false);
         limits = settings.get("limits");
         launched = settings.get("command").present();
         if (!launched) return;
@@ -77,8 +79,9 @@ final class Children {
             String program = readable(text(given.get(0)));
             Path folder = cwd.resolve(readable(text(given.get(5))));
             if (!new File(program).getName().equals("java")) {
-                String reason = "The program started " + program + ", and any JVM behind that ran unseen.";
-                Main.root.event("mcpBlind", "reason", reason);
+                String reason = "The program started " + program + ", and any JVM behind that ran unseen. On Linux, "
+                        + "put `env` before the command to debug those too.";
+                if (!hasGate) Main.root.event("mcpBlind", "reason", reason);
                 return;
             }
             List<String> words = new ArrayList<>(List.of(text(given.get(1)).split("\0", -1)));

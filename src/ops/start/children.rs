@@ -87,12 +87,12 @@ pub fn spawn_and_track(
     mut command: Command,
     dialects: &[Arc<dyn Dialect>],
     duties: Duties,
-) -> Result<()> {
+) -> Result<u32> {
     if !duties.endangered.is_empty() {
         command = command.env(os::ROOM_VARIABLE, ".".repeat(os::ROOM_BYTES));
     }
     let (program, exit, gate) = run.spawn_unawaited(Role::Program, &command, dialects)?;
-    let Some(gate) = gate else { return run.await_exit(Role::Program, || exit.wait()) };
+    let Some(gate) = gate else { return run.await_exit(Role::Program, || exit.wait()).map(|()| program) };
     let tracker = Arc::new(ChildTracker { gate, duties, program, children: Mutex::default() });
     let (awaiting, awaited) = (tracker.clone(), run.clone());
     run.await_exit(Role::Program, move || awaiting.await_children(&awaited, exit.wait()))?;
@@ -104,7 +104,7 @@ pub fn spawn_and_track(
             }
         }
     };
-    sync::spawn("spawn-gate", script).map(drop)
+    sync::spawn("spawn-gate", script).map(|_| program)
 }
 
 impl ChildTracker {

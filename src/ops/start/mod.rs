@@ -5,6 +5,7 @@ mod build;
 mod children;
 mod guests;
 mod handshake;
+mod injection;
 mod transport;
 
 use std::sync::Arc;
@@ -63,7 +64,7 @@ fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests, endangered }: Pl
             plan.blind_spots.iter().for_each(|reason| state.add_blind_spot(reason));
         }
     });
-    let Plan { dialect, processes, transport, mut request, runtime, path_map, follower, .. } = plan;
+    let Plan { dialect, processes, transport, mut request, runtime, path_map, follower, injector, .. } = plan;
     run.update(|state| state.lifecycle_mut().set_runtime(runtime));
     let timeout = match &run.recipe.origin {
         Origin::Launch { stdin, .. } => {
@@ -104,7 +105,10 @@ fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests, endangered }: Pl
             }
         }
     }
-    duties.give_up(run);
+    match injector {
+        Some(injector) => injection::await_program(run, injector, link.seat.clone(), dialects, duties),
+        None => duties.give_up(run),
+    }
     transport::open_root(run, &link, transport, &request, deadline)?;
     if is_launcher {
         children::await_root(run, deadline)?;

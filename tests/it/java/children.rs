@@ -3,12 +3,14 @@
 use std::fs;
 use std::io::Read;
 use std::net::TcpStream;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use serde_json::json;
 
 use super::{at, classes, debug, resume, transcript};
-use crate::support::{Client, Project, assert_contains, assert_gone, assert_has, descendants, eventually, require};
+use crate::support::{
+    Client, Project, assert_contains, assert_gone, assert_has, descendants, eventually, require, require_that,
+};
 
 const FAMILY: &str = "Family.java";
 
@@ -26,6 +28,18 @@ fn a_child_jvm_stops_at_the_same_breakpoint_and_all_end_as_they_would() {
     assert_has(&resume(&client, "continue_execution"), json!({"state": "stopped", "exitCode": 7}));
     let lines = "hello parent 1\nhello two words 3 (3)\nshell (4)\nhello own agent 3 (3)\nhello same options 3 (3)\n";
     assert_eq!(transcript(&client), lines);
+}
+
+#[test]
+fn a_jvm_that_the_program_starts_through_a_shell_stops_too() {
+    let is_root = fs::metadata("/proc/self").unwrap().uid() == 0;
+    if !require_that(is_root, "only root's own launches have the spawn gate") {
+        return;
+    }
+    let Some((client, child)) = debug("Family shell", json!({"breakpoints": [at(FAMILY, "greet")]})) else { return };
+    assert_has(&child, json!({"locals": {"name": "\"behind a shell\""}, "warning": null}));
+    assert_has(&resume(&client, "continue_execution"), json!({"exitCode": 0}));
+    assert_eq!(transcript(&client), "hello behind a shell 3 (5)\n");
 }
 
 #[test]

@@ -2,14 +2,17 @@
 
 mod attach;
 mod breakpoints;
+mod build_tools;
 mod children;
 mod explain;
 mod flow;
+mod lambdas;
 mod launch;
 mod redefine;
 mod stops;
 mod undisturbed;
 mod values;
+mod wrapped;
 
 use std::sync::OnceLock;
 
@@ -47,6 +50,8 @@ fn classes() -> &'static str {
             "Flow.java",
             "Effects.java",
             "Cleanup.java",
+            "Unwinds.java",
+            "Streams.java",
             "shop/Shop.java",
             "shop/Till.java",
         ];

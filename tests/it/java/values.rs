@@ -90,7 +90,7 @@ fn expressions_follow_the_language() {
         ("(Point) hidden", "ClassCastException"),
         ("kind(null)", "ambiguous"),
         (r#"Integer.parseInt("z")"#, "NumberFormatException"),
-        ("list.stream().map(x -> x)", "Not supported in expressions: lambda"),
+        ("new Object() {}", "Not supported in expressions: anonymous class"),
     ] {
         assert_contains(client.fail("evaluate_expression", json!({"expression": expression})), complaint);
     }

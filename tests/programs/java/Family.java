@@ -28,6 +28,12 @@ public class Family {
             greet(args[1], args.length);
             System.exit(3);
         }
+        if (args[0].equals("shell")) {
+            ProcessBuilder builder = child(JAVA, List.of(), "behind a shell");
+            builder.command().addAll(0, List.of("sh", "-c", "\"$@\"; exit 5", "sh"));
+            report(builder);
+            return;
+        }
         greet("parent", args.length);
         ProcessBuilder bare = child("java", List.of(), "two words");
         bare.environment().clear();

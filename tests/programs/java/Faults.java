@@ -16,11 +16,6 @@ public class Faults {
         } catch (InvocationTargetException expected) {
             System.out.println("recovered");
         }
-        if (args.length == 0) parse("twelve");
-        try {
-            parse("thirteen");
-        } finally {
-            System.out.println("cleaning up");
-        }
+        parse("twelve");
     }
 }
