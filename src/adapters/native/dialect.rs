@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, dismissal};
+use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, Traps, dismissal};
 use super::{Debuggee, Debugger, Kind, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{BLIND, TRACE};
@@ -29,6 +29,8 @@ pub const LIBRARIES: &[&[&str]] = &[
     &["usr", "src", "debug"],
     &["libstdc++-v3"],
     &["libgcc"],
+    &["libsanitizer"],
+    &["compiler-rt"],
     &["sysdeps"],
 ];
 
@@ -47,6 +49,9 @@ const INSPECTED: [&str; 13] = [
     "stackTrace",
     "variables",
 ];
+
+/// How the locals begin that the macros of googletest and Catch2 declare.
+const FRAMEWORK_LOCALS: [&str; 4] = ["gtest_", "catchAssertionHandler", "catch_internal_", "scopedMessage"];
 
 const STEP: &str = "step";
 const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
@@ -102,7 +107,7 @@ impl Native {
         match event.name.as_str() {
             "stopped" => return Some(stops.translate(event.body)),
             "mcpHit" => stops.note_hit(Hit::deserialize(&event.body).ok()?),
-            "mcpFails" => stops.note_failure(event.body["threadId"].as_i64()?, event.body["test"].as_str()?),
+            "mcpFails" => stops.note_failure(event.body["threadId"].as_i64()?),
             TEST => {
                 stops.note_test(event.body["threadId"].as_i64()?, event.body["state"] == "started");
                 return Some(event);
@@ -173,7 +178,7 @@ impl Dialect for Native {
         if !is_inspected {
             return Ok(body);
         }
-        let mut answer = tunnel::answer(&body)?;
+        let answer = tunnel::answer(&body)?;
         match asked.command.as_str() {
             "stackTrace" => lock(&self.stops).note_stack(StackNotes::deserialize(&answer).unwrap_or_default()),
             "setBreakpoints" => {
@@ -182,7 +187,7 @@ impl Dialect for Native {
                 lock(&self.left_out).extend(left_out.filter_map(|each| each["id"].as_i64()));
             }
             "setExceptionBreakpoints" => {
-                lock(&self.stops).note_traps(serde_json::from_value(answer["traps"].take()).unwrap_or_default());
+                lock(&self.stops).note_traps(Traps::deserialize(&answer).unwrap_or_default());
             }
             _ => {}
         }
@@ -196,7 +201,9 @@ impl Dialect for Native {
             "stopped" => lock(&self.stops).arrive(event.body).into_iter().collect(),
             "initialized" => {
                 let blind_spots = self.debuggee.blind_spots.iter();
-                blind_spots.map(|reason| RawEvent::new(BLIND, json!({"reason": reason}))).chain([event]).collect()
+                let blind_spots = blind_spots.map(|reason| RawEvent::new(BLIND, json!({"reason": reason})));
+                let warning = |text| RawEvent::new("output", json!({"category": "important", "output": text}));
+                blind_spots.chain(self.debuggee.warnings.iter().map(warning)).chain([event]).collect()
             }
             "continued" => {
                 lock(&self.stops).note_running();
@@ -250,7 +257,8 @@ impl Dialect for Native {
         if self.debuggee.origin.is_core() {
             traps.clear();
         }
-        json!({"filters": traps, "caught": mode == Exceptions::All})
+        let failures = mode != Exceptions::None && !self.debuggee.origin.is_core();
+        json!({"filters": traps, "caught": mode == Exceptions::All, "failures": failures})
     }
 
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
@@ -263,7 +271,8 @@ impl Dialect for Native {
     }
 
     fn is_special(&self, variable: &Variable) -> bool {
-        ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
+        FRAMEWORK_LOCALS.iter().any(|start| variable.name.starts_with(start))
+            || ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
             || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
                 .iter()
                 .any(|start| variable.name.starts_with(start))

@@ -1,6 +1,6 @@
 //! Puts the three adapters' stops in the core's words, and weeds out those that nobody asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,15 @@ pub struct StackNotes {
     marks_id: Option<i64>,
 }
 
+/// The ids of the inspector's own breakpoints.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Traps {
+    #[serde(rename = "traps")]
+    by_name: BTreeMap<String, i64>,
+    failure_ids: Vec<i64>,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hit {
@@ -73,12 +82,11 @@ pub struct Stops {
     /// If the coming stop is called a step, the core must check it.
     doubts_step: bool,
     stack: StackNotes,
-    /// The ids of the inspector's own breakpoints, by name.
-    traps: BTreeMap<String, i64>,
+    traps: Traps,
     /// The breakpoints that want the current halt.
     hits: Vec<Hit>,
-    /// The tests that the current halt's panics fail, by thread.
-    failing: BTreeMap<i64, String>,
+    /// The threads that the inspector has halted for a failure.
+    failing: BTreeSet<i64>,
     /// The threads of the observed tests that are running, oldest first.
     testing: Vec<i64>,
     /// The threads that the inspector can step from this stop.
@@ -105,9 +113,9 @@ impl Stops {
             resumed: false,
             doubts_step: false,
             stack: StackNotes::default(),
-            traps: BTreeMap::new(),
+            traps: Traps::default(),
             hits: vec![],
-            failing: BTreeMap::new(),
+            failing: BTreeSet::new(),
             testing: vec![],
             followable: vec![],
             stepped: None,
@@ -154,7 +162,7 @@ impl Stops {
         self.followable.extend(notes.followable.filter(|thread| !self.followable.contains(thread)));
     }
 
-    pub fn note_traps(&mut self, traps: BTreeMap<String, i64>) {
+    pub fn note_traps(&mut self, traps: Traps) {
         self.traps = traps;
     }
 
@@ -162,8 +170,8 @@ impl Stops {
         self.hits.push(hit);
     }
 
-    pub fn note_failure(&mut self, thread: i64, test: &str) {
-        self.failing.insert(thread, test.to_owned());
+    pub fn note_failure(&mut self, thread: i64) {
+        self.failing.insert(thread);
     }
 
     pub fn note_test(&mut self, thread: i64, is_running: bool) {
@@ -212,11 +220,6 @@ impl Stops {
         if let Some(thread) = self.testing.first().filter(|_| reason == "pause") {
             body["threadId"] = json!(thread);
         }
-        if reason == "exception" {
-            let own = body["threadId"].as_i64().and_then(|thread| self.failing.get(&thread));
-            let is_crash = body["hitBreakpointIds"].as_array().is_none_or(Vec::is_empty);
-            body["mcpTest"] = json!(self.debuggee.test.as_ref().filter(|_| is_crash).or(own));
-        }
         body["writeLine"] = self.write_line.take().into();
         // One halt may be told more than once, and its frames must outlive that.
         if mem::take(&mut self.resumed) || self.progress.stop == 0 {
@@ -238,14 +241,21 @@ impl Stops {
     }
 
     fn reason<'a>(&self, body: &'a Value, is_start: bool) -> &'a str {
-        if self.debuggee.origin.is_core() {
+        let is_failing = body["threadId"].as_i64().is_some_and(|thread| self.failing.contains(&thread));
+        if is_failing || self.debuggee.origin.is_core() {
             return "exception";
         }
         if is_start {
             return "entry";
         }
         let hit_ids = body["hitBreakpointIds"].as_array().map(Vec::as_slice).unwrap_or_default();
-        if let Some((trap, _)) = self.traps.iter().find(|(_, id)| hit_ids.contains(&json!(id))) {
+        // CodeLLDB's stop may overtake `mcpFails`.
+        let is_failure = |id: &Value| self.traps.failure_ids.iter().any(|own| id == own);
+        let is_own = |id: &Value| is_failure(id) || self.stack.marks_id.is_some_and(|own| *id == own);
+        if hit_ids.iter().any(is_failure) && hit_ids.iter().all(is_own) {
+            return "exception";
+        }
+        if let Some((trap, _)) = self.traps.by_name.iter().find(|(_, id)| hit_ids.contains(&json!(id))) {
             return if trap == ENTRY_TRAP { "entry" } else { "exception" };
         }
         let description = body["description"].as_str().unwrap_or_default();
@@ -270,7 +280,7 @@ impl Stops {
         if info.exception_id == "SIGSTOP" && !self.debuggee.origin.is_core() {
             return Verdict::Ignore;
         }
-        if self.is_repeated_fault(evidence.stopped.thread_id, info) {
+        if info.details["kind"] == "expected" || self.is_repeated_fault(evidence.stopped.thread_id, info) {
             return Verdict::Ignore;
         }
         let (type_name, message) = crash::describe(info, evidence.stderr);

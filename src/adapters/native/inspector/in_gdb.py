@@ -31,6 +31,10 @@ def run(command: str) -> None:
     gdb.execute(command, to_string=True)
 
 
+def stop_at_crashes(stops: bool) -> None:
+    run(f"handle {' '.join(CRASHES)} {'stop print' if stops else 'nostop noprint'} pass")
+
+
 def demangled(name: str) -> str:
     with suppress(gdb.error):
         if SETTINGS["rust"] and name.startswith(("_ZN", "_R")):
@@ -142,6 +146,30 @@ class Frame(model.Frame):
         finally:
             PROGRAM.is_calling = False
 
+    def evaluate_c(self, expression: str) -> Value:
+        stop_at_crashes(True)
+        try:
+            with gdb.with_parameter("language", "c"):
+                return self.evaluate(expression)
+        finally:
+            stop_at_crashes(SETTINGS["crashes"])
+
+    def call_for_pair(self, function: Function, call: Callable[[str], str]) -> bytes:
+        """gdb takes back only one register, so both are read at the return."""
+        expression, code = call("unsigned long"), PROGRAM.instructions(function.start, function.end)
+        ends = [Return(f"*{each.address:#x}", internal=True) for each in code if each.mnemonic.startswith("ret")]
+        Return.words = b""
+        try:
+            for end in ends:
+                end.thread = self.thread.global_num
+            self.evaluate_c(expression)
+        finally:
+            for end in ends:
+                end.delete()
+        if not Return.words:
+            raise Failure("its result was not seen")
+        return Return.words
+
     def register(self, name: str) -> bytes:
         value = self.enter().read_register(name)
         number = int(value["v2_int64"][0] if name.startswith("xmm") else value)
@@ -192,8 +220,43 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
 
 
 class Mark(gdb.Breakpoint):  # type: ignore[misc]
+    judge: Hit
+
     def stop(self) -> bool:
-        return not PROGRAM.is_calling and PROGRAM.on_mark(innermost())
+        return not PROGRAM.is_calling and self.judge(innermost())
+
+
+class Return(gdb.Breakpoint):  # type: ignore[misc]
+    # What the last call to pass one has returned.
+    words = b""
+
+    def stop(self) -> bool:
+        top = Frame(gdb.newest_frame())
+        Return.words = top.register("rax") + top.register("rdx")
+        return False
+
+
+class Marks:
+    """None is deleted while its program lasts, since gdb is still using the one that has been hit."""
+
+    def __init__(self) -> None:
+        self.natives: dict[int, Mark] = {}
+        self.enabled: Set[int] = set()
+        self.hit: Hit = lambda _: False
+
+    def set(self, addresses: Set[int], hit: Hit) -> None:
+        for address in addresses ^ self.enabled:
+            if address in self.natives:
+                self.natives[address].enabled = address in addresses
+            else:
+                self.natives[address] = Mark(f"*{address:#x}", internal=True)
+                self.natives[address].judge = lambda top: self.hit(top)
+        self.enabled, self.hit = addresses, hit
+
+    def delete(self) -> None:
+        for native in self.natives.values():
+            native.delete()
+        self.natives, self.enabled = {}, set()
 
 
 class Watchpoint(gdb.Breakpoint):  # type: ignore[misc]
@@ -246,9 +309,7 @@ class Breakpoint(model.Breakpoint):
 class Program(model.Program):
     def __init__(self) -> None:
         super().__init__()
-        self.marks: dict[int, Mark] = {}
-        self.enabled_marks: Set[int] = set()
-        self.on_mark: Hit = lambda _: False
+        self.marks, self.traps = Marks(), Marks()
         self.watchpoints: list[Any] = []
         self.awaited: Stopper | None = None
         self.is_calling = False
@@ -262,9 +323,8 @@ class Program(model.Program):
 
     def forget_marks(self, event: Any) -> None:
         if event.objfile.filename == gdb.current_progspace().filename:
-            for mark in self.marks.values():
-                mark.delete()
-            self.marks, self.enabled_marks = {}, set()
+            self.marks.delete()
+            self.traps.delete()
 
     def value_of(self, native: Any, rust: bool, declared: Any = None) -> Value:
         # gdb fits a Rust value's type to the variants that it holds, and gets its size wrong in doing so.
@@ -321,6 +381,10 @@ class Program(model.Program):
         found = re.search(r"<(.*?)(@.*?)?(\+\d+)?>$", gdb.format_address(address))
         return found[1] if found else ""
 
+    def linker_symbol(self, address: int) -> str:
+        with gdb.with_parameter("print asm-demangle", False):
+            return self.symbol(address)
+
     def pid(self) -> int:
         return 0 if "core" in SETTINGS else int(gdb.selected_inferior().pid)
 
@@ -347,13 +411,19 @@ class Program(model.Program):
         return gdb_code.instructions(start, end)
 
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
-        """None is deleted, since gdb is still using the one that has been hit."""
-        for address in addresses ^ self.enabled_marks:
-            if address in self.marks:
-                self.marks[address].enabled = address in addresses
-            else:
-                self.marks[address] = Mark(f"*{address:#x}", internal=True)
-        self.enabled_marks, self.on_mark = addresses, hit
+        self.marks.set(addresses, hit)
+
+    def set_traps(self, addresses: Set[int], hit: Hit) -> None:
+        self.traps.set(addresses, lambda top: self.judge_trap(hit, top, True))
+
+    def trap_functions(self, symbols: list[str], hit: Hit) -> None:
+        for symbol in symbols:
+            Mark(function=symbol, qualified=True, internal=True).judge = lambda top: self.judge_trap(hit, top, True)
+
+    def type_named(self, name: str) -> Type | None:
+        with suppress(gdb.error):
+            return GdbType(gdb.parse_and_eval(f"({name} *) 0").type.target(), False)
+        return None
 
     def resume(self) -> None:
         run("continue &")
@@ -451,7 +521,7 @@ def on_stop(event: Any) -> None:
     stop = {"reason": reason, "threadId": gdb.selected_thread().global_num, "hitBreakpointIds": hits}
     if any(each.type == gdb.BP_CATCHPOINT for each in getattr(event, "breakpoints", ())):
         stop["reason"] = "exec"
-    if reason == "step" and any(isinstance(each, Mark) for each in getattr(event, "breakpoints", ())):
+    if reason == "step" and any(each in PROGRAM.marks.natives.values() for each in getattr(event, "breakpoints", ())):
         PROGRAM.send_event("mcpStepped", {"threadId": stop["threadId"]})
     PROGRAM.send_event("stopped", stop)
 
@@ -471,8 +541,7 @@ def install() -> None:
         run("set " + setting)
     run("handle all SIGINT nostop noprint pass")
     run("handle SIGSTOP stop print nopass")
-    if SETTINGS["crashes"]:
-        run(f"handle {' '.join(CRASHES)} stop print pass")
+    stop_at_crashes(SETTINGS["crashes"])
     if SETTINGS["avoid"]:
         run("skip -rfunction " + SETTINGS["avoid"].replace(" ", "."))
     gdb.events.stop.connect(on_stop)

@@ -294,7 +294,11 @@ class Function(NamedTuple):
     body: int
     end: int
     result: Type | None
-    first_parameter: Type | None
+    parameters: tuple[Type, ...]
+
+    @property
+    def first_parameter(self) -> Type | None:
+        return self.parameters[0] if self.parameters else None
 
     def future_type(self) -> Type | None:
         """The state of the Rust `async` function or block whose body it polls."""
@@ -397,6 +401,14 @@ class Frame(ABC):
         """Asks the debugger's own evaluator, which can call functions."""
 
     @abstractmethod
+    def evaluate_c(self, expression: str) -> Value:
+        """The same for a call in C, whatever the frame's language. A crash in it ends only the call."""
+
+    def call_for_pair(self, function: Function, call: Callable[[str], str]) -> bytes:
+        """The two words that the function returns in registers. `call` gives the C expression for a result's type."""
+        return self.evaluate_c(call("unsigned __int128")).read()
+
+    @abstractmethod
     def register(self, name: str) -> bytes: ...
 
     @abstractmethod
@@ -489,6 +501,10 @@ class Program(ABC):
     @abstractmethod
     def symbol(self, address: int) -> str: ...
 
+    def linker_symbol(self, address: int) -> str:
+        """It names a Rust method's type, where the debug information has only the number of an `impl`."""
+        return self.symbol(address)
+
     @abstractmethod
     def addresses(self, name: str) -> list[int]:
         """Where the functions of exactly this name start."""
@@ -518,6 +534,32 @@ class Program(ABC):
     @abstractmethod
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
         """Replaces the breakpoints that the server does not see. A stop that one of them wants is a step's end."""
+
+    @abstractmethod
+    def set_traps(self, addresses: Set[int], hit: Hit) -> None:
+        """The same for the traps of `failures`. They see every pass, and a stop that one wants is an exception."""
+
+    @abstractmethod
+    def trap_functions(self, symbols: list[str], hit: Hit) -> None:
+        """Adds lasting traps where these functions start, also in libraries that are loaded later."""
+
+    def trap_numbers(self) -> list[int]:
+        """The ids by which the adapter names the traps in a stop."""
+        return []
+
+    def judge_trap(self, hit: Hit, top: Frame, may_stop: bool) -> bool:
+        try:
+            stops = hit(top) and may_stop and not self.is_tracing
+        except Exception as fault:
+            self.announce("mcpBlind", {"reason": f"The debugger may have missed a failure: {fault!r:.200}"})
+            return False
+        if stops:
+            self.announce("mcpFails", {"threadId": top.thread_id()})
+        return stops
+
+    @abstractmethod
+    def type_named(self, name: str) -> Type | None:
+        """A type of C or C++."""
 
     @abstractmethod
     def resume(self) -> None: ...
