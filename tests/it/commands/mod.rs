@@ -6,7 +6,7 @@ mod wrappers;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Project};
+use crate::support::{Client, Project, command, run};
 
 /// In `api`, a Python test that fails by a bug in `src/cart.py`; and a small program in each other scripting language.
 fn project() -> Project {
@@ -32,4 +32,15 @@ fn debug(client: &Client, project: &Project, command: &str, places: &[(&str, u64
 
 fn go_on(client: &Client, report: &Value) -> Value {
     client.until_stop("continue_execution", json!({"sessionId": report["sessionId"]}))
+}
+
+#[test]
+fn each_row_of_the_manuals_table_names_a_test() {
+    let listed = run(command(std::env::current_exe().unwrap()).arg("--list"));
+    let table = include_str!("../../../docs/languages.md").split("| What is checked | Test |").nth(1).unwrap();
+    let names: Vec<&str> = table.lines().filter_map(|row| row.strip_suffix("` |")?.rsplit('`').next()).collect();
+    assert!(names.len() > 30, "{names:?}");
+    for name in names {
+        assert!(listed.lines().any(|line| line.strip_suffix(": test") == Some(name)), "there is no test {name}");
+    }
 }

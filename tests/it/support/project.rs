@@ -78,7 +78,9 @@ fn copy(from: &Path, to: &Path) {
         if entry.path().is_dir() {
             copy(&entry.path(), &to.join(entry.file_name()));
         } else {
-            fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+            // `cargo install --git` would take any Cargo.toml in the repository for a package to choose from.
+            let name = entry.file_name().into_string().unwrap().replace("Cargo.toml.in", "Cargo.toml");
+            fs::copy(entry.path(), to.join(name)).unwrap();
         }
     }
 }
