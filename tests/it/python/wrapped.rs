@@ -79,7 +79,9 @@ fn tox_stops_in_the_environment_that_it_makes() {
     project.write("tox.ini", format!("{settings}commands = python -m unittest loud check_cart\n"));
     project.write("loud.py", "print('printed early')\n");
     let env = json!(["VIRTUALENV_NO_SEED=1", format!("VIRTUALENV_OVERRIDE_APP_DATA={}", project.path("data"))]);
-    let report = client.until_stop("debug_command", json!({"command": "tox", "cwd": project.root(), "env": env}));
+    // Under `CI=true` tox would list the packages with pip, which this environment lacks.
+    let command = "tox --no-list-dependencies";
+    let report = client.until_stop("debug_command", json!({"command": command, "cwd": project.root(), "env": env}));
     let file = project.path("check_cart.py");
     assert_stop(&report, "exception", json!({"line": line_of(&file, "@assert"), "file": file}));
     assert_has(&report, json!({"locals": {"got": "25.0"}, "process": {"name": "unittest"}, "warning": null}));

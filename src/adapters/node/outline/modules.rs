@@ -59,7 +59,8 @@ impl Outline {
             let first = keyword + 1 + usize::from(matches!(tokens.text(keyword + 1), "async" | "abstract"));
             match tokens.text(first) {
                 "{" if tokens.text(tokens.after(first)) != "from" => {
-                    let is_renamed = |at: usize| tokens.text(at + 1) == "as" || tokens.before(at, 1) == "as";
+                    let is_renamed =
+                        |at: usize| [tokens.before(at, 1), tokens.text(at), tokens.text(at + 1)].contains(&"as");
                     names.extend(tokens.inside(first).filter(|at| tokens.is_word(*at) && !is_renamed(*at)));
                 }
                 "enum" | "namespace" => names.push(first + 1),
