@@ -55,7 +55,8 @@ impl Asker<'_> {
             }
         };
         let reply = self.launch(tool, own, question.milliseconds("--wait"));
-        let is_answered = At(&reply).get("success").is_true() && At(&reply).get("outcome").text() != "unfinished";
+        let is_answered = At(&reply).get("success").is_true()
+            && !["unfinished", "unknown"].contains(&&*At(&reply).get("outcome").text());
         Answer { reply, is_answered }
     }
 

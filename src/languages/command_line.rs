@@ -146,6 +146,10 @@ impl CommandLine {
         !self.has_shell_syntax && self.patterns.iter().any(|pattern| pattern.contains("**"))
     }
 
+    pub fn hides_exit_code(&self) -> bool {
+        !["", "&&"].contains(&self.last_operator.as_str())
+    }
+
     /// Says whose exit code and output a run of the line has, where they may not be the program's.
     pub fn whose_result(&self) -> Option<String> {
         let last = self.commands.last()?.first()?;

@@ -14,6 +14,7 @@ pub struct Typed {
     pub env: Vec<(String, String)>,
     /// Says whose exit code and output the run has, where they may not be the program's.
     pub whose_result: Option<String>,
+    pub hides_exit_code: bool,
 }
 
 /// What the caller has said besides the command.
@@ -30,9 +31,7 @@ pub fn read_command(all: &[Arc<dyn Language>], text: &str, given: Given<'_>) -> 
     let env = [given.env.clone(), line.env.clone()].concat();
     let found = os::find_program(&words[0], cwd, &env);
     if line.needs_shell(cwd) || (found.is_none() && wrapper::is_built_in(&words[0])) {
-        let words = wrapper::for_shell(text, &line, cwd, &given.env);
-        let language = wrap(all, &words, &given);
-        return Ok(Typed { language, words, env: given.env, whose_result: line.whose_result() });
+        return Ok(in_shell(all, text, &line, given));
     }
     let claimant = |words: &[String]| all.iter().find(|language| language.claims(words, cwd)).cloned();
     // The command's own PATH may find a program that the server's does not.
@@ -51,13 +50,22 @@ pub fn read_command(all: &[Arc<dyn Language>], text: &str, given: Given<'_>) -> 
         }
         (None, Some(claimant)) => claimant,
         // A shell runs a text file without a `#!` line by itself.
-        (None, None) if found.is_some() => {
-            let words = wrapper::for_shell(text, &line, cwd, &given.env);
-            return Ok(Typed { language: wrap(all, &words, &given), words, env: given.env, whose_result: None });
-        }
+        (None, None) if found.is_some() => return Ok(in_shell(all, text, &line, given)),
         (None, None) => return Err(wrapper::not_found(&words[0], cwd)),
     };
-    Ok(Typed { language, words, env, whose_result: None })
+    Ok(Typed { language, words, env, whose_result: None, hides_exit_code: false })
+}
+
+fn in_shell(all: &[Arc<dyn Language>], text: &str, line: &CommandLine, given: Given<'_>) -> Typed {
+    let words = wrapper::for_shell(text, line, given.cwd, &given.env);
+    let language = wrap(all, &words, &given);
+    Typed {
+        language,
+        words,
+        env: given.env,
+        whose_result: line.whose_result(),
+        hides_exit_code: line.hides_exit_code(),
+    }
 }
 
 fn wrap(all: &[Arc<dyn Language>], words: &[String], given: &Given<'_>) -> Arc<dyn Language> {

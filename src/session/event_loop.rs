@@ -112,7 +112,7 @@ fn tear_down(run: &Run, inputs: &Receiver<Input>) {
     run.close_pipes();
     run.drop_resources();
     if ending == Ending::Finished {
-        let have_all_closed = |state: &State| state.targets().next().is_none();
+        let have_all_closed = |state: &State| state.targets().all(Target::is_hub);
         let _ = catch_unwind(AssertUnwindSafe(|| linger(run, inputs, QUIET, MAX_LINGER, have_all_closed)));
     }
     run.finish(ending);

@@ -26,6 +26,7 @@ pub struct Recipe {
     pub observe: Option<Observe>,
     /// Says whose exit code and output the run has, where they may not be the program's.
     pub whose_result: Option<String>,
+    pub hides_exit_code: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -49,6 +50,7 @@ impl Recipe {
             options: Map::new(),
             observe: None,
             whose_result: None,
+            hides_exit_code: false,
         }
     }
 

@@ -130,9 +130,11 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
     let chosen = verdict.as_ref().and_then(|verdict| verdict.test);
     let others = observed.tests().iter().enumerate().filter(|(index, _)| Some(*index) != chosen);
     let other_failures = others.filter(|(_, test)| test.told.state == TestState::Failed).take(MAX_OTHER_FAILURES);
-    let is_exit_hidden = run.recipe.whose_result.is_some() && verdict.is_none() && observed.tests().is_empty();
     let mut reply = Explained {
-        complete: survey.cut_short.is_none() && !survey.is_blind && !is_exit_hidden && gaps.is_empty(),
+        complete: survey.cut_short.is_none()
+            && !survey.is_blind
+            && !explanation::is_undecided(explanation)
+            && gaps.is_empty(),
         outcome: outcome(explanation),
         tests: count_tests(explanation),
         failure: verdict.as_ref().map(|verdict| failure(config, &spelling, verdict)),
@@ -157,7 +159,7 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
     reply
 }
 
-fn outcome(Explanation { survey, verdict, .. }: &Explanation) -> &'static str {
+fn outcome(explanation @ Explanation { survey, verdict, .. }: &Explanation) -> &'static str {
     match verdict.as_ref().map(|verdict| verdict.kind) {
         Some(Kind::Failed) => "failed",
         Some(Kind::Flaky) => "flaky",
@@ -165,6 +167,7 @@ fn outcome(Explanation { survey, verdict, .. }: &Explanation) -> &'static str {
         Some(Kind::Hung) => "hung",
         Some(Kind::OutsideTests) => "failed-outside-tests",
         None if survey.cut_short.is_some() => "unfinished",
+        None if explanation::is_undecided(explanation) => "unknown",
         None => "passed",
     }
 }

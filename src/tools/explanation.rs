@@ -45,6 +45,11 @@ pub fn narrower(Explanation { survey, verdict, .. }: &Explanation, spelling: &Sp
     Some(format!("Or narrow `command` to the tests in {file}."))
 }
 
+/// No test was seen, and the exit code may not be the program's.
+pub fn is_undecided(Explanation { survey, verdict, .. }: &Explanation) -> bool {
+    verdict.is_none() && survey.observed.tests().is_empty() && survey.one_shot.run.recipe.hides_exit_code
+}
+
 /// What the reader must know to weigh the answer.
 pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warnings {
     let Explanation { survey, suspects, passing, .. } = explanation;
@@ -53,6 +58,9 @@ pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warn
     let Some(verdict) = &explanation.verdict else {
         notes.add(match (names_test, has_tests) {
             _ if survey.cut_short.is_some() => "Nothing had failed yet.",
+            _ if is_undecided(explanation) => {
+                "No test was seen, and the line hides the exit code. Give the command alone."
+            }
             (true, true) => "No test of that name failed.",
             (false, true) => "No test failed. If one fails only sometimes, call this again.",
             _ => "The command ran no tests and exited with 0, so nothing failed. For wrong output, use trace_calls.",

@@ -139,7 +139,8 @@ impl Command {
         session.name = text::clip(&call.debugger.config().masking().text(&typed.words.join(" ")), 80);
         let origin =
             Origin::Launch { program: Program::Command(typed.words), env: typed.env, stdin: self.stdin.clone() };
-        Ok((session, Recipe { whose_result: typed.whose_result, ..Recipe::new(origin, cwd) }))
+        let (whose_result, hides_exit_code) = (typed.whose_result, typed.hides_exit_code);
+        Ok((session, Recipe { whose_result, hides_exit_code, ..Recipe::new(origin, cwd) }))
     }
 }
 

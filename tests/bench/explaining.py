@@ -39,7 +39,7 @@ def suites() -> Iterator[Suite]:
         version = plain([python, "--version"]).strip().rpartition(".")[0]
         command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "filterwarnings=", "tests"]
         target = 6 if version in ("Python 3.10", "Python 3.11") else 3
-        env = {"PYTHONPATH": f"src:{SUITES}/site"}
+        env = {"PYTHONPATH": "src"}
         yield Suite(f"click on {version}", "click", command, env, "tests/test_zz.py", test, target)
     test = "require('node:test').test('added_last', (t) => t.assert.ok(require('..')().find('GET', '/')))\n"
     env = {"NODE_PATH": str(SUITES / "node_modules")}

@@ -9,7 +9,7 @@ use crate::dap::StackFrame;
 use crate::languages;
 use crate::ops::inspect::source::Source;
 use crate::ops::paths;
-use crate::session::observed::{Code, PlaceSet};
+use crate::session::observed::{Code, Place, PlaceSet};
 use crate::text;
 
 const MAX_LINE_BYTES: usize = 400;
@@ -55,6 +55,22 @@ fn candidates(code: &Code, failing: &PlaceSet, failure: &Failure, cwd: &Path) ->
     }
     let is_the_test = |name: &str| failure.test.as_ref().is_some_and(|test| last_word(test) == last_word(name));
     functions.map(|function| !function.is_test && !is_the_test(&function.name)).collect()
+}
+
+/// The header of a function that failed before its body could record anything, as in unpacking a JavaScript parameter.
+pub fn unrecorded_header(code: &Code, failing: &PlaceSet, failure: &Failure) -> Option<Place> {
+    let frame = failure.frames.first().filter(|_| failure.exception.is_some())?;
+    let file = paths::real(frame.path()?);
+    let above = code.functions().iter().enumerate().filter(|(_, it)| it.file == file && it.line <= frame.line);
+    let (function, nearest) = above.max_by_key(|(_, it)| it.line)?;
+    let is_its = |place: &usize| code.places()[*place].function == function;
+    let start = (0..code.places().len()).filter(is_its).min_by_key(|place| code.places()[*place].line)?;
+    let is_in_header = frame.line <= code.places()[start].line && frame.name.contains(last_word(&nearest.name));
+    (is_in_header && !failing.iter().any(|place| is_its(&place))).then_some(Place {
+        function,
+        line: frame.line,
+        key: 0,
+    })
 }
 
 /// The function that has the frame's line, else the one of its name that has a place nearest above that line.

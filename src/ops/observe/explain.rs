@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
-use super::evidence::Sources;
+use super::evidence::{self, Sources};
 use super::rank::{self, Evidence, Suspect};
 use super::recording;
-use super::survey::{LAST_LOOK, Launcher, Plan, Survey};
+use super::survey::{Failure, LAST_LOOK, Launcher, Plan, Survey};
 use super::verdict::{Kind, Verdict};
 use crate::adapters::Exceptions;
 use crate::dap::observing::{Observe, TestState, WantedCalls, WantedFunction};
@@ -195,7 +195,22 @@ impl Explanation {
         Ok(())
     }
 
+    /// Every test that ran the function's body has also run its header.
+    fn add_unrecorded_header(&mut self, failure: &Failure) -> Option<()> {
+        let header = evidence::unrecorded_header(self.survey.observed.code(), &self.failing, failure)?;
+        let number = self.survey.observed.add_place(header)?;
+        let places = self.survey.observed.code().places();
+        for ran in self.passing.iter_mut().chain(&mut self.other_failing) {
+            if ran.iter().any(|place| places[place].function == header.function) {
+                ran.extend([number]);
+            }
+        }
+        self.failing.extend([number]);
+        Some(())
+    }
+
     fn rank(&mut self, verdict: &Verdict) {
+        self.add_unrecorded_header(&verdict.failure);
         let (observed, failure) = (&self.survey.observed, &verdict.failure);
         let cwd = paths::real(&self.survey.one_shot.run.recipe.cwd);
         let sources = Sources::read(observed.code(), &self.failing, failure, &cwd);

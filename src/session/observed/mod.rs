@@ -122,6 +122,10 @@ impl Observations {
         }
     }
 
+    pub fn add_place(&mut self, place: Place) -> Option<usize> {
+        self.code.add_place(place)
+    }
+
     /// The same places, which another run has numbered, under this run's numbers.
     pub fn adopt(&mut self, code: &Code, places: &PlaceSet) -> PlaceSet {
         let mut functions = HashMap::new();

@@ -154,6 +154,10 @@ impl Target {
         self.is_main
     }
 
+    pub fn is_hub(&self) -> bool {
+        self.is_hub
+    }
+
     /// Whether its adapter will say `terminated`, and has not yet.
     pub fn has_more_to_say(&self) -> bool {
         (self.is_main || self.has_own_adapter || (self.link.seat.is_guest && !self.is_hub)) && !self.terminated

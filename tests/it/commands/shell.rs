@@ -35,7 +35,7 @@ fn a_hidden_exit_code_is_no_proof_of_a_pass() {
     let (client, project) = (Client::start(), project());
     let explained =
         client.call("explain_failure", json!({"command": "python -c 'exit(3)' | cat", "cwd": project.root()}));
-    assert_eq!(explained["complete"], false);
+    assert_has(&explained, json!({"complete": false, "outcome": "unknown"}));
     assert_contains(explained["warning"].clone(), "those of `cat`");
 }
 

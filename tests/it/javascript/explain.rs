@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{on_each_node, on_one_node};
 use crate::explain::{Shop, table};
-use crate::support::{Project, assert_contains, assert_has, tool};
+use crate::support::{Client, Project, assert_contains, assert_has, require, tool};
 
 fn commands(project: &Project, tests: &str, program: &str) -> [String; 2] {
     symlink(tool("npm/node_modules"), project.path("node_modules")).unwrap();
@@ -168,4 +168,19 @@ fn a_suites_failed_hook_is_explained_as_a_test() {
         assert_has(&reply["suspects"][0], bench.at("hooked.check.js", "@raise"));
         assert_has(&reply["suspects"][0], json!({"calls": [{"args": {"size": "-1"}}]}));
     });
+}
+
+#[test]
+fn a_function_that_fails_in_its_parameters_is_the_suspect() {
+    if !require("node22") {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    project.write("name.js", "exports.name = function name(text, { strict }) {\n  return strict ? text : '';\n};\n");
+    let tests = "const { test } = require('node:test');\nconst { name } = require('./name.js');\n\
+        test('with options', () => name('a', {}));\ntest('without', () => name('a'));\n";
+    project.write("name.test.js", tests);
+    let reply = client.call("explain_failure", json!({"command": "node --test", "cwd": project.root()}));
+    assert_has(&reply["suspects"], json!([{"function": "exports.name", "line": 1}]));
+    assert_contains(reply["suspects"][0]["evidence"].clone(), "1 of 1 passing");
 }
