@@ -16,7 +16,7 @@ use std::{fs, io, mem};
 
 use super::sockets::peer_pid;
 use crate::os::poll::check;
-use crate::os::process::{reap, send};
+use crate::os::unix::process::{reap, send};
 use crate::os::{Stream, uid};
 
 pub const CAN_HOLD: bool = true;

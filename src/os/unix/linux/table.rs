@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::os::Command;
-use crate::os::sweep::{Entry, Identity};
+use crate::os::unix::sweep::{Entry, Identity};
 
 const LONGEST_COMMAND: u64 = 4096;
 
