@@ -51,6 +51,14 @@ impl Word {
     }
 }
 
+/// How a shell line's result differs from its program's.
+#[derive(Debug, Clone, Default)]
+pub struct LineResult {
+    /// Says whose exit code and output the run has, where they may not be the program's.
+    pub whose: Option<String>,
+    pub hides_exit_code: bool,
+}
+
 impl CommandLine {
     pub fn read(command: &str) -> Result<Self> {
         let mut line = Self::default();
@@ -146,12 +154,11 @@ impl CommandLine {
         !self.has_shell_syntax && self.patterns.iter().any(|pattern| pattern.contains("**"))
     }
 
-    pub fn hides_exit_code(&self) -> bool {
-        !["", "&&"].contains(&self.last_operator.as_str())
+    pub fn result(&self) -> LineResult {
+        LineResult { whose: self.whose_result(), hides_exit_code: !["", "&&"].contains(&self.last_operator.as_str()) }
     }
 
-    /// Says whose exit code and output a run of the line has, where they may not be the program's.
-    pub fn whose_result(&self) -> Option<String> {
+    fn whose_result(&self) -> Option<String> {
         let last = self.commands.last()?.first()?;
         match self.last_operator.as_str() {
             "|" => Some(format!(

@@ -40,11 +40,10 @@ pub fn guests(all: &[Arc<dyn Language>], host: &dyn Language, launch: &Launch) -
     }
     let commands = if is_wrapper { wrapper::commands_in(words) } else { vec![] };
     let folder = wrapper::folder_of(&commands, &launch.common.cwd);
+    let claimed: Vec<_> = commands.iter().filter_map(|words| Some((claimant(all, words, &folder)?, words))).collect();
     let mut guests: Vec<Guest> = vec![];
     for language in all {
-        let is_claimant =
-            |words: &&Vec<String>| claimant(all, words, &folder).is_some_and(|it| Arc::ptr_eq(it, language));
-        let command = commands.iter().find(is_claimant).cloned();
+        let command = claimed.iter().find(|(it, _)| Arc::ptr_eq(it, language)).map(|(_, words)| words.to_vec());
         let is_needed = command.is_some()
             || (is_wrapper && language.about().id == host.about().id)
             || launch.common.breakpoint_files.iter().any(|file| is_written_in(file, &**language));

@@ -21,6 +21,7 @@ mod typed;
 mod wrapper;
 
 use command_line::CommandLine;
+pub use command_line::LineResult;
 pub use guests::{Guest, Sighting, guests, share_debuggers};
 pub use plan::*;
 pub use policy::*;

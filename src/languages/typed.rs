@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::wrapper::{self, Wrapper};
-use super::{CommandLine, Language, guests, runtimes};
+use super::{CommandLine, Language, LineResult, guests, runtimes};
 use crate::error::{Result, bail};
 use crate::os;
 
@@ -12,9 +12,7 @@ pub struct Typed {
     pub language: Arc<dyn Language>,
     pub words: Vec<String>,
     pub env: Vec<(String, String)>,
-    /// Says whose exit code and output the run has, where they may not be the program's.
-    pub whose_result: Option<String>,
-    pub hides_exit_code: bool,
+    pub line_result: LineResult,
 }
 
 /// What the caller has said besides the command.
@@ -53,19 +51,13 @@ pub fn read_command(all: &[Arc<dyn Language>], text: &str, given: Given<'_>) -> 
         (None, None) if found.is_some() => return Ok(in_shell(all, text, &line, given)),
         (None, None) => return Err(wrapper::not_found(&words[0], cwd)),
     };
-    Ok(Typed { language, words, env, whose_result: None, hides_exit_code: false })
+    Ok(Typed { language, words, env, line_result: LineResult::default() })
 }
 
 fn in_shell(all: &[Arc<dyn Language>], text: &str, line: &CommandLine, given: Given<'_>) -> Typed {
     let words = wrapper::for_shell(text, line, given.cwd, &given.env);
     let language = wrap(all, &words, &given);
-    Typed {
-        language,
-        words,
-        env: given.env,
-        whose_result: line.whose_result(),
-        hides_exit_code: line.hides_exit_code(),
-    }
+    Typed { language, words, env: given.env, line_result: line.result() }
 }
 
 fn wrap(all: &[Arc<dyn Language>], words: &[String], given: &Given<'_>) -> Arc<dyn Language> {

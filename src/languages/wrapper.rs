@@ -28,6 +28,7 @@ const TASK_RUNNERS: [&str; 13] =
 const RECIPE_FILES: [&str; 7] =
     ["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json"];
 const MAX_RECIPE_BYTES: u64 = 1 << 20;
+const HEAD_BYTES: u64 = 1024;
 const MAX_COMMANDS: usize = 200;
 
 /// It goes by the name of `principal`, the language that the command is most likely meant for.
@@ -140,11 +141,15 @@ pub fn for_shell(text: &str, line: &CommandLine, cwd: &Path, env: &[(String, Str
     Command::new(bash.unwrap_or_else(os::standard_shell)).args(options).args(["-c", text]).words
 }
 
-/// What follows a script's `#!`.
-fn first_line(script: &Path) -> Option<String> {
+/// The start of what follows a script's `#!`.
+pub fn script_head(script: &Path) -> Option<String> {
     let mut head = vec![];
-    os::open_regular(script).ok()?.take(256).read_to_end(&mut head).ok()?;
-    String::from_utf8_lossy(&head).strip_prefix("#!")?.split('\n').next().map(str::to_owned)
+    os::open_regular(script).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    String::from_utf8_lossy(&head).strip_prefix("#!").map(str::to_owned)
+}
+
+pub fn first_line(script: &Path) -> Option<String> {
+    script_head(script)?.split('\n').next().map(str::to_owned)
 }
 
 /// The program that a script's first line names.

@@ -19,7 +19,7 @@ pub fn variable(given: &[(String, String)], name: &str) -> Option<String> {
 
 /// Holds the spare bytes that [`super::HeldProcess::restore`] needs.
 pub const ROOM_VARIABLE: &str = "MCP_DEBUGGER_ROOM";
-pub const ROOM_BYTES: usize = 4096;
+const ROOM_BYTES: usize = 4096;
 
 /// What a debugger needs in a variable.
 #[derive(Debug, Clone, PartialEq)]
@@ -33,6 +33,11 @@ pub struct Addition {
 impl Addition {
     pub fn set(name: &'static str, value: impl AsRef<OsStr>) -> Self {
         Self { name, value: value.as_ref().to_string_lossy().into_owned(), separator: None }
+    }
+
+    /// What a process must have inherited for its variables or arguments to be changed.
+    pub fn room() -> Self {
+        Self::set(ROOM_VARIABLE, ".".repeat(ROOM_BYTES))
     }
 
     /// For a list such as `PATH`.

@@ -12,7 +12,7 @@ mod unix;
 use unix::{poll, system};
 
 pub use command::Command;
-pub use environment::{Addition, ROOM_BYTES, ROOM_VARIABLE, given_variable, variable, with_additions};
+pub use environment::{Addition, ROOM_VARIABLE, given_variable, variable, with_additions};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, create_private, make_folder, open_regular, read_text};
 pub use find::{
     cache_dir, data_dir, find_program, is_executable, matches_a_file, program_from_env, random_hex, search_path,

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::adapters::Exceptions;
 use crate::dap::observing::Observe;
-use crate::languages::{Attachee, Program};
+use crate::languages::{Attachee, LineResult, Program};
 
 #[derive(Debug, Clone)]
 pub struct Recipe {
@@ -24,9 +24,7 @@ pub struct Recipe {
     pub chose_exceptions: bool,
     pub options: Map<String, Value>,
     pub observe: Option<Observe>,
-    /// Says whose exit code and output the run has, where they may not be the program's.
-    pub whose_result: Option<String>,
-    pub hides_exit_code: bool,
+    pub line_result: LineResult,
 }
 
 #[derive(Debug, Clone)]
@@ -49,8 +47,7 @@ impl Recipe {
             chose_exceptions: false,
             options: Map::new(),
             observe: None,
-            whose_result: None,
-            hides_exit_code: false,
+            line_result: LineResult::default(),
         }
     }
 

@@ -18,6 +18,7 @@ use crate::ops::observe::diverge::{self, Parting, Side};
 use crate::ops::observe::recording;
 use crate::ops::observe::survey::Survey;
 use crate::ops::paths::{self, Spelling};
+use crate::ops::trace::compare::EXIT_CODE;
 
 const VALUE_CHARS: usize = 200;
 
@@ -45,7 +46,8 @@ pub fn compare(call: &Call<'_>, launches: [Command; 2], deadline: Instant) -> Re
     let named = |side: usize, index: usize| recorded[side].named_call(index, VALUE_CHARS);
     let gaps: Vec<_> = ["a", "b"].into_iter().zip(surveys).filter_map(|(side, survey)| gap(side, survey)).collect();
     let is_whole = gaps.is_empty();
-    let ended = |survey: &Survey| Ended { ended: true, exit: Exit::of(survey.status.as_ref()) };
+    let knows_exits = surveys.iter().all(|survey| !survey.one_shot.run.recipe.line_result.hides_exit_code);
+    let ended = |survey: &Survey| Ended { ended: true, exit: Exit::of(survey.status.as_ref().filter(|_| knows_exits)) };
     let mut compared = match diverge::first_parting(sides.each_ref()) {
         Some(Parting::Result(pair)) => {
             in_one_call(call, launches, [0, 1].map(|side| named(side, pair[side])), deadline)?
@@ -58,14 +60,19 @@ pub fn compare(call: &Call<'_>, launches: [Command; 2], deadline: Instant) -> Re
             compared.warning.add("No call got the same arguments in both runs and gave another result.");
             compared
         }
-        None if is_whole && surveys[0].status != surveys[1].status => {
+        None if is_whole && knows_exits && surveys[0].status != surveys[1].status => {
             Compared { results: Some(Sides::of(surveys.map(ended))), ..differing(None) }
         }
         _ => {
-            let not_compared = cut_values(&sides[0], &recorded[0]);
+            let mut not_compared = cut_values(&sides[0], &recorded[0]);
+            not_compared.extend((!knows_exits).then(|| EXIT_CODE.to_owned()));
             let complete = is_whole && not_compared.is_empty() && !sides[0].calls.is_empty();
             let mut warning = Warnings::default();
             warning.add_all(sides[0].calls.is_empty().then(|| "None of your functions was called.".into()));
+            for (side, survey) in ["a", "b"].into_iter().zip(surveys) {
+                let whose_result = survey.one_shot.run.recipe.line_result.whose.as_ref();
+                warning.add_all(whose_result.map(|whose| format!("Run {side}: {whose}")));
+            }
             Compared { identical: complete.then_some(true), complete, not_compared, warning, ..Compared::default() }
         }
     };

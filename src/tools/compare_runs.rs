@@ -110,16 +110,21 @@ fn compare_runs(call: &Call<'_>, arguments: CompareRuns) -> Result<Compared> {
 pub fn compare_traces(call: &Call<'_>, [one, other]: &[Traced; 2], deadline: Instant) -> Result<Compared> {
     let (config, now) = (call.debugger.config(), Instant::now());
     // One after the other, since two runs of one program may want the same port or files.
-    let trace = |traced, deadline| trace_function::run(call, traced, 0, deadline).map(|(_, trace)| trace);
-    let traces @ [a, _] = [&trace(one, now + (deadline - now) / 2)?, &trace(other, deadline)?];
+    let trace = |traced, deadline| {
+        trace_function::run(call, traced, 0, deadline)
+            .map(|(shot, trace)| (shot.run.recipe.line_result.whose.clone(), trace))
+    };
+    let runs = [trace(one, now + (deadline - now) / 2)?, trace(other, deadline)?];
+    let traces @ [a, _] = runs.each_ref().map(|(_, trace)| trace);
     let compared = compare::compare(traces);
     let divergence = compared.divergence.and_then(|divergence| describe(config, traces, divergence));
     let is_followed_far_enough = divergence.is_some() || traces.iter().all(|trace| trace.cut_short.is_none());
     let complete = is_followed_far_enough && compared.not_compared.is_empty();
     let mut warning = Warnings::default();
-    for (side, trace) in ["a", "b"].into_iter().zip(traces) {
+    for (side, (whose_result, trace)) in ["a", "b"].into_iter().zip(&runs) {
         let remark = trace.cut_short.as_ref().map(report::explain).or(trace.ended_inside.then(|| ENDED_INSIDE.into()));
-        warning.add_all(remark.map(|remark| format!("Run {side}: {remark}")));
+        let whose_result = whose_result.clone().filter(|_| trace.ended_inside);
+        warning.add_all(remark.into_iter().chain(whose_result).map(|remark| format!("Run {side}: {remark}")));
     }
     let steps_before = |index: usize| &a.steps[index.saturating_sub(STEPS_BEFORE)..index];
     Ok(Compared {

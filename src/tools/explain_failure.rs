@@ -123,7 +123,7 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
         warning.add(report::explain(cut_short));
         warning.add_all(explanation::narrower(explanation, &spelling));
     }
-    warning.add_all(run.recipe.whose_result.clone());
+    warning.add_all(run.recipe.line_result.whose.clone());
     let output = News::take(run, &mut warning).output;
     // A failed test's message says it better than the runner's report.
     let is_output_news = verdict.as_ref().is_none_or(|it| it.test.is_none() || it.failure.exception.is_none());

@@ -47,7 +47,7 @@ pub fn narrower(Explanation { survey, verdict, .. }: &Explanation, spelling: &Sp
 
 /// No test was seen, and the exit code may not be the program's.
 pub fn is_undecided(Explanation { survey, verdict, .. }: &Explanation) -> bool {
-    verdict.is_none() && survey.observed.tests().is_empty() && survey.one_shot.run.recipe.hides_exit_code
+    verdict.is_none() && survey.observed.tests().is_empty() && survey.one_shot.run.recipe.line_result.hides_exit_code
 }
 
 /// What the reader must know to weigh the answer.

@@ -139,8 +139,7 @@ impl Command {
         session.name = text::clip(&call.debugger.config().masking().text(&typed.words.join(" ")), 80);
         let origin =
             Origin::Launch { program: Program::Command(typed.words), env: typed.env, stdin: self.stdin.clone() };
-        let (whose_result, hides_exit_code) = (typed.whose_result, typed.hides_exit_code);
-        Ok((session, Recipe { whose_result, hides_exit_code, ..Recipe::new(origin, cwd) }))
+        Ok((session, Recipe { line_result: typed.line_result, ..Recipe::new(origin, cwd) }))
     }
 }
 

@@ -144,8 +144,8 @@ impl Report {
             }
             Outcome::Ended => {
                 let mut report = run.read(Self::ended);
-                report.warning.add_all(advice::missed_failure(run).map(str::to_owned));
-                report.warning.add_all(run.recipe.whose_result.clone());
+                report.warning.add_all(advice::missed_failure(run));
+                report.warning.add_all(run.recipe.line_result.whose.clone());
                 report
             }
         };
@@ -231,7 +231,7 @@ impl RunSummary {
         if let Some(CutShort::Waiting(idle)) = cut_short {
             idleness = Idleness::of(idle);
         }
-        warning.add_all(run.recipe.whose_result.clone());
+        warning.add_all(run.recipe.line_result.whose.clone());
         let output = News::take(run, &mut warning).output;
         Self { exit: run.read(|state| Exit::of(state.lifecycle().status())), idleness, warning, output }
     }

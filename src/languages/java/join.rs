@@ -38,7 +38,7 @@ pub fn plan(launch: &Launch, sighting: &Sighting) -> Result<Plan> {
     let mut settings = sources::settings(&launch.common, std::slice::from_ref(&sighting.folder), &[])?;
     settings["stopOnEntry"] = json!(launch.common.stop_on_entry);
     let mut plan = Plan::new(Arc::new(JdiDialect::new()), Transport::None, RawRequest::new("attach", Value::Null));
-    plan.variables.push(room());
+    plan.variables.push(Addition::room());
     plan.injector = Some(injector(launch, settings));
     Ok(plan)
 }
@@ -47,11 +47,6 @@ pub fn plan(launch: &Launch, sighting: &Sighting) -> Result<Plan> {
 /// set-user-ID child, unless the server is root.
 pub fn below_own_launch(launch: &Launch, settings: Value) -> Option<Arc<dyn Injector>> {
     (os::uid() == 0 && native::obstacle(launch).is_none()).then(|| injector(launch, settings))
-}
-
-/// The variable that each JVM must have inherited.
-pub fn room() -> Addition {
-    Addition::set(os::ROOM_VARIABLE, ".".repeat(os::ROOM_BYTES))
 }
 
 fn injector(launch: &Launch, settings: Value) -> Arc<dyn Injector> {

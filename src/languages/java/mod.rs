@@ -68,7 +68,7 @@ impl Language for Java {
         let jdk = jdk::find(Some(&invocation.java), &launch.env)?;
         let mut body = sources::settings(common, &[], &invocation.class_path)?;
         let injector = join::below_own_launch(launch, body.clone());
-        let room: Vec<_> = injector.iter().map(|_| join::room()).collect();
+        let room: Vec<_> = injector.iter().map(|_| os::Addition::room()).collect();
         body["hasGate"] = json!(injector.is_some());
         body["command"] = json!([vec![invocation.java.display().to_string()], invocation.options].concat());
         body["compile"] = invocation.compile.unwrap_or_default();

@@ -1,11 +1,10 @@
 //! The command line and environment of a Node launch.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{EXTENSIONS, INSTALL_NODE};
 use crate::error::{Result, bail, error};
-use crate::languages::{Finished, Launch, Program};
+use crate::languages::{Finished, Launch, Program, wrapper};
 use crate::os::{self, Addition, Command};
 
 /// The launch options that are honoured, under js-debug's names.
@@ -71,11 +70,7 @@ pub fn preloading(preload: &Path) -> Addition {
 
 /// Whether the file's `#!` line names Node.
 pub fn runs_on_node(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let read = os::open_regular(path).and_then(|file| file.take(128).read_to_end(&mut head));
-    let head = String::from_utf8_lossy(&head);
-    let line = head.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    read.is_ok() && line.split(' ').any(|word| os::file_name(word) == "node")
+    wrapper::first_line(path).is_some_and(|line| line.split_whitespace().any(|word| os::file_name(word) == "node"))
 }
 
 pub fn for_words(launch: &Launch, node: &Path, version: Version, words: &[String]) -> Result<Command> {

@@ -1,11 +1,10 @@
 //! Understands commands as people type them: `python -m pkg`, `app.py`, `pytest -k x`, `uv run flask run`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::interpreter::{Interpreter, beside, in_venv};
 use crate::error::{Result, error};
+use crate::languages::wrapper;
 use crate::os::{file_name, find_program, is_executable};
 
 /// Scripts that are known by name, since a version manager's shim hides what they are, with the module of each.
@@ -103,10 +102,8 @@ fn module_of(name: &str) -> Option<&'static str> {
 
 /// The Python that a script names on its first line, or on its second where pip had to go through `sh` for a long path.
 fn shebang(script: &Path) -> Option<String> {
-    let mut head = Vec::new();
-    File::open(script).ok()?.take(1024).read_to_end(&mut head).ok()?;
-    let head = String::from_utf8_lossy(&head);
-    let mut lines = head.strip_prefix("#!")?.lines();
+    let head = wrapper::script_head(script)?;
+    let mut lines = head.lines();
     let (first, second) = (lines.next()?, lines.next().unwrap_or_default());
     let through_sh = second.strip_prefix("'''exec' ").and_then(|rest| rest.split(" \"$0\"").next());
     let mut candidates = first.split_whitespace().chain(through_sh.map(|path| path.trim_matches(['"', '\''])));

@@ -16,14 +16,11 @@ pub struct UnseenPythons {
 impl Follower for UnseenPythons {
     /// The reasons are worded as the agent words them for its own children, so that the user hears each once.
     fn plan(&self, pid: u32) -> Result<Option<Plan>> {
-        let is_python = |path: &str| command::is_interpreter(os::file_name(path));
-        if !os::executable_of(pid).is_some_and(|program| is_python(&program.to_string_lossy())) {
+        if !os::executable_of(pid).is_some_and(|it| command::is_interpreter(os::file_name(&it.to_string_lossy()))) {
             return Ok(None);
         }
-        let words: Vec<String> = os::command_line(pid).split(' ').map(str::to_owned).collect();
-        // The interpreter's path may have spaces.
-        let arguments = &words[words.iter().position(|word| is_python(word)).unwrap_or(0) + 1..];
-        let (options, program) = isolation::split(arguments);
+        let words = os::invocation_of(pid).unwrap_or_default().words;
+        let (options, program) = isolation::split(words.get(1..).unwrap_or_default());
         if matches!(&program[..], [mode, module, ..] if mode == "-m" && module == "pip") {
             return Ok(None);
         }

@@ -90,7 +90,8 @@ pub fn spawn_and_track(
 ) -> Result<u32> {
     command.holds_without_libc = duties.followers.iter().any(|it| it.follower.follows_without_libc());
     if !duties.endangered.is_empty() {
-        command = command.env(os::ROOM_VARIABLE, ".".repeat(os::ROOM_BYTES));
+        let room = Addition::room();
+        command = command.env(room.name, room.value);
     }
     let (program, exit, gate) = run.spawn_unawaited(Role::Program, &command, dialects)?;
     let Some(gate) = gate else { return run.await_exit(Role::Program, || exit.wait()).map(|()| program) };

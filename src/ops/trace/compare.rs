@@ -9,6 +9,7 @@ use crate::ops::inspect::locals::NotCompared;
 
 const YIELDED: &str = "(yielded)";
 const RETURNED: &str = "(returned)";
+pub const EXIT_CODE: &str = "(exit code)";
 
 /// A variable that is not the same in both runs. A side without it has `None`.
 pub struct Difference<'t> {
@@ -83,10 +84,14 @@ impl<'t> Comparer<'t> {
             return Some(Divergence::Path(a.steps.len().min(b.steps.len())));
         }
         let returned = self.difference(RETURNED, self.traces.map(|trace| trace.result.returned.as_ref()));
+        let knows_exits = self.traces.iter().all(|trace| !trace.ended_inside || trace.exit.is_some());
+        if !knows_exits {
+            self.not_compared.add([&EXIT_CODE.to_owned()]);
+        }
         let [ending, other_ending] = self.traces.map(|trace| {
             let raised = trace.result.raised.as_ref();
             let raised = raised.map(|raised| (&raised.type_name, self.dialect.without_addresses(&raised.message)));
-            (raised, trace.ended_inside, &trace.exit)
+            (raised, trace.ended_inside, trace.exit.as_ref().filter(|_| knows_exits))
         });
         (returned.is_some() || ending != other_ending).then_some(Divergence::Result(returned))
     }

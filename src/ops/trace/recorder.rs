@@ -125,7 +125,9 @@ impl<'a> Recorder<'a> {
     pub fn finish(mut self) -> Trace {
         if self.is_following() {
             self.trace.ended_inside = true;
-            self.trace.exit = self.run.read(|state| state.lifecycle().status().cloned());
+            if !self.run.recipe.line_result.hides_exit_code {
+                self.trace.exit = self.run.read(|state| state.lifecycle().status().cloned());
+            }
         }
         self.trace
     }

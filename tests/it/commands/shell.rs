@@ -40,6 +40,46 @@ fn a_hidden_exit_code_is_no_proof_of_a_pass() {
 }
 
 #[test]
+fn a_hidden_exit_code_is_not_compared() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), project());
+    project.write("ends.py", "import os, sys\ndef end():\n    os._exit(int(sys.argv[1]))\nend()\n");
+    project.write("falls.py", "import sys\ndef same():\n    return 1\nsame()\nsys.exit(int(sys.argv[1]))\n");
+    for (script, function) in [("ends.py", Some("end")), ("falls.py", None)] {
+        let compare = |end: &str| {
+            let [command, other] = [1, 2].map(|code| format!("python {script} {code}{end}"));
+            let arguments =
+                json!({"command": command, "otherCommand": other, "cwd": project.root(), "function": function});
+            client.call("compare_runs", arguments)
+        };
+        assert_has(&compare(""), json!({"identical": false, "results": {"a": {"exitCode": 1}, "b": {"exitCode": 2}}}));
+        let piped = compare(" | cat");
+        assert_has(&piped, json!({"complete": false, "notCompared": ["(exit code)"]}));
+        assert!(piped.get("identical").is_none() && !piped.to_string().contains("exitCode"), "{piped}");
+        assert_contains(piped["warning"].clone(), "those of `cat`");
+    }
+}
+
+#[test]
+fn values_and_calls_are_traced_in_a_line() {
+    if !require("python") {
+        return;
+    }
+    let (client, project) = (Client::start(), project());
+    let (line, cwd) = ("cd api && pytest -q -k two | tail -1", project.root());
+    let probes = json!([{"file": "api/src/cart.py", "line": 3, "expressions": ["prices"]}]);
+    let values = client.call("trace_values", json!({"command": line, "cwd": cwd, "probes": probes}));
+    assert_contains(json!(values["probes"].to_string()), "[1, 2]");
+    let calls = client.call("trace_calls", json!({"command": line, "cwd": cwd}));
+    assert_contains(json!(calls["calls"].to_string()), "[1, 2]");
+    for reply in [values, calls] {
+        assert_contains(reply["warning"].clone(), "those of `tail`");
+    }
+}
+
+#[test]
 fn the_shell_expands_what_it_would_and_other_words_stay() {
     if !require("python") {
         return;
