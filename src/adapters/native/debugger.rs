@@ -36,6 +36,7 @@ const INSPECTOR: &[(&str, &str)] = modules!(
     "follow",
     "frameworks",
     "gdb_code",
+    "gdb_program",
     "gdb_types",
     "heap",
     "in_gdb",
@@ -219,7 +220,7 @@ impl Debugger {
 
     fn lldb_body(&self, debuggee: &Debuggee, settings: &Settings) -> Value {
         let avoid = if settings.avoid.is_empty() { "^$" } else { settings.avoid };
-        let mut commands = vec![
+        let commands = vec![
             format!("script {}.install(lldb.debugger)", import("in_lldb")),
             "settings set target.preload-symbols false".into(),
             "settings set plugin.jit-loader.gdb.enable off".into(),
@@ -228,8 +229,14 @@ impl Debugger {
             format!("settings set target.process.thread.step-avoid-regexp {avoid}"),
         ];
         let mut body = Value::Object(self.options.clone());
-        commands.extend(serde_json::from_value::<Vec<String>>(body["initCommands"].take()).unwrap_or_default());
-        body["initCommands"] = json!(commands);
+        let mut run_first = |option: &str, mut ours: Vec<String>| {
+            ours.extend(serde_json::from_value::<Vec<String>>(body[option].take()).unwrap_or_default());
+            body[option] = json!(ours);
+        };
+        run_first("initCommands", commands);
+        if self.kind == Kind::LldbDap {
+            run_first("preRunCommands", vec!["mcp-prepare".into()]);
+        }
         body["program"] = json!(settings.program);
         body["stopOnEntry"] = json!(settings.paused);
         match (self.kind, &debuggee.origin) {

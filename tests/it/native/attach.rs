@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use serde_json::{Value, json};
 
 use super::{Bench, assert_stop, at, built};
-use crate::support::{Project, assert_contains, assert_has, command, line_of, program, require, run};
+use crate::support::{Project, Server, assert_contains, assert_has, command, line_of, program, require, run};
 
 const C: &str = "cpp/flow.c";
 
@@ -144,4 +144,19 @@ fn a_port_is_refused_with_what_to_give() {
         bench.client.fail("attach_to_process", json!({"port": listener.local_addr().unwrap().port()})),
         "processId",
     );
+}
+
+/// To describe a module, lldb-dap interrupts the running program, and LLDB may then lose a breakpoint.
+#[test]
+fn lldb_dap_hears_of_no_module() {
+    if !require("lldb") || !require("cc") {
+        return;
+    }
+    let project = Project::new();
+    let client = Server::new().env("DAP_TRACE_FILE", &project.path("trace")).start();
+    let bench = Bench { client, adapter: "lldb-dap" };
+    let stop = bench.start("cpp/family.c", "exec", json!({"breakpoints": [at("cpp/family.c", "@work")]}));
+    assert_eq!(stop["reason"], "breakpoint");
+    let trace = fs::read_to_string(project.path("trace")).unwrap();
+    assert!(trace.contains(r#""event":"process""#) && !trace.contains(r#""event":"module""#));
 }

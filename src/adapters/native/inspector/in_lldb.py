@@ -79,7 +79,8 @@ def on_command(debugger: Any, command: str, _context: Any, result: Any, _session
 
 
 def install(debugger: Any) -> None:
-    for name, function in (("mcp", "on_command"), ("mcp-start", "on_start"), ("mcp-open", "on_open")):
+    commands = {"mcp": "on_command", "mcp-prepare": "on_prepare", "mcp-start": "on_start", "mcp-open": "on_open"}
+    for name, function in commands.items():
         debugger.HandleCommand(f"command script add -f {__name__}.{function} {name}")
     # g++ describes every two-item std::tuple without its arguments, so LLDB 22 takes them for one type and keeps only
     # the first. Its formatter for unique_ptr, which holds one, then crashes on the missing member. This replaces it.
@@ -87,6 +88,18 @@ def install(debugger: Any) -> None:
     # These would stop at a sanitizer's report too, and run code in the program to read it.
     interpreter = debugger.GetCommandInterpreter()
     interpreter.HandleCommand("plugin disable instrumentation-runtime", lldb.SBCommandReturnObject())
+
+
+def on_prepare(debugger: Any, _command: str, _context: Any, _result: Any, _session: object) -> None:
+    """Keeps the news of modules from lldb-dap, which would read the vDSO from the running program to describe it.
+
+    Such a read interrupts the program. If that hits the step over a breakpoint, LLDB continues without the breakpoint.
+    When it is the loader's, no shared library is ever seen.
+    """
+    target = debugger.GetSelectedTarget()
+    modules = target.eBroadcastBitModulesLoaded | target.eBroadcastBitModulesUnloaded
+    symbols = target.eBroadcastBitSymbolsLoaded | target.eBroadcastBitSymbolsChanged
+    debugger.GetListener().StopListeningForEvents(target.GetBroadcaster(), modules | symbols)
 
 
 def on_start(debugger: Any, _command: str, _context: Any, result: Any, _session: object) -> None:
