@@ -47,6 +47,20 @@ fn the_projects_venv_runs_its_scripts_and_packages() {
 }
 
 #[test]
+fn a_package_that_pip_put_beside_the_project_is_a_library() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("vendored-1.0.dist-info/RECORD", "vendored/__init__.py,,\r\nlone.py,,\r\n");
+    project.write("vendored/__init__.py", "def twice(n):\n    return 2 * n\n");
+    project.write("lone.py", "def half(n):\n    return n // 2\n");
+    project.write("own.py", "import lone, vendored\ndef same(n):\n    return lone.half(vendored.twice(n))\n");
+    project.write("app.py", "import own\nown.same(3)\n");
+    let traced = client.call("trace_calls", json!({"command": "python app.py", "cwd": project.root()}));
+    let calls = traced["calls"].to_string();
+    assert!(calls.contains("same") && !calls.contains("twice") && !calls.contains("half"), "{traced}");
+}
+
+#[test]
 fn only_the_debugpy_adapter_needs_an_install() {
     if !require("python") {
         return;

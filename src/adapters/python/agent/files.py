@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
 import sys
+from io import FileIO
+from os import listdir
 from types import CodeType
 from typing import NamedTuple
 
@@ -13,6 +16,7 @@ from .protocol import Json
 
 # The folder or file of one installed package.
 PACKAGE = re.compile(r".*{0}(?:site|dist)-packages{0}[^{0}]+".format(re.escape(os.sep)))
+TOP_NAME = re.compile(rb"^[^/,\n]+", re.MULTILINE)
 STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 # debugpy's folder, where it is the engine. pydevd is two levels down.
 PYDEVD = getattr(sys.modules.get("pydevd"), "__file__", None)
@@ -26,6 +30,28 @@ SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "bin")) + os.sep
 def real(filename: str) -> str:
     """The one spelling of a file. Names such as `<string>` stay as they are."""
     return filename if filename.startswith("<") else os.path.realpath(filename)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def package_of(path: str) -> str | None:
+    """The folder or file of the installed package that has this file."""
+    if package := PACKAGE.match(path):
+        return package.group()
+    for folder in (as_prefix(real(entry)) for entry in list(sys.path) if type(entry) is str):
+        if path.startswith(folder) and (name := path[len(folder) :].partition(os.sep)[0]) in installed_in(folder):
+            return folder + name
+    return None
+
+
+@functools.lru_cache(maxsize=1 << 8)
+def installed_in(folder: str) -> set[str]:
+    """The names that `pip install --target` has put in a folder. A test may have mocked `open` and `os.listdir`."""
+    names: set[str] = set()
+    with contextlib.suppress(OSError):
+        for entry in [it for it in listdir(folder) if it.endswith(".dist-info")]:
+            with contextlib.suppress(OSError), FileIO(f"{folder}{entry}{os.sep}RECORD") as record:
+                names.update(os.fsdecode(name) for name in TOP_NAME.findall(record.readall()))
+    return names
 
 
 def is_debugger(path: str) -> bool:
@@ -85,8 +111,8 @@ class Files:
         if path.startswith("<"):
             # The code of `python -c` has the name that generated code has, such as a dataclass's methods.
             return path != "<string>" or not self._runs_text
-        package = PACKAGE.match(path)
-        if (package.group() if package else path) in self._adopted:
+        package = package_of(path)
+        if (package or path) in self._adopted:
             return False
         return bool(package) or path.startswith((STANDARD_LIBRARY, SCRIPTS)) or is_debugger(path)
 
@@ -101,8 +127,7 @@ class Files:
 
     def adopt(self, path: str) -> None:
         """Count an installed package as the user's own, now that they have shown an interest in it."""
-        package = PACKAGE.match(path)
-        self._adopted.add(package.group() if package else path)
+        self._adopted.add(package_of(path) or path)
 
     def from_server(self, path: str) -> str:
         return real(swap_root(path, self._roots))
