@@ -57,6 +57,9 @@ pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warn
     let has_tests = !survey.observed.tests().is_empty();
     let Some(verdict) = &explanation.verdict else {
         notes.add(match (names_test, has_tests) {
+            _ if survey.cut_short.is_some() && survey.has_seen_nothing() => {
+                "None of your code had been seen to run. If the command was still building, build first."
+            }
             _ if survey.cut_short.is_some() => "Nothing had failed yet.",
             _ if is_undecided(explanation) => {
                 "No test was seen, and the line hides the exit code. Give the command alone."

@@ -102,6 +102,12 @@ impl Survey {
         Ok(Self { one_shot, observed, failures, cut_short, status, is_blind })
     }
 
+    /// Neither a test nor any of the user's code, as while the command is still building.
+    pub fn has_seen_nothing(&self) -> bool {
+        let has_stopped = self.failures.iter().any(|it| it.exception.is_some() || !it.frames.is_empty());
+        !has_stopped && self.observed.tests().is_empty() && self.observed.outside_tests().iter().next().is_none()
+    }
+
     pub fn has_failed_exit(&self) -> bool {
         self.status.as_ref().is_some_and(|status| *status != Status::Code(0))
     }

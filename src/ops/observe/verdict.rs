@@ -57,6 +57,7 @@ impl Verdict {
         let mut outside = survey.failures.iter().filter(|failure| failure.test.is_none());
         let failure = outside.clone().find(|failure| failure.exception.is_some());
         let kind = match &survey.status {
+            _ if is_late && survey.has_seen_nothing() => return Ok(None),
             _ if is_late && tests.is_empty() && failure.is_none() => Kind::Hung,
             Some(Status::Signal(_)) => Kind::Crashed,
             _ if survey.has_failed_exit() || (failure.is_some() && tests.is_empty()) => Kind::OutsideTests,

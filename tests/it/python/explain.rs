@@ -98,6 +98,15 @@ fn a_hang_is_placed() {
 }
 
 #[test]
+fn a_slow_build_is_no_hang() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let arguments = json!({"command": "sleep 600 && pytest", "cwd": stage.project.root(), "waitMs": 1500});
+    let reply = stage.client.call("explain_failure", arguments);
+    assert_has(&reply, json!({"complete": false, "outcome": "unfinished", "tests": {"failed": 0}}));
+    assert!(reply["note"].as_str().unwrap().contains("still building"), "{reply}");
+}
+
+#[test]
 fn a_test_that_passes_the_second_time_is_flaky() {
     let Some(stage) = Stage::new(&PYTEST) else { return };
     let library =
