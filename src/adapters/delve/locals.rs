@@ -35,6 +35,7 @@ impl Session<'_> {
         // The variables of a loop over a function are its body's arguments. As in any loop, its first line sets them.
         let is_loop_variable = |local: &Variable| is_loop_body(frame) && local.declared_at == frame.line;
         locals.retain(|local| !local.name.starts_with(['~', '.', '#']) && !is_unset(local) && !is_loop_variable(local));
+        self.drop_skipped(scope, frame, &mut locals);
         self.blank_undeclared(frame, &mut locals);
         locals.iter_mut().for_each(|local| self.settle(scope, local));
         locals.iter_mut().for_each(|local| local.scope = Some(local.declared_at));
@@ -58,6 +59,20 @@ impl Session<'_> {
         self.rpc.complete(local);
     }
 
+    /// A function that defers is left by its closing brace, also after a `return` or a recovered panic. Delve lists all
+    /// its variables there, so only those are kept whose declarations are known to have run.
+    fn drop_skipped(&self, scope: Scope, frame: &Frame, locals: &mut Vec<Variable>) {
+        let Some(first_defer) = self.sources.first_defer(&self.rpc, frame) else { return };
+        let stop = self.stop.as_ref().filter(|stop| stop.goroutine == scope.goroutine);
+        let is_this_call = |other: &Frame| other.offset == frame.offset && other.function.entry == frame.function.entry;
+        let origin =
+            stop.and_then(|stop| stop.stepped_from.as_ref()).filter(|it| is_this_call(it) && it.line < frame.line);
+        let passed = origin.map_or(first_defer, |origin| origin.line.max(first_defer));
+        let before = self.trace.as_ref().and_then(Trace::last_snapshot).filter(|it| is_this_call(&it.frame));
+        let was_seen = |local: &Variable| before.is_some_and(|it| it.live.iter().any(|old| is_same(old, local)));
+        locals.retain(|local| local.declared_at < passed || local.flags & flag::ARGUMENT != 0 || was_seen(local));
+    }
+
     /// Delve shows a variable from the second line of its declaration on, where it still holds what the stack held.
     fn blank_undeclared(&self, frame: &Frame, locals: &mut [Variable]) {
         for local in locals.iter_mut().filter(|local| local.flags & (flag::ARGUMENT | flag::RESULT) == 0) {
@@ -73,7 +88,6 @@ impl Session<'_> {
     fn carry_over(&mut self, scope: Scope, frame: &Frame, locals: &mut Vec<Variable>) -> Result<()> {
         let stack = self.rpc.stack_bounds(scope)?;
         let mut now = Snapshot { frame: frame.clone(), stack, live: vec![], ended: vec![], last_scope: 0 };
-        let is_same = |one: &Variable, other: &Variable| one.name == other.name && one.declared_at == other.declared_at;
         if let Some(before) = self.trace.as_ref().and_then(Trace::last_snapshot) {
             now.last_scope = before.last_scope - 1;
             for local in locals.iter_mut() {
@@ -112,6 +126,10 @@ impl Snapshot {
         let (name, flags) = (old.name.clone(), old.flags & flag::SHADOWED);
         Some(Variable { name, flags, declared_at: old.declared_at, scope: old.scope, ..value })
     }
+}
+
+fn is_same(one: &Variable, other: &Variable) -> bool {
+    one.name == other.name && one.declared_at == other.declared_at
 }
 
 fn is_loop_body(frame: &Frame) -> bool {

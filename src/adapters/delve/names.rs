@@ -105,6 +105,16 @@ fn literal_length(text: &str, quote: char) -> usize {
     text.len()
 }
 
+/// The line of the first `defer` in the function that starts on `start`, if `line` has that function's closing brace.
+pub fn first_defer(source: &str, start: i64, line: i64) -> Option<i64> {
+    let rest = from_line(source, line);
+    let body = from_line(source, start).strip_suffix(rest).filter(|_| rest.trim_start().starts_with('}'))?;
+    let code = code_only(body);
+    let is_last_brace = code.matches('{').count() <= code.matches('}').count() + 1;
+    let defers = |text: &str| text.split(|it| !is_in_name(it)).any(|word| word == "defer");
+    code.lines().zip(start..).find(|(text, _)| is_last_brace && defers(text)).map(|(_, number)| number)
+}
+
 fn from_line(source: &str, line: i64) -> &str {
     let before = source.split_inclusive('\n').take(usize::try_from(line - 1).unwrap_or(usize::MAX));
     &source[before.map(str::len).sum()..]

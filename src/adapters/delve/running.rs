@@ -37,6 +37,8 @@ pub struct Stop {
     /// In a trace, the frames above the followed one, which a panic is leaving with it. At a failed request, those that
     /// have recovered its panic.
     pub hidden_frames: usize,
+    /// Where the step began that has ended here.
+    pub stepped_from: Option<Frame>,
 }
 
 impl Stop {
@@ -351,7 +353,11 @@ impl Session<'_> {
             let thread = state.threads.into_iter().find(|thread| left && thread.goroutine == goroutine);
             let mut returned = thread.map(|thread| thread.returned).unwrap_or_default();
             returned.iter_mut().for_each(|result| self.rpc.complete(result));
-            self.queued.push_front(Stop { returned, ..Stop::new("step", goroutine) });
+            self.queued.push_front(Stop {
+                returned,
+                stepped_from: Some(origin.clone()),
+                ..Stop::new("step", goroutine)
+            });
         }
         Ok(next)
     }

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::names::{declaration_end, quote_pattern};
+use super::api::Frame;
+use super::names::{declaration_end, first_defer, quote_pattern};
 use super::rpc::Rpc;
 use crate::error::Result;
 use crate::os;
@@ -21,13 +22,16 @@ pub struct Sources {
     roots: Vec<PathBuf>,
     /// By a variable's file, line and name. Each step of a trace asks for the same ones.
     declaration_ends: RefCell<HashMap<(String, i64, String), Option<i64>>>,
+    /// By a frame's address.
+    first_defers: RefCell<HashMap<u64, Option<i64>>>,
 }
 
 impl Sources {
     pub fn new(rpc: &Rpc, roots: Vec<PathBuf>) -> Result<Self> {
         let file = rpc.locate("runtime.main")?.file;
         let standard = file.strip_suffix("runtime/proc.go");
-        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots, declaration_ends: RefCell::default() })
+        let (declaration_ends, first_defers) = Default::default();
+        Ok(Self { standard: standard.unwrap_or_default().to_owned(), roots, declaration_ends, first_defers })
     }
 
     /// Whether the file is neither generated, nor in the standard library, the module cache or a vendor folder.
@@ -90,6 +94,15 @@ impl Sources {
     pub fn declaration_end(&self, file: &str, line: i64, name: &str) -> Option<i64> {
         let find = || declaration_end(&self.text(file)?, line, name);
         *self.declaration_ends.borrow_mut().entry((file.to_owned(), line, name.to_owned())).or_insert_with(find)
+    }
+
+    /// The line of the function's first `defer`, if the frame is at its closing brace.
+    pub fn first_defer(&self, rpc: &Rpc, frame: &Frame) -> Option<i64> {
+        let find = || {
+            let start = rpc.locate(&format!("*{:#x}", frame.function.entry)).ok()?.line;
+            first_defer(&self.text(&frame.file)?, start, frame.line)
+        };
+        *self.first_defers.borrow_mut().entry(frame.pc).or_insert_with(find)
     }
 
     /// The binary's spelling of a file on this machine.

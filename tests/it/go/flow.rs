@@ -72,6 +72,21 @@ fn a_trace_tells_scopes_apart_and_sees_behind_previews() {
 }
 
 #[test]
+fn a_variable_that_a_return_has_skipped_is_not_shown() {
+    let Some(client) = client() else { return };
+    assert_eq!(effects(&trace(&client, "leaves", 0)), ["first := 1 => first=1", "second := first + 1 => second=2"]);
+    let launch = |marker| {
+        let arguments = json!({"command": binary(), "breakpoints": [at(marker)], "breakOnExceptions": "none"});
+        client.until_stop("debug_command", arguments)
+    };
+    let stepped = client.until_stop("step_over", json!({"sessionId": launch("@leaves")["sessionId"]}));
+    assert_eq!(stepped["location"]["line"], at("@left")["line"]);
+    let listed = client.call("get_local_variables", json!({})).to_string();
+    assert!(listed.contains("second") && !listed.contains("third"), "{listed}");
+    assert_eq!(launch("@left")["locals"], json!({"early": "true", "first": "1"}));
+}
+
+#[test]
 fn a_trace_follows_literals_loop_bodies_and_recursion() {
     let Some(client) = client() else { return };
     let callbacks = trace(&client, "callbacks", 1);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Bench, on_each_node, on_one_node};
-use crate::support::{assert_contains, assert_has};
+use crate::support::{Project, assert_contains, assert_has};
 
 /// Each step as its line, then what it changed, yielded and raised.
 fn steps(reply: &Value) -> String {
@@ -33,6 +33,18 @@ fn returns_from_loops_and_through_finally_have_their_values() {
         assert_trace(bench, json!({"function": "find"}), "5 x=1, 6, 5 x=2, 6 xs=2", "20");
         assert_trace(bench, json!({"function": "cleans"}), "10 c=0, 12 c=1, 14 c=5", "1");
         assert_trace(bench, json!({"function": "delegates"}), "18 x=3", "3");
+    });
+}
+
+#[test]
+fn a_closure_that_a_block_calls_last_changes_the_blocks_variable() {
+    on_one_node("node22", "plain", |bench| {
+        let project = Project::new();
+        let source = "function bumps() {\n  {\n    let n = 1;\n    const bump = () => n++;\n    bump();\n  }\n  \
+            return 0;\n}\nbumps();\n";
+        let command = format!("node '{}'", project.write("bumps.js", source));
+        let reply = bench.run("trace_function", &command, json!({"function": "bumps"}));
+        assert_eq!(steps(&reply), "3 n=1, 4 bump=[Function bump], 5 n=2, 7");
     });
 }
 

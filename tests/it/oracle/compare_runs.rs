@@ -69,6 +69,7 @@ fn judge(case: &Case, reply: &Value, sides: [Side; 2]) -> Differences {
             let states = pair.map(|visit| if is_site { &visit.after } else { &visit.before });
             let ends_deferring = index + 1 == common && !case.sources.deferred_lines.is_empty();
             ((!is_site || pair[0].line == line) && shows_difference(case, divergence, states))
+                || (pair[0].line == line && shows_named_results(case, divergence, pair))
                 || (ends_deferring && shows_difference(case, divergence, pair.map(|visit| &visit.after)))
         }),
         // The same sites may run while the way between them differs, as when only one run throws on its last line.
@@ -118,6 +119,13 @@ fn shows_difference(case: &Case, divergence: &Value, states: [&State; 2]) -> boo
     let is_true_of =
         |claims: &[(&str, &str)], state| claims::untrue(claims.iter().copied(), state, &case.program).is_empty();
     is_true_of(&sides[0], states[0]) && is_true_of(&sides[1], states[1]) && !is_true_of(&sides[0], states[1])
+}
+
+/// Go's `return` sets a named result, which deferred code may then make the same in both runs.
+fn shows_named_results(case: &Case, divergence: &Value, pair: [&Visit; 2]) -> bool {
+    let Some(returned) = case.sources.sites[&pair[0].line].returns else { return false };
+    let [a, b] = pair.map(|visit| json!({"result": visit.before.value_of(returned).to_string()}));
+    a != b && divergence["a"] == a && divergence["b"] == b
 }
 
 /// A Rust closure shows the copies that it has made, and each is a claim about the variable of that name.

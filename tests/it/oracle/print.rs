@@ -24,6 +24,7 @@ pub struct Site {
     pub before: Vec<VariableId>,
     pub after: Vec<VariableId>,
     pub writes: Option<VariableId>,
+    pub returns: Option<Expression>,
     pub kind: SiteKind,
     pub is_in_finally: bool,
     /// It is inside a loop or a scope of its routine.
@@ -208,10 +209,10 @@ impl Printer<'_> {
                 self.site(scope, SiteKind::Throw, None, &fill(language.throw, &[&message_of(self.next_line())]));
             }
             Action::Return(value) => {
-                self.site(scope, SiteKind::Turn, None, &ended(&format!("return {}", self.expression(value))));
+                self.return_site(scope, *value, &ended(&format!("return {}", self.expression(value))))
             }
             Action::Result(value) => {
-                self.site(scope, SiteKind::Turn, None, &fill(language.result, &[&self.expression(value)]));
+                self.return_site(scope, *value, &fill(language.result, &[&self.expression(value)]))
             }
             Action::Recover => self.site(scope, SiteKind::Simple, None, "recover()"),
             Action::SetResult(value) => {
@@ -279,6 +280,12 @@ impl Printer<'_> {
         }
     }
 
+    fn return_site(&mut self, scope: &[VariableId], value: Expression, text: &str) {
+        let line = self.next_line();
+        self.site(scope, SiteKind::Turn, None, text);
+        self.sources.sites.get_mut(&line).unwrap().returns = Some(value);
+    }
+
     /// Writes the plain copy's line, and what the twin does before its own. Gives the line's number.
     fn begin_site(&mut self, scope: &[VariableId], kind: SiteKind, writes: Option<VariableId>, text: &str) -> u64 {
         let (line, Context { routine, is_in_finally, is_in_block, .. }) = (self.next_line(), self.context);
@@ -290,9 +297,10 @@ impl Printer<'_> {
         let (before, text) = (scope.to_vec(), text.to_owned());
         self.in_plain(&text);
         self.show("before", line, scope);
-        self.sources
-            .sites
-            .insert(line, Site { routine, before, after, writes, kind, is_in_finally, is_in_block, text });
+        self.sources.sites.insert(
+            line,
+            Site { routine, before, after, writes, returns: None, kind, is_in_finally, is_in_block, text },
+        );
         line
     }
 

@@ -139,6 +139,7 @@ pub enum Term {
     Cell(Cell),
 }
 
+#[derive(Clone, Copy)]
 pub enum Expression {
     Term(Term),
     /// `(variable * factor + term) % 97`

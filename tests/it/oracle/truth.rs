@@ -57,6 +57,22 @@ impl State {
         }
     }
 
+    pub fn value_of(&self, expression: Expression) -> i64 {
+        let term = |term| match term {
+            Term::Number(number) => number as i64,
+            Term::Variable(variable) => self.numbers[&variable],
+            Term::Cell(cell) => self.cell(cell).unwrap(),
+        };
+        match expression {
+            Expression::Term(only) => term(only),
+            Expression::Mix(variable, factor, added) => {
+                (self.numbers[&variable] * factor as i64 + term(added)) % MODULUS as i64
+            }
+            Expression::Plus(variable, number) => self.numbers[&variable] + number as i64,
+            Expression::Minus(variable, number) => self.numbers[&variable] - number as i64,
+        }
+    }
+
     pub fn differing_cells(&self, other: &Self) -> Vec<Cell> {
         let cells = (0..LIST_LENGTH).map(Cell::Item).chain((0..TREE_DEPTH).map(Cell::Link));
         cells.filter(|cell| self.cell(*cell) != other.cell(*cell)).collect()

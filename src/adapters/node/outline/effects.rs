@@ -21,6 +21,8 @@ pub struct Statement<'a> {
     /// No other statement of its block follows it.
     pub is_last: bool,
     pub mentioned: Vec<&'a str>,
+    /// It may call a closure, which may assign to variables that it does not mention.
+    pub may_call: bool,
     /// The variables that it assigns to or declares.
     pub changed: Vec<&'a str>,
     /// An expression that runs it on copies of those variables, and gives their new values in an object.
@@ -116,6 +118,7 @@ impl Spot {
             call: if is_simple { self.call(value) } else { None },
             span: self.span(range.clone()),
             is_last: tokens.text(range.end) == "}" || matches!(tokens.before(range.start, 1), ")" | "else"),
+            may_call: range.clone().any(|at| tokens.text(at) == "("),
             mentioned: range.filter(|at| tokens.is_variable(*at)).map(|at| tokens.text(at)).collect(),
             changed,
             rehearsal: on_copies(&assigned, &body),

@@ -39,6 +39,17 @@ func doubled(n int) (result int) {
 	return n + 1
 }
 
+func leaves(early bool) {
+	first := 1
+	defer func() {}()
+	second := first + 1
+	if early { // @leaves
+		return
+	}
+	third := second + 1
+	_ = third
+} // @left
+
 func poke(xs []int, at int) int {
 	xs[0] = 7 // @pokes
 	return xs[at]
@@ -152,6 +163,7 @@ func main() {
 	values()
 	recovers(false)
 	fmt.Println(doubled(2), survives(), scopes(), factorial(3), hidden()) // @after
+	leaves(true)
 	callbacks([]int{2, 1})
 	fails([]int{1})
 }
