@@ -33,6 +33,8 @@ pub struct State {
 #[serde(default)]
 pub struct Thread {
     pub id: i64,
+    pub pc: u64,
+    pub function: Function,
     #[serde(rename = "goroutineID")]
     pub goroutine: i64,
     #[serde(rename = "breakPoint")]

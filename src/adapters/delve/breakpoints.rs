@@ -385,6 +385,7 @@ impl Session<'_> {
                     unused.push(*id);
                     continue;
                 }
+                [Wanted { rule: Some(_), .. }] if self.captures.are_missing_at(&site.place.addrs) => None,
                 [Wanted { rule: Some(rule), .. }] => {
                     let works = tallies.get(&rule.key).is_some_and(Tally::has_working_condition);
                     rule.condition.clone().filter(|_| works)

@@ -14,10 +14,10 @@ const GO_SYNTAX: u8 = 2;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Instruction {
-    loc: Frame,
-    dest_loc: Frame,
-    text: String,
+pub struct Instruction {
+    pub loc: Frame,
+    pub dest_loc: Frame,
+    pub text: String,
 }
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl Code {
     }
 }
 
-fn function_around(rpc: &Rpc, address: u64) -> Result<Vec<Instruction>> {
+pub fn function_around(rpc: &Rpc, address: u64) -> Result<Vec<Instruction>> {
     rpc.get("Disassemble", json!({"Scope": Scope::top(-1), "StartPC": address, "Flavour": GO_SYNTAX}), "Disassemble")
 }
 

@@ -37,6 +37,7 @@ impl Session<'_> {
         locals.retain(|local| !local.name.starts_with(['~', '.', '#']) && !is_unset(local) && !is_loop_variable(local));
         self.drop_skipped(scope, frame, &mut locals);
         self.blank_undeclared(frame, &mut locals);
+        locals.iter_mut().for_each(|local| self.captures.correct(&self.rpc, scope, frame, local));
         locals.iter_mut().for_each(|local| self.settle(scope, local));
         locals.iter_mut().for_each(|local| local.scope = Some(local.declared_at));
         let stop = self.stop.as_ref().filter(|stop| scope == stop.scope());

@@ -12,6 +12,7 @@ mod alarm;
 mod api;
 mod breakpoints;
 mod calling;
+mod captures;
 mod children;
 mod code;
 mod content;
@@ -84,6 +85,7 @@ struct Session<'a> {
     children: Option<Children>,
     sources: Sources,
     breakpoints: Breakpoints,
+    captures: captures::Captures,
     handles: Handles,
     alarm: Alarm,
     failures: Failures,
@@ -140,6 +142,7 @@ impl<'a> Session<'a> {
             is_child,
             children: None,
             breakpoints: Breakpoints::default(),
+            captures: captures::Captures::default(),
             handles: Handles::default(),
             alarm,
             failures: Failures::default(),

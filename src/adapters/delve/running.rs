@@ -289,6 +289,7 @@ impl Session<'_> {
         if !state.exited {
             self.alarm.note_halt();
             self.selected = state.selected.id;
+            state.threads.iter().for_each(|thread| self.captures.fill(&self.rpc, thread));
             return Ok(Some(state));
         }
         self.exited = true;

@@ -87,6 +87,16 @@ fn a_variable_that_a_return_has_skipped_is_not_shown() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_literal_has_its_captures_on_its_first_line() {
+    let Some(client) = client() else { return };
+    let breakpoint = json!({"function": "main.captures.func1", "condition": "xs[i] == 7"});
+    let arguments = json!({"command": binary(), "breakpoints": [breakpoint], "breakOnExceptions": "none"});
+    let stop = client.until_stop("debug_command", arguments);
+    assert_eq!(stop["locals"], json!({"i": "2", "xs": "[5, 6, 7]", "small": "-3", "half": "0.5", "pair": "[1, 2, 3]"}));
+}
+
+#[test]
 fn a_trace_follows_literals_loop_bodies_and_recursion() {
     let Some(client) = client() else { return };
     let callbacks = trace(&client, "callbacks", 1);

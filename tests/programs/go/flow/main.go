@@ -50,6 +50,12 @@ func leaves(early bool) {
 	_ = third
 } // @left
 
+func apply(f func(int) int) int { return f(0) + f(1) + f(2) }
+
+func captures(xs []int, small int8, half float32, pair [3]int) int {
+	return apply(func(i int) int { return xs[i] + int(small) + int(half) + pair[i] })
+}
+
 func poke(xs []int, at int) int {
 	xs[0] = 7 // @pokes
 	return xs[at]
@@ -164,6 +170,7 @@ func main() {
 	recovers(false)
 	fmt.Println(doubled(2), survives(), scopes(), factorial(3), hidden()) // @after
 	leaves(true)
+	captures([]int{5, 6, 7}, -3, 0.5, [3]int{1, 2, 3})
 	callbacks([]int{2, 1})
 	fails([]int{1})
 }
