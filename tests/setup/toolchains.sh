@@ -289,6 +289,24 @@ setup_cpython_tests() {
         { from_apt libpython3-testsuite && "$tools/venv/bin/python" -c 'import test.test_frame'; }
 }
 
+# For `make check-yama`: qemu, Debian's kernel and BusyBox. They are unpacked in guest/ and not installed, which would
+# replace a newer qemu-utils and give this machine a kernel to boot.
+setup_guest() {
+    local folder=$tools/guest kernel packages archive
+    [[ -e $folder/complete ]] && return
+    command -v apt-get >/dev/null || return
+    apt-cache show linux-image-amd64 >/dev/null 2>&1 || from_apt ca-certificates || return
+    kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2; exit }')
+    mapfile -t packages < <(apt-get --simulate install --no-install-recommends qemu-system-x86 | awk '/^Inst/ { print $2 }')
+    echo "Unpacking qemu, $kernel and BusyBox"
+    rm -rf "$folder" && mkdir -p "$folder/archives" || return
+    (cd "$folder/archives" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$kernel" busybox-static "${packages[@]}") || return
+    for archive in "$folder"/archives/*.deb; do
+        dpkg --extract "$archive" "$folder" || return
+    done
+    rm -r "$folder/archives" && touch "$folder/complete"
+}
+
 setup_rubocop() {
     command -v rubocop >/dev/null || from_apt rubocop
 }
