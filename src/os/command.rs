@@ -3,6 +3,9 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+/// The options after which cmd.exe gets its last word whole, as a line that was typed.
+pub const CMD_OPTIONS: [&str; 3] = ["/d", "/s", "/c"];
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Command {
     /// The program, then its arguments.

@@ -4,11 +4,15 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
 
+use super::IS_WINDOWS;
 use super::paths::LIST_SEPARATOR;
 
 /// The variable as the launch sets it, if it does.
 pub fn given_variable<'a>(given: &'a [(String, String)], name: &str) -> Option<&'a str> {
-    given.iter().rfind(|(set, _)| set == name).map(|(_, value)| value.as_str())
+    given
+        .iter()
+        .rfind(|(set, _)| set == name || (IS_WINDOWS && set.eq_ignore_ascii_case(name)))
+        .map(|(_, value)| value.as_str())
 }
 
 /// The variable as the program will see it. An empty one counts as unset.

@@ -1,17 +1,15 @@
 //! Private folders and files, and opening paths that a client names.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
+use std::io;
 use std::io::Read;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
+use super::platform::disk;
 use super::random_hex;
 use crate::error::{Attempt, Result, bail};
 
 pub const MAX_SOURCE_MIB: u64 = 16;
-/// A socket's whole path must fit in 104 bytes, which leaves this much for the folder that holds ours.
-const LONGEST_PARENT: usize = 50;
 
 /// A folder that only this user can enter, with a path short enough for Unix sockets. Dropping it removes it.
 #[derive(Debug)]
@@ -20,19 +18,16 @@ pub struct PrivateDir(PathBuf);
 impl PrivateDir {
     pub fn new() -> Result<Self> {
         let name = format!("mcp-debugger-{}", random_hex(6)?);
-        let parents = [Some(env::temp_dir()), Some("/tmp".into()), env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from)];
         let mut failures = vec![];
-        for parent in parents.into_iter().flatten().chain(["/dev/shm".into()]) {
-            if !parent.is_absolute() || parent.as_os_str().len() > LONGEST_PARENT {
-                continue;
-            }
+        for parent in disk::temporary_folders() {
             let path = parent.join(&name);
-            match DirBuilder::new().mode(0o700).create(&path) {
+            match disk::create_private_folder(&path) {
                 Ok(()) => return Ok(Self(path)),
                 Err(error) => failures.push(format!("{}: {error}", parent.display())),
             }
         }
-        bail!("Cannot make a temporary folder ({}). Set TMPDIR to a short, writable path.", failures.join("; "))
+        let (failures, variable) = (failures.join("; "), disk::TEMPORARY_VARIABLE);
+        bail!("Cannot make a temporary folder ({failures}). Set {variable} to a short, writable path.")
     }
 
     pub fn path(&self) -> &Path {
@@ -62,7 +57,7 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     };
     // Before, because merely opening a device can act on it; after, because the path may have been swapped.
     regular(path.metadata()?)?;
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = disk::open_without_waiting(path)?;
     regular(file.metadata()?)?;
     Ok(file)
 }
@@ -80,9 +75,4 @@ pub fn read_text(path: &Path, mebibytes: u64) -> Result<String> {
         bail!("{} is larger than the limit of {mebibytes} MiB.", path.display());
     }
     Ok(crate::text::decode(&bytes))
-}
-
-/// Opens a file for appending. If it is new, only this user can read it.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }

@@ -1,45 +1,50 @@
 //! Finding programs and the user's folders.
 
 use std::env;
-use std::ffi::CString;
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::platform::disk::{fill_with_random, is_executable};
+use super::{IS_WINDOWS, given_variable, has_folder, variable};
 use crate::error::{Attempt, Result, error};
-
-pub fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
-}
 
 /// The folders of `PATH`: the one in `env` if it has one, else the server's.
 pub fn search_path(env: &[(String, String)]) -> Vec<PathBuf> {
-    let given = env.iter().rev().find(|(name, _)| name == "PATH").map(|(_, value)| value.into());
+    let given = given_variable(env, "PATH").map(Into::into);
     env::split_paths(&given.or_else(|| env::var_os("PATH")).unwrap_or_default()).collect()
 }
 
 /// Finds an executable file as a shell in `cwd` would. Links are not resolved.
+///
+/// On Windows `cwd` itself is searched too. Unlike in cmd.exe it comes last, so that no project's file passes for Node.
 pub fn find_program(name: &str, cwd: &Path, env: &[(String, String)]) -> Option<PathBuf> {
-    let folders = if name.contains('/') { vec![PathBuf::new()] } else { search_path(env) };
+    let mut folders = if has_folder(name) { vec![] } else { search_path(env) };
+    if IS_WINDOWS || has_folder(name) {
+        folders.push(PathBuf::new());
+    }
+    let extensions = implied_extensions(env);
     folders
         .iter()
-        .map(|folder| cwd.join(folder).join(name).components().collect())
-        .find(|path: &PathBuf| is_executable(path))
+        .find_map(|folder| with_any_extension(cwd.join(folder).join(name).components().collect(), &extensions))
 }
 
-/// Whether a shell in `cwd` would expand the pattern.
-pub fn matches_a_file(cwd: &Path, pattern: &str) -> bool {
-    let folder =
-        ["\\", "*", "?", "["].iter().fold(cwd.display().to_string(), |it, mark| it.replace(mark, &format!("\\{mark}")));
-    let Ok(pattern) = CString::new(Path::new(&folder).join(pattern).display().to_string()) else { return false };
-    // SAFETY: all zeroes is a valid `glob_t`, and the pattern outlives the call.
-    unsafe {
-        let mut found: libc::glob_t = std::mem::zeroed();
-        let has_match = libc::glob(pattern.as_ptr(), libc::GLOB_NOSORT, None, &mut found) == 0;
-        libc::globfree(&mut found);
-        has_match
+/// The executable file at this path, which on Windows may leave out its extension.
+pub fn program_at(path: PathBuf) -> Option<PathBuf> {
+    with_any_extension(path, &implied_extensions(&[]))
+}
+
+fn implied_extensions(env: &[(String, String)]) -> Vec<String> {
+    if !IS_WINDOWS {
+        return vec![];
     }
+    let listed = variable(env, "PATHEXT").unwrap_or(".com;.exe;.bat;.cmd".into());
+    listed.split(';').filter_map(|it| Some(it.strip_prefix('.')?.to_ascii_lowercase())).collect()
+}
+
+fn with_any_extension(path: PathBuf, extensions: &[String]) -> Option<PathBuf> {
+    if is_executable(&path) {
+        return Some(path);
+    }
+    extensions.iter().map(|extension| path.with_added_extension(extension)).find(|path| is_executable(path))
 }
 
 /// The program that an override such as `DLV_PATH` names. A wrong override is an error, never a silent fallback.
@@ -63,12 +68,13 @@ pub fn cache_dir() -> Option<PathBuf> {
 
 fn user_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
     let absolute = |name: &str| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(under_home)))?.join("mcp-debugger"))
+    let usual = || if IS_WINDOWS { absolute("LOCALAPPDATA") } else { Some(absolute("HOME")?.join(under_home)) };
+    Some(absolute(variable).or_else(usual)?.join("mcp-debugger"))
 }
 
 /// `bytes` random bytes in hexadecimal, fit for secrets.
 pub fn random_hex(bytes: usize) -> Result<String> {
     let mut random = vec![0; bytes];
-    File::open("/dev/urandom").and_then(|mut file| file.read_exact(&mut random)).attempt("read /dev/urandom")?;
+    fill_with_random(&mut random).attempt("get random bytes from the system")?;
     Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
 }

@@ -1,15 +1,11 @@
 //! Sockets that carry DAP.
 
-use std::io::{self, ErrorKind, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::poll::{readable, set_nonblocking};
-use super::system;
+use super::platform::local::{self, LocalListener, LocalStream};
 use crate::error::{Attempt, Result};
 use crate::sync::spawn;
 
@@ -32,7 +28,7 @@ impl std::fmt::Display for Address {
 impl Address {
     pub fn connect(&self, timeout: Duration) -> io::Result<Stream> {
         let (host, port) = match self {
-            Self::Local(path) => return UnixStream::connect(path).map(Stream::Unix),
+            Self::Local(path) => return local::connect(path),
             Self::Tcp(host, port) => (host, *port),
         };
         let deadline = Instant::now() + timeout;
@@ -68,19 +64,19 @@ fn resolve(host: &str, port: u16, timeout: Duration) -> io::Result<Vec<SocketAdd
 #[derive(Debug)]
 pub enum Stream {
     Tcp(TcpStream),
-    Unix(UnixStream),
+    Local(LocalStream),
 }
 
 impl Stream {
     /// The two ends of a connection inside this process.
     pub fn pair() -> io::Result<(Self, Self)> {
-        UnixStream::pair().map(|(one, other)| (one.into(), other.into()))
+        LocalStream::pair().map(|(one, other)| (one.into(), other.into()))
     }
 
     pub fn try_clone(&self) -> io::Result<Self> {
         match self {
             Self::Tcp(stream) => stream.try_clone().map(Self::Tcp),
-            Self::Unix(stream) => stream.try_clone().map(Self::Unix),
+            Self::Local(stream) => stream.try_clone().map(Self::Local),
         }
     }
 
@@ -88,8 +84,8 @@ impl Stream {
     pub fn shutdown(&self) {
         // It fails only if the connection has ended already.
         let _ = match self {
-            Self::Tcp(stream) => stream.shutdown(Shutdown::Both),
-            Self::Unix(stream) => stream.shutdown(Shutdown::Both),
+            Self::Tcp(stream) => stream.shutdown(Shutdown::Both).map(|()| local::wake_readers(stream)),
+            Self::Local(stream) => stream.shutdown(Shutdown::Both),
         };
     }
 }
@@ -102,9 +98,9 @@ impl From<TcpStream> for Stream {
     }
 }
 
-impl From<UnixStream> for Stream {
-    fn from(stream: UnixStream) -> Self {
-        Self::Unix(stream)
+impl From<LocalStream> for Stream {
+    fn from(stream: LocalStream) -> Self {
+        Self::Local(stream)
     }
 }
 
@@ -114,10 +110,10 @@ impl Read for Stream {
             // An adapter that writes a message in two parts holds the second until we acknowledge the first, which
             // the system delays by 40 ms unless told otherwise each time.
             Self::Tcp(stream) => {
-                system::acknowledge_now(stream);
-                stream.read(buffer).inspect(|_| system::acknowledge_now(stream))
+                local::acknowledge_now(stream);
+                stream.read(buffer).inspect(|_| local::acknowledge_now(stream))
             }
-            Self::Unix(stream) => stream.read(buffer),
+            Self::Local(stream) => stream.read(buffer),
         }
     }
 }
@@ -126,7 +122,7 @@ impl Write for &Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Stream::Tcp(stream) => (&*stream).write(bytes),
-            Stream::Unix(stream) => (&*stream).write(bytes),
+            Stream::Local(stream) => (&*stream).write(bytes),
         }
     }
 
@@ -147,7 +143,7 @@ impl Write for Stream {
 
 pub enum Listener {
     Tcp(TcpListener),
-    Unix(UnixListener),
+    Local(LocalListener),
 }
 
 impl Listener {
@@ -158,63 +154,8 @@ impl Listener {
         Ok((Self::Tcp(listener), port))
     }
 
+    /// Only this user can connect. On Windows `path` becomes a file that names a pipe: see `windows/local.rs`.
     pub fn local(path: &Path) -> Result<Self> {
-        UnixListener::bind(path).map(Self::Unix).attempt(format_args!("listen on {}", path.display()))
-    }
-
-    /// On some systems a new connection inherits the listener's non-blocking mode.
-    fn accept(&self) -> io::Result<Stream> {
-        match self {
-            Self::Tcp(listener) => {
-                listener.accept().and_then(|(new, _)| new.set_nonblocking(false).map(|()| new.into()))
-            }
-            Self::Unix(listener) => {
-                listener.accept().and_then(|(new, _)| new.set_nonblocking(false).map(|()| new.into()))
-            }
-        }
-    }
-}
-
-impl AsFd for Listener {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        match self {
-            Self::Tcp(listener) => listener.as_fd(),
-            Self::Unix(listener) => listener.as_fd(),
-        }
-    }
-}
-
-/// Accepts connections on a thread of its own, until it is dropped.
-pub struct Acceptor {
-    listener: Weak<Listener>,
-    _stop_when_closed: PipeWriter,
-}
-
-impl Acceptor {
-    pub fn start(listener: Listener, mut on: impl FnMut(Stream) + Send + 'static) -> Result<Self> {
-        let (stopped, stop) = set_nonblocking(&listener).and_then(|()| io::pipe()).attempt("accept connections")?;
-        let listener = Arc::new(listener);
-        let acceptor = Self { listener: Arc::downgrade(&listener), _stop_when_closed: stop };
-        spawn("accept", move || {
-            while readable(&[stopped.as_fd(), listener.as_fd()], None).is_ok_and(|ready| !ready[0]) {
-                match listener.accept() {
-                    Ok(stream) => on(stream),
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                    // Out of descriptors, most likely. The connection stays queued, so retrying at once would spin.
-                    Err(_) => drop(readable(&[stopped.as_fd()], Some(Duration::from_millis(50)))),
-                }
-            }
-        })?;
-        Ok(acceptor)
-    }
-}
-
-impl Drop for Acceptor {
-    /// Refuses connections from now on, without waiting for a thread that may be busy in its callback.
-    fn drop(&mut self) {
-        if let Some(listener) = self.listener.upgrade() {
-            // SAFETY: the descriptor is open, and `shutdown` takes no pointers.
-            unsafe { libc::shutdown(listener.as_fd().as_raw_fd(), libc::SHUT_RDWR) };
-        }
+        LocalListener::bind(path).map(Self::Local).attempt(format_args!("listen on {}", path.display()))
     }
 }

@@ -1,13 +1,48 @@
 //! How this system writes paths and lists of them. No other module assumes `/` or `:`.
 
+use std::io;
 use std::path::{self, Path, PathBuf};
 
+use super::IS_WINDOWS;
+
 /// Between the entries of `PATH` and its like.
-pub(super) const LIST_SEPARATOR: &str = ":";
+pub(super) const LIST_SEPARATOR: &str = if IS_WINDOWS { ";" } else { ":" };
+/// What Windows can start as a process.
+pub(super) const PROGRAM_EXTENSIONS: [&str; 4] = ["exe", "com", "bat", "cmd"];
 
 /// The last part of a path or a command's word.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(path::is_separator).next().unwrap_or(path)
+}
+
+/// The name that a program is known by: its file's, without the extension that it has on Windows.
+pub fn program_name(path: &str) -> &str {
+    let name = file_name(path);
+    match name.rsplit_once('.') {
+        Some((stem, extension)) if IS_WINDOWS && PROGRAM_EXTENSIONS.contains(&&*extension.to_ascii_lowercase()) => stem,
+        _ => name,
+    }
+}
+
+/// The one spelling of a file: absolute, without links, and in the letter case that it has on disk.
+pub fn real_path(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    let real = path.as_ref().canonicalize()?;
+    // Windows answers with `\\?\C:\…` or `\\?\UNC\host\…`, which no runtime reports and many do not accept.
+    Ok(match real.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
+        Some(rest) if rest.starts_with(r"UNC\") => format!(r"\{}", &rest[3..]).into(),
+        Some(rest) if rest.get(1..2) == Some(":") => rest.into(),
+        _ => real,
+    })
+}
+
+/// A path as Go and Ruby write it on every system.
+pub fn with_slashes(path: &str) -> String {
+    path.replace(path::MAIN_SEPARATOR, "/")
+}
+
+/// A path of Go's or Ruby's as this system writes it. One without a drive is another system's, and stays as it is.
+pub fn with_own_separators(path: &str) -> String {
+    if Path::new(path).is_absolute() { path.replace('/', path::MAIN_SEPARATOR_STR) } else { path.to_owned() }
 }
 
 /// Whether a command's word names a file by its folder, so that it is not looked for on `PATH`.
@@ -68,7 +103,11 @@ impl FromIterator<(PathBuf, PathBuf)> for PathMap {
 fn rebase<'a>(pairs: impl Iterator<Item = (&'a PathBuf, &'a PathBuf)>, path: &Path) -> String {
     let matches = pairs.filter_map(|(from, to)| Some((path.strip_prefix(from).ok()?, to)));
     match matches.min_by_key(|(rest, _)| rest.as_os_str().len()) {
-        Some((rest, to)) => to.join(rest).components().collect::<PathBuf>().to_string_lossy().into_owned(),
+        Some((rest, to)) => {
+            let moved = to.join(rest).components().collect::<PathBuf>().to_string_lossy().into_owned();
+            // From Windows, the other side may well be Linux.
+            if to.to_string_lossy().starts_with('/') { with_slashes(&moved) } else { moved }
+        }
         None => path.to_string_lossy().into_owned(),
     }
 }

@@ -13,7 +13,7 @@ use crate::adapters::Dialect;
 use crate::dap::server::Builtin;
 use crate::dap::{self, Message};
 use crate::error::{Attempt, Result};
-use crate::os::{Address, PathMap, Pipe, Stream};
+use crate::os::{self, Address, PathMap, Pipe, Stream};
 use crate::sync;
 
 const MAX_QUEUED_MESSAGES: usize = 1024;
@@ -68,7 +68,7 @@ impl Run {
 
     /// For an adapter that speaks DAP on its stdin and stdout.
     pub fn connect_pipes(self: &Arc<Self>, link: Arc<AdapterLink>, stdout: Pipe, stdin: File) -> Result<TargetId> {
-        self.connect(link, Box::new(File::from(stdout)), Box::new(stdin), None)
+        self.connect(link, Box::new(os::pipe_reader(stdout)), Box::new(stdin), None)
     }
 
     /// Adds a target. `hangup` is dropped once the target has gone and all that was queued has been written.

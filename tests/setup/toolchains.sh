@@ -299,6 +299,26 @@ setup_shellcheck() {
         { from_apt shellcheck && adopt shellcheck shellcheck; }
 }
 
+# A Rust with the standard libraries of Windows and macOS, for Clippy.
+setup_cross_rust() {
+    from_conda cross-rust rust=1.96.0 rust-std-{x86_64-pc-windows-msvc,aarch64-apple-darwin}=1.96.0
+}
+
+# What links a Windows binary. conda-forge has no standard library for MinGW, so that is built from its source.
+setup_mingw() {
+    need cross-rust && from_conda rust-src --no-deps rust-src=1.96.0 || return
+    ln -sfn "$tools/conda/rust-src/lib/rustlib/src" "$tools/conda/cross-rust/lib/rustlib/"
+    command -v x86_64-w64-mingw32-gcc >/dev/null || from_apt gcc-mingw-w64-x86-64-win32
+}
+
+setup_wine() {
+    command -v wine >/dev/null || from_apt wine wine64
+}
+
+# Windows' own builds. Python 3.12 calls functions that Wine 8 lacks.
+setup_windows_python() { from_conda windows-python --platform win-64 python=3.11 pytest; }
+setup_windows_node() { from_conda windows-node --platform win-64 nodejs=22; }
+
 mkdir -p "$tools/bin" "$tools/ready" || exit
 if command -v flock >/dev/null; then
     exec 9>"$tools/lock"

@@ -1,8 +1,11 @@
 //! What Linux and macOS share. `system` is the part in which they differ.
 
+pub(super) mod disk;
 mod drain;
 mod exec_shim;
-pub(super) mod poll;
+pub(super) mod local;
+pub(super) mod orphans;
+mod poll;
 mod process;
 mod serving;
 mod sweep;
@@ -10,19 +13,17 @@ mod system_programs;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod watchdog;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
-pub(super) mod system;
+mod system;
 
 use super::*;
 
 pub use drain::Drain;
 pub use exec_shim::{ExecShim, exec_shim_main, write_script};
 pub use process::{
-    Child, Exit, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Pipe, PipeId, Status, is_alive, kill,
-    parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
+    Exit, Pipe, PipeId, is_alive, kill, parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
 };
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system::HeldArguments;
@@ -33,5 +34,4 @@ pub use system::{
 pub use system_programs::{
     LIBRARY_PATH, behind_gate, describe_system, gains_privileges, is_system_program, is_system_source, standard_shell,
 };
-pub use tree::{Process, Tree, listening_ports};
-pub use watchdog::{Watchdog, watchdog_main};
+pub use tree::{Tree, listening_ports};

@@ -9,13 +9,8 @@ use std::sync::Arc;
 use std::{io, mem, process, ptr};
 
 use super::poll::check;
-use super::{Command, SpawnGate, system};
+use super::{Child, Command, SpawnGate, Status, system};
 use crate::error::{Attempt, Result, bail};
-
-/// How many of a program's children are debugged at once. Each takes the memory of one more debugger.
-pub const MAX_CHILDREN_AT_ONCE: usize = 32;
-/// How many are debugged in one run. Each waits for a debugger to start, which would stall a program that keeps forking.
-pub const MAX_CHILDREN_IN_ALL: usize = 256;
 
 /// Our end of a child's stdout or stderr.
 pub type Pipe = OwnedFd;
@@ -25,32 +20,6 @@ pub type PipeId = u64;
 
 pub fn pipe_id(end: &File) -> Option<PipeId> {
     end.metadata().ok().map(|meta| meta.ino())
-}
-
-pub struct Child {
-    pub pid: u32,
-    pub stdin: File,
-    pub stdout: Pipe,
-    pub stderr: Pipe,
-    pub exit: Exit,
-    pub spawn_gate: Option<SpawnGate>,
-}
-
-/// A new process that waits in a [`SpawnGate`].
-pub struct HeldProcess {
-    pub pid: u32,
-    /// What [`SpawnGate::release`] takes. A signal, or a debugger that attaches, interrupts the wait and makes this
-    /// invalid. The gate then reports the process again, with a new ticket.
-    pub ticket: u64,
-    /// A debugger is attached to it.
-    pub is_traced: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Status {
-    Code(i32),
-    /// The signal's name, such as `SIGSEGV`.
-    Signal(String),
 }
 
 /// A child that is reaped only when this is dropped. Until then its id, which also names its session and its

@@ -6,33 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{mem, slice};
 
-use super::process::{self, Child, Unreaped};
+use super::process::{self, Unreaped};
 use super::sweep::{self, Entry, Family};
-use super::watchdog::WatchedRun;
-use super::{Command, Stream, Watchdog, random_hex, system};
+use super::{Activity, Child, Command, Process, Stream, Watchdog, random_hex, system};
 use crate::error::{Result, bail};
+use crate::os::watchdog::WatchedRun;
 use crate::sync::lock;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Process {
-    pub pid: u32,
-    pub parent: u32,
-    pub name: String,
-    pub command: String,
-    pub cpu_ticks: u64,
-}
-
-/// What a tree is doing at one moment.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Activity {
-    pub cpu_ticks: u64,
-    /// Some thread is running, ready to run, or waiting for a disk.
-    pub runnable: bool,
-    /// Some thread is asleep until the stdin pipe has data.
-    pub reads_stdin: bool,
-    /// TCP ports, in ascending order.
-    pub listening: Vec<u16>,
-}
 
 pub struct Tree {
     watchdog: Arc<Watchdog>,

@@ -61,7 +61,7 @@ pub fn hold(pid: u32) -> io::Result<()> {
 
 /// Holds the process that has called [`ask_to_be_held`] on the other end of `stream`, and gives its id.
 pub fn hold_peer(stream: Stream) -> Option<u32> {
-    let Stream::Unix(mut stream) = stream else { return None };
+    let Stream::Local(mut stream) = stream else { return None };
     let pid = peer_pid(&stream)?;
     ptrace(libc::PTRACE_SEIZE as _, pid, libc::PTRACE_O_TRACEEXEC).ok()?;
     // Any byte tells the process that it is traced, and may `exec`.

@@ -39,7 +39,7 @@ pub fn peer_uid(local: SocketAddr, peer: SocketAddr) -> Option<u32> {
 /// Whether one of these processes holds the other end. `None` if there is no telling.
 pub fn holds_peer(pids: &[u32], stream: &Stream) -> Option<bool> {
     let stream = match stream {
-        Stream::Unix(stream) => return Some(pids.contains(&peer_pid(stream).filter(|_| ids_are_ours())?)),
+        Stream::Local(stream) => return Some(pids.contains(&peer_pid(stream).filter(|_| ids_are_ours())?)),
         Stream::Tcp(stream) => stream,
     };
     let (Ok(local), Ok(peer)) = (stream.local_addr(), stream.peer_addr()) else { return Some(false) };

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, PipeWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
@@ -12,9 +12,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::poll::set_nonblocking;
-use super::process::in_new_session;
-use super::sweep::{self, Family};
+use super::platform::orphans::{self, Family};
 use crate::sync::lock;
 
 /// How long attached adapters get to remove their breakpoints and let the program go.
@@ -76,30 +74,34 @@ impl Watchdog {
     }
 }
 
-struct WatchdogProcess(Child);
+struct WatchdogProcess {
+    child: Child,
+    input: PipeWriter,
+}
 
 impl WatchdogProcess {
     fn start(executable: &Path, runs: &WatchedRuns) -> io::Result<Self> {
         let mut builder = Command::new(executable);
-        builder.arg("watchdog").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut process = Self(in_new_session(&mut builder).spawn()?);
+        builder.arg("watchdog").stdout(Stdio::null()).stderr(Stdio::null());
         // A watchdog that has stopped reading is replaced, not waited for.
-        process.0.stdin.as_ref().map(set_nonblocking).transpose()?;
+        let (their_input, input) = orphans::pipe_that_never_blocks()?;
+        let child = orphans::apart(builder.stdin(their_input)).spawn()?;
+        let mut process = Self { child, input };
         runs.values().try_for_each(|run| process.send(&Message::Watch(run.clone())))?;
         Ok(process)
     }
 
     fn send(&mut self, message: &Message) -> io::Result<()> {
         let line = serde_json::to_string(message)? + "\n";
-        self.0.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())
+        self.input.write_all(line.as_bytes())
     }
 }
 
 impl Drop for WatchdogProcess {
     /// Kills it before its pipe closes, which it would take for the server's death.
     fn drop(&mut self) {
-        if self.0.kill().is_ok() {
-            let _ = self.0.wait();
+        if self.child.kill().is_ok() {
+            let _ = self.child.wait();
         }
     }
 }
@@ -112,12 +114,7 @@ pub fn watchdog_main() {
             message.apply(&mut runs);
         }
     }
-    let deadline = Instant::now() + TIME_TO_DETACH;
-    let (attached, launched): (Vec<_>, Vec<_>) =
-        runs.values().map(|run| run.family.clone()).partition(|family| family.attached);
-    sweep::sweep(&launched);
-    attached.iter().for_each(|family| sweep::await_end(&family.members(), deadline));
-    sweep::sweep(&attached);
+    orphans::end(runs.values().map(|run| run.family.clone()), Instant::now() + TIME_TO_DETACH);
     for run in runs.values() {
         // There is nobody left to tell of a failure.
         let _ = fs::remove_dir_all(&run.scratch);

@@ -1,0 +1,135 @@
+//! What Windows lacks: signals, `exec`, and a way to hold a new process. The plans that need these are refused, or not
+//! chosen, by [`CAN_HOLD`] and [`SpawnGate::is_possible`].
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::error::{Result, bail};
+use crate::os::{Addition, Command, HeldProcess, Stream};
+
+pub const CAN_HOLD: bool = false;
+
+pub enum SpawnGate {}
+
+impl SpawnGate {
+    pub fn is_possible() -> bool {
+        false
+    }
+
+    pub fn next(&self) -> Option<HeldProcess> {
+        match *self {}
+    }
+
+    pub fn release(&self, _ticket: u64) {
+        match *self {}
+    }
+}
+
+pub struct HeldArguments {
+    pub words: Vec<Vec<u8>>,
+}
+
+impl HeldArguments {
+    pub fn read(_pid: u32) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn shares_our_view(&self) -> bool {
+        false
+    }
+
+    pub fn working_folder(&self) -> PathBuf {
+        PathBuf::new()
+    }
+
+    pub fn variable(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    pub fn replace(&self, _index: usize, _text: &str) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+impl HeldProcess {
+    pub fn allow_tracing(&self) {}
+
+    pub fn restore(&self, _: &[Addition]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+pub enum ExecShim {}
+
+impl ExecShim {
+    pub fn new(_executable: &Path, _folder: &Path) -> Option<Self> {
+        None
+    }
+
+    pub fn padded_path(&self) -> String {
+        match *self {}
+    }
+
+    pub fn can_be_run_by(&self, _pid: u32) -> bool {
+        match *self {}
+    }
+
+    pub fn register_child(&self, _socket: &Path, _program: &Path, _name: &str) -> io::Result<usize> {
+        match *self {}
+    }
+}
+
+pub fn exec_shim_main(_words: impl Iterator<Item = OsString>) -> io::Error {
+    io::ErrorKind::Unsupported.into()
+}
+
+pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
+    fs::write(path, text)
+}
+
+pub fn behind_gate(_gate: &Path, program: &Path) -> Command {
+    Command::new(program)
+}
+
+pub fn hold_peer(_: Stream) -> Option<u32> {
+    None
+}
+
+pub fn release(_pid: u32) {}
+
+pub fn program_for(_pid: u32, _: &Path) -> Option<PathBuf> {
+    None
+}
+
+pub fn invocation_of(_pid: u32) -> Option<Command> {
+    None
+}
+
+pub fn has_variable(_pid: u32, _name: &str) -> bool {
+    false
+}
+
+pub fn environment_holds(_pid: u32, _text: &str) -> bool {
+    false
+}
+
+pub fn signal_urgent(_pid: u32) -> Result<()> {
+    bail!("Windows has no signals.")
+}
+
+pub fn signal_name(signal: i32) -> String {
+    format!("SIG{signal}")
+}
+
+/// No user here is root.
+pub fn uid() -> u32 {
+    u32::MAX
+}
+
+/// No file here gives the rights of its owner.
+pub fn gains_privileges(_program: &Path) -> bool {
+    false
+}
+
+pub fn share_heap() {}
