@@ -21,10 +21,16 @@ soak: setup
 	$(SETUP) suites cpython-tests node12 node18 bun deno gradle
 	cargo test --locked --test it -- --ignored faults:: ::soak
 	TESTS_PYTHON=python314 cargo test --locked --test it -- --ignored python::soak suites::soak_pypi
+	TESTS_AS_MACOS=1 cargo test --locked --test it -- scenarios:: --skip scenarios::gdb::
 
 lint:
 	$(SETUP) venv node22 npm java rubocop shellcheck
 	tests/setup/lint.sh
+
+.PHONY: check-yama
+check-yama: build
+	$(SETUP) cc lldb gdb go venv guest
+	tests/setup/check-yama.sh
 
 demo: build
 	$(SETUP) venv

@@ -28,7 +28,7 @@ pub use policy::*;
 pub use samples::{Sample, sample_of};
 pub use test_files::is_test_file;
 pub use typed::{Given, read_command};
-pub use wrapper::instructions;
+pub use wrapper::{instructions, starts_snap};
 
 use std::path::Path;
 use std::sync::Arc;

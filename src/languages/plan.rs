@@ -110,6 +110,8 @@ pub struct Plan {
     pub dialect: Arc<dyn Dialect>,
     /// Started in order. The adapter may ask for the program later, with `runInTerminal`.
     pub processes: Vec<(Role, Command)>,
+    /// The streams of a program that the adapter starts by itself.
+    pub streams: Option<crate::os::NamedStreams>,
     pub transport: Transport,
     /// `launch` or `attach`, with its body. The core adds the `processId` of a process that it starts held.
     pub request: crate::dap::RawRequest,
@@ -156,6 +158,7 @@ impl Plan {
         Self {
             dialect,
             processes: vec![],
+            streams: None,
             transport,
             request,
             runtime: None,

@@ -1,6 +1,7 @@
 //! A command that only starts others: a shell's line, a script, `make`, `env`. It runs undebugged and as typed, and
 //! languages join the processes below it as [guests](super::guests).
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +30,7 @@ const RECIPE_FILES: [&str; 7] =
     ["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json"];
 const MAX_RECIPE_BYTES: u64 = 1 << 20;
 const HEAD_BYTES: u64 = 1024;
+const MAX_WORDS_LOOKED_UP: usize = 4096;
 const MAX_COMMANDS: usize = 200;
 
 /// It goes by the name of `principal`, the language that the command is most likely meant for.
@@ -198,6 +200,17 @@ pub fn folder_of(commands: &[Vec<String>], cwd: &Path) -> PathBuf {
         }
     }
     folder
+}
+
+/// Whether a wrapper mentions a command that is a snap. The spawn gate would keep that from starting.
+pub fn starts_snap(launch: &Launch) -> bool {
+    let text = instructions(launch);
+    let words: BTreeSet<&str> = text.split(|it: char| !it.is_alphanumeric() && !"_-./".contains(it)).collect();
+    let is_snap = |word: &&str| {
+        os::find_program(word, &launch.common.cwd, &launch.env).is_some_and(|program| os::is_privileged_snap(&program))
+    };
+    // As root a snap starts anyway, and nothing need be looked up.
+    os::uid() != 0 && words.iter().take(MAX_WORDS_LOOKED_UP).any(is_snap)
 }
 
 /// The text that says what a wrapper or a task runner will run: its words, its scripts and the project's recipes.

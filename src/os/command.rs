@@ -21,7 +21,7 @@ pub struct Command {
     pub holds_children: bool,
     /// Have that gate hold the programs of Go too, which have no C library.
     pub holds_without_libc: bool,
-    /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::CAN_HOLD`].
+    /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::can_hold`].
     pub held: bool,
 }
 

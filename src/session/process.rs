@@ -91,7 +91,7 @@ impl Run {
     }
 
     /// `pipes` is stderr, then stdout. With dialects they are the program's, and without any an adapter's.
-    fn drain(self: &Arc<Self>, pipes: Vec<Pipe>, dialects: Vec<Arc<dyn Dialect>>) -> Result<()> {
+    pub fn drain(self: &Arc<Self>, pipes: Vec<Pipe>, dialects: Vec<Arc<dyn Dialect>>) -> Result<()> {
         let run = Arc::downgrade(self);
         let mut cleaners = [(); 2].map(|()| Cleaner::new(self.environment.config.masking()));
         let drain = Drain::start(pipes, move |index, bytes| {
@@ -123,7 +123,7 @@ impl Run {
         Ok(())
     }
 
-    fn feed(&self, mut stdin: File) -> Result<()> {
+    pub fn feed(&self, mut stdin: File) -> Result<()> {
         let id = os::pipe_id(&stdin);
         let mut pipes = lock(&self.pipes);
         let Some(texts) = pipes.unfed.take() else { return Ok(()) };

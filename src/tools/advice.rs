@@ -13,6 +13,8 @@ const OUTPUT_BYTES: usize = 2000;
 const WHAT_TO_TRY: &str = "The output may say why, such as an error in the build or in loading the tests. Otherwise try \
     explain_failure, a breakpoint in the test, or breakOnExceptions:\"all\".";
 const REQUESTS: &str = "To stop where a request fails with an exception, launch with breakOnExceptions:\"requests\".";
+const UNSEEN_STDIN: &str =
+    "On this system a wait for stdin can go unnoticed. If the program reads it, use write_stdin.";
 
 /// For a run that has ended.
 pub fn missed_failure(run: &Run) -> Option<String> {
@@ -55,4 +57,10 @@ fn speaks_of_failure(output: &str) -> bool {
 pub fn requests(run: &Run) -> Option<&'static str> {
     let sees_requests = |state: &State| state.targets().any(|target| target.dialect().profile().sees_requests);
     (run.recipe.exceptions == Exceptions::Uncaught && run.read(sees_requests)).then(|| run.hints.once(REQUESTS))?
+}
+
+/// For a program that runs on with no known reason.
+pub fn unseen_stdin(run: &Run) -> Option<&'static str> {
+    let is_open = matches!(run.recipe.origin, Origin::Launch { stdin: None, .. });
+    (is_open && !os::sees_stdin_waits()).then(|| run.hints.once(UNSEEN_STDIN))?
 }

@@ -106,6 +106,8 @@ struct Session<'a> {
     /// The process is about to replace its program, where Delve cannot follow.
     is_about_to_exec: bool,
     exited: bool,
+    /// For a program that Delve has started.
+    exit_watch: Option<os::ExitWatch>,
 }
 
 impl<'a> Session<'a> {
@@ -138,6 +140,7 @@ impl<'a> Session<'a> {
             rpc,
             pid: state.pid,
             is_child,
+            exit_watch: (settings.origin == Origin::Hosted).then(|| os::ExitWatch::new(state.pid)).flatten(),
             children: None,
             breakpoints: Breakpoints::default(),
             handles: Handles::default(),

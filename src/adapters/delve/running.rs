@@ -296,7 +296,10 @@ impl Session<'_> {
             self.rpc.hang_up();
         }
         self.end_failed_tests();
-        let signal = (state.exit_status < 0).then(|| os::signal_name(-state.exit_status));
+        let signal = match self.exit_watch.as_ref().and_then(os::ExitWatch::status) {
+            Some(os::Status::Signal(name)) => Some(name),
+            _ => (state.exit_status < 0).then(|| os::signal_name(-state.exit_status)),
+        };
         self.client.event("exited", json!({"exitCode": state.exit_status, "mcpSignal": signal}));
         self.client.event("terminated", json!({"mcpDismiss": self.settings.is_gated()}));
         Ok(None)

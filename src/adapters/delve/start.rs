@@ -98,7 +98,8 @@ impl Delve {
 
     /// The command for [`Origin::Hosted`], to which the program's arguments are added.
     pub fn hosting_command(&self, binary: &Path) -> Command {
-        self.command("exec", None).arg(binary).arg("--")
+        // `warn_of_versions` says what Delve would refuse to start for.
+        self.command("exec", None).arg("--check-go-version=false").arg(binary).arg("--")
     }
 
     fn socket(&self, held_pid: Option<u32>) -> PathBuf {
@@ -162,7 +163,8 @@ impl Delve {
             Origin::Port { .. } => "The port must be that of `dlv --headless`, not of `dlv dap`.".into(),
             Origin::Process(_) | Origin::Held | Origin::Gated { .. } => format!(
                 "It needs leave to trace the process (no other debugger on it; the same user and \
-                 kernel.yama.ptrace_scope=0, or SYS_PTRACE), and {binary}."
+                 `sudo sysctl kernel.yama.ptrace_scope=0`, or SYS_PTRACE in a container; on macOS \
+                 `sudo DevToolsSecurity -enable`), and {binary}."
             ),
             Origin::Hosted | Origin::Core { .. } => format!("It needs {binary}."),
         }
@@ -239,7 +241,7 @@ impl Builtin for Delve {
     }
 }
 
-/// Delve compares its version with the binary's only when it starts the program itself.
+/// Where Delve attaches, it does not compare its version with the binary's.
 fn warn_of_versions(rpc: &Rpc, client: &Client) {
     let Ok(reply) = rpc.send("GetVersion", json!({})).and_then(|id| rpc.wait(id)) else { return };
     let minor = |field: &str| {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::dialect::{LIBRARIES, Native};
-use super::{Ctest, Kind, Origin};
+use super::{Ctest, Hosted, Kind, Origin};
 use crate::adapters::Dialect;
 use crate::dap::{RawRequest, preview};
 use crate::error::Result;
@@ -126,11 +126,13 @@ struct Settings {
     adapter: &'static str,
     program: String,
     rust: bool,
-    /// Without this and `core`, the process is the one at the gate.
+    /// Without this, `hosted` and `core`, the start is told the id of a held process.
     #[serde(skip_serializing_if = "Option::is_none")]
     pid: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     core: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hosted: Option<Hosted>,
     /// Leave the process paused once it is configured.
     paused: bool,
     crashes: bool,
@@ -152,11 +154,6 @@ pub fn write_inspector(scratch: &Path) -> io::Result<()> {
         fs::write(package.join(format!("{name}.py")), code)?;
     }
     Ok(())
-}
-
-/// Where the inspector expects a launched program to wait, as [`os::behind_gate`] makes it.
-pub fn gate_path(scratch: &Path) -> PathBuf {
-    scratch.join("gate")
 }
 
 impl Debugger {
@@ -187,23 +184,26 @@ impl Debugger {
             }
         }
         let body = if self.kind == Kind::Gdb { json!({}) } else { self.lldb_body(debuggee, &settings) };
-        let request = RawRequest::new(if debuggee.origin == Origin::Launch { "launch" } else { "attach" }, body);
+        let request = RawRequest::new(if debuggee.origin.is_launch() { "launch" } else { "attach" }, body);
         Ok(Start { command, listener, request })
     }
 
     fn settings(&self, debuggee: &Debuggee) -> Settings {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-        let (pid, core) = match &debuggee.origin {
-            Origin::Launch => (None, None),
-            Origin::Process(pid) | Origin::Child(pid) => (Some(*pid), None),
-            Origin::Core(core) => (None, Some(text(core))),
-        };
+        let (mut pid, mut core, mut hosted) = (None, None, None);
+        match &debuggee.origin {
+            Origin::Held => {}
+            Origin::Hosted(start) => hosted = Some(start.clone()),
+            Origin::Process(id) | Origin::Child(id) => pid = Some(*id),
+            Origin::Core(file) => core = Some(text(file)),
+        }
         Settings {
             adapter: self.kind.name(),
             program: text(&debuggee.program),
             rust: debuggee.is_rust,
             pid,
             core,
+            hosted,
             paused: debuggee.origin.is_core() || (debuggee.stop_on_entry && !debuggee.origin.is_new()),
             crashes: self.stops_at_crashes,
             follows: self.follows_children,
@@ -237,11 +237,20 @@ impl Debugger {
                 body["targetCreateCommands"] = json!(["mcp-open"]);
                 body["processCreateCommands"] = json!([]);
             }
-            (_, Origin::Launch) => body["launchCommands"] = json!(["mcp-start"]),
+            (_, Origin::Held | Origin::Hosted(_)) => body["launchCommands"] = json!(["mcp-start"]),
             (_, Origin::Process(pid) | Origin::Child(pid)) => body["pid"] = json!(pid),
             (_, Origin::Core(_)) => body["coreFile"] = json!(settings.core),
         }
         body
+    }
+}
+
+/// Adds the id of the held program to the command with which one of LLDB's adapters will start.
+pub(super) fn name_held_process(body: &mut Value, pid: u64) {
+    for list in ["launchCommands", "targetCreateCommands"] {
+        if let Some(Value::String(command)) = body.get_mut(list).and_then(|commands| commands.get_mut(0)) {
+            *command = format!("{command} {pid}");
+        }
     }
 }
 

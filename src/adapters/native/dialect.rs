@@ -1,18 +1,19 @@
 //! Sends the requests about values, stacks and breakpoints to the inspector, and the rest to the debugger's own adapter.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::debugger::name_held_process;
 use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, Traps, dismissal};
-use super::{Debuggee, Debugger, Kind, syntax, tunnel};
+use super::{Debuggee, Debugger, Kind, Origin, syntax, tunnel};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{BLIND, TRACE};
 use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL, TEST, TestEvent};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
-use crate::os;
+use crate::os::{self, ExitWatch, Status};
 use crate::sync::lock;
 
 /// A source is a library's if one of these runs of folders is somewhere above it.
@@ -53,6 +54,10 @@ const INSPECTED: [&str; 13] = [
 /// How the locals begin that the macros of googletest and Catch2 declare.
 const FRAMEWORK_LOCALS: [&str; 4] = ["gtest_", "catchAssertionHandler", "catch_internal_", "scopedMessage"];
 
+/// The words of debugserver, through which LLDB debugs on macOS.
+const REFUSALS_ON_MACOS: [&str; 4] =
+    ["not allowed to attach", "failed to get the task", "cannot get permission to debug", "developer mode is not"];
+
 const STEP: &str = "step";
 const RESUMES: [&str; 4] = ["continue", "next", "stepIn", "stepOut"];
 
@@ -66,6 +71,9 @@ pub struct Native {
     console: Mutex<tunnel::Console>,
     /// The ids of the breakpoints whose statement has no code. The adapter still takes them for bound.
     left_out: Mutex<BTreeSet<i64>>,
+    held_pid: OnceLock<u64>,
+    /// For a program that the debugger has started.
+    exit_watch: OnceLock<Option<ExitWatch>>,
 }
 
 impl Native {
@@ -82,8 +90,8 @@ impl Native {
             ..Profile::new(kind.name())
         };
         let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
-        let (console, left_out) = Default::default();
-        Self { profile, kind, debuggee, follows_children, just_my_code, stops, console, left_out }
+        let (console, left_out, held_pid, exit_watch) = Default::default();
+        Self { profile, kind, debuggee, follows_children, just_my_code, stops, console, left_out, held_pid, exit_watch }
     }
 
     /// The inspector's name for the request, if it is the inspector's to answer.
@@ -141,7 +149,12 @@ impl Dialect for Native {
         &self.profile
     }
 
-    fn request(&self, request: RawRequest) -> Option<RawRequest> {
+    fn request(&self, mut request: RawRequest) -> Option<RawRequest> {
+        if request.command == "launch"
+            && let Some(pid) = request.arguments["processId"].as_u64()
+        {
+            name_held_process(&mut request.arguments, *self.held_pid.get_or_init(|| pid));
+        }
         let mut stops = lock(&self.stops);
         let Some(command) = self.inspected(&request, &stops) else {
             if RESUMES.contains(&request.command.as_str()) {
@@ -188,13 +201,17 @@ impl Dialect for Native {
             }
             "setExceptionBreakpoints" => {
                 lock(&self.stops).note_traps(Traps::deserialize(&answer).unwrap_or_default());
+                // This is the last answer before the program runs, and so before it can have ended.
+                if let (Origin::Hosted(_), Some(pid)) = (&self.debuggee.origin, answer["processId"].as_u64()) {
+                    self.exit_watch.get_or_init(|| ExitWatch::new(pid as u32));
+                }
             }
             _ => {}
         }
         Ok(answer)
     }
 
-    fn event(&self, event: RawEvent) -> Vec<RawEvent> {
+    fn event(&self, mut event: RawEvent) -> Vec<RawEvent> {
         match event.name.as_str() {
             // Under gdb the inspector announces the stops.
             "stopped" if self.kind == Kind::Gdb => vec![],
@@ -207,6 +224,12 @@ impl Dialect for Native {
             }
             "continued" => {
                 lock(&self.stops).note_running();
+                vec![event]
+            }
+            "exited" => {
+                if let Some(Status::Signal(name)) = self.exit_watch.get().and_then(|watch| watch.as_ref()?.status()) {
+                    event.body["mcpSignal"] = name.into();
+                }
                 vec![event]
             }
             "terminated" if self.follows_children => vec![dismissal()],
@@ -240,7 +263,8 @@ impl Dialect for Native {
     }
 
     fn setup(&self) -> Vec<RawRequest> {
-        if self.kind == Kind::Gdb { vec![RawRequest::new("start", json!({}))] } else { vec![] }
+        let start = RawRequest::new("start", json!({"processId": self.held_pid.get()}));
+        if self.kind == Kind::Gdb { vec![start] } else { vec![] }
     }
 
     fn exception_breakpoints(&self, mode: Exceptions) -> Value {
@@ -295,6 +319,10 @@ impl Dialect for Native {
         let fix = match failure.to_lowercase() {
             words if words.contains("already traced") || words.contains("already being") => {
                 "Detach the other debugger first."
+            }
+            words if REFUSALS_ON_MACOS.iter().any(|sign| words.contains(sign)) => {
+                "macOS refused. Run `sudo DevToolsSecurity -enable`. A program of the system's cannot be debugged, nor \
+                 one with the hardened runtime unless it has the entitlement com.apple.security.get-task-allow."
             }
             words if ["not permitted", "ptrace", "lost connection"].iter().any(|sign| words.contains(sign)) => {
                 "The system refused ptrace. If no other debugger holds the process, run as the user who owns it, with \

@@ -12,10 +12,10 @@
 //!
 //! | Request | Addition |
 //! |---|---|
-//! | `start` | gdb only: attaches, or opens the core file |
+//! | `start` | gdb only: attaches, to the held `processId` if there is one, or opens the core file |
 //! | `resume_core` | Stands for any resume of a core file, and fails |
 //! | `setBreakpoints` | In the answer, `leftOut` marks one whose statement has no code |
-//! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. `failures` adds the traps for sanitizers and tests. The answer's `traps` has the filters' ids by name, and `failureIds` those of the others. |
+//! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. `failures` adds the traps for sanitizers and tests. The answer's `traps` has the filters' ids by name, `failureIds` those of the others, and `processId` names the process. |
 //! | `step` | Stands for the step named in `kind`, which the inspector makes by itself if it can, and always in a trace |
 //! | `exceptionInfo` | `details.kind` is `signal`, `panic`, `throw`, `report` for a trap, or `expected` for a stop that is no news |
 //! | `stackTrace` | The answer has the fields of `stops::StackNotes` |
@@ -46,8 +46,10 @@ mod tunnel;
 
 use std::path::PathBuf;
 
+use serde::Serialize;
+
 pub use ctest::{Ctest, CtestTest, Treatment};
-pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, gate_path, write_inspector};
+pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, write_inspector};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -69,19 +71,36 @@ impl Kind {
 /// Where the debugger gets its process from.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Origin {
-    /// The program waits at [`gate_path`].
+    /// The core starts the program, holds it before its first instruction, and names it in the `launch`.
     #[default]
-    Launch,
+    Held,
+    /// The debugger starts the program.
+    Hosted(Hosted),
     Process(u32),
     /// A descendant of a launched program, which waits at its fork or exec.
     Child(u32),
     Core(PathBuf),
 }
 
+/// How the debugger is to start the program.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Hosted {
+    pub args: Vec<String>,
+    pub cwd: String,
+    /// All of its variables. A later one replaces an earlier one of the same name.
+    pub env: Vec<(String, String)>,
+    /// The paths of its stdin, stdout and stderr.
+    pub streams: [String; 3],
+}
+
 impl Origin {
+    fn is_launch(&self) -> bool {
+        matches!(self, Self::Held | Self::Hosted(_))
+    }
+
     /// Whether the debugger gets the process before it has run any code of its own.
     fn is_new(&self) -> bool {
-        matches!(self, Self::Launch | Self::Child(_))
+        self.is_launch() || matches!(self, Self::Child(_))
     }
 
     fn is_core(&self) -> bool {

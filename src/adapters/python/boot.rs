@@ -85,7 +85,7 @@ impl Boot {
 
     /// The command that loads the debugger into a running process, and then relays DAP over its own stdin and stdout.
     pub fn injector(&self, python: &Path, pid: u32) -> Command {
-        Command::new(python).arg(self.folder.join("inject.py")).arg(pid.to_string())
+        Command::new(python).arg(self.folder.join("inject.py")).arg(pid.to_string()).args(os::executable_of(pid))
     }
 }
 

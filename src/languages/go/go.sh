@@ -1,4 +1,4 @@
-#!/bin/sh
+# shellcheck shell=sh
 # Stands first on PATH as `go`. It has `go run` and `go test` build their temporary binaries for a debugger, and leaves
 # every command that keeps a binary as it was typed.
 #

@@ -27,7 +27,8 @@ const FLAGS: &str =
     "'-gcflags=all=-N -l' '-gcflags=-N -l -dwarf=true' '-ldflags=-s=false -w=false' -count=1 -timeout=0";
 
 pub fn is_possible(launch: &Launch) -> bool {
-    native::obstacle(launch).is_none()
+    let go = os::find_program("go", &launch.common.cwd, &launch.env);
+    native::obstacle(launch).is_none() && !go.is_some_and(|go| os::is_privileged_snap(&go))
 }
 
 pub fn as_guest(dlv: PathBuf, launch: &Launch, sighting: &Sighting) -> Result<Plan> {
@@ -54,7 +55,7 @@ pub fn as_guest(dlv: PathBuf, launch: &Launch, sighting: &Sighting) -> Result<Pl
 pub fn under_go_tool(dlv: PathBuf, common: &Common, mut go: Command) -> Result<Plan> {
     let script = write_script(common)?.join("go").display().to_string();
     let real_go = std::mem::replace(&mut go.words[0], script);
-    go.words.insert(0, os::standard_shell().display().to_string());
+    go.words.splice(0..0, shell());
     go = go.env(REAL_GO, &real_go);
     if let Some(Addition { name, value, .. }) = observe_variable(common) {
         go = go.env(name, value);
@@ -70,10 +71,21 @@ fn following(dlv: PathBuf, common: &Common, folder: &Path) -> Plan {
     Plan { follower: Some(Arc::new(programs)), ..plan }
 }
 
+/// The words that run the script. Debian's `sh` drops variables such as `a.b`, and Bash passes them on. With `-p` it
+/// takes no functions and no options from the environment.
+fn shell() -> Vec<String> {
+    // A `#!` line cannot quote.
+    match os::find_program("bash", os::root_folder(), &[]).filter(|bash| !bash.to_string_lossy().contains(' ')) {
+        Some(bash) => Command::new(bash).arg("-p").words,
+        None => Command::new(os::standard_shell()).words,
+    }
+}
+
 /// Gives its folder.
 fn write_script(common: &Common) -> Result<PathBuf> {
     let folder = common.scratch.join("go-bin");
-    os::make_folder(&folder).and_then(|()| os::write_script(&folder.join("go"), SCRIPT)).attempt("write a script")?;
+    let script = format!("#!{}\n{SCRIPT}", shell().join(" "));
+    os::make_folder(&folder).and_then(|()| os::write_script(&folder.join("go"), &script)).attempt("write a script")?;
     Ok(folder)
 }
 

@@ -75,7 +75,7 @@ impl Language for Go {
         };
         // Attaching to a held program spares the 200 ms that Delve often sleeps after it starts one. Delve's words
         // for a binary that it cannot read come only from the other way, in which that binary never runs.
-        let held = os::CAN_HOLD && is_debuggable(&built.binary);
+        let held = os::can_hold() && is_debuggable(&built.binary);
         let settings = settings(dlv, if held { Origin::Held } else { Origin::Hosted }, common, &[]);
         let binary_with_counters = built.has_counters.then(|| built.binary.clone());
         let delve = Delve::new(Settings { binary_with_counters, ..settings });

@@ -60,7 +60,9 @@ impl Injector for Jvms {
         let Some(java) = os::executable_of(pid) else { return Ok(()) };
         if os::gains_privileges(&java) {
             let shown = java.display();
-            bail!("{shown} is set-user-ID, and runs without its privileges unless `env` has MCP_DEBUGGER_CHILDREN=0.");
+            bail!(
+                "{shown} is set-user-ID or a snap, and runs without its privileges unless `env` has MCP_DEBUGGER_CHILDREN=0."
+            );
         }
         if !java.ends_with("java") {
             return Ok(());

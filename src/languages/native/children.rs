@@ -9,7 +9,7 @@ use super::ownership::{Owner, Ownership};
 use super::{ctest, debugger};
 use crate::adapters::native::{Ctest, Debuggee, Debugger, Origin, Treatment};
 use crate::error::{Result, bail};
-use crate::languages::{Common, Follower, Launch, Plan};
+use crate::languages::{Common, Follower, Launch, Plan, starts_snap};
 use crate::os::{self, Addition, Command, SpawnGate};
 use crate::sync::lock;
 
@@ -41,7 +41,10 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
     if os::given_variable(&launch.env, SWITCH) == Some("0") {
         return Some("MCP_DEBUGGER_CHILDREN is 0");
     }
-    (!SpawnGate::is_possible()).then_some("this system does not offer seccomp's notifications")
+    if !SpawnGate::is_possible() {
+        return Some("holding a new process takes seccomp's notifications, of Linux 5.7 or later");
+    }
+    starts_snap(launch).then_some("the command runs a snap, which cannot start where new processes are held")
 }
 
 /// LeakSanitizer would fail the program, since it cannot trace a process that a debugger does. The last option counts.
@@ -109,7 +112,7 @@ impl Follower for Children {
         };
         let shown = path.display();
         if os::gains_privileges(&path) {
-            bail!("{shown} is set-user-ID, and runs without its privileges unless `env` has {SWITCH}=0.");
+            bail!("{shown} is set-user-ID or a snap, and runs without its privileges unless `env` has {SWITCH}=0.");
         }
         let binary = match self.ownership.of(&path) {
             Owner::User(binary) => binary,

@@ -3,11 +3,14 @@
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::adapters::native::Kind;
 use crate::error::{Error, Result, bail, error};
 use crate::languages::{Common, Install, Probe};
-use crate::os;
+use crate::os::{self, Command};
+
+const XCODE_TIMEOUT: Duration = Duration::from_secs(5);
 
 fn how_to_get(kind: Kind) -> &'static str {
     match kind {
@@ -91,12 +94,18 @@ pub fn install() -> Result<Install> {
 fn lldb_dap() -> Option<PathBuf> {
     let folders = os::search_path(&[]);
     let names = std::iter::once("lldb-dap".to_owned()).chain((19..=40).rev().map(|major| format!("lldb-dap-{major}")));
-    let aside =
-        ["/opt/homebrew/opt/llvm/bin", "/usr/local/opt/llvm/bin", "/Library/Developer/CommandLineTools/usr/bin"];
     names
         .flat_map(|name| folders.iter().map(move |folder| folder.join(&name)))
-        .chain(aside.iter().map(|folder| Path::new(folder).join("lldb-dap")))
+        .chain(["/opt/homebrew", "/usr/local"].map(|prefix| Path::new(prefix).join("opt/llvm/bin/lldb-dap")))
+        .chain(std::iter::once_with(xcodes_lldb_dap).flatten())
         .find(|path| path.is_absolute() && os::is_executable(path))
+}
+
+/// That of the selected Xcode, or of the Command Line Tools. Without either, `xcrun` would open a dialog that offers them.
+fn xcodes_lldb_dap() -> Option<PathBuf> {
+    let select = os::find_program("xcode-select", os::root_folder(), &[])?;
+    let developer = os::output_of(&Command::new(select).arg("--print-path"), XCODE_TIMEOUT)?;
+    Some(Path::new(developer.trim_end()).join("usr/bin/lldb-dap"))
 }
 
 fn codelldb() -> Option<PathBuf> {

@@ -10,6 +10,7 @@ pub(super) mod elf;
 mod find;
 mod ownership;
 mod rust;
+mod snap;
 mod start;
 
 pub use binary::{Binary, DebugInfo, check_binary};

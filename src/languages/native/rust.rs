@@ -5,7 +5,7 @@ use std::path::Path;
 use super::binary::Binary;
 use super::cargo::Cargo;
 use super::start::{self, Built, Launched};
-use super::{children, find};
+use super::{children, find, snap};
 use crate::adapters::native::Kind;
 use crate::error::{Result, bail, error};
 use crate::languages::{About, Attach, Finished, Install, Language, Launch, Probe, Sighting, Step};
@@ -43,6 +43,12 @@ impl Language for Rust {
 
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let (path, args) = start::split(launch);
+        if path.ends_with("cargo") && snap::is_in_the_way(&path, args) {
+            return match done.split_first() {
+                None => Ok(Step::Run(snap::find_toolchain(&path, args, launch))),
+                Some((found, later)) => self.launch(&snap::with_toolchain(found, args, launch)?, later),
+            };
+        }
         let is_source = path.extension().is_some_and(|extension| extension == "rs");
         if path.ends_with("cargo")
             && args.iter().find(|word| !word.starts_with(['+', '-'])).is_some_and(|it| it == "nextest")

@@ -1,5 +1,6 @@
 //! Plans the start on a built program, a running one or a core file.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,10 +9,10 @@ use serde_json::Value;
 use super::binary::{Binary, Format};
 use super::children::{self, Children};
 use super::{debugger, ownership};
-use crate::adapters::native::{self, Ctest, Debuggee, Debugger, Origin};
+use crate::adapters::native::{Ctest, Debuggee, Debugger, Hosted, Kind, Origin};
 use crate::error::{Attempt, Result, bail, error};
 use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Sighting, Step, Transport, runtimes};
-use crate::os::{self, Addition, Command};
+use crate::os::{self, Addition, Command, NamedStreams};
 
 /// Set to 1, they keep Rust's runners from running tests at once, unless the user's own options say otherwise.
 pub const ONE_TEST_AT_A_TIME: [&str; 2] = ["RUST_TEST_THREADS", "NEXTEST_TEST_THREADS"];
@@ -66,25 +67,49 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     if !os::is_executable(&built.path) {
         bail!("{shown} is not executable. Run `chmod +x` on it.");
     }
-    // The program waits until the debugger has attached. That makes it our child, with our pipes and its true exit
-    // status, under any adapter. lldb-dap's `runInTerminal` does the same but takes a second or more.
-    let gated = os::behind_gate(&native::gate_path(&common.scratch), &built.path);
-    let mut program = gated.args(&built.args).cwd(&built.cwd).envs(&built.env);
+    let mut variables = built.env.clone();
+    if binary.checks_leaks {
+        variables = os::with_additions(&variables, &[children::without_leak_check(&variables)]);
+    }
+    let mut program =
+        Command::new(&built.path).args(&built.args).cwd(&built.cwd).env("PWD", &built.cwd).envs(&variables);
     // Rust flushes each line wherever it goes.
     program.terminal_stdout = !binary.is_rust;
     let obstacle = children::obstacle(launch);
-    program.traceable = true;
-    program.holds_children = obstacle.is_none();
     let debugger = debugger::prepare(common, &[], obstacle.is_none())?;
-    let mut plan = plan(&debugger, common, &built.path, binary, Origin::Launch, obstacle)?;
+    let mut plan = if os::can_hold() {
+        // That makes it our child, with our pipes and its true exit status, under any adapter. lldb-dap's
+        // `runInTerminal` does the same but takes a second or more.
+        let program = Command { held: true, traceable: true, holds_children: obstacle.is_none(), ..program };
+        let mut plan = plan(&debugger, common, &built.path, binary, Origin::Held, obstacle)?;
+        plan.processes.insert(0, (Role::Program, program));
+        plan.follower = Some(Arc::new(Children::new(debugger, common, &built.path)));
+        plan
+    } else {
+        if debugger.kind == Kind::Gdb {
+            bail!("gdb cannot start a program on this system. Install lldb-dap or CodeLLDB, and leave out `adapter`.");
+        }
+        let streams =
+            NamedStreams::new(&common.scratch, program.terminal_stdout).attempt("make the program's pipes")?;
+        let origin = Origin::Hosted(hosted(program, &streams));
+        Plan { streams: Some(streams), ..plan(&debugger, common, &built.path, binary, origin, obstacle)? }
+    };
     if binary.checks_leaks {
-        let addition = children::without_leak_check(&built.env);
-        program = program.env(addition.name, addition.value);
         plan.warnings.push(children::LEAKS_UNCHECKED.into());
     }
-    plan.processes.insert(0, (Role::Program, program));
-    plan.follower = Some(Arc::new(Children::new(debugger, common, &built.path)));
     Ok(plan.into())
+}
+
+/// The debugger's own environment is not the program's, so the server's variables are listed too.
+fn hosted(program: Command, streams: &NamedStreams) -> Hosted {
+    let inherited = env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
+    let given = program.env.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    Hosted {
+        args: program.words.into_iter().skip(1).collect(),
+        cwd: program.cwd.unwrap_or_default().display().to_string(),
+        env: inherited.chain(given).collect(),
+        streams: streams.paths.each_ref().map(|path| path.display().to_string()),
+    }
 }
 
 /// What a launcher will start.

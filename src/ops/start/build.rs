@@ -9,7 +9,7 @@ use serde_json::Map;
 
 use crate::error::{Attempt, Result, bail};
 use crate::languages::{self, Attach, Common, Finished, Guest, Language, Launch, Plan, Step};
-use crate::os::{self, Addition, Command, Drain};
+use crate::os::{self, Addition, Command, Drain, SpawnGate};
 use crate::session::{Origin, Recipe, Run, Seat, Session};
 use crate::sync::{self, lock};
 
@@ -23,6 +23,8 @@ pub struct Plans {
     pub guests: Vec<(Plan, Seat)>,
     /// Those of their variables that the command may overwrite.
     pub endangered: Vec<Addition>,
+    /// Whether the program may be put under the spawn gate for their sake.
+    pub may_hold_children: bool,
 }
 
 pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
@@ -36,7 +38,8 @@ pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
             if !plan.dialect.profile().finds_sources {
                 attach.path_mappings.iter().for_each(|(local, remote)| plan.path_map.add(local, remote));
             }
-            return Ok(Plans { host: (plan, seat(host, false, &[])), guests: vec![], endangered: vec![] });
+            let host = (plan, seat(host, false, &[]));
+            return Ok(Plans { host, guests: vec![], endangered: vec![], may_hold_children: false });
         }
     };
     let all = &run.environment.languages;
@@ -65,6 +68,7 @@ pub fn plan(session: &Session, run: &Run) -> Result<Plans> {
     let variables = joined.iter().flat_map(|(plan, _)| &plan.variables).chain(&plan.variables);
     let is_endangered = |it: &&Addition| it.separator.is_some() && it.name != "PATH" && instructions.contains(it.name);
     Ok(Plans {
+        may_hold_children: SpawnGate::is_possible() && !languages::starts_snap(&launch),
         endangered: variables.filter(is_endangered).cloned().collect(),
         host: (plan, seat(host, false, others)),
         guests: joined.into_iter().map(|(plan, language)| (plan, seat(&*language, true, others))).collect(),

@@ -18,7 +18,6 @@ use self::children::{Duties, Following};
 use super::worker;
 use crate::error::{Error, Result};
 use crate::languages::{Attachee, Plan, Role, Transport};
-use crate::os::SpawnGate;
 use crate::session::{AdapterLink, Context, Ending, Origin, Recipe, Run, Session, State, TargetId};
 use crate::sync;
 
@@ -57,14 +56,16 @@ fn plan_and_bring_up(session: &Session, run: &Arc<Run>) -> Result<()> {
     bring_up(run, plans).map_err(|cause| Error::of_kind(cause.kind(), dialect.explain(cause.to_string())))
 }
 
-fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests, endangered }: Plans) -> Result<()> {
+fn bring_up(run: &Arc<Run>, plans: Plans) -> Result<()> {
+    let Plans { host: (plan, seat), guests, endangered, may_hold_children } = plans;
     run.update(|state| {
         for plan in guests.iter().map(|(plan, _)| plan).chain([&plan]) {
             plan.warnings.iter().for_each(|warning| state.warn(warning.clone()));
             plan.blind_spots.iter().for_each(|reason| state.add_blind_spot(reason));
         }
     });
-    let Plan { dialect, processes, transport, mut request, runtime, path_map, follower, injector, .. } = plan;
+    let Plan { dialect, processes, mut streams, transport, mut request, runtime, path_map, follower, injector, .. } =
+        plan;
     run.update(|state| state.lifecycle_mut().set_runtime(runtime));
     let timeout = match &run.recipe.origin {
         Origin::Launch { stdin, .. } => {
@@ -92,17 +93,23 @@ fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests, endangered }: Pl
     let link = Arc::new(AdapterLink { dialect, path_map, dialer: transport::dialer_of(&transport), seat });
     let (is_launcher, has_root) = (matches!(transport, Transport::FirstChild), !matches!(transport, Transport::None));
     let mut duties = Duties { followers, endangered, gives_root: is_launcher };
+    if let Some(streams) = &mut streams {
+        run.drain(std::mem::take(&mut streams.outputs), dialects.clone())?;
+    }
     for (role, mut command) in processes {
-        command.holds_children |= needs_gate && role == Role::Program && !command.held && SpawnGate::is_possible();
+        command.holds_children |= needs_gate && may_hold_children && role == Role::Program && !command.held;
         if matches!(transport, Transport::Stdio) && role == Role::Adapter {
             run.spawn_connected(&command, link.clone())?;
-        } else if command.holds_children {
-            children::spawn_and_track(run, command, &dialects, std::mem::take(&mut duties))?;
+            continue;
+        }
+        let is_held = command.held;
+        let pid = if command.holds_children {
+            children::spawn_and_track(run, command, &dialects, std::mem::take(&mut duties))?
         } else {
-            let pid = run.spawn(role, &command, &dialects)?;
-            if command.held {
-                request.set_process_id(pid);
-            }
+            run.spawn(role, &command, &dialects)?
+        };
+        if is_held {
+            request.set_process_id(pid);
         }
     }
     match injector {
@@ -114,6 +121,9 @@ fn bring_up(run: &Arc<Run>, Plans { host: (plan, seat), guests, endangered }: Pl
         children::await_root(run, deadline)?;
     } else if has_root {
         handshake::greet(run, TargetId::ROOT, &request, deadline.max(Instant::now() + timeout / 2))?;
+    }
+    if let Some(streams) = streams {
+        run.feed(streams.into_stdin())?;
     }
     run.update(|state| state.lifecycle_mut().go_live());
     Ok(())

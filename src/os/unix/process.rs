@@ -1,16 +1,21 @@
 //! Starting one process in a session of its own, and learning how it ended.
 
 use std::fs::File;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::{io, mem, process, ptr};
+use std::time::Duration;
+use std::{io, mem, process, ptr, thread};
 
 use super::poll::check;
-use super::{Child, Command, SpawnGate, Status, system};
+use super::terminal::Terminal;
+use super::{Child, Command, SpawnGate, Status, as_on_macos, system};
 use crate::error::{Attempt, Result, bail};
+
+/// How often to ask again for a child that the system will not let us wait for.
+const ASK_AGAIN: Duration = Duration::from_millis(20);
 
 /// Our end of a child's stdout or stderr.
 pub type Pipe = OwnedFd;
@@ -50,9 +55,16 @@ impl Exit {
                 (result, info.si_code, info.si_status())
             };
             match result {
-                Ok(_) if code == libc::CLD_EXITED => return Status::Code(status),
-                Ok(_) => return Status::Signal(signal_name(status)),
+                // macOS keeps flags in the high bits.
+                Ok(_) if code == libc::CLD_EXITED => return Status::Code(status & 0xff),
+                Ok(_) if code == libc::CLD_KILLED || code == libc::CLD_DUMPED => {
+                    return Status::Signal(signal_name(status & 0xff));
+                }
+                // Some versions of macOS also tell of a stop.
+                Ok(_) => thread::sleep(ASK_AGAIN),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                // On macOS a debugger takes the child from us, and gives it back when it detaches or has seen it end.
+                Err(_) if as_on_macos() && exists(self.0.0) => thread::sleep(ASK_AGAIN),
                 // With SIGCHLD ignored the system discards the status, and no exit code may be made up.
                 Err(_) => return Status::Signal("unknown".to_owned()),
             }
@@ -92,14 +104,17 @@ fn start_piped(mut builder: process::Command, command: &Command) -> io::Result<C
     let pipe = || io::pipe().map(|(reader, writer)| (OwnedFd::from(reader), OwnedFd::from(writer)));
     let (their_stdin, stdin) = pipe()?;
     // Some sandboxes have no terminals. A pipe only delays the output.
-    let (stdout, their_stdout) = if command.terminal_stdout { raw_terminal().or_else(|_| pipe())? } else { pipe()? };
+    let (stdout, their_stdout) = match command.terminal_stdout.then(Terminal::open) {
+        Some(Ok(terminal)) => (terminal.ours, terminal.theirs),
+        _ => pipe()?,
+    };
     let (stderr, their_stderr) = pipe()?;
     builder.stdin(Stdio::from(their_stdin)).stdout(Stdio::from(their_stdout)).stderr(Stdio::from(their_stderr));
     let spawn_gate =
         command.holds_children.then(|| SpawnGate::prepare(&mut builder, command.holds_without_libc)).transpose()?;
     let pid = in_new_session(&mut builder).spawn()?.id();
     let exit = Exit(Arc::new(Unreaped(pid)));
-    let spawn_gate = spawn_gate.map(|receive| receive()).transpose().inspect_err(|_| exit.kill())?;
+    let spawn_gate = spawn_gate.map(|receive| receive(pid)).transpose().inspect_err(|_| exit.kill())?;
     Ok(Child { pid, stdin: stdin.into(), stdout, stderr, exit, spawn_gate })
 }
 
@@ -107,19 +122,6 @@ fn start_piped(mut builder: process::Command, command: &Command) -> io::Result<C
 pub(super) fn in_new_session(builder: &mut process::Command) -> &mut process::Command {
     // SAFETY: `setsid` is async-signal-safe.
     unsafe { builder.pre_exec(|| check(libc::setsid()).map(drop)) }
-}
-
-/// Our end and the program's end of a terminal that passes bytes through unchanged.
-fn raw_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
-    let (ours, theirs) = system::open_terminal()?;
-    // SAFETY: the descriptor is open, and all zeroes is a valid `termios`.
-    unsafe {
-        let mut settings: libc::termios = mem::zeroed();
-        check(libc::tcgetattr(theirs.as_raw_fd(), &mut settings))?;
-        libc::cfmakeraw(&mut settings);
-        check(libc::tcsetattr(theirs.as_raw_fd(), libc::TCSANOW, &settings))?;
-    }
-    Ok((ours, theirs))
 }
 
 /// Collects a child if it has ended.
@@ -152,10 +154,14 @@ pub fn uid() -> u32 {
     unsafe { libc::geteuid() }
 }
 
+/// Whether a process, of any user, has this id. It may have ended, and wait to be collected.
+pub(super) fn exists(pid: u32) -> bool {
+    send(pid, 0).map_or_else(|error| error.raw_os_error() == Some(libc::EPERM), |()| true)
+}
+
 /// Whether a process, of any user, has this id and has not ended.
 pub fn is_alive(pid: u32) -> bool {
-    let exists = send(pid, 0).map_or_else(|error| error.raw_os_error() == Some(libc::EPERM), |()| true);
-    exists && system::process(pid).is_none_or(|entry| entry.live)
+    exists(pid) && system::process(pid).is_none_or(|entry| entry.live)
 }
 
 pub fn parent_of(pid: u32) -> Option<u32> {

@@ -41,10 +41,9 @@ impl LocalHttp {
     }
 }
 
-/// Whether a TCP connection comes from another user. Only Linux can tell whose a socket is. There, an owner that
-/// cannot be found counts as another user.
+/// Whether a TCP connection comes from another user. An owner that cannot be found counts as one.
 pub fn is_from_another_user(local: SocketAddr, peer: SocketAddr) -> bool {
-    cfg!(target_os = "linux") && super::peer_uid(local, peer) != Some(super::uid())
+    super::peer_uid(local, peer) != Some(super::uid())
 }
 
 /// From now on SIGINT, SIGTERM and SIGHUP call `handler` with their number, on another thread.

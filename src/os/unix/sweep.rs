@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{process, system};
+use super::{as_on_macos, process, system};
 
 /// How long processes get to act on SIGTERM.
 const TERM_TIMEOUT: Duration = Duration::from_millis(200);
@@ -27,7 +27,6 @@ pub struct Entry {
     pub parent: u32,
     pub session: u32,
     pub name: String,
-    pub state: char,
     pub live: bool,
     pub cpu_ticks: u64,
 }
@@ -59,7 +58,8 @@ impl Family {
                     || known.contains(&entry.id)
                     || system::has_variable(entry.id.pid, &self.marker)
             });
-        let follow_parents = !(self.attached && system::ATTACHING_REPARENTS);
+        // On macOS a debugger that attaches to a program becomes its parent.
+        let follow_parents = !(self.attached && as_on_macos());
         let mut next = 0;
         while follow_parents && let Some(parent) = members.get(next).map(|entry| entry.id.pid) {
             members.extend(others.extract_if(.., |entry| entry.parent == parent));
@@ -122,14 +122,15 @@ pub fn is_live(id: Identity) -> bool {
     system::process(id.pid).is_some_and(|entry| entry.id == id && entry.live)
 }
 
-/// As process 1 we inherit every orphan and must collect it. Whatever another part of the server may be waiting for
-/// is left alone: it is in our own session, or leads one.
+/// As process 1, or under Yama, we inherit orphans and must collect them. Whatever another part of the server may be
+/// waiting for is left alone: it is in our own session, or leads one.
 pub fn reap_orphans(swept: &HashSet<Identity>, leaders: &[Identity]) {
-    if std::process::id() != 1 {
+    let us = std::process::id();
+    if us != 1 && !system::has_adopted_orphans() {
         return;
     }
-    let our_session = system::process(1).map(|us| us.session);
-    for entry in system::processes().iter().filter(|entry| !entry.live && entry.parent == 1) {
+    let our_session = system::process(us).map(|us| us.session);
+    for entry in system::processes().iter().filter(|entry| !entry.live && entry.parent == us) {
         let orphan = swept.contains(&entry.id) || (Some(entry.session) != our_session && entry.session != entry.id.pid);
         if orphan && !leaders.contains(&entry.id) {
             process::reap(entry.id.pid);

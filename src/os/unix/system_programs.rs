@@ -1,11 +1,12 @@
-//! What tells the system's programs from the user's, and starting a program so that it waits for a debugger.
+//! What tells the system's programs from the user's.
 
 use std::env::consts;
-use std::fs;
+use std::ffi::CStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, mem};
 
-use super::{Command, uid};
+use super::uid;
 
 const PROGRAM_FOLDERS: [&str; 9] =
     ["/bin", "/sbin", "/lib", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/nix/store", "/snap"];
@@ -27,25 +28,32 @@ pub fn standard_shell() -> PathBuf {
     "/bin/sh".into()
 }
 
-/// Whether the program would run with more rights than this server has.
+/// Whether the program would run with more rights than this server has. A snap needs them to start.
 pub fn gains_privileges(program: &Path) -> bool {
-    uid() != 0 && program.metadata().is_ok_and(|meta| meta.mode() & SET_USER_ID != 0 && meta.uid() != uid())
+    let is_set_user_id = program.metadata().is_ok_and(|meta| meta.mode() & SET_USER_ID != 0 && meta.uid() != uid());
+    (uid() != 0 && is_set_user_id) || is_privileged_snap(program)
 }
 
-/// A process that makes the FIFO `gate`, writes its own id to `gate.pid`, waits for a line on the FIFO, and then becomes
-/// `program`. Arguments that are added to the command are the program's.
-pub fn behind_gate(gate: &Path, program: &Path) -> Command {
-    let script = r#"command -p mkfifo "$0" && echo $$ >"$0.pid" && read -r _ <"$0" && exec "$@""#;
-    Command::new(standard_shell()).args(["-c", script]).arg(gate).arg(program)
+/// Whether the program is a snap's command, and starts through a helper with more rights than this server has.
+pub fn is_privileged_snap(program: &Path) -> bool {
+    uid() != 0 && program.canonicalize().is_ok_and(|real| real.ends_with("snap"))
+}
+
+fn kernel_release() -> Option<String> {
+    // SAFETY: all zeroes is a valid `utsname`, and `uname` ends each of its texts with a zero.
+    unsafe {
+        let mut names: libc::utsname = mem::zeroed();
+        (libc::uname(&mut names) == 0).then(|| CStr::from_ptr(names.release.as_ptr()).to_string_lossy().into_owned())
+    }
 }
 
 /// For a bug report: the system, its kernel, and what it allows a debugger.
 pub fn describe_system() -> String {
-    let setting = |name: &str| Some(fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().to_owned());
+    let scope = fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope");
     let facts = [
         Some(format!("{} {}", consts::OS, consts::ARCH)),
-        setting("osrelease").map(|release| format!("kernel {release}")),
-        setting("yama/ptrace_scope").map(|scope| format!("ptrace_scope {scope}")),
+        kernel_release().map(|release| format!("kernel {release}")),
+        scope.ok().map(|scope| format!("ptrace_scope {}", scope.trim())),
         Some(if uid() == 0 { "as root" } else { "not as root" }.to_owned()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(", ")

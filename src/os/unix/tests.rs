@@ -54,7 +54,6 @@ fn ids_that_mean_groups_are_not_processes() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn only_a_reader_of_the_given_pipe_counts_as_waiting_for_stdin() {
     let tree = tree();
     let inode = |child: &Child| Some(child.stdin.metadata().unwrap().ino());
@@ -105,7 +104,7 @@ fn an_acceptor_serves_until_it_is_dropped() {
         let mut client = address.connect(DEADLINE).unwrap();
         client.write_all(b"hello").unwrap();
         let mut stream = streams.recv_timeout(DEADLINE).unwrap();
-        assert_eq!(tree().admits(&stream), cfg!(not(target_os = "linux")));
+        assert!(!tree().admits(&stream));
         client.shutdown();
         let mut text = String::new();
         stream.read_to_string(&mut text).unwrap();
@@ -116,7 +115,6 @@ fn an_acceptor_serves_until_it_is_dropped() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_socket_is_traced_to_its_user_and_process() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let local = listener.local_addr().unwrap();

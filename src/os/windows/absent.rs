@@ -1,14 +1,16 @@
 //! What Windows lacks: signals, `exec`, and a way to hold a new process. The plans that need these are refused, or not
-//! chosen, by [`CAN_HOLD`] and [`SpawnGate::is_possible`].
+//! chosen, by [`can_hold`] and [`SpawnGate::is_possible`].
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::error::{Result, bail};
-use crate::os::{Addition, Command, HeldProcess, Stream};
+use crate::os::{Addition, Command, HeldProcess, Pipe, Status, Stream};
 
-pub const CAN_HOLD: bool = false;
+pub fn can_hold() -> bool {
+    false
+}
 
 pub enum SpawnGate {}
 
@@ -88,8 +90,41 @@ pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
     fs::write(path, text)
 }
 
-pub fn behind_gate(_gate: &Path, program: &Path) -> Command {
-    Command::new(program)
+pub struct NamedStreams {
+    pub paths: [PathBuf; 3],
+    pub outputs: Vec<Pipe>,
+    stdin: fs::File,
+}
+
+impl NamedStreams {
+    pub fn new(_folder: &Path, _terminal_stdout: bool) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn into_stdin(self) -> fs::File {
+        self.stdin
+    }
+}
+
+/// Without signals, a debugger's exit code needs no correction.
+pub enum ExitWatch {}
+
+impl ExitWatch {
+    pub fn new(_pid: u32) -> Option<Self> {
+        None
+    }
+
+    pub fn status(&self) -> Option<Status> {
+        match *self {}
+    }
+}
+
+pub fn sees_stdin_waits() -> bool {
+    false
+}
+
+pub fn is_privileged_snap(_program: &Path) -> bool {
+    false
 }
 
 pub fn hold_peer(_: Stream) -> Option<u32> {

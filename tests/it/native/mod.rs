@@ -31,6 +31,7 @@ mod methods;
 mod traces;
 mod truth;
 mod values;
+mod variables;
 mod wrappers;
 
 use std::collections::BTreeSet;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::cell::Cell;
 use super::stage::{Stage, names};
-use crate::support::{assert_contains, assert_gone, assert_has, descendants, eventually};
+use crate::support::{as_on_macos, assert_contains, assert_gone, assert_has, descendants, eventually};
 
 pub fn stop_on_entry(stage: &Stage) -> Cell {
     let arguments = stage.launch_arguments("squares 3", json!({"stopOnEntry": true}));
@@ -77,7 +77,8 @@ pub fn stdin(stage: &Stage) -> Cell {
     eventually("the program to wait for stdin", || {
         let report = client.call("wait_for_stop", json!({}));
         assert!(report["state"] == "running" || report["state"] == "initializing", "{report}");
-        (report["waitingFor"] == "stdin").then_some(())
+        let says_it_cannot_tell = report["hint"].as_str().is_some_and(|hint| hint.contains("stdin can go unnoticed"));
+        (report["waitingFor"] == "stdin" || (as_on_macos() && says_it_cannot_tell)).then_some(())
     });
     stage.assert_ended(&client.until_stop("write_stdin", json!({"text": "Grace\n"})), "hello Grace\n");
     Cell::Yes

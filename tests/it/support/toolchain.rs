@@ -21,6 +21,14 @@ fn other_python() -> Option<String> {
     env::var("TESTS_PYTHON").ok()
 }
 
+/// Makes the server give up what macOS lacks.
+pub const AS_MACOS: &str = "DEBUG_MCP_AS_MACOS";
+
+/// Whether every server gets [`AS_MACOS`].
+pub fn as_on_macos() -> bool {
+    env::var_os("TESTS_AS_MACOS").is_some()
+}
+
 /// `PATH` with these folders of the toolchains first, then the usual ones.
 pub(super) fn path_with(first: &[&str]) -> OsString {
     let venv = format!("{}/bin", other_python().unwrap_or("venv".to_owned()));
@@ -37,6 +45,9 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         if ["DEBUG_MCP_", "MCP_", "DAP_TRACE", "VIRTUAL_ENV"].iter().any(|prefix| name.starts_with(prefix)) {
             command.env_remove(name);
         }
+    }
+    if as_on_macos() {
+        command.env(AS_MACOS, "1");
     }
     command
         // A report without its locals would fail a test on a slow machine.

@@ -21,7 +21,7 @@ from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
 from .places import is_library
 from .requests import Requests
-from .settings import CRASHES, SETTINGS, Json, gated_pid, open_gate
+from .settings import CRASHES, SETTINGS, Json
 
 # gdb's printers for C++ give their children one after another, and no count.
 MOST_COUNTED = 200_000
@@ -473,16 +473,15 @@ class Program(model.Program):
 class GdbRequests(Requests):
     """gdb's own `launch` would take the program's stdin and garble its output, so the start is made here."""
 
-    def on_start(self, _: Json) -> Json:
+    def on_start(self, arguments: Json) -> Json:
+        held_pid = arguments["processId"]
         try:
             if "core" in SETTINGS:
                 run("core-file " + re.sub(r"""([\s\\'"])""", r"\\\1", SETTINGS["core"]))
             else:
-                run(f"attach {SETTINGS.get('pid') or gated_pid()}")
-            if "core" not in SETTINGS and "pid" not in SETTINGS:
-                run("tcatch exec")
-                open_gate()
-                run("continue")
+                run(f"attach {held_pid or SETTINGS['pid']}")
+            if held_pid:
+                os.kill(held_pid, signal.SIGCONT)
             if SETTINGS["follows"]:
                 run("catch exec")
         except gdb.error as error:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import time
 from typing import Any
 
@@ -13,7 +15,7 @@ from .lldb_program import PROGRAM, checked
 from .model import Failure
 from .observer import Observer
 from .requests import Requests
-from .settings import SETTINGS, Json, gated_pid, open_gate
+from .settings import SETTINGS, Json
 
 RESUME_SECONDS = 2
 
@@ -89,17 +91,39 @@ def install(debugger: Any) -> None:
     interpreter.HandleCommand("plugin disable instrumentation-runtime", lldb.SBCommandReturnObject())
 
 
-def on_start(debugger: Any, _command: str, _context: Any, result: Any, _session: object) -> None:
-    """Attaches. A shell at the gate is let run until it has become the program."""
-    was_async = debugger.GetAsync()
+def attach(target: Any, pid: int) -> Any:
+    error = lldb.SBError()
+    process = target.Attach(lldb.SBAttachInfo(pid), error)
+    checked(error)
+    return process
+
+
+def launch(target: Any, hosted: Json) -> Any:
+    # The server knows a run's processes by this variable.
+    marker = {name: value for name, value in os.environ.items() if name.startswith("MCP_DEBUGGER_RUN_")}
+    variables = {**dict(hosted["env"]), **marker}
+    info, error = lldb.SBLaunchInfo(hosted["args"]), lldb.SBError()
+    info.SetEnvironmentEntries([f"{name}={value}" for name, value in variables.items()], False)
+    info.SetWorkingDirectory(hosted["cwd"])
+    # These replace the default, which turns off the randomising of addresses.
+    info.SetLaunchFlags(lldb.eLaunchFlagDebug | lldb.eLaunchFlagStopAtEntry)
+    for descriptor, path in enumerate(hosted["streams"]):
+        info.AddOpenFileAction(descriptor, path, descriptor == 0, descriptor != 0)
+    process = target.Launch(info, error)
+    checked(error)
+    return process
+
+
+def on_start(debugger: Any, held_pid: str, _context: Any, result: Any, _session: object) -> None:
+    was_async, target = debugger.GetAsync(), debugger.GetSelectedTarget()
     debugger.SetAsync(False)
     try:
-        error = lldb.SBError()
-        process = debugger.GetSelectedTarget().Attach(lldb.SBAttachInfo(SETTINGS.get("pid") or gated_pid()), error)
-        checked(error)
-        if "pid" not in SETTINGS:
-            open_gate()
-            checked(process.Continue())
+        if "hosted" in SETTINGS:
+            process = launch(target, SETTINGS["hosted"])
+        else:
+            process = attach(target, SETTINGS.get("pid") or int(held_pid))
+        if held_pid:
+            os.kill(int(held_pid), signal.SIGCONT)
         if process.GetState() != lldb.eStateStopped:
             raise Failure("The program could not be started")
     except Failure as failure:

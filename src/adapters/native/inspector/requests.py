@@ -246,7 +246,7 @@ class Requests:
             self.is_armed = True
             arm(self.failures, self.throws)
         traps = self.breakpoints.set_traps(arguments["filters"], arguments["caught"])
-        return {"traps": traps, "failureIds": self.program.trap_numbers()}
+        return {"traps": traps, "failureIds": self.program.trap_numbers(), "processId": self.program.pid()}
 
     def on_dataBreakpointInfo(self, arguments: Json) -> Json:
         frame, expression = self.frame(arguments), arguments["name"]

@@ -42,38 +42,65 @@ else
     call (void) PyGILState_Release($state)
 end
 """
+# The same for LLDB. Each function is cast, since the process may have no debug information.
+EXPRESSION = """
+char *code = ((char *(*)(const char *)) strdup)("{code}");
+if (((int (*)()) PyGILState_Check)()) {{
+    ((int (*)(void *, char *)) Py_AddPendingCall)((void *) PyRun_SimpleString, code);
+}} else {{
+    int state = ((int (*)()) PyGILState_Ensure)();
+    ((int (*)(char *)) PyRun_SimpleString)(code);
+    ((void (*)(int)) PyGILState_Release)(state);
+}}
+0
+"""
+ON_MACOS = sys.platform == "darwin"
+LEAVE_TO_TRACE = (
+    "it must not have the hardened runtime, and debugging must be allowed (`sudo DevToolsSecurity -enable`)"
+    if ON_MACOS
+    else "ptrace must be allowed (`sudo sysctl kernel.yama.ptrace_scope=0`)"
+)
 # How long the process gets to run the script, once it has been asked to.
 JOIN_SECONDS = 20
-# How long Python 3.14 gets before gdb wakes it.
+# How long Python 3.14 gets before a debugger wakes it.
 WAKE_SECONDS = 1
 BY_PORT = "start it with `python -m debugpy --listen 127.0.0.1:5678` and attach by port."
 
 
-def ask_python(pid: int) -> bool:
+def ask_python(pid: int, executable: str) -> bool:
     """From 3.14 on, a Python of the same version can ask the process, which obeys when its main thread next runs."""
-    command = [f"/proc/{pid}/exe", "-IS", "-c", "import sys; sys.remote_exec(int(sys.argv[1]), sys.argv[2])"]
+    # A program that embeds Python must not be started again.
+    if not os.path.basename(os.path.realpath(executable)).lower().startswith("python"):
+        return False
+    code = "import sys; sys.remote_exec(int(sys.argv[1]), sys.argv[2])"
     try:
-        # A program that embeds Python must not be started again.
-        if not os.path.basename(os.readlink(command[0])).startswith("python"):
-            return False
-        return finish([*command, str(pid), SCRIPT]).returncode == 0
+        return finish([executable, "-IS", "-c", code, str(pid), SCRIPT]).returncode == 0
     except OSError:
         return False
 
 
-def run_through_gdb(pid: int, code: str) -> None:
-    calls = os.path.join(HERE, "calls.gdb")
-    with open(calls, "w", encoding="ascii") as file:
-        file.write(CALLS.format(code=code))
-    options = ["-nx", "-batch", "-readnever", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
-    done = finish(["gdb", *options, "-p", str(pid), "-ex", "set language c", "-x", calls])
+def find_debugger() -> str | None:
+    return next(filter(shutil.which, ["lldb"] if ON_MACOS else ["gdb", "lldb"]), None)
+
+
+def run_through(debugger: str, pid: int, code: str) -> None:
+    if debugger == "gdb":
+        calls = os.path.join(HERE, "calls.gdb")
+        with open(calls, "w", encoding="ascii") as file:
+            file.write(CALLS.format(code=code))
+        options = ["-nx", "-batch", "-readnever", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
+        commands = ["-ex", "set language c", "-x", calls]
+    else:
+        options = ["--no-lldbinit", "--batch", "-O", "settings set symbols.enable-external-lookup false"]
+        expression = " ".join(EXPRESSION.format(code=code).split())
+        commands = ["-o", f"expression --language c++ -- {expression}", "-o", "detach"]
+    done = finish([debugger, *options, "-p", str(pid), *commands])
     if done.returncode != 0:
         said = done.stderr.decode(errors="replace")
         denied = [line for line in said.splitlines() if "ptrace" in line]
         sys.exit(
-            f"gdb could not load the debugger into process {pid}: {' '.join(denied) or said[-400:].strip()}\n"
-            "It must be a Python process of the same user, and ptrace must be allowed (kernel.yama.ptrace_scope=0). "
-            f"Otherwise {BY_PORT}"
+            f"{debugger} could not load the debugger into process {pid}: {' '.join(denied) or said[-400:].strip()}\n"
+            f"It must be a Python process of the same user, and {LEAVE_TO_TRACE}. Otherwise {BY_PORT}"
         )
 
 
@@ -91,21 +118,23 @@ def has_joined(listener: socket.socket, pid: int, seconds: float) -> bool:
     return False
 
 
-def inject(pid: int, listener: socket.socket) -> None:
+def inject(pid: int, executable: str, listener: socket.socket) -> None:
     with open(SCRIPT, "w", encoding="utf-8") as file:
         file.write(JOIN.format(boot=os.path.join(HERE, "_mcp_debugger_boot.py"), failure=FAILURE))
-    if ask_python(pid):
-        if not has_joined(listener, pid, WAKE_SECONDS) and shutil.which("gdb"):
-            run_through_gdb(pid, "pass")
-    elif shutil.which("gdb"):
+    debugger = find_debugger()
+    if ask_python(pid, executable):
+        if not has_joined(listener, pid, WAKE_SECONDS) and debugger:
+            run_through(debugger, pid, "pass")
+    elif debugger:
         # The code goes as numbers, which need no quoting.
-        run_through_gdb(pid, f"exec(bytes({list(RUN_SCRIPT.encode())}), dict())")
+        run_through(debugger, pid, f"exec(bytes({list(RUN_SCRIPT.encode())}), dict())")
     else:
-        sys.exit(f"Before Python 3.14, attaching by process id needs gdb on PATH. Install it, or {BY_PORT}")
+        needed = "lldb" if ON_MACOS else "gdb or lldb"
+        sys.exit(f"Before Python 3.14, attaching by process id needs {needed} on PATH. Install it, or {BY_PORT}")
     if not has_joined(listener, pid, JOIN_SECONDS):
         sys.exit(
             f"The main thread of process {pid} ran no Python for {JOIN_SECONDS} s, so it has not loaded the debugger. "
-            "If it is waiting, install gdb or give it some work, and attach again."
+            "If it is waiting, install gdb or lldb, or give it some work, and attach again."
         )
 
 
@@ -132,7 +161,7 @@ def relay(channel: socket.socket) -> None:
                 channel.sendall(data)
 
 
-def main(pid: int) -> None:
+def main(pid: int, executable: str) -> None:
     if not may_be_python(pid):
         sys.exit(f"Process {pid} is not running Python. Check the id, or attach with a session of its own language.")
     with open(os.path.join(HERE, "settings.json"), encoding="utf-8") as file:
@@ -140,9 +169,9 @@ def main(pid: int) -> None:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(settings["socket"])
     listener.listen(1)
-    inject(pid, listener)
+    inject(pid, executable, listener)
     relay(listener.accept()[0])
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), "".join(sys.argv[2:]))

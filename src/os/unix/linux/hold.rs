@@ -15,14 +15,16 @@ use std::time::Duration;
 use std::{fs, io, mem};
 
 use super::sockets::peer_pid;
-use crate::os::poll::check;
+use crate::os::unix::poll::check;
 use crate::os::unix::process::{reap, send};
 use crate::os::{Stream, uid};
 
-pub const CAN_HOLD: bool = true;
-
 /// After this, a process that asked to be held runs on unheld.
 const HOLD_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn can_hold() -> bool {
+    !super::as_on_macos()
+}
 
 fn ptrace(request: libc::c_int, pid: u32, data: libc::c_int) -> io::Result<()> {
     let [request, pid, address, data]: [libc::c_long; 4] = [request.into(), pid as _, 0, data.into()];

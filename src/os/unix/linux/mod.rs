@@ -1,32 +1,32 @@
-//! What Linux can tell and do beyond POSIX. `portable.rs` has the same items for other systems.
+//! What Linux can tell and do beyond POSIX. `macos/` has the same items.
 
 mod arguments;
 mod hold;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod injection;
 mod sockets;
 mod spawn_gate;
 mod table;
 mod threads;
 mod yama;
 
-use std::fs::OpenOptions;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
-use std::{io, ptr};
+use std::{mem, ptr};
 
 pub use arguments::HeldArguments;
-pub use hold::{CAN_HOLD, ask_to_be_held, hold, hold_peer, program_for, trace_to_exec};
-pub use sockets::{acknowledge_now, holds_end, holds_peer, listening_ports, peer_uid};
+pub use hold::{ask_to_be_held, can_hold, hold, hold_peer, program_for, trace_to_exec};
+pub use sockets::{acknowledge_now, holds_end, holds_peer, listening_ports, peer_uid, tcp_sockets};
 pub use spawn_gate::SpawnGate;
-pub use table::{command_line, environment_holds, executable_of, has_variable, invocation_of, process, processes};
+pub use table::{
+    command_line, environment_holds, executable_of, has_variable, invocation_of, own_processes, process, processes,
+};
 pub use threads::{awaits_pipe, is_runnable};
-pub use yama::allow_tracing;
+pub use yama::{allow_tracing, has_adopted_orphans};
 
+use super::as_on_macos;
 use super::poll::{check, readable};
 use super::sweep::{Identity, is_live};
-
-/// Whether a debugger that attaches to a program becomes its parent.
-pub const ATTACHING_REPARENTS: bool = false;
 
 /// A pidfd. Unlike a process id, it never comes to mean another process.
 pub struct Handle(OwnedFd);
@@ -42,6 +42,9 @@ impl Handle {
     }
 
     pub fn send(&self, signal: libc::c_int) -> bool {
+        if as_on_macos() {
+            return false;
+        }
         let no_details = ptr::null::<libc::siginfo_t>();
         // SAFETY: the descriptor is open, and the pointer may be null.
         unsafe { libc::syscall(libc::SYS_pidfd_send_signal, self.0.as_raw_fd(), signal, no_details, 0) == 0 }
@@ -50,6 +53,18 @@ impl Handle {
     pub fn await_end(&self, timeout: Duration) {
         // The caller reads the process table again afterwards, so a failure here costs nothing.
         let _ = readable(&[self.0.as_fd()], Some(timeout));
+    }
+
+    /// As `waitpid` gives it, once the process has been collected. It needs Linux 6.15.
+    pub fn wait_status(&self) -> Option<libc::c_int> {
+        let wanted = u64::from(libc::PIDFD_INFO_EXIT);
+        // SAFETY: all zeroes is a valid `pidfd_info`, and the pointer is to one.
+        unsafe {
+            let mut info: libc::pidfd_info = mem::zeroed();
+            info.mask = wanted;
+            check(libc::ioctl(self.0.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info)).ok()?;
+            (info.mask & wanted != 0).then_some(info.exit_code)
+        }
     }
 }
 
@@ -61,17 +76,4 @@ pub fn share_heap() {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
-}
-
-/// Both ends of a new terminal. Unlike those of `openpty`, they cannot leak into a process that another thread starts.
-pub fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
-    let open = |path: &str| OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path);
-    let ours = open("/dev/ptmx")?;
-    let mut number: libc::c_uint = 0;
-    // SAFETY: the descriptor is open, and TIOCGPTN writes one unsigned int.
-    unsafe {
-        check(libc::unlockpt(ours.as_raw_fd()))?;
-        check(libc::ioctl(ours.as_raw_fd(), libc::TIOCGPTN, &mut number))?;
-    }
-    Ok((ours.into(), open(&format!("/dev/pts/{number}"))?.into()))
 }

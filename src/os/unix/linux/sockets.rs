@@ -8,7 +8,9 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::net::UnixStream;
 
 use super::table::{ids_are_ours, inode, numbers_in};
-use crate::os::poll::check;
+use crate::os::unix::as_on_macos;
+use crate::os::unix::poll::check;
+use crate::os::unix::socket_search::{self, TcpSocket};
 use crate::os::{Stream, uid};
 
 const LISTEN: u8 = 10;
@@ -33,6 +35,9 @@ pub fn acknowledge_now(stream: &TcpStream) {
 
 /// The user at the other end of our connection from `local` to `peer`, if that end is on this machine.
 pub fn peer_uid(local: SocketAddr, peer: SocketAddr) -> Option<u32> {
+    if as_on_macos() {
+        return socket_search::peer_uid(local, peer);
+    }
     Some(other_end(local, peer).ok()??.uid)
 }
 
@@ -49,6 +54,9 @@ pub fn holds_peer(pids: &[u32], stream: &Stream) -> Option<bool> {
 /// [`holds_peer`] for any process's connection from `local` to `peer`.
 pub fn holds_end(pids: &[u32], local: SocketAddr, peer: SocketAddr) -> Option<bool> {
     ids_are_ours().then_some(())?;
+    if as_on_macos() {
+        return socket_search::holds_end(pids, local, peer);
+    }
     let Some(socket) = other_end(local, peer).ok()? else { return Some(false) };
     // A program with file capabilities hides its descriptors even from its own user.
     let hidden = |pid: &u32| {
@@ -58,6 +66,9 @@ pub fn holds_end(pids: &[u32], local: SocketAddr, peer: SocketAddr) -> Option<bo
 }
 
 pub fn listening_ports(pids: &[u32]) -> Vec<u16> {
+    if as_on_macos() {
+        return socket_search::listening_ports(pids);
+    }
     let held = socket_inodes(pids);
     if held.is_empty() {
         return vec![];
@@ -66,6 +77,16 @@ pub fn listening_ports(pids: &[u32]) -> Vec<u16> {
     let sockets = quick().map(|both| both.into_iter().flatten().collect()).or_else(|_| read_tables());
     let ours = sockets.into_iter().flatten().filter(|socket| socket.state == LISTEN && held.contains(&socket.inode));
     ours.map(|socket| socket.local.port()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// For [`socket_search`], which only tests use here.
+pub fn tcp_sockets(pid: u32) -> Vec<TcpSocket> {
+    let held = socket_inodes(&[pid]);
+    if held.is_empty() {
+        return vec![];
+    }
+    let ours = read_tables().into_iter().flatten().filter(|socket| held.contains(&socket.inode));
+    ours.map(|Socket { local, remote, state, .. }| TcpSocket { local, remote, listens: state == LISTEN }).collect()
 }
 
 fn socket_inodes(pids: &[u32]) -> HashSet<u64> {

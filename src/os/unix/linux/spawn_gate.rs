@@ -9,19 +9,29 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::{fs, io, mem, thread};
 
-use libc::{c_long, c_ulong};
+use libc::{c_int, c_long, c_ulong};
 
+use super::yama::Adoption;
 use crate::os::HeldProcess;
-use crate::os::poll::check;
+use crate::os::unix::poll::check;
+use crate::sync::lock;
 
 /// glibc makes the first after a fork, and both after an exec. musl makes the second, and Go the third.
 pub(super) const HELD_CALLS: [c_long; 3] =
     [libc::SYS_set_robust_list, libc::SYS_set_tid_address, libc::SYS_sched_getaffinity];
 
-pub struct SpawnGate(OwnedFd);
+/// How often adopted orphans are collected.
+const COLLECT_MILLISECONDS: c_int = 100;
+
+pub struct SpawnGate {
+    listener: OwnedFd,
+    program: u32,
+    /// Only the thread that calls [`Self::next`] collects, since it also traces processes and must get their stops.
+    adoption: Option<Mutex<Adoption>>,
+}
 
 impl SpawnGate {
     /// It needs Linux 5.7, and that the server has not inherited such a filter. A filter belongs to one thread, so
@@ -29,11 +39,14 @@ impl SpawnGate {
     pub fn is_possible() -> bool {
         static POSSIBLE: OnceLock<bool> = OnceLock::new();
         let try_on_new_thread = || thread::Builder::new().spawn(|| install_filter(false).is_ok()).ok()?.join().ok();
-        *POSSIBLE.get_or_init(|| try_on_new_thread() == Some(true))
+        *POSSIBLE.get_or_init(|| !super::as_on_macos() && try_on_new_thread() == Some(true))
     }
 
-    /// Makes `builder` install the filter. Once it has been spawned, call the result to get the gate.
-    pub fn prepare(builder: &mut Command, without_libc: bool) -> io::Result<impl FnOnce() -> io::Result<Self> + use<>> {
+    /// Makes `builder` install the filter. Once it has been spawned, call the result with its id to get the gate.
+    pub fn prepare(
+        builder: &mut Command,
+        without_libc: bool,
+    ) -> io::Result<impl FnOnce(u32) -> io::Result<Self> + use<>> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         // SAFETY: it makes system calls only, and allocates nothing.
@@ -42,18 +55,26 @@ impl SpawnGate {
                 transfer_descriptor(&theirs, Some(install_filter(without_libc)?.as_raw_fd())).map(drop)
             })
         };
-        // SAFETY: the descriptor has just been received, so nothing else owns it.
-        Ok(move || transfer_descriptor(&ours, None).map(|fd| Self(unsafe { OwnedFd::from_raw_fd(fd) })))
+        let adoption = Adoption::begin().map(Mutex::new);
+        Ok(move |program| {
+            // SAFETY: the descriptor has just been received, so nothing else owns it.
+            let listener = unsafe { OwnedFd::from_raw_fd(transfer_descriptor(&ours, None)?) };
+            Ok(Self { listener, program, adoption })
+        })
     }
 
     /// Blocks until a process waits. `None` once the program and all its descendants have gone.
     pub fn next(&self) -> Option<HeldProcess> {
+        let timeout = if self.adoption.is_some() { COLLECT_MILLISECONDS } else { -1 };
         loop {
-            let mut entry = libc::pollfd { fd: self.0.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+            if let Some(adoption) = &self.adoption {
+                lock(adoption).collect();
+            }
+            let mut entry = libc::pollfd { fd: self.listener.as_raw_fd(), events: libc::POLLIN, revents: 0 };
             // SAFETY: the pointers are to one `pollfd` and to one `seccomp_notif`, which must be all zeroes.
             let call = unsafe {
                 let mut call: libc::seccomp_notif = mem::zeroed();
-                if libc::poll(&mut entry, 1, -1) > 0 && entry.revents & libc::POLLIN == 0 {
+                if libc::poll(&mut entry, 1, timeout) > 0 && entry.revents & libc::POLLIN == 0 {
                     return None;
                 }
                 if entry.revents == 0 || libc::ioctl(entry.fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) != 0 {
@@ -66,6 +87,9 @@ impl SpawnGate {
             let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u32>().ok());
             // A new thread makes the same call, and is released at once.
             if super::table::ids_are_ours() && field("Tgid:") == Some(call.pid) {
+                if let Some(adoption) = self.adoption.as_ref().filter(|_| call.pid != self.program) {
+                    lock(adoption).note(call.pid);
+                }
                 return Some(HeldProcess { pid: call.pid, ticket: call.id, is_traced: field("TracerPid:") != Some(0) });
             }
             self.release(call.id);
@@ -77,7 +101,7 @@ impl SpawnGate {
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
         let mut answer = libc::seccomp_notif_resp { id: ticket, val: 0, error: 0, flags };
         // SAFETY: the pointer is to one `seccomp_notif_resp`.
-        while check(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer) })
+        while check(unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer) })
             .is_err_and(|error| error.kind() == io::ErrorKind::Interrupted)
         {}
     }

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::os::Command;
 use crate::os::unix::sweep::{Entry, Identity};
+use crate::os::{Command, uid};
 
 const LONGEST_COMMAND: u64 = 4096;
 
@@ -14,11 +14,21 @@ pub fn processes() -> Vec<Entry> {
     if !ids_are_ours() {
         return vec![];
     }
-    numbers_in("/proc").filter_map(|pid| stat(&format!("/proc/{pid}/stat"))).collect()
+    numbers_in("/proc").filter_map(entry).collect()
+}
+
+pub fn own_processes() -> Vec<u32> {
+    numbers_in("/proc")
+        .filter(|pid| fs::metadata(format!("/proc/{pid}")).is_ok_and(|meta| meta.uid() == uid()))
+        .collect()
 }
 
 pub fn process(pid: u32) -> Option<Entry> {
-    ids_are_ours().then(|| stat(&format!("/proc/{pid}/stat")))?
+    ids_are_ours().then(|| entry(pid))?
+}
+
+fn entry(pid: u32) -> Option<Entry> {
+    stat(&format!("/proc/{pid}/stat")).map(|(entry, _)| entry)
 }
 
 /// A /proc mounted for another PID namespace gives numbers that mean other processes in ours.
@@ -31,8 +41,8 @@ pub fn numbers_in(folder: &str) -> impl Iterator<Item = u32> + use<> {
     fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
-/// Reads the `stat` file of a process or thread; see proc_pid_stat(5).
-pub fn stat(path: &str) -> Option<Entry> {
+/// Reads the `stat` file of a process or thread, with the letter of its state; see proc_pid_stat(5).
+pub fn stat(path: &str) -> Option<(Entry, char)> {
     let mut buffer = [0; 1024];
     let length = File::open(path).ok()?.read(&mut buffer).ok()?;
     let text = String::from_utf8_lossy(&buffer[..length]);
@@ -42,16 +52,16 @@ pub fn stat(path: &str) -> Option<Entry> {
     let fields: Vec<&str> = rest.split(' ').take(20).collect();
     let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
     let state = rest.chars().next()?;
-    Some(Entry {
+    let entry = Entry {
         id: Identity { pid: pid.parse().ok()?, started: field(22)? },
         parent: field(4)?.try_into().ok()?,
         session: field(6)?.try_into().ok()?,
         name: name.to_owned(),
-        state,
         // A process whose first thread has ended shows as a zombie while the others run on.
         live: !matches!(state, 'Z' | 'X') || field(20)? > 1,
         cpu_ticks: field(14)? + field(15)?,
-    })
+    };
+    Some((entry, state))
 }
 
 /// Whether the process was started with this variable in its environment.

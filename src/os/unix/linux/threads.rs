@@ -11,7 +11,7 @@ const LARGEST_SET: u64 = 1024;
 fn threads(pid: u32) -> impl Iterator<Item = (String, char)> {
     numbers_in(&format!("/proc/{pid}/task")).filter_map(move |thread| {
         let folder = format!("/proc/{pid}/task/{thread}");
-        let state = stat(&format!("{folder}/stat"))?.state;
+        let (_, state) = stat(&format!("{folder}/stat"))?;
         Some((folder, state))
     })
 }
@@ -37,6 +37,7 @@ fn awaited(thread: &str) -> Option<Vec<u64>> {
     let (first, second) = (argument()?, argument()?);
     match number {
         libc::SYS_read | libc::SYS_readv | libc::SYS_splice => Some(vec![first]),
+        _ if super::as_on_macos() => None,
         libc::SYS_ppoll => poll_set(thread, first, second),
         libc::SYS_pselect6 => select_set(thread, second, first),
         libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => epoll_set(thread, first),

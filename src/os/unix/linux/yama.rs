@@ -1,10 +1,18 @@
 //! Letting our debuggers attach under Yama, where only an ancestor may trace a process unless the process names another
 //! with `prctl(PR_SET_PTRACER)`. The server is the program's ancestor; the debugger, its sibling, is not.
 
+use std::collections::HashSet;
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Mutex;
 
 use crate::os::HeldProcess;
+use crate::os::unix::process::{exists, reap};
+use crate::sync::lock;
+
+/// How many [`Adoption`]s there are. `None` if there has never been one.
+static ADOPTIONS: Mutex<Option<usize>> = Mutex::new(None);
 
 /// Lets the server's descendants attach to the new process.
 pub fn allow_tracing(builder: &mut Command) {
@@ -19,104 +27,57 @@ pub fn allow_tracing(builder: &mut Command) {
 }
 
 impl HeldProcess {
-    /// Lets the server's descendants attach to this process. It does nothing off x86-64.
+    /// Lets the server's descendants attach to this process. It does nothing off x86-64 and arm64.
     ///
-    /// Not for a child of the server itself: the thread that waits for its exit would receive the ptrace stops.
+    /// Not for a process that the server has started: the thread that waits for its exit would receive the ptrace stops.
     pub fn allow_tracing(&self) {
-        #[cfg(target_arch = "x86_64")]
-        injection::name_server_as_tracer(self.pid);
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        super::injection::name_server_as_tracer(self.pid);
     }
 }
 
-/// A fork does not inherit the permission, and the forked process runs none of our code. So the server traces it for a
-/// moment, turns the system call that it waits in into the `prctl`, and then has it repeat the original call.
-///
-/// This depends on the x86-64 registers for system calls, and on the kernel restarting an interrupted seccomp wait. If
-/// the process is found in any other state it is left as it was, and the debugger's attach fails.
-#[cfg(target_arch = "x86_64")]
-mod injection {
-    use std::{io, mem};
+/// While there is one, a process whose parent has ended becomes the server's child, and so stays its descendant.
+pub struct Adoption {
+    /// The processes that may come to be ours to collect.
+    descendants: HashSet<u32>,
+}
 
-    use libc::{c_int, c_long, user_regs_struct};
-
-    use super::super::spawn_gate::HELD_CALLS;
-    use crate::os::poll::check;
-
-    /// The stop at the entry or the exit of a system call, under `PTRACE_O_TRACESYSGOOD`.
-    const SYSCALL_STOP: c_int = libc::SIGTRAP | 0x80;
-    /// The stop that `PTRACE_INTERRUPT` causes.
-    const INTERRUPT_STOP: c_int = libc::PTRACE_EVENT_STOP << 8 | libc::SIGTRAP;
-    /// The kernel's `-ERESTARTSYS`: the call was interrupted and will be made again.
-    const WILL_RESTART: i64 = -512;
-    /// The length of the `syscall` instruction.
-    const SYSCALL_BYTES: u64 = 2;
-
-    pub fn name_server_as_tracer(pid: u32) {
-        let tracee = Tracee(pid as libc::pid_t);
-        if !tracee.request(libc::PTRACE_SEIZE as _, libc::PTRACE_O_TRACESYSGOOD as usize) {
-            return;
-        }
-        let mut stop = tracee.run(libc::PTRACE_INTERRUPT as _);
-        let original = tracee.registers();
-        let is_in_held_call =
-            HELD_CALLS.contains(&(original.orig_rax as c_long)) && original.rax as i64 == WILL_RESTART;
-        if is_in_held_call && stop == INTERRUPT_STOP {
-            stop = tracee.run(libc::PTRACE_SYSCALL as _);
-        }
-        if stop == SYSCALL_STOP {
-            tracee.set_registers(&user_regs_struct {
-                orig_rax: libc::SYS_prctl as u64,
-                rdi: libc::PR_SET_PTRACER as u64,
-                rsi: std::process::id().into(),
-                ..original
-            });
-            tracee.run(libc::PTRACE_SYSCALL as _);
-            tracee.set_registers(&user_regs_struct {
-                rax: original.orig_rax,
-                rip: original.rip - SYSCALL_BYTES,
-                ..original
-            });
-        }
-        // A smaller number is a signal that arrived meanwhile, which the process must still get.
-        let pending_signal = if stop < SYSCALL_STOP { stop as usize } else { 0 };
-        tracee.request(libc::PTRACE_DETACH as _, pending_signal);
+impl Adoption {
+    /// `None` unless Yama limits tracing to descendants.
+    pub fn begin() -> Option<Self> {
+        fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok().filter(|scope| scope.trim() == "1")?;
+        count_adoptions(1);
+        Some(Self { descendants: HashSet::new() })
     }
 
-    struct Tracee(libc::pid_t);
-
-    impl Tracee {
-        /// For a request whose `data` is a number.
-        fn request(&self, request: c_int, data: usize) -> bool {
-            // SAFETY: no pointer is passed.
-            unsafe { libc::ptrace(request as _, self.0, 0usize, data) == 0 }
-        }
-
-        /// Makes a request that leads to a stop, and gives the stop's signal and event, or 0 if there was none. The
-        /// process is at a system call that does not block, so the wait ends at once.
-        fn run(&self, request: c_int) -> c_int {
-            let mut status = 0;
-            if self.request(request, 0) {
-                // SAFETY: the pointer is to one int.
-                while check(unsafe { libc::waitpid(self.0, &mut status, libc::__WALL) })
-                    .is_err_and(|error| error.kind() == io::ErrorKind::Interrupted)
-                {}
-            }
-            status >> 8
-        }
-
-        /// All zeroes if the process has gone.
-        fn registers(&self) -> user_regs_struct {
-            // SAFETY: all zeroes is a valid set of registers, and the pointer is to one whole set.
-            unsafe {
-                let mut registers: user_regs_struct = mem::zeroed();
-                libc::ptrace(libc::PTRACE_GETREGS, self.0, 0usize, &raw mut registers);
-                registers
-            }
-        }
-
-        fn set_registers(&self, registers: &user_regs_struct) {
-            // SAFETY: the pointer is to one whole set of registers.
-            unsafe { libc::ptrace(libc::PTRACE_SETREGS, self.0, 0usize, &raw const *registers) };
-        }
+    pub fn note(&mut self, pid: u32) {
+        self.descendants.insert(pid);
     }
+
+    /// Collects the orphans that have ended, as process 1 would. Until then they look alive to the program.
+    pub fn collect(&mut self) {
+        self.descendants.retain(|pid| {
+            reap(*pid);
+            exists(*pid)
+        });
+    }
+}
+
+impl Drop for Adoption {
+    fn drop(&mut self) {
+        self.collect();
+        count_adoptions(-1);
+    }
+}
+
+fn count_adoptions(change: isize) {
+    let mut adoptions = lock(&ADOPTIONS);
+    let count = adoptions.unwrap_or(0).saturating_add_signed(change);
+    *adoptions = Some(count);
+    // SAFETY: `prctl` takes no pointers here.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, libc::c_ulong::from(count > 0), 0, 0, 0) };
+}
+
+pub fn has_adopted_orphans() -> bool {
+    lock(&ADOPTIONS).is_some()
 }
