@@ -72,6 +72,18 @@ fn a_script_keeps_the_flags_and_arguments_of_go_run() {
 }
 
 #[test]
+fn a_variable_with_an_odd_name_reaches_the_program() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project
+        .write("main.go", "package main\nimport \"os\"\nfunc main() { os.Stdout.WriteString(os.Getenv(\"a.b\")) }\n");
+    for line in ["go run main.go", "go run main.go | cat"] {
+        let end = client.until_stop("debug_command", json!({"command": line, "cwd": project.root(), "env": ["a.b=1"]}));
+        assert_has(&end, json!({"exitCode": 0, "output": "1"}));
+    }
+}
+
+#[test]
 fn a_go_that_is_named_by_its_path_gets_its_flags_from_the_environment() {
     let Some(client) = client() else { return };
     let go = format!("{}/bin/go", run(command("go").args(["env", "GOROOT"])).trim());

@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::symlink;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, go};
 use crate::support::{
-    Client, Project, Server, assert_contains, assert_has, command, eventually, program, require, signal, tool,
+    Client, Project, Server, assert_contains, assert_has, command, eventually, program, require, run, signal, tool,
 };
 
 /// A copy of service.py, in a folder of its own, that answers each line of its stdin.
@@ -137,6 +138,24 @@ fn by_process_id_without_preparation() {
     let target = json!({"processId": service.child.id(), "timeout": 100_000});
     let place = json!({"file": service.folder.path("service.py"), "line": at("service.py", "@handle")["line"]});
     service.survive(&client, [target.clone(), target], place);
+}
+
+/// The way on macOS.
+#[test]
+fn by_process_id_through_lldb() {
+    if !require("python") || !require("lldb") {
+        return;
+    }
+    let mut service = Service::start(|_, _| {});
+    let lldb = run(command("sh").args(["-c", "command -v lldb-22 || command -v lldb"]));
+    symlink(lldb.trim(), service.folder.path("lldb")).unwrap();
+    let python = run(command("python").args(["-c", "import sys; print(sys.executable)"]));
+    let client = Server::new().env("PATH", service.folder.root()).env("PYTHON_PATH", python.trim()).start();
+    let target = json!({"processId": service.child.id(), "timeout": 100_000});
+    let place = json!({"file": service.folder.path("service.py"), "line": at("service.py", "@handle")["line"]});
+    service.stop_in_a_request(&client, target, place);
+    client.call("detach_from_process", json!({}));
+    service.assert_runs_freely();
 }
 
 #[test]
