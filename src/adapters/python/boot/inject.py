@@ -45,11 +45,12 @@ end
 # The same for LLDB. Each function is cast, since the process may have no debug information.
 EXPRESSION = """
 char *code = ((char *(*)(const char *)) strdup)("{code}");
+int (*run)(char *) = (int (*)(char *)) PyRun_SimpleString;
 if (((int (*)()) PyGILState_Check)()) {{
-    ((int (*)(void *, char *)) Py_AddPendingCall)((void *) PyRun_SimpleString, code);
+    ((int (*)(void *, char *)) Py_AddPendingCall)((void *) run, code);
 }} else {{
     int state = ((int (*)()) PyGILState_Ensure)();
-    ((int (*)(char *)) PyRun_SimpleString)(code);
+    run(code);
     ((void (*)(int)) PyGILState_Release)(state);
 }}
 0
@@ -96,7 +97,8 @@ def run_through(debugger: str, pid: int, code: str) -> None:
         commands = ["-o", f"expression --language c++ -- {expression}", "-o", "detach"]
     done = finish([debugger, *options, "-p", str(pid), *commands])
     if done.returncode != 0:
-        said = done.stderr.decode(errors="replace")
+        # LLDB tells of some failures on its stdout.
+        said = (done.stderr.strip() or done.stdout).decode(errors="replace")
         denied = [line for line in said.splitlines() if "ptrace" in line]
         sys.exit(
             f"{debugger} could not load the debugger into process {pid}: {' '.join(denied) or said[-400:].strip()}\n"
