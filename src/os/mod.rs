@@ -20,7 +20,7 @@ use unix as platform;
 use windows as platform;
 
 pub use command::{CMD_OPTIONS, Command};
-pub use environment::{Addition, ROOM_BYTES, ROOM_VARIABLE, given_variable, variable, with_additions};
+pub use environment::{Addition, ROOM_VARIABLE, given_variable, variable, with_additions};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, make_folder, open_regular, read_text};
 pub use find::{cache_dir, data_dir, find_program, program_at, program_from_env, random_hex, search_path};
 pub use net::{Address, Listener, Stream};
