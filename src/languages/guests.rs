@@ -83,7 +83,7 @@ pub fn claimant<'a>(all: &'a [Arc<dyn Language>], words: &[String], folder: &Pat
 }
 
 fn is_native(program: &Path) -> bool {
-    wrapper::interpreter_of(program).is_none()
+    !wrapper::is_script(program)
 }
 
 pub fn share_debuggers(one: &dyn Language, other: &dyn Language) -> bool {

@@ -1,8 +1,8 @@
 //! Microsoft's js-debug, which the JavaScript language uses when a session asks for `adapter: "js-debug"`.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs};
 
 use serde_json::{Value, json};
 
@@ -94,7 +94,7 @@ fn node(common: &Common, env: &[(String, String)]) -> Result<PathBuf> {
 }
 
 fn main_script(arguments: &[String], cwd: &Path) -> Option<PathBuf> {
-    arguments.iter().find_map(|word| fs::canonicalize(cwd.join(word)).ok().filter(|path| path.is_file()))
+    arguments.iter().find_map(|word| os::real_path(cwd.join(word)).ok().filter(|path| path.is_file()))
 }
 
 fn plan(common: &Common, node: &Path, mut request: RawRequest) -> Result<Plan> {
@@ -119,7 +119,7 @@ fn plan(common: &Common, node: &Path, mut request: RawRequest) -> Result<Plan> {
         body.extend(common.options.clone());
     }
     // Over TCP, each of js-debug's events waits for a delayed acknowledgement.
-    let socket = common.scratch.join("js-debug.sock");
+    let socket = os::socket_for_node(common.scratch.join("js-debug.sock"));
     // Its own sockets go to TMPDIR, and it does not remove them when it is killed.
     let adapter = Command::new(node).arg(server).arg(&socket).env("TMPDIR", &common.scratch);
     let transport = Transport::Connect { address: Address::Local(socket), ready: Some("listening at".into()) };

@@ -43,7 +43,7 @@ impl Language for Mock {
             Program::Script { path, .. } => path.clone(),
         };
         let lines = os::read_text(&path, os::MAX_SOURCE_MIB)?.lines().count().max(1);
-        let real = path.canonicalize().attempt(format_args!("read {}", path.display()))?;
+        let real = os::real_path(&path).attempt(format_args!("read {}", path.display()))?;
         let lowercase = path.to_string_lossy().to_lowercase();
         let program = mock::Program {
             path: real.to_string_lossy().into_owned(),

@@ -1,8 +1,8 @@
 //! Ruby: which commands are its, whether the debug gem (rdbg) is there, and how a program starts under it.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs};
 
 use serde_json::Value;
 
@@ -140,7 +140,7 @@ fn parse_localfs_map(pairs: &Value) -> Option<PathMap> {
 
 /// The file's name without a version, such as Debian's `ruby3.1` has.
 fn unversioned(path: &str) -> &str {
-    os::file_name(path).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+    os::program_name(path).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
 fn installed() -> Option<PathBuf> {
@@ -164,11 +164,11 @@ fn find_ruby(executable: Option<&str>, cwd: &Path, env: &[(String, String)]) -> 
 
 /// The program loads the gem by itself. Its executable is the sign, quick to find, that it is there.
 fn find_rdbg(ruby: &Path) -> Result<PathBuf> {
-    let real = fs::canonicalize(ruby).unwrap_or_else(|_| ruby.to_owned());
-    let beside = real.with_file_name(real.file_name().unwrap_or_default().to_string_lossy().replace("ruby", "rdbg"));
+    let real = os::real_path(ruby).unwrap_or_else(|_| ruby.to_owned());
+    let beside = real.with_file_name(os::program_name(&real.to_string_lossy()).replace("ruby", "rdbg"));
     let usual = [Some(beside), installed().map(|folder| folder.join("bin").join("rdbg"))];
     os::program_from_env("RDBG_PATH")?
-        .or_else(|| usual.into_iter().flatten().find(|path| os::is_executable(path)))
+        .or_else(|| usual.into_iter().flatten().find_map(os::program_at))
         .or_else(|| os::find_program("rdbg", Path::new("."), &[]))
         .ok_or_else(|| error!("The debug gem (rdbg) is not installed. Run `mcp-debugger install ruby`."))
 }

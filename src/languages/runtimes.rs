@@ -21,7 +21,7 @@ const ON_NODE: &str = "Run the code on Node, as with `node FILE` or `npx tsx FIL
 const ADD_ADAPTER: &str = "The server's --config can add a DAP adapter for it.";
 
 fn find(program: &str) -> Option<(&'static str, &'static str)> {
-    let name = os::file_name(program).trim_end_matches(".exe");
+    let name = os::program_name(program).trim_end_matches(".exe");
     let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     UNSUPPORTED.iter().find(|(known, ..)| *known == name).map(|(_, runtime, advice)| (*runtime, *advice))
 }

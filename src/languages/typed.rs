@@ -34,7 +34,7 @@ pub fn read_command(all: &[Arc<dyn Language>], text: &str, given: Given<'_>) -> 
     let claimant = |words: &[String]| all.iter().find(|language| language.claims(words, cwd)).cloned();
     // The command's own PATH may find a program that the server's does not.
     let in_full = || claimant(&[&[found.as_ref()?.to_string_lossy().into_owned()], &words[1..]].concat());
-    let is_script = found.as_ref().is_some_and(|program| wrapper::interpreter_of(program).is_some());
+    let is_script = found.as_ref().is_some_and(|program| wrapper::is_script(program));
     let is_build_tool = all.iter().any(|language| language.is_build_tool(&words[0]));
     let is_wrapper = (wrapper::is_wrapper(&words[0]) || is_build_tool) && found.is_some();
     let language = match (&given.language, claimant(&words).or_else(in_full)) {
@@ -47,6 +47,8 @@ pub fn read_command(all: &[Arc<dyn Language>], text: &str, given: Given<'_>) -> 
             bail!("{}", runtimes::why_unsupported(&words[0]).unwrap_or_default())
         }
         (None, Some(claimant)) => claimant,
+        // On Windows it is an `.exe`, such as the launcher of a Python package.
+        (None, None) if found.is_some() && os::IS_WINDOWS => wrap(all, &words, &given),
         // A shell runs a text file without a `#!` line by itself.
         (None, None) if found.is_some() => return Ok(in_shell(all, text, &line, given)),
         (None, None) => return Err(wrapper::not_found(&words[0], cwd)),

@@ -15,12 +15,14 @@ use crate::error::{Error, Result, bail, error};
 use crate::os::{self, Command};
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
+const WINDOWS_SHELLS: [&str; 3] = ["cmd", "powershell", "pwsh"];
 const BUILD_TOOLS: [&str; 7] = ["make", "gmake", "just", "task", "ninja", "cmake", "meson"];
 /// Each runs the rest of its words as a command.
 const PREFIXES: [&str; 12] =
     ["env", "timeout", "time", "nice", "nohup", "stdbuf", "setsid", "xargs", "taskset", "xvfb-run", "direnv", "mise"];
 /// What a line may start with that is no program.
 const BUILT_INS: [&str; 9] = ["time", "exec", "command", "eval", "source", ".", "!", "cd", "export"];
+const CMD_BUILT_INS: [&str; 6] = ["call", "set", "pushd", "start", "for", "if"];
 /// Programs of a language that run whatever command they are configured with.
 const TASK_RUNNERS: [&str; 13] =
     ["npm", "npx", "pnpm", "yarn", "tox", "nox", "uv", "poetry", "pipenv", "pdm", "hatch", "invoke", "rake"];
@@ -79,10 +81,10 @@ impl Language for Wrapper {
         let cwd = &launch.common.cwd;
         let program = os::find_program(&words[0], cwd, &launch.env).ok_or_else(|| not_found(&words[0], cwd))?;
         check_first_line(&program, cwd)?;
-        let dialect = Arc::new(Profile::new(os::file_name(&words[0])));
+        let dialect = Arc::new(Profile::new(os::program_name(&words[0])));
         let mut plan = Plan::new(dialect, Transport::None, RawRequest::new("launch", Value::Null));
         let named: Vec<String> = commands_in(words).into_iter().map(|mut command| command.swap_remove(0)).collect();
-        if launch.common.observe.is_none() && named.iter().any(|name| os::file_name(name) == "timeout") {
+        if launch.common.observe.is_none() && named.iter().any(|name| os::program_name(name) == "timeout") {
             plan.warnings.push("The timer of `timeout` runs on while the program is paused.".into());
         }
         plan.blind_spots
@@ -114,27 +116,44 @@ fn check_first_line(script: &Path, cwd: &Path) -> Result<()> {
 
 pub fn not_found(program: &str, cwd: &Path) -> Error {
     if os::has_folder(program) && cwd.join(program).is_file() {
-        return error!("{program} is not executable. Run `chmod +x` on it, or start it with its interpreter.");
+        let advice = if os::IS_WINDOWS { "Start it" } else { "Run `chmod +x` on it, or start it" };
+        return error!("{program} is not executable. {advice} with its interpreter.");
     }
     let cwd = cwd.display();
     error!("Command not found: `{program:.200}` is no executable file on PATH or in {cwd}. Check its name and `cwd`.")
 }
 
 pub fn is_wrapper(program: &str) -> bool {
-    let name = os::file_name(program);
-    SHELLS.contains(&name) || BUILD_TOOLS.contains(&name) || PREFIXES.contains(&name)
+    let name = os::program_name(program);
+    SHELLS.contains(&name)
+        || BUILD_TOOLS.contains(&name)
+        || PREFIXES.contains(&name)
+        || (os::IS_WINDOWS && WINDOWS_SHELLS.contains(&name))
 }
 
 pub fn is_built_in(word: &str) -> bool {
-    BUILT_INS.contains(&word)
+    BUILT_INS.contains(&word) || (os::IS_WINDOWS && CMD_BUILT_INS.contains(&word))
+}
+
+/// Whether the system runs the file through an interpreter.
+pub fn is_script(program: &Path) -> bool {
+    interpreter_of(program).is_some() || is_batch_file(program)
+}
+
+fn is_batch_file(file: &Path) -> bool {
+    os::IS_WINDOWS
+        && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("cmd") || it.eq_ignore_ascii_case("bat"))
 }
 
 pub fn is_task_runner(program: &str) -> bool {
-    TASK_RUNNERS.contains(&os::file_name(program))
+    TASK_RUNNERS.contains(&os::program_name(program))
 }
 
-/// The words that give `text` to a shell, whole. Agents type for Bash, so that comes first.
+/// The words that give `text` to a shell, whole. Agents type for Bash, so except on Windows that comes first.
 pub fn for_shell(text: &str, line: &CommandLine, cwd: &Path, env: &[(String, String)]) -> Vec<String> {
+    if os::IS_WINDOWS {
+        return Command::new(os::standard_shell()).args(os::CMD_OPTIONS).arg(text).words;
+    }
     let bash = os::find_program("bash", cwd, env).or_else(|| os::find_program("bash", cwd, &[]));
     // Test runners take `**` for any depth of folders when they expand it themselves.
     let options: &[&str] = if bash.is_some() && line.only_searches_folders() { &["-O", "globstar"] } else { &[] };
@@ -154,7 +173,7 @@ pub fn first_line(script: &Path) -> Option<String> {
 
 /// The program that a script's first line names.
 pub fn interpreter_of(script: &Path) -> Option<String> {
-    let is_program = |word: &&str| os::file_name(word) != "env" && !word.starts_with('-');
+    let is_program = |word: &&str| os::program_name(word) != "env" && !word.starts_with('-');
     first_line(script)?.split_whitespace().find(is_program).map(str::to_owned)
 }
 
@@ -168,9 +187,14 @@ pub fn commands_in(words: &[String]) -> Vec<Vec<String>> {
 fn collect_commands(words: &[String], found: &mut Vec<Vec<String>>) {
     let Some(first) = words.first().filter(|_| found.len() < MAX_COMMANDS) else { return };
     found.push(words.to_vec());
-    let name = os::file_name(first);
+    let name = os::program_name(first);
     let text = words.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].ends_with('c')).map(|pair| &pair[1]);
     if let Some(text) = text.filter(|_| SHELLS.contains(&name)) {
+        let commands = CommandLine::read_for_sh(text).map(|line| line.commands).unwrap_or_default();
+        return commands.iter().for_each(|command| collect_commands(command, found));
+    }
+    if let Some(at) = words.iter().position(|word| name == "cmd" && word.eq_ignore_ascii_case("/c")) {
+        let [text] = &words[at + 1..] else { return collect_commands(&words[at + 1..], found) };
         let commands = CommandLine::read(text).map(|line| line.commands).unwrap_or_default();
         return commands.iter().for_each(|command| collect_commands(command, found));
     }
@@ -190,7 +214,7 @@ fn collect_commands(words: &[String], found: &mut Vec<Vec<String>>) {
 pub fn folder_of(commands: &[Vec<String>], cwd: &Path) -> PathBuf {
     let mut folder = cwd.to_owned();
     for command in commands {
-        if let [cd, to] = &command[..]
+        if let [cd, to] | [cd, _, to] = &command[..]
             && cd == "cd"
             && folder.join(to).is_dir()
         {
@@ -207,11 +231,12 @@ pub fn instructions(launch: &Launch) -> String {
     let folder = folder_of(&commands, &launch.common.cwd);
     let is_shell_script = |file: &PathBuf| {
         file.extension().is_some_and(|it| it == "sh")
+            || is_batch_file(file)
             || interpreter_of(file).is_some_and(|program| is_wrapper(&program))
     };
     let mut files: Vec<PathBuf> = commands.iter().flatten().map(|word| folder.join(word)).take(MAX_COMMANDS).collect();
     files.retain(is_shell_script);
-    let reads_recipes = |program: &str| is_task_runner(program) || BUILD_TOOLS.contains(&os::file_name(program));
+    let reads_recipes = |program: &str| is_task_runner(program) || BUILD_TOOLS.contains(&os::program_name(program));
     if !files.is_empty() || commands.iter().any(|command| reads_recipes(&command[0])) {
         files.extend(RECIPE_FILES.map(|name| folder.join(name)));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::dap::StackFrame;
 use crate::languages::Program;
-use crate::os::PathMap;
+use crate::os::{self, PathMap};
 use crate::session::{Origin, Run};
 
 /// Absolute, with links kept.
@@ -14,7 +14,7 @@ pub fn absolute(base: &Path, path: &str) -> PathBuf {
 
 pub fn real(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or_else(|| path.to_owned())
+    os::real_path(path).ok().filter(|_| path.is_absolute()).unwrap_or_else(|| path.to_owned())
 }
 
 /// Maps real paths to the caller's way of writing them.
@@ -43,6 +43,6 @@ impl Spelling {
 
     pub fn of_file(&self, path: &str) -> String {
         let resolved = real(path);
-        if self.0.covers(&resolved) { self.0.to_other(&resolved) } else { path.to_owned() }
+        if self.0.covers(&resolved) { self.0.to_other(&resolved) } else { os::with_own_separators(path) }
     }
 }

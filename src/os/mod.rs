@@ -20,13 +20,13 @@ use unix as platform;
 use windows as platform;
 
 pub use command::{CMD_OPTIONS, Command};
-pub use environment::{Addition, ROOM_VARIABLE, given_variable, variable, with_additions};
+pub use environment::{Addition, given_variable, variable, with_additions};
 pub use files::{MAX_SOURCE_MIB, PrivateDir, make_folder, open_regular, read_text};
 pub use find::{cache_dir, data_dir, find_program, program_at, program_from_env, random_hex, search_path};
 pub use net::{Address, Listener, Stream};
 pub use paths::{
     PathMap, file_name, has_folder, is_inside, join_path_list, program_name, real_path, root_folder, split_path_list,
-    with_own_separators, with_slashes,
+    with_own_separators,
 };
 pub use platform::disk::{create_private, is_executable, matches_a_file, pipe_reader};
 pub use platform::local::{Acceptor, socket_for_node};

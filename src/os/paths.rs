@@ -35,12 +35,7 @@ pub fn real_path(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     })
 }
 
-/// A path as Go and Ruby write it on every system.
-pub fn with_slashes(path: &str) -> String {
-    path.replace(path::MAIN_SEPARATOR, "/")
-}
-
-/// A path of Go's or Ruby's as this system writes it. One without a drive is another system's, and stays as it is.
+/// Go and Ruby write `/` on every system. This gives the path as the system does. One without a drive is another system's, and stays as it is.
 pub fn with_own_separators(path: &str) -> String {
     if Path::new(path).is_absolute() { path.replace('/', path::MAIN_SEPARATOR_STR) } else { path.to_owned() }
 }
@@ -106,7 +101,7 @@ fn rebase<'a>(pairs: impl Iterator<Item = (&'a PathBuf, &'a PathBuf)>, path: &Pa
         Some((rest, to)) => {
             let moved = to.join(rest).components().collect::<PathBuf>().to_string_lossy().into_owned();
             // From Windows, the other side may well be Linux.
-            if to.to_string_lossy().starts_with('/') { with_slashes(&moved) } else { moved }
+            if to.to_string_lossy().starts_with('/') { moved.replace(path::MAIN_SEPARATOR, "/") } else { moved }
         }
         None => path.to_string_lossy().into_owned(),
     }

@@ -150,6 +150,11 @@ impl Run {
         Ok(())
     }
 
+    pub fn has_open_stdin(&self) -> bool {
+        let pipes = lock(&self.pipes);
+        pipes.stdin.is_some() && pipes.unfed.is_none()
+    }
+
     /// Identifies the pipe that is the program's stdin, if that is ours.
     pub fn stdin_id(&self) -> Option<PipeId> {
         lock(&self.pipes).stdin_id

@@ -12,6 +12,7 @@ const FAILURE_WORDS: [&str; 7] = ["fail", "failed", "failing", "failure", "failu
 const OUTPUT_BYTES: usize = 2000;
 const WHAT_TO_TRY: &str = "The output may say why, such as an error in the build or in loading the tests. Otherwise try \
     explain_failure, a breakpoint in the test, or breakOnExceptions:\"all\".";
+const UNSEEN_WAIT: &str = "Windows does not show whether a program waits for input. If it may, use write_stdin.";
 const REQUESTS: &str = "To stop where a request fails with an exception, launch with breakOnExceptions:\"requests\".";
 
 /// For a run that has ended.
@@ -49,6 +50,11 @@ fn speaks_of_failure(output: &str) -> bool {
         let words: Vec<&str> = phrase.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
         words.iter().any(|word| FAILURE_WORDS.contains(word)) && !words.contains(&"0")
     })
+}
+
+/// For the first report of a program that runs on.
+pub fn unseen_wait(run: &Run) -> Option<&'static str> {
+    (os::IS_WINDOWS && run.has_open_stdin()).then(|| run.hints.once(UNSEEN_WAIT))?
 }
 
 /// For the first report of a program that listens.

@@ -139,7 +139,7 @@ impl Report {
                 // A stop may have landed since the wait ran out. The next wait reports it.
                 let is_starting = run.read(State::activity) == Activity::Initializing;
                 let state = if is_starting { Activity::Initializing } else { Activity::Running };
-                let hint = if idle.ports.is_empty() { None } else { advice::requests(run) };
+                let hint = if idle.ports.is_empty() { advice::unseen_wait(run) } else { advice::requests(run) };
                 Self { idleness: Idleness::of(&idle), hint, ..Self::new(state) }
             }
             Outcome::Ended => {

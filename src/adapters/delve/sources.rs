@@ -78,7 +78,7 @@ impl Sources {
     /// The same, with links resolved.
     pub fn real(&self, file: &str) -> PathBuf {
         let local = self.local(file);
-        fs::canonicalize(&local).unwrap_or(local)
+        os::real_path(&local).unwrap_or(local)
     }
 
     pub fn text(&self, file: &str) -> Option<String> {
@@ -96,8 +96,8 @@ impl Sources {
     pub fn as_built(&self, rpc: &Rpc, path: &str) -> Result<Option<String>> {
         let filter = format!("/{}$", quote_pattern(os::file_name(path)));
         let mut files: Vec<String> = rpc.get("ListSources", json!({"Filter": filter}), "Sources")?;
-        let real = fs::canonicalize(path).ok();
-        files.retain(|file| file == path || (real.is_some() && fs::canonicalize(self.local(file)).ok() == real));
+        let real = os::real_path(path).ok();
+        files.retain(|file| file == path || (real.is_some() && os::real_path(self.local(file)).ok() == real));
         Ok(files.into_iter().min_by_key(|file| (file != path, file.len())))
     }
 }

@@ -59,6 +59,10 @@ final class Children {
 
     void prepared(ReferenceType type) {
         if (!launched || !type.name().equals(PROCESS_CLASS)) return;
+        if (File.separatorChar == '\\') {
+            Main.root.event("mcpUndebugged", "reason", "on Windows, the children of a JVM are not followed.");
+            return;
+        }
         for (Method constructor : type.methodsByName("<init>")) {
             if (!constructor.signature().startsWith("([B[BI[BI[B")) continue;
             var request = session.requests.createBreakpointRequest(constructor.location());

@@ -47,7 +47,7 @@ final class Main {
     /** Serves the JVM until the server lets go of it. */
     void run() throws IOException, InterruptedException {
         new Thread(this::read, "reader").start();
-        try (wire.channel) {
+        try (wire.output) {
             serve();
         } catch (Error fatal) {
             fatal.printStackTrace();

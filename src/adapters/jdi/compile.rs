@@ -1,5 +1,6 @@
 //! The adapter's embedded sources, compiled once for each JDK into the user's cache.
 
+use std::env::consts::EXE_EXTENSION;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -38,7 +39,7 @@ pub struct Jdk {
 
 impl Jdk {
     pub fn tool(&self, name: &str) -> PathBuf {
-        self.home.join("bin").join(name)
+        self.home.join("bin").join(name).with_added_extension(EXE_EXTENSION)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::{self, Component, Path, PathBuf};
 
+use crate::os::IS_WINDOWS;
+
 /// A JavaScript regular expression for what parts folders in a script's name, which is a URL or a path.
 pub const SEPARATOR: &str = if path::MAIN_SEPARATOR == '/' { "/" } else { r"[/\\]" };
 
@@ -44,8 +46,20 @@ pub fn decode_percent(text: &str) -> Vec<u8> {
 
 /// The file of a `file:` URL or an absolute path.
 pub fn url_to_path(url: &str) -> Option<PathBuf> {
-    let Some(rest) = url.strip_prefix("file://") else { return Path::new(url).is_absolute().then(|| url.into()) };
-    Some(String::from_utf8_lossy(&decode_percent(without_query(rest))).into_owned().into())
+    let Some(rest) = url.strip_prefix("file://") else { return Path::new(url).has_root().then(|| url.into()) };
+    let path = String::from_utf8_lossy(&decode_percent(without_query(rest))).into_owned();
+    Some(if IS_WINDOWS { windows_path(&path) } else { path }.into())
+}
+
+/// From what follows `file://`: `/C:/a`, `host/share/a`, or the path of a program on another system.
+fn windows_path(rest: &str) -> String {
+    match rest.as_bytes() {
+        [b'/', drive, b':', ..] => {
+            format!("{}{}", char::from(*drive).to_ascii_uppercase(), &rest[2..]).replace('/', "\\")
+        }
+        [b'/', ..] => rest.to_owned(),
+        _ => format!("//{rest}").replace('/', "\\"),
+    }
 }
 
 pub fn without_query(url: &str) -> &str {
@@ -58,6 +72,9 @@ pub fn url_pattern(path: &Path) -> String {
         if path::is_separator(letter) {
             return SEPARATOR.to_owned();
         }
+        if IS_WINDOWS && letter.is_ascii_alphabetic() {
+            return format!("[{}{}]", letter.to_ascii_lowercase(), letter.to_ascii_uppercase());
+        }
         if letter.is_ascii_alphanumeric() || "_-".contains(letter) {
             return letter.to_string();
         }
@@ -65,7 +82,8 @@ pub fn url_pattern(path: &Path) -> String {
         let escapes: String = letter.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02X}")).collect();
         format!("(?:{units}|{escapes})")
     };
-    format!("(?:file://)?{}(?:\\?.*)?$", path.to_string_lossy().chars().map(spell).collect::<String>())
+    let scheme = if IS_WINDOWS { "(?:file:/*)?" } else { "(?:file://)?" };
+    format!("{scheme}{}(?:\\?.*)?$", path.to_string_lossy().chars().map(spell).collect::<String>())
 }
 
 /// Removes `.` and `..` without asking the file system.

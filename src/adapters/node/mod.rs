@@ -67,7 +67,7 @@ use crate::dap::RawRequest;
 use crate::dap::extension::BLIND;
 use crate::dap::server::{Builtin, Client};
 use crate::error::{Attempt, Result};
-use crate::os::{Acceptor, Listener, PathMap};
+use crate::os::{self, Acceptor, Listener, PathMap};
 use crate::sync::spawn;
 
 pub struct Options {
@@ -114,7 +114,7 @@ pub struct Adapter {
 impl Adapter {
     fn new(mut options: Options, attach: Option<Attachment>) -> Self {
         // Node reports scripts by their real paths.
-        if let Ok(real) = fs::canonicalize(&options.scratch) {
+        if let Ok(real) = os::real_path(&options.scratch) {
             options.scratch = real;
         }
         let awaits_entry = AtomicBool::new(options.stop_on_entry && attach.is_none());

@@ -1,6 +1,5 @@
 //! The scripts that a thread has loaded: whose they are, and which source lines their positions stand for.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -88,7 +87,7 @@ impl Target {
         let mut is_own = path.as_deref().is_some_and(|path| self.is_user_file(path));
         let mut map = None;
         if is_own && let Some(path) = &mut path {
-            if let Some(real) = fs::canonicalize(&path).ok().or_else(|| self.file_misspelled_as(path)) {
+            if let Some(real) = os::real_path(&path).ok().or_else(|| self.file_misspelled_as(path)) {
                 *path = real;
             }
             if !source_map_url.is_empty() {
@@ -167,7 +166,7 @@ impl Target {
                 for source in &mut map.sources {
                     *source = match path_map.covers(source) {
                         true => path_map.to_other(source).into(),
-                        false => fs::canonicalize(&source).unwrap_or_else(|_| source.clone()),
+                        false => os::real_path(&source).unwrap_or_else(|_| source.clone()),
                     };
                 }
                 self.ignored_sources.extend(map.ignored.iter().map(|index| map.sources[*index].clone()));

@@ -1,6 +1,5 @@
 //! The frame of a test that is suspended or has returned, from what `js/waits.cjs` has kept of it.
 
-use std::fs;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -9,6 +8,7 @@ use serde_json::{Value, json};
 use super::protocol::{CallFrame, Location, Scope};
 use super::stack::{Frame, Stop};
 use super::target::Target;
+use crate::os;
 
 #[derive(Deserialize)]
 struct Wait {
@@ -25,7 +25,7 @@ impl Target {
         }
         let answer = self.ask_runtime("waits.testFile", json!([])).unwrap_or_default();
         let Ok(file) = PathBuf::deserialize(answer) else { return };
-        let file = fs::canonicalize(&file).unwrap_or(file);
+        let file = os::real_path(&file).unwrap_or(file);
         let mut script_ids = Vec::new();
         for (id, script) in self.scripts.iter_mut().filter(|(_, script)| script.has_code_of(&file)) {
             if !std::mem::replace(&mut script.has_waits, true) {

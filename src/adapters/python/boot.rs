@@ -18,7 +18,8 @@ macro_rules! embed {
 }
 
 const LOADER: &str = include_str!("boot/_mcp_debugger_loader.py");
-static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_debugpy", "inject");
+static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_debugpy",
+    "_mcp_debugger_windows", "inject");
 
 /// Each comes after those that it imports.
 static AGENT: Sources = embed!("agent": "protocol", "threads", "room", "c_api", "quiet", "imports",
@@ -63,6 +64,7 @@ impl Boot {
             os::cache_dir().unwrap_or(folder.clone()).join(format!("python-agent-{:016x}", fingerprint(&agent)));
         let mut settings = json!(settings);
         settings["debugpy"] = json!(debugpy.map(Path::to_string_lossy));
+        settings["server"] = json!(std::process::id());
         settings["children"] = json!(children);
         for (name, path) in [("boot", &folder), ("socket", &socket), ("cache", &cache)] {
             settings[name] = json!(path.to_string_lossy());

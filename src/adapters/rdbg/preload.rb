@@ -6,7 +6,27 @@
 return if File.basename($PROGRAM_NAME).match?(/\Abundler?[\d.]*\z/)
 
 socket_path = File.join(__dir__, 'dap.sock')
-return unless File.socket?(socket_path)
+return unless File.exist?(socket_path)
+
+# On Windows the file names the pipe to write to. The pipe for replies comes first, and sends one byte.
+open_pipes = lambda do
+  name = File.read(socket_path)
+  replies, messages = ["#{name}-replies", name].map do |pipe|
+    tries = 0
+    begin
+      File.open(pipe, 'r+b').tap { |file| file.readbyte unless pipe == name }
+    rescue SystemCallError
+      # A pipe is busy between one client and the server's next instance.
+      (tries += 1) < 1000 && sleep(0.005) ? retry : raise
+    end
+  end
+  messages.sync = true
+  replies.define_singleton_method(:write) { |*texts| messages.write(*texts) }
+  replies.define_singleton_method(:close_write) { messages.close }
+  replies.define_singleton_method(:close) { messages.close.then { super() } }
+  replies
+end
+connect = -> { File.socket?(socket_path) ? UNIXSocket.new(socket_path) : open_pipes.call }
 
 is_program = begin
   File.delete(File.join(__dir__, 'first'))
@@ -18,16 +38,17 @@ end
 give_up = lambda do |reason|
   abort(reason) if is_program
   require 'socket'
-  UNIXSocket.open(socket_path) do |socket|
-    [%("event":"mcpUndebugged","body":{"reason":#{reason.dump}}), '"event":"terminated"'].each do |fields|
-      text = %({"seq":0,"type":"event",#{fields}})
-      socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
-    end
-    socket.close_write
-    nil while socket.wait_readable(2) && socket.readpartial(4096)
+  socket = connect.call
+  [%("event":"mcpUndebugged","body":{"reason":#{reason.dump}}), '"event":"terminated"'].each do |fields|
+    text = %({"seq":0,"type":"event",#{fields}})
+    socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
   end
+  socket.close_write
+  nil while socket.wait_readable(2) && socket.readpartial(4096)
 rescue IOError, SystemCallError
   nil # The server has hung up.
+ensure
+  socket&.close
 end
 
 if RUBY_ENGINE != 'ruby' || RUBY_VERSION < '3.1'
@@ -71,4 +92,4 @@ Gem.loaded_specs.keep_if { |name, _| activated.include?(name) } if defined?(Gem)
 
 extension = File.read(File.join(__dir__, 'mcp_debugger_extension.rb'), encoding: 'UTF-8')
 RubyVM::InstructionSequence.compile(extension, '<internal:mcp_debugger>').eval
-McpDebugger.launch(socket_path)
+McpDebugger.launch(socket_path, connect)

@@ -58,7 +58,7 @@ struct Named {
 }
 
 pub fn is_host(word: &str) -> bool {
-    os::file_name(word) == "dotnet"
+    os::program_name(word) == "dotnet"
 }
 
 pub fn host(name: &str, cwd: &Path, env: &[(String, String)]) -> Result<PathBuf> {

@@ -1,5 +1,6 @@
 //! From `go run`, `go test` or a path to a binary that Delve can debug, built outside the user's tree.
 
+use std::env::consts::EXE_EXTENSION;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -80,7 +81,7 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
     job.flags.extend(build_flags.clone());
 
     let go = os::find_program(go, &common.cwd, env).ok_or_else(|| error!("Cannot find {go}. {GET_GO}"))?;
-    let folder = fs::canonicalize(&job.folder).map_err(|cause| error!("{}: {cause}", job.folder.display()))?;
+    let folder = os::real_path(&job.folder).map_err(|cause| error!("{}: {cause}", job.folder.display()))?;
     let tool = || Command::new(&go).cwd(&folder).env("PWD", &folder).envs(env).env("GOPROXY", "off");
     let list = |job: &Job, options: &[&str]| {
         let flags = job.flags.iter().filter(|flag| !flag.starts_with("-vet"));
@@ -108,7 +109,7 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
             job.targets = vec![cwd.display().to_string()];
         }
     }
-    let binary = common.scratch.join(if job.test { "main.test" } else { "main" });
+    let binary = common.scratch.join(if job.test { "main.test" } else { "main" }).with_added_extension(EXE_EXTENSION);
     let build = |more: &[&str]| {
         let verb: &[&str] = if job.test { &["test", "-c"] } else { &["build"] };
         let tool = tool().args(verb).args(&job.flags).args(more).args(["-gcflags=all=-N -l", "-trimpath=false", "-o"]);
@@ -257,7 +258,7 @@ impl Job {
             sources(folder, "_test.go").any(|text| text.lines().any(defines))
         };
         let has_breakpoint = |folder: &Path| {
-            let mut files = common.breakpoint_files.iter().flat_map(fs::canonicalize);
+            let mut files = common.breakpoint_files.iter().flat_map(os::real_path);
             !join::is_possible(launch) && files.any(|file| file.parent() == Some(folder))
         };
         let is_run = |folder: &Path| has_test(folder, pattern);

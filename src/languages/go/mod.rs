@@ -169,13 +169,13 @@ fn find_delve(executable: Option<&str>, cwd: &Path, env: &[(String, String)]) ->
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let by_go_install = variable("GOBIN")
         .or_else(|| Some(env::split_paths(&variable("GOPATH")?).next()?.join("bin")))
-        .or_else(|| Some(variable("HOME")?.join("go").join("bin")));
+        .or_else(|| Some(env::home_dir()?.join("go").join("bin")));
     let usual = [installed(), by_go_install].into_iter().flatten().map(|folder| folder.join("dlv"));
     os::find_program("dlv", cwd, env)
-        .or_else(|| usual.into_iter().find(|path| os::is_executable(path)))
+        .or_else(|| usual.into_iter().find_map(os::program_at))
         .ok_or_else(|| error!("Delve (dlv) is not installed. Run `mcp-debugger install go`, or set DLV_PATH."))
 }
 
 fn is_named(path: &str, name: &str) -> bool {
-    os::file_name(path) == name
+    os::program_name(path) == name
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::jvm_line::{JvmLine, head_of};
 use crate::error::{Result, bail};
-use crate::os::file_name;
+use crate::os::{self, file_name};
 
 const MAVEN: &str = "org.codehaus.plexus.classworlds.launcher.Launcher";
 const MAVEN_WRAPPER: &str = "org.apache.maven.wrapper.MavenWrapperMain";
@@ -42,7 +42,7 @@ pub enum Treatment {
 }
 
 pub fn is_build_tool(program: &str) -> bool {
-    ["mvn", "mvnw", "gradle", "gradlew"].contains(&file_name(program))
+    ["mvn", "mvnw", "gradle", "gradlew"].contains(&os::program_name(program))
 }
 
 pub fn treatment(line: &JvmLine) -> Result<Treatment> {
@@ -100,6 +100,6 @@ fn maven_runs_users_code(line: &JvmLine) -> bool {
 }
 
 fn pom_at(path: &Path) -> PathBuf {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = os::real_path(path).unwrap_or_else(|_| path.to_owned());
     if path.is_dir() { path.join("pom.xml") } else { path }
 }

@@ -8,7 +8,7 @@ use super::build_tools::is_build_tool;
 use super::{jdk, list_option, split_path};
 use crate::error::{Result, bail};
 use crate::languages::{Launch, wrapper};
-use crate::os::{file_name, join_path_list};
+use crate::os::{join_path_list, program_name};
 
 const CLASS_PATH: [&str; 3] = ["-cp", "-classpath", "--class-path"];
 /// Launcher options that take the next word as their value, and that the compiler takes too.
@@ -39,7 +39,7 @@ pub struct Invocation {
 }
 
 pub fn is_java(word: &str) -> bool {
-    file_name(word) == "java" || word.ends_with(".java") || word.ends_with(".jar")
+    program_name(word) == "java" || word.ends_with(".java") || word.ends_with(".jar")
 }
 
 /// Whether this option of the launcher takes the next word as its value.

@@ -17,7 +17,7 @@ pub fn find(java: Option<&Path>, env: &[(String, String)]) -> Result<Jdk> {
     if let Some(jdk) = java.and_then(jdk_of) {
         return Ok(jdk);
     }
-    let on_path = os::search_path(env).into_iter().map(|folder| folder.join("javac"));
+    let on_path = os::search_path(env).into_iter().filter_map(|folder| os::program_at(folder.join("javac")));
     for program in java_home(env)?.into_iter().chain(on_path) {
         if let Some(jdk) = jdk_of(&program) {
             return Ok(jdk);
@@ -27,7 +27,7 @@ pub fn find(java: Option<&Path>, env: &[(String, String)]) -> Result<Jdk> {
 }
 
 fn jdk_of(program: &Path) -> Option<Jdk> {
-    let home = program.canonicalize().ok()?.parent()?.parent()?.to_owned();
+    let home = os::real_path(program).ok()?.parent()?.parent()?.to_owned();
     let release = fs::read_to_string(home.join("release")).ok()?;
     let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"');
     let major: u32 = version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
@@ -41,11 +41,8 @@ fn jdk_of(program: &Path) -> Option<Jdk> {
 /// The `java` of `JAVA_HOME`. A wrong value is an error, never a silent fallback.
 fn java_home(env: &[(String, String)]) -> Result<Option<PathBuf>> {
     let Some(home) = os::variable(env, "JAVA_HOME") else { return Ok(None) };
-    let java = Path::new(&home).join("bin").join("java");
-    if !os::is_executable(&java) {
-        bail!("JAVA_HOME is {home}, which has no bin/java. Correct or unset it.");
-    }
-    Ok(Some(java))
+    let java = os::program_at(Path::new(&home).join("bin").join("java"));
+    java.map(Some).ok_or_else(|| error!("JAVA_HOME is {home}, which has no bin/java. Correct or unset it."))
 }
 
 /// The launcher that `name` means. `JAVA_HOME` decides what a bare `java` is.

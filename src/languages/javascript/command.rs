@@ -24,7 +24,7 @@ pub fn node(launch: &Launch) -> Result<PathBuf> {
         Program::Script { .. } => runtime_executable(launch),
     };
     let name = match typed {
-        Some(word) if word != "node" && ["node", "nodejs"].contains(&os::file_name(word)) => word,
+        Some(word) if word != "node" && ["node", "nodejs"].contains(&os::program_name(word)) => word,
         _ => launch.common.executable.as_deref().unwrap_or("node"),
     };
     os::find_program(name, &launch.common.cwd, &launch.env).ok_or_else(|| error!("Cannot find {name}. {INSTALL_NODE}"))
@@ -59,7 +59,7 @@ pub fn find(name: &str, folder: &Path, env: &[(String, String)]) -> Option<PathB
 
 pub fn find_in_project(name: &str, folder: &Path) -> Option<PathBuf> {
     let mut candidates = folder.ancestors().map(|project| project.join("node_modules").join(".bin").join(name));
-    if os::has_folder(name) { None } else { candidates.find(|path| os::is_executable(path)) }
+    if os::has_folder(name) { None } else { candidates.find_map(os::program_at) }
 }
 
 /// Makes every Node process load `preload` first.
@@ -70,7 +70,7 @@ pub fn preloading(preload: &Path) -> Addition {
 
 /// Whether the file's `#!` line names Node.
 pub fn runs_on_node(path: &Path) -> bool {
-    wrapper::first_line(path).is_some_and(|line| line.split_whitespace().any(|word| os::file_name(word) == "node"))
+    wrapper::first_line(path).is_some_and(|line| line.split_whitespace().any(|word| os::program_name(word) == "node"))
 }
 
 pub fn for_words(launch: &Launch, node: &Path, version: Version, words: &[String]) -> Result<Command> {

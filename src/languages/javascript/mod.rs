@@ -37,7 +37,7 @@ impl Language for JavaScript {
 
     fn claims(&self, words: &[String], cwd: &Path) -> bool {
         let program = Path::new(&words[0]);
-        program.file_name().is_some_and(|name| PROGRAMS.iter().any(|known| name == *known))
+        PROGRAMS.contains(&os::program_name(&words[0]))
             || command::is_source(program)
             || command::find(&words[0], cwd, &[]).is_some_and(|path| command::runs_on_node(&path))
     }

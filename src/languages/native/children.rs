@@ -41,6 +41,9 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
     if os::given_variable(&launch.env, SWITCH) == Some("0") {
         return Some("MCP_DEBUGGER_CHILDREN is 0");
     }
+    if os::IS_WINDOWS {
+        return Some("Windows cannot hold a new process for a debugger");
+    }
     (!SpawnGate::is_possible()).then_some("this system does not offer seccomp's notifications")
 }
 

@@ -28,7 +28,7 @@ impl Language for Rust {
     }
 
     fn claims(&self, words: &[String], cwd: &Path) -> bool {
-        os::file_name(&words[0]) == "cargo"
+        os::program_name(&words[0]) == "cargo"
             || words[0].ends_with(".rs")
             || Binary::of_command(&words[0], cwd).is_some_and(|binary| binary.is_rust)
     }

@@ -13,7 +13,7 @@ use crate::adapters::python::{Boot, Python, Root, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
 use crate::languages::{Attach, Attachee, Plan, Role, Step, Transport};
-use crate::os::Address;
+use crate::os::{self, Address};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +31,10 @@ pub fn plan(attach: &Attach) -> Result<Step> {
             let body = json!({"connect": {"host": host, "port": port}, "subProcess": follows_children(common)});
             Plan::new(Arc::new(Python::on_debugpy(None, settings)), transport, RawRequest::new("attach", body))
         }
+        Attachee::Process(_) if os::IS_WINDOWS => bail!(
+            "On Windows, Python cannot be attached to by processId. Start it with `python -m debugpy --listen PORT …`, \
+             and attach by port."
+        ),
         Attachee::Process(pid) => {
             let python = Interpreter::find(common.executable.as_deref(), &common.cwd, &common.cwd, &[])?.path;
             let injector = Boot::write(&common.scratch, &settings, None, false)?.injector(&python, *pid);
@@ -66,7 +70,7 @@ fn roots(attach: &Attach) -> Result<Vec<Root>> {
     // The core resolves links in a breakpoint's path, so the folder that it is matched against must be resolved too.
     let root = |folder: &Path, remote, names| {
         let folder = attach.common.cwd.join(folder);
-        Root { local: folder.canonicalize().unwrap_or(folder).to_string_lossy().into_owned(), remote, names }
+        Root { local: os::real_path(&folder).unwrap_or(folder).to_string_lossy().into_owned(), remote, names }
     };
     if mappings.is_empty() {
         return Ok(attach.source_paths.iter().map(|folder| root(folder, None, modules(folder))).collect());

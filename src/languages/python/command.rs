@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::interpreter::{Interpreter, beside, in_venv};
 use crate::error::{Result, error};
 use crate::languages::wrapper;
-use crate::os::{file_name, find_program, is_executable};
+use crate::os::{IS_WINDOWS, find_program, is_executable, program_name};
 
 /// Scripts that are known by name, since a version manager's shim hides what they are, with the module of each.
 const TOOLS: &[(&str, &str)] = &[
@@ -37,7 +37,7 @@ impl Resolved {
 
 pub fn is_python(words: &[String], cwd: &Path) -> bool {
     let first = words[0].as_str();
-    let name = file_name(first);
+    let name = program_name(first);
     let script = || in_venv(first, cwd).or_else(|| find_program(first, cwd, &[]));
     is_interpreter(name)
         || is_source(name)
@@ -49,7 +49,7 @@ pub fn is_python(words: &[String], cwd: &Path) -> bool {
 /// `named` is the interpreter that the caller asked for, apart from the command.
 pub fn resolve(words: &[String], named: Option<&str>, cwd: &Path, env: &[(String, String)]) -> Result<Resolved> {
     let (first, rest) = (words[0].as_str(), &words[1..]);
-    if is_interpreter(file_name(first)) {
+    if is_interpreter(program_name(first)) {
         let typed = Some(first).filter(|name| !matches!(*name, "python" | "python3"));
         let script = rest.iter().find(|word| !word.starts_with('-')).filter(|word| is_source(word));
         let near = script.map_or(cwd.to_owned(), |script| cwd.join(script));
@@ -93,7 +93,9 @@ pub fn is_source(word: &str) -> bool {
 }
 
 fn is_runner(words: &[String]) -> bool {
-    RUNNERS.contains(&file_name(&words[0])) && words.get(1).is_some_and(|word| word == "run")
+    let name = program_name(&words[0]);
+    // Windows' launcher, which chooses an interpreter.
+    (IS_WINDOWS && name == "py") || (RUNNERS.contains(&name) && words.get(1).is_some_and(|word| word == "run"))
 }
 
 fn module_of(name: &str) -> Option<&'static str> {
@@ -107,5 +109,5 @@ fn shebang(script: &Path) -> Option<String> {
     let (first, second) = (lines.next()?, lines.next().unwrap_or_default());
     let through_sh = second.strip_prefix("'''exec' ").and_then(|rest| rest.split(" \"$0\"").next());
     let mut candidates = first.split_whitespace().chain(through_sh.map(|path| path.trim_matches(['"', '\''])));
-    candidates.find(|word| is_interpreter(file_name(word))).map(str::to_owned)
+    candidates.find(|word| is_interpreter(program_name(word))).map(str::to_owned)
 }

@@ -8,7 +8,7 @@ use super::interpreter::Interpreter;
 use crate::adapters::python::REQUIREMENT;
 use crate::error::{Error, Result, bail, error};
 use crate::languages::{Finished, Install, Probe};
-use crate::os::{Command, data_dir, root_folder};
+use crate::os::{Command, IS_WINDOWS, data_dir, root_folder};
 
 const LOCATE: &str = "import importlib.util as u; print(u.find_spec('debugpy').submodule_search_locations[0])";
 
@@ -98,6 +98,10 @@ fn installed() -> Option<PathBuf> {
 }
 
 fn among_packages(interpreter: &Path) -> Option<PathBuf> {
+    if IS_WINDOWS {
+        let mut roots = interpreter.ancestors().skip(1).take(2);
+        return roots.find_map(|root| debugpy_in(&root.join("Lib").join("site-packages")));
+    }
     let versions = fs::read_dir(interpreter.parent()?.parent()?.join("lib")).ok()?.flatten();
     versions
         .filter(|entry| entry.file_name().to_string_lossy().starts_with("python3"))

@@ -4,7 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Result, bail};
-use crate::os::{find_program, given_variable, has_folder, is_executable, program_from_env};
+use crate::os::{IS_WINDOWS, find_program, given_variable, has_folder, program_at, program_from_env};
+
+/// The folder of a venv that holds its programs.
+pub const VENV_PROGRAMS: &str = if IS_WINDOWS { "Scripts" } else { "bin" };
+/// On Windows, `python3` is often only a link to the Store.
+const USUAL_NAMES: &[&str] = if IS_WINDOWS { &["python", "py", "python3"] } else { &["python3", "python"] };
 
 pub struct Interpreter {
     pub path: PathBuf,
@@ -28,8 +33,11 @@ impl Interpreter {
         if let Some(path) = chosen {
             return Ok(Self { path, chosen: true });
         }
-        let Some(path) = find_program("python3", cwd, env).or_else(|| find_program("python", cwd, env)) else {
-            bail!("No python3 is on PATH. Install Python 3.10 or later, or set PYTHON_PATH to an interpreter.");
+        let Some(path) = USUAL_NAMES.iter().find_map(|name| find_program(name, cwd, env)) else {
+            bail!(
+                "No {} is on PATH. Install Python 3.10 or later, or set PYTHON_PATH to an interpreter.",
+                USUAL_NAMES[0]
+            );
         };
         Ok(Self { path, chosen: false })
     }
@@ -57,10 +65,9 @@ pub fn in_venv(name: &str, folder: &Path) -> Option<PathBuf> {
 
 /// The program of this name in the interpreter's own folder.
 pub fn beside(interpreter: &Path, name: &str) -> Option<PathBuf> {
-    let program = interpreter.with_file_name(name);
-    (!has_folder(name) && is_executable(&program)).then_some(program)
+    if has_folder(name) { None } else { program_at(interpreter.with_file_name(name)) }
 }
 
 fn python_of(venv: &Path) -> Option<PathBuf> {
-    Some(venv.join("bin").join("python")).filter(|python| venv_of(python).is_some() && is_executable(python))
+    program_at(venv.join(VENV_PROGRAMS).join("python")).filter(|python| venv_of(python).is_some())
 }

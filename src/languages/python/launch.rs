@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::command::{self, Resolved};
 use super::debugpy::{self, Search};
-use super::interpreter::{Interpreter, venv_of};
+use super::interpreter::{Interpreter, VENV_PROGRAMS, venv_of};
 use super::unseen::UnseenPythons;
 use super::{follows_children, ignored_options, isolation};
 use crate::adapters::python::{Boot, Python, Settings};
@@ -90,7 +90,8 @@ fn listen(Launch { common, env, .. }: &Launch, debugpy: Option<&Path>, is_guest:
 }
 
 fn activation(interpreter: Option<&Path>) -> Vec<Addition> {
-    let activate = |venv: &Path| vec![Addition::set("VIRTUAL_ENV", venv), Addition::folder("PATH", &venv.join("bin"))];
+    let activate =
+        |venv: &Path| vec![Addition::set("VIRTUAL_ENV", venv), Addition::folder("PATH", &venv.join(VENV_PROGRAMS))];
     interpreter.and_then(venv_of).map(activate).unwrap_or_default()
 }
 

@@ -1,6 +1,5 @@
 //! Shows an [`Injector`] each process at the spawn gate, and starts its adapter when one of them needs it.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
@@ -48,7 +47,7 @@ impl Injection {
         let (told, line) = bounded(1);
         sync::spawn("port", move || {
             let mut line = String::new();
-            let _ = BufReader::new(File::from(adapter.stdout).take(MAX_PORT_LINE)).read_line(&mut line);
+            let _ = BufReader::new(os::pipe_reader(adapter.stdout).take(MAX_PORT_LINE)).read_line(&mut line);
             let _ = told.send(line);
         })?;
         let line = line.recv_deadline(deadline).attempt("hear from its adapter")?;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::MAIN_SEPARATOR;
 use std::sync::{Mutex, PoisonError};
 
-use crate::support::{command, is_optional, program, run};
+use crate::support::{command, is_optional, program, run, spelled};
 
 pub struct Adapter {
     /// The column's heading in docs/languages.md.
@@ -156,12 +157,14 @@ impl Adapter {
     }
 
     pub fn folder(&self) -> String {
-        self.file().rsplit_once('/').unwrap().0.to_owned()
+        self.file().rsplit_once(MAIN_SEPARATOR).unwrap().0.to_owned()
     }
 
     pub fn expand(&self, word: &str) -> String {
         match word.strip_prefix("OUT") {
-            Some(rest) => format!("{}/scenario/{}{rest}", env!("CARGO_TARGET_TMPDIR"), self.source.replace('/', "-")),
+            Some(rest) => {
+                spelled(format!("{}/scenario/{}{rest}", env!("CARGO_TARGET_TMPDIR"), self.source.replace('/', "-")))
+            }
             None if word == "SOURCE" => self.file(),
             None => word.to_owned(),
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::cell::Cell;
 use super::stage::{Stage, names};
-use crate::support::{Project, assert_contains, assert_has, command, line_of, program, run};
+use crate::support::{Project, assert_contains, assert_has, command, line_of, program, run, spelled};
 
 /// Through the tools of the TypeScript server only.
 pub fn line_breakpoint(stage: &Stage) -> Cell {
@@ -47,12 +47,15 @@ pub fn odd_source(stage: &Stage) -> Cell {
     let is_java = adapter.language == "java";
     let (mark, folder) = if is_java { ("", "my 店") } else { ("\u{FEFF}", "my 店 🐛") };
     let text = mark.to_owned() + &fs::read_to_string(adapter.file()).unwrap().replace('\n', "\r\n");
-    let (real, link) = (project.write(&format!("{folder}/{name}"), text), project.path("the link"));
+    // On Windows a link needs a privilege, and other letter case takes its place.
+    let link = project.path(&if cfg!(windows) { folder.to_uppercase() } else { "the link".to_owned() });
+    let real = project.write(&format!("{folder}/{name}"), text);
+    #[cfg(unix)]
     std::os::unix::fs::symlink(project.path(folder), &link).unwrap();
     if adapter.language == "dotnet" {
         fs::copy(format!("{}/Scenario.csproj", adapter.folder()), format!("{link}/Scenario.csproj")).unwrap();
     }
-    let linked = format!("{link}/{name}");
+    let linked = spelled(format!("{link}/{name}"));
     let expand = |word: &&str| if *word == "SOURCE" { linked.clone() } else { word.replace("OUT", &link) };
     if let Some((compiler, words)) = adapter.build.split_first() {
         run(command(compiler).args(words.iter().map(expand)).current_dir(&link));

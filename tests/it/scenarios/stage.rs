@@ -68,7 +68,7 @@ impl Stage {
             let wanted = entries.filter(|entry| category.is_none_or(|category| entry["category"] == category));
             text.extend(wanted.map(|entry| entry["output"].as_str().unwrap()));
             if page["hasMore"] != true {
-                return text;
+                return if cfg!(windows) { text.replace("\r\n", "\n") } else { text };
             }
             since = page["nextSince"].clone();
         }

@@ -1,9 +1,9 @@
 //! An MCP client of the real binary, over stdio.
 
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -54,6 +54,10 @@ impl Server {
 
     /// Starts the server and completes the handshake.
     pub fn start(self) -> Client {
+        #[cfg(windows)]
+        if std::env::var_os("TESTS_OVER_SSE").is_some() {
+            return crate::sse::connect(self.0).initialized();
+        }
         Client::spawn(self.0).initialized()
     }
 
@@ -66,7 +70,7 @@ impl Server {
 /// Threads may share one. Dropping it closes the server's stdin and waits for the server to end.
 pub struct Client {
     child: Mutex<Child>,
-    stdin: Mutex<Option<ChildStdin>>,
+    stdin: Mutex<Option<Box<dyn Write + Send>>>,
     inbox: Arc<(Mutex<Inbox>, Condvar)>,
     next_id: AtomicU64,
 }
@@ -82,6 +86,18 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn read_messages(source: impl Read + Send + 'static, shared: Arc<(Mutex<Inbox>, Condvar)>) {
+    thread::spawn(move || {
+        for line in BufReader::new(source).split(b'\n').map_while(Result::ok) {
+            let message = serde_json::from_slice(&line).map_err(|_| String::from_utf8_lossy(&line).into_owned());
+            lock(&shared.0).lines.push(message);
+            shared.1.notify_all();
+        }
+        lock(&shared.0).closed = true;
+        shared.1.notify_all();
+    });
+}
+
 impl Client {
     /// The server with its defaults, after the handshake.
     pub fn start() -> Self {
@@ -93,23 +109,22 @@ impl Client {
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().expect("start the server");
         let inbox = Arc::new((Mutex::new(Inbox::default()), Condvar::new()));
-        let (stdout, shared) = (BufReader::new(child.stdout.take().unwrap()), inbox.clone());
-        thread::spawn(move || {
-            for line in stdout.split(b'\n').map_while(Result::ok) {
-                let message = serde_json::from_slice(&line).map_err(|_| String::from_utf8_lossy(&line).into_owned());
-                lock(&shared.0).lines.push(message);
-                shared.1.notify_all();
-            }
-            lock(&shared.0).closed = true;
-            shared.1.notify_all();
-        });
+        read_messages(child.stdout.take().unwrap(), inbox.clone());
         let (stderr, shared) = (BufReader::new(child.stderr.take().unwrap()), inbox.clone());
         thread::spawn(move || {
             for line in stderr.split(b'\n').map_while(Result::ok) {
                 lock(&shared.0).stderr += &format!("{}\n", String::from_utf8_lossy(&line));
             }
         });
-        Self { stdin: Mutex::new(child.stdin.take()), child: Mutex::new(child), inbox, next_id: AtomicU64::new(1) }
+        let stdin: Box<dyn Write + Send> = Box::new(child.stdin.take().unwrap());
+        Self { stdin: Mutex::new(Some(stdin)), child: Mutex::new(child), inbox, next_id: AtomicU64::new(1) }
+    }
+
+    /// From now on the messages go this way, not through the server's stdin and stdout.
+    #[cfg(windows)]
+    pub fn reroute(&mut self, from_server: impl Read + Send + 'static, to_server: impl Write + Send + 'static) {
+        read_messages(from_server, self.inbox.clone());
+        self.stdin = Mutex::new(Some(Box::new(to_server)));
     }
 
     /// Completes the handshake.

@@ -1,6 +1,7 @@
 //! What every test uses: a client of the real binary, toolchains, projects on disk and process checks.
 
 mod client;
+#[cfg_attr(windows, path = "../../windows/process.rs")]
 mod process;
 mod project;
 mod random;
@@ -11,8 +12,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Server};
-pub use process::{assert_gone, descendants, freeze, is_alive, signal, watchdog_of};
-pub use project::{Project, line_of, program};
+pub use process::*;
+pub use project::{Project, line_of, program, spelled};
 pub use random::Random;
 pub use toolchain::{command, is_optional, require, require_that, run, tool};
 pub use trace::effects;

@@ -1,6 +1,5 @@
 //! Programs to debug: those under tests/programs, and temporary folders.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs, process};
@@ -10,7 +9,12 @@ use std::{env, fs, process};
 pub fn program(relative: &str) -> String {
     let path = format!("{}/tests/programs/{relative}", env!("CARGO_MANIFEST_DIR"));
     assert!(Path::new(&path).exists(), "{path} does not exist");
-    path
+    spelled(path)
+}
+
+/// An absolute path as the system writes it: on Windows, with a drive and backslashes.
+pub fn spelled(path: String) -> String {
+    if cfg!(windows) { std::path::absolute(path).unwrap().to_str().unwrap().to_owned() } else { path }
 }
 
 /// The number of the only line of `file` that holds `marker`.
@@ -30,6 +34,7 @@ impl Project {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("debugged-{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let root = env::temp_dir().canonicalize().unwrap().join(name);
+        let root = PathBuf::from(root.to_str().unwrap().trim_start_matches(r"\\?\"));
         let _ = fs::remove_dir_all(&root);
         fs::create_dir(&root).unwrap();
         Self(root)
@@ -47,7 +52,7 @@ impl Project {
     }
 
     pub fn path(&self, relative: &str) -> String {
-        format!("{}/{relative}", self.root())
+        spelled(format!("{}/{relative}", self.root()))
     }
 
     /// Writes a file, with any folders above it, and gives its path.
@@ -59,9 +64,10 @@ impl Project {
     }
 
     /// Writes a file that can be run.
+    #[cfg(unix)]
     pub fn script(&self, relative: &str, content: &str) -> String {
         let path = self.write(relative, content);
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         path
     }
 }

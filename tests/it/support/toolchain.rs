@@ -13,7 +13,7 @@ fn root() -> PathBuf {
 
 /// A path in the toolchains' folder, such as `venv/bin/python`, `node20/bin/node`, `npm/node_modules` or `junit/*`.
 pub fn tool(relative: &str) -> String {
-    root().join(relative).to_str().unwrap().to_owned()
+    super::spelled(root().join(relative).to_str().unwrap().to_owned())
 }
 
 /// The toolchain that takes the usual Python's place, such as `python314`.
@@ -25,9 +25,10 @@ fn other_python() -> Option<String> {
 pub(super) fn path_with(first: &[&str]) -> OsString {
     let venv = format!("{}/bin", other_python().unwrap_or("venv".to_owned()));
     let usual = ["bin", &venv, "node22/bin", "npm/node_modules/.bin"];
-    let ours = first.iter().chain(&usual);
+    let on_windows = ["conda/windows-python", "conda/windows-node22", "conda/windows-java/Library/lib/jvm/bin"];
+    let ours = first.iter().chain(if cfg!(windows) { &on_windows[..] } else { &usual });
     let inherited = env::var_os("PATH").unwrap_or_default();
-    env::join_paths(ours.map(|folder| root().join(folder)).chain(env::split_paths(&inherited))).unwrap()
+    env::join_paths(ours.map(|folder| PathBuf::from(tool(folder))).chain(env::split_paths(&inherited))).unwrap()
 }
 
 /// A command that finds the toolchains, and that the developer's own settings for the server do not reach.
@@ -63,6 +64,7 @@ pub fn run(command: &mut Command) -> String {
 #[track_caller]
 pub fn require(name: &str) -> bool {
     if !is_optional(name) {
+        let name = &if cfg!(windows) { format!("windows-{name}") } else { name.to_owned() };
         let function = format!("\nsetup_{}()", name.replace('-', "_"));
         assert!(include_str!("../../setup/toolchains.sh").contains(&function), "toolchains.sh has no {name}");
         let name = &other_python().filter(|_| name == "python").unwrap_or(name.to_owned());

@@ -51,7 +51,7 @@ impl Session<'_> {
     /// Only a binary that we built is known to count, and to count all of the user's code.
     pub(super) fn open_counters(&mut self) {
         let Some(binary) = &self.settings.binary_with_counters else { return };
-        let real = |path: &std::path::Path| path.canonicalize().ok();
+        let real = |path: &std::path::Path| os::real_path(path).ok();
         if self.is_child && os::executable_of(self.pid).and_then(|own| real(&own)) != real(binary) {
             return;
         }

@@ -40,7 +40,49 @@ function writeLine(shared, line) {
 }
 
 // Taken now, since tests replace what `fs` exports.
-const { writeSync } = require('node:fs');
+const { openSync, readFileSync, writeSync } = require('node:fs');
+
+/**
+ * A pipe is busy between one client and the adapter's next instance.
+ * @param {string} name
+ */
+function openPipe(name) {
+  for (const deadline = Date.now() + 30000; ; Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2)) {
+    try {
+      return openSync(name, 'r+');
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== 'EBUSY' || Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/**
+ * Gives a socket to read from, and calls `ready` with a descriptor on which both threads can write synchronously.
+ * @param {(descriptor: number) => void} ready
+ */
+function connect(ready) {
+  const path = require('node:path').join(__dirname, 'node.sock');
+  if (process.platform !== 'win32') {
+    // Node has no public way to a socket's descriptor.
+    const socket = require('node:net').connect(path, () => ready(/** @type {any} */ (socket)._handle.fd));
+    return socket;
+  }
+  // The file names a pipe to write to, which is opened once the pipe for replies has sent an empty line.
+  const socket = new (require('node:net').Socket)();
+  /** @type {(step: () => unknown) => void} */
+  const attempt = (step) => {
+    try {
+      step();
+    } catch (error) {
+      socket.destroy(/** @type {Error} */ (error));
+    }
+  };
+  attempt(() => {
+    const name = readFileSync(path, 'utf8');
+    socket.connect(`${name}-replies`).once('data', () => attempt(() => ready(openPipe(name))));
+  });
+  return socket;
+}
 
 /**
  * The bridge thread: relays JSON lines between the adapter's socket and the main thread's inspector.
@@ -48,7 +90,6 @@ const { writeSync } = require('node:fs');
  */
 function bridge({ shared, hello }) {
   const session = new (require('node:inspector').Session)();
-  const socket = require('node:net').connect(require('node:path').join(__dirname, 'node.sock'));
   const post = /** @type {(method: string, params?: object, done?: (error: Error | null, result?: object) => void) => void} */ (
     session.post.bind(session)
   );
@@ -90,19 +131,18 @@ function bridge({ shared, hello }) {
   };
 
   let partial = '';
-  socket.setEncoding('utf8');
-  socket.on('connect', () => {
-    // Node has no public way to a socket's descriptor, which both threads need in order to write synchronously.
-    shared[SOCKET] = /** @type {any} */ (socket)._handle.fd;
+  const socket = connect((descriptor) => {
+    shared[SOCKET] = descriptor;
     session.connectToMainThread();
     session.on('inspectorNotification', relay);
     connected = true;
     send(hello);
   });
+  socket.setEncoding('utf8');
   socket.on('data', (chunk) => {
     const lines = (partial + chunk).split('\n');
     partial = lines.pop() ?? '';
-    for (const line of connected ? lines : []) {
+    for (const line of connected ? lines.filter(Boolean) : []) {
       const { id, method, params } = JSON.parse(line);
       post(method, params, (error, result) => {
         send(error ? { id, error: { message: error.message.replace(/^Inspector error -?\d+: /, '') } } : { id, result });

@@ -5,7 +5,7 @@
 const { emit } = require('./notices.cjs');
 
 const { process } = globalThis;
-const NODE_PROGRAM = /(^|[\s/\\])(node|nodejs|npm|npx|pnpm|yarn|tsx)(\.exe)?($|\s)/;
+const NODE_PROGRAM = /(^|[\s/\\])(node|nodejs|npm|npx|pnpm|yarn|tsx)(\.exe|\.cmd)?($|[\s"])/;
 /** Vitest keeps debuggers out of this helper, which runs none of the user's code. */
 const HELPER = /[/\\]vitest[/\\]\S*watchdog/;
 const PERMISSION = /(^|[\s='"])--(experimental-)?permission($|[\s'"])/;

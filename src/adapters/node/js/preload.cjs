@@ -14,8 +14,13 @@ function sayUndebugged(undebugged) {
   /** @type {any} */
   let socket;
   try {
-    socket = require('net').connect(require('path').join(__dirname, 'node.sock')).on('error', () => {});
-    require('fs').writeSync(socket._handle.fd, `${JSON.stringify({ undebugged })}\n`);
+    const fs = require('fs');
+    const path = require('path').join(__dirname, 'node.sock');
+    const line = `${JSON.stringify({ undebugged })}\n`;
+    // There the file names a pipe.
+    if (process.platform === 'win32') return fs.writeFileSync(fs.readFileSync(path, 'utf8'), line, { flag: 'r+' });
+    socket = require('net').connect(path).on('error', () => {});
+    fs.writeSync(socket._handle.fd, line);
     // eslint-disable-next-line no-unused-vars
   } catch (ignored) {
     // The program runs all the same.

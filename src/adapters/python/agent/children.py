@@ -15,7 +15,7 @@ from .protocol import SendEvent
 from .unseen import Unseen
 
 # A Python that ignores PYTHONPATH or `site`, or that a shell or `env` gives another PYTHONPATH.
-ISOLATED = r"\bpython[\d.]*['\"]?(?: +-[XW] *\S+| +-[a-bd-ln-zA-VYZ]+)*? +-[a-bd-ln-zA-VYZ]*[IES]"
+ISOLATED = r"\bpython[\d.]*(?:\.exe)?['\"]?(?: +-[XW] *\S+| +-[a-bd-ln-zA-VYZ]+)*? +-[a-bd-ln-zA-VYZ]*[IES]"
 CLEARED = r"(?s)(?:\benv +(?:-i|-|--ignore-environment|-u *PYTHONPATH) |\bPYTHONPATH=(?!\S*\$)).*\bpython"
 # As tox runs it. None of the user's code is in that process.
 INSTALLER = r"^\S+ -I -m pip "

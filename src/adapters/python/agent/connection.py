@@ -5,7 +5,6 @@ from __future__ import annotations
 import _socket
 import contextlib
 import errno
-import fcntl
 import json
 import os
 import sys
@@ -15,6 +14,11 @@ from collections.abc import Callable, Iterator
 from . import threads
 from .engine import Listener
 from .protocol import Json, framed
+
+if sys.platform == "win32":
+    from _mcp_debugger_windows import Pipes
+else:
+    import fcntl
 
 FILTERS = ("raised", "uncaught", "requests")
 CAPABILITIES = {
@@ -38,6 +42,19 @@ def out_of_the_way(descriptor: int) -> int:
     return moved
 
 
+def connect(path: str) -> _socket.socket:
+    if sys.platform == "win32":
+        return Pipes(path)
+    channel = _socket.socket(fileno=out_of_the_way(_socket.socket(_socket.AF_UNIX).detach()))
+    try:
+        channel.settimeout(None)
+        channel.connect(path)
+    except OSError:
+        channel.close()
+        raise
+    return channel
+
+
 def process_name() -> str:
     """The script or the module. Until the program starts, `sys.argv` has only `-m` or `-c` in their place."""
     words, typed = getattr(sys, "argv", None) or [""], sys.orig_argv
@@ -53,16 +70,10 @@ class Connection:
     def __init__(self, path: str, on_cut: Callable[[], None]) -> None:
         """`on_cut` is called if the program closes the socket, as one that becomes a daemon may."""
         self._on_cut: Callable[[], None] | None = on_cut
-        self._socket = _socket.socket(fileno=out_of_the_way(_socket.socket(_socket.AF_UNIX).detach()))
+        self._socket = connect(path)
         self._sending = RLock()
         # Set once the server has sent the breakpoints, or has gone.
         self.configured = threads.Signal()
-        try:
-            self._socket.settimeout(None)
-            self._socket.connect(path)
-        except OSError:
-            self.close()
-            raise
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

@@ -19,7 +19,7 @@ PYDEVD = getattr(sys.modules.get("pydevd"), "__file__", None)
 DEBUGPY = (os.path.realpath(os.path.join(PYDEVD, "..", "..", "..")) + os.sep,) if PYDEVD else ()
 # How the loader begins the name of each of the agent's modules.
 AGENT = "<mcp-debugger "
-SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "bin")) + os.sep
+SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "Scripts" if os.name == "nt" else "bin")) + os.sep
 
 
 @functools.lru_cache(maxsize=1 << 14)

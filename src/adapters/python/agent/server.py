@@ -412,4 +412,5 @@ def install(settings: Json, tracer: Engine) -> None:
     INSTALLED[:] = [Agent(settings, tracer)]
 
 
-os.register_at_fork(before=before_fork, after_in_parent=after_fork_in_parent, after_in_child=leave_parents_agent)
+if sys.platform != "win32":
+    os.register_at_fork(before=before_fork, after_in_parent=after_fork_in_parent, after_in_child=leave_parents_agent)

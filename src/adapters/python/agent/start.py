@@ -23,7 +23,7 @@ def start(settings: Json, report_blind: Callable[[str], None], *, wait: bool) ->
     """Raises OSError if the server has gone."""
     engine = (Monitoring if hasattr(sys, "monitoring") else Tracing)(settings["socket"], report_blind)
     server.install(settings, engine)
-    if wait:
+    if wait and sys.platform != "win32":
         offer_stacks(os.path.join(settings["boot"], f"stacks-{os.getpid()}"))
     engine.start(wait=wait)
 
@@ -52,4 +52,5 @@ def follow_forks(settings: Json, report_blind: Callable[[str], None], on_unfollo
         with contextlib.suppress(OSError):
             start({**settings, "isFirst": False}, report_blind, wait=True)
 
-    os.register_at_fork(after_in_child=in_child)
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=in_child)

@@ -107,6 +107,9 @@ def is_ours(frame: FrameType) -> bool:
 
 def spawn(work: Callable[[], None]) -> None:
     """Run `work` on a thread that is not listed, never stops, and takes none of the program's signals."""
+    if sys.platform == "win32":
+        start_new_thread(run_own_thread, (work,))
+        return
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
     try:
         start_new_thread(run_own_thread, (work,))

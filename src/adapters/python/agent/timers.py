@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import functools
+import sys
 from typing import Any
 
 from . import threads
@@ -22,7 +23,8 @@ class Timers:
     def hold(self) -> None:
         if self._paused_at is None:
             self._paused_at = monotonic()
-            self._alarm = _signal.setitimer(_signal.ITIMER_REAL, 0)
+            if sys.platform != "win32":
+                self._alarm = _signal.setitimer(_signal.ITIMER_REAL, 0)
 
     def release(self) -> None:
         if self._paused_at is not None:

@@ -26,6 +26,8 @@ def follow_program(role: str | None, hidden: set[str]) -> None:
         return
     settings, blind = privately(lambda: (read_settings(is_first), __import__("_mcp_debugger_blind")), hidden)
     report = blind.report
+    if os.name == "nt" and not is_subinterpreter():
+        privately(lambda: blind.windows.use_utf8(settings["server"]), hidden)
     if is_subinterpreter():
         blind.report_blind("The program runs code in a subinterpreter, which the debugger cannot enter.")
     elif not is_first and not settings["children"]:
@@ -63,7 +65,7 @@ def privately(work: Callable[[], Any], hidden: set[str]) -> Any:
     The program may have a `json.py` or a `queue.py` of its own, and gevent patches what it finds there. Modules that
     are written in C stay, since a second copy would have other classes. `hidden` names more modules to take out.
     """
-    standard = [HERE, LIBRARY, os.path.join(LIBRARY, "lib-dynload")]
+    standard = [HERE, LIBRARY, os.path.join(LIBRARY, "lib-dynload"), os.path.join(sys.base_prefix, "DLLs")]
     theirs = {name: sys.modules.pop(name) for name in list(sys.modules) if shadows_standard(name)}
     before = set(sys.modules) - hidden
     sys.modules.update({name: module for name, module in PRIVATE.items() if name not in before})
@@ -141,6 +143,10 @@ def servers_pipe(*, has_role: bool) -> list[int] | None:
 def is_subinterpreter() -> bool:
     """Only the main interpreter may set a signal's handler, and nothing public says it more directly."""
     try:
+        if os.name == "nt":
+            # Every signal there can be caught, and this one is given the handler that it has.
+            _signal.signal(_signal.SIGTERM, _signal.getsignal(_signal.SIGTERM))
+            return False
         _signal.signal(_signal.SIGKILL, _signal.SIG_DFL)
     except OSError:
         return False  # Python has let the call through, and the system has refused it.

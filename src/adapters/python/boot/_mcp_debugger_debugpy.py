@@ -31,7 +31,8 @@ def follow_program(settings: dict[str, Any], on_unfollowed: Callable[[], None]) 
     atexit.register(stop_tracing, pydevd)
     vars(threading)["_register_atexit"](run_exit_handlers, os.getpid())
     connect(pydevd, settings["socket"])
-    os.register_at_fork(after_in_child=functools.partial(after_fork, pydevd, settings, on_unfollowed))
+    if os.name != "nt":
+        os.register_at_fork(after_in_child=functools.partial(after_fork, pydevd, settings, on_unfollowed))
 
 
 def load_pydevd(folder: str) -> Any:
@@ -60,8 +61,11 @@ def load_pydevd(folder: str) -> Any:
 
 
 def connect(pydevd: Any, path: str) -> None:
-    channel = socket.socket(socket.AF_UNIX)
-    channel.connect(path)
+    if os.name == "nt":
+        channel = __import__("_mcp_debugger_windows").Pipes(path)
+    else:
+        channel = socket.socket(socket.AF_UNIX)
+        channel.connect(path)
 
     def use_channel(debugger: Any, *_: object) -> None:
         debugger._client_socket = channel

@@ -35,7 +35,7 @@ module McpDebugger
       def loads_extension?(environment)
         options, folders = environment.values_at('RUBYOPT', 'RUBYLIB').map { _1.to_s.b }
         socket = McpDebugger.socket_path
-        socket && options.include?('-rmcp_debugger') && folders.include?(File.dirname(socket).b)
+        socket && options.include?('-rmcp_debugger') && folders.tr('\\', '/').include?(File.dirname(socket).b)
       end
     end
 

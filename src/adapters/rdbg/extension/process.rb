@@ -15,13 +15,14 @@ module McpDebugger
     attr_reader :socket_path
 
     # Calls the server, and holds the program back until its breakpoints are in.
-    def launch(socket_path)
+    def launch(socket_path, connect = @connect)
       @socket_path = socket_path
+      @connect = connect
       DEBUGGER__::CONFIG.set_config(log_level: :ERROR, no_color: true)
       # Through a pipe, what the program has printed would not show when it stops.
       $stdout.sync = true
       Evaluation.prepare_for_pause
-      ui = CallingServer.new(UNIXSocket.new(socket_path))
+      ui = CallingServer.new(connect.call)
       if defined?(DEBUGGER__::SESSION)
         DEBUGGER__::SESSION.activate(ui, on_fork: true)
       elsif DEBUGGER__.method(:initialize_session).arity == 1

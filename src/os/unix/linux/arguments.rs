@@ -9,7 +9,8 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
-use crate::os::{Addition, HeldProcess, ROOM_VARIABLE, uid};
+use crate::os::environment::ROOM_VARIABLE;
+use crate::os::{Addition, HeldProcess, uid};
 
 const WORD: usize = size_of::<usize>();
 /// Above what Linux allows for the arguments and the environment together.

@@ -1,5 +1,7 @@
 //! Reads a typed command as a shell would: its words, and whether only a shell can run it.
 
+mod cmd;
+
 use std::path::Path;
 
 use crate::error::{Result, bail};
@@ -61,6 +63,10 @@ pub struct LineResult {
 
 impl CommandLine {
     pub fn read(command: &str) -> Result<Self> {
+        if os::IS_WINDOWS { Self::read_for_cmd(command) } else { Self::read_for_sh(command) }
+    }
+
+    pub fn read_for_sh(command: &str) -> Result<Self> {
         let mut line = Self::default();
         let (mut words, mut word) = (vec![], None::<Word>);
         let (mut quote, mut has_document) = (None, false);
@@ -115,16 +121,21 @@ impl CommandLine {
                 }
             }
         }
-        // In a shell's line a lone quote may be part of a comment, so the shell is the judge.
-        if let Some(open) = quote.filter(|_| !line.has_shell_syntax) {
-            bail!("The command has an unclosed {open} quote. Close it.");
-        }
         line.end_word(&mut words, word);
         line.end_command(words);
-        if line.commands.first().is_none_or(|words| words[0].is_empty()) {
+        line.checked(quote)
+    }
+
+    /// `quote` is the one that was still open at the end.
+    fn checked(self, quote: Option<char>) -> Result<Self> {
+        // In a shell's line a lone quote may be part of a comment, so the shell is the judge.
+        if let Some(open) = quote.filter(|_| !self.has_shell_syntax) {
+            bail!("The command has an unclosed {open} quote. Close it.");
+        }
+        if self.commands.first().is_none_or(|words| words[0].is_empty()) {
             bail!("The command names no program. Give it as you would type it, such as `python app.py`.");
         }
-        Ok(line)
+        Ok(self)
     }
 
     fn end_word(&mut self, words: &mut Vec<String>, word: Option<Word>) {

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Builds the server and tests/windows for Windows, and runs them under Wine. With arguments, runs only those tests.
+set -euo pipefail
+
+cd "$(dirname "$0")/../.."
+export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
+tools=$XDG_CACHE_HOME/mcp-debugger-tools
+export WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=" LC_ALL=C.UTF-8
+export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine CI=true
+unset DISPLAY WAYLAND_DISPLAY
+# This ends the processes of our own prefix only.
+trap 'wineserver --kill || true' EXIT
+
+if [[ ! -e $WINEPREFIX/complete ]]; then
+    wine wineboot --init
+    wine winecfg -v win10
+    # Rust's standard library needs one function that Wine 8 lacks.
+    x86_64-w64-mingw32-gcc -shared -x c - -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" <<'C'
+#include <windows.h>
+BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T count) { return SystemFunction036(bytes, count); }
+C
+    touch "$WINEPREFIX/complete"
+fi
+
+run() {
+    tests/setup/for-windows.sh test --locked --test windows -- --test-threads=1 "$@"
+}
+
+if (($#)); then
+    run "$@"
+else
+    run commands:: languages:: lifetime:: scenarios::{python,debugpy,javascript,java}::
+    TESTS_OVER_SSE=1 run lifetime:: scenarios::{python,javascript}:: explains_a_failing_test
+fi
