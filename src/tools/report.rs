@@ -139,10 +139,10 @@ impl Report {
                 // A stop may have landed since the wait ran out. The next wait reports it.
                 let is_starting = run.read(State::activity) == Activity::Initializing;
                 let state = if is_starting { Activity::Initializing } else { Activity::Running };
-                let hint = match idle.ports.is_empty() {
-                    true if is_starting || idle.stdin => None,
-                    true => advice::unseen_stdin(run),
-                    false => advice::requests(run),
+                let hint = match (idle.stdin, idle.ports.is_empty()) {
+                    (_, false) => advice::requests(run),
+                    (false, true) => advice::unseen_wait(run),
+                    (true, true) => None,
                 };
                 Self { idleness: Idleness::of(&idle), hint, ..Self::new(state) }
             }

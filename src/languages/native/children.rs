@@ -41,8 +41,11 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
     if os::given_variable(&launch.env, SWITCH) == Some("0") {
         return Some("MCP_DEBUGGER_CHILDREN is 0");
     }
+    if os::IS_WINDOWS {
+        return Some("Windows cannot hold a new process for a debugger");
+    }
     if !SpawnGate::is_possible() {
-        return Some("holding a new process takes seccomp's notifications, of Linux 5.7 or later");
+        return Some("this system does not offer seccomp's notifications");
     }
     starts_snap(launch).then_some("the command runs a snap, which cannot start where new processes are held")
 }

@@ -74,11 +74,12 @@ pub fn stdin(stage: &Stage) -> Cell {
     client.call("close_debug_session", json!({}));
 
     client.call("debug_command", stage.launch_arguments("greet", json!({"waitMs": 0})));
+    let may_not_show = cfg!(windows) || as_on_macos();
     eventually("the program to wait for stdin", || {
-        let report = client.call("wait_for_stop", json!({}));
+        let report = client.call("wait_for_stop", if cfg!(windows) { json!({"waitMs": 100}) } else { json!({}) });
         assert!(report["state"] == "running" || report["state"] == "initializing", "{report}");
-        let says_it_cannot_tell = report["hint"].as_str().is_some_and(|hint| hint.contains("stdin can go unnoticed"));
-        (report["waitingFor"] == "stdin" || (as_on_macos() && says_it_cannot_tell)).then_some(())
+        let says_it_cannot_tell = report["hint"].as_str().is_some_and(|hint| hint.contains("waits for input"));
+        (report["waitingFor"] == "stdin" || (may_not_show && says_it_cannot_tell)).then_some(())
     });
     stage.assert_ended(&client.until_stop("write_stdin", json!({"text": "Grace\n"})), "hello Grace\n");
     Cell::Yes
