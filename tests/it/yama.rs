@@ -64,7 +64,7 @@ fn c_rust_and_go_launch() {
     assert_launches("c", "c/scenario.c", Some("lldb-dap"));
     assert_launches("c", "c/scenario.c", Some("gdb"));
     assert_launches("rust", "rust/scenario.rs", None);
-    assert_launches("go", "go/scenario.go", None);
+    assert_launches("golang", "go/scenario.go", None);
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn a_refused_attach_says_how_to_allow_it() {
     let attempts: [(&str, Option<&str>, &[String]); 4] = [
         ("cpp", Some("lldb-dap"), &spinning("c")),
         ("cpp", Some("gdb"), &spinning("c")),
-        ("go", None, &spinning("go")),
+        ("go", None, &spinning("golang")),
         ("python", None, &python),
     ];
     for (language, adapter, words) in attempts {

@@ -24,7 +24,7 @@ sources=$PWD/tests/programs
 cc -g -o "$programs/c" "$sources/scenario/c/scenario.c"
 cc -g -o "$programs/family" "$sources/cpp/family.c"
 rustc --edition=2021 -g -o "$programs/rust" "$sources/scenario/rust/scenario.rs"
-go build -gcflags='all=-N -l' -o "$programs/go" "$sources/scenario/go/scenario.go"
+go build -gcflags='all=-N -l' -o "$programs/golang" "$sources/scenario/go/scenario.go"
 cp -r "$sources/rust/workspace" "$programs"
 find "$programs" -name Cargo.toml.in -execdir mv {} Cargo.toml \;
 (cd "$programs/workspace" && env -u CARGO_TARGET_DIR cargo test --quiet --offline --no-run)
@@ -42,7 +42,7 @@ printf '%s\n' "$HOME" "$scratch" "$PWD" "$tools" >"$initramfs/folders"
 printf '%s' "$programs" >"$initramfs/programs"
 printf '%s\0' "HOME=$HOME" "PATH=$PATH" "XDG_CACHE_HOME=${tools%/*}" "YAMA_PROGRAMS=$programs" \
     "CARGO_HOME=${CARGO_HOME:-$HOME/.cargo}" "RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}" \
-    "$tests" --ignored --test-threads=1 "$@" >"$initramfs/command"
+    "$tests" --ignored --color=never --test-threads=1 "$@" >"$initramfs/command"
 (cd "$initramfs" && find . | "$busybox" cpio -o -H newc 2>/dev/null) >"$scratch/initramfs.cpio"
 
 libraries=lib/x86_64-linux-gnu

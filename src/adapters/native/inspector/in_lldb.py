@@ -89,6 +89,10 @@ def install(debugger: Any) -> None:
     # These would stop at a sanitizer's report too, and run code in the program to read it.
     interpreter = debugger.GetCommandInterpreter()
     interpreter.HandleCommand("plugin disable instrumentation-runtime", lldb.SBCommandReturnObject())
+    # On macOS a crash would otherwise stop as a Mach exception, again at every resume, and never become its signal.
+    faults = "EXC_BAD_ACCESS|EXC_BAD_INSTRUCTION|EXC_ARITHMETIC"
+    setting = f"settings set platform.plugin.darwin.ignored-exceptions {faults}"
+    interpreter.HandleCommand(setting, lldb.SBCommandReturnObject())
 
 
 def attach(target: Any, pid: int) -> Any:

@@ -96,6 +96,7 @@ pub fn has_adopted_orphans() -> bool {
     false
 }
 
+/// Only glibc's allocator needs this.
 pub fn share_heap() {}
 
 pub fn acknowledge_now(_: &TcpStream) {}
