@@ -24,8 +24,13 @@ soak: setup
 	TESTS_AS_MACOS=1 cargo test --locked --test it -- scenarios:: --skip scenarios::gdb::
 
 lint:
-	$(SETUP) venv node22 npm java rubocop shellcheck
+	$(SETUP) venv node22 npm java rubocop shellcheck cross-rust
 	tests/setup/lint.sh
+
+.PHONY: check-windows
+check-windows:
+	$(SETUP) mingw wine windows-python windows-node22 windows-java
+	tests/setup/check-windows.sh
 
 .PHONY: check-yama
 check-yama: build
@@ -53,8 +58,13 @@ dist:
 		cargo build --locked --release --target $(HOST)
 	mkdir -p "$(TARGET)/dist"
 	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
+ifdef WINDOWS
+	$(SETUP) mingw
+	tests/setup/for-windows.sh build --locked --release
+	cp "$(TARGET)/windows/x86_64-pc-windows-gnu/release/mcp-debugger.exe" "$(TARGET)/dist/"
+endif
 	$(SETUP) node22 mcpb
-	src/dist/pack.sh "$(TARGET)/dist/mcp-debugger" "$(TARGET)/dist"
+	src/dist/pack.sh "$(TARGET)/dist/mcp-debugger" "$(TARGET)/dist" $(if $(WINDOWS),"$(TARGET)/dist/mcp-debugger.exe")
 	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"
 
 check-install: build

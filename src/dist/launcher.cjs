@@ -7,7 +7,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 
 const system = `${process.platform}-${process.arch}`;
-const binary = path.join(__dirname, 'bin', system, 'mcp-debugger');
+const binary = path.join(__dirname, 'bin', system, process.platform === 'win32' ? 'mcp-debugger.exe' : 'mcp-debugger');
 if (!fs.existsSync(binary)) {
   const others = fs.readdirSync(path.join(__dirname, 'bin')).join(', ');
   console.error(`mcp-debugger: this package has no binary for ${system}, only for ${others}.`);

@@ -5,6 +5,8 @@ mod environment;
 mod files;
 mod find;
 mod net;
+#[cfg(not(target_os = "linux"))]
+mod no_holding;
 mod paths;
 mod processes;
 mod query;

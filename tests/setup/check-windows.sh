@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
 tools=$XDG_CACHE_HOME/mcp-debugger-tools
 export WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=" LC_ALL=C.UTF-8
-export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine CI=true
+export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine CI=true CARGO_INCREMENTAL=1
 unset DISPLAY WAYLAND_DISPLAY
 # This ends the processes of our own prefix only.
 trap 'wineserver --kill || true' EXIT

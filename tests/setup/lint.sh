@@ -25,6 +25,11 @@ check_files() {
     ((${#files[@]} == 0)) || "$@" "${files[@]}" || failed+=("$1")
 }
 
+# Clippy for the other systems takes a core while the rest run. It is another release of Rust, with a folder of its own.
+PATH=$tools/conda/cross-rust/bin:$PATH cargo clippy --locked --target-dir "${CARGO_TARGET_DIR:-target}/other-systems" \
+    --target x86_64-pc-windows-msvc --target aarch64-apple-darwin -- -D warnings >"$scratch/other-systems" 2>&1 &
+other_systems=$!
+
 check cargo fmt --check
 check cargo clippy --locked --all-targets -- -D warnings
 check_files "src tests" py ruff check --quiet
@@ -36,6 +41,9 @@ check_files src 'js|cjs|mjs' tsc --noEmit --allowJs --checkJs --strict --skipLib
 check_files src java javac -Xlint:all -Werror -encoding UTF-8 -d "$scratch"
 check_files src rb rubocop --cache false --config tests/setup/rubocop.yml --format quiet
 check_files "src tests" sh shellcheck .ci/run
+echo "lint: cargo clippy for Windows and macOS"
+wait "$other_systems" || failed+=(clippy-for-other-systems)
+cat "$scratch/other-systems"
 
 if ((${#failed[@]})); then
     echo "lint failed: ${failed[*]}" >&2

@@ -335,12 +335,12 @@ setup_wine() {
 
 # Windows' own builds. Python 3.12 calls functions that Wine 8 lacks.
 setup_windows_python() {
-    local packages=$tools/conda/windows-python/Lib/site-packages
-    [[ -d $packages/pytest ]] && return
+    local site=$tools/conda/windows-python/Lib/site-packages
+    [[ -d $site/pytest ]] && return
     need venv && from_conda windows-python --platform win-64 python=3.11 || return
     # micromamba puts pip in lib, as on Linux, and Wine would take that folder for Lib.
     rm -rf "$tools/conda/windows-python/lib"
-    "$tools/venv/bin/pip" install --quiet --target "$packages" --platform win_amd64 --python-version 3.11 \
+    "$tools/venv/bin/pip" install --quiet --target "$site" --platform win_amd64 --python-version 3.11 \
         --only-binary :all: pytest==9.2.0 colorama debugpy
 }
 setup_windows_node22() { from_conda windows-node22 --platform win-64 nodejs=22; }

@@ -44,10 +44,10 @@ fn a_cmd_launcher_is_found_by_pathext_and_gets_its_words_unchanged() {
 fn a_shell_line_and_a_batch_file_go_to_cmd() {
     let project = Project::new();
     project.write("sub/app.py", PYTHON);
-    project.write("go.bat", "@python sub\\app.py from-batch\r\n");
+    project.write("run.bat", "@python sub\\app.py from-batch\r\n");
     let end = stops_in(&project, r#"cd sub && python app.py "a b" %OS%"#, "sub/app.py");
     assert_contains(end["output"].clone(), "['a b', 'Windows_NT']");
-    assert_contains(stops_in(&project, "go.bat", "sub/app.py")["output"].clone(), "from-batch");
+    assert_contains(stops_in(&project, "run.bat", "sub/app.py")["output"].clone(), "from-batch");
 }
 
 #[test]
@@ -103,5 +103,5 @@ fn what_windows_lacks_is_refused_by_name() {
         assert_contains(error, "cannot be debugged on Windows");
     }
     client.call("create_debug_session", json!({"language": "python"}));
-    assert_contains(client.fail("attach_to_process", json!({"processId": client.pid()})), "attach by port");
+    assert_contains(client.fail("attach_to_process", json!({"processId": std::process::id()})), "attach by port");
 }

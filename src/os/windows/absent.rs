@@ -1,66 +1,12 @@
-//! What Windows lacks: signals, `exec`, and a way to hold a new process. The plans that need these are refused, or not
-//! chosen, by [`can_hold`] and [`SpawnGate::is_possible`].
+//! What Windows lacks: signals, `exec`, FIFOs, and a way to hold a new process. No plan that is chosen here needs them.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::error::{Result, bail};
-use crate::os::{Addition, Command, HeldProcess, Pipe, Status, Stream};
-
-pub fn can_hold() -> bool {
-    false
-}
-
-pub enum SpawnGate {}
-
-impl SpawnGate {
-    pub fn is_possible() -> bool {
-        false
-    }
-
-    pub fn next(&self) -> Option<HeldProcess> {
-        match *self {}
-    }
-
-    pub fn release(&self, _ticket: u64) {
-        match *self {}
-    }
-}
-
-pub struct HeldArguments {
-    pub words: Vec<Vec<u8>>,
-}
-
-impl HeldArguments {
-    pub fn read(_pid: u32) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn shares_our_view(&self) -> bool {
-        false
-    }
-
-    pub fn working_folder(&self) -> PathBuf {
-        PathBuf::new()
-    }
-
-    pub fn variable(&self, _name: &str) -> Option<String> {
-        None
-    }
-
-    pub fn replace(&self, _index: usize, _text: &str) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
-
-impl HeldProcess {
-    pub fn allow_tracing(&self) {}
-
-    pub fn restore(&self, _: &[Addition]) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
+pub use crate::os::no_holding::*;
+use crate::os::{Pipe, Status};
 
 pub enum ExecShim {}
 
@@ -127,19 +73,7 @@ pub fn is_privileged_snap(_program: &Path) -> bool {
     false
 }
 
-pub fn hold_peer(_: Stream) -> Option<u32> {
-    None
-}
-
 pub fn release(_pid: u32) {}
-
-pub fn program_for(_pid: u32, _: &Path) -> Option<PathBuf> {
-    None
-}
-
-pub fn invocation_of(_pid: u32) -> Option<Command> {
-    None
-}
 
 pub fn has_variable(_pid: u32, _name: &str) -> bool {
     false
@@ -167,4 +101,5 @@ pub fn gains_privileges(_program: &Path) -> bool {
     false
 }
 
+/// Only glibc needs to be told.
 pub fn share_heap() {}

@@ -23,12 +23,12 @@ use crate::os::{CMD_OPTIONS, Child, Command, Status, find_program, output_of, pr
 
 const SIGNAL_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Nothing here tells who waits on a pipe, so none needs an identity.
+/// Nothing here tells who waits on a pipe, so this says only that the pipe is ours.
 #[derive(Debug, Clone, Copy)]
-pub enum PipeId {}
+pub struct PipeId;
 
 pub fn pipe_id(_end: &File) -> Option<PipeId> {
-    None
+    Some(PipeId)
 }
 
 pub struct Exit(pub(super) OwnedHandle);

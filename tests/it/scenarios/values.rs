@@ -87,7 +87,8 @@ fn one_call(stage: &Stage, tool: &str, more: Value) -> Result<Value, String> {
 pub fn trace_values(stage: &Stage) -> Cell {
     let probe = stage.at("@after", json!({"expressions": ["i", "total"], "condition": "i > 0"}));
     let reply = one_call(stage, "trace_values", json!({"probes": [probe]})).unwrap();
-    assert_has(&reply, json!({"probes": [{"hits": 3}], "exitCode": 0, "output": "total=14\n"}));
+    let output = if cfg!(windows) && stage.adapter.language != "javascript" { "total=14\r\n" } else { "total=14\n" };
+    assert_has(&reply, json!({"probes": [{"hits": 3}], "exitCode": 0, "output": output}));
     let rows = reply["probes"][0]["rows"].as_array().unwrap().iter();
     let values: Value = rows.map(|row| json!([row[1], row[2]])).collect();
     assert_eq!(values, json!([["1", "1"], ["2", "5"], ["3", "14"]]));

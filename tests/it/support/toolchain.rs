@@ -55,7 +55,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         .env("DEBUG_MCP_LOCALS_TIMEOUT_MS", super::DEADLINE.as_millis().to_string())
         .env_remove("PYTHONUNBUFFERED")
         .env("PATH", path_with(&[]))
-        .env("XDG_DATA_HOME", tool("data"))
+        .env("XDG_DATA_HOME", tool(if cfg!(windows) { "windows-data" } else { "data" }))
         .env("JS_DEBUG_PATH", tool("js-debug/vsDebugServer.js"))
         .env("PYTHONPYCACHEPREFIX", tool("pycache"));
     command

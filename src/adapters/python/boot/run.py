@@ -30,7 +30,8 @@ def adds_folder() -> bool:
 
 
 def run(words: list[str]) -> None:
-    posix, loaders = sys.modules["nt" if sys.platform == "win32" else "posix"], sys.modules["_frozen_importlib_external"]
+    posix = sys.modules["nt" if sys.platform == "win32" else "posix"]
+    loaders = sys.modules["_frozen_importlib_external"]
     main = sys.modules["__main__"] = type(sys)("__main__")
     vars(main).update(__builtins__=sys.modules["builtins"], __loader__=sys.modules["builtins"].__loader__)
     if sys.version_info < (3, 14):

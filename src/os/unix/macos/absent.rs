@@ -1,70 +1,16 @@
-//! What macOS lacks or has no need of. The plans that hold a process are refused, or not chosen, by [`can_hold`] and
-//! [`SpawnGate::is_possible`].
+//! What macOS lacks or has no need of.
 
 use std::io;
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use crate::os::{Addition, HeldProcess, Stream};
-
-pub enum SpawnGate {}
+pub use crate::os::no_holding::*;
 
 impl SpawnGate {
-    pub fn is_possible() -> bool {
-        false
-    }
-
     pub fn prepare(_: &mut Command, _without_libc: bool) -> io::Result<fn(u32) -> io::Result<Self>> {
         Err(io::ErrorKind::Unsupported.into())
     }
-
-    pub fn next(&self) -> Option<HeldProcess> {
-        match *self {}
-    }
-
-    pub fn release(&self, _ticket: u64) {
-        match *self {}
-    }
-}
-
-/// No process is held here, so none is ever read.
-pub struct HeldArguments {
-    pub words: Vec<Vec<u8>>,
-}
-
-impl HeldArguments {
-    pub fn read(_pid: u32) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn shares_our_view(&self) -> bool {
-        false
-    }
-
-    pub fn working_folder(&self) -> PathBuf {
-        PathBuf::new()
-    }
-
-    pub fn variable(&self, _name: &str) -> Option<String> {
-        None
-    }
-
-    pub fn replace(&self, _index: usize, _text: &str) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
-
-impl HeldProcess {
-    pub fn allow_tracing(&self) {}
-
-    pub fn restore(&self, _: &[Addition]) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
-
-pub fn can_hold() -> bool {
-    false
 }
 
 pub fn trace_to_exec(_: &mut Command) {}
@@ -73,21 +19,8 @@ pub fn hold(_pid: u32) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub fn hold_peer(_: Stream) -> Option<u32> {
-    None
-}
-
 pub fn ask_to_be_held(_socket: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
-}
-
-pub fn program_for(_pid: u32, _: &Path) -> Option<PathBuf> {
-    None
-}
-
-/// Only a held process is asked about.
-pub fn invocation_of(_pid: u32) -> Option<crate::os::Command> {
-    None
 }
 
 pub fn allow_tracing(_: &mut Command) {}
@@ -96,6 +29,7 @@ pub fn has_adopted_orphans() -> bool {
     false
 }
 
-pub fn share_heap() {}
-
 pub fn acknowledge_now(_: &TcpStream) {}
+
+/// Only glibc needs to be told.
+pub fn share_heap() {}
