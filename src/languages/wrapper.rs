@@ -32,7 +32,9 @@ const RECIPE_FILES: [&str; 7] =
     ["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json"];
 const MAX_RECIPE_BYTES: u64 = 1 << 20;
 const HEAD_BYTES: u64 = 1024;
-const MAX_WORDS_LOOKED_UP: usize = 4096;
+/// Toolchains that come as snaps. Other snaps have names, such as `code`, that any script may hold as plain words.
+const SNAP_COMMANDS: [&str; 14] =
+    ["cargo", "rustc", "go", "cmake", "ctest", "node", "npm", "npx", "yarn", "ruby", "bundle", "gradle", "just", "uv"];
 const MAX_COMMANDS: usize = 200;
 
 /// It goes by the name of `principal`, the language that the command is most likely meant for.
@@ -226,15 +228,14 @@ pub fn folder_of(commands: &[Vec<String>], cwd: &Path) -> PathBuf {
     folder
 }
 
-/// Whether a wrapper mentions a command that is a snap. The spawn gate would keep that from starting.
+/// Whether a wrapper mentions a toolchain's command that is a snap. The spawn gate would keep that from starting.
 pub fn starts_snap(launch: &Launch) -> bool {
     let text = instructions(launch);
-    let words: BTreeSet<&str> = text.split(|it: char| !it.is_alphanumeric() && !"_-./".contains(it)).collect();
-    let is_snap = |word: &&str| {
-        os::find_program(word, &launch.common.cwd, &launch.env).is_some_and(|program| os::is_privileged_snap(&program))
-    };
-    // As root a snap starts anyway, and nothing need be looked up.
-    os::uid() != 0 && words.iter().take(MAX_WORDS_LOOKED_UP).any(is_snap)
+    let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let words = code.flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && !"_-./".contains(it)));
+    let commands: BTreeSet<&str> = words.filter(|word| SNAP_COMMANDS.contains(&os::file_name(word))).collect();
+    let mut programs = commands.iter().filter_map(|word| os::find_program(word, &launch.common.cwd, &launch.env));
+    programs.any(|program| os::is_privileged_snap(&program))
 }
 
 /// The text that says what a wrapper or a task runner will run: its words, its scripts and the project's recipes.
