@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::native::{CODELLDB, built};
+use crate::native::{CODELLDB, built, built_with};
 use crate::support::{AS_MACOS, Client, Project, Server, assert_contains, assert_has, require, tool};
 
 fn server() -> Server {
@@ -42,6 +42,16 @@ fn lldb_starts_the_program_as_it_was_typed() {
         assert_has(&run(&client, launch("lldb-dap", "kill")), json!({"signal": "SIGKILL", "exitCode": null}));
     }
     assert_contains(client.fail("debug_command", launch("gdb", "")), "gdb cannot start a program on this system");
+}
+
+#[test]
+fn a_start_that_fails_gives_lldbs_reason() {
+    if !require("lldb") || !require("cc") {
+        return;
+    }
+    let program = built_with("cpp/surroundings.c", &["-Wl,--dynamic-linker=/missing"]);
+    let failure = server().start().fail("debug_command", json!({"command": program, "waitMs": 100_000}));
+    assert_contains(failure.lines().next().unwrap(), "execve failed");
 }
 
 #[test]

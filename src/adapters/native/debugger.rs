@@ -237,7 +237,8 @@ impl Debugger {
                 body["targetCreateCommands"] = json!(["mcp-open"]);
                 body["processCreateCommands"] = json!([]);
             }
-            (_, Origin::Held | Origin::Hosted(_)) => body["launchCommands"] = json!(["mcp-start"]),
+            // Without `!`, lldb-dap would pass over a failure and wait 30 s for the process.
+            (_, Origin::Held | Origin::Hosted(_)) => body["launchCommands"] = json!(["!mcp-start"]),
             (_, Origin::Process(pid) | Origin::Child(pid)) => body["pid"] = json!(pid),
             (_, Origin::Core(_)) => body["coreFile"] = json!(settings.core),
         }

@@ -179,7 +179,9 @@ impl Dialect for Native {
     }
 
     fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
-        let mut body = result?;
+        // lldb-dap only points to its console when our start fails.
+        let is_start = self.kind == Kind::LldbDap && asked.command == "launch";
+        let mut body = result.map_err(|cause| lock(&self.console).last_error.take_if(|_| is_start).unwrap_or(cause))?;
         if asked.command == "initialize" {
             self.correct_capabilities(&mut body);
         }

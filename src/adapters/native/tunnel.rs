@@ -53,6 +53,8 @@ pub fn event(hex: &str) -> Option<RawEvent> {
 #[derive(Default)]
 pub struct Console {
     line: String,
+    /// What the last command that failed has said.
+    pub last_error: Option<String>,
 }
 
 impl Console {
@@ -63,6 +65,9 @@ impl Console {
             self.line.push_str(piece);
             if self.line.ends_with('\n') || self.line.len() > MAX_LINE {
                 let whole = std::mem::take(&mut self.line);
+                if let Some(error) = whole.strip_prefix("error: ") {
+                    self.last_error = Some(error.trim_end().to_owned());
+                }
                 match whole.strip_prefix(EVENT_LINE) {
                     Some(message) => events.extend(event(message.trim())),
                     None if is_chatter(&whole) => {}

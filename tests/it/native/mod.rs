@@ -105,7 +105,7 @@ pub fn built(source: &str) -> String {
     built_with(source, &[])
 }
 
-fn built_with(source: &str, flags: &[&str]) -> String {
+pub fn built_with(source: &str, flags: &[&str]) -> String {
     static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let folder = format!("{}/native", env!("CARGO_TARGET_TMPDIR"));
     let binary = format!("{folder}/{}", [&[source], flags].concat().concat().replace(['/', '.', '='], "_"));
