@@ -38,7 +38,7 @@ pub use mcp::{HttpOptions, HttpServer, serve};
 pub use {
     json::{Fields, Json},
     mcp::StreamServer,
-    os::{create_private, on_end_signal, share_heap},
+    os::{create_private, on_end_signal, share_heap, shell_word},
     text::nearest,
     tools::WORKFLOW as SKILL,
 };

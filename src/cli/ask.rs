@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use mcp_debugger::{Debugger, Json};
+use mcp_debugger::{Debugger, Json, shell_word};
 use serde_json::{Value, json};
 
 use super::progress::Progress;
 use super::questions::{Kind, Question};
-use super::view::{At, shell_word};
+use super::view::At;
 
 /// For `run`, and for the build that comes before a hang.
 const DEFAULT_WAIT_MS: u64 = 120_000;

@@ -16,6 +16,8 @@ use crate::os::{self, Address, Command, Listener, PathMap};
 
 const COMMANDS: [&str; 8] = ["ruby", "bundle", "bundler", "rake", "rspec", "rails", "minitest", "rackup"];
 const GET_RUBY: &str = "Install Ruby 3.1 or newer and put it on PATH, or set RUBY_PATH.";
+const UNTESTED_ON_WINDOWS: &str =
+    "Ruby on Windows is untested. There, a pause takes the place of the program's SIGINT.";
 
 pub struct Ruby;
 
@@ -79,6 +81,7 @@ impl Language for Ruby {
         let command = command.cwd(&common.cwd).envs(&os::with_additions(env, &plan.variables));
         plan.runtime = Some(runtime);
         plan.warnings = common.ignored_options(&["useBundler"], "Ruby");
+        plan.warnings.extend(os::IS_WINDOWS.then(|| UNTESTED_ON_WINDOWS.to_owned()));
         Ok(plan.with(Role::Program, command).into())
     }
 

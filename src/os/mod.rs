@@ -10,6 +10,7 @@ mod no_holding;
 mod paths;
 mod processes;
 mod query;
+mod quoting;
 #[cfg(unix)]
 mod unix;
 mod watchdog;
@@ -35,6 +36,7 @@ pub use platform::local::{Acceptor, socket_for_node};
 pub use platform::*;
 pub use processes::{Activity, Child, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Process, Status};
 pub use query::output_of;
+pub use quoting::shell_word;
 pub use watchdog::{Watchdog, watchdog_main};
 
 /// For where a language or a shell differs on Windows. Both branches are then compiled and linted on every system.

@@ -249,14 +249,11 @@ fn start(call: &Call<'_>, session: &Arc<Session>, arguments: Start) -> Result<Re
 }
 
 fn dry_run(session: &Session, recipe: &Recipe, script: &str) -> Result<ReportWithData> {
-    let quote = |word: &String| {
-        let plain =
-            !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "/._-=:,+@".contains(letter));
-        if plain { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-    };
     let commands = ops::start::dry_run(session, recipe)?;
-    let typed: Vec<_> =
-        commands.iter().map(|command| command.words.iter().map(quote).collect::<Vec<_>>().join(" ")).collect();
+    let typed: Vec<_> = commands
+        .iter()
+        .map(|command| command.words.iter().map(|word| crate::os::shell_word(word)).collect::<Vec<_>>().join(" "))
+        .collect();
     let command = if typed.is_empty() { "(a built-in adapter)".into() } else { typed.join(" & ") };
     let message = "Dry run: nothing was started.";
     let command = session.environment.config.masking().text(&command).into_owned();

@@ -105,3 +105,13 @@ fn what_windows_lacks_is_refused_by_name() {
     client.call("create_debug_session", json!({"language": "python"}));
     assert_contains(client.fail("attach_to_process", json!({"processId": std::process::id()})), "attach by port");
 }
+
+#[test]
+fn the_command_line_passes_its_words_on_unchanged() {
+    let project = Project::new();
+    project.write("app.js", NODE);
+    let words = ["it's", "a \"b\" & c", r"C:\my dir\", ""];
+    let mut server = crate::support::Server::new().cwd(project.root()).command();
+    let reply = run(server.args(["calls", "--json", "--", "node", "app.js"]).args(words));
+    assert_contains(serde_json::from_str::<Value>(&reply).unwrap()["output"].clone(), &json!(words).to_string());
+}

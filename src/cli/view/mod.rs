@@ -9,7 +9,7 @@ mod trace;
 mod values;
 mod why;
 
-use mcp_debugger::Json;
+use mcp_debugger::{Json, shell_word};
 
 pub use self::page::harmless;
 use self::page::{Page, Style};
@@ -85,16 +85,4 @@ fn next_page(name: &str, question: &Question, offset: String) -> Next {
     flags.retain(|(flag, _)| !["--offset", "--cwd", "--language", "--adapter"].contains(flag));
     flags.push(("--offset", offset));
     next_question(&start, &flags)
-}
-
-/// The word as a shell takes it for itself. In `NAME=value` only the value is quoted, so that it stays an assignment.
-pub fn shell_word(word: &str) -> String {
-    let is_plain = |text: &str| text.chars().all(|letter| letter.is_alphanumeric() || "/._-=:,+@%".contains(letter));
-    let start = word.find('=').filter(|at| is_plain(&word[..*at])).map_or(0, |at| at + 1);
-    let (name, value) = word.split_at(start);
-    if !word.is_empty() && is_plain(word) {
-        word.to_owned()
-    } else {
-        format!("{name}'{}'", value.replace('\'', r"'\''"))
-    }
 }
