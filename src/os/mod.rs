@@ -32,7 +32,7 @@ pub use paths::{
     with_own_separators,
 };
 pub use platform::disk::{create_private, is_executable, matches_a_file, pipe_reader};
-pub use platform::local::{Acceptor, socket_for_node};
+pub use platform::local::{Acceptor, has_unix_sockets, socket_for_node};
 pub use platform::*;
 pub use processes::{Activity, Child, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Process, Status};
 pub use query::output_of;

@@ -12,10 +12,12 @@ use super::rpc::{REQUEST_TIMEOUT, Rpc};
 use crate::dap::extension::SPAWN;
 use crate::dap::server::{Builtin, Client};
 use crate::error::{Error, Result, bail, error};
-use crate::os::{self, Address, Command, ExecShim, MAX_CHILDREN_AT_ONCE};
+use crate::os::{self, Address, Command, ExecShim, Listener, MAX_CHILDREN_AT_ONCE};
 
 /// Delve listens before it reads the binary, so this covers only the start of its process.
 const STARTS_WITHIN: Duration = Duration::from_secs(30);
+const OPEN_PORT: &str = "This Windows has no Unix sockets, so Delve listens on 127.0.0.1. Until the server has connected, \
+                         another user of this machine could.";
 
 #[derive(Debug, PartialEq)]
 pub enum Origin {
@@ -85,6 +87,8 @@ pub struct Delve {
     pub(super) settings: Settings,
     pub(super) shim: Option<ExecShim>,
     connections: AtomicUsize,
+    /// Where Delve listens on a system without Unix sockets. There, a run has only one Delve.
+    port: Option<u16>,
 }
 
 impl Delve {
@@ -93,7 +97,8 @@ impl Delve {
             Some(executable) if settings.origin == Origin::Held => ExecShim::new(executable, &settings.scratch),
             _ => None,
         };
-        Self { settings, shim, connections: AtomicUsize::new(0) }
+        let port = if os::has_unix_sockets() { None } else { Listener::loopback().ok().map(|(_, free)| free) };
+        Self { settings, shim, connections: AtomicUsize::new(0), port }
     }
 
     /// The command for [`Origin::Hosted`], to which the program's arguments are added.
@@ -106,13 +111,18 @@ impl Delve {
         self.settings.scratch.join(format!("delve-{}", held_pid.unwrap_or(0)))
     }
 
+    fn address(&self, held_pid: Option<u32>) -> Address {
+        self.port.map_or_else(|| Address::Local(self.socket(held_pid)), |port| Address::Tcp("127.0.0.1".into(), port))
+    }
+
     fn command(&self, verb: &str, held_pid: Option<u32>) -> Command {
         let socket = self.socket(held_pid);
+        let scheme = if self.port.is_some() { "" } else { "unix:" };
         // Where Delve starts the program, its stdout is the program's, so its greeting and logs must go elsewhere.
         Command::new(&self.settings.dlv)
             .args([verb, "--headless", "--api-version=2"])
             .arg(format!("--log-dest={}", socket.with_extension("log").display()))
-            .arg(format!("--listen=unix:{}", socket.display()))
+            .arg(format!("--listen={scheme}{}", self.address(held_pid)))
     }
 
     /// Has the core start a Delve, unless one is there already. Gives its process id.
@@ -146,7 +156,10 @@ impl Delve {
             })?
         } else {
             let delve_pid = self.spawn(client, held_pid)?;
-            let address = Address::Local(self.socket(held_pid));
+            let address = self.address(held_pid);
+            if self.port.is_some() {
+                client.warn(OPEN_PORT);
+            }
             Rpc::connect(&address, STARTS_WITHIN, |_| delve_pid.is_none_or(os::is_alive) && core_waits())
                 .map_err(explain)?
         };

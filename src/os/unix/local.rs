@@ -18,6 +18,10 @@ pub fn connect(path: &Path) -> io::Result<Stream> {
     LocalStream::connect(path).map(Stream::Local)
 }
 
+pub fn has_unix_sockets() -> bool {
+    true
+}
+
 /// What to have Node listen on, for a socket in a private folder.
 pub fn socket_for_node(path: PathBuf) -> PathBuf {
     path

@@ -21,6 +21,7 @@ use windows_sys::Win32::System::IO::CancelIoEx;
 use super::handles::{Event, is_signalled};
 use super::pipe::{self, PIPES, Pipe};
 use super::sockets::connect_unix;
+pub use super::sockets::has_unix_sockets;
 use super::table::is_alive;
 use crate::error::{Attempt, Result};
 use crate::os::{Listener, Stream};

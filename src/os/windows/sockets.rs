@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr, TcpStream};
-use std::os::windows::io::FromRawSocket;
+use std::os::windows::io::{AsRawSocket, FromRawSocket};
 use std::path::Path;
 use std::{ptr, slice};
 
@@ -101,18 +101,27 @@ pub fn connect_unix(path: &Path) -> io::Result<TcpStream> {
         ));
     }
     address.sun_path.iter_mut().zip(name.bytes()).for_each(|(slot, byte)| *slot = byte as i8);
-    // SAFETY: each pointer is null or describes a local, and the socket is new.
+    let stream = unix_socket()?;
+    // SAFETY: the socket is open, and the pointer and the size describe `address`.
+    match unsafe { connect(stream.as_raw_socket() as _, (&raw const address).cast(), size_of_val(&address) as i32) } {
+        0 => Ok(stream),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Windows Server 2016 and Wine have none.
+pub fn has_unix_sockets() -> bool {
+    unix_socket().is_ok()
+}
+
+fn unix_socket() -> io::Result<TcpStream> {
+    let flags = WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT;
+    // SAFETY: each pointer is null or that of a temporary, and the socket is new.
     unsafe {
         WSAStartup(WINSOCK_2_2, &mut WSADATA::default());
-        let flags = WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT;
-        let socket = WSASocketW(AF_UNIX.into(), SOCK_STREAM, 0, ptr::null(), 0, flags);
-        if socket == INVALID_SOCKET {
-            return Err(io::Error::last_os_error());
-        }
-        let stream = TcpStream::from_raw_socket(socket as _);
-        match connect(socket, (&raw const address).cast(), size_of_val(&address) as i32) {
-            0 => Ok(stream),
-            _ => Err(io::Error::last_os_error()),
+        match WSASocketW(AF_UNIX.into(), SOCK_STREAM, 0, ptr::null(), 0, flags) {
+            INVALID_SOCKET => Err(io::Error::last_os_error()),
+            socket => Ok(TcpStream::from_raw_socket(socket as _)),
         }
     }
 }
