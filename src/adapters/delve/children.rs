@@ -29,6 +29,7 @@ use crate::os::{self, Acceptor, ExecShim, Listener};
 /// that called it a second time would crash the program there.
 const FINISHED_FUNCTION: &str = "runtime.check";
 
+const STARTS_CHILD: &str = if os::IS_WINDOWS { "syscall.StartProcess" } else { "syscall.forkExec" };
 const WORD_BYTES: u64 = 8;
 
 /// With any of these settings, the child may be unable to reach the shim or to be traced.
@@ -61,7 +62,7 @@ impl Session<'_> {
         // The gate finds children by itself, but the core must know which test starts one.
         let names_tests = self.settings.is_gated() && self.observer.is_asked();
         if names_tests || matches!(self.settings.origin, Origin::Held | Origin::Hosted) {
-            self.plant_ours(Group::Forks, &["syscall.forkExec"])?;
+            self.plant_ours(Group::Forks, &[STARTS_CHILD])?;
         }
         if self.settings.is_awaited() {
             self.plant_ours(Group::Execs, &["syscall.Exec"])?;
@@ -69,7 +70,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// `goroutine` is at the start of `syscall.forkExec`.
+    /// `goroutine` is at the start of [`STARTS_CHILD`].
     pub(super) fn divert_child(&mut self, goroutine: i64) {
         if self.settings.is_gated() {
             return;
