@@ -7,11 +7,9 @@ use std::thread;
 
 use crate::support::{Client, eventually};
 
-const TOKEN: &str = "a-token-for-tests";
-
-/// Starts the server on a free port of 127.0.0.1.
+/// Starts the server on a free port of 127.0.0.1. Without a token, it must find that we are its own user.
 pub fn connect(mut command: Command) -> Client {
-    command.args(["sse", "--port", "0", "--token", TOKEN]);
+    command.args(["sse", "--port", "0"]);
     let mut client = Client::spawn(command);
     let address = address_of(&client);
     // HTTP/1.0 gets the stream without chunks.
@@ -34,12 +32,12 @@ pub fn connect(mut command: Command) -> Client {
     client
 }
 
-pub fn address_of(server: &Client) -> String {
+fn address_of(server: &Client) -> String {
     eventually("the server's URL", || Some(server.stderr().split_once("on http://")?.1.split_once('/')?.0.to_owned()))
 }
 
-pub fn request(address: &str, line: &str, body: &[u8]) -> TcpStream {
-    let headers = format!("Host: {address}\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: application/json");
+fn request(address: &str, line: &str, body: &[u8]) -> TcpStream {
+    let headers = format!("Host: {address}\r\nContent-Type: application/json");
     let head = format!("{line} HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n", body.len());
     let mut stream = TcpStream::connect(address).unwrap();
     stream.write_all(&[head.as_bytes(), body].concat()).unwrap();

@@ -1,4 +1,4 @@
-"""The program as gdb holds it, and the `mcp` request through which its DAP server reaches the inspector."""
+"""The request through which gdb starts the program and reaches the inspector, and the stops that it announces."""
 
 from __future__ import annotations
 
@@ -7,20 +7,16 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterator, Set
 from contextlib import suppress
-from functools import cached_property
-from itertools import islice
-from typing import Any, Callable
+from typing import Any
 
 import gdb
 from gdb.dap.server import request, send_event
 
-from . import captures, gdb_code, model
-from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
-from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
-from .places import is_library
+from .gdb_program import PROGRAM, Watchpoint, run, stop_at_crashes
+from .model import Failure
 from .requests import Requests
+<<<<<<< HEAD
 from .settings import CRASHES, SETTINGS, Json
 
 # gdb's printers for C++ give their children one after another, and no count.
@@ -468,6 +464,9 @@ class Program(model.Program):
 
     def send(self, text: str) -> None:
         send_event("mcp", {"message": text})
+=======
+from .settings import SETTINGS, Json, gated_pid, open_gate
+>>>>>>> main
 
 
 class GdbRequests(Requests):
@@ -560,5 +559,4 @@ def load_printers(event: Any) -> None:
             importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(library)
 
 
-PROGRAM = Program()
 REQUESTS = GdbRequests(PROGRAM)
