@@ -10,6 +10,7 @@ mod no_holding;
 mod paths;
 mod processes;
 mod query;
+mod quoting;
 #[cfg(unix)]
 mod unix;
 mod watchdog;
@@ -31,10 +32,11 @@ pub use paths::{
     with_own_separators,
 };
 pub use platform::disk::{create_private, is_executable, matches_a_file, pipe_reader};
-pub use platform::local::{Acceptor, socket_for_node};
+pub use platform::local::{Acceptor, has_unix_sockets, socket_for_node};
 pub use platform::*;
 pub use processes::{Activity, Child, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Process, Status};
 pub use query::output_of;
+pub use quoting::shell_word;
 pub use watchdog::{Watchdog, watchdog_main};
 
 /// For where a language or a shell differs on Windows. Both branches are then compiled and linted on every system.
