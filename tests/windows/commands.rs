@@ -64,7 +64,10 @@ fn the_projects_venv_is_used() {
     run(command(tool("conda/windows-python/python.exe")).args(["-m", "venv", "--without-pip", &project.path(".venv")]));
     project.write(".venv/Lib/site-packages/only_here.py", "NAME = 'in the venv'\n");
     project.write("app.py", "import only_here\nname = only_here.NAME\nprint(name)\n");
-    assert_contains(stops_in(&project, "python app.py", "app.py")["output"].clone(), "in the venv");
+    project.write(".venv/Scripts/serve.cmd", "@python app.py\r\n");
+    for command in ["python app.py", "serve"] {
+        assert_contains(stops_in(&project, command, "app.py")["output"].clone(), "in the venv");
+    }
 }
 
 #[test]

@@ -43,6 +43,8 @@ pub fn is_python(words: &[String], cwd: &Path) -> bool {
         || is_source(name)
         || module_of(name).is_some()
         || is_runner(words)
+        // There a package's script is an `.exe`.
+        || (IS_WINDOWS && in_venv(first, cwd).is_some())
         || script().is_some_and(|script| shebang(&script).is_some())
 }
 

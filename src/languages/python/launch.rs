@@ -28,7 +28,8 @@ pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
     if interpreter.is_some() {
         words = isolation::with_runner(words, &boot.runner())?;
     }
-    plan.variables.extend(activation(interpreter.as_deref()));
+    let launcher = os::IS_WINDOWS.then(|| Path::new(&words[0]));
+    plan.variables.extend(activation(interpreter.as_deref().or(launcher)));
     let env = os::with_additions(env, &plan.variables);
     plan.runtime = interpreter.map(|path| path.to_string_lossy().into_owned());
     plan.warnings = ignored_options(common, &["module", "python", "pythonPath", "subProcess"]);
