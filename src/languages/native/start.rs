@@ -78,8 +78,8 @@ pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     let obstacle = children::obstacle(launch);
     let debugger = debugger::prepare(common, &[], obstacle.is_none())?;
     let mut plan = if os::can_hold() {
-        // That makes it our child, with our pipes and its true exit status, under any adapter. lldb-dap's
-        // `runInTerminal` does the same but takes a second or more.
+        // The program waits until the debugger has attached. That makes it our child, with our pipes and its true exit
+        // status, under any adapter. lldb-dap's `runInTerminal` does the same but takes a second or more.
         let program = Command { held: true, traceable: true, holds_children: obstacle.is_none(), ..program };
         let mut plan = plan(&debugger, common, &built.path, binary, Origin::Held, obstacle)?;
         plan.processes.insert(0, (Role::Program, program));

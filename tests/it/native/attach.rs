@@ -153,7 +153,7 @@ fn lldb_dap_hears_of_no_module() {
         return;
     }
     let project = Project::new();
-    let client = Server::new().env("DAP_TRACE_FILE", &project.path("trace")).start();
+    let client = Server::new().env("DAP_TRACE_FILE", project.path("trace")).start();
     let bench = Bench { client, adapter: "lldb-dap" };
     let stop = bench.start("cpp/family.c", "exec", json!({"breakpoints": [at("cpp/family.c", "@work")]}));
     assert_eq!(stop["reason"], "breakpoint");
