@@ -21,10 +21,21 @@ soak: setup
 	$(SETUP) suites cpython-tests node12 node18 bun deno gradle
 	cargo test --locked --test it -- --ignored faults:: ::soak
 	TESTS_PYTHON=python314 cargo test --locked --test it -- --ignored python::soak suites::soak_pypi
+	TESTS_AS_MACOS=1 cargo test --locked --test it -- scenarios:: --skip scenarios::gdb::
 
 lint:
-	$(SETUP) venv node22 npm java rubocop shellcheck
+	$(SETUP) venv node22 npm java rubocop shellcheck cross-rust
 	tests/setup/lint.sh
+
+.PHONY: check-windows
+check-windows:
+	$(SETUP) mingw wine windows-python windows-node22 windows-java
+	tests/setup/check-windows.sh
+
+.PHONY: check-yama
+check-yama: build
+	$(SETUP) cc lldb gdb go venv guest
+	tests/setup/check-yama.sh
 
 demo: build
 	$(SETUP) venv
@@ -47,8 +58,13 @@ dist:
 		cargo build --locked --release --target $(HOST)
 	mkdir -p "$(TARGET)/dist"
 	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
+ifdef WINDOWS
+	$(SETUP) mingw
+	tests/setup/for-windows.sh build --locked --release
+	cp "$(TARGET)/windows/x86_64-pc-windows-gnu/release/mcp-debugger.exe" "$(TARGET)/dist/"
+endif
 	$(SETUP) node22 mcpb
-	src/dist/pack.sh "$(TARGET)/dist/mcp-debugger" "$(TARGET)/dist"
+	src/dist/pack.sh "$(TARGET)/dist/mcp-debugger" "$(TARGET)/dist" $(if $(WINDOWS),"$(TARGET)/dist/mcp-debugger.exe")
 	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"
 
 check-install: build

@@ -3,6 +3,9 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+/// The options after which cmd.exe gets its last word whole, as a line that was typed.
+pub const CMD_OPTIONS: [&str; 3] = ["/d", "/s", "/c"];
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Command {
     /// The program, then its arguments.
@@ -18,7 +21,7 @@ pub struct Command {
     pub holds_children: bool,
     /// Have that gate hold the programs of Go too, which have no C library.
     pub holds_without_libc: bool,
-    /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::CAN_HOLD`].
+    /// Leave it stopped before its first instruction, until [`super::release`]. Needs [`super::can_hold`].
     pub held: bool,
 }
 

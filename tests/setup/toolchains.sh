@@ -289,6 +289,24 @@ setup_cpython_tests() {
         { from_apt libpython3-testsuite && "$tools/venv/bin/python" -c 'import test.test_frame'; }
 }
 
+# For `make check-yama`: qemu, Debian's kernel and BusyBox. They are unpacked in guest/ and not installed, which would
+# replace a newer qemu-utils and give this machine a kernel to boot.
+setup_guest() {
+    local folder=$tools/guest kernel packages archive
+    [[ -e $folder/complete ]] && return
+    command -v apt-get >/dev/null || return
+    apt-cache show linux-image-amd64 >/dev/null 2>&1 || from_apt ca-certificates || return
+    kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2; exit }')
+    mapfile -t packages < <(apt-get --simulate install --no-install-recommends qemu-system-x86 | awk '/^Inst/ { print $2 }')
+    echo "Unpacking qemu, $kernel and BusyBox"
+    rm -rf "$folder" && mkdir -p "$folder/archives" || return
+    (cd "$folder/archives" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$kernel" busybox-static "${packages[@]}") || return
+    for archive in "$folder"/archives/*.deb; do
+        dpkg --extract "$archive" "$folder" || return
+    done
+    rm -r "$folder/archives" && touch "$folder/complete"
+}
+
 setup_rubocop() {
     command -v rubocop >/dev/null || from_apt rubocop
 }
@@ -298,6 +316,35 @@ setup_shellcheck() {
         { from_conda shellcheck shellcheck && adopt shellcheck "$tools/conda/shellcheck/bin/shellcheck"; } ||
         { from_apt shellcheck && adopt shellcheck shellcheck; }
 }
+
+# A Rust with the standard libraries of Windows and macOS, for Clippy.
+setup_cross_rust() {
+    from_conda cross-rust rust=1.96.0 rust-std-{x86_64-pc-windows-msvc,aarch64-apple-darwin}=1.96.0
+}
+
+# What links a Windows binary. conda-forge has no standard library for MinGW, so that is built from its source.
+setup_mingw() {
+    need cross-rust && from_conda rust-src --no-deps rust-src=1.96.0 || return
+    ln -sfn "$tools/conda/rust-src/lib/rustlib/src" "$tools/conda/cross-rust/lib/rustlib/"
+    command -v x86_64-w64-mingw32-gcc >/dev/null || from_apt gcc-mingw-w64-x86-64-win32
+}
+
+setup_wine() {
+    command -v wine >/dev/null || from_apt wine wine64
+}
+
+# Windows' own builds. Python 3.12 calls functions that Wine 8 lacks.
+setup_windows_python() {
+    local site=$tools/conda/windows-python/Lib/site-packages
+    [[ -d $site/pytest ]] && return
+    need venv && from_conda windows-python --platform win-64 python=3.11 || return
+    # micromamba puts pip in lib, as on Linux, and Wine would take that folder for Lib.
+    rm -rf "$tools/conda/windows-python/lib"
+    "$tools/venv/bin/pip" install --quiet --target "$site" --platform win_amd64 --python-version 3.11 \
+        --only-binary :all: pytest==9.2.0 colorama debugpy
+}
+setup_windows_node22() { from_conda windows-node22 --platform win-64 nodejs=22; }
+setup_windows_java() { from_conda windows-java --platform win-64 openjdk=17; }
 
 mkdir -p "$tools/bin" "$tools/ready" || exit
 if command -v flock >/dev/null; then

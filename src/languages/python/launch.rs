@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::command::{self, Resolved};
 use super::debugpy::{self, Search};
-use super::interpreter::{Interpreter, venv_of};
+use super::interpreter::{Interpreter, VENV_PROGRAMS, venv_of};
 use super::unseen::UnseenPythons;
 use super::{follows_children, ignored_options, isolation};
 use crate::adapters::python::{Boot, Python, Settings};
@@ -28,7 +28,8 @@ pub fn plan(launch: &Launch, done: &[Finished]) -> Result<Step> {
     if interpreter.is_some() {
         words = isolation::with_runner(words, &boot.runner())?;
     }
-    plan.variables.extend(activation(interpreter.as_deref()));
+    let launcher = os::IS_WINDOWS.then(|| Path::new(&words[0]));
+    plan.variables.extend(activation(interpreter.as_deref().or(launcher)));
     let env = os::with_additions(env, &plan.variables);
     plan.runtime = interpreter.map(|path| path.to_string_lossy().into_owned());
     plan.warnings = ignored_options(common, &["module", "python", "pythonPath", "subProcess"]);
@@ -90,7 +91,8 @@ fn listen(Launch { common, env, .. }: &Launch, debugpy: Option<&Path>, is_guest:
 }
 
 fn activation(interpreter: Option<&Path>) -> Vec<Addition> {
-    let activate = |venv: &Path| vec![Addition::set("VIRTUAL_ENV", venv), Addition::folder("PATH", &venv.join("bin"))];
+    let activate =
+        |venv: &Path| vec![Addition::set("VIRTUAL_ENV", venv), Addition::folder("PATH", &venv.join(VENV_PROGRAMS))];
     interpreter.and_then(venv_of).map(activate).unwrap_or_default()
 }
 

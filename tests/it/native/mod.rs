@@ -31,6 +31,7 @@ mod methods;
 mod traces;
 mod truth;
 mod values;
+mod variables;
 mod wrappers;
 
 use std::collections::BTreeSet;
@@ -104,7 +105,7 @@ pub fn built(source: &str) -> String {
     built_with(source, &[])
 }
 
-fn built_with(source: &str, flags: &[&str]) -> String {
+pub fn built_with(source: &str, flags: &[&str]) -> String {
     static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let folder = format!("{}/native", env!("CARGO_TARGET_TMPDIR"));
     let binary = format!("{folder}/{}", [&[source], flags].concat().concat().replace(['/', '.', '='], "_"));

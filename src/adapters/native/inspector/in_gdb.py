@@ -16,22 +16,21 @@ from gdb.dap.server import request, send_event
 from .gdb_program import PROGRAM, Watchpoint, run, stop_at_crashes
 from .model import Failure
 from .requests import Requests
-from .settings import SETTINGS, Json, gated_pid, open_gate
+from .settings import SETTINGS, Json
 
 
 class GdbRequests(Requests):
     """gdb's own `launch` would take the program's stdin and garble its output, so the start is made here."""
 
-    def on_start(self, _: Json) -> Json:
+    def on_start(self, arguments: Json) -> Json:
+        held_pid = arguments["processId"]
         try:
             if "core" in SETTINGS:
                 run("core-file " + re.sub(r"""([\s\\'"])""", r"\\\1", SETTINGS["core"]))
             else:
-                run(f"attach {SETTINGS.get('pid') or gated_pid()}")
-            if "core" not in SETTINGS and "pid" not in SETTINGS:
-                run("tcatch exec")
-                open_gate()
-                run("continue")
+                run(f"attach {held_pid or SETTINGS['pid']}")
+            if held_pid:
+                os.kill(held_pid, signal.SIGCONT)
             if SETTINGS["follows"]:
                 run("catch exec")
         except gdb.error as error:

@@ -15,14 +15,16 @@ use std::time::Duration;
 use std::{fs, io, mem};
 
 use super::sockets::peer_pid;
-use crate::os::poll::check;
+use crate::os::unix::poll::check;
 use crate::os::unix::process::{reap, send};
 use crate::os::{Stream, uid};
 
-pub const CAN_HOLD: bool = true;
-
 /// After this, a process that asked to be held runs on unheld.
 const HOLD_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn can_hold() -> bool {
+    !super::as_on_macos()
+}
 
 fn ptrace(request: libc::c_int, pid: u32, data: libc::c_int) -> io::Result<()> {
     let [request, pid, address, data]: [libc::c_long; 4] = [request.into(), pid as _, 0, data.into()];
@@ -61,7 +63,7 @@ pub fn hold(pid: u32) -> io::Result<()> {
 
 /// Holds the process that has called [`ask_to_be_held`] on the other end of `stream`, and gives its id.
 pub fn hold_peer(stream: Stream) -> Option<u32> {
-    let Stream::Unix(mut stream) = stream else { return None };
+    let Stream::Local(mut stream) = stream else { return None };
     let pid = peer_pid(&stream)?;
     ptrace(libc::PTRACE_SEIZE as _, pid, libc::PTRACE_O_TRACEEXEC).ok()?;
     // Any byte tells the process that it is traced, and may `exec`.
