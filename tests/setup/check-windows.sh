@@ -30,6 +30,8 @@ run() {
 if (($#)); then
     run "$@"
 else
-    run commands:: languages:: lifetime:: scenarios::{python,debugpy,javascript,java}::
+    # Windows' javac refuses the odd path itself, and under Wine a JVM takes minutes for thousands of stops.
+    run commands:: languages:: lifetime:: scenarios::{python,debugpy,javascript,java}:: \
+        --skip=java::{odd_source,condition,logpoints}
     TESTS_OVER_SSE=1 run lifetime:: scenarios::{python,javascript}:: explains_a_failing_test
 fi
