@@ -37,7 +37,7 @@ def package_of(path: str) -> str | None:
     """The folder or file of the installed package that has this file."""
     if package := PACKAGE.match(path):
         return package.group()
-    for folder in (as_prefix(real(entry)) for entry in list(sys.path) if type(entry) is str):
+    for folder in (as_prefix(real(entry)) for entry in list(sys.path) if type(entry) is str and os.path.isabs(entry)):
         if path.startswith(folder) and (name := path[len(folder) :].partition(os.sep)[0]) in installed_in(folder):
             return folder + name
     return None
