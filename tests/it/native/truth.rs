@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Bench, assert_stop, at};
-use crate::support::{Project, assert_contains, assert_has, command, program, run};
+use crate::support::{Project, assert_contains, assert_has, command, effects, program, run};
 
 const OBJECTS: &str = "cpp/objects.cpp";
 const CAPTURES: &str = "cpp/captures.cpp";
@@ -159,4 +159,23 @@ fn a_breakpoint_stays_in_its_block(bench: &Bench) {
     let source = "cpp/unreachable.cpp";
     let end = bench.start(source, "", json!({"breakpoints": [at(source, "@dead")]}));
     assert_has(&end, json!({"exitCode": 0, "breakpoints": [{"hits": 0, "why": "unknown"}]}));
+}
+
+#[test]
+fn a_local_that_a_return_has_skipped_is_not_shown() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::new();
+    let source = "int leaves(int early) {\n  int first = 1;\n  if (early)\n    return first;\n  int second = 2;\n  \
+        return second;\n}\nint main(void) { return leaves(1) + leaves(0); }\n";
+    let (file, binary) = (project.write("leaves.c", source), project.path("leaves"));
+    run(command("cc").args(["-g", "-o", &binary, &file]));
+    let trace = |call| {
+        let arguments =
+            json!({"command": format!("'{binary}'"), "function": "leaves", "call": call, "waitMs": 110_000});
+        effects(&bench.client.call("trace_function", arguments))
+    };
+    assert_eq!(trace(1), ["int first = 1; => first=1"]);
+    assert_eq!(trace(2), ["int first = 1; => first=1", "int second = 2; => second=2"]);
+    let stop = bench.debug(&format!("'{binary}'"), json!({"breakpoints": [{"file": file, "line": 7}]}));
+    assert_eq!(stop["locals"], json!({"early": "1", "first": "1"}));
 }

@@ -161,7 +161,6 @@ pub const C: Language = Language {
     item: "(*xs)[$0]",
     links: ["->", "->"],
     show: "show(\"$0\", $1, (int[]){$2}, $3, xs, tree);",
-    jump: "$0",
     ..CPP
 };
 

@@ -64,9 +64,11 @@ def judged(frame: Frame, variable: Variable) -> Variable:
         return without_value(variable, UNSET)
     if declarations and not frame.rust and variable.line < line <= last_line_of(source, declarations[0]):
         return variable._replace(is_ready=variable.is_parameter or frame.opening_line() > variable.line)
+    here = Position(source, line, frame.is_within_line, frame.ran)
+    if declarations and not frame.rust and not variable.is_parameter and may_be_skipped(here, declarations[0]):
+        return variable._replace(is_ready=False)
     if not declarations or not (frame.rust or lacks_initializer(source, declarations[0], False)):
         return variable
-    here = Position(source, line, frame.is_within_line, frame.ran)
     if not frame.rust:
         is_unset = is_raw(value.type, file) and not variable.is_parameter and is_unwritten(here, declarations[0])
         return without_value(variable, UNSET) if is_unset else variable
@@ -101,6 +103,21 @@ def is_ahead_on_only_line(frame: Frame, variable: Variable, source: Source, decl
     is_before_end = column > 1 and end < len(source.words) and (source.lines[end], source.columns[end]) > (line, column)
     is_in_loop = any(word in ("for", "while", "do") for word in source.words[source.start_of(line) : declaration])
     return frame.pc() <= function.body or (is_before_end and not is_in_loop)
+
+
+def may_be_skipped(here: Position, declaration: int) -> bool:
+    """Whether the program is at the closing brace of a C local's block, and may have jumped there over the local."""
+    source = here.source
+    block = source.parents[declaration]
+    if source.word(block) != "{" or source.end_of(block) != source.start_of(here.line):
+        return False
+    if {"static", "extern"} & set(source.before(declaration)):
+        return False
+    if here.ran is not None and not lacks_initializer(source, declaration, False):
+        return not here.has_run(declaration)
+    is_inner = source.word(source.parents[block]) == "{"
+    jumps = ("return", "goto", "break", "continue") if is_inner else ("return", "goto")
+    return any(source.find(jump, block, declaration) for jump in jumps)
 
 
 def is_residual(frame: Frame, variable: Variable) -> bool:
