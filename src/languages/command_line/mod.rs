@@ -45,6 +45,10 @@ impl Word {
         self.text.push(letter);
     }
 
+    fn awaits_value(&self) -> bool {
+        self.text.ends_with('=') && self.as_assignment().is_some_and(|(_, value)| value.is_empty())
+    }
+
     fn as_assignment(&self) -> Option<(&str, &str)> {
         let (name, value) = self.text.split_once('=')?;
         let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
@@ -108,13 +112,13 @@ impl CommandLine {
                 (None, ' ' | '\t' | '\r') => line.end_word(&mut words, word.take()),
                 _ => {
                     let after = chars.peek().copied();
-                    let starts_value = word.as_ref().is_none_or(|word| word.as_assignment().is_some_and(is_unset));
+                    let starts_value = || word.as_ref().is_none_or(Word::awaits_value);
                     line.has_shell_syntax |= match (quote, next) {
                         (None | Some('"'), '`') => true,
                         (None | Some('"'), '$') => {
                             after.is_some_and(|it| it.is_ascii_alphabetic() || "_{(".contains(it))
                         }
-                        (None, '~') => starts_value && after == Some('/'),
+                        (None, '~') => after == Some('/') && starts_value(),
                         _ => false,
                     };
                     word.get_or_insert_default().push(next, quote.is_some());
@@ -182,10 +186,6 @@ impl CommandLine {
             _ => self.redirects_output.then(|| "Output that the command redirects is not shown here.".into()),
         }
     }
-}
-
-fn is_unset((_, value): (&str, &str)) -> bool {
-    value.is_empty()
 }
 
 #[cfg(test)]

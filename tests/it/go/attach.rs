@@ -40,9 +40,9 @@ fn a_process_that_cannot_be_traced_says_why() {
     let second = Client::start();
     second.call("create_debug_session", json!({"language": "go"}));
     let failure = second.fail("attach_to_process", json!({"processId": program.pid(), "timeout": 100_000}));
-    assert_contains(failure, "no other debugger on it; the same user and kernel.yama.ptrace_scope=0");
-    // A traced process cannot be collected.
+    // A traced process cannot be collected, so the test must not fail before this.
     first.call("detach_from_process", json!({}));
+    assert_contains(failure, "no other debugger on it; the same user and `sudo sysctl kernel.yama.ptrace_scope=0`");
 }
 
 #[test]
