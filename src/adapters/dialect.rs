@@ -177,6 +177,11 @@ pub trait Dialect: Send + Sync {
         self.profile().is_extended.then(|| json!({"mcp": rule}))
     }
 
+    /// The ids of the breakpoints behind a thread's stop, where they can become known only after its event.
+    fn late_hits(&self, _thread: Option<i64>) -> Option<Vec<i64>> {
+        None
+    }
+
     fn judge(&self, _evidence: &Evidence<'_>) -> Verdict {
         Verdict::Usual
     }

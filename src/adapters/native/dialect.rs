@@ -287,6 +287,11 @@ impl Dialect for Native {
         json!({"filters": traps, "caught": mode == Exceptions::All, "failures": failures})
     }
 
+    /// CodeLLDB's `stopped` may overtake `mcpHit`, and names only the first breakpoint at a place.
+    fn late_hits(&self, thread: Option<i64>) -> Option<Vec<i64>> {
+        lock(&self.stops).wanted_hits(thread)
+    }
+
     fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
         lock(&self.stops).judge(evidence)
     }

@@ -230,10 +230,13 @@ impl Stops {
         RawEvent::new("stopped", body)
     }
 
+    pub fn wanted_hits(&self, thread: Option<i64>) -> Option<Vec<i64>> {
+        let wanted: Vec<i64> = self.hits.iter().filter(|hit| thread == Some(hit.thread_id)).map(|hit| hit.id).collect();
+        Some(wanted).filter(|ids| !ids.is_empty())
+    }
+
     fn keep_wanted_hits(&self, body: &mut Value) {
-        let of_thread = self.hits.iter().filter(|hit| body["threadId"] == hit.thread_id);
-        let wanted: Vec<i64> = of_thread.map(|hit| hit.id).collect();
-        if !wanted.is_empty() {
+        if let Some(wanted) = self.wanted_hits(body["threadId"].as_i64()) {
             body["hitBreakpointIds"] = json!(wanted);
         } else if self.stepped.is_some_and(|thread| body["threadId"] == thread || body["reason"] == "breakpoint") {
             *body = json!({"reason": "step", "threadId": self.stepped, "allThreadsStopped": true});

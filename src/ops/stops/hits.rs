@@ -20,6 +20,9 @@ pub struct Cause {
 
 /// Whether the stop stands.
 pub fn judge(run: &Run, context: &Context, stop: &mut Stop) -> bool {
+    if let Some(ids) = stop.dialect.late_hits(stop.event.thread_id) {
+        stop.event.hit_breakpoint_ids = Some(ids);
+    }
     let Some(frame) = stop.frames.first() else { return true };
     let file = frame.path().map(paths::real);
     let mut causes = run.read(|state| causes(state, stop, file.as_deref()));
