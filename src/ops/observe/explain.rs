@@ -141,11 +141,14 @@ impl Explanation {
         let tests = other.observed.tests();
         let mut passed: Vec<_> =
             tests.iter().filter(|test| test.told.state == TestState::Passed).map(|test| test.ran.as_ref()).collect();
-        if tests.is_empty() && other.cut_short.is_none() && !other.has_failed_exit() {
+        let is_undecided = tests.is_empty() && other.one_shot.run.recipe.line_result.hides_exit_code;
+        if tests.is_empty() && other.cut_short.is_none() && !other.has_failed_exit() && !is_undecided {
             passed.push(Some(other.observed.outside_tests()));
         }
         if other.cut_short.is_some() {
             self.gaps.push("`passingCommand` did not end in time. Raise `waitMs`, or narrow it.".into());
+        } else if is_undecided {
+            self.gaps.push("`passingCommand` hides its exit code, so it was not used. Give the command alone.".into());
         } else if passed.is_empty() {
             self.gaps.push("`passingCommand` did not pass, so it was not used.".into());
         }

@@ -37,6 +37,11 @@ fn a_hidden_exit_code_is_no_proof_of_a_pass() {
         client.call("explain_failure", json!({"command": "python -c 'exit(3)' | cat", "cwd": project.root()}));
     assert_has(&explained, json!({"complete": false, "outcome": "unknown"}));
     assert_contains(explained["warning"].clone(), "those of `cat`");
+    let fails = "python -c 'exit(3)'";
+    let arguments = json!({"command": fails, "passingCommand": format!("{fails} | cat"), "cwd": project.root()});
+    let explained = client.call("explain_failure", arguments);
+    assert_has(&explained, json!({"complete": false, "tests": {"passed": 0}}));
+    assert_contains(explained["warning"].clone(), "`passingCommand` hides its exit code");
 }
 
 #[test]

@@ -162,6 +162,17 @@ fn a_breakpoint_stays_in_its_block(bench: &Bench) {
 }
 
 #[test]
+fn a_call_that_returns_on_its_first_line_is_seen() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::new();
+    let source = "int twice(int n) { if (n > 5) return 0;\n  return 2 * n;\n}\nint main(void) { return twice(7); }\n";
+    let binary = project.path("twice");
+    run(command("cc").args(["-g", "-o", &binary, &project.write("twice.c", source)]));
+    let arguments = json!({"command": format!("'{binary}'"), "function": "twice", "waitMs": 110_000});
+    assert_has(&bench.client.call("trace_function", arguments), json!({"args": {"n": "7"}, "returned": "0"}));
+}
+
+#[test]
 fn a_local_that_a_return_has_skipped_is_not_shown() {
     let Some(bench) = Bench::new() else { return };
     let project = Project::new();

@@ -10,6 +10,7 @@ import lldb
 
 from .lldb_types import type_of
 from .model import Function, Instruction, Place, Type
+from .source import has_statement_after_brace
 
 # `endbr64`, and `push %rbp; mov %rsp, %rbp`.
 ENDBR, FRAMING = b"\xf3\x0f\x1e\xfa", b"\x55\x48\x89\xe5"
@@ -48,12 +49,15 @@ def function_at(target: Any, address: int) -> Function | None:
         entry, signature = native.GetStartAddress().GetLineEntry(), native.GetType()
         rust = native.GetLanguage() == lldb.eLanguageTypeRust
         result = signature.GetFunctionReturnType()
+        prologue = native.GetPrologueByteSize()
+        if not prologue or (not rust and has_statement_after_brace(path_of(entry.GetFileSpec()), entry.GetLine())):
+            prologue = framing_size(target, start, entry) or prologue
         FUNCTIONS[start] = Function(
             name=native.GetName() or "",
             file=path_of(entry.GetFileSpec()),
             line=entry.GetLine(),
             start=start,
-            body=start + (native.GetPrologueByteSize() or framing_size(target, start, entry)),
+            body=start + prologue,
             end=native.GetStartAddress().GetSymbol().GetEndAddress().GetLoadAddress(target) % lldb.LLDB_INVALID_ADDRESS,
             result=type_of(result, rust) if result.IsValid() else None,
             parameters=tuple(type_of(each, rust) for each in signature.GetFunctionArgumentTypes()),
@@ -62,7 +66,7 @@ def function_at(target: Any, address: int) -> Function | None:
 
 
 def framing_size(target: Any, start: int, entry: Any) -> int:
-    """LLDB finds no prologue in a function of one line from gcc, and would stop before its arguments are stored."""
+    """LLDB ends gcc's prologue where the line changes: nowhere in a function of one line, else maybe too late."""
     code = target.GetProcess().ReadMemory(start, 8, lldb.SBError()) or b""
     return entry.GetEndAddress().GetLoadAddress(target) - start if code.removeprefix(ENDBR).startswith(FRAMING) else 0
 

@@ -9,7 +9,8 @@ from . import captures
 from .liveness import is_unresumed
 from .model import Breakpoint, Frame, Function, Hit, Location, Program
 from .places import local_path, mangled_names
-from .source import source_of
+from .settings import SETTINGS
+from .source import has_statement_after_brace, source_of
 
 STORES = ("mov", "lea", "xorp")
 
@@ -78,8 +79,15 @@ def pass_prologues(program: Program, planted: Breakpoint) -> None:
 
 def place_on_functions(program: Program, planted: Breakpoint) -> None:
     pass_prologues(program, planted)
+    move(planted, {at.address: each.body for at, each in with_functions(program, planted) if is_late(at, each)})
     misplaced = ((at, each) for at, each in with_functions(program, planted) if is_misplaced(program, at, each))
     move(planted, {at.address: first_line(program, each) for at, each in misplaced})
+
+
+def is_late(location: Location, function: Function) -> bool:
+    """Whether the debugger has passed over statements on a C function's first line, one of which may return."""
+    is_own = location.function == function.name and not SETTINGS["rust"]
+    return is_own and location.address > function.body and has_statement_after_brace(function.file, function.line)
 
 
 def is_misplaced(program: Program, location: Location, function: Function) -> bool:

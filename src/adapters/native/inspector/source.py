@@ -104,6 +104,11 @@ def line_of(file: str, line: int) -> str:
     return "".join(lines_of(file)[line - 1 : line])
 
 
+def has_statement_after_brace(file: str, line: int) -> bool:
+    """Whether a C function's body begins on its first line."""
+    return bool(re.search(r"\{\s*[^\s/]", line_of(file, line)))
+
+
 @cache
 def rust_types_around(file: str) -> tuple[set[str], set[str]]:
     """The names of the types that this file's workspace defines, and of those with a hand-written comparison."""
