@@ -157,16 +157,19 @@ fn ask(debugger: &Debugger, interrupts: &Interrupts, question: Question, as_json
     let has_colour =
         io::stdout().is_terminal() && variable("NO_COLOR").is_none() && variable("TERM").is_none_or(|it| it != "dumb");
     let (stdin, progress) = (input::read()?, Progress::start());
-    run_and_print(debugger, interrupts, move |debugger| {
+    let shown = progress.clone();
+    let outcome = run_and_print(debugger, interrupts, move |debugger| {
         let Answer { reply, is_answered } =
             Asker { debugger, question: &question, stdin, progress: progress.clone() }.ask();
         // The reader may take its time, as a pager does, and the program need not wait for it.
         debugger.shutdown();
-        progress.erase();
+        progress.end();
         let text =
             if as_json { harmless_json(&reply.to_string()) } else { view::render(&question, &reply, has_colour) };
         Ok((text, is_answered))
-    })
+    });
+    shown.end();
+    outcome
 }
 
 fn skill(folder: Option<&Path>) -> Fallible<ExitCode> {

@@ -94,7 +94,13 @@ records! {
         source: Option<String>,
         evidence: String,
         call_count: u64 as unless_empty,
-        calls: Vec<ShownCall> as unless_empty,
+        calls: Vec<SuspectCall> as unless_empty,
+    }
+
+    struct SuspectCall {
+        call: ShownCall as inline,
+        /// Given where other calls did not.
+        ran_line: bool as unless_empty,
     }
 }
 
@@ -216,6 +222,14 @@ fn show_suspect(
     let mut own: Vec<usize> =
         (0..log.calls().len()).filter(|it| log.calls()[*it].function == suspect.function).collect();
     own.sort_by_key(|index| (log.calls()[*index].marked, is_notable[*index], *index));
+    let is_line_telling = own.iter().any(|index| !log.calls()[*index].marked);
+    let show_call = |index: usize| SuspectCall {
+        call: recorded.call(index, chars),
+        ran_line: is_line_telling && log.calls()[index].marked,
+    };
+    // Overloads are numbered together, so they are counted together.
+    let functions = observed.code().functions().iter().enumerate();
+    let overloads = functions.filter(|(_, it)| it.name == function.name && it.file == function.file);
     let mut chosen = own.split_off(own.len().saturating_sub(most_calls));
     chosen.sort_unstable();
     Suspect {
@@ -224,7 +238,7 @@ fn show_suspect(
         line: suspect.line,
         source: source::shown_at(masking, &function.file, suspect.line),
         evidence: masking.text(&explanation::evidence(explanation, suspect)).into_owned(),
-        call_count: log.count_of(suspect.function),
-        calls: chosen.into_iter().map(|index| recorded.call(index, chars)).collect(),
+        call_count: overloads.map(|(index, _)| log.count_of(index)).sum(),
+        calls: chosen.into_iter().map(show_call).collect(),
     }
 }

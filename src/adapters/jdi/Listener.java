@@ -44,8 +44,18 @@ final class Listener {
     private final ServerSocket port = new ServerSocket(0, 0, InetAddress.getByName(LOOPBACK));
 
     Listener() throws IOException {
+        requireLoopback();
         option = "-agentlib:jdwp=transport=dt_socket,server=n,suspend=y,address=" + address(port.getLocalPort());
         ISSUED.add(option);
+    }
+
+    /** In a sandbox a port may open that nothing can dial. The JVM would die of that, as if by the program's fault. */
+    private static void requireLoopback() {
+        try (ServerSocket trial = new ServerSocket(0, 0, InetAddress.getByName(LOOPBACK))) {
+            new Socket(LOOPBACK, trial.getLocalPort()).close();
+        } catch (IOException cause) {
+            throw new Failure("A JVM is debugged over " + LOOPBACK + ", which cannot be reached here: " + cause.getMessage());
+        }
     }
 
     private static String address(int port) {

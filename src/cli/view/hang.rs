@@ -7,7 +7,8 @@ pub fn render(page: &mut Page, reply: At<'_>) -> Next {
     for (noun, list) in [("Thread", "threads"), ("Task", "tasks")] {
         for group in reply.get(list).items() {
             let is_undebugged = group.has("debugged") && !group.get("debugged").is_true();
-            let title = format!("{} {}", if is_undebugged { "Process" } else { noun }, group.get("names").joined(", "));
+            let names = group.get("names").joined(", ");
+            let title = format!("{}: {names}", if is_undebugged { "Process" } else { noun });
             page.gap();
             page.line(0, &[(&title, Style::Strong), (&format!("  {}", facts(group, is_undebugged)), Style::Plain)]);
             let row = |frame: At<'_>| vec![frame.get("name").text(), frame.place(), frame.get("source").text()];
@@ -27,7 +28,7 @@ fn facts(group: At<'_>, is_undebugged: bool) -> String {
         told(group, "count", "in all "),
         group.has("moving").then(|| motion.to_owned()),
         told(group, "inside", "inside "),
-        told(group, "waitsOn", "waits on "),
+        told(group, "waitsOn", "waits on ").filter(|_| group.get("waitsOn").text() != group.get("inside").text()),
         told(group.get("process"), "pid", "process "),
         told(group.get("process"), "command", ""),
         is_undebugged.then(|| "not debugged".to_owned()),

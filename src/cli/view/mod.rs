@@ -3,6 +3,7 @@
 mod calls;
 mod hang;
 mod page;
+mod remarks;
 mod reply;
 mod stop;
 mod trace;
@@ -16,21 +17,8 @@ use self::page::{Page, Style};
 pub use self::reply::At;
 use super::questions::{Kind, Question};
 
-/// What the tools' sentences call things, and the same here.
-const NAMES: [(&str, &str); 12] = [
-    ("debug_command, then diagnose_hang,", "`mcp-debugger hang`"),
-    ("explain_failure", "`mcp-debugger why`"),
-    ("trace_calls", "`mcp-debugger calls`"),
-    ("trace_function", "`mcp-debugger trace`"),
-    ("trace_values", "`mcp-debugger values`"),
-    ("debug_command", "`mcp-debugger run`"),
-    ("`waitMs`", "--wait"),
-    ("`passingCommand`", "--passing"),
-    ("`cwd`", "--cwd"),
-    ("`command`", "command"),
-    ("breakOnExceptions:", "--exceptions "),
-    (" (restart_debugging, if the session is still open)", ""),
-];
+/// These say how to start the program, so the next question needs them too.
+const SHARED_FLAGS: [&str; 4] = ["--cwd", "--language", "--adapter", "--wait"];
 
 pub fn render(question: &Question, reply: &Json, has_colour: bool) -> String {
     let (mut page, reply) = (Page::new(has_colour), At(reply));
@@ -44,23 +32,15 @@ pub fn render(question: &Question, reply: &Json, has_colour: bool) -> String {
         Kind::Hang if reply.has("summary") => hang::render(&mut page, reply),
         Kind::Hang => stop::render(&mut page, reply, question),
     };
-    if reply.has("output") {
-        page.heading("Output");
-        page.block(2, &reply.get("output").text(), Style::Plain);
-    }
-    page.gap();
-    let labels =
-        [("error", "Error", Style::Bad), ("note", "Note", Style::Faint), ("warning", "Warning", Style::Warning)];
-    for (field, label, style) in labels.into_iter().filter(|(field, ..)| reply.has(field)) {
-        let text = NAMES.iter().fold(reply.get(field).text(), |text, (theirs, ours)| text.replace(theirs, ours));
-        page.block(0, &format!("{label}: {text}"), style);
-    }
+    remarks::render(&mut page, reply, question);
     if reply.has("complete") && !reply.get("complete").is_true() {
         page.block(0, "This answer is not complete.", Style::Warning);
     }
     if let Some(words) = next {
-        let shared = question.flags.iter().filter(|(flag, _)| ["--cwd", "--language", "--adapter"].contains(flag));
-        let shared = shared.flat_map(|(flag, value)| [(*flag).to_owned(), value.clone()]);
+        // A wait that was cut short for a hang may be too short for the build.
+        let is_shared = |flag: &str| SHARED_FLAGS.contains(&flag) && (flag != "--wait" || words[0] != "hang");
+        let shared = Vec::from_iter(question.flags.iter().filter(|(flag, _)| is_shared(flag)));
+        let shared = shared.into_iter().flat_map(|(flag, value)| [(*flag).to_owned(), value.clone()]);
         let words = words.into_iter().chain(shared).chain(["--".to_owned()]).chain(question.command.iter().cloned());
         let line = words.map(|word| shell_word(&word)).collect::<Vec<_>>().join(" ");
         page.gap();
@@ -82,7 +62,7 @@ fn next_question(start: &[&str], flags: &[(&str, String)]) -> Next {
 fn next_page(name: &str, question: &Question, offset: String) -> Next {
     let start: Vec<&str> = [name].into_iter().chain(question.function.as_deref()).collect();
     let mut flags = question.flags.clone();
-    flags.retain(|(flag, _)| !["--offset", "--cwd", "--language", "--adapter"].contains(flag));
+    flags.retain(|(flag, _)| *flag != "--offset" && !SHARED_FLAGS.contains(flag));
     flags.push(("--offset", offset));
     next_question(&start, &flags)
 }

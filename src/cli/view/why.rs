@@ -30,7 +30,8 @@ pub fn render(page: &mut Page, reply: At<'_>) -> Next {
         }
         for call in suspect.get("calls").items() {
             let number = format!("call {} of {}: ", call.get("call").text(), suspect.get("callCount").text());
-            page.line(4, &[(&number, Style::Faint), (&call.call(&function), Style::Value)]);
+            let remark = if call.has("ranLine") { "  (ran this line)" } else { "" };
+            page.line(4, &[(&number, Style::Faint), (&call.call(&function), Style::Value), (remark, Style::Faint)]);
         }
         page.block(4, &suspect.get("evidence").text(), Style::Faint);
     }
@@ -42,7 +43,9 @@ pub fn render(page: &mut Page, reply: At<'_>) -> Next {
         return next_question(&["hang"], &[]);
     }
     let first = reply.get("suspects").items().next()?;
-    let call = first.get("calls").items().next().map(|call| call.get("call").text()).filter(|number| number != "1");
+    // Of equals, the last is taken, which is the nearest to the failure.
+    let call = first.get("calls").items().max_by_key(|call| call.has("ranLine"));
+    let call = call.map(|call| call.get("call").text()).filter(|number| number != "1");
     let flags =
         [("--file", first.file()), ("--call", call.unwrap_or_default()), ("--test", failure.get("test").text())];
     next_question(&["trace", &first.get("function").text()], &flags)

@@ -82,7 +82,11 @@ pub fn advance(launch: &Launch, done: &[Finished]) -> Result<Progress> {
 
     let go = os::find_program(go, &common.cwd, env).ok_or_else(|| error!("Cannot find {go}. {GET_GO}"))?;
     let folder = os::real_path(&job.folder).map_err(|cause| error!("{}: {cause}", job.folder.display()))?;
-    let tool = || Command::new(&go).cwd(&folder).env("PWD", &folder).envs(env).env("GOPROXY", "off");
+    // A go tool that is ended midway leaves its work folder behind.
+    let tool = || {
+        let tool = Command::new(&go).cwd(&folder).env("PWD", &folder).env("GOTMPDIR", &common.scratch);
+        tool.envs(env).env("GOPROXY", "off")
+    };
     let list = |job: &Job, options: &[&str]| {
         let flags = job.flags.iter().filter(|flag| !flag.starts_with("-vet"));
         Ok(Progress::Run(tool().arg("list").args(options).args(flags).args(&job.targets)))

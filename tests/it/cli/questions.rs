@@ -42,13 +42,37 @@ fn the_exit_code_says_whether_the_question_was_answered() {
         (&["run", "-b", "tax", "-e", "nope", "python", "report.py"], 1, "nope  failed: NameError"),
         (&["run", "--wait", "0.1", "python", "stuck.py"], 1, "Raise --wait."),
         (&["hang", "--after", "100", "python", "report.py"], 0, "It did not hang."),
-        (&["trace", "nope", "python", "report.py"], 1, "never reached call 1 of `nope`"),
+        (
+            &["trace", "call", "python", "report.py"],
+            1,
+            "Output\n  nan\n\nError: `python report.py` never reached call 1 of `call`",
+        ),
+        (&["trace", "tax", "--call", "0", "python", "report.py"], 1, "--call is 0"),
         (&["why", "no-such-program"], 1, "Command not found"),
     ] {
         let outcome = ask(&project, words);
         assert_eq!((outcome.code, outcome.stderr.as_str()), (code, ""), "{words:?}: {}", outcome.stdout);
         assert_contains(outcome.stdout, text);
     }
+}
+
+#[test]
+fn the_next_command_traces_the_call_that_ran_the_suspects_line() {
+    if !require("python") {
+        return;
+    }
+    let project = Project::new();
+    // The first `half` stands for an overload, whose call is counted with the others.
+    let overload = "def half(n):\n    return 0\nhalf(0)\n";
+    project.write("lib.py", format!("{overload}def half(n):\n    if n > 9:\n        return n // 3\n    return n // 2\n"));
+    project.write(
+        "app.py",
+        "import lib, sys\nfor n in [lib.half(int(word)) for word in sys.argv[1:]]:\n    assert n != 4\n",
+    );
+    let words = ["why", "--wait", "110", "--passing", "python app.py 2", "python", "app.py", "2", "12", "6"];
+    let text = ask(&project, &words).stdout;
+    assert_contains(text.as_str(), "call 3 of 4: half(n=12) → 4  (ran this line)\n    call 4 of 4: half(n=6) → 3\n");
+    assert_contains(text, "Next: mcp-debugger trace half --file lib.py --call 3 --wait 110 -- python app.py 2 12 6");
 }
 
 #[test]
@@ -95,6 +119,33 @@ fn colour_is_for_a_terminal_without_no_color() {
     };
     assert_contains(on_terminal(""), "\x1b[1;31mZeroDivisionError");
     assert_contains(on_terminal("1"), "\n  ZeroDivisionError");
+}
+
+#[test]
+fn an_interrupt_erases_the_line_of_progress() {
+    if !require("python") {
+        return;
+    }
+    let script = "import os, pty, sys
+def read(terminal: int) -> bytes:
+    text = os.read(terminal, 1024)
+    if b' s)' in text and not sent:
+        sent.append(os.write(terminal, b'\\x03'))
+    return text
+sent: list[int] = []
+pty.spawn(sys.argv[1:], read)";
+    let mut python = command("python");
+    python.args([
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_mcp-debugger"),
+        "run",
+        "python",
+        "-c",
+        "import time; time.sleep(600)",
+    ]);
+    let shown = crate::support::run(python.env("TERM", "xterm"));
+    assert!(shown.contains("^C") && shown.ends_with("\r\x1b[K"), "{shown:?}");
 }
 
 #[test]

@@ -88,6 +88,16 @@ macro_rules! locked_down {
 locked_down!(python = PYTHON, javascript = JAVASCRIPT, go = GO, c = C, ruby = RUBY, java = JAVA);
 
 #[test]
+fn without_loopback_a_jvm_is_refused_and_not_taken_to_have_failed() {
+    let without_network = ["unshare", "--map-root-user", "--net"];
+    if require("java") && permitted(&without_network) {
+        let client = Client::spawn(wrapped(&without_network)).initialized();
+        let launch = json!({"command": "java Main", "waitMs": 110_000});
+        assert_contains(client.try_call("explain_failure", launch).unwrap_err(), "127.0.0.1, which cannot be reached");
+    }
+}
+
+#[test]
 fn a_temporary_folder_too_long_for_a_socket_is_passed_over() {
     if require("python") {
         let project = Project::new();
