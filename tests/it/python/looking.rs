@@ -32,6 +32,15 @@ fn a_repr_runs_only_if_it_can_do_no_more_than_format() {
 }
 
 #[test]
+fn a_trace_has_what_the_call_printed_though_the_program_never_flushes() {
+    let Some(client) = client() else { return };
+    let trace = json!({"command": "python undisturbed/lingers.py", "cwd": program("python"), "function": "greet"});
+    for tool in ["trace_function", "trace_calls"] {
+        assert_has(&client.call(tool, trace.clone()), json!({"complete": true, "output": "hello world\n"}));
+    }
+}
+
+#[test]
 fn a_stop_runs_no_query() {
     let Some(client) = client() else { return };
     let report = start(&client, "queries.py", &[here("queries.py")]);

@@ -37,6 +37,9 @@ class Host(Protocol):
     def on_traced_line(self, frame: FrameType, line: int) -> None:
         """Stop the program until the next step."""
 
+    def flush_output(self) -> None:
+        """Hand the server what the program has printed."""
+
 
 class Call:
     def __init__(self, frame: FrameType, line: int | None) -> None:
@@ -90,6 +93,7 @@ class Trace:
     def lose(self, reason: str) -> None:
         if self._calls:
             self.cancel()
+            self._host.flush_output()
             self._send("lost", reason=reason)
 
     def on_call(self, frame: FrameType) -> None:
@@ -199,6 +203,9 @@ class Trace:
     def _end(self, call: Call, kind: str, **details: object) -> None:
         if not self._calls:
             return
+        # The server ends the program when it hears of the outermost call's end.
+        if len(self._calls) == 1:
+            self._host.flush_output()
         if call.line is not None:
             self._report(call, kind, **details)
         if len(self._calls) == 1:

@@ -14,6 +14,7 @@ from .engine import Engine
 from .files import Files, loaded, real
 from .functions import Functions
 from .lost_lines import API
+from .output import Output
 from .patches import Patches
 from .protocol import Json
 from .source import Source
@@ -22,8 +23,11 @@ from .traced_evaluation import with_hooks
 
 
 class Observer:
-    def __init__(self, engine: Engine, files: Files, source: Callable[[str], Source], *, is_child: bool) -> None:
+    def __init__(
+        self, engine: Engine, files: Files, source: Callable[[str], Source], output: Output, *, is_child: bool
+    ) -> None:
         self._engine = engine
+        self._output = output
         self._files = files
         self._is_child = is_child
         self._functions = Functions(files, source, engine.event)
@@ -62,9 +66,14 @@ class Observer:
             self._engine.set_idle_tracer(self._hooks.tracer)
 
     def _start_log(self, asked: Json, budget_ms: int, *, is_busy: bool) -> Any:
-        self._log = CallLog(self._functions, asked, budget_ms, self._engine.event)
+        self._log = CallLog(self._functions, asked, budget_ms, self._send_after_output)
         self._log.is_worker = self._is_child
         return (call_hooks.Monitored if API else call_hooks.Traced)(self._log, is_busy=is_busy)
+
+    def _send_after_output(self, name: str, body: Json) -> None:
+        """For news at which the server may end the program, with whatever is still in its buffers."""
+        self._output.flush()
+        self._engine.event(name, body)
 
     def record_call(self, asked: Json, frame: FrameType) -> None:
         self._hooks = self._start_log(asked["calls"], asked["budgetMs"], is_busy=False)
@@ -131,7 +140,7 @@ class Observer:
             self.is_in_scope, was_recorded = False, bool(self._hooks)
             self.stop()
             if was_recorded:
-                return lambda: self._engine.event("mcpTest", told)
+                return lambda: self._send_after_output("mcpTest", told)
         self._engine.event("mcpTest", told)
         return None
 

@@ -1,16 +1,16 @@
 """Keeps the program's buffering, and still shows the server what it has printed.
 
-Output into a pipe waits in a buffer, as it does without the debugger. It is flushed when the program stops, and
-otherwise a few times a second.
+Output into a pipe waits in a buffer, as it does without the debugger. It is flushed when the program stops or
+the server may be about to end it, and otherwise a few times a second.
 """
 
 from __future__ import annotations
 
 import contextlib
 import io
-import os
 import sys
 from _thread import RLock
+from os import fstat
 
 from . import threads
 
@@ -58,5 +58,5 @@ class Output:
 
 
 def identity(descriptor: int) -> list[int]:
-    status = os.fstat(descriptor)
+    status = fstat(descriptor)
     return [status.st_dev, status.st_ino]

@@ -68,7 +68,8 @@ class Agent:
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
         self._blind_spots = BlindSpots(self._engine, self._files, self._breakpoints, self._patches)
-        self._observer = Observer(self._engine, self._files, self._breakpoints.source, is_child=not settings["isFirst"])
+        source, is_child = self._breakpoints.source, not settings["isFirst"]
+        self._observer = Observer(self._engine, self._files, source, self.output, is_child=is_child)
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -275,6 +276,9 @@ class Agent:
         stop = Stop(frame, "step")
         stop.line = line
         self._hold(stop)
+
+    def flush_output(self) -> None:
+        self.output.flush()
 
     def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
         if not self._observer.is_in_scope or not self._may_stop() or is_clean_up(frame):
