@@ -135,6 +135,7 @@ pub const JAVA: Language = Language {
     attempt: ["try {", "} catch (IllegalStateException error$0) {", "} finally {"],
     throw: "throw new IllegalStateException(\"$0\");",
     show: "show(\"$0\", $1, new int[] {$2}, xs, tree);",
+    jump: "Thread.onSpinWait(); $0",
     rethrow: &["System.out.println(\"@raised \" + error$0.getMessage());", "throw error$0;"],
     ..JAVASCRIPT
 };
