@@ -1,14 +1,17 @@
 //! `Content-Length` framing, bounded in both header and body.
 
-use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 use super::Message;
+use super::extension::{Reading, Record};
 
 /// Large enough for the escaped form of a 10 MB string.
 const MAX_BODY: u64 = 64 << 20;
 const MAX_HEAD: u64 = 4096;
+/// What starts a record's short form, as it does a JSON text in RFC 7464.
+const RECORD_SEPARATOR: u8 = 0x1e;
 
 /// Reads one message. `None` is a clean end of stream; anything that is not DAP is `InvalidData`.
 pub fn read_message(reader: &mut impl BufRead) -> io::Result<Option<Message>> {
@@ -24,6 +27,25 @@ pub fn read_message_past(reader: &mut impl BufRead, is_banner: &dyn Fn(&str) -> 
     }
     let value = parse_body(&body).map_err(|cause| invalid(format!("a message is not JSON ({cause})")))?;
     Message::from_json(value).map(Some).ok_or_else(|| invalid("a message is no request, response or event".into()))
+}
+
+/// Waits for input, and reads the short records at its start, as far as they have come. A message may come first.
+pub fn read_records(reader: &mut BufReader<impl Read>) -> io::Result<Vec<Record>> {
+    // Any other failure is left to whoever reads the next message.
+    while reader.fill_buf().is_err_and(|cause| cause.kind() == ErrorKind::Interrupted) {}
+    let (mut records, mut line, mut room) = (vec![], vec![], reader.capacity());
+    while reader.buffer().first() == Some(&RECORD_SEPARATOR) && room > 0 {
+        line.clear();
+        room = room.saturating_sub(reader.take(MAX_BODY).read_until(b'\n', &mut line).unwrap_or_default());
+        // The program died in the middle of it.
+        if !line.ends_with(b"\n") {
+            break;
+        }
+        let (key, previews): (u64, Vec<String>) =
+            parse_body(&line[1..]).map_err(|cause| invalid(format!("a record is malformed ({cause})")))?;
+        records.push(Record { key, values: previews.into_iter().map(Reading::Value).collect() });
+    }
+    Ok(records)
 }
 
 /// Writes one message in a single write, so that Nagle's algorithm never holds back a second half.
@@ -62,7 +84,7 @@ fn read_head(reader: &mut impl BufRead, is_banner: &dyn Fn(&str) -> bool) -> io:
 }
 
 /// Programs hold invalid UTF-8 and lone surrogates, and adapters pass them on. Each becomes U+FFFD.
-pub fn parse_body(body: &[u8]) -> serde_json::Result<Value> {
+pub fn parse_body<T: DeserializeOwned>(body: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(body).or_else(|_| serde_json::from_str(&mend_surrogates(&String::from_utf8_lossy(body))))
 }
 
@@ -91,7 +113,7 @@ fn invalid(cause: String) -> io::Error {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::dap::RawEvent;
@@ -134,8 +156,27 @@ mod tests {
     }
 
     #[test]
+    fn short_records_are_read_between_messages_however_they_are_chunked() {
+        let mut bytes = b"\x1e[7,[\"1\",\"'\\u00e9'\"]]\n\x1e[8,[]]\n".to_vec();
+        write_message(&mut bytes, 1, Message::Event(RawEvent::new("stopped", json!({})))).unwrap();
+        bytes.extend(b"\x1e[9,[]]\n\x1e[10,[\"cut");
+        for capacity in 1..=bytes.len() {
+            let (mut reader, mut read) = (BufReader::with_capacity(capacity, &bytes[..]), vec![]);
+            loop {
+                let records = read_records(&mut reader).unwrap();
+                read.extend(records.iter().map(|record| format!("{} {:?}", record.key, record.values)));
+                if records.is_empty() {
+                    let Some(_) = read_message(&mut reader).unwrap() else { break };
+                    read.push("message".into());
+                }
+            }
+            assert_eq!(read, [r#"7 [Value("1"), Value("'é'")]"#, "8 []", "message", "9 []"]);
+        }
+    }
+
+    #[test]
     fn broken_text_is_replaced_not_refused() {
-        let body = parse_body(b"[\"\\ud83d\\udc1b \\udc80 \\\\ud800 \xff\"]").unwrap();
+        let body: Value = parse_body(b"[\"\\ud83d\\udc1b \\udc80 \\\\ud800 \xff\"]").unwrap();
         assert_eq!(body, json!(["🐛 \u{FFFD} \\ud800 \u{FFFD}"]));
     }
 }

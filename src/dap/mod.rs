@@ -12,7 +12,7 @@ pub mod server;
 mod types;
 
 pub use events::{Event, OutputCategory};
-pub use framing::{parse_body, read_message, read_message_past, write_message};
+pub use framing::{parse_body, read_message, read_message_past, read_records, write_message};
 pub use message::{Message, RawEvent, RawRequest, RawResponse, from_body, to_body};
 pub use requests::Request;
 pub use types::*;

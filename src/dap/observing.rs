@@ -106,7 +106,7 @@ pub struct CallsEvent {
     pub done: bool,
 }
 
-/// A call's start, its end, or both.
+/// A call's start, its end, or both. It may come as a list, so the order of its fields is part of the protocol.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallEntry {

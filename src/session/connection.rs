@@ -2,7 +2,7 @@
 //! tasks.
 
 use std::fs::File;
-use std::io::{BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use crossbeam_channel::bounded;
 
 use super::{Input, Run, TargetId};
 use crate::adapters::Dialect;
+use crate::dap;
 use crate::dap::server::Builtin;
-use crate::dap::{self, Message};
 use crate::error::{Attempt, Result};
 use crate::os::{self, Address, PathMap, Pipe, Stream};
 use crate::sync;
@@ -104,15 +104,15 @@ impl Run {
         sync::spawn("dap-reader", move || {
             let mut reader = BufReader::with_capacity(32 << 10, reader);
             let fault = loop {
-                let message = match dap::read_message_past(&mut reader, &|line| dialect.is_banner(line)) {
-                    Ok(Some(message)) => message,
+                let input = match read_input(id, &mut reader, &*dialect) {
+                    Ok(Some(input)) => input,
                     Err(cause) if cause.kind() == ErrorKind::InvalidData => break Some(cause.to_string()),
                     _ => break None,
                 };
                 if let Some(wire_log) = &wire_log {
-                    wire_log.write(id, "in", if let Message::Request(seq, _) = message { seq } else { 0 }, &message);
+                    wire_log.write_input(id, &input);
                 }
-                if inbox.send(Input::Message(id, message)).is_err() {
+                if inbox.send(input).is_err() {
                     return;
                 }
             };
@@ -120,4 +120,13 @@ impl Run {
         })?;
         Ok(id)
     }
+}
+
+fn read_input(id: TargetId, reader: &mut BufReader<impl Read>, dialect: &dyn Dialect) -> io::Result<Option<Input>> {
+    let records = dap::read_records(reader)?;
+    if !records.is_empty() {
+        return Ok(Some(Input::Records(id, records)));
+    }
+    let message = dap::read_message_past(reader, &|line| dialect.is_banner(line))?;
+    Ok(message.map(|message| Input::Message(id, message)))
 }

@@ -6,9 +6,10 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::TargetId;
+use super::{Input, TargetId};
 use crate::config::{Config, DapTrace};
-use crate::dap::Message;
+use crate::dap::extension::RECORD;
+use crate::dap::{self, Message, RawEvent};
 use crate::error::{Attempt, Result};
 use crate::os;
 use crate::text::{self, Masking};
@@ -51,6 +52,20 @@ impl WireLog {
         let line = serde_json::to_string(&line).unwrap_or_default();
         if let Err(cause) = (&self.file).write_all(format!("{line}\n").as_bytes()) {
             log::warn!("cannot write the DAP trace: {cause}");
+        }
+    }
+
+    /// A short record is written as the event that it stands for.
+    pub fn write_input(&self, target: TargetId, input: &Input) {
+        match input {
+            Input::Message(_, message @ Message::Request(seq, _)) => self.write(target, "in", *seq, message),
+            Input::Message(_, message) => self.write(target, "in", 0, message),
+            Input::Records(_, records) => {
+                for record in records {
+                    self.write(target, "in", 0, &Message::Event(RawEvent::new(RECORD, dap::to_body(record))));
+                }
+            }
+            _ => {}
         }
     }
 

@@ -259,7 +259,7 @@ impl Target {
     }
 
     fn on_notice(&mut self, payload: &str) {
-        let Ok(mut notice) = parse_body(payload.as_bytes()) else { return };
+        let Ok(mut notice) = parse_body::<Value>(payload.as_bytes()) else { return };
         let body = notice.get_mut("body").map(Value::take).unwrap_or_default();
         match notice["event"].as_str() {
             // The script's `scriptParsed` came before this, so it has its breakpoints by now.

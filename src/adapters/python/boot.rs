@@ -23,7 +23,7 @@ static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boo
 
 /// Each comes after those that it imports.
 static AGENT: Sources = embed!("agent": "protocol", "threads", "room", "c_api", "quiet", "imports",
-    "files", "unseen", "patches", "source", "snapshots", "objects", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
+    "files", "unseen", "patches", "source", "objects", "snapshots", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
     "variables", "gates", "engine", "rules", "breakpoints", "output", "timers", "stops", "steps", "watch", "failures", "tracebacks", "stacks",
     "lost_lines", "hooks", "frames", "calls", "traced_evaluation", "functions", "covering", "call_log", "call_hooks", "observer", "runners",
     "doctests", "related", "web", "blind_spots", "children", "leadership", "inspection", "server");

@@ -40,10 +40,13 @@ impl<'a> Names<'a> {
 
     /// Each call's number among those of its name in its file, from 1.
     pub fn numbers(code: &Code, calls: &[Call]) -> Vec<u64> {
-        let mut counts: HashMap<(&Path, &str), u64> = HashMap::new();
+        let mut firsts: HashMap<(&Path, &str), usize> = HashMap::new();
+        let functions = code.functions().iter().enumerate();
+        let namesakes: Vec<usize> =
+            functions.map(|(index, it)| *firsts.entry((&it.file, &it.name)).or_insert(index)).collect();
+        let mut counts = vec![0; namesakes.len()];
         let mut number = |call: &Call| {
-            let function = &code.functions()[call.function];
-            let count = counts.entry((&function.file, &function.name)).or_default();
+            let count = &mut counts[namesakes[call.function]];
             *count += 1;
             *count
         };

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::halts::Arrival;
 use super::wire::Purpose;
 use super::{Ending, ProcessName, Stage, State, TargetId, Task};
-use crate::dap::extension::{Fact, FactEvent, TraceEvent};
+use crate::dap::extension::{Fact, FactEvent, Record, TraceEvent};
 use crate::dap::requests::BreakpointList;
 use crate::dap::{self, Event, Message, RawResponse};
 use crate::error::error;
@@ -17,6 +17,7 @@ const MAX_TRACE_EVENTS: usize = 8192;
 
 pub enum Input {
     Message(TargetId, Message),
+    Records(TargetId, Vec<Record>),
     /// The connection has ended, with the fault if it was not a clean end.
     Closed(TargetId, Option<String>),
     Exited(Role, Status),
@@ -28,6 +29,7 @@ impl State {
     pub fn reduce(&mut self, input: Input) {
         match input {
             Input::Message(target, message) => self.on_message(target, message),
+            Input::Records(target, records) => self.on_records(target, records),
             Input::Closed(target, fault) => self.on_closed(target, fault),
             Input::Exited(Role::Program, status) => self.on_program_exit(status),
             Input::Exited(Role::Adapter | Role::Host, status) => self.on_adapter_exit(&status),
@@ -56,6 +58,14 @@ impl State {
                 }
             }
         }
+    }
+
+    fn on_records(&mut self, id: TargetId, records: Vec<Record>) {
+        let Some(target) = self.targets.get_mut(&id) else { return };
+        if let Some(question) = &mut target.question {
+            question.hear();
+        }
+        records.into_iter().for_each(|record| self.record(record.key, record.values));
     }
 
     fn on_response(&mut self, id: TargetId, response: RawResponse) {

@@ -44,6 +44,24 @@ fn a_condition_that_was_false_still_sees_closures_globals_errors_and_its_replace
 }
 
 #[test]
+fn a_hot_probe_keeps_its_errors_and_loses_no_hit_when_the_program_is_killed() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text = "import os\ndef run():\n    seen = ['é']\n    for n in range(3000):\n        seen[1:] = [n]\n\
+                run()\nos.kill(os.getpid(), 9)\n";
+    let file = project.write("app.py", text);
+    let probes = [json!({"file": file, "line": 5, "condition": "n % 2", "expressions": ["6 // (n - 3)", "seen"]})];
+    let probed = json!({"command": "python app.py", "cwd": project.root(), "probes": probes, "maxRows": 4});
+    let table = client.call("trace_values", probed)["probes"][0].take();
+    assert_has(&table, json!({"hits": 1500, "summary": {"6 // (n - 3)": {"min": "-3", "max": "3", "errors": 1}}}));
+    assert_contains(table["rows"][1][1].clone(), "ZeroDivisionError");
+    assert_eq!(
+        [&table["rows"][0], &table["rows"][3]],
+        [&json!([1, "-3", "['é', 0]"]), &json!([1500, "0", "['é', 2998]"])]
+    );
+}
+
+#[test]
 fn a_return_that_is_also_copied_to_a_break_is_seen_once_each_way() {
     let Some(client) = client() else { return };
     let project = Project::new();

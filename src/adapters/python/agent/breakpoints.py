@@ -7,11 +7,11 @@ import itertools
 import os
 import re
 from _thread import RLock
+from collections.abc import Callable
 from types import FrameType
 
 from . import files, snapshots
 from .engine import Engine
-from .gates import gate_for
 from .previews import describe
 from .protocol import Json
 from .rules import Rules
@@ -47,7 +47,7 @@ class Breakpoint:
 
 
 class Breakpoints:
-    def __init__(self, engine: Engine, known: files.Files) -> None:
+    def __init__(self, engine: Engine, known: files.Files, is_on: Callable[[], bool]) -> None:
         self._engine = engine
         self._files = known
         self._lock = RLock()
@@ -57,7 +57,7 @@ class Breakpoints:
         self._planted: dict[str, dict[int, list[Breakpoint]]] = {}
         self._sources: dict[str, Source] = {}
         self._seen: set[str] = set()
-        self._rules = Rules(engine.event)
+        self._rules = Rules(engine, is_on)
 
     def set_lines(self, arguments: Json) -> Json:
         path = self._files.from_server(arguments["source"]["path"])
@@ -159,7 +159,7 @@ class Breakpoints:
         for point in self._by_file.get(path, []) + self._functions:
             for line in point.places.get(path, ()):
                 planted.setdefault(line, []).append(point)
-                point.wants_gate = not point.function and bool(point.rule.get("condition"))
+                point.wants_gate = not point.function
         self._planted[path] = planted
         self._engine.plant(path, planted, self.source(path).starts(planted) if planted else set())
 
@@ -205,5 +205,6 @@ class Breakpoints:
         """Only once the breakpoint has been reached, since the server is told of that."""
         point.wants_gate = False
         with self._lock:
-            if self._planted[path].get(line) == [point] and (gate := gate_for(point.rule["condition"], frame)):
-                self._engine.set_gate(frame.f_code, line, gate)
+            gate = self._rules.gate(point.rule, frame, is_each_event_a_pass=not point.may_repeat)
+            if gate and self._planted[path].get(line) == [point]:
+                self._engine.set_gate(frame, gate)

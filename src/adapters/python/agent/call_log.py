@@ -11,7 +11,7 @@ from typing import Any
 from . import snapshots
 from .calls import described, yielded_value
 from .functions import Function, Functions, is_named
-from .previews import preview
+from .previews import SMALL, preview
 from .protocol import Json, SendEvent
 from .room import with_room
 from .source import parameters
@@ -22,7 +22,7 @@ MAX_YIELDS = 8
 MAX_BATCH = 1000
 # Where some functions are wanted, the others get this part of the time.
 SHARE_OF_OTHERS = 0.05
-SMALL = 1 << 64
+MISSING = object()
 
 
 class Target:
@@ -41,10 +41,10 @@ class Target:
 class Call:
     __slots__ = ("entry", "id", "target", "yielded")
 
-    def __init__(self, number: int, target: Target, entry: Json) -> None:
+    def __init__(self, number: int, target: Target, entry: list[object]) -> None:
         self.id = number
         self.target = target
-        # What is still to be sent of it. The entry is empty once it has been.
+        # Its start, while that is unsent and the last entry of it. Its result can then join it.
         self.entry = entry
         self.yielded: list[str] = []
 
@@ -61,7 +61,8 @@ class CallLog:
             self._for_others = (asked["limit"] // 2, monotonic() + budget_ms / 1000 * SHARE_OF_OTHERS)
         self._lock = RLock()
         self._started = 0
-        self._unsent: list[Json] = []
+        self._unsent: list[Json | list[object]] = []
+        self._batch = 0
         # By the id of the code, and of the frame. A frame must not be kept alive.
         self.targets: dict[int, Target] = {}
         self.open: dict[int, Call] = {}
@@ -98,19 +99,24 @@ class CallLog:
             target.is_recorded = False
             target.count += 1
             return None
-        variables = frame.f_locals
-        args = [(name, brief(variables[name])) for name in target.parameters if name in variables]
+        variables, args, holds_objects = frame.f_locals, [], False
+        for name in target.parameters:
+            value = variables.get(name, MISSING)
+            if type(value) is int and -SMALL < value < SMALL:
+                args.append((name, f"{value}"))
+            elif value is not MISSING:
+                args.append((name, brief(value)))
+                holds_objects = True
         del variables
-        if snapshots.ARE_COPIES and (target.code.co_freevars or not all(text[:1].isdigit() for _, text in args)):
+        if snapshots.ARE_COPIES and (holds_objects or target.code.co_freevars):
             snapshots.release(frame)
         with self._lock:
             target.count += 1
             self._started = number = self._started + 1
-            entry = {"id": number, "parent": parent and parent.id, "function": target.function.id, "args": args}
+            entry: list[object] = [number, parent and parent.id, target.function.id, args]
             self.open[id(frame)] = call = Call(number, target, entry)
             self._unsent.append(entry)
-            # The first calls are sent at once, so that a crash loses few.
-            if len(self._unsent) > min(number // 50, MAX_BATCH):
+            if len(self._unsent) > self._batch:
                 self.flush()
         return call
 
@@ -133,22 +139,25 @@ class CallLog:
     def end(self, frame_id: int, value: object, error: BaseException | None) -> None:
         call = self.open[frame_id]
         if error is None:
-            self.add(call, "returned", brief(value))
+            text = brief(value)
+            with self._lock:
+                if call.entry:
+                    call.entry[4:] = [text]
+                else:
+                    self._unsent.append({"id": call.id, "returned": text})
         elif type(error) is GeneratorExit:
             self.add(call, "returned", "")
         else:
             self.add(call, "raised", {name: text[:MAX_PREVIEW] for name, text in described(error).items()})
         del self.open[frame_id]
-        self.is_done |= call is self._root
-        if call is self._root or (self.is_worker and not self.open):
+        if call is self._root or (self.is_worker and not self.open) or len(self._unsent) > self._batch:
+            self.is_done |= call is self._root
             self.flush()
 
     def add(self, call: Call, field: str, value: object) -> None:
         with self._lock:
-            if not call.entry:
-                call.entry = {"id": call.id}
-                self._unsent.append(call.entry)
-            call.entry[field] = value
+            call.entry = []
+            self._unsent.append({"id": call.id, field: value})
 
     def flush(self) -> None:
         """At the recursion limit, it is left for later."""
@@ -158,6 +167,8 @@ class CallLog:
     def _send(self) -> None:
         with self._lock:
             entries, self._unsent = self._unsent, []
+            # The first calls are sent at once, so that a crash loses few.
+            self._batch = min(self._started // 50, MAX_BATCH)
             counts = [(it.function.id, it.count) for it in list(self.targets.values()) if not it.is_recorded]
             self.functions.tell([])
             self._send_event("mcpCalls", {"calls": entries, "counts": counts, "done": self.is_done})

@@ -8,7 +8,7 @@ from types import CodeType, FrameType
 from typing import Any, Protocol
 
 from . import frames, snapshots
-from .objects import SIMPLE
+from .objects import are_simple
 from .previews import message
 from .protocol import Json, SendEvent
 from .source import COMPREHENSIONS, IS_GENERATOR
@@ -181,7 +181,7 @@ class Trace:
         names = scope.parameters()
         for name, value in scope.items():
             if told.get(name, told) is not value:
-                told[name] = value if type(value) in SIMPLE else told
+                told[name] = value if are_simple([value]) else told
                 variables.append({"name": name, "mcpParameter": name in names, **shown(value, self._budget)})
         if snapshots.ARE_COPIES:
             snapshots.release(call.frame)

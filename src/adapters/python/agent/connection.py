@@ -80,7 +80,9 @@ class Connection:
             self._socket.close()
 
     def send(self, message: Json) -> None:
-        data = framed(message)
+        self.write(framed(message))
+
+    def write(self, data: bytes) -> None:
         try:
             with self._sending:
                 self._socket.sendall(data, NO_SIGNAL)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, Protocol
 
 from .gates import Gate
@@ -70,14 +70,17 @@ class Engine(Protocol):
     def event(self, name: str, body: Json) -> None:
         self.send({"type": "event", "event": name, "body": body})
 
+    def record(self, key: int, previews: list[str]) -> None:
+        self.event("mcpRecord", {"key": key, "values": [{"value": text} for text in previews]})
+
     def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         """Replace the lines of a file at which `on_breakpoint` is called. Code that has run needs `replan`.
 
         `starts` has each line on which code with one of those lines begins or is resumed.
         """
 
-    def set_gate(self, code: CodeType, line: int, gate: Gate) -> None:
-        """Until the next `plant`, the engine may leave out the passes that this gate dismisses."""
+    def set_gate(self, frame: FrameType, gate: Gate) -> None:
+        """Until the next `plant`, the engine may leave out the passes of the frame's place that this gate dismisses."""
 
     def replan(self, *, has_breakpoints: bool) -> None:
         """Drop what has been concluded about the code seen so far. Without breakpoints, `on_code` is not needed."""

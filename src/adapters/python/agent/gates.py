@@ -1,10 +1,11 @@
-"""A condition compiled for one function, with which an engine dismisses most passes of a hot line by itself."""
+"""A rule compiled for one function, with which an engine deals with most passes of a hot line by itself."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
 from types import FrameType
+from typing import Any, NamedTuple
 
 from . import quiet
 from .evaluation import FILENAME
@@ -18,17 +19,25 @@ HARMLESS_CALLS = ("len", "abs", "isinstance", "type")
 REACHING_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
-def gate_for(condition: str, frame: FrameType) -> Gate | None:
-    """None unless the condition can be evaluated twice, and means the same in a function of its own."""
-    code = frame.f_code
+class Recording(NamedTuple):
+    expressions: list[str]
+    # Whether a pass counts now.
+    is_on: Callable[[], bool]
+    # Takes the expressions' values.
+    send: Callable[..., None]
+
+
+def gate_for(condition: str, recording: Recording | None, frame: FrameType) -> Gate | None:
+    """None unless each expression can be evaluated twice, and means the same in a function of its own."""
+    code, texts = frame.f_code, [condition, *(recording.expressions if recording else [])]
     is_function = code.co_flags & IS_FUNCTION
-    if ".__" in condition or (REACHING_LOCALS & set(code.co_names) if is_function else code.co_name != "<module>"):
+    if ".__" in str(texts) or (REACHING_LOCALS & set(code.co_names) if is_function else code.co_name != "<module>"):
         return None
     if not is_function and frame.f_locals is not frame.f_globals:
         return None
     with quiet.compiling(FILENAME):
         try:
-            parts = nodes(ast.parse(condition.strip(), FILENAME, "eval"))
+            parts = [part for text in texts for part in nodes(ast.parse(text.strip(), FILENAME, "eval"))]
         except (SyntaxError, ValueError):
             return None
         if not all(map(is_harmless, parts)):
@@ -36,10 +45,15 @@ def gate_for(condition: str, frame: FrameType) -> Gate | None:
         own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars} if is_function else set()
         used = own & {part.id for part in parts if isinstance(part, ast.Name)}
         reads = "".join(f"    {name} = __locals[{name!r}]\n" for name in used)
-        made: dict[str, Gate] = {}
-        text = f"def gate(__locals):\n{reads}    return (\n{condition}\n)"
+        verdict, *values = (f"(\n{text}\n)" for text in texts)
+        made: dict[str, Any] = {"is_on": None, "send": None}
+        if recording:
+            verdict = f"__is_on() and {verdict} and __send({', '.join(values)})"
+            made.update(is_on=recording.is_on, send=recording.send)
+        text = f"def gate(__locals, __is_on=is_on, __send=send):\n{reads}    return {verdict}"
         exec(compile(text, FILENAME, "exec", dont_inherit=True), frame.f_globals, made)
-    return made["gate"]
+    gate: Gate = made["gate"]
+    return gate
 
 
 def is_harmless(node: ast.AST) -> bool:

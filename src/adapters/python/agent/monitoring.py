@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import CodeType, FrameType
 
 from . import threads
 from .engine import STEP_INTO, STEP_INTO_USER_CODE, Listener
-from .files import is_agents, real
+from .files import is_agents
 from .gates import Gate
 from .lost_lines import API, ARE_LOST, lost_lines
 from .own_engine import File, OwnEngine, frames_of
@@ -35,8 +35,6 @@ class Monitoring(OwnEngine):
         self._stepped: dict[int, CodeType] = {}
         # The commands under way that may stop in any code.
         self._stepping_into: set[int] = set()
-        # By the code's id and the line. Each has its code, which keeps that id in use.
-        self._gates: dict[tuple[int, int], tuple[Gate, CodeType]] = {}
         # Counts the changes to all that.
         self._plan = 0
 
@@ -69,14 +67,8 @@ class Monitoring(OwnEngine):
             API.register_callback(self._tool, event, None)
         API.free_tool_id(self._tool)
 
-    def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
-        for key, (_, code) in list(self._gates.items()):
-            if real(code.co_filename) == path:
-                del self._gates[key]
-        super().plant(path, lines, starts)
-
-    def set_gate(self, code: CodeType, line: int, gate: Gate) -> None:
-        self._gates[id(code), line] = (gate, code)
+    def set_gate(self, frame: FrameType, gate: Gate) -> None:
+        self._gates[id(frame.f_code), frame.f_lineno] = (gate, frame.f_code)
 
     def _apply_breakpoints(self) -> None:
         for reference in (STARTED if self._has_breakpoints else self._armed).valuerefs():

@@ -11,7 +11,13 @@ from typing import Any
 VIEWS = tuple(type(view) for it in ({0: 0}, collections.OrderedDict()) for view in (it.keys(), it.values(), it.items()))
 SEQUENCES: tuple[type, ...] = (list, tuple, set, frozenset, collections.deque, *VIEWS)
 SIMPLE = frozenset((type(None), bool, int, float, complex, str, bytes))
+SIMPLE_IDS = frozenset(map(id, SIMPLE))
 MAPPINGS = (dict, types.MappingProxyType)
+
+
+def are_simple(values: Iterable[object]) -> bool:
+    """Classes are told by their ids, since hashing one may run its metaclass's code."""
+    return SIMPLE_IDS.issuperset(map(id, map(type, values)))
 COLLECTIONS = (*SEQUENCES, *MAPPINGS, collections.OrderedDict)
 IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE

@@ -13,7 +13,8 @@ from . import threads
 from .connection import Connection
 from .engine import RUN, STEP_INTO, STEP_INTO_USER_CODE, STEP_OVER, Engine, Listener
 from .files import is_debugger, real
-from .protocol import Json
+from .gates import Gate
+from .protocol import Json, record_line
 from .room import require_room
 from .threads import Thread
 
@@ -58,6 +59,8 @@ class OwnEngine(Engine):
         self._report_blind = report_blind
         self._lock = RLock()
         self._planted: dict[str, set[int]] = {}
+        # By the code's id and a place in it. Each has its code, which keeps that id in use.
+        self._gates: dict[tuple[int, int], tuple[Gate, CodeType]] = {}
         self._has_breakpoints = False
         self._wants_raises = False
         self._is_on = True
@@ -105,7 +108,13 @@ class OwnEngine(Engine):
     def send(self, message: Json) -> None:
         self._connection.send(message)
 
+    def record(self, key: int, previews: list[str]) -> None:
+        self._connection.write(record_line(key, previews))
+
     def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
+        for key, (_, code) in list(self._gates.items()):
+            if real(code.co_filename) == path:
+                del self._gates[key]
         planted, wanted = self._planted.setdefault(path, set()), set(lines)
         # A line that stays is never missing in between.
         planted |= wanted

@@ -18,6 +18,8 @@ BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), se
 DEPTH = 6
 # The protocol's limit. It is well past what a reply shows, so that the server sees a secret whole to mask it.
 MAX_TEXT = 8192
+# An integer within this is shown whole, and quickly.
+SMALL = 1 << 64
 
 # A value's opening, labelled items, count and closing.
 Structure = tuple[str, Iterable[tuple[str, object]], int, str]
@@ -25,7 +27,7 @@ Structure = tuple[str, Iterable[tuple[str, object]], int, str]
 
 def preview(value: object, room: int = 1000) -> str:
     """About `room` characters of items and fields; the rest are counted."""
-    if type(value) is float or (type(value) is int and value.bit_length() <= 64):
+    if type(value) is float or (type(value) is int and -SMALL < value < SMALL):
         return repr(value)
     return show(value, room, ())
 

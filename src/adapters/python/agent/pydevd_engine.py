@@ -166,7 +166,7 @@ class Pydevd(Engine):
         planted = {line: breakpoints.LineBreakpoint(0, line, path, "None", None) for line in lines}
         self._debugger.breakpoints[key] = planted
 
-    def set_gate(self, code: types.CodeType, line: int, gate: Gate) -> None:
+    def set_gate(self, frame: types.FrameType, gate: Gate) -> None:
         """Tracing the line costs more than judging it."""
 
     def replan(self, *, has_breakpoints: bool) -> None:

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from types import FrameType
 
+from .engine import Engine
 from .evaluation import evaluate
-from .previews import describe, preview
-from .protocol import Json, SendEvent
+from .gates import Gate, Recording, gate_for
+from .previews import SMALL, describe, preview
+from .protocol import Json
 from .room import require_room
 
 
 class Rules:
     """Counts and facts belong to a rule's key, so they outlast the breakpoint that carried the rule."""
 
-    def __init__(self, send_event: SendEvent) -> None:
-        self._send_event = send_event
+    def __init__(self, engine: Engine, is_on: Callable[[], bool]) -> None:
+        """`is_on` says whether the calling thread's passes count now."""
+        self._engine = engine
+        self._is_on = is_on
         # Threads share these. Taking the next number of a count needs no lock.
         self._passes: dict[int | None, itertools.count[int]] = {}
         self._sent_facts: set[tuple[int, str]] = set()
@@ -40,14 +45,32 @@ class Rules:
             return False
         if "record" not in rule:
             return True
-        self._send_event("mcpRecord", {"key": key, "values": [read(text, frame) for text in rule["record"]]})
+        self._engine.event("mcpRecord", {"key": key, "values": [read(text, frame) for text in rule["record"]]})
         return False
+
+    def gate(self, rule: Json, frame: FrameType, *, is_each_event_a_pass: bool) -> Gate | None:
+        """For a rule that has been judged before."""
+        condition = rule.get("condition")
+        if "record" in rule and not rule.get("hitCondition") and is_each_event_a_pass:
+            recording = Recording(rule["record"], self._is_on, self._sender(rule["key"]))
+            if gate := gate_for(condition or "True", recording, frame):
+                return gate
+        return gate_for(condition, None, frame) if condition else None
+
+    def _sender(self, key: int) -> Callable[..., None]:
+        passes, record = self._passes[key], self._engine.record
+
+        def send(*values: object) -> None:
+            record(key, [f"{it}" if type(it) is int and -SMALL < it < SMALL else checked_preview(it) for it in values])
+            next(passes)
+
+        return send
 
     def send_fact(self, rule: Json, fact: str, error: str | None = None) -> None:
         key = rule.get("key")
         if key is not None and (key, fact) not in self._sent_facts:
             self._sent_facts.add((key, fact))
-            self._send_event("mcpFact", {"key": key, "fact": fact, "error": error})
+            self._engine.event("mcpFact", {"key": key, "fact": fact, "error": error})
 
 
 def admits(wanted: dict[str, int] | None, count: int) -> bool:
@@ -65,3 +88,8 @@ def read(text: str, frame: FrameType) -> Json:
         return {"value": preview(evaluate(text, frame))}
     except (Exception, SystemExit) as error:  # The user's expression may raise anything.
         return {"error": describe(error)}
+
+
+def checked_preview(value: object) -> str:
+    require_room()
+    return preview(value)

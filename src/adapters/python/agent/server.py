@@ -52,7 +52,7 @@ class Agent:
         self.output = Output(settings.get("pipe"))
         timers = Timers()
         self._files = Files(settings)
-        self._breakpoints = Breakpoints(self._engine, self._files)
+        self._breakpoints = Breakpoints(self._engine, self._files, self._do_passes_count)
         self._stops = Stops(self._engine, self._breakpoints, self.output, timers)
         self._steps = Steps(self._engine, self._files, self._breakpoints, self._hold)
         self._variables = Variables(self.on_blind)
@@ -208,6 +208,9 @@ class Agent:
         """Whether a breakpoint or an exception may stop the calling thread."""
         return not LOCAL.is_busy and not (self._trace and self._trace.is_active())
 
+    def _do_passes_count(self) -> bool:
+        return self._observer.is_in_scope and self._may_stop()
+
     def _set_filters(self, arguments: Json) -> Json:
         if "raised" in (*self._filters, *arguments["filters"]):
             self._engine.report_raises(wanted="raised" in arguments["filters"])
@@ -281,7 +284,7 @@ class Agent:
         self.output.flush()
 
     def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
-        if not self._observer.is_in_scope or not self._may_stop() or is_clean_up(frame):
+        if not self._do_passes_count() or is_clean_up(frame):
             return False
         if hits := self._breakpoints.hits(path, line, frame):
             self._hits[threads.current()] = hits

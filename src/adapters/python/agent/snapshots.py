@@ -8,6 +8,7 @@ from types import FrameType
 
 from . import c_api
 from .files import is_agents
+from .objects import are_simple
 from .room import require_room
 from .source import IS_FUNCTION
 
@@ -30,6 +31,8 @@ def release(frame: FrameType) -> None:
     code, copy = frame.f_code, frame.f_locals
     # Python 3.10 always writes it back. Other references than the frame's and these two are from `locals()`.
     if sys.version_info < (3, 11) or not code.co_flags & IS_FUNCTION or sys.getrefcount(copy) > 3:
+        return
+    if are_simple(copy.values()):
         return
     require_room(CALLS_TO_WRITE_BACK)
     for name in code.co_varnames + code.co_cellvars + code.co_freevars:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
-from . import c_api, engine, threads
+from . import c_api, engine, snapshots, threads
 from .engine import Listener
 from .gates import Gate
 from .hooks import SET_TRACER, TraceFunction
@@ -161,7 +161,10 @@ class Tracing(OwnEngine):
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         try:
             if event == "line":
-                self._on_line(self._files[frame.f_code.co_filename], frame.f_lineno, frame)
+                code = frame.f_code
+                file, line = self._files[code.co_filename], frame.f_lineno
+                if self._steps or (line in file.lines and not self._is_dismissed(code, frame)):
+                    self._on_line(file, line, frame)
             elif event == "exception" and self._wants_raises:
                 require_room()
                 self._listener.on_suspend(frame, event, argument)
@@ -170,8 +173,24 @@ class Tracing(OwnEngine):
         except RecursionError:
             with_room(self._on_event, frame, event, argument)
 
-    def set_gate(self, code: CodeType, line: int, gate: Gate) -> None:
-        """Tracing the line costs more than judging it."""
+    def set_gate(self, frame: FrameType, gate: Gate) -> None:
+        """It is for one instruction, since the line's others may be no pass: see `is_clean_up`."""
+        self._gates[id(frame.f_code), frame.f_lasti] = (gate, frame.f_code)
+
+    def _is_dismissed(self, code: CodeType, frame: FrameType) -> bool:
+        gated = self._gates.get((id(code), frame.f_lasti))
+        if not gated or threads.LOCAL.is_busy:
+            return False
+        try:
+            is_dismissed = not gated[0](frame.f_locals)
+        except Exception:  # It is judged again, and the error is told then.
+            return False
+        # The pass may have been recorded, so it must not be judged again for want of room.
+        try:
+            snapshots.release(frame)
+        except RecursionError:
+            with_room(snapshots.release, frame)
+        return is_dismissed
 
     def needs_trace_hook(self) -> bool:
         return bool(self._tracer or self._idle_tracer)
