@@ -8,7 +8,7 @@ from types import CodeType, FrameType
 from typing import Any, Protocol
 
 from . import frames, snapshots
-from .objects import SIMPLE
+from .objects import are_simple
 from .previews import message
 from .protocol import Json, SendEvent
 from .source import COMPREHENSIONS, IS_GENERATOR
@@ -36,6 +36,9 @@ class Host(Protocol):
 
     def on_traced_line(self, frame: FrameType, line: int) -> None:
         """Stop the program until the next step."""
+
+    def flush_output(self) -> None:
+        """Hand the server what the program has printed."""
 
 
 class Call:
@@ -90,6 +93,7 @@ class Trace:
     def lose(self, reason: str) -> None:
         if self._calls:
             self.cancel()
+            self._host.flush_output()
             self._send("lost", reason=reason)
 
     def on_call(self, frame: FrameType) -> None:
@@ -177,7 +181,7 @@ class Trace:
         names = scope.parameters()
         for name, value in scope.items():
             if told.get(name, told) is not value:
-                told[name] = value if type(value) in SIMPLE else told
+                told[name] = value if are_simple([value]) else told
                 variables.append({"name": name, "mcpParameter": name in names, **shown(value, self._budget)})
         if snapshots.ARE_COPIES:
             snapshots.release(call.frame)
@@ -199,6 +203,9 @@ class Trace:
     def _end(self, call: Call, kind: str, **details: object) -> None:
         if not self._calls:
             return
+        # The server ends the program when it hears of the outermost call's end.
+        if len(self._calls) == 1:
+            self._host.flush_output()
         if call.line is not None:
             self._report(call, kind, **details)
         if len(self._calls) == 1:

@@ -52,7 +52,7 @@ class Agent:
         self.output = Output(settings.get("pipe"))
         timers = Timers()
         self._files = Files(settings)
-        self._breakpoints = Breakpoints(self._engine, self._files)
+        self._breakpoints = Breakpoints(self._engine, self._files, self._do_passes_count)
         self._stops = Stops(self._engine, self._breakpoints, self.output, timers)
         self._steps = Steps(self._engine, self._files, self._breakpoints, self._hold)
         self._variables = Variables(self.on_blind)
@@ -68,7 +68,8 @@ class Agent:
         self._watch: watch.Watch | None = None
         self._trace: Trace | None = None
         self._blind_spots = BlindSpots(self._engine, self._files, self._breakpoints, self._patches)
-        self._observer = Observer(self._engine, self._files, self._breakpoints.source, is_child=not settings["isFirst"])
+        source, is_child = self._breakpoints.source, not settings["isFirst"]
+        self._observer = Observer(self._engine, self._files, source, self.output, is_child=is_child)
         self._answers: dict[str, Callable[[Json], Json]] = {
             "setBreakpoints": self._breakpoints.set_lines,
             "setFunctionBreakpoints": self._breakpoints.set_functions,
@@ -207,6 +208,9 @@ class Agent:
         """Whether a breakpoint or an exception may stop the calling thread."""
         return not LOCAL.is_busy and not (self._trace and self._trace.is_active())
 
+    def _do_passes_count(self) -> bool:
+        return self._observer.is_in_scope and self._may_stop()
+
     def _set_filters(self, arguments: Json) -> Json:
         if "raised" in (*self._filters, *arguments["filters"]):
             self._engine.report_raises(wanted="raised" in arguments["filters"])
@@ -276,8 +280,11 @@ class Agent:
         stop.line = line
         self._hold(stop)
 
+    def flush_output(self) -> None:
+        self.output.flush()
+
     def on_breakpoint(self, path: str, line: int, frame: FrameType) -> bool:
-        if not self._observer.is_in_scope or not self._may_stop() or is_clean_up(frame):
+        if not self._do_passes_count() or is_clean_up(frame):
             return False
         if hits := self._breakpoints.hits(path, line, frame):
             self._hits[threads.current()] = hits
