@@ -7,7 +7,10 @@ pub fn render(page: &mut Page, reply: At<'_>, question: &Question) -> Next {
         "paused" => return paused(page, reply),
         "stopped" => ended(page, reply, question),
         "initializing" => page.block(0, "Time ran out before the program had started. Raise --wait.", Style::Warning),
-        _ if reply.has("waitingFor") => page.block(0, "The program waits for input. Pipe that in.", Style::Warning),
+        _ if reply.has("waitingFor") => {
+            let advice = "The program waits for input. Give it inside the command, as in -- 'echo 1 | ./prog'.";
+            page.block(0, advice, Style::Warning);
+        }
         _ => {
             page.block(0, "Time ran out before the program stopped. Raise --wait.", Style::Warning);
             return next_question(&["hang"], &[]);

@@ -38,7 +38,7 @@ impl CommandLine {
                     line.end_word(&mut words, word.take());
                     let operator: String = [next].into_iter().chain(chars.next_if_eq(&next)).collect();
                     // A lone `&` runs one command after the other.
-                    line.last_operator = if operator == "&" { ";".into() } else { operator };
+                    line.join_by(if operator == "&" { ";".into() } else { operator });
                     line.end_command(std::mem::take(&mut words));
                 }
                 (None, '(') if words.is_empty() && word.is_none() => line.has_shell_syntax = true,

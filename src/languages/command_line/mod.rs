@@ -104,7 +104,7 @@ impl CommandLine {
                     line.has_shell_syntax = true;
                     line.end_word(&mut words, word.take());
                     if !words.is_empty() && (next == '&' || chars.peek().is_some()) {
-                        line.last_operator = [next].into_iter().chain(chars.next_if_eq(&next)).collect();
+                        line.join_by([next].into_iter().chain(chars.next_if_eq(&next)).collect());
                     }
                     line.end_command(std::mem::take(&mut words));
                 }
@@ -153,6 +153,15 @@ impl CommandLine {
         words.push(word.text);
     }
 
+    /// An exit code that an earlier operator has hidden stays hidden after `&&`.
+    fn join_by(&mut self, operator: String) {
+        self.last_operator = if operator == "&&" && self.hides_exit_code() { ";".into() } else { operator };
+    }
+
+    fn hides_exit_code(&self) -> bool {
+        !["", "&&"].contains(&self.last_operator.as_str())
+    }
+
     fn end_command(&mut self, words: Vec<String>) {
         if !words.is_empty() {
             self.commands.push(words);
@@ -170,7 +179,7 @@ impl CommandLine {
     }
 
     pub fn result(&self) -> LineResult {
-        LineResult { whose: self.whose_result(), hides_exit_code: !["", "&&"].contains(&self.last_operator.as_str()) }
+        LineResult { whose: self.whose_result(), hides_exit_code: self.hides_exit_code() }
     }
 
     fn whose_result(&self) -> Option<String> {
@@ -242,6 +251,7 @@ mod tests {
         assert!(whose("cd api && pytest -q 2>&1 | tail -20").contains("those of `tail`"));
         assert!(whose("pytest |& head").contains("those of `head`"));
         assert!(whose("pytest || true").contains("may be `true`"));
+        assert!(whose("./prog | tail && echo ok").contains("may be `echo`"));
         assert!(whose("pytest &> log").contains("redirects"));
         assert!(whose("python server.py &").contains("background"));
         assert_eq!(whose("python - <<E\nprint(1); a | b\nE"), "");

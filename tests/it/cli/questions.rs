@@ -64,7 +64,8 @@ fn the_next_command_traces_the_call_that_ran_the_suspects_line() {
     let project = Project::new();
     // The first `half` stands for an overload, whose call is counted with the others.
     let overload = "def half(n):\n    return 0\nhalf(0)\n";
-    project.write("lib.py", format!("{overload}def half(n):\n    if n > 9:\n        return n // 3\n    return n // 2\n"));
+    project
+        .write("lib.py", format!("{overload}def half(n):\n    if n > 9:\n        return n // 3\n    return n // 2\n"));
     project.write(
         "app.py",
         "import lib, sys\nfor n in [lib.half(int(word)) for word in sys.argv[1:]]:\n    assert n != 4\n",
