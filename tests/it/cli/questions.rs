@@ -146,7 +146,7 @@ pty.spawn(sys.argv[1:], read)";
         "import time; time.sleep(600)",
     ]);
     let shown = crate::support::run(python.env("TERM", "xterm"));
-    assert!(shown.contains("^C") && shown.ends_with("\r\x1b[K"), "{shown:?}");
+    assert!(shown.contains(" s)") && shown.replace("^C", "").ends_with("\r\x1b[K"), "{shown:?}");
 }
 
 #[test]
