@@ -54,7 +54,8 @@ final class Listener {
         try (ServerSocket trial = new ServerSocket(0, 0, InetAddress.getByName(LOOPBACK))) {
             new Socket(LOOPBACK, trial.getLocalPort()).close();
         } catch (IOException cause) {
-            throw new Failure("A JVM is debugged over " + LOOPBACK + ", which cannot be reached here: " + cause.getMessage());
+            throw new Failure("A JVM is debugged over " + LOOPBACK + ", which cannot be reached here: "
+                    + cause.getMessage());
         }
     }
 

@@ -165,6 +165,19 @@ fn it_works_without_a_home_and_leaves_no_file() {
     assert_eq!((entries(&project), entries(&temporary)), (before, 0));
 }
 
+/// With `-work` the go tool keeps its folder, as it does when it is interrupted.
+#[test]
+fn a_go_build_leaves_no_work_folder() {
+    if !require("go") {
+        return;
+    }
+    let (project, temporary) = (Project::new(), Project::new());
+    project.write("main.go", "package main\n\nfunc main() { nope() }\n");
+    let server = Server::new().cwd(project.root()).env("TMPDIR", temporary.root());
+    assert_contains(run_with(server.args(["run", "go", "run", "-work", "main.go"]), "").stdout, "WORK=");
+    assert_eq!(fs::read_dir(temporary.root()).unwrap().count(), 0);
+}
+
 #[test]
 fn an_interrupt_and_a_closed_pipe_end_the_program() {
     if !require("python") {
