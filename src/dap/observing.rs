@@ -20,6 +20,8 @@ pub const CALLS: &str = "mcpCalls";
 pub struct Observe {
     /// The name of the one test that matters.
     pub test: Option<String>,
+    /// That test's file, if [`TestEvent::is_file_alone`]. The runner's other files need not run.
+    pub only_file: Option<PathBuf>,
     pub coverage: bool,
     pub calls: Option<WantedCalls>,
     pub budget_ms: u64,
@@ -52,12 +54,22 @@ pub enum Observation {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TestEvent {
     pub name: String,
     pub state: TestState,
     pub file: Option<PathBuf>,
     pub line: Option<i64>,
     pub exception: Option<Exception>,
+    /// The runner has started the process for `file` alone.
+    #[serde(default)]
+    pub is_file_alone: bool,
+}
+
+impl TestEvent {
+    pub fn new(name: &str, state: TestState, exception: Option<Exception>) -> Self {
+        Self { name: name.to_owned(), state, file: None, line: None, exception, is_file_alone: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

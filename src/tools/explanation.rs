@@ -78,8 +78,14 @@ pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warn
         Kind::OutsideTests if has_tests => notes.add("No test failed, but the command did."),
         Kind::OutsideTests => notes.add("No test ran: this is a plain program, or its tests could not be collected."),
     }
-    if explanation.runs > 1 {
-        notes.add(if explanation.runs == 2 { "The command ran twice." } else { "The command ran three times." });
+    match explanation.runs {
+        1 => {}
+        2 => notes.add("The command ran twice."),
+        3 => notes.add("The command ran three times."),
+        runs => notes.add(format!("The command ran {runs} times.")),
+    }
+    if explanation.passed_alone {
+        notes.add("The test passed when its file ran alone, so it is flaky or depends on another file's effects.");
     }
     if suspects.is_empty() {
         notes.add("It ran none of your functions outside the tests, so there are no suspects.");

@@ -182,6 +182,6 @@ impl Ctest {
         // The stop at a crash has the better words.
         let has_stopped = outcome.contains("***Exception") && progress.is_debugged.get(&index) == Some(&true);
         let exception = (state == TestState::Failed && !has_stopped).then_some(exception);
-        Some(TestEvent { name: test.reported_name().to_owned(), state, file: None, line: None, exception })
+        Some(TestEvent::new(test.reported_name(), state, exception))
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{EXTENSIONS, INSTALL_NODE};
 use crate::error::{Result, bail, error};
-use crate::languages::{Finished, Launch, Program, wrapper};
+use crate::languages::{Common, Finished, Launch, Program, wrapper};
 use crate::os::{self, Addition, Command};
 
 /// The launch options that are honoured, under js-debug's names.
@@ -62,10 +62,13 @@ pub fn find_in_project(name: &str, folder: &Path) -> Option<PathBuf> {
     if os::has_folder(name) { None } else { candidates.find_map(os::program_at) }
 }
 
-/// Makes every Node process load `preload` first.
-pub fn preloading(preload: &Path) -> Addition {
+/// Makes every Node process load `preload` first, and gives that its settings.
+pub fn preloading(preload: &Path, common: &Common) -> Vec<Addition> {
     let quoted = preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-    Addition::options("NODE_OPTIONS", &format!("--require \"{quoted}\""))
+    let only_file = common.observe.as_ref().and_then(|observe| observe.only_file.as_ref());
+    let mut additions = vec![Addition::options("NODE_OPTIONS", &format!("--require \"{quoted}\""))];
+    additions.extend(only_file.map(|file| Addition::set("MCP_DEBUGGER_NODE_TEST_FILE", file)));
+    additions
 }
 
 /// Whether the file's `#!` line names Node.
@@ -137,9 +140,9 @@ pub fn is_restricted(command: &Command, launch: &Launch, node: &Path) -> bool {
     all.any(|flag| ["--permission", "--experimental-permission"].contains(&flag))
 }
 
-/// Makes every Node process under the command load `preload` first, and run on the chosen Node.
-pub fn with_environment(command: Command, launch: &Launch, node: &Path, preload: Option<&Path>) -> Command {
-    let env = os::with_additions(&launch.env, preload.map(preloading).as_slice());
+/// Gives every Node process under the command the additions, and has it run on the chosen Node.
+pub fn with_environment(command: Command, launch: &Launch, node: &Path, additions: &[Addition]) -> Command {
+    let env = os::with_additions(&launch.env, additions);
     let mut command = command.cwd(&launch.common.cwd).envs(&env);
     command.env.push(("MCP_DEBUGGER_NODE_CHILD".into(), None));
     if os::find_program("node", &launch.common.cwd, &launch.env).as_deref() != Some(node) {

@@ -79,9 +79,9 @@ impl Language for JavaScript {
         let is_restricted = command::is_restricted(&command, launch, &node);
         let options = Options { blind_spot: is_restricted.then_some(RESTRICTED), ..adapter_options(common) };
         let (adapter, preload) = Adapter::listen(options)?;
-        let command = command::with_environment(command, launch, &node, (!is_restricted).then_some(&preload));
+        let variables = if is_restricted { vec![] } else { command::preloading(&preload, common) };
+        let command = command::with_environment(command, launch, &node, &variables);
         let plan = plan(adapter, "launch", common, &command::OPTIONS).with(Role::Program, command);
-        let variables = if is_restricted { vec![] } else { vec![command::preloading(&preload)] };
         Ok(Plan { runtime: Some(node.display().to_string()), variables, ..plan }.into())
     }
 
@@ -117,7 +117,8 @@ impl Language for JavaScript {
             bail!("js-debug needs Node's own command, without a wrapper. Leave out `adapter`.");
         }
         let (adapter, preload) = Adapter::listen(adapter_options(common))?;
-        let mut plan = Plan { variables: vec![command::preloading(&preload)], ..plan(adapter, "launch", common, &[]) };
+        let mut plan =
+            Plan { variables: command::preloading(&preload, common), ..plan(adapter, "launch", common, &[]) };
         let program = sighting.command.as_ref().map(|words| &words[0]);
         let folder =
             program.and_then(|name| command::find_in_project(name, &sighting.folder)?.parent().map(Path::to_owned));

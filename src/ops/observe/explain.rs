@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::ops::paths;
 use crate::ops::trace::OneShotRun;
 use crate::session::Context;
-use crate::session::observed::{Observations, PlaceSet};
+use crate::session::observed::{Observations, PlaceSet, Test};
 
 /// How many of the likeliest functions have their calls recorded where not all can be.
 const WANTED_FUNCTIONS: usize = 8;
@@ -43,6 +43,8 @@ pub struct Explanation {
     pub suspects: Vec<Suspect>,
     /// How often the failing command was started.
     pub runs: usize,
+    /// The test passed when its file ran without the others.
+    pub passed_alone: bool,
     /// Why this is not the whole answer.
     pub gaps: Vec<String>,
 }
@@ -60,6 +62,7 @@ pub fn explain(question: &Question<'_>, context: &Context) -> Result<Explanation
         passed_elsewhere: 0,
         suspects: vec![],
         runs: 1,
+        passed_alone: false,
         gaps: vec![],
     };
     let Some(mut verdict) = explanation.verdict.clone() else { return Ok(explanation) };
@@ -176,8 +179,7 @@ impl Explanation {
         };
         let wanted = self.suspects.iter().take(WANTED_FUNCTIONS).map(want).collect();
         let calls = WantedCalls { wanted, ..recording::wanted_calls(vec![]) };
-        let again = recording::record(question.launch, context, name, &calls, question.deadline - LAST_LOOK)?;
-        self.runs += 1;
+        let again = self.record_again(question, context, verdict, &calls)?;
         let has_passed = match again.observed.focused_test() {
             Some(test) => test.told.state == TestState::Passed,
             None => {
@@ -196,6 +198,30 @@ impl Explanation {
         self.gaps.extend(again.observed.calls().cut().map(|reason| format!("Later calls were not counted: {reason}")));
         self.survey.observed.adopt_calls(again.observed);
         Ok(())
+    }
+
+    /// The files before the test's own are left out where the runner allows it, if the test then fails as it did.
+    fn record_again(
+        &mut self,
+        question: &Question<'_>,
+        context: &Context,
+        verdict: &Verdict,
+        calls: &WantedCalls,
+    ) -> Result<Survey> {
+        let (tests, deadline) = (self.survey.observed.tests(), question.deadline - LAST_LOOK);
+        let follows_others = |test: &&Test| test.lone_file.is_some() && test.lone_file != tests[0].lone_file;
+        self.runs += 1;
+        if let Some(test) = verdict.test.map(|index| &tests[index]).filter(follows_others) {
+            let alone = recording::record_alone(question.launch, context, test, calls, deadline)?;
+            let again = alone.observed.focused_test().map(|again| &again.told);
+            let is_same = again.is_some_and(|it| (it.state, &it.exception) == (test.told.state, &test.told.exception));
+            if is_same || alone.cut_short.is_some() {
+                return Ok(alone);
+            }
+            self.passed_alone = again.is_some_and(|it| it.state == TestState::Passed);
+            self.runs += 1;
+        }
+        recording::record(question.launch, context, verdict.failure.test.as_deref(), calls, deadline)
     }
 
     /// Every test that ran the function's body has also run its header.

@@ -12,7 +12,7 @@ use crate::dap::requests::RecordCall;
 use crate::error::Result;
 use crate::ops::stops::{breakpoints, resume};
 use crate::ops::trace::OneShotRun;
-use crate::session::observed::{MAX_CALLS, Observations};
+use crate::session::observed::{MAX_CALLS, Observations, Test};
 use crate::session::{Context, Stop};
 
 /// One call of a function, as `trace_function` selects it.
@@ -51,8 +51,24 @@ pub fn record(
     calls: &WantedCalls,
     deadline: Instant,
 ) -> Result<Survey> {
+    let observe = calls_of(test, calls, deadline);
+    Survey::take(launch(observe, Exceptions::None, deadline)?, context, &Plan::default())
+}
+
+fn calls_of(test: Option<&str>, calls: &WantedCalls, deadline: Instant) -> Observe {
     let (test, calls) = (test.map(str::to_owned), Some(calls.clone()));
-    let observe = Observe { test, calls, budget_ms: budget_ms(deadline), ..Observe::default() };
+    Observe { test, calls, budget_ms: budget_ms(deadline), ..Observe::default() }
+}
+
+/// Runs only the test's file, in a runner that gives each file a process of its own.
+pub fn record_alone(
+    launch: &Launcher<'_>,
+    context: &Context,
+    test: &Test,
+    calls: &WantedCalls,
+    deadline: Instant,
+) -> Result<Survey> {
+    let observe = Observe { only_file: test.lone_file.clone(), ..calls_of(Some(&test.told.name), calls, deadline) };
     Survey::take(launch(observe, Exceptions::None, deadline)?, context, &Plan::default())
 }
 

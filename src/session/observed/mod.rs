@@ -4,6 +4,7 @@ mod calls;
 mod code;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Instant;
 
 pub use calls::{Call, CallLog, MAX_CALLS};
@@ -22,6 +23,8 @@ pub struct Test {
     /// The last word on it.
     pub told: TestEvent,
     pub began: Instant,
+    /// The file for which alone the runner started its process.
+    pub lone_file: Option<PathBuf>,
     /// `None` if it was not recorded.
     pub ran: Option<PlaceSet>,
 }
@@ -172,7 +175,8 @@ impl Observations {
 
     fn begin_test(&mut self, told: &TestEvent) -> usize {
         let index = self.tests.len();
-        self.tests.push(Test { told: told.clone(), began: Instant::now(), ran: None });
+        let lone_file = told.file.clone().filter(|_| told.is_file_alone);
+        self.tests.push(Test { told: told.clone(), began: Instant::now(), lone_file, ran: None });
         self.latest_by_name.insert(told.name.clone(), index);
         self.running.push(index);
         if self.focused.is_none() && self.focus.as_ref() == Some(&told.name) {

@@ -184,3 +184,28 @@ fn a_function_that_fails_in_its_parameters_is_the_suspect() {
     assert_has(&reply["suspects"], json!([{"function": "exports.name", "line": 1}]));
     assert_contains(reply["suspects"][0]["evidence"].clone(), "1 of 1 passing");
 }
+
+#[test]
+fn the_second_run_leaves_out_other_files_unless_the_failure_needs_them() {
+    if !require("node22") {
+        return;
+    }
+    let (client, project) = (Client::start(), Project::new());
+    let head = "const { test } = require('node:test');\nconst fs = require('node:fs');\n";
+    project.write("half.js", "exports.half = function half(n) {\n  return n / 3;\n};\n");
+    let first = "test('first', () => { fs.appendFileSync('runs', 'x'); fs.writeFileSync('left', ''); });";
+    project.write("a.test.js", &format!("{head}{first}"));
+    for (input, runs) in [("6", "x"), ("fs.existsSync('left') ? (fs.rmSync('left'), 6) : 9", "xx")] {
+        project.write("runs", "");
+        let halves = format!("test('halves', (t) => t.assert.equal(require('./half').half({input}), 3));");
+        project.write("b.test.js", &format!("{head}{halves}"));
+        let asked = json!({"command": "node --test --test-concurrency=1", "cwd": project.root()});
+        let reply = client.call("explain_failure", asked);
+        assert_has(
+            &reply["suspects"][0],
+            json!({"function": "exports.half", "calls": [{"args": {"n": "6"}, "returned": "2"}]}),
+        );
+        assert_eq!(reply.to_string().contains("passed when its file ran alone"), runs == "xx", "{reply}");
+        assert_eq!(std::fs::read_to_string(project.path("runs")).unwrap(), runs);
+    }
+}

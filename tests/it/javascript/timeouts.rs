@@ -46,6 +46,20 @@ fn node_test_does_not_count_a_pause() {
 }
 
 #[test]
+fn the_time_that_a_logpoint_takes_is_not_counted() {
+    on_one_node("node22", "runners", |bench| {
+        let limit = TIMEOUT.as_millis();
+        bench.project.write("a.js", format!("require('node:test')('held', {{ timeout: {limit} }}, {BODY});\n"));
+        let mut logpoint = bench.at("a.js", "@paused");
+        logpoint["logMessage"] =
+            format!("{{Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, {limit} + 100)}}").into();
+        let report = bench.debug("node --test a.js", json!({"breakpoints": [logpoint]}));
+        assert_has(&report, json!({"exitCode": 0, "breakpoints": [{"hits": 1}]}));
+        assert_contains(report["output"].clone(), "timed-out");
+    });
+}
+
+#[test]
 fn jest_does_not_count_a_pause() {
     on_one_node("node22", "runners", |bench| {
         if bench.has_packages() {

@@ -83,6 +83,6 @@ impl Session<'_> {
         let place = failure.as_ref().and_then(|failure| failure.place.as_ref());
         let (file, line) = place.map(|place| (self.sources.real(&place.file), place.line)).unzip();
         let exception = failure.map(|failure| failure.exception);
-        self.client.event(TEST, json!(TestEvent { name: name.to_owned(), state, file, line, exception }));
+        self.client.event(TEST, json!(TestEvent { file, line, ..TestEvent::new(name, state, exception) }));
     }
 }

@@ -1,4 +1,4 @@
-// Keeps the time that a thread spends paused out of its test runner's timeouts. `clocks.rs` says when.
+// Keeps the time that a thread spends paused, or on the debugger's work, out of its test runner's timeouts.
 'use strict';
 
 const { callSites } = require('./callers.cjs');
@@ -24,12 +24,22 @@ const pauses = [];
  * @type {Record<string, any> | undefined}
  */
 let timerLists;
+/**
+ * Taken before the user's first script can replace it.
+ * @type {(() => bigint) | undefined}
+ */
+let hrtime;
+let hasRunner = false;
+/** Time spent on the debugger's work that has yet to be skipped. */
+let delayMs = 0;
 let awaitsVitest = false;
 let holdsVitest = false;
 /** @type {object | undefined} */
 let mochaPrototype;
 /** @type {string | undefined} */
 let mochaFile;
+
+const nanoseconds = () => (hrtime ??= process.hrtime.bigint)();
 
 /** Node has no public way to its timers, so they are taken from the closure of `clearTimeout`. */
 function findTimerLists() {
@@ -95,6 +105,7 @@ function holdMocha(file) {
  * @param {string} url a script that is about to run
  */
 function prepareForScript(url) {
+  hrtime ??= process.hrtime.bigint;
   if (awaitsVitest || !VITEST.test(url)) return;
   awaitsVitest = true;
   const { now } = require('node:perf_hooks').performance;
@@ -108,24 +119,45 @@ function prepareForScript(url) {
   Object.defineProperty(now, 'bind', { value: bindClock, writable: true, configurable: true });
 }
 
+/**
+ * `clocks.rs` calls it at the end of a pause.
+ * @type {(milliseconds: number, mochaFile?: string | null) => void}
+ */
+function skip(milliseconds, file) {
+  mochaFile = file ?? mochaFile;
+  if (mochaFile && !mochaPrototype) holdMocha(mochaFile);
+  if (pauses.push({ end: wallTime(), earlierMs: pausedMs }) > MAX_PAUSES) pauses.splice(1, 1);
+  pausedMs += milliseconds;
+  postponeTimers(milliseconds);
+}
+
 module.exports = {
+  nanoseconds,
   prepareForScript,
+  skip,
 
   /** @param {string} file the module of Mocha's `Runnable` */
   holdMochaAt(file) {
     mochaFile = file;
   },
 
+  /** A test runner is loaded in this thread. */
+  expectTimeouts() {
+    hasRunner = true;
+  },
+
   /**
-   * Called at the end of a pause, or of some reading.
-   * @type {(milliseconds: number, mochaFile?: string | null) => void}
+   * Skips the time since `began`, which `nanoseconds` gave, and says how many milliseconds that is.
+   * @param {bigint} began
    */
-  skip(milliseconds, file) {
-    mochaFile = file ?? mochaFile;
-    if (mochaFile && !mochaPrototype) holdMocha(mochaFile);
-    if (pauses.push({ end: wallTime(), earlierMs: pausedMs }) > MAX_PAUSES) pauses.splice(1, 1);
-    pausedMs += milliseconds;
-    postponeTimers(milliseconds);
+  skipSince(began) {
+    const milliseconds = Number(nanoseconds() - began) / 1e6;
+    if (hasRunner) delayMs += milliseconds;
+    if (delayMs >= 1) {
+      skip(Math.floor(delayMs));
+      delayMs %= 1;
+    }
+    return milliseconds;
   },
 
   /**

@@ -84,7 +84,8 @@ function startTest(test, title, file, hasBegun) {
   running.set(test, name);
   if (!observe) return;
   if (observe.calls?.untilTests) recorder.stopCalls();
-  post('mcpTest', { name, state: 'started', file });
+  const isFileAlone = Boolean(process.env.NODE_TEST_CONTEXT) && file === process.argv[1];
+  post('mcpTest', { name, state: 'started', file, isFileAlone });
   if (focus === undefined && name === observe.test) {
     focus = test;
     askAdapter('scopeStarts');

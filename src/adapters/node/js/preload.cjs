@@ -4,6 +4,8 @@
 
 /** Set for descendants, so that the command's own process can be told from its children. */
 const INHERITED = 'MCP_DEBUGGER_NODE_CHILD';
+/** The one file that `node --test` is to run. */
+const ONLY_FILE = 'MCP_DEBUGGER_NODE_TEST_FILE';
 const OLDEST = 20;
 
 /**
@@ -41,6 +43,10 @@ function start() {
   const isOld = parseInt(process.versions.node, 10) < OLDEST;
   if (isOld) return sayUndebugged(`Node ${process.version}, which runs ${script}, is too old to debug. Use Node ${OLDEST} or later.`);
   if (!require('worker_threads').isMainThread) return;
+  if (process.env[ONLY_FILE] && process.env.NODE_TEST_CONTEXT) {
+    if (script !== process.env[ONLY_FILE]) process.exit(0);
+    delete process.env[ONLY_FILE];
+  }
   const main = !process.env[INHERITED];
   process.env[INHERITED] = '1';
   if (coordinatesTests()) return;

@@ -2,6 +2,7 @@
 'use strict';
 
 const types = require('node:util/types');
+const { nanoseconds, skipSince } = require('./clocks.cjs');
 const { post } = require('./notices.cjs');
 const { describeThrown, failure, preview } = require('./previews.cjs');
 const { hiddenFields, inherited, isObject } = require('./values.cjs');
@@ -15,8 +16,6 @@ const SPARE_FRAMES = 2000;
 const DEEP = 200;
 /** How long the other functions' values may take to read, when some functions are wanted. */
 const UNWANTED_BUDGET_MS = 1000;
-/** How much reading adds up before the test's timeout is told of it. */
-const LEAST_DELAY_MS = 50;
 
 /**
  * The comment keeps Node from printing this line above an uncaught error.
@@ -47,8 +46,6 @@ const state = {
   budgetMs: 0,
   /** No test runner says when to send, and the thread may be killed at any time. */
   isEager: true,
-  /** @type {(milliseconds: number) => void} */
-  onDelay: () => {},
 };
 
 /**
@@ -67,14 +64,8 @@ let current;
  * @type {Call | null | undefined}
  */
 let root;
-/**
- * Taken before the user's first script can replace it.
- * @type {() => bigint}
- */
-let nanoseconds;
 let lastId = 0;
 let spentMs = 0;
-let delayMs = 0;
 let isReading = false;
 /**
  * The calls that have returned a pending promise, and those of the promises that may have settled.
@@ -100,13 +91,7 @@ function timed(read) {
     return read();
   } finally {
     isReading = false;
-    const milliseconds = Number(nanoseconds() - began) / 1e6;
-    spentMs += milliseconds;
-    delayMs += milliseconds;
-    if (delayMs >= LEAST_DELAY_MS) {
-      state.onDelay(Math.ceil(delayMs));
-      delayMs = 0;
-    }
+    spentMs += skipSince(began);
   }
 }
 
@@ -358,7 +343,6 @@ module.exports = {
 
   /** @type {(rewritten: import('./rewrite.cjs').Rewritten) => Unit} */
   addUnit({ signatures, owners, outline }) {
-    nanoseconds ??= globalThis.process.hrtime.bigint;
     const functions = signatures.map((signature, at) => ({ ...signature, id: functionCount + at, count: 0, unsent: false, room: 0, isIgnored: true }));
     const unit = Object.assign(new Uint8Array(owners.length), { firstPlace: placeCount, firstFunction: functionCount, functions, owners, marks: new Set(), enter, hit });
     placeCount += owners.length;

@@ -3,6 +3,7 @@
 
 const { callSites } = require('./callers.cjs');
 const { newestCallOf, runningGenerator } = require('./calls.cjs');
+const { nanoseconds, skipSince } = require('./clocks.cjs');
 const { countPass } = require('./collector.cjs');
 const { emit } = require('./notices.cjs');
 const { failure, preview } = require('./previews.cjs');
@@ -48,6 +49,7 @@ const tallies = new Map();
 let tally = { key: null, count: 0, failed: false };
 /** @type {({value: string} | {error: string})[]} */
 let readings = [];
+let reachedAt = 0n;
 /** Whether the condition that is running has found a breakpoint that stops. */
 let stops = false;
 /**
@@ -134,6 +136,7 @@ module.exports = Object.freeze({
     const known = tallies.get(key ?? -id);
     tally = known ?? { key, count: 0, failed: false };
     readings = [];
+    reachedAt = nanoseconds();
     if (known) return true;
     tallies.set(key ?? -id, tally);
     if (key !== null) emit('mcpFact', { key, fact: 'reached' });
@@ -155,7 +158,10 @@ module.exports = Object.freeze({
   read: (value) => readings.push({ value: preview(value) }),
   /** @param {unknown} thrown */
   readFailed: (thrown) => readings.push({ error: failure(thrown) }),
-  record: () => emit('mcpRecord', { key: tally.key, values: readings }),
+  record() {
+    emit('mcpRecord', { key: tally.key, values: readings });
+    skipSince(reachedAt);
+  },
   /** @param {number} id */
   stop(id) {
     stops = true;

@@ -2,12 +2,11 @@
 // text, so one that has changed either reports no tests.
 'use strict';
 
-const { holdMochaAt, skip } = require('./clocks.cjs');
+const { expectTimeouts, holdMochaAt } = require('./clocks.cjs');
 const { warnOfCoverage } = require('./compiles.cjs');
 const failures = require('./failures.cjs');
 const { endTest, expectTests, hasStopped, isRunning, isScope, noteStop, runningTests, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
-const recorder = require('./recorder.cjs');
 const { onPass } = require('./scripts.cjs');
 const { isObject } = require('./values.cjs');
 
@@ -127,7 +126,7 @@ module.exports = {
       onPass(url, readSource(), text, code);
       startFolder ||= process.cwd();
       if (code.includes('mocha')) holdMochaAt(pathOf(url).replace(/runner(?=\.\w+$)/, 'runnable'));
-      recorder.state.onDelay = skip;
+      expectTimeouts();
       expectTests();
     }
   },
