@@ -197,7 +197,7 @@ pub enum TraceEvent {
 }
 
 /// How an adapter is to follow a call.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Following {
     /// Of callees.
     pub levels: usize,
@@ -206,7 +206,7 @@ pub struct Following {
 }
 
 /// The `mcpFollow` of an evaluation: which of its calls to follow. By default it is the outermost.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FollowedCall {
     pub function: Option<String>,
     pub file: Option<PathBuf>,

@@ -27,6 +27,8 @@ pub enum Group {
     /// Ours, to stop this goroutine where it has raced.
     Race(i64),
     Entry,
+    /// Ours, to notice the call of an evaluation that is to be followed.
+    Followed,
     /// Ours, to notice a child that is about to start.
     Forks,
     /// Ours, to notice that the process is about to become another program.
@@ -222,7 +224,7 @@ impl Session<'_> {
     }
 
     /// Plants at each of the user's functions with that name, or failing those, at a library's only one.
-    fn plant_functions(&mut self, name: &str) -> Result<Vec<Breakpoint>> {
+    pub(super) fn plant_functions(&mut self, name: &str) -> Result<Vec<Breakpoint>> {
         let last = quote_pattern(name.rsplit('.').next().unwrap_or(name));
         let found: Vec<String> = self.rpc.get("ListFunctions", json!({"Filter": format!("\\.{last}")}), "Funcs")?;
         let mut functions: Vec<String> = found.iter().map(|function| without_type_arguments(function)).collect();
@@ -253,8 +255,7 @@ impl Session<'_> {
         self.unplant(&group)?;
         let plant = |function: &&str| Some(self.plant(json!({"functionName": function})).ok()?.id);
         let sites = functions.iter().filter_map(plant).collect();
-        self.breakpoints.wanted.push(Wanted { id: 0, group, rule: None, mark: None, sites });
-        self.sync()
+        self.want_ours(group, sites)
     }
 
     pub(super) fn plant_ours_at(&mut self, group: Group, addresses: &[u64]) -> Result<()> {
@@ -262,6 +263,10 @@ impl Session<'_> {
         for address in addresses {
             sites.push(self.plant(json!({"addrs": [address]}))?.id);
         }
+        self.want_ours(group, sites)
+    }
+
+    pub(super) fn want_ours(&mut self, group: Group, sites: Vec<i64>) -> Result<()> {
         self.breakpoints.wanted.push(Wanted { id: 0, group, rule: None, mark: None, sites });
         self.sync()
     }

@@ -73,22 +73,22 @@ impl Session<'_> {
     fn call(&mut self, goroutine: i64, expression: &str) -> Result<Vec<Variable>> {
         // Without `unsafeCall`, Delve refuses an argument that is on the stack or points there, as most do.
         let mut command = json!({"name": "call", "expr": expression, "goroutineID": goroutine, "unsafeCall": true});
-        let start = Instant::now();
+        let deadline = self.tracing_until.unwrap_or_else(Instant::now) + CALL_TIMEOUT;
         loop {
             self.postpone_alarm();
             command["ReturnInfoLoadConfig"] = json!(PREVIEW);
             let id = self.rpc.send("Command", command)?;
-            let Some(reply) = self.rpc.reply(id, CALL_TIMEOUT.saturating_sub(start.elapsed()))? else {
+            let Some(reply) = self.rpc.reply(id, deadline.saturating_duration_since(Instant::now()))? else {
                 self.rpc.call("Command", json!({"name": "halt"}))?;
                 self.rpc.wait(id)?;
                 bail!("The call has run for {CALL_TIMEOUT:?} and is still on the stack. Restart to be rid of it.");
             };
-            let Some(state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
-            if let Some(mut thread) = state.threads.into_iter().find(|thread| thread.call_returned) {
+            let Some(mut state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
+            if let Some(thread) = state.threads.iter_mut().find(|thread| thread.call_returned) {
                 thread.returned.iter_mut().for_each(|result| self.rpc.complete(result));
-                return Ok(thread.returned);
+                return Ok(std::mem::take(&mut thread.returned));
             }
-            command = json!({"name": "continue"});
+            command = json!({"name": self.pass_stop_in_call(state)?});
         }
     }
 }

@@ -9,6 +9,7 @@ use super::api::{Frame, PREVIEW, Scope, Thread, Variable};
 use super::code::{Instruction, function_around};
 use super::rpc::Rpc;
 
+const CAN_COPY: bool = cfg!(target_arch = "x86_64");
 const CLOSURE_REGISTER: &str = "DX";
 
 /// A part of the closure, or its address, that goes to an offset from the stack pointer.
@@ -32,8 +33,7 @@ pub struct Captures(HashMap<u64, Vec<Transfer>>);
 
 impl Captures {
     pub fn fill(&mut self, rpc: &Rpc, thread: &Thread) {
-        let is_literal = [".func", "-range"].iter().any(|part| thread.function.name.contains(part));
-        if !cfg!(target_arch = "x86_64") || !is_literal || thread.function.optimized || thread.goroutine == 0 {
+        if !CAN_COPY || !is_literal(&thread.function.name) || thread.function.optimized || thread.goroutine == 0 {
             return;
         }
         let read = || transfers(&function_around(rpc, thread.pc).unwrap_or_default(), thread.pc);
@@ -69,6 +69,17 @@ impl Captures {
     pub fn are_missing_at(&self, addresses: &[u64]) -> bool {
         addresses.iter().any(|address| self.0.get(address).is_some_and(|transfers| !transfers.is_empty()))
     }
+}
+
+fn is_literal(function: &str) -> bool {
+    [".func", "-range"].iter().any(|part| function.contains(part))
+}
+
+/// Whether the frame is a literal's, on its first line, on a processor whose instructions are not read here.
+pub fn are_out_of_reach(rpc: &Rpc, frame: &Frame) -> bool {
+    !CAN_COPY
+        && is_literal(&frame.function.name)
+        && rpc.locate(&format!("*{:#x}", frame.function.entry)).is_ok_and(|start| start.line == frame.line)
 }
 
 /// Follows the moves from the function's start, and gives those of captured values from `pc` on.

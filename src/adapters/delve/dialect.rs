@@ -14,6 +14,8 @@ impl DelveDialect {
             traces_calls: true,
             watches_addresses: true,
             observes: true,
+            observes_evaluations: true,
+            follows_evaluations: true,
             sees_requests: true,
             ..profile
         })

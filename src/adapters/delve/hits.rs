@@ -18,8 +18,17 @@ pub struct Tally {
     passes: u64,
     reached: bool,
     failed: bool,
-    /// Its expressions name no variable that can hold a pointer.
-    is_plain: bool,
+    /// By site.
+    checks: HashMap<i64, Checks>,
+}
+
+/// What a rule's expressions need before each pass.
+#[derive(Clone, Copy)]
+struct Checks {
+    /// They name a local that Delve misreads there.
+    locals: bool,
+    /// They name a variable that can hold a pointer.
+    pointers: bool,
 }
 
 impl Tally {
@@ -69,13 +78,14 @@ impl Session<'_> {
                     stop = stop.or(Some(Stop::new("step", goroutine)));
                     continue;
                 }
+                Group::Followed => continue,
                 Group::Entry => {
                     self.unplant(&Group::Entry)?;
                     stop = stop.or(Some(Stop::new("entry", goroutine)));
                     continue;
                 }
             };
-            if rule.is_some_and(|rule| self.apply(&rule, Scope::top(goroutine))) {
+            if rule.is_some_and(|rule| self.apply(&rule, site, Scope::top(goroutine))) {
                 stop.get_or_insert(Stop::new(reason, goroutine)).hit.push(id);
             }
         }
@@ -83,22 +93,11 @@ impl Session<'_> {
     }
 
     /// Whether this pass stops the program.
-    fn apply(&mut self, rule: &Rule, scope: Scope) -> bool {
-        let mut freed = HashMap::new();
-        if !self.breakpoints.tallies.get(&rule.key).is_some_and(|tally| tally.is_plain) {
-            let mut is_plain = true;
-            for expression in rule.condition.iter().chain(rule.record.iter().flatten()) {
-                let has_pointers = self.correct_names_in(scope, expression);
-                is_plain &= has_pointers == Ok(false);
-                freed.extend(has_pointers.err().map(|failure| (expression, failure)));
-            }
-            self.breakpoints.tallies.entry(rule.key).or_default().is_plain = is_plain;
-        }
+    fn apply(&mut self, rule: &Rule, site: i64, scope: Scope) -> bool {
+        let texts = self.prepare(rule, site, scope);
+        let text = |expression: &String| texts[expression].clone();
         // Delve also stops where it fails to evaluate the condition, so its word is not enough.
-        let holds = match &rule.condition {
-            Some(condition) => freed.remove(condition).map_or_else(|| self.test(condition, scope), Err),
-            None => Ok(true),
-        };
+        let holds = rule.condition.as_ref().map_or(Ok(true), |condition| self.test(&text(condition)?, scope));
         let tally = self.breakpoints.tallies.entry(rule.key).or_default();
         let tell = |fact, error| self.client.event(FACT, json!(FactEvent { key: rule.key, fact, error }));
         if !tally.reached {
@@ -119,15 +118,32 @@ impl Session<'_> {
             return false;
         }
         let Some(expressions) = &rule.record else { return true };
-        let read = |expression: &String| match freed
-            .remove(expression)
-            .map_or_else(|| self.rpc.eval(scope, expression, PREVIEW), Err)
-        {
+        let read = |expression| match text(expression).and_then(|text| self.rpc.eval(scope, &text, PREVIEW)) {
             Ok(value) => Reading::Value(preview(&value)),
             Err(failure) => Reading::Error(failure.to_string()),
         };
         self.client.event(RECORD, json!(Record { key: rule.key, values: expressions.iter().map(read).collect() }));
         false
+    }
+
+    /// What Delve is to be given for the rule's expressions on this pass, or why one is refused. Checks that cannot
+    /// matter at the site are left out after its first pass.
+    fn prepare(&mut self, rule: &Rule, site: i64, scope: Scope) -> HashMap<String, Result<String>> {
+        let known = self.breakpoints.tallies.get(&rule.key).and_then(|tally| tally.checks.get(&site).copied());
+        let wanted = known.unwrap_or(Checks { locals: true, pointers: true });
+        let (mut needed, mut texts) = (Checks { locals: false, pointers: false }, HashMap::new());
+        for expression in rule.condition.iter().chain(rule.record.iter().flatten()) {
+            let text = if wanted.locals { self.with_true_locals(scope, expression) } else { Ok(expression.clone()) };
+            needed.locals |= text.as_ref() != Ok(expression);
+            let has_pointers = match &text {
+                Ok(text) if wanted.pointers => self.correct_names_in(scope, text),
+                _ => Ok(false),
+            };
+            needed.pointers |= has_pointers != Ok(false);
+            texts.insert(expression.clone(), has_pointers.and(text));
+        }
+        self.breakpoints.tallies.entry(rule.key).or_default().checks.insert(site, needed);
+        texts
     }
 
     fn test(&self, condition: &str, scope: Scope) -> Result<bool> {

@@ -89,7 +89,7 @@ impl Session<'_> {
         Ok(json!({"stackFrames": listed}))
     }
 
-    fn describe_frame(&self, id: usize, frame: &Frame) -> Value {
+    pub(super) fn describe_frame(&self, id: usize, frame: &Frame) -> Value {
         json!({
             "id": id,
             "name": frame.function.name,
@@ -115,6 +115,10 @@ impl Session<'_> {
             }
             Parent::Value(scope, value, path) => (scope, self.children(scope, *value, path, start, count)?),
         };
+        Ok(json!({"variables": self.describe_all(scope, children)}))
+    }
+
+    pub(super) fn describe_all(&mut self, scope: Scope, children: Vec<Variable>) -> Vec<Value> {
         let describe = |child: Variable| {
             let mut described = self.describe(scope, &child, None, "value");
             if let Some(number) = child.scope {
@@ -126,7 +130,7 @@ impl Session<'_> {
             described["name"] = child.name.into();
             described
         };
-        Ok(json!({"variables": children.into_iter().map(describe).collect::<Vec<_>>()}))
+        children.into_iter().map(describe).collect()
     }
 
     /// A page of the items or fields, read afresh where the value has an address.
@@ -196,7 +200,8 @@ impl Session<'_> {
     pub(super) fn evaluate(&mut self, arguments: &Value) -> Result<Value> {
         let scope = self.handles.scope(&arguments["frameId"])?;
         let typed = arguments["expression"].as_str().unwrap_or_default();
-        let mut expression = &*self.bracket_receivers(scope, typed.strip_prefix("call ").unwrap_or(typed));
+        let bracketed = self.bracket_receivers(scope, typed.strip_prefix("call ").unwrap_or(typed));
+        let mut expression = &*self.with_true_locals(scope, &bracketed)?;
         self.correct_names_in(scope, expression)?;
         if let Some((target, value)) = split_assignment(expression) {
             match self.rpc.set(scope, target, value) {

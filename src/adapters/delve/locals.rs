@@ -3,14 +3,15 @@
 use serde_json::json;
 
 use super::Session;
-use super::api::{Frame, PREVIEW, Scope, Variable, flag};
-use super::names::loop_owner;
+use super::api::{Frame, Load, PREVIEW, Scope, Variable, flag};
+use super::captures;
+use super::names::{free_names, loop_owner};
 use super::preview::tuple;
 use super::rpc;
 use super::stale::Pointers;
 use super::trace::Trace;
 use crate::dap::extension::{OPTIMIZED_OUT, RETURNED, UNSET};
-use crate::error::Result;
+use crate::error::{Result, bail};
 
 /// A frame's variables at one stop of a trace.
 pub struct Snapshot {
@@ -36,7 +37,7 @@ impl Session<'_> {
         let is_loop_variable = |local: &Variable| is_loop_body(frame) && local.declared_at == frame.line;
         locals.retain(|local| !local.name.starts_with(['~', '.', '#']) && !is_unset(local) && !is_loop_variable(local));
         self.drop_skipped(scope, frame, &mut locals);
-        self.blank_undeclared(frame, &mut locals);
+        self.blank_unset(frame, &mut locals);
         locals.iter_mut().for_each(|local| self.captures.correct(&self.rpc, scope, frame, local));
         locals.iter_mut().for_each(|local| self.settle(scope, local));
         locals.iter_mut().for_each(|local| local.scope = Some(local.declared_at));
@@ -50,6 +51,36 @@ impl Session<'_> {
             locals.push(Variable { name: RETURNED.into(), ..tuple(returned) });
         }
         Ok(locals)
+    }
+
+    /// The expression, put so that Delve reads the locals in it as [`Self::locals`] does. One that is not shown there is
+    /// refused here.
+    pub(super) fn with_true_locals(&self, scope: Scope, expression: &str) -> Result<String> {
+        let mut text = expression.to_owned();
+        let frames = self.rpc.frames(scope.goroutine, scope.frame + 1).unwrap_or_default();
+        let Some(frame) = frames.get(scope.frame) else { return Ok(text) };
+        let asked = json!({"Scope": scope, "Cfg": Load { max_string_len: 0, max_array_values: 0, ..PREVIEW }});
+        let listed: Vec<Variable> = self.rpc.get("ListLocalVars", asked, "Variables").unwrap_or_default();
+        for range in free_names(expression).into_iter().rev() {
+            let name = &expression[range.clone()];
+            let Some(local) = listed.iter().find(|it| it.name == name && it.flags & flag::SHADOWED == 0) else {
+                continue;
+            };
+            let mut judged = vec![local.clone()];
+            self.drop_skipped(scope, frame, &mut judged);
+            self.blank_unset(frame, &mut judged);
+            let Some(judged) = judged.first_mut() else {
+                bail!("{name} may hold no value here, since a `return` or a panic may have skipped its declaration.");
+            };
+            if judged.value == UNSET && judged.addr == 0 {
+                bail!("{name} holds no value yet. Step to the next statement first.");
+            }
+            self.captures.correct(&self.rpc, scope, frame, judged);
+            if judged.addr != local.addr {
+                text.replace_range(range, &format!("({})", judged.by_address()));
+            }
+        }
+        Ok(text)
     }
 
     /// Turns what Delve has read of a local into its true value.
@@ -75,10 +106,11 @@ impl Session<'_> {
     }
 
     /// Delve shows a variable from the second line of its declaration on, where it still holds what the stack held.
-    fn blank_undeclared(&self, frame: &Frame, locals: &mut [Variable]) {
+    fn blank_unset(&self, frame: &Frame, locals: &mut [Variable]) {
+        let lacks_captures = captures::are_out_of_reach(&self.rpc, frame);
         for local in locals.iter_mut().filter(|local| local.flags & (flag::ARGUMENT | flag::RESULT) == 0) {
             let end = self.sources.declaration_end(&frame.file, local.declared_at, &local.name);
-            if end.is_some_and(|end| (local.declared_at..=end).contains(&frame.line)) {
+            if lacks_captures || end.is_some_and(|end| (local.declared_at..=end).contains(&frame.line)) {
                 blank(local, UNSET);
             }
         }

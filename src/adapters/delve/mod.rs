@@ -34,11 +34,12 @@ mod sources;
 mod stale;
 mod start;
 mod trace;
+mod traced_evaluation;
 mod watches;
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{never, select};
 use serde_json::{Value, json};
@@ -63,6 +64,7 @@ use running::{Stepping, Stop};
 use sources::Sources;
 pub use start::{Delve, Origin, Settings};
 use trace::Trace;
+use traced_evaluation::Followed;
 
 /// How long a Delve that was started with `--continue` is given to resume the program.
 const CONTINUE_LAG: Duration = Duration::from_millis(500);
@@ -95,6 +97,9 @@ struct Session<'a> {
     running: Option<u64>,
     stepping: Option<Stepping>,
     trace: Option<Trace>,
+    followed: Option<Followed>,
+    /// How long tracing may slow the last evaluation, if that was traced.
+    tracing_until: Option<Instant>,
     /// In this trace, the last value of each pointer on the stack that has been found to lead to the heap.
     heap_pointers: RefCell<HashMap<u64, u64>>,
     /// The nodes that the request in hand, or the traced step under way, allows for each value's content.
@@ -154,6 +159,8 @@ impl<'a> Session<'a> {
             running: None,
             stepping: None,
             trace: None,
+            followed: None,
+            tracing_until: None,
             heap_pointers: RefCell::default(),
             content_budget: 0,
             selected: state.selected.id,
@@ -253,7 +260,7 @@ impl<'a> Session<'a> {
             "stackTrace" => self.stack_trace(goroutine, arguments),
             "scopes" => self.scopes(arguments),
             "variables" => self.variables(arguments),
-            "evaluate" => self.evaluate(arguments),
+            "evaluate" => self.evaluate_as_asked(arguments),
             "exceptionInfo" => self.exception_info(),
             DUMP => self.dump(),
             OBSERVE => self.observe(arguments).map(done),

@@ -199,6 +199,18 @@ pub fn free_names(expression: &str) -> Vec<Range<usize>> {
     names
 }
 
+/// The last name before the brackets that end the expression: `Total` in `cart.Total(n)`.
+pub fn outermost_callee(expression: &str) -> Option<&str> {
+    let code = code_only(expression);
+    let mut depth = 0;
+    let is_opening = |character: char| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    };
+    let opening = code.trim_end().rfind(is_opening).filter(|at| code[*at..].starts_with('('))?;
+    expression[..opening].rsplit(|character| !is_in_name(character)).next().filter(|name| !name.is_empty())
+}
+
 /// Splits `a.b = c`. Go has no other use for a lone `=` in an expression.
 pub fn split_assignment(expression: &str) -> Option<(&str, &str)> {
     let at = code_only(expression).find('=')?;

@@ -177,11 +177,17 @@ impl Session<'_> {
         if name == "stepOut" && self.trace.is_none() {
             self.await_recovery(goroutine)?;
         }
-        if name != "continue" && goroutine != self.selected {
-            self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": goroutine}))?;
-        }
+        self.select_for(name, goroutine)?;
         self.postpone_alarm();
         self.running = Some(self.rpc.send("Command", json!({"name": name, "ReturnInfoLoadConfig": PREVIEW}))?);
+        Ok(())
+    }
+
+    /// Delve steps the goroutine that is selected.
+    pub(super) fn select_for(&self, command: &str, goroutine: i64) -> Result<()> {
+        if command != "continue" && goroutine != self.selected {
+            self.rpc.call("Command", json!({"name": "switchGoroutine", "goroutineID": goroutine}))?;
+        }
         Ok(())
     }
 

@@ -80,6 +80,10 @@ impl Call {
 }
 
 impl Trace {
+    pub fn levels(&self) -> usize {
+        self.calls.len()
+    }
+
     fn innermost(&mut self) -> Result<&mut Call> {
         self.calls.last_mut().ok_or_else(|| error!("The traced call has ended."))
     }
@@ -115,6 +119,14 @@ impl Session<'_> {
             _ => self.plan(&mut trace, &frames),
         };
         self.keep_trace(trace, outcome)
+    }
+
+    /// Follows the call at whose start the goroutine stands, which the core does not know of yet.
+    pub(super) fn enter_trace(&mut self, goroutine: i64) -> Result<()> {
+        self.trace = Some(self.new_trace(goroutine)?);
+        self.tell(json!({"kind": "entered"}));
+        self.queued.push_back(Stop::new("step", goroutine));
+        Ok(())
     }
 
     fn new_trace(&self, goroutine: i64) -> Result<Trace> {
@@ -166,14 +178,18 @@ impl Session<'_> {
         self.set_marks(vec![])
     }
 
-    fn tell(&self, event: Value) {
+    pub(super) fn tell(&self, event: Value) {
         self.client.event("mcpTrace", event);
     }
 
     /// Takes in one of Delve's stops during a trace, which alone may stop the program.
-    pub(super) fn absorb_in_trace(&mut self, mut trace: Trace, state: State, halted: bool) -> Result<()> {
+    pub(super) fn absorb_in_trace(&mut self, trace: Trace, state: State, halted: bool) -> Result<()> {
         self.judge_hits(&state)?;
         self.queued.clear();
+        self.move_trace(trace, state, halted)
+    }
+
+    pub(super) fn move_trace(&mut self, mut trace: Trace, state: State, halted: bool) -> Result<()> {
         // The scheduler finds a deadlock outside any goroutine. It ends the traced call as a crash of its own would.
         let is_crash = |thread: &&Thread| {
             [0, trace.goroutine].contains(&thread.goroutine)

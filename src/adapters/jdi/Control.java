@@ -36,6 +36,7 @@ final class Control {
     private Stop stop;
     private Step step;
     private Trace trace;
+    private TracedEvaluation evaluation;
 
     Control(Session session, boolean justMyCode) {
         this.session = session;
@@ -54,7 +55,26 @@ final class Control {
 
     /** Null outside a trace. */
     Scopes tracedScopes() {
-        return trace == null ? null : trace.scopes();
+        Trace current = evaluation == null ? trace : evaluation.trace();
+        return current == null ? null : current.scopes();
+    }
+
+    /** Answers {@code evaluate}, and follows one of its calls if that is asked for. */
+    Map<String, Object> evaluate(Json arguments) throws Exception {
+        if (!arguments.get("mcpFollow").present()) return session.observer.evaluate(arguments);
+        evaluation = new TracedEvaluation(session, arguments, justMyCode);
+        try {
+            return session.variables.evaluate(arguments);
+        } finally {
+            evaluation.close();
+            evaluation = null;
+        }
+    }
+
+    /** For the events of a call that the debugger has made. */
+    void acceptInvoked(EventSet events) {
+        session.observer.acceptInvoked(events);
+        if (evaluation != null) evaluation.accept(events);
     }
 
     Map<String, Object> begin() {
@@ -176,6 +196,7 @@ final class Control {
 
     /** Holds the program and its timers as that stop would, but does not report it. */
     <T> T whileHeld(Stop unreported, Callable<T> work) throws Exception {
+        if (evaluation != null) return work.call();
         session.vm.suspend();
         timers.pause(unreported, true);
         try {
@@ -276,7 +297,7 @@ final class Control {
 
     private Map<String, Object> stepInTrace(ThreadReference thread, Json arguments) throws Exception {
         if (trace == null) trace = new Trace(session, thread, justMyCode);
-        Stop atOnce = trace.step(arguments);
+        Stop atOnce = trace.step(arguments.get("mcpLevels").count(), arguments.get("mcpContent").count());
         while (!waiting.isEmpty()) waiting.poll().thread.resume();
         if (atOnce != null) {
             thread.suspend();

@@ -128,7 +128,7 @@ final class Invoker {
                     later.push(message);
                 } else if (events.iterator().next() instanceof LocatableEvent event && event.thread().equals(thread)) {
                     try {
-                        session.observer.acceptInvoked(events);
+                        session.control.acceptInvoked(events);
                     } finally {
                         events.resume();
                     }

@@ -69,7 +69,7 @@ final class Session {
             case "exceptionInfo" -> exceptions.describe(control.stop());
             case "scopes" -> variables.scopes(arguments);
             case "variables" -> variables.children(arguments);
-            case "evaluate" -> observer.evaluate(arguments);
+            case "evaluate" -> control.evaluate(arguments);
             case "mcpDump" -> stacks.dump();
             case "mcpRedefine" -> HotSwap.redefine(this, arguments);
             case "mcpObserve" -> observer.observe(arguments);

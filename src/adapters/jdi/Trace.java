@@ -81,6 +81,7 @@ final class Trace {
     private int budget;
     /** Since the last stop. */
     private int eventsTold;
+    private long eventsInAll;
     private int stopsToMake;
 
     Trace(Session session, ThreadReference thread, boolean justMyCode) throws Exception {
@@ -103,9 +104,9 @@ final class Trace {
     }
 
     /** Prepares the next step of the innermost call. Returns its stop if that needs no move of the thread. */
-    Stop step(Json arguments) throws Exception {
-        calleeLevels = arguments.get("mcpLevels").count();
-        budget = arguments.get("mcpContent").count();
+    Stop step(int levels, int contentBudget) throws Exception {
+        calleeLevels = levels;
+        budget = contentBudget;
         eventsTold = 0;
         if (thrown == null || calls.size() == 1 || !isSureToLeave()) return goOn();
         Map<String, Object> exception = describeThrown();
@@ -225,16 +226,31 @@ final class Trace {
             return stop;
         }
         return session.control.whileHeld(stop, () -> {
-            long began = System.nanoTime();
-            List<Map<String, Object>> locals = reads.during(() -> session.variables.tracedLocals(frame));
-            boolean isLarge = locals.stream().anyMatch(local -> local.get("value").toString().contains("…"));
-            if (isLarge && System.nanoTime() - began > SLOW_NANOS) stopsToMake = STOPS_WHEN_SLOW;
-            Call call = calls.element();
-            call.place.put("line", Math.max(0, call.line));
-            eventsTold++;
-            session.wire.event("mcpTrace", "kind", "line", "frame", call.place, "locals", locals);
+            tellLine(frame);
             return goOn();
         });
+    }
+
+    /** The frame is the innermost call's. */
+    void tellLine(Frame frame) throws Exception {
+        long began = System.nanoTime();
+        List<Map<String, Object>> locals = reads.during(() -> session.variables.tracedLocals(frame));
+        boolean isLarge = locals.stream().anyMatch(local -> local.get("value").toString().contains("…"));
+        if (isLarge && System.nanoTime() - began > SLOW_NANOS) stopsToMake = STOPS_WHEN_SLOW;
+        Call call = calls.element();
+        call.place.put("line", Math.max(0, call.line));
+        count();
+        session.wire.event("mcpTrace", "kind", "line", "frame", call.place, "locals", locals);
+    }
+
+    private void count() {
+        eventsTold++;
+        eventsInAll++;
+    }
+
+    /** Whether the server can hold no more events, if none of the stops has reached it. */
+    boolean isFull() {
+        return eventsInAll >= EVENTS_BETWEEN_STOPS;
     }
 
     /** The thread has run one instruction since the throw, so it is at the handler. */
@@ -336,7 +352,7 @@ final class Trace {
     }
 
     void tell(String kind, String field, Object value) {
-        eventsTold++;
+        count();
         session.wire.event("mcpTrace", "kind", kind, field, value);
     }
 }

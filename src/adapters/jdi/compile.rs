@@ -22,7 +22,7 @@ const SOURCES: &[(&str, &str)] = embed!(
     Coverage Entries Evaluator Exceptions Failure Frame FunctionBreakpoint Functions Handlers Heap HotSwap Invoker Json
     Lambdas LineBreakpoint Listener Main McpArithmetic McpInterpreter McpMembers Names Observer Operators Place Preview
     Reads Related Scopes Session SourceFile SourceLauncher SourceProgram Sources Stacks Step Stop Syntax Tests Timers
-    Trace Types Variables Watchpoints Wire
+    Trace TracedEvaluation Types Variables Watchpoints Wire
 );
 
 /// The adapter mostly waits, so it is tuned to start quickly.

@@ -13,6 +13,7 @@ impl JdiDialect {
             traces_calls: true,
             observes: true,
             observes_evaluations: true,
+            follows_evaluations: true,
             ..Profile::extended("jdi").with_filters(&["uncaught"], &["all"])
         })
     }

@@ -223,10 +223,15 @@ impl Target {
         }
     }
 
+    /// One that has timed out, and is still unanswered.
+    pub fn overdue_request(&self) -> Option<String> {
+        self.wire.hindrance().map(RawRequest::describe)
+    }
+
     /// Notes that nobody waits for a request any more, and words the failure.
     pub fn give_up(&mut self, seq: i64, waited_ms: u128) -> Error {
         let name = self.name().to_owned();
-        let earlier = self.wire.hindrance().map(RawRequest::describe);
+        let earlier = self.overdue_request();
         let Some(what) = self.wire.mark_overdue(seq).map(RawRequest::describe) else {
             return error!(Timeout: "{name} answered too late: the request timed out. Try again.");
         };

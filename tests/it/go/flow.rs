@@ -83,6 +83,7 @@ fn a_variable_that_a_return_has_skipped_is_not_shown() {
     assert_eq!(stepped["location"]["line"], at("@left")["line"]);
     let listed = client.call("get_local_variables", json!({})).to_string();
     assert!(listed.contains("second") && !listed.contains("third"), "{listed}");
+    assert_contains(client.fail("evaluate_expression", json!({"expression": "first + third"})), "may hold no value");
     assert_eq!(launch("@left")["locals"], json!({"early": "true", "first": "1"}));
 }
 
@@ -90,10 +91,11 @@ fn a_variable_that_a_return_has_skipped_is_not_shown() {
 #[cfg(target_arch = "x86_64")]
 fn a_literal_has_its_captures_on_its_first_line() {
     let Some(client) = client() else { return };
-    let breakpoint = json!({"function": "main.captures.func1", "condition": "xs[i] == 7"});
+    let breakpoint = json!({"function": "main.captures.func1", "condition": "xs[i] == 7 && pair[i] == 3"});
     let arguments = json!({"command": binary(), "breakpoints": [breakpoint], "breakOnExceptions": "none"});
     let stop = client.until_stop("debug_command", arguments);
     assert_eq!(stop["locals"], json!({"i": "2", "xs": "[5, 6, 7]", "small": "-3", "half": "0.5", "pair": "[1, 2, 3]"}));
+    assert_eq!(client.eval("pair[1] + xs[0]"), "7");
 }
 
 #[test]
@@ -114,6 +116,32 @@ fn a_trace_follows_literals_loop_bodies_and_recursion() {
     let expected = ["  return n * factorial(n-1) => returned 2", "    return n * factorial(n-1) => returned 1"];
     assert_eq!(effects(&factorial), expected);
     assert_eq!(factorial["returned"], "6");
+}
+
+#[test]
+fn an_expression_is_traced_as_a_command_is_and_the_stop_stays() {
+    let Some(client) = client() else { return };
+    let breakpoints = [at("@after"), json!({"function": "main.factorial"})];
+    client.until_stop(
+        "debug_command",
+        json!({"command": binary(), "breakpoints": breakpoints, "breakOnExceptions": "none"}),
+    );
+    let ask = |tool, mut arguments: Value| {
+        arguments["waitMs"] = 110_000.into();
+        client.call(tool, arguments)
+    };
+    let traced = ask("trace_function", json!({"expression": "factorial(doubled(1))", "depth": 2}));
+    let by_command = trace(&client, "factorial", 2);
+    assert_has(&traced, json!({"complete": true, "args": {"n": "4"}, "returned": "24"}));
+    let inner = ask("trace_function", json!({"expression": "factorial(4)", "call": 2, "depth": 2}));
+    assert_eq!(inner["steps"], by_command["steps"]);
+    let survives = ask("trace_function", json!({"expression": "survives()", "function": "fails"}));
+    assert_has(&survives, json!({"complete": true, "raised": {"type": "panic"}}));
+
+    let calls = ask("trace_calls", json!({"expression": "factorial(factorial(1))"}));
+    let shown = |depth, n: &str| json!({"depth": depth, "function": "factorial", "args": {"n": n}, "returned": "1"});
+    assert_has(&calls, json!({"complete": true, "result": "1", "total": 4, "calls": [shown(0, "1"), shown(1, "0")]}));
+    assert_eq!(client.until_stop("continue_execution", json!({}))["locals"], json!({"n": "3"}));
 }
 
 #[test]
@@ -143,6 +171,7 @@ fn values_read_as_go_has_them_and_a_step_outlives_a_panic() {
     }
     assert_has(&resume("continue_execution"), json!({"location": at("@declaring")}));
     assert_eq!(client.call("get_local_variables", json!({})).to_string().matches("<uninitialized>").count(), 1);
+    assert_contains(client.fail("evaluate_expression", json!({"expression": "len(m)"})), "m holds no value yet");
 }
 
 #[test]

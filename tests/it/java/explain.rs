@@ -151,5 +151,13 @@ fn an_expression_is_traced_from_a_stop_which_stays() {
     assert_has(&reply, json!({"complete": true, "total": 7, "result": "3"}));
     assert_has(&reply["calls"][2], json!({"function": "Endings.passesOn", "raised": {"message": "bad"}}));
     assert_has(&reply["calls"][6], json!({"depth": 0, "function": "Parcel.rate", "returned": "4"}));
+
+    let by_command = ask(&client, "trace_function", "Endings endings", json!({"function": "catches", "depth": 3}));
+    let traced = client.call("trace_function", json!({"expression": "catches(1)", "depth": 3, "waitMs": 110_000}));
+    assert_has(&traced, json!({"complete": true, "args": by_command["args"], "returned": "-1"}));
+    assert_eq!(traced["steps"], by_command["steps"]);
+    let inner = json!({"expression": "catches(1)", "function": "Endings.passesOn", "waitMs": 110_000});
+    assert_has(&client.call("trace_function", inner), json!({"complete": true, "raised": {"message": "bad"}}));
+    assert_contains(client.fail("trace_function", json!({"expression": "\"a(\".length()"})), "no such call");
     assert_has(&client.until_stop("continue_execution", json!({})), json!({"exitCode": 0}));
 }

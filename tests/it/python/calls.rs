@@ -102,6 +102,11 @@ fn an_expression_is_traced_from_a_stop_which_stays() {
         assert_has(&trace, json!({"args": {"price": "200", "percent": "50"}, "returned": "0"}));
         assert_contains(client.fail("trace_function", json!({"expression": "len([])"})), "no such call");
         assert_eq!(client.eval(variable), value);
+        stage.project.write("naps.py", "import time\ndef nap():\n    while True:\n        time.sleep(0.05)\n");
+        client.eval("import naps");
+        let endless = json!({"expression": "naps.nap()", "waitMs": 1000});
+        assert_has(&client.call("trace_function", endless.clone()), json!({"complete": false, "raised": null}));
+        assert_has(&client.call("trace_calls", endless), json!({"complete": false, "calls": [{"unfinished": true}]}));
         client.call("clear_breakpoints", json!({}));
         assert_eq!(client.until_stop("continue_execution", json!({}))["state"], "stopped");
         client.call("close_debug_session", json!({}));

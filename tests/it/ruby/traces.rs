@@ -171,7 +171,10 @@ fn an_expression_is_traced_as_a_command_is_and_the_stop_stays() {
     for expression in ["spin", "nap"] {
         let trace = ask(json!({"expression": expression, "waitMs": 2000}));
         assert_has(&trace, json!({"complete": false, "returned": null, "raised": null}));
+        assert_contains(trace["function"].clone(), expression);
     }
+    let calls = client.call("trace_calls", json!({"expression": "nap", "waitMs": 1000}));
+    assert_has(&calls, json!({"complete": false, "calls": [{"unfinished": true}]}));
     assert_eq!(client.eval("percent"), "10");
     assert_has(&client.until_stop("continue_execution", json!({})), json!({"exitCode": 0}));
 }

@@ -58,9 +58,10 @@ struct Watched {
     is_left_to_counter: bool,
 }
 
-/// The one call that the core has asked for.
+/// The one call or evaluation that the core has asked for.
 struct Root {
-    goroutine: i64,
+    /// That of the call. An evaluation may make several, each on a goroutine of its own.
+    goroutine: Option<i64>,
     /// For each goroutine known so far, whether it is the call's own or was started inside it.
     is_inside: HashMap<i64, bool>,
 }
@@ -101,6 +102,10 @@ impl Calls {
             are_counters_mixed: false,
             cut: None,
         }
+    }
+
+    pub fn are_of_evaluation(&self) -> bool {
+        self.root.as_ref().is_some_and(|root| root.goroutine.is_none())
     }
 
     /// A quarter of the budget is kept for counting and for results, and no suspect may starve the others.
@@ -144,16 +149,33 @@ impl Session<'_> {
         let RecordCall { thread_id: goroutine, calls, budget_ms } =
             serde_json::from_value(arguments.clone()).attempt("read which call to record")?;
         let Some(top) = self.rpc.frames(goroutine, 1)?.pop() else { bail!("Goroutine {goroutine} has no stack.") };
-        self.stop_recording();
-        let mut is_inside: HashMap<_, _> = self.goroutines()?.iter().map(|other| (other.id, false)).collect();
-        is_inside.insert(goroutine, true);
-        let root = Some(Root { goroutine, is_inside });
-        self.observer.calls = Some(Calls { root, ..Calls::new(calls, Duration::from_millis(budget_ms)) });
-        self.observer.spent = Duration::ZERO;
-        self.probe_calls()?;
+        self.record_inside(goroutine, Some(goroutine), Calls::new(calls, Duration::from_millis(budget_ms)))?;
         let function = self.observer.functions.of_frame(&top);
         self.watch_function(function, None);
         self.enter_call(function, goroutine)
+    }
+
+    /// Records the calls that `evaluate` makes from the goroutine.
+    pub fn record_evaluation(
+        &mut self,
+        goroutine: i64,
+        calls: Calls,
+        evaluate: impl FnOnce(&mut Self) -> Result<Value>,
+    ) -> Result<Value> {
+        let outcome = self.record_inside(goroutine, None, calls).and_then(|()| evaluate(self));
+        let flushed = self.flush();
+        self.stop_recording();
+        if self.exited { outcome } else { self.sync().and(flushed).and(outcome) }
+    }
+
+    /// Records only what `goroutine` does, and those that it starts from now on.
+    fn record_inside(&mut self, goroutine: i64, of_root: Option<i64>, calls: Calls) -> Result<()> {
+        self.stop_recording();
+        let mut is_inside: HashMap<_, _> = self.goroutines()?.iter().map(|other| (other.id, false)).collect();
+        is_inside.insert(goroutine, true);
+        self.observer.calls = Some(Calls { root: Some(Root { goroutine: of_root, is_inside }), ..calls });
+        self.observer.spent = Duration::ZERO;
+        self.probe_calls()
     }
 
     pub(super) fn end_calls_before_tests(&mut self) {
@@ -220,8 +242,8 @@ impl Session<'_> {
         let id = FIRST_ID + calls.sent as u32;
         calls.sent += 1;
         let open = &mut calls.goroutines.entry(goroutine).or_default().open;
-        let parent =
-            open.last().map(|call| call.id).or(calls.root.as_ref().filter(|_| id != FIRST_ID).map(|_| FIRST_ID));
+        let is_inside_root = id != FIRST_ID && calls.root.as_ref().is_some_and(|root| root.goroutine.is_some());
+        let parent = open.last().map(|call| call.id).or(is_inside_root.then_some(FIRST_ID));
         let watched = calls.functions.entry(function).or_default();
         watched.open += 1;
         let is_marked = watched.mark.is_some_and(|mark| mark <= frame.line);
@@ -343,7 +365,7 @@ impl Session<'_> {
         if calls.goroutines.get(&goroutine).is_some_and(|stack| stack.open.is_empty()) {
             calls.goroutines.remove(&goroutine);
         }
-        let done = call.id == FIRST_ID && calls.root.as_ref().is_some_and(|root| root.goroutine == goroutine);
+        let done = call.id == FIRST_ID && calls.root.as_ref().is_some_and(|root| root.goroutine == Some(goroutine));
         if done {
             self.send_counts();
             self.stop_recording();

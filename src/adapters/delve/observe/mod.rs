@@ -20,7 +20,7 @@ use super::Session;
 use super::api::Scope;
 use crate::dap::observing::Observe;
 use crate::error::{Attempt, Result};
-use calls::Calls;
+pub use calls::Calls;
 use coverage::Coverage;
 use functions::Functions;
 use progress::Tests;
@@ -77,6 +77,10 @@ impl Observer {
 
     fn wants_coverage(&self) -> bool {
         self.asked.as_ref().is_some_and(|asked| asked.coverage)
+    }
+
+    pub fn records_evaluation(&self) -> bool {
+        self.calls.as_ref().is_some_and(Calls::are_of_evaluation)
     }
 
     fn wanted_test(&self) -> Option<&str> {

@@ -10,6 +10,7 @@ from typing import Any
 
 from . import snapshots
 from .calls import described, yielded_value
+from .evaluation import Interrupted
 from .functions import Function, Functions, is_named
 from .previews import SMALL, preview
 from .protocol import Json, SendEvent
@@ -147,7 +148,7 @@ class CallLog:
                     self._unsent.append({"id": call.id, "returned": text})
         elif type(error) is GeneratorExit:
             self.add(call, "returned", "")
-        else:
+        elif type(error) is not Interrupted:
             self.add(call, "raised", {name: text[:MAX_PREVIEW] for name, text in described(error).items()})
         del self.open[frame_id]
         if call is self._root or (self.is_worker and not self.open) or len(self._unsent) > self._batch:

@@ -8,6 +8,7 @@ from types import CodeType, FrameType
 from typing import Any, Protocol
 
 from . import frames, snapshots
+from .evaluation import Interrupted
 from .objects import are_simple
 from .previews import message
 from .protocol import Json, SendEvent
@@ -22,6 +23,7 @@ EVENTS_BETWEEN_STOPS = 4000
 # Values that are slow to read are left to the server, which lowers the budget for them.
 SLOW_SECONDS = 0.002
 STOPS_WHEN_SLOW = 10
+TIMED_OUT = "Time ran out. Raise `waitMs`."
 
 
 class Host(Protocol):
@@ -124,7 +126,9 @@ class Trace:
         call = self._find(frame)
         if call is None:
             return
-        if not (isinstance(error, (StopIteration, StopAsyncIteration)) and frames.instruction(frame)[0] in ITERATING):
+        if type(error) is Interrupted:
+            self.lose(TIMED_OUT)
+        elif not (isinstance(error, (StopIteration, StopAsyncIteration)) and frames.instruction(frame)[0] in ITERATING):
             self._report(call, "thrown", exception=described(error))
 
     def on_exit(self, frame: FrameType, how: str, value: Any) -> None:
@@ -140,6 +144,8 @@ class Trace:
         self._stop(call, call.line or frame.f_lineno)
         if type(value) is frames.Unreadable:
             self.lose("An except* clause raised, and Python 3.11 does not tell what. Trace the caller instead.")
+        elif type(value) is Interrupted:
+            self.lose(TIMED_OUT)
         elif how == "raise":
             self._end(call, "raised", exception=described(value))
         else:

@@ -146,9 +146,12 @@ module McpDebugger
       return unless frame && inside?(frame, trace)
 
       error = frame.errors.last if nil.equal?(trace.return_value) && !handled?(frame.function, trace.lineno)
-      finish(stack, error ? { raised: Trace.describe(error) } : { returned: result(frame.function, trace) })
+      finish(stack, error ? outcome_of(error) : { returned: result(frame.function, trace) })
       stack.last&.errors&.push(error) if error
     end
+
+    # A call that the debugger has ended is left unfinished.
+    def outcome_of(error) = Evaluation::Aborted === error ? {} : { raised: Trace.describe(error) }
 
     def inside?(frame, trace) = frame.function.covers?(trace.lineno) && frame.function.iseq.path == trace.path
 
