@@ -194,11 +194,11 @@ fn the_second_run_leaves_out_other_files_unless_the_failure_needs_them() {
     let head = "const { test } = require('node:test');\nconst fs = require('node:fs');\n";
     project.write("half.js", "exports.half = function half(n) {\n  return n / 3;\n};\n");
     let first = "test('first', () => { fs.appendFileSync('runs', 'x'); fs.writeFileSync('left', ''); });";
-    project.write("a.test.js", &format!("{head}{first}"));
+    project.write("a.test.js", format!("{head}{first}"));
     for (input, runs) in [("6", "x"), ("fs.existsSync('left') ? (fs.rmSync('left'), 6) : 9", "xx")] {
         project.write("runs", "");
         let halves = format!("test('halves', (t) => t.assert.equal(require('./half').half({input}), 3));");
-        project.write("b.test.js", &format!("{head}{halves}"));
+        project.write("b.test.js", format!("{head}{halves}"));
         let asked = json!({"command": "node --test --test-concurrency=1", "cwd": project.root()});
         let reply = client.call("explain_failure", asked);
         assert_has(

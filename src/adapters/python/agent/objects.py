@@ -13,15 +13,15 @@ SEQUENCES: tuple[type, ...] = (list, tuple, set, frozenset, collections.deque, *
 SIMPLE = frozenset((type(None), bool, int, float, complex, str, bytes))
 SIMPLE_IDS = frozenset(map(id, SIMPLE))
 MAPPINGS = (dict, types.MappingProxyType)
+COLLECTIONS = (*SEQUENCES, *MAPPINGS, collections.OrderedDict)
+IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+BUILT_IN_GETTERS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
 def are_simple(values: Iterable[object]) -> bool:
     """Classes are told by their ids, since hashing one may run its metaclass's code."""
     return SIMPLE_IDS.issuperset(map(id, map(type, values)))
-COLLECTIONS = (*SEQUENCES, *MAPPINGS, collections.OrderedDict)
-IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
-WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
-BUILT_IN_GETTERS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
 def collection_of(value: object) -> Any:
