@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 from overhead import NEW_PYTHON, plain
@@ -24,13 +25,12 @@ STEPPING |= {"c": (29, 3), "rust": (40, 3)}
 @dataclass(frozen=True)
 class Suite:
     title: str
-    package: str
+    source: Path
     command: list[str]
     env: dict[str, str]
-    # A failing test to add, in a file that runs last, which is the worst case.
-    file: str
-    test: str
-    target: int
+    # Files to add. One has a failing test that runs last, which is the worst case.
+    files: dict[str, str]
+    target: int | None
 
 
 def suites() -> Iterator[Suite]:
@@ -40,19 +40,27 @@ def suites() -> Iterator[Suite]:
         command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "filterwarnings=", "tests"]
         target = 6 if version in ("Python 3.10", "Python 3.11") else 3
         env = {"PYTHONPATH": "src"}
-        yield Suite(f"click on {version}", "click", command, env, "tests/test_zz.py", test, target)
+        yield Suite(f"click on {version}", SUITES / "click", command, env, {"tests/test_zz.py": test}, target)
     test = "require('node:test').test('added_last', (t) => t.assert.ok(require('..')().find('GET', '/')))\n"
     env = {"NODE_PATH": str(SUITES / "node_modules")}
-    yield Suite("find-my-way", "find-my-way", ["node", "--test", "test/*.test.js"], env, "test/zz.test.js", test, 3)
+    command = ["node", "--test", "test/*.test.js"]
+    yield Suite("find-my-way", SUITES / "find-my-way", command, env, {"test/zz.test.js": test}, 3)
+    test = 'package xml\nimport "testing"\nfunc Test_added_last(t *testing.T) { if !isName(nil) { t.Fail() } }\n'
+    source = Path(plain(["go", "env", "GOROOT"]).strip(), "src/encoding/xml")
+    files = {"zz_test.go": test, "go.mod": "module xml\ngo 1.24\n"}
+    yield Suite("Go's encoding/xml", source, ["go", "test", "-short", "-vet=off", "-count=1"], {}, files, None)
 
 
 def explaining(bench: Bench) -> Iterator[Row]:
     for suite in suites():
-        folder = bench.scratch / suite.package
-        shutil.copytree(SUITES / suite.package, folder, dirs_exist_ok=True)
-        (folder / suite.file).write_text(suite.test)
+        folder = bench.scratch / suite.source.name
+        shutil.copytree(suite.source, folder, dirs_exist_ok=True)
+        for name, text in suite.files.items():
+            (folder / name).write_text(text)
         env = [f"{name}={value}" for name, value in suite.env.items()]
         launch = {"command": shlex.join(suite.command), "cwd": str(folder), "env": env, "waitMs": WAIT_MS}
+        if suite.target is None:
+            del launch["waitMs"]
         alone: list[float] = []
         explained: list[float] = []
         with Server(bench.ours) as server:
@@ -64,7 +72,10 @@ def explaining(bench: Bench) -> Iterator[Row]:
                 expect(reply["suspects"] and reply["suspects"][0].get("calls"), reply)
         ratio, tests = median(explained) / median(alone), sum(reply["tests"].values())
         title = f"`explain_failure` on {suite.title}, {tests:,} tests in {figure(median(alone) / 1000)} s"
-        yield [title, f"{ratio:.1f}× the plain run", f"{suite.target}×", verdict(ratio <= suite.target)]
+        if suite.target:
+            yield [title, f"{ratio:.1f}× the plain run", f"{suite.target}×", verdict(ratio <= suite.target)]
+        else:
+            yield [title, f"{figure(median(explained) / 1000)} s", "a minute", verdict(median(explained) <= 60_000)]
 
 
 def squares(program: Program, bench: Bench, passes: int) -> str:

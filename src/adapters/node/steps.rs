@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::encoding::{SEPARATOR, url_pattern};
 use super::inspector::Answer;
+use super::outline::Spot;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::is_library;
@@ -134,7 +135,9 @@ impl Target {
             let is_awaiting = caller.as_ref().and_then(|caller| self.spot(caller)).is_some_and(|it| it.passes_on());
             return caller.filter(|_| may_return && is_awaiting && top.return_value.is_none()).into_iter().collect();
         }
-        let (mut found, mut may_throw) = (Vec::new(), !spot.catches() && !spot.is_generator());
+        // The end of a `finally` throws again what it has held back, past any `catch` inside it.
+        let lets_through = |spot: &Spot| !spot.catches() || spot.is_in_finally();
+        let (mut found, mut may_throw) = (Vec::new(), lets_through(&spot) && !spot.is_generator());
         callers.retain(|frame| self.is_user_code(&frame.location));
         for caller in callers.into_iter().take(MAX_CALLERS) {
             let Some(spot) = self.spot(&caller).filter(|_| may_return || may_throw) else { break };
@@ -142,7 +145,7 @@ impl Target {
                 found.push(caller);
             }
             may_return &= spot.may_end_unseen();
-            may_throw &= !spot.catches() && !spot.is_async();
+            may_throw = (may_throw || may_return) && lets_through(&spot) && !spot.is_async();
         }
         found
     }

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use super::on_each_node;
+use super::{on_each_node, on_one_node};
 use crate::support::{assert_contains, assert_has, eventually};
 
 #[test]
@@ -166,4 +166,17 @@ pub fn request(port: u16, path: &str) -> impl FnOnce() -> String + use<> {
         stream.read_to_string(&mut response).unwrap();
         response
     }
+}
+
+#[test]
+fn a_step_off_the_end_of_a_finally_follows_the_exception_that_it_held_back() {
+    on_one_node("node22", "plain", |bench| {
+        let source = "function held(n) {\n  try {\n    throw new Error('held');\n  } finally {\n    try {\n      n++; // @last\n    \
+            } catch {}\n  }\n}\nfunction between() {\n  held(1);\n}\ntry {\n  between();\n} catch {\n  console.log('caught'); // @caught\n}\n";
+        bench.project.write("held.js", source);
+        for step in ["step_into", "step_over", "step_out"] {
+            bench.debug_to("node held.js", "held.js", "@last");
+            bench.assert_stop(&bench.go(step), "step", "held.js", "@caught");
+        }
+    });
 }
