@@ -230,6 +230,10 @@ pub fn folder_of(commands: &[Vec<String>], cwd: &Path) -> PathBuf {
 
 /// Whether a wrapper mentions a toolchain's command that is a snap. The spawn gate would keep that from starting.
 pub fn starts_snap(launch: &Launch) -> bool {
+    // Root's snaps need no more rights, so its scripts need not be read.
+    if os::uid() == 0 {
+        return false;
+    }
     let text = instructions(launch);
     let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words = code.flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && !"_-./".contains(it)));

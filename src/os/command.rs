@@ -52,4 +52,14 @@ impl Command {
     pub fn envs(self, pairs: &[(String, String)]) -> Self {
         pairs.iter().fold(self, |command, (name, value)| command.env(name, value))
     }
+
+    /// Makes its changes to the environment in `builder`.
+    pub fn apply_env(&self, builder: &mut std::process::Command) {
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => builder.env(name, value),
+                None => builder.env_remove(name),
+            };
+        }
+    }
 }

@@ -1,5 +1,5 @@
-//! For macOS and Windows, which cannot hold a new process. The plans that need to are refused, or not chosen, by
-//! [`can_hold`] and [`SpawnGate::is_possible`].
+//! For macOS and Windows, which have no glibc and cannot hold a new process. The plans that need to are refused, or
+//! not chosen, by [`can_hold`] and [`SpawnGate::is_possible`].
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -73,3 +73,6 @@ pub fn program_for(_pid: u32, _: &Path) -> Option<PathBuf> {
 pub fn invocation_of(_pid: u32) -> Option<Command> {
     None
 }
+
+/// Only glibc needs to be told.
+pub fn share_heap() {}

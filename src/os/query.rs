@@ -16,7 +16,7 @@ pub fn output_of(command: &Command, timeout: Duration) -> Option<String> {
     let (program, args) = command.words.split_first()?;
     let mut builder = std::process::Command::new(program);
     builder.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    builder.envs(command.env.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+    command.apply_env(&mut builder);
     if let Some(cwd) = &command.cwd {
         builder.current_dir(cwd);
     }

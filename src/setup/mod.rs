@@ -77,12 +77,7 @@ fn run(command: &Command) -> Result<()> {
     if let Some(cwd) = &command.cwd {
         process.current_dir(cwd);
     }
-    for (name, value) in &command.env {
-        match value {
-            Some(value) => process.env(name, value),
-            None => process.env_remove(name),
-        };
-    }
+    command.apply_env(&mut process);
     let status = process.status().attempt(format_args!("run `{typed}`"))?;
     if !status.success() {
         bail!("`{typed}` failed ({status}). Its output above says why.");

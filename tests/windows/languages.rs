@@ -1,18 +1,10 @@
 //! `explain_failure` and the call traces, in the languages that run under Wine.
 
-use crate::explain::{Shop, table};
+use crate::explain::{PYTEST, Shop, table};
 
 mod python {
     use super::*;
 
-    const PYTEST: Shop = Shop {
-        toolchains: &["python"],
-        folder: "python",
-        prepare: |_| ["pytest -q -p no:cacheprovider".into(), "python main.py".into()],
-        files: ["shop.py", "test_shop.py"],
-        test: "test_shop.py::test_big_discount",
-        has_lines: true,
-    };
     table!(PYTEST);
 }
 

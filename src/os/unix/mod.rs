@@ -15,7 +15,7 @@ mod system_programs;
 mod terminal;
 #[cfg(test)]
 mod tests;
-mod tree;
+pub(super) mod tree;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos/mod.rs")]
@@ -41,7 +41,7 @@ pub use system_programs::{
     LIBRARY_PATH, describe_system, gains_privileges, is_privileged_snap, is_system_program, is_system_source,
     standard_shell,
 };
-pub use tree::{Tree, listening_ports};
+pub use tree::listening_ports;
 
 /// Whether to do things as on macOS. For tests, a variable makes Linux give up what macOS lacks.
 fn as_on_macos() -> bool {

@@ -83,12 +83,7 @@ pub(super) fn start(command: &Command, marker: &str) -> Result<Child> {
         }
         builder.current_dir(cwd);
     }
-    for (name, value) in &command.env {
-        match value {
-            Some(value) => builder.env(name, value),
-            None => builder.env_remove(name),
-        };
-    }
+    command.apply_env(&mut builder);
     builder.env(marker, "1");
     if command.traceable {
         system::allow_tracing(&mut builder);

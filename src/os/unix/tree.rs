@@ -1,82 +1,50 @@
-//! All the processes of one run: starting them, looking at them, ending them.
+//! A run's processes are known by their sessions and by a variable that they inherit.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{mem, slice};
 
 use super::process::{self, Unreaped};
 use super::sweep::{self, Entry, Family};
-use super::{Activity, Child, Command, Process, Stream, Watchdog, random_hex, system};
+use super::{Activity, Child, Command, Process, Stream, Tree, random_hex, system};
 use crate::error::{Result, bail};
-use crate::os::watchdog::WatchedRun;
 use crate::sync::lock;
 
-pub struct Tree {
-    watchdog: Arc<Watchdog>,
-    scratch: PathBuf,
-    state: Mutex<State>,
+pub fn new_family(_scratch: &Path) -> Family {
+    let unique = random_hex(8).unwrap_or_else(|_| {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        format!("{}_{}", std::process::id(), now.as_nanos())
+    });
+    // The name is unique, not the value, so that a server run under another keeps the outer one's marker too.
+    Family { marker: format!("MCP_DEBUGGER_RUN_{unique}"), ..Family::default() }
 }
 
+/// The processes that we started ourselves.
 #[derive(Default)]
-struct State {
-    family: Family,
-    children: Vec<Arc<Unreaped>>,
-    killed: bool,
-}
+pub struct Owned(Vec<Arc<Unreaped>>);
 
-impl Tree {
-    /// If the server is killed, the watchdog ends the tree and removes `scratch`.
-    pub fn new(watchdog: Arc<Watchdog>, scratch: &Path) -> Self {
-        let unique = random_hex(8).unwrap_or_else(|_| {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            format!("{}_{}", std::process::id(), now.as_nanos())
-        });
-        // The name is unique, not the value, so that a server run under another keeps the outer one's marker too.
-        let family = Family { marker: format!("MCP_DEBUGGER_RUN_{unique}"), ..Family::default() };
-        let tree = Self { watchdog, scratch: scratch.to_owned(), state: Mutex::default() };
-        tree.register(&family);
-        lock(&tree.state).family = family;
-        tree
-    }
-
-    pub fn spawn(&self, command: &Command) -> Result<Child> {
-        // The lock is kept throughout, so that `kill` cannot miss a process that is being started.
-        let mut state = lock(&self.state);
-        if state.killed {
-            bail!("The run has ended, so nothing more is started for it.");
-        }
-        let child = process::start(command, &state.family.marker)?;
-        state.children.push(child.exit.0.clone());
-        state.family.leaders.extend(system::process(child.pid).map(|entry| entry.id));
-        self.register(&state.family);
+impl Owned {
+    pub fn start(&mut self, command: &Command, family: &mut Family) -> Result<Child> {
+        let child = process::start(command, &family.marker)?;
+        self.0.push(child.exit.0.clone());
+        family.leaders.extend(system::process(child.pid).map(|entry| entry.id));
         Ok(child)
     }
 
-    /// Marks the tree as adapters attached to a user's program. If the server is killed, they get time to detach.
-    pub fn spare(&self) {
-        let mut state = lock(&self.state);
-        state.family.attached = true;
-        self.register(&state.family);
-    }
-
-    /// Ends every process of the tree, and returns when they are gone.
-    pub fn kill(&self) {
-        let mut state = lock(&self.state);
-        state.killed = true;
-        let children = mem::take(&mut state.children);
-        if children.is_empty() {
+    pub fn kill(&self, family: &mut Family) {
+        if self.0.is_empty() {
             return;
         }
-        let swept = sweep::sweep(slice::from_ref(&state.family));
+        let swept = sweep::sweep(slice::from_ref(family));
         // This works even where the process table cannot be read.
-        children.iter().for_each(|child| process::kill_group(child));
-        sweep::reap_orphans(&swept, &mem::take(&mut state.family.leaders));
-        // The watchdog forgets the ids before dropping `children` frees them for reuse.
-        self.register(&state.family);
+        self.0.iter().for_each(|child| process::kill_group(child));
+        sweep::reap_orphans(&swept, &mem::take(&mut family.leaders));
     }
+}
 
+impl Tree {
     /// The live processes.
     pub fn members(&self) -> Vec<Process> {
         let describe = |Entry { id, parent, name, cpu_ticks, .. }| Process {
@@ -102,7 +70,7 @@ impl Tree {
     pub fn admits(&self, stream: &Stream) -> bool {
         let held_by = |pids: Vec<u32>| system::holds_peer(&pids, stream).unwrap_or(true);
         // Most connections come from a process that we started ourselves, which saves reading the process table.
-        let children = lock(&self.state).children.iter().map(|child| child.0).collect();
+        let children = lock(&self.state).owned.iter().flat_map(|owned| &owned.0).map(|child| child.0).collect();
         held_by(children) || held_by(self.entries().iter().map(|entry| entry.id.pid).collect())
     }
 
@@ -132,17 +100,6 @@ impl Tree {
     fn entries(&self) -> Vec<Entry> {
         let family = lock(&self.state).family.clone();
         if family.leaders.is_empty() { vec![] } else { family.members() }
-    }
-
-    fn register(&self, family: &Family) {
-        self.watchdog.watch(WatchedRun { family: family.clone(), scratch: self.scratch.clone() });
-    }
-}
-
-impl Drop for Tree {
-    fn drop(&mut self) {
-        self.kill();
-        self.watchdog.forget(&lock(&self.state).family.marker);
     }
 }
 

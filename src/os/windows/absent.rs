@@ -100,6 +100,3 @@ pub fn uid() -> u32 {
 pub fn gains_privileges(_program: &Path) -> bool {
     false
 }
-
-/// Only glibc needs to be told.
-pub fn share_heap() {}

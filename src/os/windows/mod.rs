@@ -14,7 +14,7 @@ mod serving;
 mod sockets;
 mod system_programs;
 mod table;
-mod tree;
+pub(super) mod tree;
 
 pub use absent::*;
 pub use drain::Drain;
@@ -23,4 +23,4 @@ pub use process::{Exit, PipeId, pipe_id, signal_usr1};
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};
 pub use system_programs::{LIBRARY_PATH, describe_system, is_system_program, is_system_source, standard_shell};
 pub use table::{command_line, executable_of, is_alive, kill, parent_of};
-pub use tree::{Tree, listening_ports};
+pub use tree::listening_ports;

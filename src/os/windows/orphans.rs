@@ -24,11 +24,13 @@ pub struct Family {
     pub marker: String,
     /// The id and the start time of each process that we started. Ids are reused, but not with the same time.
     leaders: Vec<(u32, u64)>,
+    /// They are adapters attached to a program that is not ours.
+    pub attached: bool,
 }
 
 impl Family {
     pub fn named(marker: String) -> Self {
-        Self { marker, leaders: vec![] }
+        Self { marker, ..Self::default() }
     }
 
     pub fn add(&mut self, pid: u32, process: &OwnedHandle) {

@@ -83,12 +83,7 @@ pub(super) fn start(command: &Command, job: &Job) -> Result<Child> {
         // For a `.cmd` or `.bat` file Rust quotes by cmd.exe's rules, and refuses a word that these cannot protect.
         _ => builder.args(arguments),
     };
-    for (name, value) in &command.env {
-        match value {
-            Some(value) => builder.env(name, value),
-            None => builder.env_remove(name),
-        };
-    }
+    command.apply_env(&mut builder);
     start_piped(builder.current_dir(cwd), job).attempt(format_args!("start {name}"))
 }
 

@@ -1,8 +1,7 @@
-//! All the processes of one run: starting them, looking at them, ending them.
+//! A run's processes are those of a Job Object.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::handles::is_signalled;
@@ -10,8 +9,7 @@ use super::job::Job;
 use super::orphans::Family;
 use super::{PipeId, process, sockets, table};
 use crate::error::{Attempt, Result, bail};
-use crate::os::watchdog::WatchedRun;
-use crate::os::{Activity, Child, Command, Process, Stream, Watchdog};
+use crate::os::{Activity, Child, Command, Process, Stream, Tree};
 use crate::sync::lock;
 
 /// A process that is stuck in a driver cannot be ended at all.
@@ -19,58 +17,28 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 /// The system starts one for each console, and it is none of the program's.
 const CONSOLE_HOST: &str = "conhost.exe";
 
-pub struct Tree {
-    watchdog: Arc<Watchdog>,
-    scratch: PathBuf,
-    state: Mutex<State>,
+pub fn new_family(scratch: &Path) -> Family {
+    Family::named(scratch.display().to_string())
 }
 
+/// The job, which is made for the first process.
 #[derive(Default)]
-struct State {
-    /// Made for the first process.
-    job: Option<Job>,
-    family: Family,
-    is_attached: bool,
-    killed: bool,
-}
+pub struct Owned(Option<Job>);
 
-impl Tree {
-    /// If the server is killed, the system ends the tree and the watchdog removes `scratch`.
-    pub fn new(watchdog: Arc<Watchdog>, scratch: &Path) -> Self {
-        let family = Family::named(scratch.display().to_string());
-        let tree = Self { watchdog, scratch: scratch.to_owned(), state: State { family, ..State::default() }.into() };
-        tree.register(&lock(&tree.state).family);
-        tree
-    }
-
-    pub fn spawn(&self, command: &Command) -> Result<Child> {
-        // The lock is kept throughout, so that `kill` cannot miss a process that is being started.
-        let state = &mut *lock(&self.state);
-        if state.killed {
-            bail!("The run has ended, so nothing more is started for it.");
-        }
-        let job = match &mut state.job {
+impl Owned {
+    pub fn start(&mut self, command: &Command, family: &mut Family) -> Result<Child> {
+        let job = match &mut self.0 {
             Some(job) => job,
             empty => empty.insert(Job::new().attempt("make a Job Object")?),
         };
-        job.set_ends_with_server(!state.is_attached).attempt("set up a Job Object")?;
+        job.set_ends_with_server(!family.attached).attempt("set up a Job Object")?;
         let child = process::start(command, job)?;
-        state.family.add(child.pid, &child.exit.0);
-        self.register(&state.family);
+        family.add(child.pid, &child.exit.0);
         Ok(child)
     }
 
-    /// Marks what is started from now on as adapters attached to a user's program, which would die with its debugger.
-    /// If the server is killed, they get time to detach.
-    pub fn spare(&self) {
-        lock(&self.state).is_attached = true;
-    }
-
-    /// Ends every process of the tree, and returns when they are gone.
-    pub fn kill(&self) {
-        let mut state = lock(&self.state);
-        state.killed = true;
-        let Some(job) = state.job.take() else { return };
+    pub fn kill(&self, _family: &mut Family) {
+        let Some(job) = &self.0 else { return };
         let members: Vec<_> = job.pids().into_iter().flat_map(table::open).collect();
         job.terminate();
         let deadline = Instant::now() + KILL_TIMEOUT;
@@ -78,7 +46,9 @@ impl Tree {
             log::warn!("cannot end these processes: {:?}", job.pids());
         }
     }
+}
 
+impl Tree {
     /// The live processes.
     pub fn members(&self) -> Vec<Process> {
         let pids = self.pids();
@@ -128,18 +98,7 @@ impl Tree {
     }
 
     fn pids(&self) -> Vec<u32> {
-        lock(&self.state).job.as_ref().map(Job::pids).unwrap_or_default()
-    }
-
-    fn register(&self, family: &Family) {
-        self.watchdog.watch(WatchedRun { family: family.clone(), scratch: self.scratch.clone() });
-    }
-}
-
-impl Drop for Tree {
-    fn drop(&mut self) {
-        self.kill();
-        self.watchdog.forget(&lock(&self.state).family.marker);
+        lock(&self.state).owned.iter().flat_map(|owned| &owned.0).flat_map(Job::pids).collect()
     }
 }
 

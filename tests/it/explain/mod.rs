@@ -24,6 +24,15 @@ pub struct Shop {
     pub has_lines: bool,
 }
 
+pub static PYTEST: Shop = Shop {
+    toolchains: &["python"],
+    folder: "python",
+    prepare: |_| ["pytest -q -p no:cacheprovider".into(), "python main.py".into()],
+    files: ["shop.py", "test_shop.py"],
+    test: "test_shop.py::test_big_discount",
+    has_lines: true,
+};
+
 pub struct Stage {
     shop: &'static Shop,
     pub client: Client,

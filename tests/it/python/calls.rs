@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::explain::PYTEST;
-use crate::explain::Stage;
+use crate::explain::{PYTEST, Stage};
 use crate::support::{Project, assert_contains, assert_has, line_of};
 
 fn rows(reply: &Value, fields: &[&str]) -> Value {

@@ -2,17 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::explain::{Shop, Stage, table};
+use crate::explain::{PYTEST, Shop, Stage, table};
 use crate::support::{assert_contains, assert_has};
-
-pub static PYTEST: Shop = Shop {
-    toolchains: &["python"],
-    folder: "python",
-    prepare: |_| ["pytest -q -p no:cacheprovider".into(), "python main.py".into()],
-    files: ["shop.py", "test_shop.py"],
-    test: "test_shop.py::test_big_discount",
-    has_lines: true,
-};
 
 table!(PYTEST);
 

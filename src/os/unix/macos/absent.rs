@@ -30,6 +30,3 @@ pub fn has_adopted_orphans() -> bool {
 }
 
 pub fn acknowledge_now(_: &TcpStream) {}
-
-/// Only glibc needs to be told.
-pub fn share_heap() {}
