@@ -51,21 +51,19 @@ bugs: setup
 	PYTHONPATH=tests/bench "$(TOOLS)/venv/bin/python" tests/bench/bugs/accuracy.py \
 		"$(TARGET)/debug/mcp-debugger" "$(CLONES)" $(ARGS)
 
-# Naming the target keeps the static flag away from procedural macros, which cannot take it.
-# The linker flags make it smaller. They need glibc 2.36 and LLD, which Rust uses by default on x86-64 Linux.
+DIST := $(TARGET)/dist
 dist:
-	RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,--icf=all,-z,pack-relative-relocs" \
-		cargo build --locked --release --target $(HOST)
-	mkdir -p "$(TARGET)/dist"
-	cp "$(TARGET)/$(HOST)/release/mcp-debugger" "$(TARGET)/dist/"
+	$(SETUP) rust-src node22 mcpb $(if $(WINDOWS),mingw) $(if $(MACOS),zig)
+	src/dist/build.sh $(HOST) "$(DIST)/mcp-debugger"
+	tests/setup/check-dist.sh "$(DIST)/mcp-debugger"
 ifdef WINDOWS
-	$(SETUP) mingw
-	tests/setup/for-windows.sh build --locked --release
-	cp "$(TARGET)/windows/x86_64-pc-windows-gnu/release/mcp-debugger.exe" "$(TARGET)/dist/"
+	src/dist/build.sh x86_64-pc-windows-gnu "$(DIST)/mcp-debugger.exe"
 endif
-	$(SETUP) node22 mcpb
-	src/dist/pack.sh "$(TARGET)/dist/mcp-debugger" "$(TARGET)/dist" $(if $(WINDOWS),"$(TARGET)/dist/mcp-debugger.exe")
-	tests/setup/check-dist.sh "$(TARGET)/dist/mcp-debugger"
+ifdef MACOS
+	src/dist/build.sh aarch64-apple-darwin "$(DIST)/mcp-debugger-macos"
+endif
+	src/dist/pack.sh "$(DIST)/mcp-debugger" "$(DIST)" $(if $(WINDOWS),"win32-x64=$(DIST)/mcp-debugger.exe") \
+		$(if $(MACOS),"darwin-arm64=$(DIST)/mcp-debugger-macos")
 
 check-install: build
 	$(SETUP) python node22 mcpb

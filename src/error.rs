@@ -4,7 +4,11 @@ use std::fmt;
 
 /// A failure, worded for the agent or person who has to act on it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+/// Boxed, so that each `?` moves one word.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Details {
     kind: ErrorKind,
     message: String,
 }
@@ -33,17 +37,22 @@ impl Error {
     }
 
     pub(crate) fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self(Box::new(Details { kind, message: message.into() }))
+    }
+
+    #[inline(never)]
+    pub(crate) fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self::of_kind(kind, fmt::format(message))
     }
 
     pub(crate) fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
+        formatter.write_str(&self.0.message)
     }
 }
 
@@ -51,8 +60,10 @@ impl std::error::Error for Error {}
 
 /// Builds an [`Error`] from format arguments, which may follow an [`ErrorKind`] and a colon.
 macro_rules! error {
-    ($kind:ident: $($text:tt)*) => { $crate::error::Error::of_kind($crate::error::ErrorKind::$kind, format!($($text)*)) };
-    ($($text:tt)*) => { $crate::error::Error::new(format!($($text)*)) };
+    ($kind:ident: $($text:tt)*) => {
+        $crate::error::Error::formatted($crate::error::ErrorKind::$kind, format_args!($($text)*))
+    };
+    ($($text:tt)*) => { $crate::error::error!(Other: $($text)*) };
 }
 
 /// Returns early with an [`error!`].

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::syntax;
 use crate::dap::extension::{Dump, Rule};
 use crate::dap::observing::TestEvent;
 use crate::dap::{ExceptionInfo, RawEvent, RawRequest, Scope, StackFrame, Stopped, Variable};
+use crate::json::json;
 
 /// When an exception stops the program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]

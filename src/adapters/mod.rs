@@ -2,6 +2,7 @@
 
 pub mod delve;
 mod dialect;
+mod embedded;
 pub mod jdi;
 pub mod js_debug;
 pub mod mock;

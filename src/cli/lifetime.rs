@@ -38,7 +38,7 @@ impl Interrupts {
     }
 }
 
-fn handler(sender: Sender<i32>) -> impl Fn(i32) + Clone + Send {
+fn handler(sender: Sender<i32>) -> impl Fn(i32) + Send {
     let ending = Arc::new(AtomicBool::new(false));
     move |signal| {
         if ending.swap(true, Ordering::Relaxed) {

@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
-# Makes the npm package and the MCP bundle of a binary for this system, and of one for 64-bit Windows if given.
+# Makes the npm package and the MCP bundle of a binary for this system, and of those for other systems.
 # Nothing is published.
 #
-#     pack.sh BINARY FOLDER [WINDOWS_BINARY]
+#     pack.sh BINARY FOLDER [PLATFORM-ARCH=BINARY...]     with Node's names, such as win32-x64
 set -euo pipefail
 
 binary=$(realpath "$1")
 out=$(realpath "$2")
-windows=${3:-}
 here=$(cd "$(dirname "$0")" && pwd)
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-debugger-tools
 PATH=$tools/node22/bin:$tools/mcpb/node_modules/.bin:$PATH
@@ -18,20 +17,24 @@ trap 'rm -rf "$stage"' EXIT
 install -D "$binary" "$stage/npm/bin/$(node -p 'process.platform + "-" + process.arch')/mcp-debugger"
 install "$here/launcher.cjs" "$stage/npm/"
 sed "s/VERSION/$version/" "$here/package.json" >"$stage/npm/package.json"
-[[ -z $windows ]] || install -D "$windows" "$stage/npm/bin/win32-x64/mcp-debugger.exe"
-npm pack --loglevel=error --pack-destination "$out" "$stage/npm"
-
 install -D "$binary" "$stage/bundle/server/mcp-debugger"
 sed "s/VERSION/$version/" "$here/manifest.json" >"$stage/bundle/manifest.json"
-if [[ -n $windows ]]; then
-    install "$windows" "$stage/bundle/server/mcp-debugger.exe"
-    node - "$stage/bundle/manifest.json" <<'JS'
-const manifest = require(process.argv[2]);
-const { mcp_config: config } = manifest.server;
-config.platform_overrides = { win32: { command: `${config.command}.exe` } };
-manifest.compatibility.platforms.push('win32');
-require('node:fs').writeFileSync(process.argv[2], JSON.stringify(manifest, null, 2));
+
+for other in "${@:3}"; do
+    system=${other%%=*}
+    path=$system/mcp-debugger
+    [[ $system != win32-* ]] || path+=.exe
+    install -D "${other#*=}" "$stage/npm/bin/$path"
+    install -D "${other#*=}" "$stage/bundle/server/$path"
+    node - "$stage/bundle/manifest.json" "${system%-*}" "$path" <<'JS'
+const [file, platform, path] = process.argv.slice(2);
+const manifest = require(file);
+(manifest.server.mcp_config.platform_overrides ??= {})[platform] = { command: `\${__dirname}/server/${path}` };
+manifest.compatibility.platforms.push(platform);
+require('node:fs').writeFileSync(file, JSON.stringify(manifest, null, 2));
 JS
-fi
+done
+
+npm pack --loglevel=error --pack-destination "$out" "$stage/npm"
 mcpb validate "$stage/bundle/manifest.json"
 mcpb pack "$stage/bundle" "$out/mcp-debugger-$version.mcpb" >/dev/null

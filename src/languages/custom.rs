@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{
     About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step, Transport,
@@ -16,6 +16,7 @@ use super::{
 use crate::adapters::Profile;
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
+use crate::json::json;
 use crate::os::{self, Address, Command, Listener};
 
 /// In a command's words, stands for the port of a TCP transport.

@@ -4,12 +4,13 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Attach, Attachee, Common, Finished, Launch, Plan, Program, Role, Step, Transport};
 use crate::adapters::js_debug::JsDebug;
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
+use crate::json::json;
 use crate::os::{self, Address, Command};
 
 /// Where the server's script may be, under a folder that holds js-debug.

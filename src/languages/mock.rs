@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::{About, Attach, Finished, Install, Language, Launch, Plan, Probe, Program, Step, Transport};
 use crate::adapters::mock;
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail};
+use crate::json::json;
 use crate::os;
 
 pub struct Mock;

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::jsonrpc::{Failure, INVALID_REQUEST, notification};
 use super::outbox::{Backlog, Coalescer, Outbox};
 use super::resources::Listener;
+use crate::json::json;
 use crate::sync::lock;
 
 pub const MAX_IN_FLIGHT: usize = 256;

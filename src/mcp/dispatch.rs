@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::calls::{Calls, MAX_IN_FLIGHT, Slot, Slots};
 use super::jsonrpc::{self, Failure, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Request};
@@ -18,6 +18,7 @@ use super::workers::Workers;
 use crate::debugger::Answer;
 use crate::debugger::Debugger;
 use crate::error::Error;
+use crate::json::json;
 use crate::session::Caller;
 use crate::sync::{contain, lock, spawn};
 use crate::tools::{INSTRUCTIONS, WORKFLOW, takes_session};

@@ -1,6 +1,8 @@
 //! JSON-RPC 2.0: reading messages within the limits, and building replies.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+
+use crate::json::json;
 
 pub const MAX_REQUEST: usize = 8 << 20;
 

@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, after, bounded, select};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::jsonrpc::{Failure, INVALID_PARAMS, notification, success};
 use super::outbox::{Coalescer, Outbox};
 use super::revision::Era;
 use crate::debugger::{Change, Debugger};
 use crate::error::Error;
+use crate::json::json;
 use crate::sync::{lock, spawn};
 
 /// Changes within this time become one notification.

@@ -1,8 +1,9 @@
 //! The protocol's revisions, and which of its two eras a request belongs to.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::jsonrpc::{Failure, INVALID_PARAMS, Request};
+use crate::json::json;
 
 /// The stateless revision: no handshake, and every request describes its client.
 pub const MODERN: &str = "2026-07-28";

@@ -45,6 +45,21 @@ fn lldb_starts_the_program_as_it_was_typed() {
 }
 
 #[test]
+fn the_reply_says_that_freed_memory_is_not_marked() {
+    if !require("lldb") || !require("cc") {
+        return;
+    }
+    let (client, project) = (server().start(), Project::new());
+    project.write(
+        "main.c",
+        "#include <stdlib.h>\nint main(void) {\n  int *gone = malloc(4);\n  free(gone);\n  return 0;\n}\n",
+    );
+    let report = run(&client, json!({"command": "main.c", "cwd": project.root(), "breakpoints": ["main.c:5"]}));
+    assert_contains(report["locals"]["gone"].clone(), " -> ");
+    assert_contains(report["warning"].clone(), "Freed memory is not marked");
+}
+
+#[test]
 fn a_start_that_fails_gives_lldbs_reason() {
     if !require("lldb") || !require("cc") {
         return;

@@ -24,7 +24,10 @@ C
 fi
 
 run() {
-    tests/setup/for-windows.sh test --locked --test windows -- --test-threads=1 "$@"
+    # Building the standard library is not a stable feature of Cargo.
+    PATH=$tools/conda/cross-rust/bin:$PATH RUSTC_BOOTSTRAP=1 cargo test --locked -Zbuild-std=std,panic_unwind \
+        --target x86_64-pc-windows-gnu --target-dir "${CARGO_TARGET_DIR:-target}/windows" \
+        --test windows -- --test-threads=1 "$@"
 }
 
 if (($#)); then

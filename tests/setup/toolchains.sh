@@ -322,10 +322,22 @@ setup_cross_rust() {
     from_conda cross-rust rust=1.96.0 rust-std-{x86_64-pc-windows-msvc,aarch64-apple-darwin}=1.96.0
 }
 
+# That Rust with the source of its standard library, which `make dist` builds for size.
+setup_rust_src() {
+    need cross-rust && from_conda rust-src --no-deps rust-src=1.96.0 &&
+        ln -sfn "$tools/conda/rust-src/lib/rustlib/src" "$tools/conda/cross-rust/lib/rustlib/"
+}
+
+# What links a macOS binary.
+setup_zig() {
+    [[ -x $tools/zig/bin/cargo-zigbuild ]] && return
+    need venv && "$tools/venv/bin/python" -m venv --clear "$tools/zig" &&
+        "$tools/zig/bin/pip" install --quiet ziglang==0.17.1 cargo-zigbuild==0.24.1
+}
+
 # What links a Windows binary. conda-forge has no standard library for MinGW, so that is built from its source.
 setup_mingw() {
-    need cross-rust && from_conda rust-src --no-deps rust-src=1.96.0 || return
-    ln -sfn "$tools/conda/rust-src/lib/rustlib/src" "$tools/conda/cross-rust/lib/rustlib/"
+    need rust-src || return
     command -v x86_64-w64-mingw32-gcc >/dev/null || from_apt gcc-mingw-w64-x86-64-win32
 }
 

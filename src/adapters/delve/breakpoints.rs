@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::Breakpoint;
@@ -13,6 +13,7 @@ use super::observe::Probe;
 use super::rpc::Rpc;
 use crate::dap::extension::{FACT, Fact, FactEvent, Rule};
 use crate::error::{Error, Result, bail};
+use crate::json::json;
 
 /// The breakpoints that one request replaces.
 #[derive(Debug, Clone, PartialEq)]

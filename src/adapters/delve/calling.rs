@@ -5,13 +5,12 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
 use super::Session;
 use super::api::{PREVIEW, Scope, Variable, flag, kind};
 use super::names::{free_names, is_in_name, split_package};
 use super::preview::{preview, tuple};
 use crate::error::{Result, bail};
+use crate::json::json;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -10,12 +10,12 @@
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::{Receiver, bounded};
-use serde_json::json;
 
 use super::api::{PREVIEW, Scope};
 use super::breakpoints::Group;
 use super::{Origin, Session};
 use crate::error::{Attempt, Result, bail};
+use crate::json::json;
 use crate::os::{self, Acceptor, ExecShim, Listener};
 
 /// The function whose machine code is overwritten with the shim's path.

@@ -1,11 +1,11 @@
 //! The places in a function's machine code that stepping cannot find by lines.
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::api::{Frame, Scope};
 use super::rpc::Rpc;
 use crate::error::Result;
+use crate::json::json;
 
 pub const RUN_DEFERS: &str = "runtime.deferreturn";
 

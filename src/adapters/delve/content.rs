@@ -2,11 +2,12 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::api::{Load, PREVIEW, Scope, Variable, kind};
 use super::preview::{is_nil, preview, quote, short};
 use super::rpc::Rpc;
+use crate::json::json;
 
 const MAX_DEPTH: usize = 48;
 /// Each is a round trip to Delve.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::{Frame, Scope};
@@ -10,6 +10,7 @@ use super::breakpoints::Group;
 use super::panics::{MESSAGE, Panic, panic_message};
 use super::running::Stop;
 use crate::error::{Result, bail};
+use crate::json::json;
 
 pub const LOG: &str = "testing.(*common).log";
 pub const FAIL: &str = "testing.(*common).Fail";

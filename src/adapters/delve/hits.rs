@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde_json::json;
-
 use super::Session;
 use super::api::{PREVIEW, Scope, kind};
 use super::breakpoints::Group;
@@ -11,6 +9,7 @@ use super::preview::preview;
 use super::running::Stop;
 use crate::dap::extension::{FACT, Fact, FactEvent, RECORD, Reading, Record, Rule};
 use crate::error::{Result, bail};
+use crate::json::json;
 
 /// What has happened to one rule so far.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::{Frame, Goroutine, Load, PREVIEW, Scope, Variable, WAITING, flag, kind};
@@ -11,6 +11,7 @@ use super::names::split_assignment;
 use super::preview::{inner, preview};
 use crate::dap::extension::RETURNING;
 use crate::error::{Result, bail, error};
+use crate::json::json;
 
 const MAX_GOROUTINES: usize = 10_000;
 pub const MAX_FRAMES: usize = 10_000;

@@ -1,7 +1,5 @@
 //! Which of a frame's variables are shown: those that are in scope and hold a value.
 
-use serde_json::json;
-
 use super::Session;
 use super::api::{Frame, PREVIEW, Scope, Variable, flag};
 use super::names::loop_owner;
@@ -11,6 +9,7 @@ use super::stale::Pointers;
 use super::trace::Trace;
 use crate::dap::extension::{OPTIMIZED_OUT, RETURNED, UNSET};
 use crate::error::Result;
+use crate::json::json;
 
 /// A frame's variables at one stop of a trace.
 pub struct Snapshot {

@@ -1,14 +1,13 @@
 //! Reading from the program's memory what Delve's values lose: bytes that are not UTF-8, the sign of a zero, the text
 //! in a `[]byte`, times below the depth that was loaded, and interfaces and functions in registers.
 
-use serde_json::json;
-
 use super::api::{PREVIEW, Scope, Variable, flag, kind};
 use super::preview::as_text;
 use super::rpc::Rpc;
 use crate::adapters::node::decode_base64;
 use crate::dap::preview::MAX_TEXT;
 use crate::error::{Result, error};
+use crate::json::json;
 
 /// The most that Delve reads for one request.
 const MAX_READ: u64 = 1 << 16;

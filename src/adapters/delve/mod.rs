@@ -41,13 +41,14 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use crossbeam_channel::{never, select};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::dap::RawRequest;
 use crate::dap::extension::DUMP;
 use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL};
 use crate::dap::server::Client;
 use crate::error::{Result, bail};
+use crate::json::json;
 use crate::os;
 use alarm::Alarm;
 use api::State;

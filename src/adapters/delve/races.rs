@@ -5,14 +5,13 @@
 
 use std::collections::HashMap;
 
-use serde_json::json;
-
 use super::Session;
 use super::api::{Register, State};
 use super::breakpoints::Group;
 use super::code::after_call;
 use super::running::Stop;
 use crate::error::Result;
+use crate::json::json;
 use crate::os;
 
 pub const DATA_RACE: &str = "data race";

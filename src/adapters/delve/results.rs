@@ -3,13 +3,12 @@
 //! They lie beyond the stack's end by then, where the runtime may overwrite them as soon as the goroutine moves. So the
 //! values that Delve gives after a step from there are not to be trusted.
 
-use serde_json::json;
-
 use super::Session;
 use super::api::{Frame, PREVIEW, Scope, Variable, flag, kind};
 use super::names::declared_results;
 use crate::dap::preview::MAX_TEXT;
 use crate::error::Result;
+use crate::json::json;
 
 /// Where Go's calling convention puts the words of results on x86-64. No other processor has these names.
 const RESULT_REGISTERS: [&str; 9] = ["RAX", "RBX", "RCX", "RDI", "RSI", "R8", "R9", "R10", "R11"];

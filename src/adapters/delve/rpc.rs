@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::api::{Frame, Load, PREVIEW, Scope, Variable};
 use crate::error::{Attempt, Error, Result, bail, error};
+use crate::json::json;
 use crate::os::{Address, Stream};
 use crate::sync;
 

@@ -1,6 +1,6 @@
 //! Running, stepping and halting the program, and deciding what each of Delve's stops means.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::api::{Frame, PREVIEW, Scope, State, Variable};
 use super::breakpoints::{Group, Mark};
@@ -11,6 +11,7 @@ use super::races::DATA_RACE;
 use super::{Session, rpc};
 use crate::dap::extension::{Exception, Related};
 use crate::error::{Result, error};
+use crate::json::json;
 use crate::os;
 
 /// The ids of Delve's own breakpoints.

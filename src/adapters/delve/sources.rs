@@ -6,12 +6,11 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::api::Frame;
 use super::names::{declaration_end, first_defer, quote_pattern};
 use super::rpc::Rpc;
 use crate::error::Result;
+use crate::json::json;
 use crate::os;
 
 const MAX_SOURCE_BYTES: u64 = 4 << 20;

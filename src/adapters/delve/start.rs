@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::rpc::{REQUEST_TIMEOUT, Rpc};
 use crate::dap::extension::SPAWN;
 use crate::dap::server::{Builtin, Client};
 use crate::error::{Error, Result, bail, error};
+use crate::json::json;
 use crate::os::{self, Address, Command, ExecShim, Listener, MAX_CHILDREN_AT_ONCE};
 
 /// Delve listens before it reads the binary, so this covers only the start of its process.

@@ -4,7 +4,7 @@
 //! call's return instructions, its function literals and loop bodies, and the points at which a panic moves on.
 //! Wherever the goroutine arrives, the offsets of its frames say which followed calls are still on the stack.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::{Frame, PREVIEW, Scope, State, Thread, Variable};
@@ -18,6 +18,7 @@ use super::panics::panic_message;
 use super::preview::tuple;
 use super::running::Stop;
 use crate::error::{Result, bail, error};
+use crate::json::json;
 
 pub struct Trace {
     pub goroutine: i64,

@@ -1,6 +1,6 @@
 //! Hardware watchpoints.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::{PREVIEW, Scope, kind};
@@ -8,6 +8,7 @@ use super::breakpoints::{Group, Mark};
 use super::code::Code;
 use super::inspect::MAX_FRAMES;
 use crate::error::{Attempt, Result};
+use crate::json::json;
 
 /// Delve's number for a watch of writes.
 const WRITES: u8 = 2;

@@ -5,25 +5,9 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use crate::adapters::embedded::JDI;
 use crate::error::{Attempt, Result, bail};
 use crate::os::{self, Command};
-
-macro_rules! embed {
-    ($($name:ident)*) => {
-        &[$((
-            concat!(stringify!($name), ".java"),
-            include_str!(concat!(stringify!($name), ".java")),
-        )),*]
-    };
-}
-
-const SOURCES: &[(&str, &str)] = embed!(
-    Breakpoint Breakpoints Bytecode CallLog Calls Children ClassFile Connection Container Containers Content Control
-    Coverage Entries Evaluator Exceptions Failure Frame FunctionBreakpoint Functions Handlers Heap HotSwap Invoker Json
-    Lambdas LineBreakpoint Listener Main McpArithmetic McpInterpreter McpMembers Names Observer Operators Place Preview
-    Reads Related Scopes Session SourceFile SourceLauncher SourceProgram Sources Stacks Step Stop Syntax Tests Timers
-    Trace Types Variables Watchpoints Wire
-);
 
 /// The adapter mostly waits, so it is tuned to start quickly.
 const JVM_FLAGS: [&str; 4] =
@@ -68,13 +52,13 @@ pub fn prepare(jdk: &Jdk, scratch: &Path, compiled: Option<std::result::Result<(
 
 fn fingerprint(jdk: &Jdk) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (SOURCES, &jdk.home, &jdk.version).hash(&mut hasher);
+    (JDI.all(), &jdk.home, &jdk.version).hash(&mut hasher);
     hasher.finish()
 }
 
 fn compile(jdk: &Jdk, scratch: &Path, built: &Path) -> Result<Command> {
     let mut files: Vec<PathBuf> = vec![];
-    for (name, text) in SOURCES {
+    for (name, text) in JDI.all() {
         let file = scratch.join(name);
         fs::write(&file, text).attempt(format_args!("write {}", file.display()))?;
         files.push(file);

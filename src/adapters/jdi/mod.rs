@@ -12,11 +12,12 @@
 mod compile;
 mod dialect;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use compile::{Jdk, Next, prepare};
 pub use dialect::JdiDialect;
 
+use crate::json::json;
 use crate::os::{MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL};
 
 pub const LISTEN: &str = "listen";

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::processes::OpenedTargets;
 use super::rules::{self, Rules};
@@ -11,6 +11,7 @@ use super::variables::{cut_page, mark_file_scopes, tidy};
 use crate::adapters::{Dialect, Profile, is_plain_frame};
 use crate::dap::extension::{FIRED, Rule};
 use crate::dap::{RawEvent, RawRequest, Scope, StackFrame, Variable};
+use crate::json::json;
 use crate::os;
 use crate::sync::lock;
 

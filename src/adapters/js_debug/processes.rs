@@ -1,9 +1,8 @@
 //! The `process` events that js-debug does not send. It names a target in the request that opens it, and later starts
 //! its thread.
 
-use serde_json::json;
-
 use crate::dap::RawEvent;
+use crate::json::json;
 
 #[derive(Default)]
 pub struct OpenedTargets {

@@ -1,10 +1,11 @@
 //! Has the program apply breakpoints' rules, since a stop costs js-debug many round trips.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::dap::extension::{FACT, Fact, RECORD, Rule};
 use crate::dap::{RawEvent, RawRequest};
+use crate::json::json;
 
 const APPLY_RULES: &str = include_str!("rules.js");
 /// How the lines that it logs begin.

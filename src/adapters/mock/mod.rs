@@ -5,13 +5,14 @@ mod values;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::values::Locals;
 use super::Profile;
 use crate::dap::extension::Fact;
 use crate::dap::server::{Builtin, Client};
 use crate::dap::{RawEvent, RawRequest};
+use crate::json::json;
 
 const LOCALS: i64 = 1;
 const GLOBALS: i64 = 2;

@@ -5,69 +5,16 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::dialect::{LIBRARIES, Native};
 use super::{Ctest, Hosted, Kind, Origin};
 use crate::adapters::Dialect;
+use crate::adapters::embedded::NATIVE;
 use crate::dap::{RawRequest, preview};
 use crate::error::Result;
+use crate::json::json;
 use crate::os::{self, Command, Listener};
-
-macro_rules! modules {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("inspector/", $name, ".py")))),*] };
-}
-
-const INSPECTOR: &[(&str, &str)] = modules!(
-    "__init__",
-    "arithmetic",
-    "arming",
-    "breakpoints",
-    "call",
-    "callees",
-    "captures",
-    "catalog",
-    "content",
-    "coverage",
-    "evaluate",
-    "exceptions",
-    "failures",
-    "flow",
-    "follow",
-    "frameworks",
-    "gdb_code",
-    "gdb_program",
-    "gdb_types",
-    "heap",
-    "in_gdb",
-    "in_lldb",
-    "libstdcxx",
-    "liveness",
-    "lldb_code",
-    "lldb_frame",
-    "lldb_probes",
-    "lldb_program",
-    "lldb_types",
-    "methods",
-    "model",
-    "observer",
-    "parse",
-    "places",
-    "placing",
-    "recorder",
-    "requests",
-    "results",
-    "returns",
-    "runners",
-    "rust",
-    "rust_opaque",
-    "sanitizers",
-    "settings",
-    "show",
-    "source",
-    "throws",
-    "watching",
-);
 
 /// Steps do not enter these functions. LLDB may show Rust's `<T as core::…>` as `_$LT$T$u20$as$u20$core..`.
 const STANDARD_FUNCTIONS: &str = "^(std|core|alloc|hashbrown|__gnu_cxx)::|^(<|_[$]LT[$])([A-Za-z0-9]+.as.|[A-Za-z0-9]+[$]u20[$]as[$]u20[$])?(std|core|alloc)(::|[.][.])";
@@ -138,6 +85,7 @@ struct Settings {
     paused: bool,
     crashes: bool,
     follows: bool,
+    marks_freed: bool,
     /// A pattern for the functions that steps do not enter, or empty.
     avoid: &'static str,
     libraries: &'static [&'static [&'static str]],
@@ -151,8 +99,8 @@ struct Settings {
 pub fn write_inspector(scratch: &Path) -> io::Result<()> {
     let package = scratch.join("mcp_inspector");
     os::make_folder(&package)?;
-    for (name, code) in INSPECTOR {
-        fs::write(package.join(format!("{name}.py")), code)?;
+    for (path, code) in NATIVE.all() {
+        fs::write(package.join(os::file_name(path)), code)?;
     }
     Ok(())
 }
@@ -208,6 +156,7 @@ impl Debugger {
             paused: debuggee.origin.is_core() || (debuggee.stop_on_entry && !debuggee.origin.is_new()),
             crashes: self.stops_at_crashes,
             follows: self.follows_children,
+            marks_freed: os::may_have_glibc(),
             avoid: if self.just_my_code { STANDARD_FUNCTIONS } else { "" },
             libraries: LIBRARIES,
             sources: self.source_folders.iter().map(text).collect(),

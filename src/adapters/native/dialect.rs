@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::debugger::name_held_process;
 use super::stops::{ENTRY_TRAP, Hit, Resume, StackNotes, Stops, Traps, dismissal};
@@ -13,6 +13,7 @@ use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_
 use crate::dap::extension::{BLIND, TRACE};
 use crate::dap::observing::{FLUSH, OBSERVE, RECORD_CALL, TEST, TestEvent};
 use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
+use crate::json::json;
 use crate::os::{self, ExitWatch, Status};
 use crate::sync::lock;
 

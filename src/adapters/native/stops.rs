@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Debuggee, Kind, crash};
 use crate::adapters::{Evidence, Verdict};
 use crate::dap::{ExceptionInfo, RawEvent};
+use crate::json::json;
 
 /// The trap in `main` that `stopOnEntry` asks for.
 pub const ENTRY_TRAP: &str = "entry";

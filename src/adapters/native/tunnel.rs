@@ -1,10 +1,11 @@
 //! How messages to and from the inspector get through each adapter. In hexadecimal, nothing in one means anything to the
 //! debugger's command line.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Kind;
 use crate::dap::{RawEvent, RawRequest};
+use crate::json::json;
 
 /// Starts a printed line that carries an event, where the adapter has no way to send one.
 const EVENT_LINE: &str = "mcp-event ";

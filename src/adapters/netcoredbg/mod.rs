@@ -1,9 +1,10 @@
 //! The dialect of netcoredbg, Samsung's adapter for .NET. It has neither logpoints nor hit counts, so the core does both.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame, syntax};
 use crate::dap::{RawRequest, StackFrame, Variable};
+use crate::json::json;
 
 pub struct NetCoreDbg {
     profile: Profile,

@@ -3,11 +3,10 @@
 //! With its last breakpoint, V8 drops the copy of a function's bytecode in which it sets them. The paused frame goes on
 //! in that copy until its next call, and so would pass a step's end, or a breakpoint that is set afterwards.
 
-use serde_json::json;
-
 use super::protocol::{CallFrame, Location};
 use super::runtime::RUNTIME;
 use super::target::Target;
+use crate::json::json;
 
 #[derive(Default)]
 pub struct Anchor {

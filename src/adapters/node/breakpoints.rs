@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::inspector::Answer;
 use super::places::Binding;
 use super::scripts::is_library;
 use super::target::Target;
 use crate::dap::extension::{FACT, Fact, Rule};
+use crate::json::json;
 
 /// How long a running thread may take to answer before it counts as blocked.
 const BLOCKED_AFTER: Duration = Duration::from_millis(500);

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
 use super::runners::Runner;
 use super::scripts::Script;
 use super::target::Target;
+use crate::json::json;
 use crate::os;
 
 /// Shorter pauses are added up, since telling the runtime costs a request.

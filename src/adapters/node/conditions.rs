@@ -3,7 +3,7 @@
 //!
 //! V8 compiles a condition anew on every pass, so the code is short, makes no closures and looks up one global.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::breakpoints::Wanted;
 use super::outline::{Spot, for_eval, root_variable, without_await};
@@ -11,6 +11,7 @@ use super::protocol::Location;
 use super::runtime::RUNTIME;
 use super::target::Target;
 use crate::dap::extension::Rule;
+use crate::json::json;
 
 /// What a place does for a wanted breakpoint.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,10 +1,11 @@
 //! What the core needs to know of the built-in Node adapter.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::outline;
 use crate::adapters::{Dialect, Exceptions, Profile};
 use crate::dap::{Scope, Variable};
+use crate::json::json;
 
 /// What Node and the usual compilers declare in every file.
 const BOILERPLATE: [&str; 5] = ["exports", "require", "__filename", "__dirname", "jest"];

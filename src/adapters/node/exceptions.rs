@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Paused, RemoteObject, StackTrace};
@@ -16,6 +16,7 @@ use super::runtime::{OWN_URL, STOP_GROUP};
 use super::scripts::Script;
 use super::target::Target;
 use crate::adapters::Exceptions;
+use crate::json::json;
 
 /// Each exception that is looked at costs a pause, so a program that throws this many is left to V8's judgement.
 const MAX_PASSED: u32 = 1000;

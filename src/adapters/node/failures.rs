@@ -2,12 +2,12 @@
 //! a callback, a promise or a timer. `js/failures.cjs` pauses there.
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::exceptions::{Finding, SHOWN};
 use super::protocol::{CallFrame, Paused, Position};
 use super::recorded::RecordedFrame;
 use super::target::Target;
+use crate::json::json;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbounded};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::wire::Wire;
 use crate::dap::RawEvent;
+use crate::json::json;
 
 /// Past this many unread messages the wire is not read, which in turn slows the program.
 const BACKLOG: usize = 4096;

@@ -56,17 +56,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_channel::{Receiver, Sender, never, unbounded};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use self::attach::{Attachment, Endpoint};
 pub use self::dialect::Node;
 pub use self::encoding::decode_base64;
 use self::pending::PendingThreads;
 use self::target::Target;
+use crate::adapters::embedded::NODE;
 use crate::dap::RawRequest;
 use crate::dap::extension::BLIND;
 use crate::dap::server::{Builtin, Client};
 use crate::error::{Attempt, Result};
+use crate::json::json;
 use crate::os::{self, Acceptor, Listener, PathMap};
 use crate::sync::spawn;
 
@@ -135,7 +137,7 @@ impl Adapter {
         let mut adapter = Self::new(options, None);
         let preload = adapter.settings.preload();
         let bridge = adapter.settings.bridge();
-        for (file, text) in [(&preload, include_str!("js/preload.cjs")), (&bridge, include_str!("js/bridge.cjs"))] {
+        for (file, text) in [(&preload, NODE.text("js/preload.cjs")), (&bridge, NODE.text("js/bridge.cjs"))] {
             fs::write(file, text).attempt(format_args!("write {}", file.display()))?;
         }
         let pending = Arc::clone(&adapter.pending);

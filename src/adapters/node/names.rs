@@ -3,8 +3,6 @@
 
 use std::path::Path;
 
-use serde_json::json;
-
 use super::encoding::normalize;
 use super::imports::stem;
 use super::outline::{Holder, Import, Outline, variables_of};
@@ -12,6 +10,7 @@ use super::protocol::{Location, Position};
 use super::runners::Runner;
 use super::runtime::RUNTIME;
 use super::target::Target;
+use crate::json::json;
 use crate::os;
 
 impl Target {

@@ -6,10 +6,9 @@
 
 use std::collections::HashMap;
 
-use serde_json::json;
-
 use super::protocol::{CallFrame, Location, Paused};
 use super::target::Target;
+use crate::json::json;
 
 /// The V8 breakpoint at each place.
 #[derive(Default)]

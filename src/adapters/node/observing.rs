@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::encoding::url_to_path;
 use super::inspector::Answer;
@@ -16,6 +16,7 @@ use super::scripts::{Script, is_library};
 use super::target::Target;
 use super::units::{Unit, Units};
 use crate::dap::observing::{CODE, Observe, WantedCalls};
+use crate::json::json;
 
 /// A script that does not compile is never announced.
 const MAX_COMPILING: usize = 10_000;

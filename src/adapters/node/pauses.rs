@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crossbeam_channel::{after, never};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::exceptions::Thrown;
 use super::inspector::Answer;
@@ -11,6 +11,7 @@ use super::protocol::{CallFrame, Paused};
 use super::runtime::{MAIN_URL, OWN_URL, RUNTIME, quiet};
 use super::stack::Stop;
 use super::target::Target;
+use crate::json::json;
 
 /// How long a pause may wait for JavaScript to run, before the thread is taken to be idle.
 const IDLE_AFTER: Duration = Duration::from_millis(60);

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::attach::{Attachment, Endpoint};
 use super::inspector::{Answer, Inspector};
 use super::wire::{Framing, Wire};
 use crate::dap::RawRequest;
 use crate::dap::server::Client;
+use crate::json::json;
 use crate::os::{self, Stream};
 use crate::sync::{lock, spawn};
 

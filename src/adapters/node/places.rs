@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::conditions::Trigger;
 use super::outline::{Entrance, Outline, stays_in_block};
 use super::protocol::{CallFrame, Location, Position};
 use super::target::Target;
 use crate::dap::extension::Rule;
+use crate::json::json;
 use crate::os;
 
 /// How many lines a breakpoint may move down to find code.

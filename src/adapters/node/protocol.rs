@@ -1,7 +1,9 @@
 //! The parts of V8's inspector protocol that the adapter reads.
 
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::Value;
+
+use crate::json::json;
 
 /// Both count from 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]

@@ -1,7 +1,6 @@
 //! The root connection of a launch. No script ever loads there: it only announces the threads that do.
 
 use crossbeam_channel::{Receiver, never, select};
-use serde_json::json;
 
 use super::inspector::Answer;
 use super::pending::{PendingThreads, announce};
@@ -9,6 +8,7 @@ use crate::dap::RawRequest;
 use crate::dap::extension::{Fact, UNDEBUGGED};
 use crate::dap::observing::{FLUSH, OBSERVE};
 use crate::dap::server::Client;
+use crate::json::json;
 
 /// `finished` gets a message when an announced thread has sent its last event.
 pub fn serve(client: &Client, pending: &PendingThreads, finished: &Receiver<()>) {

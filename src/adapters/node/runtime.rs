@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::inspector::{Answer, outcome};
 use super::protocol::RemoteObject;
 use super::target::Target;
+use crate::adapters::embedded::NODE;
+use crate::json::json;
 
 /// The global that holds the runtime.
 pub const RUNTIME: &str = "__mcpDebugger";
@@ -22,37 +24,14 @@ const BOOTSTRAP_TRIES: u32 = 400;
 pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: [(&str, &str); 24] = [
-    ("notices", include_str!("js/notices.cjs")),
-    ("callers", include_str!("js/callers.cjs")),
-    ("values", include_str!("js/values.cjs")),
-    ("previews", include_str!("js/previews.cjs")),
-    ("contents", include_str!("js/contents.cjs")),
-    ("variables", include_str!("js/variables.cjs")),
-    ("calls", include_str!("js/calls.cjs")),
-    ("children", include_str!("js/children.cjs")),
-    ("clocks", include_str!("js/clocks.cjs")),
-    ("collector", include_str!("js/collector.cjs")),
-    ("rules", include_str!("js/rules.cjs")),
-    ("scripts", include_str!("js/scripts.cjs")),
-    ("names", include_str!("js/names.cjs")),
-    ("rewrite", include_str!("js/rewrite.cjs")),
-    ("recorder", include_str!("js/recorder.cjs")),
-    ("compiles", include_str!("js/compiles.cjs")),
-    ("modules", include_str!("js/modules.cjs")),
-    ("waits", include_str!("js/waits.cjs")),
-    ("failures", include_str!("js/failures.cjs")),
-    ("observer", include_str!("js/observer.cjs")),
-    ("runners", include_str!("js/runners.cjs")),
-    ("exceptions", include_str!("js/exceptions.cjs")),
-    ("requests", include_str!("js/requests.cjs")),
-    ("runtime", include_str!("js/runtime.cjs")),
-];
+const MODULES: &str = "notices callers values previews contents variables calls children clocks collector rules \
+    scripts names rewrite recorder compiles modules waits failures observer runners exceptions requests runtime";
 
 impl Target {
     pub fn install_runtime(&mut self) -> Answer<()> {
         let mut modules = String::new();
-        for (name, source) in MODULES {
+        for name in MODULES.split(' ') {
+            let source = NODE.text(&format!("js/{name}.cjs"));
             modules += &format!(
                 "modules['./{name}.cjs'] = ((require, module) => {{{source}\nreturn module.exports}})(find, {{}});"
             );

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::encoding::url_to_path;
 use super::outline::{Outline, Spot};
@@ -12,6 +11,7 @@ use super::protocol::{CallFrame, Location, Position, ScriptParsed, StackTrace};
 use super::runners::Runner;
 use super::source_map::SourceMap;
 use super::target::Target;
+use crate::json::json;
 use crate::os;
 
 /// What the URL of a module starts with that a webpack bundle gives to `eval`.

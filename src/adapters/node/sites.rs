@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::Ordering;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::breakpoints::{Place, Wanted};
 use super::conditions::{Surroundings, Trigger, is_plain};
@@ -12,6 +12,7 @@ use super::encoding::url_pattern;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::RUNTIME;
 use super::target::Target;
+use crate::json::json;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum SitePlace {

@@ -1,12 +1,13 @@
 //! The stack of a paused thread.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::exceptions::Thrown;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused, RemoteObject, StackTrace};
 use super::target::Target;
+use crate::json::json;
 
 pub struct Frame {
     pub call: CallFrame,

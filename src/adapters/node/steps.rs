@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::encoding::{SEPARATOR, url_pattern};
 use super::inspector::Answer;
@@ -12,6 +12,7 @@ use super::scripts::is_library;
 use super::stack::Stop;
 use super::target::Target;
 use super::watch::Watch;
+use crate::json::json;
 
 /// A loop written on one line ends the step after this many of V8's.
 const MAX_V8_STEPS: u32 = 300;

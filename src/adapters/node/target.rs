@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, after, never, select};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Settings;
 use super::anchor::Anchor;
@@ -29,6 +29,7 @@ use super::watched_call::WatchedCall;
 use crate::dap::observing::{CALLS, FLUSH, OBSERVE, RAN, RECORD_CALL, TEST};
 use crate::dap::server::Client;
 use crate::dap::{RawEvent, RawRequest, parse_body};
+use crate::json::json;
 
 const ASYNC_STACK_DEPTH: u32 = 8;
 /// How long a program under `--inspect-brk` gets to reach its first line.

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::protocol::Position;
 use super::scripts::Script;
 use crate::dap::observing::{Function, WantedCalls};
+use crate::json::json;
 
 /// A script's text before it was rewritten. Each position is a line and a column.
 #[derive(Deserialize)]

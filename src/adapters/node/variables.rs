@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::inspector::{Answer, outcome};
 use super::outline::{Spot, for_eval, without_await};
@@ -12,6 +12,7 @@ use super::runtime::{RUNTIME, STOP_GROUP, quiet};
 use super::scripts::WEBPACK_URL;
 use super::target::Target;
 use crate::dap::extension::{RETURNING, TIMEOUT};
+use crate::json::json;
 
 /// References from here on are a frame's scopes; the runtime hands out those below.
 const FIRST_SCOPE: u64 = 1 << 30;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::protocol::{CallFrame, Location, Scope};
 use super::stack::{Frame, Stop};
 use super::target::Target;
+use crate::json::json;
 use crate::os;
 
 #[derive(Deserialize)]

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::outline::{Spot, variables_of};
 use super::protocol::{CallFrame, Location, Paused, Position, RemoteObject};
@@ -17,6 +17,7 @@ use super::stack::Stop;
 use super::target::Target;
 use super::watched_call::Ending;
 use crate::dap::extension::StepWatch;
+use crate::json::json;
 
 pub struct Watch {
     expression: String,

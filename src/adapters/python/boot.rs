@@ -5,30 +5,22 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
 
+use crate::adapters::embedded::PYTHON;
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
+use crate::json::json;
 use crate::os::{self, Addition, Command};
 
-type Sources = &'static [(&'static str, &'static str)];
+const LOADER: &str = "boot/_mcp_debugger_loader.py";
 
-macro_rules! embed {
-    ($folder:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!($folder, "/", $name, ".py")))),*] };
-}
-
-const LOADER: &str = include_str!("boot/_mcp_debugger_loader.py");
-static BOOT: Sources = embed!("boot": "sitecustomize", "run", "_mcp_debugger_boot", "_mcp_debugger_blind", "_mcp_debugger_debugpy",
-    "_mcp_debugger_windows", "inject");
-
-/// Each comes after those that it imports.
-static AGENT: Sources = embed!("agent": "protocol", "threads", "room", "c_api", "quiet", "imports",
-    "files", "unseen", "patches", "source", "objects", "snapshots", "arrays", "reprs", "previews", "contents", "evaluation", "awaiting",
-    "variables", "gates", "engine", "rules", "breakpoints", "output", "timers", "stops", "steps", "watch", "failures", "tracebacks", "stacks",
-    "lost_lines", "hooks", "frames", "calls", "traced_evaluation", "functions", "covering", "call_log", "call_hooks", "observer", "runners",
-    "doctests", "related", "web", "blind_spots", "children", "leadership", "inspection", "server");
-static OWN_ENGINE: Sources = embed!("agent": "connection", "own_engine", "monitoring", "tracing", "start");
-static PYDEVD_ENGINE: Sources = embed!("agent": "pydevd_engine");
+/// The modules of `agent`. Each comes after those that it imports.
+const AGENT: &str = "protocol threads room c_api quiet imports files unseen patches source objects snapshots arrays \
+    reprs previews contents evaluation awaiting variables gates engine rules breakpoints output timers stops steps \
+    watch failures tracebacks stacks lost_lines hooks frames calls traced_evaluation functions covering call_log \
+    call_hooks observer runners doctests related web blind_spots children leadership inspection server";
+const OWN_ENGINE: &str = "connection own_engine monitoring tracing start";
+const PYDEVD_ENGINE: &str = "pydevd_engine";
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,7 +51,7 @@ impl Boot {
     /// With `debugpy`, the folder of that package, it is the engine.
     pub fn write(scratch: &Path, settings: &Settings, debugpy: Option<&Path>, children: bool) -> Result<Self> {
         let (folder, socket) = (scratch.join("_mcp_debugger"), scratch.join("python.sock"));
-        let agent = [AGENT, OWN_ENGINE].concat();
+        let agent = agent_with(OWN_ENGINE);
         let cache =
             os::cache_dir().unwrap_or(folder.clone()).join(format!("python-agent-{:016x}", fingerprint(&agent)));
         let mut settings = json!(settings);
@@ -91,19 +83,26 @@ impl Boot {
     }
 }
 
+/// The name and the text of each module.
+fn agent_with(engine: &'static str) -> Vec<(&'static str, &'static str)> {
+    let names = AGENT.split(' ').chain(engine.split(' '));
+    names.map(|name| (name, PYTHON.text(&format!("agent/{name}.py")))).collect()
+}
+
 fn write_files(folder: &Path, settings: &str, agent: &str) -> std::io::Result<()> {
     os::make_folder(folder)?;
-    for (name, text) in BOOT {
-        fs::write(folder.join(format!("{name}.py")), text)?;
+    for (path, text) in PYTHON.all() {
+        if let Some(name) = path.strip_prefix("boot/") {
+            fs::write(folder.join(name), text)?;
+        }
     }
-    fs::write(folder.join("_mcp_debugger_loader.py"), LOADER)?;
     fs::write(folder.join("agent.json"), agent)?;
     fs::write(folder.join("settings.json"), settings)
 }
 
 fn fingerprint(sources: &[(&str, &str)]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (LOADER, sources).hash(&mut hasher);
+    (PYTHON.text(LOADER), sources).hash(&mut hasher);
     hasher.finish()
 }
 
@@ -112,10 +111,10 @@ pub fn add_agent_to_debugpy(settings: &Settings, boot: Option<&Path>, is_first: 
     let mut settings = json!(settings);
     settings["boot"] = json!(boot.map(Path::to_string_lossy));
     settings["isFirst"] = json!(is_first && boot.is_some());
-    let agent = [AGENT, PYDEVD_ENGINE].concat();
+    let agent = agent_with(PYDEVD_ENGINE);
     // A program that another release of the server once attached to still has that release's modules.
     let arguments = json!([format!("_mcp_debugger_{:x}", fingerprint(&agent)), agent, settings.to_string()]);
-    let define = format!("exec(compile({}, '<mcp-debugger loader>', 'exec'), names)", json!(LOADER));
+    let define = format!("exec(compile({}, '<mcp-debugger loader>', 'exec'), names)", json!(PYTHON.text(LOADER)));
     let expression = format!("(lambda names: {define} or names['join_debugpy'](*{arguments}))(dict())");
     RawRequest::new("evaluate", json!({"expression": expression, "context": "watch"}))
 }

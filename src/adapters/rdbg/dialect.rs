@@ -1,9 +1,10 @@
 //! What the core may leave to rdbg once our extension is in it.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::adapters::{Dialect, Profile, syntax};
 use crate::dap::{RawEvent, RawRequest};
+use crate::json::json;
 
 pub struct Rdbg {
     profile: Profile,

@@ -4,48 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
 
+use crate::adapters::embedded::RDBG;
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result};
+use crate::json::json;
 use crate::os::{self, Addition};
 
-const EXTENSION: &str = concat!(
-    include_str!("extension/process.rb"),
-    include_str!("extension/connection.rb"),
-    include_str!("extension/hooks.rb"),
-    include_str!("extension/blind_spots.rb"),
-    include_str!("extension/code.rb"),
-    include_str!("extension/paths.rb"),
-    include_str!("extension/evaluation.rb"),
-    include_str!("extension/timeouts.rb"),
-    include_str!("extension/rules.rb"),
-    include_str!("extension/breakpoints.rb"),
-    include_str!("extension/step.rb"),
-    include_str!("extension/closures.rb"),
-    include_str!("extension/locals.rb"),
-    include_str!("extension/lines.rb"),
-    include_str!("extension/wanted_call.rb"),
-    include_str!("extension/trace.rb"),
-    include_str!("extension/watch.rb"),
-    include_str!("extension/method_hooks.rb"),
-    include_str!("extension/runners.rb"),
-    include_str!("extension/mocks.rb"),
-    include_str!("extension/requests.rb"),
-    include_str!("extension/causes.rb"),
-    include_str!("extension/failures.rb"),
-    include_str!("extension/tests.rb"),
-    include_str!("extension/functions.rb"),
-    include_str!("extension/places.rb"),
-    include_str!("extension/calls.rb"),
-    include_str!("extension/observer.rb"),
-    include_str!("extension/inspector.rb"),
-    include_str!("extension/preview.rb"),
-    include_str!("extension/opaque.rb"),
-    include_str!("extension/content.rb"),
-);
+/// The files of `extension`, in the order in which they are joined.
+const PARTS: &str = "process connection hooks blind_spots code paths evaluation timeouts rules breakpoints step \
+    closures locals lines wanted_call trace watch method_hooks runners mocks requests causes failures tests \
+    functions places calls observer inspector preview opaque content";
 /// Loads the extension into a program that we launch.
-const PRELOAD: &str = include_str!("preload.rb");
+const PRELOAD: &str = "preload.rb";
 /// Loads it into one that we attach to. rdbg runs this with `req` as the attach request, and `self` as the connection.
 const LOADER: &str = "
     source = req['arguments']['mcpExtension']
@@ -60,6 +31,10 @@ pub struct Settings {
     pub just_my_code: bool,
 }
 
+fn extension() -> String {
+    PARTS.split(' ').map(|name| RDBG.text(&format!("extension/{name}.rb"))).collect()
+}
+
 pub fn launch_request(settings: Settings) -> RawRequest {
     RawRequest::new("launch", json!(settings))
 }
@@ -69,7 +44,7 @@ pub fn attach_request(settings: Settings, remote_roots: &[String]) -> RawRequest
     let mut arguments = json!(settings);
     arguments["remoteRoots"] = json!(remote_roots);
     arguments["rdbgInitialScripts"] = json!([LOADER]);
-    arguments["mcpExtension"] = EXTENSION.into();
+    arguments["mcpExtension"] = extension().into();
     RawRequest::new("attach", arguments)
 }
 
@@ -84,8 +59,8 @@ impl Preload {
     pub fn write(scratch: &Path, is_guest: bool) -> Result<Self> {
         let folder = scratch.join("ruby");
         os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
-        fs::write(folder.join("mcp_debugger.rb"), PRELOAD).attempt("write the Ruby extension")?;
-        fs::write(folder.join("mcp_debugger_extension.rb"), EXTENSION).attempt("write the Ruby extension")?;
+        fs::write(folder.join("mcp_debugger.rb"), RDBG.text(PRELOAD)).attempt("write the Ruby extension")?;
+        fs::write(folder.join("mcp_debugger_extension.rb"), extension()).attempt("write the Ruby extension")?;
         if !is_guest {
             fs::write(folder.join("first"), "").attempt("write the Ruby extension")?;
         }

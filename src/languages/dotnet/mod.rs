@@ -5,13 +5,14 @@ mod program;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::program::{Next, Target};
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Step, Transport};
 use crate::adapters::netcoredbg::NetCoreDbg;
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
+use crate::json::json;
 use crate::os::{self, Command};
 
 const GET_DEBUGGER: &str = "Unpack a release from https://github.com/Samsung/netcoredbg/releases, \

@@ -8,7 +8,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Role, Sighting, Step, Transport,
@@ -16,6 +16,7 @@ use super::{
 use crate::adapters::delve::{Delve, DelveDialect, Origin, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, error};
+use crate::json::json;
 use crate::os::{self, Command, PathMap};
 use binary::{is_debuggable, is_go_binary, symbol_offset};
 use build::Progress;

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::build_tools::is_build_tool;
 use super::{jdk, list_option, split_path};
 use crate::error::{Result, bail};
+use crate::json::json;
 use crate::languages::{Launch, wrapper};
 use crate::os::{join_path_list, program_name};
 

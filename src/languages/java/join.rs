@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::build_tools::{self, Treatment};
 use super::jvm_line::JvmLine;
@@ -17,6 +17,7 @@ use super::{jdk, sources};
 use crate::adapters::jdi::{self, JdiDialect};
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail};
+use crate::json::json;
 use crate::languages::{Common, Finished, Injector, Launch, Plan, Sighting, Step, Transport, native};
 use crate::os::{self, Addition, HeldArguments};
 

@@ -10,7 +10,7 @@ mod sources;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::command::Invocation;
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program};
@@ -18,6 +18,7 @@ use super::{Role, Sighting, Step, Transport};
 use crate::adapters::jdi::{self, JdiDialect, Jdk};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
+use crate::json::json;
 use crate::os::{self, Listener};
 
 pub struct Java;

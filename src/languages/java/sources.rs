@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{list_option, split_path};
 use crate::error::Result;
+use crate::json::json;
 use crate::languages::Common;
 
 pub const OPTIONS: [&str; 2] = ["sourcePath", "sourcePaths"];

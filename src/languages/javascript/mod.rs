@@ -5,13 +5,12 @@ mod command;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::{About, Attach, Attachee, Common, Finished, Install, Language, Launch, Plan, Probe, Program, Role, Step};
 use super::{Sighting, Transport, js_debug};
 use crate::adapters::node::{Adapter, Attachment, Endpoint, Node, Options};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail};
+use crate::json::json;
 use crate::os::{self, Addition, Command, PathMap};
 
 const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];

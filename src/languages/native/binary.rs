@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::elf::{Elf, MAX_READ, Section, read_at};
 use crate::error::{Attempt, Result};
+use crate::json::json;
 use crate::os;
 
 /// Paths of Rust's standard library, which panics put in nearly every Rust program.

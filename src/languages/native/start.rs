@@ -18,6 +18,8 @@ use crate::os::{self, Addition, Command, NamedStreams};
 pub const ONE_TEST_AT_A_TIME: [&str; 2] = ["RUST_TEST_THREADS", "NEXTEST_TEST_THREADS"];
 /// How many test binaries a wrapper is taken to run.
 const LIKELY_SUITES: usize = 2;
+const FREED_UNMARKED: &str =
+    "Freed memory is not marked `<freed>` on this system, so a dangling pointer shows stale content.";
 
 /// A built program and how to run it.
 pub struct Built {
@@ -199,6 +201,9 @@ fn plan(
     let debuggee = Debuggee { stop_on_entry, blind_spots, ..debugger::debuggee(path, binary, origin) };
     let mut plan = debugger::plan(debugger, debuggee)?;
     plan.warnings.extend(debugger::ignored_options(debugger, common));
+    if !os::may_have_glibc() {
+        plan.warnings.push(FREED_UNMARKED.into());
+    }
     plan.runtime = Some(shown.to_string());
     Ok(plan)
 }

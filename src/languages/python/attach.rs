@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::interpreter::Interpreter;
 use super::{follows_children, ignored_options};
 use crate::adapters::python::{Boot, Python, Root, Settings};
 use crate::dap::RawRequest;
 use crate::error::{Result, bail, error};
+use crate::json::json;
 use crate::languages::{Attach, Attachee, Plan, Role, Step, Transport};
 use crate::os::{self, Address};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::command::{self, Resolved};
 use super::debugpy::{self, Search};
@@ -13,6 +13,7 @@ use super::{follows_children, ignored_options, isolation};
 use crate::adapters::python::{Boot, Python, Settings};
 use crate::dap::RawRequest;
 use crate::error::Result;
+use crate::json::json;
 use crate::languages::{Finished, Launch, Plan, Program, Role, Sighting, Step, Transport, instructions};
 use crate::os::{self, Addition, Command, Listener, SpawnGate};
 

@@ -1,12 +1,13 @@
 //! Routes requests, and serves `/health` and the HTTP+SSE transport.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::clients::{Clients, NotTaken};
 use super::respond::Exchange;
 use super::streamable;
 use crate::debugger::Debugger;
 use crate::error::Error;
+use crate::json::json;
 use crate::mcp::dispatch::Dispatcher;
 use crate::mcp::jsonrpc;
 use crate::mcp::outbox::MAX_UNREAD_MIB;

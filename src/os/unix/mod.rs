@@ -53,3 +53,8 @@ fn as_on_macos() -> bool {
 pub fn sees_stdin_waits() -> bool {
     !as_on_macos()
 }
+
+/// Whether the system's `malloc` may be glibc's, the only one whose free blocks we can tell.
+pub fn may_have_glibc() -> bool {
+    !as_on_macos()
+}

@@ -47,10 +47,8 @@ pub fn is_from_another_user(local: SocketAddr, peer: SocketAddr) -> bool {
 }
 
 /// From now on SIGINT, SIGTERM and SIGHUP call `handler` with their number, on another thread.
-pub fn on_end_signal(handler: impl Fn(i32) + Clone + Send + 'static) -> std::result::Result<(), Box<dyn Error>> {
-    let on_interrupt = handler.clone();
-    ctrlc::set_handler(move || on_interrupt(SIGINT))?;
-    let mut signals = Signals::new([SIGTERM, SIGHUP])?;
+pub fn on_end_signal(handler: impl Fn(i32) + Send + 'static) -> std::result::Result<(), Box<dyn Error>> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     thread::Builder::new().name("signals".to_owned()).spawn(move || signals.forever().for_each(handler))?;
     Ok(())
 }

@@ -69,6 +69,10 @@ pub fn sees_stdin_waits() -> bool {
     false
 }
 
+pub fn may_have_glibc() -> bool {
+    false
+}
+
 pub fn is_privileged_snap(_program: &Path) -> bool {
     false
 }

@@ -73,6 +73,6 @@ pub fn is_from_another_user(local: SocketAddr, peer: SocketAddr) -> bool {
 }
 
 /// From now on Ctrl-C, Ctrl-Break and the closing of the console call `handler`, on another thread.
-pub fn on_end_signal(handler: impl Fn(i32) + Clone + Send + 'static) -> std::result::Result<(), Box<dyn Error>> {
+pub fn on_end_signal(handler: impl Fn(i32) + Send + 'static) -> std::result::Result<(), Box<dyn Error>> {
     Ok(ctrlc::set_handler(move || handler(SIGINT))?)
 }

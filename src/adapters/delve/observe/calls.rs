@@ -8,7 +8,7 @@ use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Probe;
 use crate::adapters::delve::Session;
@@ -20,6 +20,7 @@ use crate::adapters::delve::rpc;
 use crate::dap::extension::{Exception, OPTIMIZED_OUT};
 use crate::dap::observing::{CALLS, CallEntry, CallsEvent, WantedCalls};
 use crate::error::{Attempt, Result, bail};
+use crate::json::json;
 use crate::text;
 
 const FIRST_ID: u32 = 1;

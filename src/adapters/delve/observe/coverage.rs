@@ -3,8 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
 use super::Probe;
 use super::counters::{Counters, Described, Key};
 use crate::adapters::delve::Session;
@@ -12,6 +10,7 @@ use crate::adapters::delve::api::{PREVIEW, Scope};
 use crate::adapters::delve::names::{code_only, split_package};
 use crate::dap::observing::{RAN, RanEvent};
 use crate::error::Result;
+use crate::json::json;
 use crate::os;
 
 /// Once half of the budget is spent, one test in this many is recorded.

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde_json::json;
-
 use crate::adapters::delve::Session;
 use crate::adapters::delve::api::{Frame, Scope};
 use crate::adapters::delve::names::{
@@ -11,6 +9,7 @@ use crate::adapters::delve::names::{
 };
 use crate::dap::observing::{self, CODE};
 use crate::error::Result;
+use crate::json::json;
 
 pub struct Function {
     /// Its full name, without type arguments.

@@ -14,12 +14,13 @@ mod unwinding;
 
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::Scope;
 use crate::dap::observing::Observe;
 use crate::error::{Attempt, Result};
+use crate::json::json;
 use calls::Calls;
 use coverage::Coverage;
 use functions::Functions;

@@ -3,8 +3,6 @@
 //! Each test runs in a goroutine of its own, from `tRunner` to `report`. It does not run while a subtest does, nor while
 //! `Parallel` holds it back.
 
-use serde_json::json;
-
 use super::Probe;
 use super::coverage::Places;
 use super::progress::{Failure, Ran, Test, failure_saying};
@@ -16,6 +14,7 @@ use crate::adapters::delve::inspect::MAX_FRAMES;
 use crate::adapters::delve::running::Stop;
 use crate::dap::observing::TestState;
 use crate::error::Result;
+use crate::json::json;
 
 const PARALLEL: &str = "testing.(*T).Parallel";
 

@@ -1,13 +1,12 @@
 //! Finding the test that the core has named, and telling its goroutines from the others.
 
-use serde_json::json;
-
 use super::Probe;
 use crate::adapters::delve::Session;
 use crate::adapters::delve::api::Scope;
 use crate::adapters::delve::failures::{MAX_ANCESTORS, RUNNER};
 use crate::adapters::delve::names::{quote_pattern, test_function};
 use crate::error::Result;
+use crate::json::json;
 
 impl Session<'_> {
     /// Each test costs two stops. If the scope is sure to be in one test function, those before it need none.

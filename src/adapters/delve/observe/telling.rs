@@ -6,11 +6,11 @@
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, at, never};
-use serde_json::json;
 
 use super::progress::{Failure, failure_saying};
 use crate::adapters::delve::Session;
 use crate::dap::observing::{TEST, TestEvent, TestState};
+use crate::json::json;
 
 /// A test that runs for this long is announced, so that the core can tell one that hangs.
 const SLOW: Duration = Duration::from_secs(2);

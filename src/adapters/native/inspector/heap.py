@@ -11,6 +11,7 @@ from functools import cache
 
 from .model import FREED, Absent, Failure, Program, Value
 from .places import program_bytes
+from .settings import SETTINGS
 
 PREVIOUS_IN_USE, MAPPED, OTHER_ARENA = 1, 2, 4
 LARGEST_CACHED = 0x410
@@ -42,6 +43,8 @@ def has_shadow(program: Program) -> bool:
 
 
 def is_freed(program: Program, block: int) -> bool:
+    if not SETTINGS["marks_freed"]:
+        return False
     if has_shadow(program):
         with suppress(Failure):
             return program.read(SHADOW + (block >> 3), 1)[0] == SHADOW_OF_FREED

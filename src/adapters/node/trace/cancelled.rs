@@ -3,11 +3,12 @@
 
 use std::ops::Range;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::level::{Level, Outcome, ResultCall};
 use crate::adapters::node::protocol::{CallFrame, Location, Position};
 use crate::adapters::node::target::Target;
+use crate::json::json;
 
 /// An exception's possible ends, and what was known of the followed call before it was thrown.
 pub struct Cancellable {

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::cancelled::Cancellable;
 use super::lost;
 use crate::adapters::node::protocol::{CallFrame, Location, Paused, Position, RemoteObject};
 use crate::adapters::node::target::Target;
+use crate::json::json;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]

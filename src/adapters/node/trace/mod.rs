@@ -8,7 +8,7 @@ mod cancelled;
 mod level;
 mod rehearsal;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::cancelled::Cancellable;
 use self::level::{Level, Outcome, Phase};
@@ -16,6 +16,7 @@ use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
 use super::steps::StepKind;
 use super::target::Target;
+use crate::json::json;
 
 /// The group of the remote objects that last until the trace ends.
 const TRACE_GROUP: &str = "trace";

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::TRACE_GROUP;
 use super::level::{Level, Outcome, ResultCall};
@@ -17,6 +17,7 @@ use crate::adapters::node::outline::Spot;
 use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObject};
 use crate::adapters::node::runtime::STOP_GROUP;
 use crate::adapters::node::target::Target;
+use crate::json::json;
 
 /// Code that takes longer is ended, and is not rehearsed again.
 const REHEARSAL_LIMIT: Duration = Duration::from_millis(500);

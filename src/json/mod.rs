@@ -1,9 +1,13 @@
 //! JSON whose objects keep their order, and [`records!`], which declares the types that replies are made of.
 
+mod literal;
+
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
+
+pub(crate) use literal::{Part, Plain, json};
 
 #[doc(hidden)]
 #[derive(Debug, Clone, Default, PartialEq)]
