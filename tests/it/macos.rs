@@ -54,7 +54,10 @@ fn the_reply_says_that_freed_memory_is_not_marked() {
         "main.c",
         "#include <stdlib.h>\nint main(void) {\n  int *gone = malloc(4);\n  free(gone);\n  return 0;\n}\n",
     );
-    let report = run(&client, json!({"command": "main.c", "cwd": project.root(), "breakpoints": ["main.c:5"]}));
+    let report = run(
+        &client,
+        json!({"command": "main.c", "cwd": project.root(), "breakpoints": [{"file": project.path("main.c"), "line": 5}]}),
+    );
     assert_contains(report["locals"]["gone"].clone(), " -> ");
     assert_contains(report["warning"].clone(), "Freed memory is not marked");
 }
