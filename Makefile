@@ -53,17 +53,13 @@ bugs: setup
 
 DIST := $(TARGET)/dist
 dist:
-	$(SETUP) rust-src node22 mcpb $(if $(WINDOWS),mingw) $(if $(MACOS),zig)
+	$(SETUP) rust-src node22 mcpb $(if $(WINDOWS),mingw)
 	src/dist/build.sh $(HOST) "$(DIST)/mcp-debugger"
 	tests/setup/check-dist.sh "$(DIST)/mcp-debugger"
 ifdef WINDOWS
 	src/dist/build.sh x86_64-pc-windows-gnu "$(DIST)/mcp-debugger.exe"
 endif
-ifdef MACOS
-	src/dist/build.sh aarch64-apple-darwin "$(DIST)/mcp-debugger-macos"
-endif
-	src/dist/pack.sh "$(DIST)/mcp-debugger" "$(DIST)" $(if $(WINDOWS),"win32-x64=$(DIST)/mcp-debugger.exe") \
-		$(if $(MACOS),"darwin-arm64=$(DIST)/mcp-debugger-macos")
+	src/dist/pack.sh "$(DIST)/mcp-debugger" "$(DIST)" $(if $(WINDOWS),"win32-x64=$(DIST)/mcp-debugger.exe")
 
 check-install: build
 	$(SETUP) python node22 mcpb

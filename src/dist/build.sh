@@ -6,18 +6,17 @@ set -euo pipefail
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-debugger-tools
 folder=${CARGO_TARGET_DIR:-$(dirname "$0")/../../target}/smallest
-name=mcp-debugger build=(cargo build)
+name=mcp-debugger
 case $1 in
 *-linux-*)
     # With frame pointers the tables for unwinding are shorter. --icf needs LLD, Rust's default on x86-64 Linux.
     flags="-C target-feature=+crt-static -C relocation-model=static -C force-frame-pointers=yes -C link-arg=-Wl,--icf=all"
     ;;
 *-windows-*) name+=.exe ;;
-*-darwin) PATH=$tools/zig/bin:$PATH build=(cargo-zigbuild zigbuild) ;;
 esac
 
 # The standard library is built too, for size and without the reader of symbols for backtraces, which a stripped binary
 # cannot use. That is not a stable feature of Cargo.
-PATH=$tools/conda/cross-rust/bin:$PATH RUSTC_BOOTSTRAP=1 RUSTFLAGS=${flags:-} "${build[@]}" --locked --release \
+PATH=$tools/conda/cross-rust/bin:$PATH RUSTC_BOOTSTRAP=1 RUSTFLAGS=${flags:-} cargo build --locked --release \
     -Zbuild-std=std,panic_unwind -Zbuild-std-features=panic-unwind,optimize_for_size --target "$1" --target-dir "$folder"
 install -D "$folder/$1/release/$name" "$2"

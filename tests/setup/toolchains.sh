@@ -328,13 +328,6 @@ setup_rust_src() {
         ln -sfn "$tools/conda/rust-src/lib/rustlib/src" "$tools/conda/cross-rust/lib/rustlib/"
 }
 
-# What links a macOS binary.
-setup_zig() {
-    [[ -x $tools/zig/bin/cargo-zigbuild ]] && return
-    need venv && "$tools/venv/bin/python" -m venv --clear "$tools/zig" &&
-        "$tools/zig/bin/pip" install --quiet ziglang==0.17.1 cargo-zigbuild==0.24.1
-}
-
 # What links a Windows binary. conda-forge has no standard library for MinGW, so that is built from its source.
 setup_mingw() {
     need rust-src || return

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Session;
 use super::api::{Frame, Scope, State};
@@ -12,6 +12,7 @@ use super::names::outermost_callee;
 use super::observe::Calls;
 use crate::dap::extension::FollowedCall;
 use crate::error::{Attempt, Result, bail};
+use crate::json::json;
 
 /// The runtime's function under which Delve's calls run.
 const CALL_WRAPPER: &str = "runtime.debugCallWrap";
