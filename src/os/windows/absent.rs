@@ -69,6 +69,10 @@ pub fn sees_stdin_waits() -> bool {
     false
 }
 
+pub fn may_have_glibc() -> bool {
+    false
+}
+
 pub fn is_privileged_snap(_program: &Path) -> bool {
     false
 }
@@ -100,6 +104,3 @@ pub fn uid() -> u32 {
 pub fn gains_privileges(_program: &Path) -> bool {
     false
 }
-
-/// Only glibc needs to be told.
-pub fn share_heap() {}
