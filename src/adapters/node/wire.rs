@@ -54,15 +54,13 @@ impl Wire {
         self.workers_gone.recv_deadline(deadline).ok();
     }
 
-    /// A failure to write shows as the end of reading.
+    /// A write fails once the process has gone. The wire stays open, since its last messages may be unread.
     pub fn write(&self, message: &Value) {
         let bytes = match self.framing {
             Framing::Lines => format!("{message}\n").into_bytes(),
             Framing::WebSocket => websocket::frame(message.to_string().as_bytes()),
         };
-        if lock(&self.writer).write_all(&bytes).is_err() {
-            self.close();
-        }
+        lock(&self.writer).write_all(&bytes).ok();
     }
 
     /// The next message; `None` at the end, or after anything that is not a message.
