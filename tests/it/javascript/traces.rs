@@ -49,6 +49,16 @@ fn a_closure_that_a_block_calls_last_changes_the_blocks_variable() {
 }
 
 #[test]
+fn a_closure_that_ends_in_a_finally_is_not_credited_with_its_callers_assignment() {
+    on_one_node("node22", "plain", |bench| {
+        let source = "let seen = 1;\nconst xs = [0];\nfunction inner() {\n  try {\n    return 5;\n  } finally {\n    \
+            xs[0] = (seen + 1) * 2;\n  }\n}\nseen = inner();\n";
+        bench.project.write("late.js", source);
+        assert_eq!(steps(&bench.trace("node late.js", "inner")), "5, 7 xs=[4]");
+    });
+}
+
+#[test]
 fn a_result_that_cannot_be_seen_is_said_to_be_unknown() {
     on_one_node("node22", "plain", |bench| {
         let reply =

@@ -147,13 +147,14 @@ module.exports = {
   /**
    * Holds on to variables while a statement runs: those in `names`, and all of the first `wholeScopes` scopes. `after`
    * has the values that it gives to the `changed`, if they are known.
-   * @param {{level: number, names: string[], changed: string[], unset: string[], wholeScopes: number, scopeIds: number[]}} wanted
+   * @param {{level: number, names: string[], changed: string[], assignedByCaller: string[], mayCall: boolean, unset: string[],
+   *   wholeScopes: number, scopeIds: number[]}} wanted
    * @param {Record<string, unknown> | undefined} after
    * @param {unknown} self
    * @param {Local['read']} read for the variables that a callee may yet assign to
    * @param {object[]} scopes
    */
-  keep({ level, names, changed, unset, wholeScopes, scopeIds }, after, self, read, ...scopes) {
+  keep({ level, names, changed, assignedByCaller, mayCall, unset, wholeScopes, scopeIds }, after, self, read, ...scopes) {
     kept[level] = new Map(wholeScopes > 0 && isReceiver(self) ? [['this', { value: self }]] : []);
     for (const name of [...names, ...scopes.slice(0, wholeScopes).flatMap(Object.getOwnPropertyNames)]) {
       const at = scopes.findIndex((scope) => Object.hasOwn(scope, name));
@@ -162,7 +163,10 @@ module.exports = {
       let value = before;
       if (changed.includes(name)) value = after ? after[name] : UNKNOWN;
       else if (value === UNSET || values.isCode(value)) continue;
-      kept[level].set(name, { value, before, scope: scopeIds[at], read: changed.includes(name) ? undefined : read });
+      // Read after the call's end, an outer variable would show what the caller has done with the result.
+      const isOverwritten = wholeScopes > 0 && at >= wholeScopes && assignedByCaller.includes(name);
+      if (isOverwritten && mayCall && !changed.includes(name)) value = UNKNOWN;
+      kept[level].set(name, { value, before, scope: scopeIds[at], read: changed.includes(name) || isOverwritten ? undefined : read });
     }
   },
   /** @type {(level: number, name: string, value: unknown) => void} */

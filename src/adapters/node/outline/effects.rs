@@ -114,11 +114,15 @@ impl Spot {
         let variable = range.start + usize::from(matches!(tokens.text(range.start), "let" | "const"));
         let is_simple = changed == [tokens.text(variable)] && tokens.text(variable + 1) == "=";
         let value = variable + 2..tokens.expression_end(variable + 2);
+        let ends_callee = |word: &str| {
+            !matches!(word, "return" | "throw")
+                && word.ends_with(|last: char| last.is_alphanumeric() || "_$)].`".contains(last))
+        };
         Some(Statement {
             call: if is_simple { self.call(value) } else { None },
             span: self.span(range.clone()),
             is_last: tokens.text(range.end) == "}" || matches!(tokens.before(range.start, 1), ")" | "else"),
-            may_call: range.clone().any(|at| tokens.text(at) == "("),
+            may_call: range.clone().any(|at| tokens.text(at) == "(" && ends_callee(tokens.before(at, 1))),
             mentioned: range.filter(|at| tokens.is_variable(*at)).map(|at| tokens.text(at)).collect(),
             changed,
             rehearsal: on_copies(&assigned, &body),

@@ -77,6 +77,8 @@ pub struct Level {
     pub kept: Option<Range<Position>>,
     /// It has run code on its way out, after which no pause will show its frame.
     pub has_unseen_changes: bool,
+    /// The variables that its caller's statement assigns to, which may come before the next pause.
+    pub assigned_by_caller: Vec<String>,
 }
 
 impl Level {
@@ -134,7 +136,10 @@ impl Target {
         if is_resumable && self.ask_runtime("calls.follow", call).ok()? != true {
             return None;
         }
+        let caller = frames.get(1).and_then(|caller| self.spot(caller));
+        let assigned = caller.as_ref().and_then(|caller| caller.statement()).map(|it| it.changed).unwrap_or_default();
         Some(Level {
+            assigned_by_caller: assigned.into_iter().map(str::to_owned).collect(),
             index,
             frame: top.clone(),
             depth: frames.len(),

@@ -95,17 +95,19 @@ impl Target {
         let scopes: Vec<_> = frame.scope_chain.iter().filter(|scope| scope.kind != "global").collect();
         let own = scopes.iter().position(|scope| scope.kind == "local").filter(|_| level.has_unseen_changes);
         let spot = self.spot(frame);
+        let statement = spot.as_ref().and_then(Spot::statement);
         let wanted = json!({
             "level": level.index,
             "names": names,
             "changed": changed,
+            "assignedByCaller": level.assigned_by_caller,
+            "mayCall": statement.as_ref().is_some_and(|it| it.may_call),
             "unset": spot.as_ref().map(Spot::unset_names).unwrap_or_default(),
             "wholeScopes": own.map_or(0, |last| last + 1),
             "scopeIds": scopes.iter().map(|scope| scope.id()).collect::<Vec<_>>(),
         });
         let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument(), frame.this.argument()];
-        let may_change_unseen = level.has_unseen_changes
-            || spot.as_ref().and_then(Spot::statement).is_some_and(|it| it.is_last && it.may_call);
+        let may_change_unseen = level.has_unseen_changes || statement.is_some_and(|it| it.is_last && it.may_call);
         let reader = if may_change_unseen { self.reader_of(frame).ok() } else { None };
         arguments.push(reader.unwrap_or_else(|| json!({})));
         arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
