@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossbeam_channel::bounded;
 
@@ -18,6 +19,8 @@ use crate::sync;
 
 const MAX_QUEUED_MESSAGES: usize = 1024;
 const MAX_QUEUED_TASKS: usize = 1024;
+/// Waking the reader for each record would slow the program. A socket holds more than can be written in this time.
+const BETWEEN_RECORDS: Duration = Duration::from_micros(700);
 
 /// How the core speaks with a target's adapter. A child that the same adapter serves shares its parent's.
 pub struct AdapterLink {
@@ -112,8 +115,12 @@ impl Run {
                 if let Some(wire_log) = &wire_log {
                     wire_log.write_input(id, &input);
                 }
+                let has_records = matches!(input, Input::Records(..));
                 if inbox.send(input).is_err() {
                     return;
+                }
+                if has_records && reader.buffer().is_empty() {
+                    std::thread::sleep(BETWEEN_RECORDS);
                 }
             };
             let _ = inbox.send(Input::Closed(id, fault));

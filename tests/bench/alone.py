@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from statistics import median
 from typing import Any
 
+from overhead import NEW_PYTHON, python_version
 from programs import PROGRAMS
 from report import Bench, Row, figure, timed, verdict
 from servers import HELLO, Failure, Json, Server, expect, reply_of
@@ -85,8 +86,8 @@ def round_trips(bench: Bench) -> Iterator[Row]:
 
 
 def trace_rates(bench: Bench) -> Iterator[Row]:
-    cases = [("python", "python", 200_000, 100_000), ("javascript", "node", 20_000, 3000)]
-    for name, interpreter, hits, target in cases:
+    cases = [("python", python, 200_000, 100_000) for python in ["python", NEW_PYTHON]]
+    for name, interpreter, hits, target in [*cases, ("javascript", "node", 20_000, 3000)]:
         program = PROGRAMS[name]
         command = shlex.join([interpreter, str(program.source), "squares", str(hits)])
         probe = {"file": str(program.source), "line": program.line(), "expressions": ["i", "total"]}
@@ -97,7 +98,8 @@ def trace_rates(bench: Bench) -> Iterator[Row]:
                     traced = server.call("trace_values", command=command, probes=[probe], waitMs=120_000)["probes"][0]
                 expect(traced["hits"] == hits and traced["rows"][-1][1] == str(hits - 1), traced)
         rate = hits * 1000 / median(times)
-        title = f"`trace_values` in {program.title}"
+        language = python_version(interpreter) if name == "python" else program.title
+        title = f"`trace_values` in {language}"
         yield [title, f"{figure(rate)} hits/s", f"at least {target:,}", verdict(rate >= target)]
 
 

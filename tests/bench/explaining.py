@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from overhead import NEW_PYTHON, plain
+from overhead import NEW_PYTHON, plain, python_version
 from programs import PROGRAMS, Program
 from report import Bench, Row, figure, timed, verdict
 from servers import ENV, TOOLS, Server, expect
@@ -36,7 +36,7 @@ class Suite:
 def suites() -> Iterator[Suite]:
     test = "import click\n\ndef test_added_last():\n    assert click.unstyle('a') == 'b'\n"
     for python in ["python", NEW_PYTHON]:
-        version = plain([python, "--version"]).strip().rpartition(".")[0]
+        version = python_version(python)
         command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "filterwarnings=", "tests"]
         target = 6 if version in ("Python 3.10", "Python 3.11") else 3
         env = {"PYTHONPATH": "src"}
@@ -95,7 +95,7 @@ def call_rates(bench: Bench) -> Iterator[Row]:
                 with timed(times):
                     reply = server.call("trace_calls", command=command, waitMs=WAIT_MS)
                 expect(reply["complete"] and reply["total"] > calls, reply)
-        rate, version = calls * 1000 / median(times), plain([python, "--version"]).strip().rpartition(".")[0]
+        rate, version = calls * 1000 / median(times), python_version(python)
         title = f"`trace_calls` in {version}"
         yield [title, f"{figure(rate)} calls/s", f"at least {target:,}", verdict(rate >= target)]
 

@@ -78,10 +78,14 @@ def loop_rows(
             yield [title, case.title, *ratio_cells(partial(plain, command), measured, target, bench)]
 
 
+def python_version(interpreter: str) -> str:
+    return plain([interpreter, "--version"]).strip().rpartition(".")[0]
+
+
 def python(bench: Bench) -> Iterator[Row]:
     source = HOT / "hot.py"
     for interpreter in ["python", NEW_PYTHON]:
-        version = plain([interpreter, "--version"]).strip().rpartition(".")[0]
+        version = python_version(interpreter)
         targets: dict[Case, float | None] = {NOTHING: 1.1, COLD: 1.2, UNREACHED: 1.2, FALSE: 10}
         if version in ("Python 3.10", "Python 3.11"):
             targets = {NOTHING: 1.1, COLD: 5, UNREACHED: None, FALSE: None}
