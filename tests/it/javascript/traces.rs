@@ -59,6 +59,18 @@ fn a_closure_that_ends_in_a_finally_is_not_credited_with_its_callers_assignment(
 }
 
 #[test]
+fn a_caller_has_its_changes_when_an_exception_leaves_it_from_a_callees_finally() {
+    on_one_node("node22", "plain", |bench| {
+        let source = "function inner(xs) {\n  xs[0] = 1;\n  throw new Error('up');\n}\n\
+            function middle(xs) {\n  try {\n    inner(xs);\n  } finally {\n    xs[1] = 2;\n  }\n}\n\
+            function outer(xs) {\n  middle(xs);\n}\ntry {\n  outer([0, 0]);\n} catch {\n  console.log('caught');\n}\n";
+        bench.project.write("again.js", source);
+        let reply = bench.run("trace_function", "node again.js", json!({"function": "outer", "depth": 2}));
+        assert_has(&reply["steps"][0], json!({"line": 13, "changed": {"xs": "[1, 2]"}, "raised": {"message": "up"}}));
+    });
+}
+
+#[test]
 fn a_result_that_cannot_be_seen_is_said_to_be_unknown() {
     on_one_node("node22", "plain", |bench| {
         let reply =

@@ -150,6 +150,10 @@ impl Target {
             return Next::Leave(self.end_of(level, trace.budget));
         }
         self.rehearse(level, &top);
+        // The `finally` that it is in will throw again, which V8 does not pause for.
+        if matches!(level.outcome, Some(Outcome::Raises(_))) {
+            self.keep_callers(&mut trace.levels, &trace.paused.call_frames);
+        }
         self.step_on(trace, level)
     }
 
