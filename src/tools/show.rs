@@ -146,7 +146,7 @@ pub fn locals<'a>(config: &Config, locals: impl IntoIterator<Item = (&'a str, &'
 pub fn changes(config: &Config, changes: &[Change]) -> (Fields, ChangedPaths) {
     let mut previews = vec![];
     let mut paths = ChangedPaths::default();
-    for Change { name, now, before, comparison } in changes {
+    for Change { name, now, before, comparison, .. } in changes {
         let shown =
             [before.as_deref().unwrap_or_default(), &now.preview].map(|preview| brief_value(config, name, preview));
         let has_paths = paths.add(config, name, &shown, comparison, new_side);

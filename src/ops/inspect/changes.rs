@@ -56,6 +56,8 @@ pub struct ChangedPath {
 #[derive(Debug, Clone)]
 pub struct Change {
     pub name: String,
+    /// How many variables of that name it hides.
+    pub hides: usize,
     pub now: Observed,
     /// The preview that it had.
     pub before: Option<String>,

@@ -76,7 +76,7 @@ impl KnownLocals {
             };
             not_compared.add(&comparison.not_compared);
             if comparison.differs {
-                changes.push(Change { name, now, before: before.map(|before| before.preview), comparison });
+                changes.push(Change { name, hides: place, now, before: before.map(|it| it.preview), comparison });
             }
         }
         changes

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Step, Trace};
 use crate::adapters::Dialect;
-use crate::ops::inspect::changes::{Comparison, Observed};
+use crate::ops::inspect::changes::{Change, Comparison, Observed};
 use crate::ops::inspect::locals::NotCompared;
 
 const YIELDED: &str = "(yielded)";
@@ -55,9 +55,12 @@ pub fn compare(traces @ [a, b]: [&Trace; 2]) -> Compared<'_> {
 }
 
 impl<'t> Comparer<'t> {
-    /// `known` starts as each side's arguments. Callees are not followed in a comparison, so there is one frame.
-    fn first_divergence(&mut self, mut known: [Known<'t>; 2]) -> Option<Divergence<'t>> {
+    /// Callees are not followed in a comparison, so there is one frame.
+    fn first_divergence(&mut self, arguments: [Known<'t>; 2]) -> Option<Divergence<'t>> {
         let [a, b] = self.traces;
+        // By a variable's name and how many namesakes it hides.
+        let mut latest =
+            arguments.map(|side| side.into_iter().map(|(name, value)| ((name, 0), value)).collect::<HashMap<_, _>>());
         for (index, (one, other)) in a.steps.iter().zip(&b.steps).enumerate() {
             if !self.is_same_line(one, other) {
                 return Some(Divergence::Path(index));
@@ -66,13 +69,20 @@ impl<'t> Comparer<'t> {
             if self.traces.iter().any(|trace| trace.cut_short.is_some() && index + 1 == trace.steps.len()) {
                 return None;
             }
-            let mut names = vec![];
-            for (known, step) in known.iter_mut().zip([one, other]) {
-                known.remove(YIELDED);
-                let changed = step.changes.iter().map(|change| (change.name.as_str(), &change.now));
-                for (name, value) in changed.chain(step.yielded.iter().map(|value| (YIELDED, value))) {
-                    known.insert(name, value);
-                    names.push(name);
+            let (mut names, mut known) = (vec![], [Known::new(), Known::new()]);
+            for (side, step) in [one, other].into_iter().enumerate() {
+                for Change { name, hides, now, .. } in &step.changes {
+                    let variable = (name.as_str(), *hides);
+                    latest[side].insert(variable, now);
+                    known[side].insert(name, now);
+                    if let Some(unchanged) = latest[1 - side].get(&variable) {
+                        known[1 - side].entry(name).or_insert(unchanged);
+                    }
+                    names.push(name.as_str());
+                }
+                if let Some(value) = &step.yielded {
+                    known[side].insert(YIELDED, value);
+                    names.push(YIELDED);
                 }
             }
             let differences = self.differences(names, &known);

@@ -71,6 +71,18 @@ fn a_caller_has_its_changes_when_an_exception_leaves_it_from_a_callees_finally()
 }
 
 #[test]
+fn a_comparison_shows_the_outer_variable_once_its_namesake_has_ended() {
+    on_one_node("node22", "plain", |bench| {
+        let source = "function pick(word) {\n  let n = 1;\n  {\n    let n = 7;\n    n++;\n  }\n  n = word.length;\n  \
+            return n;\n}\npick(process.argv[2]);\n";
+        bench.project.write("pick.js", source);
+        let reply =
+            bench.run("compare_runs", "node pick.js a", json!({"otherCommand": "node pick.js ab", "function": "pick"}));
+        assert_has(&reply["divergence"], json!({"line": 7, "a": {"n": "1"}, "b": {"n": "2"}}));
+    });
+}
+
+#[test]
 fn a_result_that_cannot_be_seen_is_said_to_be_unknown() {
     on_one_node("node22", "plain", |bench| {
         let reply =
