@@ -66,7 +66,11 @@ pub fn dial(run: &Arc<Run>, link: &Arc<AdapterLink>, dialer: &Dialer, deadline: 
 
 pub fn admit(run: &Arc<Run>, link: &Arc<AdapterLink>, stream: Stream, request: &RawRequest) {
     if !run.tree.admits(&stream) {
-        return log::warn!("refused a debugger connection from a process that is not ours");
+        // Once the run is over, it may be one of ours that has just been ended.
+        if !run.read(State::is_over) {
+            log::warn!("refused a debugger connection from a process that is not ours");
+        }
+        return;
     }
     let is_root = !link.seat.is_guest && !run.read(State::has_had_root);
     // A process whose connection is dropped runs on undebugged, and must not pass for one that hit no breakpoint.
