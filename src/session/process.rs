@@ -110,7 +110,7 @@ impl Run {
             let cleaned = cleaner.mask(printed, bytes.is_empty());
             run.update(|state| {
                 state.transcript_mut().add_notes(&notes);
-                tests.into_iter().for_each(|test| state.observations_mut().add_test(test));
+                tests.into_iter().for_each(|test| state.observations_mut().add_printed_test(test));
                 if !dialects.is_empty() {
                     let category = if index == 0 { Category::Stderr } else { Category::Stdout };
                     state.transcript_mut().output_mut().stream(category, cleaned);

@@ -47,6 +47,8 @@ pub struct Observations {
     tests: Vec<Test>,
     latest_by_name: HashMap<String, usize>,
     running: Vec<usize>,
+    /// The ends that a runner has printed, of tests whose processes may have more to tell.
+    held_ends: Vec<(usize, TestEvent)>,
     ended: usize,
     coverage_bytes: usize,
     outside_tests: PlaceSet,
@@ -114,8 +116,10 @@ impl Observations {
     pub fn add(&mut self, target: TargetId, observation: Observation) {
         match observation {
             Observation::Test(event) => {
-                self.processes.entry(target).or_default().owners.clear();
-                self.add_test(event);
+                self.disown(target);
+                if let Some(index) = self.note_test(&event) {
+                    self.end_test(index, event);
+                }
             }
             Observation::Code(event) => self.add_code(target, event),
             Observation::Ran(event) => self.add_ran(target, event),
@@ -149,20 +153,51 @@ impl Observations {
         }
     }
 
-    pub fn add_test(&mut self, mut told: TestEvent) {
-        if let Some(exception) = &mut told.exception {
-            exception.message = text::clip(&exception.message, MAX_MESSAGE_CHARS);
+    /// A runner's output can overtake what the test's own processes have sent, so its end waits for theirs.
+    pub fn add_printed_test(&mut self, told: TestEvent) {
+        if let Some(index) = self.note_test(&told) {
+            self.held_ends.push((index, told));
+            self.release_ends();
         }
+    }
+
+    /// The process has no more to tell of the tests that may have started it.
+    pub fn disown(&mut self, target: TargetId) {
+        if let Some(process) = self.processes.get_mut(&target) {
+            process.owners.clear();
+        }
+        self.release_ends();
+    }
+
+    fn release_ends(&mut self) {
+        for (index, told) in std::mem::take(&mut self.held_ends) {
+            if self.processes.values().any(|process| process.owners.contains(&index)) {
+                self.held_ends.push((index, told));
+            } else {
+                self.end_test(index, told);
+            }
+        }
+    }
+
+    /// Gives the test's index if it no longer runs.
+    fn note_test(&mut self, told: &TestEvent) -> Option<usize> {
         let started = self.latest_by_name.get(&told.name).copied().filter(|index| self.running.contains(index));
         let index = match started.filter(|_| told.state != TestState::Started) {
             Some(index) => index,
-            None if self.tests.len() < MAX_TESTS => self.begin_test(&told),
-            None => return,
+            None if self.tests.len() < MAX_TESTS => self.begin_test(told),
+            None => return None,
         };
         if told.state == TestState::Started {
-            return;
+            return None;
         }
         self.running.retain(|running| *running != index);
+        Some(index)
+    }
+
+    fn end_test(&mut self, index: usize, mut told: TestEvent) {
+        if let Some(exception) = &mut told.exception {
+            exception.message = text::clip(&exception.message, MAX_MESSAGE_CHARS);
+        }
         self.ended += 1;
         let test = &mut self.tests[index];
         if told.state != TestState::Failed && self.coverage_bytes > MAX_COVERAGE_BYTES {
@@ -208,7 +243,8 @@ impl Observations {
             Some(name) => self.latest_by_name.get(&name).copied().into_iter().collect(),
             None => {
                 self.outside_tests.extend(places.clone());
-                process.owners.iter().copied().filter(|owner| self.running.contains(owner)).collect::<Vec<_>>()
+                let is_open = |owner: &usize| self.tests[*owner].told.state == TestState::Started;
+                process.owners.iter().copied().filter(is_open).collect::<Vec<_>>()
             }
         };
         for index in tests {

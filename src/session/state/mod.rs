@@ -385,6 +385,7 @@ impl State {
         self.targets.remove(&target);
         self.stops.remove_target(target);
         self.handles.forget(target);
+        self.observations.disown(target);
     }
 
     /// Lets a child go on undebugged.

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::halts::Arrival;
 use super::wire::Purpose;
-use super::{Ending, ProcessName, Stage, State, TargetId, Task};
+use super::{Ending, ProcessName, Stage, State, Target, TargetId, Task};
 use crate::dap::extension::{Fact, FactEvent, Record, TraceEvent};
 use crate::dap::requests::BreakpointList;
 use crate::dap::{self, Event, Message, RawResponse};
@@ -44,11 +44,17 @@ impl State {
         }
     }
 
-    fn on_message(&mut self, id: TargetId, message: Message) {
-        let Some(target) = self.targets.get_mut(&id) else { return };
+    /// Notes a sign of life from the target, if it is still there.
+    fn hear(&mut self, id: TargetId) -> Option<&Target> {
+        let target = self.targets.get_mut(&id)?;
         if let Some(question) = &mut target.question {
             question.hear();
         }
+        Some(target)
+    }
+
+    fn on_message(&mut self, id: TargetId, message: Message) {
+        let Some(target) = self.hear(id) else { return };
         match message {
             Message::Request(seq, request) => self.hand_over(id, Task::Answer(seq, request)),
             Message::Response(response) => self.on_response(id, response),
@@ -61,11 +67,9 @@ impl State {
     }
 
     fn on_records(&mut self, id: TargetId, records: Vec<Record>) {
-        let Some(target) = self.targets.get_mut(&id) else { return };
-        if let Some(question) = &mut target.question {
-            question.hear();
+        if self.hear(id).is_some() {
+            records.into_iter().for_each(|record| self.record(record.key, record.values));
         }
-        records.into_iter().for_each(|record| self.record(record.key, record.values));
     }
 
     fn on_response(&mut self, id: TargetId, response: RawResponse) {

@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
 use super::*;
+use crate::dap::observing::{Observe, TestEvent, TestState};
 use crate::dap::requests::GetThreads;
 use crate::languages::Role;
 use crate::os::Status;
@@ -101,4 +102,19 @@ fn a_traced_calls_end_is_kept_when_its_process_goes() {
     fixture.state.reduce(Input::Closed(root, None));
     let events = fixture.state.take_trace_events();
     assert!(matches!(&events[..], [TraceEvent::Returned { value: Some(value) }] if value.value == "7"));
+}
+
+#[test]
+fn a_printed_end_of_a_test_waits_for_what_its_process_has_sent() {
+    let (mut fixture, _) = plain();
+    let printed = |state| TestEvent::new("sum", state, None);
+    fixture.state.observations_mut().focus_on(Some("sum".into()));
+    fixture.state.observations_mut().add_printed_test(printed(TestState::Started));
+    let child = fixture.add(Profile::new("second"));
+    fixture.state.observations_mut().welcome(child, &Observe::default());
+    fixture.state.observations_mut().add_printed_test(printed(TestState::Failed));
+    assert!(!fixture.state.observations().has_focused_test_ended());
+    fixture.event(child, "terminated", json!({}));
+    assert!(fixture.state.observations().has_focused_test_ended());
+    assert_eq!(fixture.state.observations().tests()[0].told.state, TestState::Failed);
 }
