@@ -83,6 +83,23 @@ fn a_comparison_shows_the_outer_variable_once_its_namesake_has_ended() {
 }
 
 #[test]
+fn a_call_that_ends_unseen_is_not_credited_with_what_its_caller_stores_in_an_object() {
+    on_one_node("node22", "plain", |bench| {
+        let source = "function first(box) {\n  for (const x of box.xs) {\n    return x;\n  }\n}\n\
+            function count(box, log) {\n  try {\n    return 5;\n  } finally {\n    box.n += 1;\n  }\n}\n\
+            function pass(box) {\n  for (const x of box.xs) return inner(box);\n}\n\
+            function inner(box) {\n  for (const x of box.xs) {\n    return x;\n  }\n}\n\
+            const box = { xs: [7], n: 0 };\nbox.a = first(box);\nbox.b = count(box, []);\nbox.c = pass(box);\n";
+        bench.project.write("late.js", source);
+        assert_eq!(steps(&bench.trace("node late.js", "first")), "2 x=7, 3");
+        assert_eq!(steps(&bench.trace("node late.js", "inner")), "17 x=7, 18");
+        let reply = bench.trace("node late.js", "count");
+        assert!(steps(&reply).starts_with("8, 10 box=<unknown"), "{reply}");
+        assert_eq!(reply["notCompared"], json!(["box"]), "{reply}");
+    });
+}
+
+#[test]
 fn a_result_that_cannot_be_seen_is_said_to_be_unknown() {
     on_one_node("node22", "plain", |bench| {
         let reply =

@@ -11,7 +11,10 @@ const values = require('./values.cjs');
  * @typedef {{start: number, count: number, budget: number, extras: string[], scopeIds: number[], fileScopes: number,
  *   mentioned: string[], parameters: string[], unset: string[], isAsync: boolean, level: number | null}} Listing
  */
-/** @typedef {{value: unknown, scope?: number, before?: unknown, read?: (name: string) => unknown}} Local */
+/** @typedef {{value: unknown, shown: object, budget: number, mayChange: boolean}} Earlier an object before a statement ran */
+/** @typedef {{value: unknown, scope?: number, before?: unknown, read?: (name: string) => unknown, earlier?: Earlier}} Local */
+
+const { stringify } = JSON;
 
 const UNSET = values.note('<uninitialized>');
 const UNKNOWN = values.note('<unknown: V8 does not show it, and computing it again could have side effects>');
@@ -42,6 +45,20 @@ function variable(name, value, budget, stringChars) {
   } catch (thrown) {
     return { name, value: `<cannot be read: ${failure(thrown)}>`, variablesReference: 0, mcpContent: budget > 0 ? null : undefined };
   }
+}
+
+/** @type {(described: {mcpContent?: unknown}) => string} */
+const contentText = ({ mcpContent }) => stringify(mcpContent);
+
+/**
+ * A frame that has ended is read only after its caller has stored the result, perhaps in an object that both hold.
+ * @type {(name: string, local: Local, budget: number) => object}
+ */
+function localVariable(name, { value, earlier }, budget) {
+  if (!earlier || earlier.value !== value) return variable(name, value, budget);
+  if (!earlier.mayChange) return earlier.shown;
+  const isSame = contentText(variable(name, value, earlier.budget)) === contentText(earlier.shown);
+  return variable(name, isSame ? value : UNKNOWN, budget);
 }
 
 /** @type {(reference: number, start: number, count: number, budget: number) => object[] | undefined} */
@@ -89,7 +106,8 @@ function localsOf(listing, read, scopes) {
   }
   for (const [name, local] of kept[listing.level ?? -1] ?? []) {
     const isLive = listing.scopeIds.includes(local.scope ?? -1) && found.get(name)?.value !== UNSET;
-    if (!isLive) found.set(name, { ...local, value: local.read ? present(local.read, name) : local.value });
+    const earlier = listing.scopeIds.length === 0 ? local.earlier : undefined;
+    if (!isLive) found.set(name, { ...local, earlier, value: local.read ? present(local.read, name) : local.value });
   }
   return found;
 }
@@ -109,10 +127,10 @@ function scope(listing, read, ...objects) {
     if (name !== 'this') found.set(name, { value: listing.isAsync ? values.fulfilment(value) : value });
     else if (isReceiver(value)) found.set(name, { value });
   }
-  return [...found].slice(listing.start, listing.start + listing.count).map(([name, { value, scope }]) => ({
-    ...variable(name, value, listing.budget),
+  return [...found].slice(listing.start, listing.start + listing.count).map(([name, local]) => ({
+    ...localVariable(name, local, listing.budget),
     mcpParameter: listing.parameters.includes(name),
-    mcpScope: scope,
+    mcpScope: local.scope,
   }));
 }
 
@@ -167,6 +185,13 @@ module.exports = {
       const isOverwritten = wholeScopes > 0 && at >= wholeScopes && assignedByCaller.includes(name);
       if (isOverwritten && mayCall && !changed.includes(name)) value = UNKNOWN;
       kept[level].set(name, { value, before, scope: scopeIds[at], read: changed.includes(name) || isOverwritten ? undefined : read });
+    }
+  },
+  /** @type {(level: number, budget: number, mayChange: boolean) => void} */
+  keepContents(level, budget, mayChange) {
+    for (const [name, local] of kept[level] ?? []) {
+      const { value } = local;
+      if (values.isObject(value)) local.earlier ??= { value, shown: variable(name, value, budget), budget, mayChange };
     }
   },
   /** @type {(level: number, name: string, value: unknown) => void} */

@@ -134,17 +134,38 @@ impl Spot {
         self.deferred_return().is_some() || (self.is_in_finally() && self.statement().is_none_or(|it| it.is_last))
     }
 
-    /// Whether the statement, or the head of a compound one, may write to an object once the call here has returned.
+    /// The tokens of the statement, of the head of a compound one, or of the expression that is an arrow's body.
+    fn own_tokens(&self) -> Option<Range<usize>> {
+        let tokens = self.tokens();
+        if let Some(arrow) = self.function().filter(|function| tokens.text(function.body) != "{") {
+            return Some(arrow.body..arrow.extent.end);
+        }
+        let statement = self.statements().into_iter().next()?;
+        let head = || statement.start..tokens.after(tokens.head_of(statement.start));
+        Some(if self.statement().is_some() { statement } else { head() })
+    }
+
+    /// The variables that those tokens assign to.
+    pub fn assigned_names(&self) -> Vec<&str> {
+        self.own_tokens().map(|own| self.assigned(own)).unwrap_or_default()
+    }
+
+    /// Whether they may write to an object without a call.
+    pub fn may_set_member(&self) -> bool {
+        let tokens = self.tokens();
+        let sets_member = |at: usize| is_assignment_sign(tokens.text(at)) && !tokens.is_variable(at.wrapping_sub(1));
+        self.own_tokens()
+            .is_none_or(|mut own| own.any(|at| sets_member(at) || matches!(tokens.text(at), "++" | "--" | "delete")))
+    }
+
+    /// Whether they may write to an object once the call here has returned.
     pub fn may_change_objects_after_call(&self) -> bool {
         let tokens = self.tokens();
-        let Some(statement) = self.statements().into_iter().next() else { return true };
-        let end =
-            if self.statement().is_some() { statement.end } else { tokens.after(tokens.head_of(statement.start)) };
+        let Some(statement) = self.own_tokens() else { return true };
         let arguments = self.at + usize::from(tokens.text(self.at) != "(");
         let is_head = |at: usize| matches!(tokens.before(at, 1), "if" | "for" | "while" | "switch");
-        let sets_member = |at: usize| is_assignment_sign(tokens.text(at)) && !tokens.is_variable(at.wrapping_sub(1));
-        (statement.start..end).any(|at| sets_member(at) || matches!(tokens.text(at), "++" | "--" | "delete"))
-            || (tokens.after(arguments)..end).any(|at| tokens.text(at) == "(")
+        self.may_set_member()
+            || (tokens.after(arguments)..statement.end).any(|at| tokens.text(at) == "(")
             || tokens.brackets_around(self.at).any(|at| at > statement.start && tokens.text(at) == "(" && !is_head(at))
     }
 

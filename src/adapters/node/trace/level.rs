@@ -77,11 +77,17 @@ pub struct Level {
     pub kept: Option<Range<Position>>,
     /// It has run code on its way out, after which no pause will show its frame.
     pub has_unseen_changes: bool,
-    /// The variables that its caller's statement assigns to, which may come before the next pause.
+    /// The variables that its callers' statements assign to, which may come before the next pause.
     pub assigned_by_caller: Vec<String>,
+    /// They may also write to an object by then.
+    pub caller_sets_member: bool,
 }
 
 impl Level {
+    pub fn is_raising(&self) -> bool {
+        matches!(self.outcome, Some(Outcome::Raises(_)))
+    }
+
     pub fn is_at_result_call(&self) -> bool {
         self.result_call.as_ref().is_some_and(|call| call.location == self.frame.location)
     }
@@ -136,10 +142,18 @@ impl Target {
         if is_resumable && self.ask_runtime("calls.follow", call).ok()? != true {
             return None;
         }
-        let caller = frames.get(1).and_then(|caller| self.spot(caller));
-        let assigned = caller.as_ref().and_then(|caller| caller.statement()).map(|it| it.changed).unwrap_or_default();
+        let (mut assigned_by_caller, mut caller_sets_member) = (vec![], false);
+        for frame in &frames[1..] {
+            let Some(caller) = self.spot(frame) else { continue };
+            assigned_by_caller.extend(caller.assigned_names().into_iter().map(str::to_owned));
+            caller_sets_member |= caller.may_set_member();
+            if !caller.may_be_last_unseen() {
+                break;
+            }
+        }
         Some(Level {
-            assigned_by_caller: assigned.into_iter().map(str::to_owned).collect(),
+            assigned_by_caller,
+            caller_sets_member,
             index,
             frame: top.clone(),
             depth: frames.len(),
@@ -244,7 +258,7 @@ impl Target {
         let has_gone_on = guard.is_none_or(|guard| guard.block.contains(&to) && to > from);
         if level.is_throwing && has_gone_on {
             level.is_throwing = false;
-            if matches!(level.outcome, Some(Outcome::Raises(_))) {
+            if level.is_raising() {
                 level.cancel_outcome(usize::MAX);
             }
         }

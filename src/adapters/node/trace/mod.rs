@@ -149,9 +149,9 @@ impl Target {
             level.outcome = Some(Outcome::Returns(None));
             return Next::Leave(self.end_of(level, trace.budget));
         }
-        self.rehearse(level, &top);
+        self.rehearse(level, &top, trace.budget);
         // The `finally` that it is in will throw again, which V8 does not pause for.
-        if matches!(level.outcome, Some(Outcome::Raises(_))) {
+        if level.is_raising() {
             self.keep_callers(&mut trace.levels, &trace.paused.call_frames);
         }
         self.step_on(trace, level)
@@ -170,7 +170,7 @@ impl Target {
             self.note_cancellable(level, &trace.paused.call_frames, own);
             self.note_thrown(level, exception);
             level.has_unseen_changes = false;
-            if matches!(level.outcome, Some(Outcome::Raises(_))) {
+            if level.is_raising() {
                 let frames = &trace.paused.call_frames;
                 self.keep_callers(&mut trace.levels, frames);
                 // A callee's `finally` has yet to run.
@@ -219,7 +219,7 @@ impl Target {
                     return Next::Stop(frames);
                 }
                 if callee.is_result && frames[0].return_value.is_none() {
-                    self.rehearse(&mut callee, &frames[0]);
+                    self.rehearse(&mut callee, &frames[0], trace.budget);
                     let next = self.step_on(trace, &callee);
                     trace.levels.push(callee);
                     return next;

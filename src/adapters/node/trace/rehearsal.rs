@@ -26,7 +26,7 @@ const CLOCK_TICK: Duration = Duration::from_millis(2);
 
 impl Target {
     /// Prepares for the statement that the call is about to run.
-    pub(super) fn rehearse(&mut self, level: &mut Level, top: &CallFrame) {
+    pub(super) fn rehearse(&mut self, level: &mut Level, top: &CallFrame, budget: u64) {
         let Some(spot) = self.spot(top) else { return };
         let is_under_way = |span: &Range<Position>| level.outcome.is_some() && level.returning.as_ref() == Some(span);
         if let Some(deferred) = spot.deferred_return().filter(|deferred| !is_under_way(&deferred.span)) {
@@ -41,6 +41,10 @@ impl Target {
         }
         if !level.is_quiet {
             self.keep_variables(level, top, &spot);
+            if level.has_unseen_changes && level.caller_sets_member && !level.is_raising() {
+                let may_change = spot.may_set_member() || spot.statement().is_none_or(|it| it.may_call);
+                self.tell_runtime("keepContents", json!([level.index, budget, may_change]));
+            }
         }
     }
 
