@@ -46,11 +46,12 @@ def gate_for(condition: str, recording: Recording | None, frame: FrameType) -> G
         used = own & {part.id for part in parts if isinstance(part, ast.Name)}
         reads = "".join(f"    {name} = __locals[{name!r}]\n" for name in used)
         verdict, *values = (f"(\n{text}\n)" for text in texts)
-        made: dict[str, Any] = {"is_on": None, "send": None}
+        made: dict[str, Any] = {}
         if recording:
             verdict = f"__is_on() and {verdict} and __send({', '.join(values)})"
-            made.update(is_on=recording.is_on, send=recording.send)
-        text = f"def gate(__locals, __is_on=is_on, __send=send):\n{reads}    return {verdict}"
+            made.update(__is_on=recording.is_on, __send=recording.send)
+        helpers = "".join(f", {name}={name}" for name in made)
+        text = f"def gate(__locals{helpers}):\n{reads}    return {verdict}"
         exec(compile(text, FILENAME, "exec", dont_inherit=True), frame.f_globals, made)
     gate: Gate = made["gate"]
     return gate

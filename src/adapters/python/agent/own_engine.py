@@ -115,10 +115,7 @@ class OwnEngine(Engine):
         for key, (_, code) in list(self._gates.items()):
             if real(code.co_filename) == path:
                 del self._gates[key]
-        planted, wanted = self._planted.setdefault(path, set()), set(lines)
-        # A line that stays is never missing in between.
-        planted |= wanted
-        planted &= wanted
+        refill(self._planted.setdefault(path, set()), set(lines))
 
     def replan(self, *, has_breakpoints: bool) -> None:
         with self._lock:
@@ -187,6 +184,12 @@ class OwnEngine(Engine):
 
     def at_exit(self, work: Callable[[], None]) -> None:
         self._exit_work.append(work)
+
+
+def refill(lines: set[int], wanted: set[int]) -> None:
+    """A line that stays is never missing in between, for another thread."""
+    lines |= wanted
+    lines &= wanted
 
 
 def frames_of(chosen: Iterable[Thread]) -> Iterator[FrameType]:

@@ -8,7 +8,7 @@ import functools
 import itertools
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
@@ -16,7 +16,7 @@ from . import c_api, engine, snapshots, threads
 from .engine import Listener
 from .gates import Gate
 from .hooks import SET_TRACER, TraceFunction
-from .own_engine import OwnEngine, frames_of
+from .own_engine import OwnEngine, frames_of, refill
 from .patches import Patches
 from .room import require_room, with_room
 from .source import exit_kind
@@ -24,6 +24,11 @@ from .threads import Thread
 
 # The line of a frame that is about to run a whole file: 0 in Python 3.11, and 1 in 3.10.
 MODULE_STARTS = (0, 1)
+
+
+class Everything:
+    def __contains__(self, _: object) -> bool:
+        return True
 
 
 class Tracing(OwnEngine):
@@ -38,24 +43,31 @@ class Tracing(OwnEngine):
         self._quiet: dict[int, weakref.ref[CodeType]] = {}
         self._starts_by_file: dict[str, set[int]] = {}
         # Reading a frame's line is quicker than reading its code. A call that begins on another line has no breakpoint.
-        self._starts = set(MODULE_STARTS)
-        # Not empty while code without a breakpoint may need events too.
-        self._reasons_to_look: list[object] = []
-        self._call_tracer = self._make_call_tracer()
-        self._frame_tracer = self._on_event
+        self._planted_starts = set(MODULE_STARTS)
+        self._planted_lines: set[int] = set()
+        # Those, or everything while code without a breakpoint may need events too.
+        self._starts: Container[int] = self._planted_starts
+        self._lines: Container[int] = self._planted_lines
+        self._call_tracer, self._frame_tracer = self._make_tracers()
 
-    def _make_call_tracer(self) -> TraceFunction:
-        """It runs for every call that the program makes, and a closure is quicker than a method."""
-        starts, reasons, quiet, arm = self._starts, self._reasons_to_look, self._quiet, self._on_call
+    def _make_tracers(self) -> tuple[TraceFunction, TraceFunction]:
+        """They run for every call, and every line of a function with a breakpoint. A method would be slower."""
 
         def on_call(frame: FrameType, _: str, __: object) -> None:
             try:
-                if (reasons or frame.f_lineno in starts) and id(frame.f_code) not in quiet:
-                    arm(frame)
+                if frame.f_lineno in self._starts and id(frame.f_code) not in self._quiet:
+                    self._on_call(frame)
             except RecursionError:
-                with_room(arm, frame)
+                with_room(self._on_call, frame)
 
-        return on_call
+        def on_event(frame: FrameType, event: str, argument: object) -> None:
+            try:
+                if frame.f_lineno in self._lines:
+                    self._on_event(frame, event, argument)
+            except RecursionError:
+                with_room(self._on_event, frame, event, argument)
+
+        return on_call, on_event
 
     def connect(self, listener: Listener) -> None:
         super().connect(listener)
@@ -111,8 +123,8 @@ class Tracing(OwnEngine):
     def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         super().plant(path, lines, starts)
         self._starts_by_file[path] = starts
-        self._starts |= starts
-        self._starts &= set(MODULE_STARTS).union(*self._starts_by_file.values())
+        refill(self._planted_starts, set(MODULE_STARTS).union(*self._starts_by_file.values()))
+        refill(self._planted_lines, set().union(*self._planted.values()))
 
     def _apply_breakpoints(self) -> None:
         self._rearm(threads.of_program())
@@ -128,7 +140,10 @@ class Tracing(OwnEngine):
 
     def _rearm(self, chosen: list[Thread]) -> None:
         self._quiet.clear()
-        self._reasons_to_look[:] = filter(None, [self._wants_raises, *self._commands()])
+        if self._wants_raises or self._steps:
+            self._starts = self._lines = Everything()
+        else:
+            self._starts, self._lines = self._planted_starts, self._planted_lines
         self._switch()
         if self._tracer is self._call_tracer:
             for frame in frames_of(chosen):
@@ -159,26 +174,21 @@ class Tracing(OwnEngine):
         return is_needed
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
-        try:
-            if event == "line":
-                code = frame.f_code
-                file, line = self._files[code.co_filename], frame.f_lineno
-                if self._steps or (line in file.lines and not self._is_dismissed(code, frame)):
-                    self._on_line(file, line, frame)
-            elif event == "exception" and self._wants_raises:
-                require_room()
-                self._listener.on_suspend(frame, event, argument)
-            elif event == "return" and self._steps and not threads.LOCAL.is_busy:
-                self._on_frame_exit(frame, is_suspended=exit_kind(frame) == "yield")
-        except RecursionError:
-            with_room(self._on_event, frame, event, argument)
+        if event == "line":
+            if self._steps or not self._is_dismissed(frame):
+                self._on_line(self._files[frame.f_code.co_filename], frame.f_lineno, frame)
+        elif event == "exception" and self._wants_raises:
+            require_room()
+            self._listener.on_suspend(frame, event, argument)
+        elif event == "return" and self._steps and not threads.LOCAL.is_busy:
+            self._on_frame_exit(frame, is_suspended=exit_kind(frame) == "yield")
 
     def set_gate(self, frame: FrameType, gate: Gate) -> None:
         """It is for one instruction, since the line's others may be no pass: see `is_clean_up`."""
         self._gates[id(frame.f_code), frame.f_lasti] = (gate, frame.f_code)
 
-    def _is_dismissed(self, code: CodeType, frame: FrameType) -> bool:
-        gated = self._gates.get((id(code), frame.f_lasti))
+    def _is_dismissed(self, frame: FrameType) -> bool:
+        gated = self._gates.get((id(frame.f_code), frame.f_lasti))
         if not gated or threads.LOCAL.is_busy:
             return False
         try:
