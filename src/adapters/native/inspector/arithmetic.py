@@ -7,8 +7,9 @@ import operator
 import re
 from typing import Any, Callable
 
-from .model import INTEGERS, NUMBERS, Failure, Program, Type, Value, make, wrap
+from .model import Program
 from .parse import Unsupported
+from .values import INTEGERS, NUMBERS, Failure, Type, Value, make, wrap
 
 BOOL = Type("bool", "bool", 1)
 INT = Type("int", "int", 4, True)

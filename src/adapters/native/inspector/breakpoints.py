@@ -11,9 +11,10 @@ from . import placing, show
 from .evaluate import evaluate, is_true
 from .exceptions import PANIC, PANIC_NAMES, TEST_CALLER, test_name
 from .failures import Failures
-from .model import Absent, Breakpoint, Failure, Frame, Hit, Location, Program
+from .model import Breakpoint, Frame, Hit, Location, Program
 from .places import function_name, is_generated, is_library, is_users, local_path, mangled_names, plain_path
 from .settings import MAX_TEXT, SETTINGS, Json
+from .values import Absent, Failure
 
 PREVIEW = 200
 MOST_SKIPPED = 1 << 30

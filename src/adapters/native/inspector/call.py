@@ -8,9 +8,10 @@ from itertools import islice
 
 from . import flow, placing
 from .liveness import is_loop_iterator, outlasts_its_block
-from .model import Failure, Frame, Variable
+from .model import Frame, Variable
 from .places import is_users, local_path
 from .source import source_of
+from .values import Failure
 
 # Stands for the line of code that is not the inlined call's own.
 OUTSIDE = -1

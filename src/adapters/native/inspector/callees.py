@@ -6,8 +6,9 @@ import re
 from contextlib import suppress
 from functools import cache
 
-from .model import Failure, Frame, Function, Instruction, Program
+from .model import Frame, Function, Instruction, Program
 from .places import function_name, is_users
+from .values import Failure
 
 # Library functions that do nothing but call what they hold, which may be the user's.
 FORWARDER = re.compile(

@@ -10,9 +10,11 @@ from itertools import chain, islice, takewhile
 from typing import Any
 
 from . import show
-from .model import FREED, MOVED, NUMBERS, UNSET, Absent, ArrayType, Child, Failure, Frame, Value, View
+from .model import Frame
 from .places import local_path
 from .source import Source, source_of
+from .values import FREED, MOVED, NUMBERS, UNSET, Absent, ArrayType, Failure, Value
+from .views import Child, View
 
 DEEPEST = 48
 LONGEST_TEXT = 200

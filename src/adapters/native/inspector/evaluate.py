@@ -12,10 +12,12 @@ from itertools import zip_longest
 
 from . import arithmetic, heap, libstdcxx, liveness, methods, rust, rust_opaque, show
 from .arithmetic import BOOL, INT
-from .model import NUMBERS, ArrayType, Failure, Frame, PointerType, Type, Value, View, make
+from .model import Frame
 from .parse import COMPARISONS, Node, Unsupported, parse
 from .places import local_path
 from .source import rust_types_around
+from .values import NUMBERS, ArrayType, Failure, PointerType, Type, Value, make
+from .views import View
 
 TEXT = Type("&str", "text", 0)
 # Collections are searched and compared item by item, up to this many.

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from . import show
-from .model import Failure, Frame, Function, Program, Value, wrap
+from .model import Frame, Function, Program
 from .settings import MAX_TEXT
+from .values import Failure, Value, wrap
 
 PANIC = "rust_panic"
 PANIC_NAMES = [PANIC, f"__rustc::{PANIC}"]

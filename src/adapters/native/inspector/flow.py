@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 
-from .model import Failure, Function, Instruction, Program
+from .model import Function, Instruction, Program
+from .values import Failure
 
 JUMP = re.compile(r"(?:(?:notrack|bnd)\s+)*(j\w+|loop\w*|xbegin\w*)\s+(0x[0-9a-f]+)?")
 DEAD_END = re.compile(r"(rep\w*\s+)?ret|ud2")

@@ -13,9 +13,10 @@ from typing import Callable, NamedTuple
 from . import callees, exceptions, placing, returns
 from .call import OUTSIDE, Call, can_follow
 from .liveness import is_unresumed
-from .model import Frame, Instruction, Program, Value
+from .model import Frame, Instruction, Program
 from .places import is_users
 from .settings import Json
+from .values import Value
 
 # How many of the user's callers a `longjmp` is awaited in.
 MOST_CALLERS = 32

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from .exceptions import arguments
 from .failures import Failures, Report
-from .model import Frame, Program, wrap
+from .model import Frame, Program
 from .settings import MAX_TEXT
 from .throws import Throws
+from .values import wrap
 
 GTEST_MARK, CATCH_MARK = b"_ZN7testing8internal", b"_ZN5Catch"
 # In bytes, a `std::string`. Its first two words are an address and a length, as a `Catch::StringRef` is.

@@ -11,7 +11,8 @@ from typing import Any
 import gdb
 
 from .gdb_types import GdbType
-from .model import Function, Instruction, Place, Type
+from .model import Function, Instruction, Place
+from .values import Type
 
 # By start address.
 FUNCTIONS: dict[int, Function] = {}

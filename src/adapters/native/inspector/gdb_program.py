@@ -15,9 +15,11 @@ from gdb.dap.server import send_event
 
 from . import captures, gdb_code, model
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
-from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
+from .model import Function, Hit, Instruction, Location, Place, Variable
 from .places import is_library
 from .settings import CRASHES, SETTINGS
+from .values import INTEGERS, NUMBERS, Failure, Type, Value, make
+from .views import Child, View, collection
 
 # gdb's printers for C++ give their children one after another, and no count.
 MOST_COUNTED = 200_000
@@ -134,8 +136,8 @@ class Frame(model.Frame):
             native = gdb.parse_and_eval(expression)
             value = PROGRAM.value_of(native, self.rust)
             # The address that gdb gives for a bit field is that of the word around it.
-            if value.type.kind in model.INTEGERS and value.integer() != int(native):
-                return model.make(PROGRAM, value.type, int(native))
+            if value.type.kind in INTEGERS and value.integer() != int(native):
+                return make(PROGRAM, value.type, int(native))
             return value
         except gdb.error as error:
             raise Failure(str(error)) from None
@@ -336,8 +338,8 @@ class Program(model.Program):
         if hasattr(native, "bytes"):
             return Value(self, type_, None, native.bytes)
         # gdb 14 does not give out the bytes of a value that has no address.
-        if type_.kind in (*model.NUMBERS, "pointer"):
-            return model.make(self, type_, float(native) if type_.kind == "float" else int(native))
+        if type_.kind in (*NUMBERS, "pointer"):
+            return make(self, type_, float(native) if type_.kind == "float" else int(native))
         return Value(self, Type(type_.name, "other", 0), None, str(native).encode())
 
     def read(self, address: int, length: int) -> bytes:
@@ -371,7 +373,7 @@ class Program(model.Program):
         count = int(stated[1] or stated[2]) if stated else sum(1 for _ in islice(printer_children(), MOST_COUNTED))
         if count == MOST_COUNTED and not stated:
             raise Failure(f"gdb cannot count past {MOST_COUNTED} items")
-        return model.collection("{}" if is_map or "set<" in value.type.canonical[:32] else "[]", count, children)
+        return collection("{}" if is_map or "set<" in value.type.canonical[:32] else "[]", count, children)
 
     def symbol(self, address: int) -> str:
         found = re.search(r"<(.*?)(@.*?)?(\+\d+)?>$", gdb.format_address(address))

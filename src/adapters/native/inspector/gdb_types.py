@@ -10,7 +10,7 @@ from typing import Any
 
 import gdb
 
-from .model import TAG, Failure, Field, Type, Value
+from .values import TAG, Failure, Field, Type, Value
 
 KINDS = {
     gdb.TYPE_CODE_ARRAY: "array",

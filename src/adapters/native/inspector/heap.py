@@ -9,9 +9,10 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cache
 
-from .model import FREED, Absent, Failure, Program, Value
+from .model import Program
 from .places import program_bytes
 from .settings import SETTINGS
+from .values import FREED, Absent, Failure, Value
 
 PREVIOUS_IN_USE, MAPPED, OTHER_ARENA = 1, 2, 4
 LARGEST_CACHED = 0x410

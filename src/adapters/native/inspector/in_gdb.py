@@ -14,9 +14,9 @@ import gdb
 from gdb.dap.server import request, send_event
 
 from .gdb_program import PROGRAM, Watchpoint, run, stop_at_crashes
-from .model import Failure
 from .requests import Requests
 from .settings import SETTINGS, Json
+from .values import Failure
 
 
 class GdbRequests(Requests):

@@ -12,10 +12,10 @@ import lldb
 from .lldb_frame import LOSES_STEPS
 from .lldb_probes import Probes
 from .lldb_program import PROGRAM, checked
-from .model import Failure
 from .observer import Observer
 from .requests import Requests
 from .settings import SETTINGS, Json
+from .values import Failure
 
 RESUME_SECONDS = 2
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from .model import NUMBERS, Child, PointerType, Type, Value, View, array, collection, opaque, record, string
+from .values import NUMBERS, PointerType, Type, Value
+from .views import Child, View, array, collection, opaque, record, string
 
 DEEPEST_TREE = 128
 

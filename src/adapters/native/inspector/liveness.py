@@ -10,9 +10,10 @@ from collections.abc import Set
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from .model import MOVED, NUMBERS, UNSET, Frame, Type, Value, Variable
+from .model import Frame, Variable
 from .places import local_path
 from .source import CLOSINGS, OPENINGS, Source, source_of
+from .values import MOVED, NUMBERS, UNSET, Type, Value
 
 PERHAPS_MOVED = "<perhaps moved>"
 # A local of an `async` body that the compiler did not save across an `.await`.

@@ -9,8 +9,9 @@ from typing import Any
 import lldb
 
 from .lldb_types import type_of
-from .model import Function, Instruction, Place, Type
+from .model import Function, Instruction, Place
 from .source import has_statement_after_brace
+from .values import Type
 
 # `endbr64`, and `push %rbp; mov %rsp, %rbp`.
 ENDBR, FRAMING = b"\xf3\x0f\x1e\xfa", b"\x55\x48\x89\xe5"

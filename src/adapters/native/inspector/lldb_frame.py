@@ -12,9 +12,10 @@ import lldb
 from . import captures, lldb_code, model
 from .lldb_code import path_of
 from .lldb_types import type_of
-from .model import Failure, Function, Place, Type, Value, Variable
+from .model import Function, Place, Variable
 from .places import is_library
 from .settings import SETTINGS
+from .values import NUMBERS, Failure, Type, Value
 
 if TYPE_CHECKING:
     from .lldb_program import Breakpoint, Program
@@ -133,7 +134,7 @@ class Frame(model.Frame):
     def variable(self, native: Any, block: Any) -> Variable:
         value = self.program.value_of(native, self.rust)
         name, kind = native.GetName() or "", native.GetValueType()
-        is_divisible = value.type.size > 8 or value.type.kind not in (*model.NUMBERS, "pointer", "reference")
+        is_divisible = value.type.size > 8 or value.type.kind not in (*NUMBERS, "pointer", "reference")
         if value.data and is_divisible and lldb_code.has_missing_piece(self.program.debugger, self.native, name):
             value = Value(self.program, value.type, None)
         line = native.GetDeclaration().GetLine()

@@ -15,10 +15,12 @@ from . import lldb_code, model, show
 from .lldb_code import path_of
 from .lldb_frame import LOSES_STEPS, address_of, data_of, innermost, opens_library_code
 from .lldb_types import LldbType, type_of
-from .model import Child, Failure, Function, Hit, Instruction, Location, Place, Type, Value, Variable, View
+from .model import Function, Hit, Instruction, Location, Place, Variable
 from .observer import Observer
 from .places import is_library
 from .settings import CRASHES, SETTINGS
+from .values import Failure, Type, Value
+from .views import Child, View, collection
 
 BREAKPOINTS: dict[int, Breakpoint] = {}
 # The handlers of the traps, by the number of their breakpoint.
@@ -220,7 +222,7 @@ class Program(model.Program):
 
         if count and not (native.GetChildAtIndex(0).GetName() or "").startswith("["):
             return View("", "{}", count, children)
-        return model.collection("{}" if is_map or is_set else "[]", count, children)
+        return collection("{}" if is_map or is_set else "[]", count, children)
 
     def symbol(self, address: int) -> str:
         name: str = self.target.ResolveLoadAddress(address).GetSymbol().GetName() or ""

@@ -8,7 +8,7 @@ from typing import Any
 
 import lldb
 
-from .model import TAG, Failure, Field, Type, Value
+from .values import TAG, Failure, Field, Type, Value
 
 CLASSES = {
     lldb.eTypeClassPointer: "pointer",

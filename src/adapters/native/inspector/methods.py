@@ -11,9 +11,10 @@ import struct
 from functools import partial
 
 from . import arithmetic, liveness, placing, returns, rust, show
-from .model import NUMBERS, Failure, Frame, Function, Type, Value
+from .model import Frame, Function
 from .places import function_name, local_path, mangled_names
 from .source import source_of, text_of
+from .values import NUMBERS, Failure, Type, Value
 
 # A machine word, or the bits of a float.
 Piece = tuple[int, bool]

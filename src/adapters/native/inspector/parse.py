@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from .model import Failure
+from .values import Failure
 
 TOKEN = re.compile(
     r"""\s*(?:(?P<number>0[xX][0-9a-fA-F_]+\w*|\d[\d_]*(?:\.\d[\d_]*|\.(?![\w.]))?(?:[eE][-+]?\d+)?\w*)

@@ -11,8 +11,9 @@ from . import exceptions, placing, returns, show
 from .catalog import Routine
 from .follow import TRAPS, UNKNOWN_EXCEPTION
 from .liveness import is_unresumed
-from .model import Failure, Frame, Function, Value
+from .model import Frame, Function
 from .settings import Json
+from .values import Failure, Value
 
 if TYPE_CHECKING:
     from .observer import Observer

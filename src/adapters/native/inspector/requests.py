@@ -18,10 +18,12 @@ from .evaluate import evaluate
 from .failures import Failures
 from .follow import Follower, Tracing
 from .liveness import in_scope
-from .model import MOST_FRAMES, NUMBERS, Absent, Failure, Frame, Program, Type, Value, Variable, View
+from .model import MOST_FRAMES, Frame, Program, Variable
 from .places import function_name, is_framework, is_users, local_path
 from .settings import MAX_TEXT, SETTINGS, Json
 from .throws import Throws
+from .values import NUMBERS, Absent, Failure, Type, Value
+from .views import View
 
 LISTED_ROOM, EVALUATED_ROOM = 160, 600
 WHOLE_STRING = 1 << 24

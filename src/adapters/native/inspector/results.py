@@ -7,10 +7,11 @@ from typing import Callable
 
 from . import exceptions, flow, liveness, returns, rust, rust_opaque, show
 from .failures import Failures, Report, user_frame
-from .model import Failure, Frame, Function, Value, Variable, wrap
+from .model import Frame, Function, Variable
 from .places import function_name, is_users, local_path, symbols_holding
 from .settings import MAX_TEXT, Json
 from .source import line_of
+from .values import Failure, Value, wrap
 
 ROOM = 600
 # The way out of a function may be in a loop's head. It is given up after so many passes.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple
 
-from .model import NUMBERS, TAG, Field, Frame, Program, Type, Value
+from .model import Frame, Program
+from .values import NUMBERS, TAG, Field, Type, Value
 
 
 class Leaf(NamedTuple):

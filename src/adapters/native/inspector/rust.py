@@ -9,7 +9,8 @@ from itertools import islice
 from typing import Callable
 
 from . import heap, rust_opaque
-from .model import Child, Failure, Type, Value, View, array, collection, opaque, record, sequence, string
+from .values import Failure, Type, Value
+from .views import Child, View, array, collection, opaque, record, sequence, string
 
 TEXT = re.compile(r"^(&|&mut |\*const |\*mut |alloc::boxed::Box<)(str|std::path::Path|std::ffi::os_str::OsStr)\b")
 # The field that holds all there is to see.

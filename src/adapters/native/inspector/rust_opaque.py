@@ -9,7 +9,8 @@ import os
 import re
 
 from . import heap
-from .model import Type, Value, View, make, opaque, record, string
+from .values import Type, Value, make
+from .views import View, opaque, record, string
 
 # These read as the one field that they have.
 WRAPPERS = ("serde_json::number::Number", "serde_json::map::Map<", "anyhow::wrapper::")

@@ -9,19 +9,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from . import heap, libstdcxx, rust, rust_opaque
-from .model import (
-    Absent,
-    Child,
-    Failure,
-    Program,
-    Type,
-    Value,
-    View,
-    opaque,
-    record,
-    sequence,
-    string,
-)
+from .model import Program
+from .values import Absent, Failure, Type, Value
+from .views import Child, View, opaque, record, sequence, string
 
 PAGE = 4096
 LONGEST_C_STRING = 1 << 24

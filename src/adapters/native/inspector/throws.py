@@ -8,9 +8,10 @@ from functools import cached_property
 
 from . import exceptions
 from .failures import Failures, Report, user_frame
-from .model import Failure, Frame
+from .model import Frame
 from .places import function_name, local_path
 from .settings import Json
+from .values import Failure
 
 NESTED_MARK = b"_Nested_exception"
 # Every throw and rethrow comes here, with the `_Unwind_Exception` that lies just before the thrown object.

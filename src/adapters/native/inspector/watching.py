@@ -6,9 +6,10 @@ import re
 
 from . import show
 from .liveness import declarations_of
-from .model import NUMBERS, Frame, Type, Value, Variable
+from .model import Frame, Variable
 from .places import local_path
 from .source import source_of
+from .values import NUMBERS, Type, Value
 
 # A name after one of these is used, and not declared.
 STATEMENT_WORDS = ("return", "else", "if", "while", "in", "match", "case", "sizeof", "do", "throw")
