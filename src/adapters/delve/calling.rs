@@ -80,7 +80,7 @@ impl Session<'_> {
             let Some(reply) = self.rpc.reply(id, deadline.saturating_duration_since(Instant::now()))? else {
                 self.rpc.call("Command", json!({"name": "halt"}))?;
                 self.rpc.wait(id)?;
-                bail!("The call has run for {CALL_TIMEOUT:?} and is still on the stack. Restart to be rid of it.");
+                bail!("The call has run out of time, and is still on the stack. Restart to be rid of it.");
             };
             let Some(mut state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
             if let Some(thread) = state.threads.iter_mut().find(|thread| thread.call_returned) {

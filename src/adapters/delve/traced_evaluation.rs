@@ -16,7 +16,7 @@ use crate::json::json;
 
 /// The runtime's function under which Delve's calls run.
 const CALL_WRAPPER: &str = "runtime.debugCallWrap";
-/// The core holds twice as many events, and a line may bring others with it.
+/// A line may bring other events with it, and all must fit in what the core holds.
 const MAX_LINES: usize = 2500;
 
 /// The call that is to be followed, or is being.
