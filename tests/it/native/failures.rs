@@ -1,4 +1,4 @@
-//! Failures that raise no signal: cases of googletest and Catch2, sanitizers' reports, and tests' results.
+//! Failures that raise no signal: cases of googletest, Catch2 and Unity, sanitizers' reports, and tests' results.
 
 use serde_json::{Value, json};
 
@@ -7,9 +7,10 @@ use crate::support::{Project, assert_contains, assert_has, require};
 
 const GTEST: &str = "cpp/failing.cpp";
 const CATCH: &str = "cpp/sections.cpp";
+const UNITY: &str = "cpp/unity/cases.c";
 const FAULTS: &str = "cpp/faults.c";
 
-under_each_adapter!(googletest_stops_once_in_each_failed_case);
+under_each_adapter!(googletest_stops_once_in_each_failed_case, unity_stops_in_a_failed_case);
 
 #[track_caller]
 fn assert_fails(report: &Value, place: Value, test: &str, exception: Value) {
@@ -58,6 +59,26 @@ fn catch2_stops_once_in_each_failed_case_and_is_explained() {
     let failure = json!({"test": "adds two", "exception": check, "location": at(CATCH, "@check")});
     assert_has(&reply, json!({"tests": {"failed": 1, "passed": 1, "skipped": 1}, "failure": failure}));
     assert_has(&reply["suspects"][0], json!({"function": "add", "line": at(CATCH, "@bug")["line"]}));
+}
+
+fn unity_failure() -> Value {
+    json!({"type": "Failure", "message": r#"UnityAssertEqualNumber(expected=5, actual=6, msg="from 2")"#})
+}
+
+fn unity_stops_in_a_failed_case(bench: &Bench) {
+    let report = bench.debug(&built(UNITY), json!({}));
+    assert_fails(&report, at(UNITY, "@check"), "adds_two", unity_failure());
+    assert_eq!(report["locals"], json!({"got": "6"}));
+    assert_has(&bench.go("continue_execution"), json!({"exitCode": 1}));
+}
+
+#[test]
+fn a_failed_case_of_unity_is_explained() {
+    let Some(bench) = Bench::new() else { return };
+    let reply = bench.client.call("explain_failure", json!({"command": built(UNITY), "waitMs": 110_000}));
+    let failure = json!({"test": "adds_two", "exception": unity_failure(), "location": at(UNITY, "@check")});
+    assert_has(&reply, json!({"tests": {"failed": 1, "passed": 1, "skipped": 1}, "failure": failure}));
+    assert_has(&reply["suspects"][0], json!({"function": "add", "line": at(UNITY, "@bug")["line"]}));
 }
 
 #[test]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from . import frameworks, results, sanitizers
+from . import frameworks, results, sanitizers, unity
 from .failures import Failures
 from .places import program_bytes
 from .settings import SETTINGS
 from .throws import NESTED_MARK, Throws
+
+CPP_MARKS = (frameworks.GTEST_MARK, frameworks.CATCH_MARK, unity.MARK, NESTED_MARK)
 
 
 def arm(failures: Failures, throws: Throws) -> None:
@@ -17,8 +19,7 @@ def arm(failures: Failures, throws: Throws) -> None:
             return content.find(mark) >= 0
 
         is_sanitized = any(map(holds, sanitizers.MARKS))
-        cpp_marks = () if SETTINGS["rust"] else (frameworks.GTEST_MARK, frameworks.CATCH_MARK, NESTED_MARK)
-        found = set(filter(holds, cpp_marks))
+        found = set() if SETTINGS["rust"] else set(filter(holds, CPP_MARKS))
     if is_sanitized or found or SETTINGS["skip_code"] is not None:
         # The debugger's breakpoint must exist before a handler adds to it.
         failures.plant()
@@ -28,6 +29,8 @@ def arm(failures: Failures, throws: Throws) -> None:
         frameworks.Googletest(failures, throws)
     if frameworks.CATCH_MARK in found:
         frameworks.Catch2(failures, throws)
+    if unity.MARK in found:
+        unity.Unity(failures)
     if NESTED_MARK in found:
         failures.trap_functions(["main"], throws.on_main)
     if program.is_x86_64 and SETTINGS["rust"]:

@@ -35,7 +35,7 @@ class Failures:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.handlers: dict[int, Hit] = {}
-        # The case that googletest or Catch2 is running, and whether it has had its stop.
+        # The case that a framework is running, and whether it has had its stop.
         self.case = ""
         self.has_case_stopped = False
         # By thread: the Rust test that it is known to run, and the one that its last panic fails.

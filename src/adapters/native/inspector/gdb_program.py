@@ -423,6 +423,10 @@ class Program(model.Program):
             return GdbType(gdb.parse_and_eval(f"({name} *) 0").type.target(), False)
         return None
 
+    def global_named(self, name: str) -> Value | None:
+        symbol = gdb.lookup_global_symbol(name)
+        return self.value_of(symbol.value(), False) if symbol else None
+
     def resume(self) -> None:
         run("continue &")
 

@@ -295,6 +295,10 @@ class Program(model.Program):
         native = self.target.FindFirstType(name)
         return type_of(native, False) if native.IsValid() else None
 
+    def global_named(self, name: str) -> Value | None:
+        native = self.target.FindFirstGlobalVariable(name)
+        return self.value_of(native, False) if native.IsValid() else None
+
     def resume(self) -> None:
         self.step_origin = None
         # CodeLLDB runs a command in synchronous mode, and ends that itself. If we put it back, a breakpoint's callback

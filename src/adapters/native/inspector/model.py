@@ -318,6 +318,10 @@ class Program(ABC):
         """A type of C or C++."""
 
     @abstractmethod
+    def global_named(self, name: str) -> Value | None:
+        """A variable of C, in whichever file it is defined."""
+
+    @abstractmethod
     def resume(self) -> None: ...
 
     @abstractmethod

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import PurePath
 
 from .settings import SETTINGS
-from .source import line_of
+from .source import line_of, text_of
 
 ESCAPES = {"LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"}
 CLOSURE = b"28_$u7b$$u7b$closure$u7d$$u7d$"
@@ -86,9 +86,10 @@ def symbols_holding(mark: bytes) -> set[str]:
     return found
 
 
+@cache
 def is_framework(file: str) -> bool:
-    """A project may keep a copy of its test framework among its own files."""
-    return bool(FRAMEWORK_FILE.search(file))
+    """A project may keep a copy of its test framework among its own files. Its own code may have Unity's name."""
+    return bool(FRAMEWORK_FILE.search(file)) or (file.endswith("/unity.c") and "UnityConcludeTest" in text_of(file))
 
 
 @cache

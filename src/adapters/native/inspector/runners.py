@@ -1,4 +1,4 @@
-"""Tells when the tests of Rust's libtest, googletest and Catch2 start and end, on x86-64.
+"""Tells when the tests of Rust's libtest, googletest, Catch2 and Unity start and end, on x86-64.
 
 The runners come optimized and without types, so the probes are on functions that are not inlined, and read registers.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from . import exceptions, frameworks, show
+from . import exceptions, frameworks, show, unity
 from .exceptions import TEST_CALLER, test_name
 from .frameworks import text_at
 from .model import Frame
@@ -47,6 +47,9 @@ class Runners:
         self.hook_names([frameworks.GTEST_RESULT], self.on_gtest_result)
         self.hook_names([frameworks.GTEST_END], self.observer.end)
         self.hook_names([frameworks.CATCH_RUN], self.on_catch)
+        if self.program.addresses(unity.END):
+            self.hook_names([unity.START], self.on_unity)
+            self.hook_names([unity.END], self.on_unity_end)
 
     def hook_names(self, names: list[str], handler: Handler) -> None:
         for name in names:
@@ -116,6 +119,16 @@ class Runners:
         if totals and test:
             has_passed, has_failed = (self.program.word(totals + offset) for offset in (PASSED, FAILED))
             test.state = "failed" if has_failed else "passed" if has_passed else "skipped"
+            self.observer.end(top)
+
+    def on_unity(self, top: Frame) -> None:
+        """A case may call it again, to start afresh."""
+        if top.thread_id() not in self.observer.running and (name := unity.case_name(self.program)):
+            self.observer.begin(top, name)
+
+    def on_unity_end(self, top: Frame) -> None:
+        if test := self.observer.running.get(top.thread_id()):
+            test.state = unity.case_state(self.program)
             self.observer.end(top)
 
 
