@@ -79,6 +79,8 @@ fn a_failed_case_of_unity_is_explained() {
     let failure = json!({"test": "adds_two", "exception": unity_failure(), "location": at(UNITY, "@check")});
     assert_has(&reply, json!({"tests": {"failed": 1, "passed": 1, "skipped": 1}, "failure": failure}));
     assert_has(&reply["suspects"][0], json!({"function": "add", "line": at(UNITY, "@bug")["line"]}));
+    let reply = bench.client.call("trace_calls", json!({"command": built(UNITY), "value": "6", "waitMs": 110_000}));
+    assert_has(&reply["origin"], json!({"function": "add", "line": at(UNITY, "@head")["line"]}));
 }
 
 #[test]

@@ -21,6 +21,8 @@ ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\
 TEST_MACRO = re.compile(r"\s*((TYPED_)?TEST(_F|_P)?|INSTANTIATE_\w+)\(")
 TYPE = re.compile(r"[A-Z].*|[iuf](\d+|size)|char|str|bool")
 TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$|C_A_T_C_H_T_E_")
+# In lines.
+LONGEST_HEADER = 12
 TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test|(\w+::)*(test|rstest|bench))\b")
 
 
@@ -57,6 +59,12 @@ class Routine:
         return any(TEST_ATTRIBUTE.search("".join(source.before(each))) for each in (body, *source.enclosing(body)))
 
 
+def header_line(file: str, line: int, name: str) -> int:
+    """A C function's code starts at its brace, which may be on a later line than its name."""
+    above = range(line - 1, max(line - LONGEST_HEADER, 0), -1) if line_of(file, line).strip() == "{" else ()
+    return next((each for each in above if re.search(rf"(?<!\w){re.escape(name)}\s*\(", line_of(file, each))), line)
+
+
 class Catalog:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -78,6 +86,7 @@ class Catalog:
             is_added = TEST_MACRO.match(line_of(file, line)) and "::TestBody" not in symbol.name
             if is_closure or not (is_added or is_generated(file, line)):
                 path = plain_path(symbol.name)
+                line = header_line(file, line, path.rpartition("::")[2])
                 routines = self.files.setdefault(file, {})
                 routine = routines.setdefault((line, path, is_closure), Routine(path, file, line, is_closure))
                 routine.starts.add(symbol.address)

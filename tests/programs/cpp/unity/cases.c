@@ -1,6 +1,8 @@
 #include "unity.c"
 
-static int add(int a, int b) {
+static int add(int a,  // @head
+               int b)
+{
     if (a == 2) {
         return a * b;  // @bug
     }
