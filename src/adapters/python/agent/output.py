@@ -6,7 +6,6 @@ the server may be about to end it, and otherwise a few times a second.
 
 from __future__ import annotations
 
-import contextlib
 import io
 import sys
 from _thread import RLock
@@ -30,11 +29,20 @@ class Output:
 
     def flush(self) -> None:
         with self.lock:
-            for stream in (sys.__stdout__, sys.stdout):
-                # The stream may be closed, or the stop may be in a signal's handler, in the middle of a write.
-                with contextlib.suppress(OSError, ValueError, RuntimeError):
-                    if self._pipe and type(stream) is io.TextIOWrapper and identity(stream.fileno()) == self._pipe:
-                        stream.flush()
+            self._flush_stream(sys.__stdout__)
+            self._flush_stream(sys.stdout)
+
+    def _flush_stream(self, stream: object) -> None:
+        """It makes few containers, since the program can see them in `gc.get_count`."""
+        if not self._pipe or type(stream) is not io.TextIOWrapper:
+            return
+        try:
+            status = fstat(stream.fileno())
+            if status.st_dev == self._pipe[0] and status.st_ino == self._pipe[1]:
+                stream.flush()
+        except (OSError, ValueError, RuntimeError):
+            # The stream may be closed, or the stop may be in a signal's handler, in the middle of a write.
+            return
 
     def set_halted(self, *, is_halted: bool) -> None:
         with self.lock:
@@ -48,15 +56,11 @@ class Output:
             self.set_halted(is_halted=False)
 
     def _flush_at_intervals(self) -> None:
+        never = threads.Signal()
         while self._pipe:
-            threads.Signal().wait(INTERVAL_SECONDS)
+            never.wait(INTERVAL_SECONDS)
             self.flush()
             with self.lock:
                 self._woken = threads.Signal() if self._is_halted else None
             if self._woken:
                 self._woken.wait()
-
-
-def identity(descriptor: int) -> list[int]:
-    status = fstat(descriptor)
-    return [status.st_dev, status.st_ino]
