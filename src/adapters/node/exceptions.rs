@@ -87,6 +87,10 @@ impl Target {
         Ok(json!({}))
     }
 
+    pub fn may_stop_at_exceptions(&self) -> bool {
+        self.exceptions.mode != Some(Exceptions::None)
+    }
+
     /// V8 hides what a statement with a false condition throws, so tests get no such breakpoints where all is wanted.
     pub fn keeps_waits(&self) -> bool {
         matches!(self.exceptions.mode, Some(Exceptions::Uncaught | Exceptions::Requests))

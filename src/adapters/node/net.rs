@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::protocol::{CallFrame, Location, Paused};
+use super::protocol::{CallFrame, Location};
 use super::target::Target;
 use crate::json::json;
 
@@ -15,10 +15,6 @@ use crate::json::json;
 pub struct Net(HashMap<Location, String>);
 
 impl Net {
-    pub fn has_caught(&self, paused: &Paused) -> bool {
-        self.0.values().any(|v8_id| paused.hit_breakpoints.contains(v8_id))
-    }
-
     pub fn places(&self) -> Vec<Location> {
         self.0.keys().cloned().collect()
     }

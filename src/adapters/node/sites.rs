@@ -28,6 +28,8 @@ struct Site {
     triggers: BTreeMap<i64, Trigger>,
     /// The number by which its condition can be replaced. Without one it has no condition.
     number: Option<u64>,
+    /// What judges a pass. The adapter runs it where the guard before it has let V8 pause.
+    judgement: String,
 }
 
 #[derive(Default)]
@@ -141,10 +143,16 @@ impl Target {
         self.sites.last_number += 1;
         let number = self.sites.last_number;
         site.number = Some(number);
-        let statements = self.statements_of(site, place);
         let at = self.surroundings(place);
+        site.judgement = self.judgement(site, number, place, at.as_ref());
+        at.filter(|_| self.may_stop_at_exceptions())
+            .map_or_else(|| site.judgement.clone(), |at| at.guarded(&site.judgement))
+    }
+
+    fn judgement(&mut self, site: &Site, number: u64, place: &SitePlace, at: Option<&Surroundings>) -> String {
+        let statements = self.statements_of(site, place);
         if let Some((id, Trigger::EachPass)) = site.triggers.first_key_value().filter(|_| site.triggers.len() == 1)
-            && let Some(short) = self.short_condition(*id, number, at.as_ref())
+            && let Some(short) = self.short_condition(*id, number, at)
         {
             self.tell_runtime("rules.setFallback", json!([number, statements]));
             return short;
@@ -169,9 +177,14 @@ impl Target {
         answer.unwrap_or_default()["breakpointId"].as_str().unwrap_or_default().to_owned()
     }
 
+    fn take_stopped(&mut self) -> Vec<i64> {
+        Vec::deserialize(self.ask_runtime("rules.takeStopped", json!([])).unwrap_or_default()).unwrap_or_default()
+    }
+
     /// The reason and the ids of the breakpoints that caused the pause, if any did.
     pub fn breakpoints_hit(&mut self, paused: &Paused) -> Option<(&'static str, Vec<i64>)> {
-        let here = &paused.call_frames.first()?.location;
+        let top = paused.call_frames.first()?;
+        let here = &top.location;
         let (mut ids, mut with_condition) = (Vec::new(), Vec::new());
         for (place, site) in &self.sites.by_place {
             // When V8 is interrupted, it names the breakpoint of a statement that the program is already in.
@@ -181,13 +194,17 @@ impl Target {
             }
             match site.number {
                 None => ids.extend(site.triggers.keys()),
-                Some(_) => with_condition.extend(site.triggers.keys().copied()),
+                Some(_) => with_condition.push((Vec::from_iter(site.triggers.keys().copied()), site.judgement.clone())),
             }
         }
-        if !with_condition.is_empty() {
-            let answer = self.ask_runtime("rules.takeStopped", json!([])).unwrap_or_default();
-            let stopped = Vec::<i64>::deserialize(answer).unwrap_or_default();
-            ids.extend(with_condition.into_iter().filter(|id| stopped.contains(id)));
+        let mut stopped = if with_condition.is_empty() { vec![] } else { self.take_stopped() };
+        for (own, judgement) in with_condition {
+            if !own.iter().any(|id| stopped.contains(id)) {
+                let params = json!({"callFrameId": top.call_frame_id, "expression": judgement, "silent": true});
+                self.inspector.send("Debugger.evaluateOnCallFrame", params);
+                stopped.extend(self.take_stopped());
+            }
+            ids.extend(own.into_iter().filter(|id| stopped.contains(id)));
         }
         let is_line = |id: &i64| self.breakpoints.get(*id).is_some_and(|wanted| wanted.place.file().is_some());
         let reason = if ids.iter().any(is_line) { "breakpoint" } else { "function breakpoint" };

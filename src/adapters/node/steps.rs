@@ -42,6 +42,17 @@ pub struct Step {
     pub watch: Option<Watch>,
 }
 
+impl Step {
+    /// How many of the frames are too deep for it to end in.
+    fn callees_in(&self, frames: &[CallFrame]) -> Option<usize> {
+        match self.max_depth {
+            Some(depth) => frames.len().checked_sub(depth),
+            None if self.kind == StepKind::Over => frames.iter().position(|it| it.function_location == self.function),
+            None => None,
+        }
+    }
+}
+
 impl Target {
     pub fn leave_stop(&mut self) -> Answer<Stop> {
         let stop = self.stop.take().ok_or("The program is not paused.")?;
@@ -176,9 +187,9 @@ impl Target {
     /// Takes the step further, unless it has arrived.
     pub fn go_on_stepping(&mut self, paused: &Paused, top: &CallFrame) {
         let frames = &paused.call_frames;
-        let excess = self.step.as_ref().and_then(|step| frames.len().checked_sub(step.max_depth?)).unwrap_or(0);
-        if excess > 0 && self.net.has_caught(paused) {
-            // A recursive call has run into the net, which has ended V8's step.
+        let excess = self.step.as_ref().and_then(|step| step.callees_in(frames)).unwrap_or(0);
+        if excess > 0 && !paused.hit_breakpoints.is_empty() {
+            // A callee has run into the net, or a rule that has not stopped it, which has ended V8's step.
             let mut net = self.net.places();
             net.extend(frames.get(excess).map(|frame| self.landings(frame)).unwrap_or_default());
             self.set_net(net);

@@ -109,3 +109,39 @@ fn a_function_breakpoint_may_name_an_imported_module() {
         assert_has(&bench.go("continue_execution")["locals"], json!({"n": "2"}));
     });
 }
+
+#[test]
+fn a_rule_on_a_line_that_throws_counts_once_and_hides_no_exception() {
+    on_each_node("plain", |bench| {
+        let bodies = ["return n.a.b", "throw n", "JSON.parse('{')", "missing", "n()"];
+        let functions = bodies.map(|body| format!("  (n) => {{\n    {body};\n  }},\n")).concat();
+        let source =
+            format!("const ways = [\n{functions}];\nways.forEach((way, n) => {{ try {{ way(n) }} catch {{}} }});\n");
+        bench.project.write("throws.js", &source);
+        let (file, lines) = (bench.project.path("throws.js"), [3, 6, 9, 12, 15]);
+        let logpoints = lines.map(|line| json!({"file": file, "line": line, "logMessage": "n={n}"}));
+        let mut report = bench.debug("node throws.js", json!({"breakpoints": logpoints, "breakOnExceptions": "all"}));
+        for (n, line) in lines.into_iter().enumerate() {
+            let place = json!({"reason": "exception", "location": {"line": line}, "locals": {"n": n.to_string()}});
+            assert_has(&report, place);
+            report = bench.go("continue_execution");
+        }
+        assert_has(&report, json!({"exitCode": 0, "breakpoints": vec![json!({"hits": 1}); 5]}));
+    });
+}
+
+#[test]
+fn a_logpoint_on_a_throw_does_not_end_a_step_over_its_caller() {
+    on_one_node("node22", "plain", |bench| {
+        for kind in ["", "async "] {
+            let body = "try {\n    fail();\n  } catch {\n    n++;\n  }\n  return n;";
+            let source =
+                format!("function fail() {{\n  throw 1;\n}}\n{kind}function run(n) {{\n  {body}\n}}\nrun(0);\n");
+            bench.project.write("over.js", &source);
+            let file = bench.project.path("over.js");
+            let places = json!([{"file": file, "line": 6}, {"file": file, "line": 2, "logMessage": "fails"}]);
+            bench.debug("node over.js", json!({"breakpoints": places}));
+            assert_has(&bench.go("step_over"), json!({"location": {"line": 8}, "output": "fails\n"}));
+        }
+    });
+}

@@ -22,4 +22,13 @@ function callSites(above, limit) {
   }
 }
 
-module.exports = { callSites };
+/**
+ * For a condition to call: whether the frame that it is evaluated in stands at this place, counted from 0.
+ * @type {(line: number, column: number) => boolean}
+ */
+function standsAt(line, column) {
+  const site = callSites(standsAt, 2)[1];
+  return site.getLineNumber() === line + 1 && site.getColumnNumber() === column + 1;
+}
+
+module.exports = { callSites, standsAt };

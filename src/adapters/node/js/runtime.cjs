@@ -1,6 +1,7 @@
 // `__mcpDebugger`, through which the adapter calls the other files of this folder in each debugged thread.
 'use strict';
 
+const { standsAt } = require('./callers.cjs');
 const calls = require('./calls.cjs');
 const childProcesses = require('./children.cjs');
 const clocks = require('./clocks.cjs');
@@ -47,6 +48,7 @@ module.exports = Object.freeze({
   requests,
   rules,
   runners,
+  standsAt,
   starting,
   waits,
 
