@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::breakpoints::Wanted;
-use super::outline::{Spot, for_eval, root_variable, without_await};
+use super::outline::{Spot, Use, for_eval, root_variable, without_await};
 use super::protocol::{Location, Position};
 use super::runtime::RUNTIME;
 use super::target::Target;
@@ -36,19 +36,24 @@ impl Surroundings {
     /// Puts a guard before a condition, which gives `true` in its place wherever this may be no plain pass.
     ///
     /// When a statement throws, V8 runs its conditions again, and hides the exception if all are false. The frame then
-    /// stands at the place that threw. That is the breakpoint's own only for a `throw`, or if its first word fails.
+    /// stands at the place that threw. That is the breakpoint's own only for a `throw`, or if its first use of a
+    /// variable fails.
     pub fn guarded(&self, condition: &str) -> String {
         if self.spot.is_in_throw() {
             return "true".into();
         }
         let Position { line, column } = self.location.position;
-        let first_word = match self.spot.variable_read() {
-            Some((name, true)) => format!("&&typeof {name}=='function'"),
-            Some((name, false)) => format!("&&[{name}]"),
+        let will_work = match self.spot.first_use() {
+            Some((name, Use::Read)) => format!("&&[{name}]"),
+            Some((name, Use::Call)) => format!("&&typeof {name}=='function'"),
+            Some((name, Use::CallMethod(method))) if !method.starts_with('#') => {
+                format!("&&{RUNTIME}.hasMethod({name},{})", json!(method))
+            }
+            Some((name, _)) => format!("&&{name}!=null"),
             None => String::new(),
         };
         format!(
-            "let __mcpP;try{{__mcpP={RUNTIME}.standsAt({line},{column}){first_word}}}catch{{}}if(__mcpP){{{condition}}}else 1"
+            "let __mcpP;try{{__mcpP={RUNTIME}.standsAt({line},{column}){will_work}}}catch{{}}if(__mcpP){{{condition}}}else 1"
         )
     }
 }

@@ -46,7 +46,7 @@ impl Target {
         let is_failure = std::mem::take(&mut self.exceptions.is_failure_next);
         let Some(top) = paused.call_frames.first().cloned() else { return self.run_on() };
         match self.trace.take() {
-            Some(_) if self.pausing => self.end_trace(),
+            Some(trace) if self.pausing => self.end_trace(trace),
             Some(trace) => return self.on_traced_pause(trace, paused),
             None => {}
         }

@@ -127,6 +127,13 @@ pub struct CallFrame {
     pub reader: Option<RemoteObject>,
 }
 
+impl CallFrame {
+    /// All but the global one, innermost first.
+    pub fn inner_scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.scope_chain.iter().filter(|scope| scope.kind != "global")
+    }
+}
+
 /// The calls that were under way when an asynchronous task was scheduled.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

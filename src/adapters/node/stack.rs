@@ -68,6 +68,10 @@ impl Target {
         Ok(json!({"stackFrames": page.collect::<Vec<_>>(), "totalFrames": frames.len()}))
     }
 
+    pub fn describe_call(&self, call: &CallFrame) -> Value {
+        self.describe_frame(&Frame { call: call.clone(), is_async: false }, 0)
+    }
+
     fn describe_frame(&self, Frame { call, is_async }: &Frame, id: u64) -> Value {
         let url = self.url(&call.location);
         let name = match call.function_name.as_str() {

@@ -63,8 +63,8 @@ impl Target {
 
     pub fn resume(&mut self, kind: Option<StepKind>, arguments: &Value) -> Answer {
         let stop = self.leave_stop()?;
-        if self.trace.is_some() {
-            self.end_trace();
+        if let Some(trace) = self.trace.take() {
+            self.end_trace(trace);
         }
         let top = stop.frames.first().map(|frame| &frame.call).filter(|call| call.call_frame_id.is_some());
         self.step = kind.zip(top).map(|(kind, top)| Step {

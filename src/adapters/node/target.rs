@@ -268,6 +268,7 @@ impl Target {
             Some("compiling") => self.on_compiling(&body),
             Some("scopeStarts") => self.on_scope_start(),
             Some("testFileStarts") => self.on_test_file(),
+            Some("passed") => self.on_shortcut_passed(body),
             Some("failing") => self.exceptions.is_failure_next = true,
             Some("scopeEnds") => self.set_outside(true),
             Some(event @ (RAN | CALLS)) => self.send_recorded(event, body),

@@ -17,6 +17,8 @@ use crate::json::json;
 /// References from here on are a frame's scopes; the runtime hands out those below.
 const FIRST_SCOPE: u64 = 1 << 30;
 const SCOPES: [&str; 3] = ["Local", "Module", "Global"];
+/// In a frame, it makes a function that gives a variable's value by its name.
+pub const READER: &str = "(__mcpName) => eval(__mcpName)";
 const MAX_PAGE: u64 = 5000;
 /// The client has its own, shorter timeout, and closing the session ends the wait too.
 const EVALUATION_LIMIT: Duration = Duration::from_secs(3600);
@@ -79,8 +81,25 @@ impl Target {
         Ok(json!({"variables": variables}))
     }
 
-    /// "Local" merges the blocks, the arguments and the closures, and adds the file's data that the function mentions.
     fn read_scope(&mut self, frame: &CallFrame, name: &str, listing: Listing<'_>) -> Answer {
+        let (listing, objects) = self.listing_of(frame, name, listing);
+        let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
+        let mut reader = json!({});
+        if self.stopped()?.is_touched && frame.call_frame_id.is_some() && name != "Global" {
+            reader = self.reader_of(frame)?;
+        }
+        self.apply_runtime(context, "scope", [vec![json!({"value": listing}), reader], objects].concat())
+    }
+
+    /// What `scope` takes to list the locals of a trace's outermost call.
+    pub fn traced_listing(&mut self, frame: &CallFrame) -> (Value, Vec<Value>) {
+        self.listing_of(frame, "Local", Listing { count: MAX_PAGE, level: Some(0), ..Listing::default() })
+    }
+
+    /// The listing, and the objects that go with it, as arguments.
+    ///
+    /// "Local" merges the blocks, the arguments and the closures, and adds the file's data that the function mentions.
+    fn listing_of(&mut self, frame: &CallFrame, name: &str, listing: Listing<'_>) -> (Value, Vec<Value>) {
         let spot = self.spot(frame);
         let outline = self.outline(&frame.location);
         let function = frame.function_location.as_ref().and_then(|start| self.outline(start));
@@ -121,22 +140,13 @@ impl Target {
             }
         }
         listing.scope_ids = scopes.iter().map(|scope| scope.id()).collect();
-        let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
-        let mut reader = json!({});
-        if self.stopped()?.is_touched && frame.call_frame_id.is_some() && name != "Global" {
-            reader = self.reader_of(frame)?;
-        }
-        let mut arguments = vec![json!({"value": listing}), reader];
-        arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
-        arguments.extend(extras.iter().map(|value| value.argument()));
-        self.apply_runtime(context, "scope", arguments)
+        (json!(listing), scopes.iter().map(|scope| &scope.object).chain(extras).map(RemoteObject::argument).collect())
     }
 
-    /// A function that gives a variable's value by its name, as an argument for the runtime. It sees later changes to
-    /// the variables that closures share, even once the frame has gone.
+    /// A [`READER`], as an argument for the runtime. It sees later changes to the variables that closures share, even
+    /// once the frame has gone.
     pub fn reader_of(&mut self, frame: &CallFrame) -> Answer {
-        let expression = "(__mcpName) => eval(__mcpName)";
-        let params = json!({"callFrameId": frame.call_frame_id, "expression": expression, "objectGroup": STOP_GROUP});
+        let params = json!({"callFrameId": frame.call_frame_id, "expression": READER, "objectGroup": STOP_GROUP});
         Ok(json!({"objectId": outcome(self.inspector.call("Debugger.evaluateOnCallFrame", params)?)?["objectId"]}))
     }
 

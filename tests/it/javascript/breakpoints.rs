@@ -113,20 +113,35 @@ fn a_function_breakpoint_may_name_an_imported_module() {
 #[test]
 fn a_rule_on_a_line_that_throws_counts_once_and_hides_no_exception() {
     on_each_node("plain", |bench| {
-        let bodies = ["return n.a.b", "throw n", "JSON.parse('{')", "missing", "n()"];
-        let functions = bodies.map(|body| format!("  (n) => {{\n    {body};\n  }},\n")).concat();
-        let source =
-            format!("const ways = [\n{functions}];\nways.forEach((way, n) => {{ try {{ way(n) }} catch {{}} }});\n");
-        bench.project.write("throws.js", &source);
-        let (file, lines) = (bench.project.path("throws.js"), [3, 6, 9, 12, 15]);
-        let logpoints = lines.map(|line| json!({"file": file, "line": line, "logMessage": "n={n}"}));
+        let bodies = [
+            "return n.a.b",
+            "throw n",
+            "JSON.parse('{')",
+            "missing",
+            "n()",
+            "return none.a",
+            "n.absent()",
+            "none.absent()",
+            "none[n]",
+            "none.a = n",
+            "none[n] += 1",
+            "const { a } = none",
+            "const [a] = none",
+            "new n()",
+        ];
+        let functions = bodies.map(|body| format!("  (n, none) => {{\n    {body};\n  }},\n")).concat();
+        let calls = "ways.forEach((way, n) => { try { way(n) } catch {} });";
+        bench.project.write("throws.js", &format!("const ways = [\n{functions}];\n{calls}\n"));
+        let (file, lines) = (bench.project.path("throws.js"), (1..=bodies.len()).map(|number| number * 3));
+        let logpoints: Vec<_> =
+            lines.clone().map(|line| json!({"file": file, "line": line, "logMessage": "{n}"})).collect();
         let mut report = bench.debug("node throws.js", json!({"breakpoints": logpoints, "breakOnExceptions": "all"}));
-        for (n, line) in lines.into_iter().enumerate() {
+        for (n, line) in lines.enumerate() {
             let place = json!({"reason": "exception", "location": {"line": line}, "locals": {"n": n.to_string()}});
             assert_has(&report, place);
             report = bench.go("continue_execution");
         }
-        assert_has(&report, json!({"exitCode": 0, "breakpoints": vec![json!({"hits": 1}); 5]}));
+        assert_has(&report, json!({"exitCode": 0, "breakpoints": vec![json!({"hits": 1}); bodies.len()]}));
     });
 }
 

@@ -259,3 +259,24 @@ fn what_is_cancelled_inside_a_finally_leaves_its_own_ending_as_it_was() {
         }
     });
 }
+
+#[test]
+fn the_later_passes_of_a_loop_are_told_as_the_first_are() {
+    on_each_node("plain", |bench| {
+        let body = [
+            "const a = id(1),\n      b = id(\n        id(a));",
+            "box.xs\n      .map(id)\n      .pop();",
+            "try {\n      box.absent();\n    } catch {\n      box.n = b;\n    }",
+            "box.n = 0;",
+        ];
+        let source = format!(
+            "function run(id, box) {{\n  for (let i = 0; i < 6; i++) {{\n    {}\n  }}\n}}\n",
+            body.join("\n    ")
+        );
+        bench.project.write("loop.js", &(source + "run((x) => x, { xs: [1], n: 0 });\n"));
+        let pass =
+            "3 a=1, 5, 4 b=1, 6, 10 !box.absent is not a function, 12 box={xs: [1], n: 1}, 14 box={xs: [1], n: 0}";
+        let passes: Vec<_> = (0..6).map(|i| format!("2 i={i}, {pass}")).collect();
+        assert_contains(steps(&bench.trace("node loop.js", "run")), &passes.join(", "));
+    });
+}

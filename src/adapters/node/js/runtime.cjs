@@ -16,7 +16,8 @@ const requests = require('./requests.cjs');
 const rules = require('./rules.cjs');
 const runners = require('./runners.cjs');
 const scripts = require('./scripts.cjs');
-const { inspection } = require('./values.cjs');
+const shortcuts = require('./shortcuts.cjs');
+const { hasMethod, inspection } = require('./values.cjs');
 const variables = require('./variables.cjs');
 const waits = require('./waits.cjs');
 
@@ -41,6 +42,7 @@ module.exports = Object.freeze({
   clocks,
   compiles,
   failures,
+  hasMethod,
   inspection,
   modules,
   observer,
@@ -48,6 +50,7 @@ module.exports = Object.freeze({
   requests,
   rules,
   runners,
+  shortcuts,
   standsAt,
   starting,
   waits,

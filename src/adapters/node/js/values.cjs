@@ -240,6 +240,9 @@ function fulfilment(value) {
   return state === 'fulfilled' ? result : value;
 }
 
+/** @type {(value: unknown, name: string) => boolean} */
+const hasMethod = (value, name) => value !== null && value !== undefined && typeof inherited(Object(value), name) === 'function';
+
 module.exports = {
   askInspector,
   bytesOf,
@@ -247,6 +250,7 @@ module.exports = {
   childrenOf,
   className,
   fulfilment,
+  hasMethod,
   hiddenFields,
   inherited,
   inspection,

@@ -31,6 +31,13 @@ pub struct Statement<'a> {
     pub call: Option<Position>,
 }
 
+impl Statement<'_> {
+    /// Whether it ends its block, and changes one of these variables.
+    pub fn is_last_change_to(&self, names: &[&str]) -> bool {
+        self.is_last && self.changed.iter().any(|name| names.contains(name))
+    }
+}
+
 /// A `return` whose value V8 will not show.
 pub struct DeferredReturn {
     /// An expression for the value, which assigns only to copies of variables.
@@ -143,6 +150,15 @@ impl Spot {
         let statement = self.statements().into_iter().next()?;
         let head = || statement.start..tokens.after(tokens.head_of(statement.start));
         Some(if self.statement().is_some() { statement } else { head() })
+    }
+
+    /// The token before what V8 takes for one statement here: a declaration, an operand of a comma or a loop's clause too.
+    pub fn clause(&self) -> Option<usize> {
+        let (tokens, own) = (self.tokens(), self.own_tokens()?);
+        let is_compound = self.statement().is_none() && tokens.text(tokens.head_of(own.start)) == "(";
+        let first = if is_compound { tokens.head_of(own.start) + 1 } else { own.start };
+        let dividers = tokens.side_by_side(first..self.at).filter(|at| matches!(tokens.text(*at), "," | ";"));
+        dividers.last().or(Some(own.start))
     }
 
     /// The variables that those tokens assign to.

@@ -3,6 +3,7 @@
 mod bindings;
 mod effects;
 mod expressions;
+mod first_use;
 mod lines;
 mod modules;
 mod spot;
@@ -18,6 +19,7 @@ pub use self::modules::{Holder, Import};
 pub use self::spot::Spot;
 use self::tokens::Tokens;
 use super::protocol::Position;
+pub use first_use::Use;
 
 const STATEMENTS: [&str; 7] = ["if", "for", "while", "switch", "catch", "with", "await"];
 const ANONYMOUS: &str = "<anonymous>";

@@ -9,8 +9,6 @@ use crate::adapters::node::protocol::Position;
 
 /// Each landing costs a breakpoint, so a very long statement gives only this many.
 const MAX_LANDINGS: usize = 256;
-const KEYWORDS: &str = "async await break case catch class const continue debugger default delete do else export finally \
-    for function if import in instanceof let new of return static super switch this throw try typeof using var void while with yield";
 
 pub struct Spot {
     pub(super) outline: Rc<Outline>,
@@ -152,15 +150,6 @@ impl Spot {
 
     pub fn is_in_throw(&self) -> bool {
         self.statements().first().is_some_and(|it| self.tokens().text(it.start) == "throw")
-    }
-
-    /// The variable that is read at this very place, and whether it is then called.
-    pub fn variable_read(&self) -> Option<(&str, bool)> {
-        let (word, next) = (self.word(), self.tokens().text(self.at + 1));
-        let is_name = self.tokens().is_variable(self.at)
-            && !word.starts_with(|first: char| first.is_ascii_digit() || first == '#')
-            && !KEYWORDS.split(' ').any(|keyword| keyword == word);
-        (is_name && !matches!(next, "=" | "=>" | ":" | "of" | "in")).then_some((word, next == "("))
     }
 
     /// Whether the statement returns one variable or literal, or nothing.

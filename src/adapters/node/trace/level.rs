@@ -51,7 +51,7 @@ pub struct Level {
     pub shown: Location,
     line: Option<(PathBuf, u32)>,
     /// The places that it has passed on that line. To pass one again is to start the line again.
-    passed: Vec<Position>,
+    pub passed: Vec<Position>,
     pub steps: u32,
     pub follows_callees: bool,
     /// The core is not told of it.

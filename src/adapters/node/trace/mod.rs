@@ -7,11 +7,13 @@
 mod cancelled;
 mod level;
 mod rehearsal;
+mod shortcuts;
 
 use serde_json::Value;
 
 use self::cancelled::Cancellable;
 use self::level::{Level, Outcome, Phase};
+use self::shortcuts::Shortcuts;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
 use super::steps::StepKind;
@@ -33,6 +35,7 @@ pub struct Trace {
     is_taken: bool,
     /// V8 was last told to step in, so a new frame is a callee to follow.
     is_entering: bool,
+    shortcuts: Shortcuts,
 }
 
 /// What a pause leads to.
@@ -54,9 +57,9 @@ impl Target {
             self.skip_libraries(false);
             self.hear_all_exceptions(true);
             let levels = self.begin_level(&paused.call_frames, 0).into_iter().collect();
-            Trace { levels, budget, paused, is_taken: true, is_entering: false }
+            Trace { levels, budget, paused, is_taken: true, is_entering: false, shortcuts: Shortcuts::default() }
         });
-        trace.budget = budget;
+        (trace.budget, trace.shortcuts.passes) = (budget, 0);
         match trace.levels.last_mut() {
             Some(level) => level.follows_callees = kind == StepKind::Into,
             None => self.tell_trace(lost("The call began before the debugger could watch it.")),
@@ -66,11 +69,13 @@ impl Target {
     }
 
     pub fn on_traced_pause(&mut self, trace: Trace, paused: Paused) {
-        self.go_on_tracing(Trace { paused, is_taken: false, ..trace });
+        let mut trace = Trace { paused, is_taken: false, ..trace };
+        self.close_shortcuts(&mut trace);
+        self.go_on_tracing(trace);
     }
 
-    pub fn end_trace(&mut self) {
-        self.trace = None;
+    pub fn end_trace(&mut self, mut trace: Trace) {
+        self.give_up_shortcuts(&mut trace.shortcuts);
         self.hear_all_exceptions(false);
         self.tell_runtime("calls.drop", json!([0]));
         self.release_group(TRACE_GROUP);
@@ -95,7 +100,7 @@ impl Target {
                 }
             }
         }
-        self.end_trace();
+        self.end_trace(trace);
         self.run_on();
     }
 
@@ -133,7 +138,8 @@ impl Target {
 
     fn follow_on_top(&mut self, trace: &mut Trace, level: &mut Level) -> Next {
         let top = trace.paused.call_frames[0].clone();
-        if !std::mem::replace(&mut trace.is_taken, true) && self.arrive(level, &top) && !level.is_quiet {
+        let is_new = !std::mem::replace(&mut trace.is_taken, true);
+        if is_new && self.arrive_by_any_way(&trace.shortcuts, level, &top) && !level.is_quiet {
             return Next::Stop(trace.paused.call_frames.clone());
         }
         if let Some(value) = &top.return_value {
@@ -154,7 +160,7 @@ impl Target {
         if level.is_raising() {
             self.keep_callers(&mut trace.levels, &trace.paused.call_frames);
         }
-        self.step_on(trace, level)
+        if self.take_shortcuts(trace, level) { Next::Wait } else { self.step_on(trace, level) }
     }
 
     fn follow_exception(&mut self, trace: &mut Trace, level: &mut Level, own: usize) -> Next {
@@ -297,23 +303,29 @@ impl Target {
 
     /// What catches the callers of each followed call that is on its way out.
     fn net_for_ends(&mut self, trace: &Trace, innermost: &Level) -> Vec<Location> {
-        let frames = &trace.paused.call_frames;
         let mut net = Vec::new();
         for level in trace.levels.iter().chain([innermost]).filter(|level| !level.is_resumable) {
-            let Some(outcome) = &level.outcome else { continue };
-            let callers = frames.get((frames.len() + 1).saturating_sub(level.depth)..).unwrap_or_default();
-            for caller in callers {
-                let Some(spot) = self.spot(caller) else { continue };
-                let (is_reached, is_last) = match outcome {
-                    Outcome::Returns(_) => (true, !spot.may_end_unseen()),
-                    Outcome::Raises(_) => (spot.guard().is_some(), spot.catches() || spot.is_async()),
-                };
-                if is_reached {
-                    net.extend(self.landings(caller));
-                }
-                if is_last {
-                    break;
-                }
+            if let Some(outcome) = &level.outcome {
+                net.extend(self.net_for_end(&trace.paused.call_frames, level.depth, outcome));
+            }
+        }
+        net
+    }
+
+    /// What catches the callers of the frame at `depth`, if that ends so.
+    fn net_for_end(&mut self, frames: &[CallFrame], depth: usize, outcome: &Outcome) -> Vec<Location> {
+        let mut net = Vec::new();
+        for caller in frames.get((frames.len() + 1).saturating_sub(depth)..).unwrap_or_default() {
+            let Some(spot) = self.spot(caller) else { continue };
+            let (is_reached, is_last) = match outcome {
+                Outcome::Returns(_) => (true, !spot.may_end_unseen()),
+                Outcome::Raises(_) => (spot.guard().is_some(), spot.catches() || spot.is_async()),
+            };
+            if is_reached {
+                net.extend(self.landings(caller));
+            }
+            if is_last {
+                break;
             }
         }
         net

@@ -14,7 +14,7 @@ use super::TRACE_GROUP;
 use super::level::{Level, Outcome, ResultCall};
 use crate::adapters::node::inspector::outcome;
 use crate::adapters::node::outline::Spot;
-use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObject};
+use crate::adapters::node::protocol::{CallFrame, Location, Position, RemoteObject, Scope};
 use crate::adapters::node::runtime::STOP_GROUP;
 use crate::adapters::node::target::Target;
 use crate::json::json;
@@ -63,9 +63,8 @@ impl Target {
         if names.is_empty() && !level.has_unseen_changes && level.kept.take().is_none() {
             return;
         }
-        level.kept = Some(here..statement.as_ref().map_or(here, |statement| statement.span.end));
-        let last = statement.as_ref().filter(|statement| statement.is_last);
-        let Some(last) = last.filter(|statement| statement.changed.iter().any(|name| names.contains(name))) else {
+        level.kept = Some(rest_of_statement(spot));
+        let Some(last) = statement.as_ref().filter(|statement| statement.is_last_change_to(&names)) else {
             return self.keep(level, top, &names, &[], None);
         };
         let after = self.predict(top, &last.rehearsal, STOP_GROUP);
@@ -96,8 +95,24 @@ impl Target {
         changed: &[&str],
         after: Option<RemoteObject>,
     ) {
-        let scopes: Vec<_> = frame.scope_chain.iter().filter(|scope| scope.kind != "global").collect();
-        let own = scopes.iter().position(|scope| scope.kind == "local").filter(|_| level.has_unseen_changes);
+        let (wanted, needs_reader) = self.to_keep(level, frame, names, changed);
+        let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument(), frame.this.argument()];
+        let reader = if needs_reader { self.reader_of(frame).ok() } else { None };
+        arguments.push(reader.unwrap_or_else(|| json!({})));
+        arguments.extend(frame.inner_scopes().map(|scope| scope.object.argument()));
+        let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
+        self.apply_runtime(context, "keep", arguments).ok();
+    }
+
+    /// What `keep` in `js/variables.cjs` wants to know, and whether it needs a reader.
+    pub(super) fn to_keep(
+        &mut self,
+        level: &Level,
+        frame: &CallFrame,
+        names: &[&str],
+        changed: &[&str],
+    ) -> (Value, bool) {
+        let own = frame.inner_scopes().position(|scope| scope.kind == "local").filter(|_| level.has_unseen_changes);
         let spot = self.spot(frame);
         let statement = spot.as_ref().and_then(Spot::statement);
         let wanted = json!({
@@ -108,15 +123,9 @@ impl Target {
             "mayCall": statement.as_ref().is_some_and(|it| it.may_call),
             "unset": spot.as_ref().map(Spot::unset_names).unwrap_or_default(),
             "wholeScopes": own.map_or(0, |last| last + 1),
-            "scopeIds": scopes.iter().map(|scope| scope.id()).collect::<Vec<_>>(),
+            "scopeIds": frame.inner_scopes().map(Scope::id).collect::<Vec<_>>(),
         });
-        let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument(), frame.this.argument()];
-        let may_change_unseen = level.has_unseen_changes || statement.is_some_and(|it| it.is_last && it.may_call);
-        let reader = if may_change_unseen { self.reader_of(frame).ok() } else { None };
-        arguments.push(reader.unwrap_or_else(|| json!({})));
-        arguments.extend(scopes.iter().map(|scope| scope.object.argument()));
-        let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
-        self.apply_runtime(context, "keep", arguments).ok();
+        (wanted, level.has_unseen_changes || statement.is_some_and(|it| it.is_last && it.may_call))
     }
 
     fn result_call(&self, frame: &CallFrame, call: Option<Position>, variable: Option<String>) -> Option<ResultCall> {
@@ -178,4 +187,9 @@ impl Target {
     pub fn is_called_directly(&mut self, depth: usize) -> bool {
         self.ask_runtime("calls.isCalledDirectly", json!([depth])) == Ok(Value::Bool(true))
     }
+}
+
+pub(super) fn rest_of_statement(spot: &Spot) -> Range<Position> {
+    let here = spot.position();
+    here..spot.statement().map_or(here, |statement| statement.span.end)
 }

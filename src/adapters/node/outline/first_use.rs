@@ -1,0 +1,45 @@
+//! What the code at a place does first with a variable. V8 gives that the place of its whole statement.
+
+use super::expressions::is_assignment_sign;
+use super::spot::Spot;
+
+const KEYWORDS: &str = "async await break case catch class const continue debugger default delete do else export finally \
+    for function if import in instanceof let new of return static super switch throw try typeof using var void while with yield";
+
+pub enum Use<'a> {
+    Read,
+    Call,
+    /// It takes a part, or iterates.
+    Open,
+    CallMethod(&'a str),
+}
+
+impl Spot {
+    pub fn first_use(&self) -> Option<(&str, Use<'_>)> {
+        let (tokens, at) = (self.tokens(), self.at);
+        let (word, next) = (self.word(), tokens.text(at + 1));
+        let owner_of = |member: usize| match tokens.text(member) {
+            "]" => tokens.partner(member).checked_sub(1),
+            _ => member.checked_sub(2).filter(|_| tokens.before(member, 1) == "."),
+        };
+        let is_unpacked = tokens.before(at, 1) == "=" && matches!(tokens.before(at, 2), "}" | "]");
+        let after_pattern = tokens.parent(at).map(|bracket| tokens.after(bracket)).filter(|it| tokens.text(*it) == "=");
+        let (variable, how) = match owner_of(at) {
+            Some(owner) if next == "(" => (owner, Use::CallMethod(word)),
+            Some(owner) => (owner, Use::Open),
+            None if let Some(sign) = after_pattern => (sign + 1, Use::Open),
+            None if word == "[" => (at.checked_sub(1)?, Use::Open),
+            None if is_assignment_sign(word) => (owner_of(at.checked_sub(1)?)?, Use::Open),
+            None if word == "new" => (at + 1, if tokens.text(at + 2) == "(" { Use::Call } else { Use::Read }),
+            None if matches!(next, "=" | "=>" | ":" | "of" | "in") => return None,
+            None if next == "(" => (at, Use::Call),
+            None if is_unpacked || tokens.before(at, 1) == "of" => (at, Use::Open),
+            None => (at, Use::Read),
+        };
+        let name = tokens.text(variable);
+        let is_name = tokens.is_variable(variable)
+            && !name.starts_with(|first: char| first.is_ascii_digit() || first == '#')
+            && !KEYWORDS.split(' ').any(|keyword| keyword == name);
+        is_name.then_some((name, how))
+    }
+}
