@@ -87,8 +87,9 @@ impl Target {
         Ok(json!({}))
     }
 
-    pub fn may_stop_at_exceptions(&self) -> bool {
-        self.exceptions.mode != Some(Exceptions::None)
+    /// `None` until the core has said.
+    pub fn exception_mode(&self) -> Option<Exceptions> {
+        self.exceptions.mode
     }
 
     /// V8 hides what a statement with a false condition throws, so tests get no such breakpoints where all is wanted.

@@ -12,6 +12,7 @@ use super::encoding::url_pattern;
 use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::RUNTIME;
 use super::target::Target;
+use crate::adapters::Exceptions;
 use crate::json::json;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -145,8 +146,13 @@ impl Target {
         site.number = Some(number);
         let at = self.surroundings(place);
         site.judgement = self.judgement(site, number, place, at.as_ref());
-        at.filter(|_| self.may_stop_at_exceptions())
-            .map_or_else(|| site.judgement.clone(), |at| at.guarded(&site.judgement))
+        match (at, self.exception_mode()) {
+            (None, _) | (_, Some(Exceptions::None)) => site.judgement.clone(),
+            (Some(at), Some(Exceptions::All | Exceptions::Requests)) => {
+                at.guarded(&format!("if({RUNTIME}.rules.runsAgainAtThrow){{{}}}else 1", site.judgement))
+            }
+            (Some(at), _) => at.guarded(&site.judgement),
+        }
     }
 
     fn judgement(&mut self, site: &Site, number: u64, place: &SitePlace, at: Option<&Surroundings>) -> String {

@@ -61,7 +61,10 @@ impl Target {
         self.inspector.send("Debugger.evaluateOnCallFrame", params);
         shortcuts.is_open = true;
         let net = self.net_for_end(&trace.paused.call_frames, level.depth, &Outcome::Raises(None));
-        self.run_into(trace, net);
+        self.set_net(net);
+        trace.is_entering = false;
+        // From Node 23 on, V8 hides an exception after a false condition unless it renews a step there, as it does this one.
+        self.let_run("Debugger.stepOut");
         true
     }
 
