@@ -52,14 +52,18 @@ bugs: setup
 		"$(TARGET)/debug/mcp-debugger" "$(CLONES)" $(ARGS)
 
 DIST := $(TARGET)/dist
+DIST_WINDOWS := $(DIST)/mcp-debugger.exe
+DIST_MACOS := $(DIST)/mcp-debugger-macos-arm64
+DIST_ARM64 := $(DIST)/mcp-debugger-linux-arm64
 dist:
-	$(SETUP) rust-src node22 mcpb $(if $(WINDOWS),mingw)
+	$(SETUP) rust-src node22 mcpb $(if $(WINDOWS),mingw) $(if $(MACOS)$(ARM64),zig)
 	src/dist/build.sh $(HOST) "$(DIST)/mcp-debugger"
 	tests/setup/check-dist.sh "$(DIST)/mcp-debugger"
-ifdef WINDOWS
-	src/dist/build.sh x86_64-pc-windows-gnu "$(DIST)/mcp-debugger.exe"
-endif
-	src/dist/pack.sh "$(DIST)/mcp-debugger" "$(DIST)" $(if $(WINDOWS),"win32-x64=$(DIST)/mcp-debugger.exe")
+	$(if $(WINDOWS),src/dist/build.sh x86_64-pc-windows-gnu "$(DIST_WINDOWS)")
+	$(if $(MACOS),src/dist/build.sh aarch64-apple-darwin "$(DIST_MACOS)")
+	$(if $(ARM64),src/dist/build.sh aarch64-unknown-linux-musl "$(DIST_ARM64)")
+	src/dist/pack.sh "$(DIST)/mcp-debugger" "$(DIST)" $(if $(WINDOWS),"win32-x64=$(DIST_WINDOWS)") \
+		$(if $(MACOS),"darwin-arm64=$(DIST_MACOS)") $(if $(ARM64),"linux-arm64=$(DIST_ARM64)")
 
 check-install: build
 	$(SETUP) python node22 mcpb

@@ -25,6 +25,8 @@ for other in "${@:3}"; do
     path=$system/mcp-debugger
     [[ $system != win32-* ]] || path+=.exe
     install -D "${other#*=}" "$stage/npm/bin/$path"
+    # A bundle cannot choose by processor.
+    [[ $system != linux-* ]] || continue
     install -D "${other#*=}" "$stage/bundle/server/$path"
     node - "$stage/bundle/manifest.json" "${system%-*}" "$path" <<'JS'
 const [file, platform, path] = process.argv.slice(2);

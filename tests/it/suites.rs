@@ -147,20 +147,13 @@ fn npm(package: &str) {
     assert_undisturbed(&suite, &logpoints(&files, "{this} {arguments}"));
 }
 
-/// The tests of CPython's own suite whose outcome the debugger changes, by the start of their name, and why.
-const ACCOUNTED_FOR: &[(&str, &str)] = &[];
-
 fn cpython(module: &str) {
     if !is_fetched("cpython-tests") {
         return;
     }
     let folder = Project::new();
     let words = ["python", "-m", "test", "--junit-xml={report}", module].map(str::to_owned).to_vec();
-    let (mut differences, _) = Suite { folder: folder.root().to_owned(), words, env: Vec::new() }.differences(&[]);
-    differences.retain(|difference| {
-        let known = ACCOUNTED_FOR.iter().find(|(start, _)| difference.starts_with(start));
-        known.inspect(|(_, why)| println!("{difference}: {why}")).is_none()
-    });
+    let (differences, _) = Suite { folder: folder.root().to_owned(), words, env: Vec::new() }.differences(&[]);
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 

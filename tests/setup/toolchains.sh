@@ -334,6 +334,13 @@ setup_mingw() {
     command -v x86_64-w64-mingw32-gcc >/dev/null || from_apt gcc-mingw-w64-x86-64-win32
 }
 
+# What links the binaries for macOS and for Linux on arm64.
+setup_zig() {
+    need rust-src && need venv || return
+    [[ -x $tools/zig/bin/cargo-zigbuild ]] || { "$tools/venv/bin/python" -m venv "$tools/zig" &&
+        "$tools/zig/bin/pip" install --quiet ziglang==0.17.1 cargo-zigbuild==0.24.1; }
+}
+
 setup_wine() {
     command -v wine >/dev/null || from_apt wine wine64
 }
