@@ -19,9 +19,9 @@ test: setup
 
 soak: setup
 	$(SETUP) suites cpython-tests node12 node18 bun deno gradle
-	cargo test --locked --test it -- --ignored faults:: ::soak
-	TESTS_PYTHON=python314 cargo test --locked --test it -- --ignored python::soak suites::soak_pypi
 	TESTS_AS_MACOS=1 cargo test --locked --test it -- scenarios:: --skip scenarios::gdb::
+	TESTS_PYTHON=python314 cargo test --locked --test it -- --ignored python::soak suites::soak_pypi
+	cargo test --locked --test it -- --ignored faults:: ::soak
 
 lint:
 	$(SETUP) venv node22 npm java rubocop shellcheck cross-rust

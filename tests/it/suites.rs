@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Project, command, require_that, tool};
+use crate::support::{Client, Project, command, require_that, run, tool};
 
 const LOGPOINTS: usize = 50;
 const PATIENCE: Duration = Duration::from_secs(1800);
@@ -116,8 +116,10 @@ fn pypi(package: &str, sources: &str, tests: &[&str]) {
         return;
     }
     let folder = tool(&format!("suites/{package}"));
+    // By its name alone, the server would take the toolchains' `venv`, which lies above the folder.
+    let python = run(command("python").args(["-c", "import sys; print(sys.executable)"]));
     let runner = [
-        "python",
+        python.trim(),
         "-m",
         "pytest",
         "-q",
