@@ -25,6 +25,9 @@ from .threads import Thread
 # The line of a frame that is about to run a whole file: 0 in Python 3.11, and 1 in 3.10.
 MODULE_STARTS = (0, 1)
 
+# Each goes with its code, since ids are used again.
+Ids = dict[int, "weakref.ref[CodeType]"]
+
 
 class Everything:
     def __contains__(self, _: object) -> bool:
@@ -39,8 +42,9 @@ class Tracing(OwnEngine):
         self._idle_tracer: TraceFunction | None = None
         self._is_kept = False
         self._patches = Patches()
-        # The ids of the code whose calls need no events. Each goes with its code, since ids are used again.
-        self._quiet: dict[int, weakref.ref[CodeType]] = {}
+        # The ids of the code whose calls need no events, and of that with a breakpoint.
+        self._quiet: Ids = {}
+        self._planted_code: Ids = {}
         self._starts_by_file: dict[str, set[int]] = {}
         # Reading a frame's line is quicker than reading its code. A call that begins on another line has no breakpoint.
         self._planted_starts = set(MODULE_STARTS)
@@ -140,6 +144,7 @@ class Tracing(OwnEngine):
 
     def _rearm(self, chosen: list[Thread]) -> None:
         self._quiet.clear()
+        self._planted_code.clear()
         if self._wants_raises or self._steps:
             self._starts = self._lines = Everything()
         else:
@@ -154,10 +159,15 @@ class Tracing(OwnEngine):
             if threads.is_ours(frame):
                 SET_TRACER(None)
             return
+        code = frame.f_code
+        if id(code) in self._planted_code and frame.f_trace is None:
+            frame.f_trace, frame.f_trace_lines = self._frame_tracer, True
+            return
         with self._lock:
             if not self._arm(frame):
-                key = id(frame.f_code)
-                self._quiet[key] = weakref.ref(frame.f_code, functools.partial(self._quiet.pop, key))
+                remember(self._quiet, code)
+            elif self._files[code.co_filename].is_planted_in(code):
+                remember(self._planted_code, code)
 
     def _arm(self, frame: FrameType) -> bool:
         """Give the frame the events that it needs. False if no frame of its code needs any."""
@@ -214,6 +224,10 @@ class Tracing(OwnEngine):
 
 # The last replacement for `start_new_thread`, which `threading` has taken if it was imported since.
 STARTERS: list[object] = []
+
+
+def remember(ids: Ids, code: CodeType) -> None:
+    ids[id(code)] = weakref.ref(code, functools.partial(ids.pop, id(code)))
 
 
 def trace_nothing(*_: object) -> None:
