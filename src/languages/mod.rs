@@ -18,7 +18,6 @@ mod runtimes;
 mod samples;
 mod test_files;
 mod typed;
-mod unavailable;
 mod wrapper;
 
 use command_line::CommandLine;
@@ -46,8 +45,8 @@ pub fn all(added: &[Arc<dyn Language>]) -> Vec<Arc<dyn Language>> {
         Arc::new(java::Java),
         Arc::new(dotnet::DotNet),
         Arc::new(go::Go),
-        native::on_this_system(native::Rust),
-        native::on_this_system(native::Cpp),
+        Arc::new(native::Rust),
+        Arc::new(native::Cpp),
         Arc::new(mock::Mock),
     ];
     let kept = built_in.into_iter().filter(|ours| added.iter().all(|theirs| theirs.about().id != ours.about().id));

@@ -100,11 +100,9 @@ fn a_source_map_leads_to_the_source() {
 #[test]
 fn what_windows_lacks_is_refused_by_name() {
     let (client, project) = (Client::start(), Project::new());
-    project.write("main.c", "int main(void) { return 0; }\n");
-    for command in ["main.c", "cargo test"] {
-        let error = client.fail("debug_command", json!({"command": command, "cwd": project.root()}));
-        assert_contains(error, "cannot be debugged on Windows");
-    }
+    let ourselves =
+        json!({"command": format!("'{}'", std::env::current_exe().unwrap().display()), "cwd": project.root()});
+    assert_contains(client.fail("debug_command", ourselves), "winget install LLVM.LLVM");
     client.call("create_debug_session", json!({"language": "python"}));
     assert_contains(client.fail("attach_to_process", json!({"processId": std::process::id()})), "attach by port");
 }

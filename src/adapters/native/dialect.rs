@@ -34,6 +34,10 @@ pub const LIBRARIES: &[&[&str]] = &[
     &["libsanitizer"],
     &["compiler-rt"],
     &["sysdeps"],
+    &["VC", "Tools"],
+    &["vctools"],
+    &["Windows Kits"],
+    &["mingw-w64-crt"],
 ];
 
 const INSPECTED: [&str; 13] = [
@@ -298,16 +302,11 @@ impl Dialect for Native {
     }
 
     fn is_user_frame(&self, frame: &StackFrame) -> bool {
-        let is_library = |path| LIBRARIES.iter().any(|folders| os::is_inside(path, folders));
-        is_plain_frame(frame) && frame.path().is_some_and(|path| !is_library(path))
+        is_outside_libraries(frame)
     }
 
     fn is_special(&self, variable: &Variable) -> bool {
-        FRAMEWORK_LOCALS.iter().any(|start| variable.name.starts_with(start))
-            || ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
-            || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
-                .iter()
-                .any(|start| variable.name.starts_with(start))
+        is_special(variable)
     }
 
     fn may_suspend(&self, line: &str) -> bool {
@@ -343,4 +342,17 @@ impl Dialect for Native {
         };
         format!("{} {fix}", failure.trim_end())
     }
+}
+
+pub fn is_outside_libraries(frame: &StackFrame) -> bool {
+    let is_library = |path| LIBRARIES.iter().any(|folders| os::is_inside(path, folders));
+    is_plain_frame(frame) && frame.path().is_some_and(|path| !is_library(path))
+}
+
+pub fn is_special(variable: &Variable) -> bool {
+    FRAMEWORK_LOCALS.iter().any(|start| variable.name.starts_with(start))
+        || ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&variable.name.as_str())
+        || ["__for_", "__range", "__begin", "__end", "__awaitee", "_task_context"]
+            .iter()
+            .any(|start| variable.name.starts_with(start))
 }

@@ -40,6 +40,7 @@ mod crash;
 mod ctest;
 mod debugger;
 mod dialect;
+mod plain;
 mod stops;
 mod syntax;
 mod tunnel;
@@ -50,6 +51,7 @@ use serde::Serialize;
 
 pub use ctest::{Ctest, CtestTest, Treatment};
 pub use debugger::{Debuggee, Debugger, LLDB_OPTIONS, write_inspector};
+pub use plain::PlainLldb;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

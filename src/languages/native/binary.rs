@@ -77,6 +77,7 @@ impl Binary {
                     binary.debug_info = DebugInfo::Apart;
                 }
             }
+            Format::Windows if os::IS_WINDOWS => binary.read_pe(&mut file, path),
             Format::Windows | Format::Other => {}
         }
         Ok(binary)
@@ -87,8 +88,9 @@ impl Binary {
         Self::read(&os::find_program(word, cwd, &[])?).ok().filter(Self::is_native)
     }
 
+    /// Windows' own programs, which have no debug information, are left to run as wrappers.
     pub fn is_native(&self) -> bool {
-        matches!(self.format, Format::Elf | Format::MachO)
+        matches!(self.format, Format::Elf | Format::MachO) || self.has_debug_info()
     }
 
     pub fn has_debug_info(&self) -> bool {
@@ -106,6 +108,20 @@ impl Binary {
             "Build it with `cargo build` in the dev profile, or set `debug = true` and `strip = false` in its profile."
         } else {
             "Compile it with `-g -O0`, and do not strip it."
+        }
+    }
+
+    fn read_pe(&mut self, file: &mut File, path: &Path) {
+        let content = read_at(file, 0, 8 * MAX_READ);
+        self.is_rust = contains(&content, RUST_MARK);
+        self.is_go = contains(&content, b"\xff Go buildinf:");
+        // Cargo names the file after the crate, with underscores.
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let has_pdb = |name: &str| path.with_file_name(format!("{name}.pdb")).exists();
+        if has_pdb(&name) || has_pdb(&name.replace('-', "_")) {
+            self.debug_info = DebugInfo::Apart;
+        } else if contains(&content, b".debug_info\0") {
+            self.debug_info = DebugInfo::Inside;
         }
     }
 
@@ -185,7 +201,7 @@ pub fn check_binary(path: &Path) -> Result<Value> {
     let fix = binary.how_to_add_debug_info();
     let message = match (binary.format, binary.debug_info) {
         (Format::Other, _) => "It is not an executable. Name a built binary, such as target/debug/NAME.".into(),
-        (Format::Windows, _) => {
+        (Format::Windows, _) if !os::IS_WINDOWS => {
             "It is a Windows program, which cannot be debugged here. Build it for this system.".into()
         }
         _ if binary.is_core => "It is a core file. Name the binary that left it.".into(),

@@ -151,7 +151,7 @@ impl Cargo {
             ["src", ..] | [_] => vec![],
             _ => return Ok(None),
         };
-        let given = launch.common.executable.as_deref().filter(|given| os::file_name(given) == "cargo");
+        let given = launch.common.executable.as_deref().filter(|given| os::program_name(given) == "cargo");
         let program = os::find_program(given.unwrap_or("cargo"), package, &launch.env);
         Ok(Some(Self {
             program: program.ok_or_else(|| error!("cargo was not found. {GET_RUST}"))?,

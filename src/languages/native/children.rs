@@ -44,7 +44,7 @@ pub fn obstacle(launch: &Launch) -> Option<&'static str> {
     if os::IS_WINDOWS {
         return Some("Windows cannot hold a new process for a debugger");
     }
-    if !SpawnGate::is_possible() {
+    if !SpawnGate::is_possible() || super::plain::is_used() {
         return Some("this system does not offer seccomp's notifications");
     }
     starts_snap(launch).then_some("the command runs a snap, which cannot start where new processes are held")

@@ -48,7 +48,7 @@ impl Language for Cpp {
         if !is_source(&path) {
             return start::launch(launch, Built::new(path, args, launch));
         }
-        let output = start::build_folder(&launch.common)?.join(path.file_stem().unwrap_or_default());
+        let output = start::build_path(&launch.common, path.file_stem().unwrap_or_default())?;
         match done.first() {
             None => Ok(Step::Run(compile(&path, &output, launch)?)),
             Some(build) if build.success => start::launch(launch, Built::new(output, args, launch)),

@@ -15,8 +15,8 @@ const XCODE_TIMEOUT: Duration = Duration::from_secs(5);
 fn how_to_get(kind: Kind) -> &'static str {
     match kind {
         Kind::LldbDap => {
-            "Install LLDB 19 or later (`sudo apt install lldb-22`, `sudo dnf install lldb` or `brew install llvm`), \
-             or set LLDB_DAP_PATH."
+            "Install LLDB 19 or later (`sudo apt install lldb-22`, `sudo dnf install lldb`, `brew install llvm` or \
+             `winget install LLVM.LLVM`), or set LLDB_DAP_PATH."
         }
         Kind::CodeLldb => "Run `code --install-extension vadimcn.vscode-lldb`, or set CODELLDB_PATH.",
         Kind::Gdb => "Put gdb 14 or later on PATH (`sudo apt install gdb`, or `conda install -c conda-forge gdb`).",
@@ -90,15 +90,17 @@ pub fn install() -> Result<Install> {
     }
 }
 
-/// The plain name, else the highest of Debian's versioned ones, else where Homebrew and Xcode keep it off PATH.
+/// The plain name, else the highest of Debian's versioned ones, else where Homebrew, LLVM's installer and Xcode keep it off PATH.
 fn lldb_dap() -> Option<PathBuf> {
     let folders = os::search_path(&[]);
     let names = std::iter::once("lldb-dap".to_owned()).chain((19..=40).rev().map(|major| format!("lldb-dap-{major}")));
     names
         .flat_map(|name| folders.iter().map(move |folder| folder.join(&name)))
         .chain(["/opt/homebrew", "/usr/local"].map(|prefix| Path::new(prefix).join("opt/llvm/bin/lldb-dap")))
+        .chain(env::var_os("ProgramFiles").map(|folder| Path::new(&folder).join("LLVM/bin/lldb-dap")))
         .chain(std::iter::once_with(xcodes_lldb_dap).flatten())
-        .find(|path| path.is_absolute() && os::is_executable(path))
+        .filter(|path| path.is_absolute())
+        .find_map(os::program_at)
 }
 
 /// That of the selected Xcode, or of the Command Line Tools. Without either, `xcrun` would open a dialog that offers them.

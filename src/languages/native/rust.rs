@@ -43,18 +43,17 @@ impl Language for Rust {
 
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let (path, args) = start::split(launch);
-        if path.ends_with("cargo") && snap::is_in_the_way(&path, args) {
+        let is_cargo = os::program_name(&path.to_string_lossy()) == "cargo";
+        if is_cargo && snap::is_in_the_way(&path, args) {
             return match done.split_first() {
                 None => Ok(Step::Run(snap::find_toolchain(&path, args, launch))),
                 Some((found, later)) => self.launch(&snap::with_toolchain(found, args, launch)?, later),
             };
         }
         let is_source = path.extension().is_some_and(|extension| extension == "rs");
-        if path.ends_with("cargo")
-            && args.iter().find(|word| !word.starts_with(['+', '-'])).is_some_and(|it| it == "nextest")
-        {
+        if is_cargo && args.iter().find(|word| !word.starts_with(['+', '-'])).is_some_and(|it| it == "nextest") {
             nextest(&path, args, launch)
-        } else if path.ends_with("cargo") {
+        } else if is_cargo {
             Cargo::typed(path, args, launch)?.next(launch, done)
         } else if let Some(cargo) = Cargo::for_path(&path, args, launch)? {
             cargo.next(launch, done)
@@ -97,7 +96,7 @@ fn lone_file(source: &Path, args: &[String], launch: &Launch, done: &[Finished])
     let cwd = &launch.common.cwd;
     let stem = source.file_stem().unwrap_or_default().to_string_lossy();
     let name = stem.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-    let output = start::build_folder(&launch.common)?.join(&name);
+    let output = start::build_path(&launch.common, &name)?;
     match done.first() {
         None => {
             let rustc =

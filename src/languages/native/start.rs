@@ -8,9 +8,11 @@ use serde_json::Value;
 
 use super::binary::{Binary, Format};
 use super::children::{self, Children};
-use super::{debugger, ownership};
+use super::{debugger, ownership, plain};
 use crate::adapters::native::{Ctest, Debuggee, Debugger, Hosted, Kind, Origin};
+use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail, error};
+use crate::json::json;
 use crate::languages::{Attach, Attachee, Common, Launch, Plan, Program, Role, Sighting, Step, Transport, runtimes};
 use crate::os::{self, Addition, Command, NamedStreams};
 
@@ -54,20 +56,23 @@ pub fn value_of<'a>(args: &'a [String], option: &str) -> Option<&'a str> {
 }
 
 /// Where a lone source file is compiled to, outside the user's tree.
-pub fn build_folder(common: &Common) -> Result<PathBuf> {
+pub fn build_path(common: &Common, name: impl AsRef<Path>) -> Result<PathBuf> {
     let folder = common.scratch.join("build");
     os::make_folder(&folder).attempt("make a folder to build in")?;
-    Ok(folder)
+    Ok(folder.join(name).with_added_extension(env::consts::EXE_EXTENSION))
 }
 
 pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     let (common, shown) = (&launch.common, built.path.display());
     let binary = Binary::read(&built.path).map_err(|cause| error!("{cause}. Build it, or correct the path."))?;
-    if !binary.is_native() || binary.is_core {
+    if !(binary.is_native() || (os::IS_WINDOWS && binary.format == Format::Windows)) || binary.is_core {
         bail!("{shown} is not a native executable. Name the built binary or a source file, or give another language.");
     }
     if !os::is_executable(&built.path) {
         bail!("{shown} is not executable. Run `chmod +x` on it.");
+    }
+    if plain::is_used() {
+        return Ok(plain::launch(common, &built, binary)?.into());
     }
     let mut variables = built.env.clone();
     if binary.checks_leaks {
@@ -177,7 +182,15 @@ pub fn attach(attach: &Attach) -> Result<Step> {
             (program.clone(), Origin::Core(core.clone()))
         }
     };
-    let (binary, debugger) = (Binary::read(&path)?, debugger::prepare(&attach.common, &attach.source_paths, false)?);
+    let binary = Binary::read(&path)?;
+    if plain::is_used() {
+        let Origin::Process(pid) = origin else { bail!("A core file cannot be opened on this system.") };
+        if !attach.source_paths.is_empty() {
+            bail!("`sourcePaths` is not read on this system. Give LLDB's `sourceMap` in `adapterConfig`.");
+        }
+        return Ok(plain::plan(&attach.common, &path, binary, RawRequest::new("attach", json!({"pid": pid})))?.into());
+    }
+    let debugger = debugger::prepare(&attach.common, &attach.source_paths, false)?;
     let obstacle = matches!(origin, Origin::Process(_)).then_some("only a launched program's are followed");
     Ok(plan(&debugger, &attach.common, &path, binary, origin, obstacle)?.into())
 }

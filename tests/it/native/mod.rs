@@ -28,6 +28,7 @@ mod explain;
 mod failures;
 mod flow;
 mod methods;
+mod plain;
 mod traces;
 mod truth;
 mod values;

@@ -95,7 +95,7 @@ impl Target {
         changed: &[&str],
         after: Option<RemoteObject>,
     ) {
-        let (wanted, needs_reader) = self.to_keep(level, frame, names, changed);
+        let (wanted, needs_reader) = self.keeping(level, frame, names, changed);
         let mut arguments = vec![json!({"value": wanted}), after.unwrap_or_default().argument(), frame.this.argument()];
         let reader = if needs_reader { self.reader_of(frame).ok() } else { None };
         arguments.push(reader.unwrap_or_else(|| json!({})));
@@ -105,7 +105,7 @@ impl Target {
     }
 
     /// What `keep` in `js/variables.cjs` wants to know, and whether it needs a reader.
-    pub(super) fn to_keep(
+    pub(super) fn keeping(
         &mut self,
         level: &Level,
         frame: &CallFrame,

@@ -116,7 +116,7 @@ impl Target {
             return None;
         }
         scopes.pop();
-        let (keeping, needs_reader) = self.to_keep(level, top, &spot.block_names(), &[]);
+        let (keeping, needs_reader) = self.keeping(level, top, &spot.block_names(), &[]);
         let told = [json!(number), listing, keeping].map(|value| json!({"value": value}));
         let context = self.share_runtime(&top.location.script_id).unwrap_or(1);
         let names = self.apply_runtime(context, "shortcuts.learn", [told.to_vec(), scopes].concat()).ok()?;
