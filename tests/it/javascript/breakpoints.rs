@@ -131,7 +131,7 @@ fn a_rule_on_a_line_that_throws_counts_once_and_hides_no_exception() {
         ];
         let functions = bodies.map(|body| format!("  (n, none) => {{\n    {body};\n  }},\n")).concat();
         let calls = "ways.forEach((way, n) => { try { way(n) } catch {} });";
-        bench.project.write("throws.js", &format!("const ways = [\n{functions}];\n{calls}\n"));
+        bench.project.write("throws.js", format!("const ways = [\n{functions}];\n{calls}\n"));
         let (file, lines) = (bench.project.path("throws.js"), (1..=bodies.len()).map(|number| number * 3));
         let logpoints: Vec<_> =
             lines.clone().map(|line| json!({"file": file, "line": line, "logMessage": "{n}"})).collect();

@@ -19,7 +19,7 @@ fn command(adapter: &Adapter, words: &str) -> String {
 #[test]
 fn it_stops_steps_and_says_what_it_lacks() {
     let Some(client) = start(&C) else { return };
-    let (file, line) = (C.file(), line_of(&C.file(), "@call"));
+    let (file, line) = (C.file(), line_of(C.file(), "@call"));
     let breakpoints = json!([{"file": file, "line": line, "condition": "i == 3"}]);
     let report =
         client.until_stop("debug_command", json!({"command": command(&C, "squares 5"), "breakpoints": breakpoints}));
@@ -38,6 +38,6 @@ fn the_entry_and_a_panic_stop_in_the_users_frame() {
     let report = client.until_stop("debug_command", json!({"command": command(&RUST, "crash"), "stopOnEntry": true}));
     assert_has(&report, json!({"reason": "entry", "location": {"file": RUST.file()}}));
     let report = client.until_stop("continue_execution", json!({}));
-    let place = json!({"line": line_of(&RUST.file(), "@crash")});
+    let place = json!({"line": line_of(RUST.file(), "@crash")});
     assert_has(&report, json!({"exception": {"type": "panic"}, "location": place, "locals": {"code": "13"}}));
 }
