@@ -100,9 +100,10 @@ fn a_source_map_leads_to_the_source() {
 #[test]
 fn what_windows_lacks_is_refused_by_name() {
     let (client, project) = (Client::start(), Project::new());
-    let ourselves =
-        json!({"command": format!("'{}'", std::env::current_exe().unwrap().display()), "cwd": project.root()});
-    assert_contains(client.fail("debug_command", ourselves), "winget install LLVM.LLVM");
+    project.write("my-app.exe", "MZ");
+    project.write("my_app.pdb", "");
+    let error = client.fail("debug_command", json!({"command": "my-app", "cwd": project.root()}));
+    assert_contains(error, "winget install LLVM.LLVM");
     client.call("create_debug_session", json!({"language": "python"}));
     assert_contains(client.fail("attach_to_process", json!({"processId": std::process::id()})), "attach by port");
 }

@@ -130,3 +130,18 @@ fn a_source_binds_under_either_spelling_of_its_path() {
         assert_stop(&report, "breakpoint", place);
     }
 }
+
+#[test]
+fn a_breakpoint_that_is_set_while_another_is_hot_stops_on_its_own_line() {
+    let Some(bench) = Bench::new() else { return };
+    let (mut hot, other) = (at("cpp/hot.c", "@hot"), at("cpp/hot.c", "@other"));
+    hot["condition"] = "n < 0".into();
+    let mut report = bench.start("cpp/hot.c", "", json!({"breakpoints": [hot, other]}));
+    for _ in 0..10 {
+        assert_stop(&report, "breakpoint", other.clone());
+        bench.client.call("remove_breakpoint", other.clone());
+        bench.client.call("continue_execution", json!({"waitMs": 0}));
+        bench.client.call("set_breakpoint", other.clone());
+        report = bench.go("wait_for_stop");
+    }
+}

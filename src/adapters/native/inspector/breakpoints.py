@@ -98,16 +98,14 @@ class Breakpoints:
 
     def replace(self, group: str, wanted: list[Json], plant: Callable[[Json], Breakpoint]) -> list[Breakpoint]:
         """Keeps the breakpoints that are asked for again, so that their numbers last."""
-        old = self.groups.get(group, {})
-        new: dict[str, Breakpoint] = {}
+        planted = self.groups.setdefault(group, {})
         names = [json.dumps(each, sort_keys=True) for each in wanted]
         for name, each in zip(names, wanted):
-            if name not in new:
-                new[name] = old.pop(name) if name in old else plant(each)
-        self.groups[group] = new
-        for unwanted in old.values():
-            unwanted.delete()
-        return [new[name] for name in names]
+            if name not in planted:
+                planted[name] = plant(each)
+        for name in planted.keys() - names:
+            planted.pop(name).delete()
+        return [planted[name] for name in names]
 
     def set_lines(self, file: str, wanted: list[Json]) -> list[Json]:
         planted = self.replace(file, wanted, lambda each: self.plant_line(file, each["line"], Rule(self, each).hit))

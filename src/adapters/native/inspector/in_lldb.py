@@ -11,13 +11,22 @@ import lldb
 
 from .lldb_frame import LOSES_STEPS
 from .lldb_probes import Probes
-from .lldb_program import PROGRAM, checked
+from .lldb_program import BREAKPOINTS, PROGRAM, checked
 from .observer import Observer
 from .requests import Requests
 from .settings import SETTINGS, Json
 from .values import Failure
 
 RESUME_SECONDS = 2
+
+
+def is_unjudged(thread: Any) -> bool:
+    """Under CodeLLDB, a request that comes as a breakpoint is passed can turn that into a stop."""
+    if SETTINGS["adapter"] != "codelldb" or thread.GetStopReason() != lldb.eStopReasonBreakpoint:
+        return False
+    number = thread.GetStopReasonDataAtIndex(0)
+    is_ours = number in BREAKPOINTS or not PROGRAM.target.FindBreakpointByID(number).IsValid()
+    return is_ours and PROGRAM.wanted_halt != PROGRAM.process.GetStopID()
 
 
 class LldbRequests(Requests):
@@ -48,8 +57,9 @@ class LldbRequests(Requests):
             top = PROGRAM.process.GetThreadByID(arguments["threadId"]).GetFrameAtIndex(0)
             PROGRAM.step_origin = arguments["threadId"], top.GetCFA()
         # Before version 21, LLDB's own stop at a sanitizer's report cannot be turned off.
-        reason = PROGRAM.process.GetThreadByID(arguments["threadId"]).GetStopReason()
-        notes = {"unwanted": is_unwanted or reason == lldb.eStopReasonInstrumentation}
+        thread = PROGRAM.process.GetThreadByID(arguments["threadId"])
+        is_unwanted |= thread.GetStopReason() == lldb.eStopReasonInstrumentation
+        notes = {"unwanted": is_unwanted or (self.continued and is_unjudged(thread))}
         return {**super().on_stackTrace(arguments), **notes, "marksId": PROGRAM.marks.native.GetID()}
 
     def on_pause(self, _: Json) -> Json:
@@ -82,8 +92,10 @@ def on_command(debugger: Any, command: str, _context: Any, result: Any, _session
 
 def install(debugger: Any) -> None:
     commands = {"mcp": "on_command", "mcp-prepare": "on_prepare", "mcp-start": "on_start", "mcp-open": "on_open"}
+    # A command would otherwise turn on the synchronous mode while it runs. A breakpoint's callback at that time saves the
+    # mode and puts it back later, and the adapter's next resume then never returns.
     for name, function in commands.items():
-        debugger.HandleCommand(f"command script add -f {__name__}.{function} {name}")
+        debugger.HandleCommand(f"command script add -s current -f {__name__}.{function} {name}")
     # g++ describes every two-item std::tuple without its arguments, so LLDB 22 takes them for one type and keeps only
     # the first. Its formatter for unique_ptr, which holds one, then crashes on the missing member. This replaces it.
     debugger.HandleCommand("type filter add --child _M_t --regex ^std::unique_ptr<.+>$")

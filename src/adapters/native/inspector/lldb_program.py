@@ -370,7 +370,20 @@ class Program(model.Program):
 PROGRAM = Program()
 
 
+def renewed(frame: Any, location: Any) -> Any:
+    """A request that comes as LLDB resumes from a breakpoint can leave it with that halt's frames. Setting the program
+    counter, to what it is, drops them.
+    """
+    address = location.GetLoadAddress()
+    if frame.GetPC() == address:
+        return frame
+    thread = frame.GetThread()
+    frame.SetPC(address)
+    return thread.GetFrameAtIndex(0)
+
+
 def on_hit(frame: Any, location: Any, _session: object) -> bool:
+    frame = renewed(frame, location)
     number = location.GetBreakpoint().GetID()
     arrival = number, frame.GetThread().GetThreadID(), frame.GetPC()
     is_shown = arrival in PROGRAM.landings
@@ -393,7 +406,8 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
     return True
 
 
-def on_mark(frame: Any, _location: object, _session: object) -> bool:
+def on_mark(frame: Any, location: Any, _session: object) -> bool:
+    frame = renewed(frame, location)
     if not PROGRAM.on_mark(innermost(PROGRAM, frame)):
         return PROGRAM.may_end_step(frame)
     PROGRAM.wanted_halt = PROGRAM.process.GetStopID()
@@ -402,6 +416,7 @@ def on_mark(frame: Any, _location: object, _session: object) -> bool:
 
 
 def on_trap(frame: Any, location: Any, _session: object) -> bool:
+    frame = renewed(frame, location)
     top, observer = innermost(PROGRAM, frame), PROGRAM.observer
     may_stop = not observer or (observer.is_open() and observer.admits(top))
     if not PROGRAM.judge_trap(TRAPS[location.GetBreakpoint().GetID()], top, may_stop):
@@ -410,7 +425,8 @@ def on_trap(frame: Any, location: Any, _session: object) -> bool:
     return True
 
 
-def on_probe(frame: Any, _location: object, _session: object) -> bool:
+def on_probe(frame: Any, location: Any, _session: object) -> bool:
+    frame = renewed(frame, location)
     if PROGRAM.observer:
         try:
             PROGRAM.observer.probes.hit(innermost(PROGRAM, frame))

@@ -271,7 +271,9 @@ class Requests:
     def on_exceptionInfo(self, arguments: Json) -> Json:
         signal, top = self.program.signal(arguments["threadId"]), self.program.top_frame(arguments["threadId"])
         report, cause = self.failures.report_at(top), None
-        if signal:
+        if signal and signal[0] == "SIGTRAP" and is_debuggers_trap(top):
+            kind, name, message = "expected", "", ""
+        elif signal:
             kind, (name, message) = "expected" if self.failures.is_expected(top) else "signal", signal
             self.failures.note_crash(top)
             if name == "SIGABRT":
@@ -296,6 +298,15 @@ class Requests:
             "mcpTest": None if is_caught else self.failures.test_name(top, self.is_observed),
             "mcpCause": cause,
         }
+
+
+def is_debuggers_trap(top: Frame) -> bool:
+    """LLDB may take its own step over a breakpoint for a signal, if a new breakpoint has interrupted that.
+
+    The program's own SIGTRAP comes from the C library, or after an `int3`.
+    """
+    is_live = top.program.is_x86_64 and "core" not in SETTINGS
+    return is_live and is_users(top.place().file) and top.program.read(top.pc() - 1, 1) != b"\xcc"
 
 
 def stack_frame(frame: Frame, number: int) -> Json:
