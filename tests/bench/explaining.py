@@ -17,7 +17,7 @@ from servers import ENV, TOOLS, Server, expect
 
 SUITES = TOOLS / "suites"
 WAIT_MS = 280_000
-# The seconds that release c934111 takes for these traces on the manual's machine, and how many times faster they should be.
+# The seconds that release c934111 takes on the manual's machine, and how many times faster they should be.
 STEPPING = {"python": (4.5, 20), "ruby": (4.7, 20), "javascript": (16.5, 3), "go": (14.6, 3), "java": (16.2, 3)}
 STEPPING |= {"c": (13.6, 3), "rust": (32.9, 3)}
 

@@ -92,8 +92,8 @@ def on_command(debugger: Any, command: str, _context: Any, result: Any, _session
 
 def install(debugger: Any) -> None:
     commands = {"mcp": "on_command", "mcp-prepare": "on_prepare", "mcp-start": "on_start", "mcp-open": "on_open"}
-    # A command would otherwise turn on the synchronous mode while it runs. A breakpoint's callback at that time saves the
-    # mode and puts it back later, and the adapter's next resume then never returns.
+    # A command would otherwise turn on the synchronous mode while it runs. A breakpoint's callback at that time saves
+    # the mode and puts it back later, and the adapter's next resume then never returns.
     for name, function in commands.items():
         debugger.HandleCommand(f"command script add -s current -f {__name__}.{function} {name}")
     # g++ describes every two-item std::tuple without its arguments, so LLDB 22 takes them for one type and keeps only
