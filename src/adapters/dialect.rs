@@ -131,6 +131,11 @@ pub trait Dialect: Send + Sync {
         Some(request)
     }
 
+    /// Whether a request, as rewritten, makes the adapter drop those that it has not answered.
+    fn cancels_others(&self, _request: &RawRequest) -> bool {
+        false
+    }
+
     /// Rewrites the answer to `asked`, which is the request as it was before [`Self::request`].
     /// Capabilities are corrected here too, in the answer to `initialize`.
     fn response(&self, _asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {

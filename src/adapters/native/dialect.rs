@@ -183,6 +183,11 @@ impl Dialect for Native {
         Some(tunnel::request(self.kind, &message))
     }
 
+    /// CodeLLDB drops evaluations, and so every request to the inspector.
+    fn cancels_others(&self, request: &RawRequest) -> bool {
+        self.kind == Kind::CodeLldb && (request.command == "pause" || RESUMES.contains(&request.command.as_str()))
+    }
+
     fn response(&self, asked: &RawRequest, result: Result<Value, String>) -> Result<Value, String> {
         // lldb-dap only points to its console when our start fails.
         let is_start = self.kind == Kind::LldbDap && asked.command == "launch";

@@ -217,7 +217,8 @@ impl Target {
             return Pending::settled(Ok(Map::new().into()));
         };
         let is_hindered = self.wire.hindrance().is_some();
-        match self.wire.send(request, outgoing, purpose) {
+        let would_cancel = self.dialect().cancels_others(&outgoing);
+        match self.wire.send(request, outgoing, purpose, would_cancel) {
             Some((seq, answer)) => Pending::sent(self.id, seq, answer, is_hindered),
             None => Pending::settled(Err(error!("{} is not reading requests. Use restart_debugging.", self.name()))),
         }

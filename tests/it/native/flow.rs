@@ -16,7 +16,8 @@ under_each_adapter!(
     a_macro_line_logs_once_a_pass,
     steps_and_breakpoints_never_stop_twice,
     a_step_ends_on_a_breakpoint_that_does_not_stop,
-    breakpoints_on_one_line_are_judged_apart
+    breakpoints_on_one_line_are_judged_apart,
+    a_breakpoint_that_is_set_while_another_is_hot_stops_on_its_own_line
 );
 
 fn breakpoints_on_one_line_are_judged_apart(bench: &Bench) {
@@ -131,17 +132,15 @@ fn a_source_binds_under_either_spelling_of_its_path() {
     }
 }
 
-#[test]
-fn a_breakpoint_that_is_set_while_another_is_hot_stops_on_its_own_line() {
-    let Some(bench) = Bench::new() else { return };
+fn a_breakpoint_that_is_set_while_another_is_hot_stops_on_its_own_line(bench: &Bench) {
     let (mut hot, other) = (at("cpp/hot.c", "@hot"), at("cpp/hot.c", "@other"));
     hot["condition"] = "n < 0".into();
     let mut report = bench.start("cpp/hot.c", "", json!({"breakpoints": [hot, other]}));
-    for _ in 0..10 {
+    for _ in 0..40 {
         assert_stop(&report, "breakpoint", other.clone());
         bench.client.call("remove_breakpoint", other.clone());
         bench.client.call("continue_execution", json!({"waitMs": 0}));
-        bench.client.call("set_breakpoint", other.clone());
+        assert_has(&bench.client.call("set_breakpoint", other.clone()), json!({"verified": true}));
         report = bench.go("wait_for_stop");
     }
 }
