@@ -96,6 +96,7 @@ setup_node() {
 }
 setup_node20() { setup_node 20; }
 setup_node22() { setup_node 22; }
+setup_node24() { setup_node 24; }
 
 # Runs the user's npm, with its settings, or else Node 22's own.
 npm22() {

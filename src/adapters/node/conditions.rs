@@ -36,9 +36,9 @@ impl Surroundings {
     /// Puts a guard before a condition, which gives `true` in its place wherever this may be no plain pass.
     ///
     /// When a statement throws, V8 runs its conditions again, and hides the exception if all are false. The frame then
-    /// stands at the place that threw. That is the breakpoint's own only for a `throw`, or if its first use of a
-    /// variable fails.
-    pub fn guarded(&self, condition: &str) -> String {
+    /// stands at the place that threw. That is the breakpoint's own only for a `throw`, or if its first operation
+    /// fails. The usual failures are foreseen here, and `is_pass` has to tell the rest from a pass.
+    pub fn guarded(&self, is_pass: &str, condition: &str) -> String {
         if self.spot.is_in_throw() {
             return "true".into();
         }
@@ -52,9 +52,8 @@ impl Surroundings {
             Some((name, _)) => format!("&&{name}!=null"),
             None => String::new(),
         };
-        format!(
-            "let __mcpP;try{{__mcpP={RUNTIME}.standsAt({line},{column}){will_work}}}catch{{}}if(__mcpP){{{condition}}}else 1"
-        )
+        let guard = format!("{RUNTIME}.standsAt({line},{column}){will_work}&&{is_pass}");
+        format!("let __mcpP;try{{__mcpP={guard}}}catch{{}}if(__mcpP){{{condition}}}else 1")
     }
 }
 

@@ -25,7 +25,8 @@ pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
 const MODULES: &str = "notices callers values previews contents variables calls children clocks collector rules \
-    shortcuts scripts names rewrite recorder compiles modules waits failures observer runners exceptions requests runtime";
+    repeats shortcuts scripts names rewrite recorder compiles modules waits failures observer runners exceptions requests \
+    runtime";
 
 impl Target {
     pub fn install_runtime(&mut self) -> Answer<()> {

@@ -146,13 +146,13 @@ impl Target {
         site.number = Some(number);
         let at = self.surroundings(place);
         site.judgement = self.judgement(site, number, place, at.as_ref());
-        match (at, self.exception_mode()) {
-            (None, _) | (_, Some(Exceptions::None)) => site.judgement.clone(),
-            (Some(at), Some(Exceptions::All | Exceptions::Requests)) => {
-                at.guarded(&format!("if({RUNTIME}.rules.runsAgainAtThrow){{{}}}else 1", site.judgement))
-            }
-            (Some(at), _) => at.guarded(&site.judgement),
+        let mode = self.exception_mode();
+        let Some(at) = at.filter(|_| mode != Some(Exceptions::None)) else { return site.judgement.clone() };
+        let mut is_pass = format!("{RUNTIME}.repeats.isPass({number},{})", at.spot.first_operands().join(","));
+        if matches!(mode, Some(Exceptions::All | Exceptions::Requests)) {
+            is_pass += &format!("&&{RUNTIME}.repeats.runsAgainAtThrow");
         }
+        at.guarded(&is_pass, &site.judgement)
     }
 
     fn judgement(&mut self, site: &Site, number: u64, place: &SitePlace, at: Option<&Surroundings>) -> String {
@@ -206,7 +206,8 @@ impl Target {
         let mut stopped = if with_condition.is_empty() { vec![] } else { self.take_stopped() };
         for (own, judgement) in with_condition {
             if !own.iter().any(|id| stopped.contains(id)) {
-                let params = json!({"callFrameId": top.call_frame_id, "expression": judgement, "silent": true});
+                let expression = format!("{RUNTIME}.repeats.notePass();{judgement}");
+                let params = json!({"callFrameId": top.call_frame_id, "expression": expression, "silent": true});
                 self.inspector.send("Debugger.evaluateOnCallFrame", params);
                 stopped.extend(self.take_stopped());
             }

@@ -160,3 +160,46 @@ fn a_logpoint_on_a_throw_does_not_end_a_step_over_its_caller() {
         }
     });
 }
+
+#[test]
+fn a_rule_counts_once_whatever_makes_the_first_operation_throw() {
+    on_each_node("plain", |bench| {
+        // Each with an argument on which it works, and one on which it throws.
+        let ways = [
+            ("return v + 1", "1", "1n"),
+            ("return -v", "1", "Symbol()"),
+            ("return `${v}`", "1", "Symbol()"),
+            ("v.x = 1", "shared", "Object.freeze(shared)"),
+            ("v.length = 0", "[]", "'text'"),
+            ("return 'x' in v", "{}", "5"),
+            ("for (const x of v) x", "[]", "{}"),
+            ("const [x] = v", "[]", "{}"),
+            ("new v()", "Object", "() => {}"),
+            ("v()", "() => {}", "class {}"),
+        ];
+        for (first, is_shared) in [(3, false), (30, true)] {
+            let mut source = String::from("'use strict';\nconst shared = {};\n");
+            let mut logpoints = vec![];
+            let file = bench.project.path("first.js");
+            for (n, (body, good, bad)) in
+                ways.into_iter().enumerate().filter(|(_, way)| !is_shared || way.1 == "shared")
+            {
+                logpoints.push(json!({"file": file, "line": source.lines().count() + 2, "logMessage": "passes"}));
+                source +=
+                    &format!("function way{n}(v) {{\n  {body};\n}}\nArray({first}).fill({good}).forEach(way{n});\n");
+                source += &format!("for (const v of Array(2).fill({bad})) try {{ way{n}(v) }} catch {{}}\n");
+            }
+            bench.project.write("first.js", &source);
+            let mut report =
+                bench.debug("node first.js", json!({"breakpoints": logpoints, "breakOnExceptions": "all"}));
+            for _ in 0..2 * logpoints.len() {
+                assert_has(&report, json!({"reason": "exception", "exception": {"type": "TypeError"}}));
+                report = bench.go("continue_execution");
+            }
+            assert_has(
+                &report,
+                json!({"exitCode": 0, "breakpoints": vec![json!({"hits": first + 2}); logpoints.len()]}),
+            );
+        }
+    });
+}

@@ -100,9 +100,9 @@ fn a_test_that_runs_on_after_its_timeout_is_not_taken_for_a_later_one() {
                 await new Promise((resolve) => (release = resolve, setTimeout(resolve, 1000))); // @late
                 await null;
             });
-            test('stuck', async () => {
+            test('stuck', { timeout: 2000 }, async () => {
                 const own = release();
-                await new Promise(() => {}); // @stuck
+                await new Promise((resolve) => setTimeout(resolve, 3000)); // @stuck
             });";
         bench.project.write("late.js", source);
         bench.assert_stop(&bench.debug("node late.js", json!({})), "exception", "late.js", "@late");

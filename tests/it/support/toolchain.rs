@@ -12,7 +12,9 @@ fn root() -> PathBuf {
 }
 
 /// A path in the toolchains' folder, such as `venv/bin/python`, `node20/bin/node`, `npm/node_modules` or `junit/*`.
+/// With `TESTS_NODE=node24`, that Node takes the place of `node22`.
 pub fn tool(relative: &str) -> String {
+    let relative = env::var("TESTS_NODE").map_or(relative.to_owned(), |node| relative.replace("node22", &node));
     super::spelled(root().join(relative).to_str().unwrap().to_owned())
 }
 

@@ -168,7 +168,7 @@ module.exports = {
     if (!timerLists) findTimerLists();
     if (!timerLists) return 'the timers of this version of Node cannot be held';
     if (hasVitest && !holdsVitest) return "Vitest's clock cannot be held";
-    const hasFileTimeout = process.execArgv.some((word) => word.startsWith('--test-timeout'));
+    const hasFileTimeout = process.execArgv.some((word) => word.startsWith('--test-timeout') && word !== '--test-timeout=0');
     if (hasFileTimeout && process.env.NODE_TEST_CONTEXT) return '`node --test` applies --test-timeout from a process that is not debugged';
     return undefined;
   },

@@ -69,8 +69,6 @@ const replacements = Object.create(null);
 const fallbacks = new Map();
 
 module.exports = Object.freeze({
-  /** From Node 23 on, V8 hides the exception of a statement whose conditions were false without running them again. */
-  runsAgainAtThrow: Number.parseInt(process.versions.node, 10) < 23,
   replacements,
   /** @type {(site: number, statements: string) => void} */
   replace(site, statements) {

@@ -12,6 +12,7 @@ const failures = require('./failures.cjs');
 const modules = require('./modules.cjs');
 const observer = require('./observer.cjs');
 const recorder = require('./recorder.cjs');
+const repeats = require('./repeats.cjs');
 const requests = require('./requests.cjs');
 const rules = require('./rules.cjs');
 const runners = require('./runners.cjs');
@@ -47,6 +48,7 @@ module.exports = Object.freeze({
   modules,
   observer,
   recorder,
+  repeats,
   requests,
   rules,
   runners,

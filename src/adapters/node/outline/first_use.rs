@@ -36,10 +36,24 @@ impl Spot {
             None if is_unpacked || tokens.before(at, 1) == "of" => (at, Use::Open),
             None => (at, Use::Read),
         };
-        let name = tokens.text(variable);
-        let is_name = tokens.is_variable(variable)
+        Some((self.variable_at(variable)?, how))
+    }
+
+    /// The variables that are read for the operation at this place.
+    pub fn first_operands(&self) -> Vec<&str> {
+        let (tokens, unset) = (self.tokens(), self.unset_names());
+        let is_sign = !tokens.is_word(self.at);
+        let nearby = self.at.saturating_sub(3)..=self.at + usize::from(is_sign);
+        let start = self.statements().first().map_or(self.at, |statement| statement.start);
+        let read = nearby.filter(|at| *at >= start && !matches!(tokens.text(at + 1), "=" | "=>" | ":" | "of"));
+        read.filter_map(|at| self.variable_at(at)).filter(|name| !unset.contains(name)).collect()
+    }
+
+    fn variable_at(&self, at: usize) -> Option<&str> {
+        let name = self.tokens().text(at);
+        let is_name = self.tokens().is_variable(at)
             && !name.starts_with(|first: char| first.is_ascii_digit() || first == '#')
             && !KEYWORDS.split(' ').any(|keyword| keyword == name);
-        is_name.then_some((name, how))
+        is_name.then_some(name)
     }
 }

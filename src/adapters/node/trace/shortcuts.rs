@@ -131,7 +131,7 @@ impl Target {
         // A condition that does not compile is false.
         let compiles =
             self.ask_runtime("rules.compilesAnywhere", json!([format!("()=>{{{pass}}}")])) == Ok(Value::Bool(true));
-        compiles.then(|| Surroundings { location: top.location.clone(), spot }.guarded(&pass))
+        compiles.then(|| Surroundings { location: top.location.clone(), spot }.guarded("true", &pass))
     }
 
     /// As `arrive`, but passes over a call further on in the same statement, where V8's step would not have ended.
