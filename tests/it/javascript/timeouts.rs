@@ -60,6 +60,33 @@ fn the_time_that_a_logpoint_takes_is_not_counted() {
 }
 
 #[test]
+fn the_steady_clocks_of_a_test_leave_out_a_pause_and_never_go_back() {
+    on_each_node("runners", |bench| {
+        let source = "require('node:test')('times itself', () => {
+            const [date, pair] = [Date.now(), process.hrtime()];
+            const read = () => [performance.now(), Number(process.hrtime.bigint()) / 1e6];
+            const first = read();
+            const paused = true; // @paused
+            const passed = [...read().map((now, at) => now - first[at]), process.hrtime(pair)[0] * 1000];
+            console.log('held', passed.map((ms) => ms >= 0 && ms < Date.now() - date - 1000).join());
+            let [last, wentBack] = [read(), false];
+            while (last[0] < first[0] + passed[0] + 5) {
+                wentBack ||= read().some((now, at) => now < last[at]); // @polls
+                last = read();
+            }
+            console.log('wentBack', wentBack);
+        });";
+        bench.project.write("a.js", source);
+        let mut polls = bench.at("a.js", "@polls");
+        polls["condition"] = "false".into();
+        bench.debug("node a.js", json!({"breakpoints": [bench.at("a.js", "@paused"), polls]}));
+        sleep(Duration::from_millis(1500));
+        let output = bench.go("continue_execution")["output"].clone();
+        assert_contains(output, "held true,true,true\nwentBack false\n");
+    });
+}
+
+#[test]
 fn jest_does_not_count_a_pause() {
     on_one_node("node22", "runners", |bench| {
         if bench.has_packages() {

@@ -1,17 +1,19 @@
-// Keeps the time that a thread spends paused, or on the debugger's work, out of its test runner's timeouts.
+// Keeps the time that a thread with tests spends paused, or on the debugger's work, out of its timers and steady clocks.
 'use strict';
 
-const { callSites } = require('./callers.cjs');
 const { askInspector, inspection } = require('./values.cjs');
 
 // Taken now, since tests replace them.
 const { clearTimeout } = require('node:timers');
 const { now: wallTime } = Date;
-const { process } = globalThis;
-const { bind } = Function.prototype;
+const { BigInt, Number, process } = globalThis;
 
 const VITEST = /[/\\](@vitest[/\\]runner|node_modules[/\\]vitest)[/\\]/;
 const MAX_PAUSES = 10000;
+/** A gap between two passes that is no longer than this is V8's time, but for a share that keeps the clocks going. */
+const SHORT_GAP_MS = 1;
+const PROGRAMS_SHARE = 0.02;
+const SECOND = 1000000000n;
 
 let pausedMs = 0;
 /**
@@ -32,8 +34,9 @@ let hrtime;
 let hasRunner = false;
 /** Time spent on the debugger's work that has yet to be skipped. */
 let delayMs = 0;
-let awaitsVitest = false;
-let holdsVitest = false;
+let lastPassEnd = 0n;
+let shortestGapMs = Infinity;
+let holdsClocks = false;
 /** @type {object | undefined} */
 let mochaPrototype;
 /** @type {string | undefined} */
@@ -61,13 +64,12 @@ function findTimerLists() {
   inspection.slot = undefined;
 }
 
-/**
- * When a list falls due, Node goes by each timer's start, and waits longer for one that has moved.
- * @param {number} milliseconds
- */
+/** @param {number} milliseconds */
 function postponeTimers(milliseconds) {
   if (!timerLists) findTimerLists();
   for (const list of Object.values(timerLists ?? {})) {
+    // All move alike, so Node's queue of them stays in order.
+    list.expiry += milliseconds;
     const seen = new Set([list]);
     for (let timer = list._idleNext; timer && !seen.has(timer); timer = timer._idleNext) {
       seen.add(timer);
@@ -100,23 +102,42 @@ function holdMocha(file) {
   });
 }
 
+/** Tests time themselves by these two clocks, and Vitest times them too. What is skipped afterwards turns neither back. */
+function holdClocks() {
+  if (holdsClocks) return;
+  holdsClocks = true;
+  hrtime ??= process.hrtime.bigint;
+  let [latestNs, latestMs] = [0n, 0];
+  const bigint = () => {
+    const held = nanoseconds() - BigInt(pausedMs) * 1000000n;
+    return held > latestNs ? (latestNs = held) : latestNs;
+  };
+  process.hrtime = new Proxy(process.hrtime, {
+    apply(real, _, [earlier]) {
+      // It checks the argument.
+      real(earlier);
+      const held = bigint();
+      const [seconds, rest] = [Number(held / SECOND) - (earlier?.[0] ?? 0), Number(held % SECOND) - (earlier?.[1] ?? 0)];
+      return rest < 0 ? [seconds - 1, rest + 1e9] : [seconds, rest];
+    },
+  });
+  process.hrtime.bigint = bigint;
+  const performance = Object.getPrototypeOf(require('node:perf_hooks').performance);
+  performance.now = new Proxy(performance.now, {
+    apply(real, self) {
+      const held = real.call(self) - pausedMs;
+      return held > latestMs ? (latestMs = held) : latestMs;
+    },
+  });
+}
+
 /**
- * Vitest also fails a test by a clock that it makes with `performance.now.bind`. It alone gets one that skips pauses.
+ * Vitest takes its clock before its runner loads.
  * @param {string} url a script that is about to run
  */
 function prepareForScript(url) {
   hrtime ??= process.hrtime.bigint;
-  if (awaitsVitest || !VITEST.test(url)) return;
-  awaitsVitest = true;
-  const { now } = require('node:perf_hooks').performance;
-  /** @type {(...values: [unknown]) => Function} */
-  const bindClock = (...values) => {
-    const clock = bind.apply(now, values);
-    if (!VITEST.test(callSites(bindClock, 1)[0]?.getFileName() ?? '')) return clock;
-    holdsVitest = true;
-    return () => clock() - pausedMs;
-  };
-  Object.defineProperty(now, 'bind', { value: bindClock, writable: true, configurable: true });
+  if (VITEST.test(url)) holdClocks();
 }
 
 /**
@@ -131,10 +152,30 @@ function skip(milliseconds, file) {
   postponeTimers(milliseconds);
 }
 
+/** @param {number} milliseconds */
+function delay(milliseconds) {
+  if (hasRunner) delayMs += milliseconds;
+  if (delayMs >= 1) {
+    skip(Math.floor(delayMs));
+    delayMs %= 1;
+  }
+}
+
+/**
+ * Skips the time since `began`, which `nanoseconds` gave, and says how many milliseconds that is.
+ * @param {bigint} began
+ */
+function skipSince(began) {
+  const milliseconds = Number(nanoseconds() - began) / 1e6;
+  delay(milliseconds);
+  return milliseconds;
+}
+
 module.exports = {
   nanoseconds,
   prepareForScript,
   skip,
+  skipSince,
 
   /** @param {string} file the module of Mocha's `Runnable` */
   holdMochaAt(file) {
@@ -144,20 +185,21 @@ module.exports = {
   /** A test runner is loaded in this thread. */
   expectTimeouts() {
     hasRunner = true;
+    holdClocks();
   },
 
   /**
-   * Skips the time since `began`, which `nanoseconds` gave, and says how many milliseconds that is.
+   * Skips a pass of a breakpoint. Most of it goes by before `began`, as V8 compiles the condition, and has to be estimated.
    * @param {bigint} began
    */
-  skipSince(began) {
-    const milliseconds = Number(nanoseconds() - began) / 1e6;
-    if (hasRunner) delayMs += milliseconds;
-    if (delayMs >= 1) {
-      skip(Math.floor(delayMs));
-      delayMs %= 1;
-    }
-    return milliseconds;
+  skipPass(began) {
+    if (!hasRunner) return;
+    const gapMs = Number(began - lastPassEnd) / 1e6;
+    shortestGapMs = Math.min(shortestGapMs, gapMs);
+    const compilingMs = gapMs <= SHORT_GAP_MS ? gapMs : shortestGapMs;
+    if (compilingMs <= SHORT_GAP_MS) delay(compilingMs * (1 - PROGRAMS_SHARE));
+    lastPassEnd = nanoseconds();
+    delay(Number(lastPassEnd - began) / 1e6);
   },
 
   /**
@@ -167,7 +209,7 @@ module.exports = {
   obstacle(hasVitest) {
     if (!timerLists) findTimerLists();
     if (!timerLists) return 'the timers of this version of Node cannot be held';
-    if (hasVitest && !holdsVitest) return "Vitest's clock cannot be held";
+    if (hasVitest && !holdsClocks) return "Vitest's clock cannot be held";
     const hasFileTimeout = process.execArgv.some((word) => word.startsWith('--test-timeout') && word !== '--test-timeout=0');
     if (hasFileTimeout && process.env.NODE_TEST_CONTEXT) return '`node --test` applies --test-timeout from a process that is not debugged';
     return undefined;

@@ -5,8 +5,6 @@
 // stops giving out `gc` this way, only speed is lost.
 'use strict';
 
-const { nanoseconds, skipSince } = require('./clocks.cjs');
-
 const CHECK_EVERY = 250;
 
 let passes = 0;
@@ -30,10 +28,8 @@ function countPass() {
   try {
     if (passes ** 2 < require('node:v8').getHeapStatistics().used_heap_size / 10) return;
     passes = 0;
-    const began = nanoseconds();
     collect ??= findCollector();
     collect?.();
-    skipSince(began);
   } catch {
     // The pass has been judged all the same.
   }

@@ -3,7 +3,7 @@
 
 const { callSites } = require('./callers.cjs');
 const { newestCallOf, runningGenerator } = require('./calls.cjs');
-const { nanoseconds, skipSince } = require('./clocks.cjs');
+const { nanoseconds, skipPass } = require('./clocks.cjs');
 const { countPass } = require('./collector.cjs');
 const { emit } = require('./notices.cjs');
 const { failure, preview } = require('./previews.cjs');
@@ -49,7 +49,8 @@ const tallies = new Map();
 let tally = { key: null, count: 0, failed: false };
 /** @type {({value: string} | {error: string})[]} */
 let readings = [];
-let reachedAt = 0n;
+/** @type {bigint | undefined} */
+let reachedAt;
 /** Whether the condition that is running has found a breakpoint that stops. */
 let stops = false;
 /**
@@ -136,7 +137,7 @@ module.exports = Object.freeze({
     const known = tallies.get(key ?? -id);
     tally = known ?? { key, count: 0, failed: false };
     readings = [];
-    reachedAt = nanoseconds();
+    reachedAt ??= nanoseconds();
     if (known) return true;
     tallies.set(key ?? -id, tally);
     if (key !== null) emit('mcpFact', { key, fact: 'reached' });
@@ -160,7 +161,6 @@ module.exports = Object.freeze({
   readFailed: (thrown) => readings.push({ error: failure(thrown) }),
   record() {
     emit('mcpRecord', { key: tally.key, values: readings });
-    skipSince(reachedAt);
   },
   /** @param {number} id */
   stop(id) {
@@ -169,6 +169,8 @@ module.exports = Object.freeze({
   },
   verdict() {
     countPass();
+    skipPass(reachedAt ?? nanoseconds());
+    reachedAt = undefined;
     const verdict = stops;
     stops = false;
     return verdict;

@@ -2,7 +2,7 @@
 'use strict';
 
 const { callSites } = require('./callers.cjs');
-const { nanoseconds } = require('./clocks.cjs');
+const { nanoseconds, skipPass } = require('./clocks.cjs');
 const { countPass } = require('./collector.cjs');
 const { emit } = require('./notices.cjs');
 const variables = require('./variables.cjs');
@@ -70,6 +70,7 @@ module.exports = Object.freeze({
     variables.keep(known.keeping, undefined, self, read, ...scopes);
     variables.forget();
     countPass();
+    skipPass(began);
     return false;
   },
 });
