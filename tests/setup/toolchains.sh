@@ -75,6 +75,8 @@ setup_python() {
         PATH=$tools/venv/bin:$PATH XDG_DATA_HOME=$tools/data "$server" install python
 }
 
+setup_python310() { from_conda python310 python=3.10; }
+
 # The same packages on the newest Python, for the engine that uses sys.monitoring.
 setup_python314() {
     local folder=$tools/python314 python
@@ -368,7 +370,7 @@ fi
 for_tests=(
     just
     # Python and Ruby
-    python python314 ruby rspec rack
+    python python310 python314 ruby rspec rack
     # JavaScript
     node20 node22 npm npm-frameworks js-debug reference
     # Go

@@ -19,7 +19,7 @@ const AGENT: &str = "protocol threads room c_api quiet imports files unseen patc
     reprs previews contents evaluation awaiting variables gates engine rules breakpoints output timers stops steps \
     watch failures tracebacks stacks lost_lines hooks frames calls traced_evaluation functions covering call_log \
     call_hooks observer runners doctests related web blind_spots children leadership inspection server";
-const OWN_ENGINE: &str = "connection own_engine monitoring tracing start";
+const OWN_ENGINE: &str = "connection own_engine monitoring tripwires tracing start";
 const PYDEVD_ENGINE: &str = "pydevd_engine";
 
 #[derive(Clone, Serialize)]

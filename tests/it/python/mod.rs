@@ -11,6 +11,7 @@ pub mod requests;
 mod rules;
 mod runners;
 mod traces;
+mod tripwires;
 mod undisturbed;
 mod values;
 mod wrapped;

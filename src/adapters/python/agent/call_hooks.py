@@ -12,7 +12,7 @@ from .call_log import Call, CallLog, Target
 from .hooks import Tool, TraceFunction
 from .lost_lines import API
 from .room import with_room
-from .source import IS_RESUMABLE, exit_kind, is_clean_up
+from .source import exit_kind, is_clean_up
 from .threads import LOCAL
 
 
@@ -93,8 +93,16 @@ class Traced:
         # Only the frames that have met an exception are followed by the instruction.
         self._unwinding: dict[Call, frames.Unwinding] = {}
         self._is_users: dict[str, bool] = {}
-        self._frame_tracer = self._on_event
-        is_users, targets = self._is_users, log.targets
+        is_users, targets, open_calls, unwinding = self._is_users, log.targets, log.open, self._unwinding
+
+        def on_event(frame: FrameType, event: str, argument: object) -> None:
+            is_result = event == "return" and argument is not None and not unwinding
+            if is_result and (call := open_calls.get(frame_id := id(frame))) and not call.target.is_resumable:
+                log.end(frame_id, argument, None)
+            else:
+                self._on_event(frame, event, argument)
+
+        self._frame_tracer = on_event
 
         def on_call(frame: FrameType, _: str, __: object) -> TraceFunction | None:
             code = frame.f_code
@@ -103,7 +111,7 @@ class Traced:
             target = targets.get(id(code)) or with_room(self._find, code)
             if target is None or LOCAL.is_busy != is_busy:
                 return None
-            if code.co_flags & IS_RESUMABLE and not frames.is_starting(frame):
+            if target.is_resumable and not frames.is_starting(frame):
                 return self._frame_tracer if id(frame) in log.open else None
             try:
                 call = log.start(target, frame)
@@ -141,7 +149,7 @@ class Traced:
     def _on_return(self, call: Call, frame: FrameType, value: object) -> None:
         unwinding = self._unwinding.get(call)
         error = unwinding.error if unwinding else None
-        is_plain = value is not None and not call.target.code.co_flags & IS_RESUMABLE
+        is_plain = value is not None and not call.target.is_resumable
         how = "raise" if error is not None else "return" if is_plain else exit_kind(frame)
         if how == "yield":
             self._log.on_yield(call, value)

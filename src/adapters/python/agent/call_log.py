@@ -15,7 +15,7 @@ from .functions import Function, Functions, is_named
 from .previews import SMALL, preview
 from .protocol import Json, SendEvent
 from .room import with_room
-from .source import parameters
+from .source import IS_RESUMABLE, parameters
 from .threads import monotonic
 
 MAX_PREVIEW = 400
@@ -33,6 +33,7 @@ class Target:
         self.function = function
         self.code = code
         self.parameters = parameters(code)
+        self.is_resumable = bool(code.co_flags & IS_RESUMABLE)
         # The line to watch for, in a function that is wanted.
         self.mark = mark
         self.count = 0
@@ -140,7 +141,7 @@ class CallLog:
     def end(self, frame_id: int, value: object, error: BaseException | None) -> None:
         call = self.open[frame_id]
         if error is None:
-            text = brief(value)
+            text = f"{value}" if type(value) is int and -SMALL < value < SMALL else brief(value)
             with self._lock:
                 if call.entry:
                     call.entry[4:] = [text]

@@ -50,6 +50,8 @@ class Call:
         self.line = line
         # The locals that the server has been told of and that cannot change inside.
         self.told: dict[str, object] = {}
+        # The frame as the server is told of it, by its line.
+        self.places: dict[int, Json] = {}
 
 
 class Trace:
@@ -193,7 +195,9 @@ class Trace:
             snapshots.release(call.frame)
         if monotonic() - began > SLOW_SECONDS:
             self._stops_to_make = STOPS_WHEN_SLOW
-        self._send("line", frame=self._host.describe(call.frame, line), locals=variables)
+        if line not in call.places:
+            call.places[line] = self._host.describe(call.frame, line)
+        self._send("line", frame=call.places[line], locals=variables)
 
     def _send(self, kind: str, **details: object) -> None:
         self._events += 1

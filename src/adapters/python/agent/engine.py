@@ -73,6 +73,10 @@ class Engine(Protocol):
     def record(self, key: int, previews: list[str]) -> None:
         self.event("mcpRecord", {"key": key, "values": [{"value": text} for text in previews]})
 
+    def recorder(self, key: int, count: int) -> Callable[[tuple[object, ...]], None]:
+        """A quicker `record` for `count` integers, which need no previews."""
+        return lambda numbers: self.record(key, [f"{number}" for number in numbers])
+
     def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         """Replace the lines of a file at which `on_breakpoint` is called. Code that has run needs `replan`.
 

@@ -12,6 +12,8 @@ from .hooks import Tool
 from .lost_lines import API, lost_lines
 from .source import is_clean_up, line_at
 
+RAISING = (dis.opmap["RERAISE"], dis.opmap["RAISE_VARARGS"])
+
 
 class Listener(Protocol):
     """Only `on_call` is asked about every frame. The others may also hear of frames that were never followed."""
@@ -99,7 +101,9 @@ class Tracer:
     def follow(self, frame: FrameType) -> None:
         self.frames[frame] = Unwinding()
         frame.f_trace = FrameTrace(self, frame)
-        frame.f_trace_lines = frame.f_trace_opcodes = True
+        frame.f_trace_lines = True
+        # Otherwise only an exception, which has an event, makes the instructions matter.
+        frame.f_trace_opcodes = any(opcode in RAISING for opcode in frame.f_code.co_code[::2])
 
     def report_calls(self, *, wanted: bool) -> None:
         """For the calling thread. The profile function is the one hook for calls that the engine leaves free."""
@@ -177,6 +181,7 @@ class FrameTrace:
         elif event == "line" and not is_clean_up(frame):
             listener.on_line(frame)
         elif event == "exception":
+            frame.f_trace_opcodes = True
             unwinding.on_exception(argument[1])
             listener.on_exception(frame, argument[1])
         elif event == "return" and unwinding.error is not None:

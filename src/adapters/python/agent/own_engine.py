@@ -111,6 +111,10 @@ class OwnEngine(Engine):
     def record(self, key: int, previews: list[str]) -> None:
         self._connection.write(record_line(key, previews))
 
+    def recorder(self, key: int, count: int) -> Callable[[tuple[object, ...]], None]:
+        write, template = self._connection.write, record_line(key, ["%d"] * count)
+        return lambda numbers: write(template % numbers)
+
     def plant(self, path: str, lines: Iterable[int], starts: set[int]) -> None:
         for key, (_, code) in list(self._gates.items()):
             if real(code.co_filename) == path:

@@ -52,16 +52,22 @@ class Rules:
         """For a rule that has been judged before."""
         condition = rule.get("condition")
         if "record" in rule and not rule.get("hitCondition") and is_each_event_a_pass:
-            recording = Recording(rule["record"], self._is_on, self._sender(rule["key"]))
+            recording = Recording(rule["record"], self._is_on, self._sender(rule["key"], len(rule["record"])))
             if gate := gate_for(condition or "True", recording, frame):
                 return gate
         return gate_for(condition, None, frame) if condition else None
 
-    def _sender(self, key: int) -> Callable[..., None]:
-        passes, record = self._passes[key], self._engine.record
+    def _sender(self, key: int, count: int) -> Callable[..., None]:
+        passes, record, record_integers = self._passes[key], self._engine.record, self._engine.recorder(key, count)
 
         def send(*values: object) -> None:
-            record(key, [f"{it}" if type(it) is int and -SMALL < it < SMALL else checked_preview(it) for it in values])
+            for value in values:
+                if type(value) is not int or not -SMALL < value < SMALL:
+                    require_room()
+                    record(key, [preview(it) for it in values])
+                    break
+            else:
+                record_integers(values)
             next(passes)
 
         return send
@@ -88,8 +94,3 @@ def read(text: str, frame: FrameType) -> Json:
         return {"value": preview(evaluate(text, frame))}
     except (Exception, SystemExit) as error:  # The user's expression may raise anything.
         return {"error": describe(error)}
-
-
-def checked_preview(value: object) -> str:
-    require_room()
-    return preview(value)

@@ -150,9 +150,14 @@ def entry(code: CodeType, line: int) -> tuple[int, bool]:
     return offset, any(it.offset == offset and it.is_jump_target for it in dis.get_instructions(code))
 
 
+def body_start(code: CodeType) -> int:
+    """The offset after the prologue, for which Python reports no line. In Python 3.10 only a generator has one."""
+    return code.co_code[::2].find(dis.opmap.get("RESUME") or dis.opmap["GEN_START"]) * 2 + 2
+
+
 def body_lines(code: CodeType) -> Iterator[tuple[int, int]]:
-    """Offsets with their lines, without the prologue, for which Python reports no line."""
-    start = code.co_code[::2].find(dis.opmap["RESUME"]) * 2 + 2 if "RESUME" in dis.opmap else 0
+    """Offsets with their lines, without the prologue."""
+    start = body_start(code)
     return ((max(offset, start), line) for offset, end, line in code.co_lines() if line and end > start)
 
 

@@ -16,11 +16,14 @@ from . import c_api, engine, snapshots, threads
 from .engine import Listener
 from .gates import Gate
 from .hooks import SET_TRACER, TraceFunction
+from .files import loaded
+from .objects import are_simple
 from .own_engine import OwnEngine, frames_of, refill
 from .patches import Patches
 from .room import require_room, with_room
 from .source import exit_kind
 from .threads import Thread
+from .tripwires import Tripwires
 
 # The line of a frame that is about to run a whole file: 0 in Python 3.11, and 1 in 3.10.
 MODULE_STARTS = (0, 1)
@@ -41,6 +44,8 @@ class Tracing(OwnEngine):
         self._tracer: TraceFunction | None = None
         self._idle_tracer: TraceFunction | None = None
         self._is_kept = False
+        # While there are breakpoints, and no code that has one has started.
+        self._tripwires: Tripwires | None = None
         self._patches = Patches()
         # The ids of the code whose calls need no events, and of that with a breakpoint.
         self._quiet: Ids = {}
@@ -66,7 +71,9 @@ class Tracing(OwnEngine):
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             try:
-                if frame.f_lineno in self._lines:
+                if frame.f_lineno not in self._lines:
+                    return
+                if event != "line" or self._steps or not self._is_dismissed(frame):
                     self._on_event(frame, event, argument)
             except RecursionError:
                 with_room(self._on_event, frame, event, argument)
@@ -83,6 +90,8 @@ class Tracing(OwnEngine):
             return start(self._run_thread, (function, *args), *kwargs)
 
         def settrace(tracer: Any) -> None:
+            if self._tripwires:
+                self._wake()
             # doctest puts back the function that it found, and ours may have come since.
             if self._tracer and "DocTestRunner" in sys._getframe(1).f_globals:
                 return
@@ -95,6 +104,27 @@ class Tracing(OwnEngine):
         if getattr(sys.modules.get("threading"), "_start_new_thread", None) in (start, *STARTERS):
             self._patches.set(sys.modules["threading"], "_start_new_thread", start_new_thread)
         STARTERS[:] = [start_new_thread]
+
+    def start(self, *, wait: bool) -> None:
+        super().start(wait=wait)
+        # A fork has code from before, and a compiled script starts without an audit event.
+        is_new = wait and not STARTED and not sys.argv[0].endswith(".pyc")
+        STARTED.append(True)
+        with self._lock:
+            planted = {path for path, lines in self._planted.items() if lines}
+            is_for_breakpoints = self._tracer and not (self._wants_raises or self._steps or self._idle_tracer)
+            if is_new and is_for_breakpoints and planted.isdisjoint(loaded()):
+                self._tracer = None
+                set_tracer_of_every_thread(None, ())
+                self._tripwires = Tripwires(self._is_planted, self._lock, self._wake)
+
+    def _is_planted(self, code: CodeType) -> bool:
+        return self._files[code.co_filename].is_planted_in(code)
+
+    def _wake(self) -> None:
+        with self._lock:
+            if self._is_on:
+                self._rearm(threads.of_program())
 
     def _run_thread(self, function: Callable[..., object], /, *arguments: object, **options: object) -> None:
         SET_TRACER(self._tracer)
@@ -112,12 +142,13 @@ class Tracing(OwnEngine):
     def _switch(self) -> None:
         is_needed = self._has_breakpoints or self._wants_raises or self._is_kept or bool(self._steps)
         wanted = None if not self._is_on else self._call_tracer if is_needed else self._idle_tracer
-        if wanted is self._tracer:
+        tripwires, self._tripwires = self._tripwires, None
+        if wanted is self._tracer and not tripwires:
             return
         self._tracer = wanted
         if wanted and "coverage.collector" in sys.modules:
             self._listener.notice(engine.COVERAGE_OFF)
-        set_tracer_of_every_thread(wanted)
+        set_tracer_of_every_thread(wanted, tripwires.removal() if tripwires else ())
 
     def set_idle_tracer(self, tracer: TraceFunction | None) -> None:
         with self._lock:
@@ -166,7 +197,7 @@ class Tracing(OwnEngine):
         with self._lock:
             if not self._arm(frame):
                 remember(self._quiet, code)
-            elif self._files[code.co_filename].is_planted_in(code):
+            elif self._is_planted(code):
                 remember(self._planted_code, code)
 
     def _arm(self, frame: FrameType) -> bool:
@@ -185,8 +216,7 @@ class Tracing(OwnEngine):
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if event == "line":
-            if self._steps or not self._is_dismissed(frame):
-                self._on_line(self._files[frame.f_code.co_filename], frame.f_lineno, frame)
+            self._on_line(self._files[frame.f_code.co_filename], frame.f_lineno, frame)
         elif event == "exception" and self._wants_raises:
             require_room()
             self._listener.on_suspend(frame, event, argument)
@@ -198,22 +228,26 @@ class Tracing(OwnEngine):
         self._gates[id(frame.f_code), frame.f_lasti] = (gate, frame.f_code)
 
     def _is_dismissed(self, frame: FrameType) -> bool:
-        gated = self._gates.get((id(frame.f_code), frame.f_lasti))
+        code = frame.f_code
+        gated = self._gates.get((id(code), frame.f_lasti))
         if not gated or threads.LOCAL.is_busy:
             return False
+        variables = frame.f_locals
         try:
-            is_dismissed = not gated[0](frame.f_locals)
+            is_dismissed = not gated[0](variables)
         except Exception:  # It is judged again, and the error is told then.
             return False
         # The pass may have been recorded, so it must not be judged again for want of room.
         try:
-            snapshots.release(frame)
+            if code.co_cellvars or code.co_freevars or not are_simple(variables.values()):
+                del variables
+                snapshots.release(frame)
         except RecursionError:
             with_room(snapshots.release, frame)
         return is_dismissed
 
     def needs_trace_hook(self) -> bool:
-        return bool(self._tracer or self._idle_tracer)
+        return bool(self._tracer or self._idle_tracer or self._tripwires)
 
     def restore_tracer(self) -> bool:
         is_lost = self._tracer is not None and sys.gettrace() is None
@@ -224,6 +258,8 @@ class Tracing(OwnEngine):
 
 # The last replacement for `start_new_thread`, which `threading` has taken if it was imported since.
 STARTERS: list[object] = []
+# Empty until an engine has started in this process, or in one that it is a fork of.
+STARTED: list[bool] = []
 
 
 def remember(ids: Ids, code: CodeType) -> None:
@@ -234,8 +270,8 @@ def trace_nothing(*_: object) -> None:
     pass
 
 
-def set_tracer_of_every_thread(tracer: TraceFunction | None) -> None:
-    """What `threading.settrace_all_threads` does from Python 3.12 on.
+def set_tracer_of_every_thread(tracer: TraceFunction | None, first_steps: Iterable[object]) -> None:
+    """What `threading.settrace_all_threads` does from Python 3.12 on, at one stroke with `first_steps`.
 
     It takes the C function behind `sys.settrace` from this thread's state, where both versions keep it two words before
     the Python function.
@@ -253,4 +289,5 @@ def set_tracer_of_every_thread(tracer: TraceFunction | None) -> None:
     # These iterators walk the list without running any bytecode, so no thread can end, and be freed, on the way.
     states = itertools.accumulate(itertools.chain(map(first, [interpreter]), itertools.repeat(None)), following)
     address = id(tracer) if tracer else None
-    list(map(set_tracer, itertools.takewhile(bool, states), itertools.repeat(caller), itertools.repeat(address)))
+    steps = map(set_tracer, itertools.takewhile(bool, states), itertools.repeat(caller), itertools.repeat(address))
+    list(itertools.chain(first_steps, steps))
