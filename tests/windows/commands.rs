@@ -109,6 +109,22 @@ fn what_windows_lacks_is_refused_by_name() {
 }
 
 #[test]
+fn a_native_program_gets_our_pipes_by_their_names() {
+    let (client, project) = (Client::start(), Project::new());
+    project.write("app.exe", "MZ");
+    project.write("app.pdb", "");
+    let script = crate::support::program("cpp/scripted_lldb.py");
+    let adapter = project.write("lldb-dap.cmd", format!("@python \"{script}\"\r\n"));
+    let launch = json!({"command": "app", "cwd": project.root(), "executablePath": adapter, "stdin": "Ada\n"});
+    assert_has(&client.until_stop("debug_command", launch), json!({"exitCode": 7}));
+    let entries = &client.call("get_output", json!({}))["entries"];
+    for (category, text) in [("stdout", "out Ada\n"), ("stderr", "err Ada\n")] {
+        let is_it = |entry: &serde_json::Value| entry["category"] == category && entry["output"] == text;
+        assert!(entries.as_array().unwrap().iter().any(is_it), "{entries}");
+    }
+}
+
+#[test]
 fn the_command_line_passes_its_words_on_unchanged() {
     let project = Project::new();
     project.write("app.js", NODE);

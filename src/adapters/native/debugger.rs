@@ -178,13 +178,9 @@ impl Debugger {
             format!("settings set target.process.thread.step-avoid-regexp {avoid}"),
         ];
         let mut body = Value::Object(self.options.clone());
-        let mut run_first = |option: &str, mut ours: Vec<String>| {
-            ours.extend(serde_json::from_value::<Vec<String>>(body[option].take()).unwrap_or_default());
-            body[option] = json!(ours);
-        };
-        run_first("initCommands", commands);
+        run_first(&mut body, "initCommands", commands);
         if self.kind == Kind::LldbDap {
-            run_first("preRunCommands", vec!["mcp-prepare".into()]);
+            run_first(&mut body, "preRunCommands", vec!["mcp-prepare".into()]);
         }
         body["program"] = json!(settings.program);
         body["stopOnEntry"] = json!(settings.paused);
@@ -200,6 +196,12 @@ impl Debugger {
         }
         body
     }
+}
+
+/// Puts our commands before those that the caller has given for this option.
+pub(super) fn run_first(body: &mut Value, option: &str, mut commands: Vec<String>) {
+    commands.extend(serde_json::from_value::<Vec<String>>(body[option].take()).unwrap_or_default());
+    body[option] = json!(commands);
 }
 
 /// Adds the id of the held program to the command with which one of LLDB's adapters will start.

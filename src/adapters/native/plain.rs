@@ -1,11 +1,14 @@
 //! lldb-dap without the inspector, which knows only the calling conventions and the libraries of Unix.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 
+use super::debugger::run_first;
 use super::dialect::{is_outside_libraries, is_special};
-use super::{Kind, syntax};
+use super::{Kind, crash, syntax};
 use crate::adapters::{Dialect, Evidence, Exceptions, Profile, Verdict};
-use crate::dap::{RawEvent, StackFrame, Variable};
+use crate::dap::{ExceptionInfo, RawEvent, StackFrame, Variable};
 use crate::json::json;
 
 const PANIC: &str = "panic";
@@ -31,10 +34,30 @@ impl PlainLldb {
         Self { profile: Profile { pages_variables: true, watches_addresses: true, ..plain }, exceptions, traps }
     }
 
-    /// They must run before any other that sets a breakpoint.
-    pub fn commands(&self) -> impl Iterator<Item = &'static str> {
-        self.traps.iter().map(|(_, command)| *command)
+    /// `rust_scripts` is the folder of a Rust toolchain that has its formatters. A command with `?` may fail.
+    pub fn prepare(&self, body: &mut Value, rust_scripts: Option<&Path>) {
+        let mut commands: Vec<String> = self.traps.iter().map(|(_, command)| (*command).into()).collect();
+        // From LLDB 20 on, this finds a source that was compiled through a link.
+        commands.push(r#"?settings set target.source-realpath-prefixes """#.into());
+        if let Some(folder) = rust_scripts {
+            commands.push(format!("?command script import {}", quoted(&folder.join("lldb_lookup.py"))));
+            commands.push(format!("?command source -s true {}", quoted(&folder.join("lldb_commands"))));
+        }
+        run_first(body, "initCommands", commands);
     }
+
+    /// Has a launch open these as the program's stdin, stdout and stderr. The option `stdio` would need LLDB 22.
+    /// These settings take all between the outer quotes as it is.
+    pub fn redirect(body: &mut Value, paths: &[PathBuf; 3]) {
+        let set =
+            |(stream, path): (&str, &PathBuf)| format!("settings set target.{stream}-path \"{}\"", path.display());
+        run_first(body, "preRunCommands", ["input", "output", "error"].into_iter().zip(paths).map(set).collect());
+    }
+}
+
+/// One word of a command of LLDB's.
+fn quoted(path: &Path) -> String {
+    format!("\"{}\"", path.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#).replace('`', r"\`"))
 }
 
 impl Dialect for PlainLldb {
@@ -63,8 +86,12 @@ impl Dialect for PlainLldb {
             Verdict::Usual
         } else if self.exceptions == Exceptions::None {
             Verdict::Ignore
-        } else if description == PANIC {
-            Verdict::Exception { type_name: PANIC.into(), message: "Its message is in the program's output.".into() }
+        } else if let Some(name) = description.strip_prefix("signal ").or((description == PANIC).then_some(PANIC)) {
+            let (name, detail) = name.split_once(": ").unwrap_or((name, ""));
+            let description = Some(detail.to_owned());
+            let info = ExceptionInfo { exception_id: name.into(), description, ..ExceptionInfo::default() };
+            let (type_name, message) = crash::describe(&info, evidence.stderr);
+            Verdict::Exception { type_name, message }
         } else {
             Verdict::Usual
         }

@@ -88,9 +88,13 @@ impl Binary {
         Self::read(&os::find_program(word, cwd, &[])?).ok().filter(Self::is_native)
     }
 
+    pub fn runs_here(&self) -> bool {
+        if os::IS_WINDOWS { self.format == Format::Windows } else { matches!(self.format, Format::Elf | Format::MachO) }
+    }
+
     /// Windows' own programs, which have no debug information, are left to run as wrappers.
     pub fn is_native(&self) -> bool {
-        matches!(self.format, Format::Elf | Format::MachO) || self.has_debug_info()
+        self.runs_here() && (!os::IS_WINDOWS || self.has_debug_info())
     }
 
     pub fn has_debug_info(&self) -> bool {

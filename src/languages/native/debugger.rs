@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use super::binary::{Binary, DebugInfo};
 use super::find;
 use crate::adapters::Exceptions;
@@ -14,14 +16,12 @@ use crate::languages::{Common, Plan, Role, Transport};
 /// Finds the debugger, and puts the inspector where it will load it from.
 pub fn prepare(common: &Common, source_folders: &[PathBuf], follows_children: bool) -> Result<Debugger> {
     let (kind, path) = find::debugger(common)?;
-    let mut options = common.options.clone();
-    options.retain(|name, _| passed_options(kind).contains(&name.as_str()));
     native::write_inspector(&common.scratch).attempt("write the inspector")?;
     Ok(Debugger {
         kind,
         path,
         scratch: common.scratch.clone(),
-        options,
+        options: passed_options(kind, common),
         source_folders: source_folders.iter().chain([&common.cwd]).cloned().collect(),
         stops_at_crashes: common.exceptions != Exceptions::None,
         just_my_code: common.just_my_code,
@@ -30,17 +30,23 @@ pub fn prepare(common: &Common, source_folders: &[PathBuf], follows_children: bo
     })
 }
 
-fn passed_options(kind: Kind) -> &'static [&'static str] {
+fn known_options(kind: Kind) -> &'static [&'static str] {
     if kind == Kind::Gdb { &[] } else { LLDB_OPTIONS }
 }
 
-pub fn ignored_options(debugger: &Debugger, common: &Common) -> Vec<String> {
-    common.ignored_options(&[passed_options(debugger.kind), &["program"]].concat(), debugger.kind.name())
+pub fn passed_options(kind: Kind, common: &Common) -> Map<String, Value> {
+    let mut options = common.options.clone();
+    options.retain(|name, _| known_options(kind).contains(&name.as_str()));
+    options
+}
+
+pub fn ignored_options(kind: Kind, common: &Common) -> Vec<String> {
+    common.ignored_options(&[known_options(kind), &["program"]].concat(), kind.name())
 }
 
 /// The plan of a run whose debugged processes all come as children.
 pub fn plan_for_children_only(debugger: &Debugger, ctest: Option<Arc<Ctest>>) -> Plan {
-    let request = RawRequest::new("launch", serde_json::Value::Null);
+    let request = RawRequest::new("launch", Value::Null);
     Plan::new(debugger.dialect(Debuggee { ctest, ..Debuggee::default() }), Transport::FirstChild, request)
 }
 

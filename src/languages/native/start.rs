@@ -65,7 +65,7 @@ pub fn build_path(common: &Common, name: impl AsRef<Path>) -> Result<PathBuf> {
 pub fn launch(launch: &Launch, built: Built) -> Result<Step> {
     let (common, shown) = (&launch.common, built.path.display());
     let binary = Binary::read(&built.path).map_err(|cause| error!("{cause}. Build it, or correct the path."))?;
-    if !(binary.is_native() || (os::IS_WINDOWS && binary.format == Format::Windows)) || binary.is_core {
+    if !binary.runs_here() || binary.is_core {
         bail!("{shown} is not a native executable. Name the built binary or a source file, or give another language.");
     }
     if !os::is_executable(&built.path) {
@@ -137,7 +137,7 @@ pub fn launch_through(launch: &Launch, launcher: Command, launched: Launched<'_>
     let debugger = Debugger { samplers: suites, ..debugger::prepare(common, &[], true)? };
     launcher.holds_children = true;
     let mut plan = debugger::plan_for_children_only(&debugger, ctest.clone()).with(Role::Program, launcher);
-    plan.warnings = debugger::ignored_options(&debugger, common);
+    plan.warnings = debugger::ignored_options(debugger.kind, common);
     plan.follower = Some(Arc::new(Children::new(debugger, common, first).of_launcher(common, idle, ctest)));
     Ok(plan.into())
 }
@@ -213,7 +213,7 @@ fn plan(
     let stop_on_entry = common.stop_on_entry;
     let debuggee = Debuggee { stop_on_entry, blind_spots, ..debugger::debuggee(path, binary, origin) };
     let mut plan = debugger::plan(debugger, debuggee)?;
-    plan.warnings.extend(debugger::ignored_options(debugger, common));
+    plan.warnings.extend(debugger::ignored_options(debugger.kind, common));
     if !os::may_have_glibc() {
         plan.warnings.push(FREED_UNMARKED.into());
     }

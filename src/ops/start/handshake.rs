@@ -51,7 +51,10 @@ pub fn greet(run: &Run, target: TargetId, start: &RawRequest, deadline: Instant)
     }
     if let Some(observe) = &run.recipe.observe {
         if !dialect.profile().observes {
-            bail!("{name} cannot tell which tests and calls a program runs. Use debug_command, or another `adapter`.");
+            bail!(
+                "{name} cannot tell which tests and calls a program runs. Use debug_command, or leave out `adapter` if you \
+                 gave one."
+            );
         }
         let observe = run.update(|state| state.observations_mut().welcome(target, observe));
         run.answer(context, run.send(target, &StartObserving { observe }), deadline)?;

@@ -1,12 +1,12 @@
-//! What Windows lacks: signals, `exec`, FIFOs, and a way to hold a new process. No plan that is chosen here needs them.
+//! What Windows lacks: signals, `exec`, and a way to hold a new process. No plan that is chosen here needs them.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use crate::error::{Result, bail};
+use crate::os::Status;
 pub use crate::os::no_holding::*;
-use crate::os::{Pipe, Status};
 
 pub enum ExecShim {}
 
@@ -34,22 +34,6 @@ pub fn exec_shim_main(_words: impl Iterator<Item = OsString>) -> io::Error {
 
 pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
     fs::write(path, text)
-}
-
-pub struct NamedStreams {
-    pub paths: [PathBuf; 3],
-    pub outputs: Vec<Pipe>,
-    stdin: fs::File,
-}
-
-impl NamedStreams {
-    pub fn new(_folder: &Path, _terminal_stdout: bool) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn into_stdin(self) -> fs::File {
-        self.stdin
-    }
 }
 
 /// Without signals, a debugger's exit code needs no correction.

@@ -4,6 +4,7 @@ mod absent;
 pub(super) mod disk;
 mod drain;
 mod handles;
+mod hosted;
 mod job;
 pub(super) mod local;
 pub(super) mod orphans;
@@ -18,6 +19,7 @@ pub(super) mod tree;
 
 pub use absent::*;
 pub use drain::Drain;
+pub use hosted::NamedStreams;
 pub use pipe::Pipe;
 pub use process::{Exit, PipeId, pipe_id, signal_usr1};
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};

@@ -1,6 +1,6 @@
 //! Our end of a named pipe. Its I/O is overlapped, so that another thread can interrupt a read or a write.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Read};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
@@ -8,11 +8,12 @@ use std::path::Path;
 use std::ptr;
 
 use windows_sys::Win32::Foundation::{
-    ERROR_IO_PENDING, ERROR_NO_DATA, ERROR_OPERATION_ABORTED, ERROR_PIPE_CONNECTED, ERROR_PIPE_NOT_CONNECTED, HANDLE,
+    ERROR_BAD_PIPE, ERROR_IO_PENDING, ERROR_NO_DATA, ERROR_OPERATION_ABORTED, ERROR_PIPE_CONNECTED,
+    ERROR_PIPE_LISTENING, ERROR_PIPE_NOT_CONNECTED, HANDLE,
 };
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_FIRST_PIPE_INSTANCE, FILE_FLAG_OVERLAPPED, PIPE_ACCESS_DUPLEX, ReadFile, SECURITY_IDENTIFICATION,
-    WriteFile,
+    FILE_FLAG_FIRST_PIPE_INSTANCE, FILE_FLAG_OVERLAPPED, PIPE_ACCESS_DUPLEX, PIPE_ACCESS_OUTBOUND, ReadFile,
+    SECURITY_IDENTIFICATION, WriteFile,
 };
 use windows_sys::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
 use windows_sys::Win32::System::Pipes::{
@@ -36,14 +37,24 @@ pub fn new_name() -> io::Result<String> {
     Ok(format!("{PIPES}mcp-debugger-{}", random_hex(16).map_err(io::Error::other)?))
 }
 
+/// An instance for one client, who must be this user on this machine.
+fn instance(name: &str, mode: u32) -> io::Result<OwnedHandle> {
+    let (name, access, size) = (wide(name), OnlyThisUser::new()?, CAPACITY as u32);
+    let (kind, instances) = (PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES);
+    // SAFETY: the name ends with a NUL, and the handle is new.
+    unsafe { owned(CreateNamedPipeW(name.as_ptr(), mode, kind, instances, size, size, 0, &access.0)) }
+}
+
 impl Pipe {
-    /// An instance for one client, who must be this user on this machine. The first fails if the name is taken.
+    /// The first instance fails if the name is taken.
     pub fn create(name: &str, is_first: bool) -> io::Result<Self> {
-        let (name, access, size) = (wide(name), OnlyThisUser::new()?, CAPACITY as u32);
-        let mode = PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | if is_first { FILE_FLAG_FIRST_PIPE_INSTANCE } else { 0 };
-        let (kind, instances) = (PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES);
-        // SAFETY: the name ends with a NUL, and the handle is new.
-        unsafe { owned(CreateNamedPipeW(name.as_ptr(), mode, kind, instances, size, size, 0, &access.0)).map(Self) }
+        let first = if is_first { FILE_FLAG_FIRST_PIPE_INSTANCE } else { 0 };
+        instance(name, PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | first).map(Self)
+    }
+
+    /// The end that we write to, of a pipe that another process is to open by its name.
+    pub fn for_input(name: &str) -> io::Result<File> {
+        instance(name, PIPE_ACCESS_OUTBOUND | FILE_FLAG_FIRST_PIPE_INSTANCE).map(File::from)
     }
 
     pub fn connect(name: &Path) -> io::Result<Self> {
@@ -68,7 +79,11 @@ impl Pipe {
     pub fn is_readable(&self) -> bool {
         let (mut held, none) = (0, ptr::null_mut());
         // SAFETY: the handle is open, and the other pointers may be null.
-        unsafe { PeekNamedPipe(self.0.as_raw_handle(), ptr::null_mut(), 0, none, &mut held, none) == 0 || held > 0 }
+        match check(unsafe { PeekNamedPipe(self.0.as_raw_handle(), ptr::null_mut(), 0, none, &mut held, none) }) {
+            Ok(()) => held > 0,
+            // That is one without a client so far.
+            Err(error) => !is_error(&error, ERROR_BAD_PIPE),
+        }
     }
 
     /// Waits for a client. One that has come and gone already counts, since what it wrote can still be read.
@@ -88,6 +103,7 @@ impl Pipe {
             match self.complete(stop, |pipe, it| unsafe { ReadFile(pipe, start, room, ptr::null_mut(), it) }) {
                 // The other side has written no bytes, which is not the end.
                 Ok(0) if room > 0 => {}
+                Err(error) if is_error(&error, ERROR_PIPE_LISTENING) => self.await_client(stop)?,
                 Err(error) if error.kind() == ErrorKind::BrokenPipe || is_error(&error, ERROR_PIPE_NOT_CONNECTED) => {
                     return Ok(0);
                 }

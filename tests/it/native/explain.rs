@@ -135,7 +135,7 @@ fn a_longjmp_ends_calls_and_a_loop_makes_none() {
 fn gdb_is_refused() {
     let Some(bench) = Bench::under("gdb") else { return };
     let refusal = bench.client.fail("trace_calls", json!({"command": built("cpp/unwinding.c"), "adapter": "gdb"}));
-    assert_contains(refusal, "another `adapter`");
+    assert_contains(refusal, "leave out `adapter`");
 }
 
 #[test]

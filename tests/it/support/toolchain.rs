@@ -31,6 +31,11 @@ pub fn as_on_macos() -> bool {
     env::var_os("TESTS_AS_MACOS").is_some()
 }
 
+/// Whether every server debugs native code as on Windows.
+pub fn has_plain_lldb() -> bool {
+    env::var_os("TESTS_PLAIN_LLDB").is_some()
+}
+
 /// `PATH` with these folders of the toolchains first, then the usual ones.
 pub(super) fn path_with(first: &[&str]) -> OsString {
     let venv = format!("{}/bin", other_python().unwrap_or("venv".to_owned()));
@@ -51,6 +56,9 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     }
     if as_on_macos() {
         command.env(AS_MACOS, "1");
+    }
+    if has_plain_lldb() {
+        command.env("DEBUG_MCP_PLAIN_LLDB", "1");
     }
     command
         // A report without its locals would fail a test on a slow machine.

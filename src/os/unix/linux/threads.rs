@@ -1,7 +1,7 @@
 //! What the threads of a process are waiting for, from /proc.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 use super::table::{inode, numbers_in, stat};
 
@@ -25,7 +25,13 @@ pub fn awaits_pipe(pid: u32, pipe: u64) -> bool {
     threads(pid)
         .filter(|(_, state)| *state == 'S')
         .flat_map(|(folder, _)| awaited(&folder).unwrap_or_default())
-        .any(|descriptor| inode(pid, descriptor, "pipe") == Some(pipe))
+        .any(|descriptor| inode(pid, descriptor, "pipe").or_else(|| named_stdin(pid, descriptor)) == Some(pipe))
+}
+
+/// The inode number of the FIFO that [`crate::os::NamedStreams`] makes. No other link is followed, since that can block.
+fn named_stdin(pid: u32, descriptor: u64) -> Option<u64> {
+    let path = fs::read_link(format!("/proc/{pid}/fd/{descriptor}")).ok().filter(|path| path.ends_with("stdin"))?;
+    Some(fs::metadata(path).ok()?.ino())
 }
 
 /// The descriptors that a sleeping thread's system call waits to read.
