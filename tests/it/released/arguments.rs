@@ -86,8 +86,9 @@ fn every_tool_takes_its_arguments_and_requires_no_more() {
 #[test]
 fn the_compact_list_keeps_its_tools() {
     let listed = listed(&Server::new().args(["--tools", "compact"]).start());
-    let released = "debug_command trace_values trace_function diagnose_hang continue_execution step_over step_into \
-                    step_out wait_for_stop set_breakpoint evaluate_expression get_output close_debug_session";
+    let released = "debug_command explain_failure trace_calls trace_values trace_function diagnose_hang \
+                    continue_execution step_over step_into step_out wait_for_stop set_breakpoint \
+                    evaluate_expression get_output close_debug_session";
     for tool in released.split(' ') {
         assert!(listed.contains_key(tool), "--tools compact has lost {tool}");
     }

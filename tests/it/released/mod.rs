@@ -1,4 +1,4 @@
-//! What version 0.1.0 released. Each test fails when something of it goes or changes its type; additions pass.
+//! What has been released. Each test fails when something of it goes or changes its type; additions pass.
 //!
 //! Add to these lists with each release, and never take from them.
 

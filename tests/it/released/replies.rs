@@ -86,6 +86,7 @@ fn every_reply_field_is_still_given_with_its_type() {
             hot_swap(&Tour::new(&shapes, plain));
         });
         traces(&Tour::new(&shapes, plain));
+        explanations(&Tour::new(&shapes, plain));
     });
     let unseen = shapes.lock().unwrap().unseen();
     assert!(unseen.is_empty(), "no reply had these released fields: {unseen:#?}");
@@ -247,6 +248,22 @@ fn traces(tour: &Tour) {
         let function = one.split(' ').next();
         tour.wait("compare_runs", json!({"command": python(one), "otherCommand": python(other), "function": function}));
     }
+}
+
+fn explanations(tour: &Tour) {
+    let pytest = "pytest -q test_shop.py";
+    tour.wait("explain_failure", json!({"command": pytest}));
+    tour.wait("explain_failure", json!({"command": format!("{pytest} -k many")}));
+    tour.wait("trace_calls", json!({"command": pytest, "value": "-10"}));
+    tour.wait("trace_calls", json!({"command": pytest, "depth": 1}));
+    tour.wait("debug_command", json!({"command": format!("{pytest} -k group")}));
+    tour.wait("trace_calls", json!({"expression": "sizes(), total([1])"}));
+    let shop = |call: &str| format!("python -c 'import shop; shop.{call}'");
+    tour.wait("trace_function", json!({"command": shop("change([1])"), "function": "change"}));
+    let twice = json!({"command": shop("change([1])"), "otherCommand": shop("change([1])"), "function": "change"});
+    tour.wait("compare_runs", twice);
+    let patched = "python -c 'import shop; shop.sum = max; shop.total([1, 2])'";
+    tour.wait("compare_runs", json!({"command": shop("total([1, 2])"), "otherCommand": patched}));
 }
 
 fn hot_swap(tour: &Tour) {
