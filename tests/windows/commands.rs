@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Project, assert_contains, assert_has, command, run, tool};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, command, program, run, tool};
 
 const PYTHON: &str = "import sys\nwords = sys.argv[1:]\nprint(words)\n";
 const NODE: &str = "const words = process.argv.slice(2);\nconsole.log(JSON.stringify(words));\nconsole.log('end');\n";
@@ -110,16 +110,17 @@ fn what_windows_lacks_is_refused_by_name() {
 
 #[test]
 fn a_native_program_gets_our_pipes_by_their_names() {
-    let (client, project) = (Client::start(), Project::new());
+    let project = Project::new();
     project.write("app.exe", "MZ");
     project.write("app.pdb", "");
-    let script = crate::support::program("cpp/scripted_lldb.py");
+    let script = program("cpp/scripted_lldb.py");
     let adapter = project.write("lldb-dap.cmd", format!("@python \"{script}\"\r\n"));
-    let launch = json!({"command": "app", "cwd": project.root(), "executablePath": adapter, "stdin": "Ada\n"});
+    let client = Server::new().env("LLDB_DAP_PATH", adapter).start();
+    let launch = json!({"command": "app", "cwd": project.root(), "stdin": "Ada\n"});
     assert_has(&client.until_stop("debug_command", launch), json!({"exitCode": 7}));
     let entries = &client.call("get_output", json!({}))["entries"];
     for (category, text) in [("stdout", "out Ada\n"), ("stderr", "err Ada\n")] {
-        let is_it = |entry: &serde_json::Value| entry["category"] == category && entry["output"] == text;
+        let is_it = |entry: &Value| entry["category"] == category && entry["output"] == text;
         assert!(entries.as_array().unwrap().iter().any(is_it), "{entries}");
     }
 }
