@@ -135,3 +135,21 @@ fn the_last_line_of_a_finally_is_not_reported_unless_it_ran() {
     let probes = json!([{"file": "end.py", "line": 6, "expressions": []}]);
     assert_eq!(stage.ask("trace_values", "python end.py", json!({"probes": probes}))["probes"][0]["hits"], 0);
 }
+
+#[test]
+fn threads_that_are_recorded_at_once_leave_the_recursion_limit_as_it_was() {
+    let Some(client) = super::client() else { return };
+    let source = "import sys, threading
+def same(items): return items
+def work(): [same([n]) for n in range(2000)]
+sys.setswitchinterval(1e-6)
+limit, workers = sys.getrecursionlimit(), [threading.Thread(target=work) for _ in range(4)]
+[worker.start() for worker in workers], [worker.join() for worker in workers]
+print('drift', sys.getrecursionlimit() - limit)
+";
+    let project = Project::new();
+    project.write("app.py", source);
+    let reply =
+        client.call("trace_calls", json!({"command": "python app.py", "cwd": project.root(), "waitMs": 100_000}));
+    assert_has(&reply, json!({"exitCode": 0, "output": "drift 0\n"}));
+}

@@ -65,4 +65,4 @@ if __name__ == "__main__":
         "method": Shape().method,
     }
     print("traced:", sys.gettrace() is not None)
-    print((runs.get(sys.argv[1]) or globals()[sys.argv[1]])(1), plain.__doc__)
+    print((runs.get(sys.argv[1]) or globals()[sys.argv[1]])(1), plain.__doc__, sys.getrecursionlimit())

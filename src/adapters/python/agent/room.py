@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,12 +20,24 @@ def require_room(calls: int = NEEDED) -> None:
         require_room(calls - 1)
 
 
+def changes_of_limit(change: int) -> Iterator[None]:
+    """Each item reads the limit and sets it, and runs no bytecode. So no other thread can change it in between."""
+    limits = itertools.starmap(sys.getrecursionlimit, itertools.repeat(()))
+    return map(sys.setrecursionlimit, map(operator.add, limits, itertools.repeat(change)))
+
+
+KEEPING, LENDING, TAKING_BACK = map(changes_of_limit, (0, LENT, -LENT))
+
+
 def with_room(work: Callable[..., T], *arguments: object) -> T:
-    limit = sys.getrecursionlimit()
+    """It takes one item at a time with `for`, since `next` would be one more call on the stack."""
     # Python refuses a limit that the stack has reached. It must do so now, rather than below.
-    sys.setrecursionlimit(limit)
-    sys.setrecursionlimit(limit + LENT)
+    for _ in KEEPING:
+        break
+    for _ in LENDING:
+        break
     try:
         return work(*arguments)
     finally:
-        sys.setrecursionlimit(sys.getrecursionlimit() - LENT)
+        for _ in TAKING_BACK:
+            break

@@ -13,6 +13,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import c_api, engine, snapshots, threads
+from .connection import process_name
 from .engine import Listener
 from .gates import Gate
 from .hooks import SET_TRACER, TraceFunction
@@ -108,7 +109,7 @@ class Tracing(OwnEngine):
     def start(self, *, wait: bool) -> None:
         super().start(wait=wait)
         # A fork has code from before, and a compiled script starts without an audit event.
-        is_new = wait and not STARTED and not sys.argv[0].endswith(".pyc")
+        is_new = wait and not STARTED and not process_name().endswith(".pyc")
         STARTED.append(True)
         with self._lock:
             planted = {path for path, lines in self._planted.items() if lines}

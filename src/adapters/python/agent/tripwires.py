@@ -47,7 +47,8 @@ class Wire:
 class Tripwires:
     def __init__(self, is_planted: Callable[[CodeType], bool], lock: Any, wake: Callable[[], None]) -> None:
         self._is_planted, self._lock, self._wake = is_planted, lock, wake
-        self._undoing: list[Write] | None = []
+        self._undoing: list[Write] = []
+        self._is_removed = False
         # By id, the code that is wired or has such code inside.
         self._changed: dict[int, CodeType] = {}
         self._hook: Any = functools.partial(self._on_audit)
@@ -68,18 +69,24 @@ class Tripwires:
 
     def _on_code(self, code: object) -> None:
         with self._lock:
-            if type(code) is CodeType and self._undoing is not None and id(code) not in self._changed:
-                try:
-                    self._wire_all(code, self._undoing)
-                except ValueError:
-                    self._wake()
+            if type(code) is not CodeType or self._is_removed or id(code) in self._changed:
+                return
+            first = len(self._undoing)
+            try:
+                self._wire_all(code)
+            except ValueError:
+                self._wake()
+            finally:
+                # A finaliser or a signal's handler may have tripped an older wire meanwhile.
+                if self._is_removed:
+                    list(itertools.starmap(operator.setitem, self._undoing[first:]))
 
-    def _wire_all(self, outermost: CodeType, undoing: list[Write]) -> None:
+    def _wire_all(self, outermost: CodeType) -> None:
         parts = [code for _, code in walk(outermost, "")]
         planted = [code for code in parts if self._is_planted(code) and id(code) not in self._changed]
         for code in planted:
             writes = wiring(code, Wire(self._wake))
-            undoing += [(memory, place, memory[place]) for memory, place, _ in writes]
+            self._undoing += [(memory, place, memory[place]) for memory, place, _ in writes]
             list(itertools.starmap(operator.setitem, writes))
             self._changed[id(code)] = code
         for code in reversed(parts if planted else []):
@@ -91,9 +98,9 @@ class Tripwires:
 
         An audit hook cannot be removed. It becomes a function in C that takes any two arguments.
         """
-        undoing, self._undoing = self._undoing or [], None
+        self._is_removed = True
         silencing = map(self._hook.__setstate__, [(operator.is_, (), None, None)])
-        return itertools.chain(silencing, itertools.starmap(operator.setitem, undoing))
+        return itertools.chain(silencing, itertools.starmap(operator.setitem, self._undoing))
 
 
 def wiring(code: CodeType, wire: Wire) -> list[Write]:
