@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::support::{Client, Project, command, require_that, run, tool};
 
 const LOGPOINTS: usize = 50;
+/// Two tests of avvio's that may differ. Each has 3 ms by `Date`, which is not held, for dozens of hits.
+const RACING_THE_DATE: [&str; 2] = ["test do not load:", "test nested timeout do not crash - await:"];
 const PATIENCE: Duration = Duration::from_secs(1800);
 
 /// Each test's name, with the outcome of every test of that name.
@@ -105,7 +107,9 @@ fn is_fetched(name: &str) -> bool {
 }
 
 fn assert_undisturbed(suite: &Suite, logpoints: &[Value]) {
-    let (differences, last) = suite.differences(logpoints);
+    let (mut differences, last) = suite.differences(logpoints);
+    differences
+        .retain(|it| !(suite.folder.ends_with("avvio") && RACING_THE_DATE.iter().any(|name| it.starts_with(name))));
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     let reached = last["breakpoints"].as_array().unwrap().iter().filter(|logpoint| logpoint["hits"] != 0).count();
     assert!(reached >= LOGPOINTS / 2, "only {reached} logpoints were reached: {last}");
@@ -174,6 +178,7 @@ soak! {
     soak_pypi_toolz: pypi("toolz", ".", &["toolz"]);
     soak_pypi_janus: pypi("janus", ".", &["-o", "addopts=", "--ignore=tests/test_benchmarks.py", "tests"]);
     soak_avvio: npm("avvio");
+    soak_fast_json_stringify: npm("fast-json-stringify");
     soak_find_my_way: npm("find-my-way");
     soak_cpython_frames: cpython("test_frame");
     soak_cpython_tracebacks: cpython("test_traceback");

@@ -3,8 +3,9 @@
 use super::expressions::is_assignment_sign;
 use super::spot::Spot;
 
-const KEYWORDS: &str = "async await break case catch class const continue debugger default delete do else export finally \
-    for function if import in instanceof let new of return static super switch throw try typeof using var void while with yield";
+const KEYWORDS: &str = "async await break case catch class const continue debugger default delete do else export extends \
+    finally for function if import in instanceof let new of return static super switch throw try typeof using var void while \
+    with yield";
 
 pub enum Use<'a> {
     Read,
@@ -55,5 +56,24 @@ impl Spot {
             && !name.starts_with(|first: char| first.is_ascii_digit() || first == '#')
             && !KEYWORDS.split(' ').any(|keyword| keyword == name);
         is_name.then_some(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::adapters::node::outline::spot::tests::spot;
+
+    #[test]
+    fn only_variables_that_can_be_read_are_operands() {
+        for (body, expected) in [
+            ("return a @+ b", "a b"),
+            ("const y = a @* 2", "a"),
+            ("box.n @= v", "box v"),
+            ("first; @g(later)", "g"),
+            ("return class extends @Base {}", "Base"),
+            ("return { private: a @- 1 }", "a"),
+        ] {
+            assert_eq!(spot(&format!("function f() {{ {body} }}")).first_operands().join(" "), expected, "{body}");
+        }
     }
 }
