@@ -148,7 +148,7 @@ impl Target {
         site.judgement = self.judgement(site, number, place, at.as_ref());
         let mode = self.exception_mode();
         let Some(at) = at.filter(|_| mode != Some(Exceptions::None)) else { return site.judgement.clone() };
-        let mut is_pass = format!("{RUNTIME}.repeats.isPass({number},{})", at.spot.first_operands().join(","));
+        let mut is_pass = format!("{RUNTIME}.repeats.isPass({number},{})", at.spot.telling_variables().join(","));
         if matches!(mode, Some(Exceptions::All | Exceptions::Requests)) {
             is_pass += &format!("&&{RUNTIME}.repeats.runsAgainAtThrow");
         }

@@ -75,14 +75,25 @@ fn the_steady_clocks_of_a_test_leave_out_a_pause_and_never_go_back() {
                 last = read();
             }
             console.log('wentBack', wentBack);
+        });
+        require('node:test')('sleeps between hot loops', async () => {
+            const began = performance.now();
+            for (let round = 0; round < 5; round++) {
+                await new Promise((resolve) => setTimeout(resolve, 20));
+                for (let pass = 0; pass < 100; pass++) {
+                    Math.abs(pass); // @hot
+                }
+            }
+            console.log('slept', performance.now() - began > 80);
         });";
         bench.project.write("a.js", source);
-        let mut polls = bench.at("a.js", "@polls");
-        polls["condition"] = "false".into();
-        bench.debug("node a.js", json!({"breakpoints": [bench.at("a.js", "@paused"), polls]}));
+        let [mut polls, mut hot] = ["@polls", "@hot"].map(|marker| bench.at("a.js", marker));
+        (polls["condition"], hot["condition"]) = ("false".into(), "false".into());
+        bench.debug("node a.js", json!({"breakpoints": [bench.at("a.js", "@paused"), polls, hot]}));
         sleep(Duration::from_millis(1500));
         let output = bench.go("continue_execution")["output"].clone();
-        assert_contains(output, "held true,true,true\nwentBack false\n");
+        assert_contains(output.clone(), "held true,true,true\nwentBack false\n");
+        assert_contains(output, "slept true\n");
     });
 }
 

@@ -1,6 +1,7 @@
 // Keeps the time that a thread with tests spends paused, or on the debugger's work, out of its timers and steady clocks.
 'use strict';
 
+const { overheadOf } = require('./gaps.cjs');
 const { askInspector, inspection } = require('./values.cjs');
 
 // Taken now, since tests replace them.
@@ -10,9 +11,6 @@ const { BigInt, Number, process } = globalThis;
 
 const VITEST = /[/\\](@vitest[/\\]runner|node_modules[/\\]vitest)[/\\]/;
 const MAX_PAUSES = 10000;
-/** A gap between two passes that is no longer than this is V8's time, but for a share that keeps the clocks going. */
-const SHORT_GAP_MS = 1;
-const PROGRAMS_SHARE = 0.02;
 const SECOND = 1000000000n;
 
 let pausedMs = 0;
@@ -35,7 +33,6 @@ let hasRunner = false;
 /** Time spent on the debugger's work that has yet to be skipped. */
 let delayMs = 0;
 let lastPassEnd = 0n;
-let shortestGapMs = Infinity;
 let holdsClocks = false;
 /** @type {object | undefined} */
 let mochaPrototype;
@@ -189,17 +186,14 @@ module.exports = {
   },
 
   /**
-   * Skips a pass of a breakpoint. Most of it goes by before `began`, as V8 compiles the condition, and has to be estimated.
-   * @param {bigint} began
+   * Skips a pass of the breakpoint for which `place` stands.
+   * @type {(began: bigint, place: object) => void}
    */
-  skipPass(began) {
+  skipPass(began, place) {
     if (!hasRunner) return;
-    const gapMs = Number(began - lastPassEnd) / 1e6;
-    shortestGapMs = Math.min(shortestGapMs, gapMs);
-    const compilingMs = gapMs <= SHORT_GAP_MS ? gapMs : shortestGapMs;
-    if (compilingMs <= SHORT_GAP_MS) delay(compilingMs * (1 - PROGRAMS_SHARE));
+    const before = overheadOf(Number(began - lastPassEnd) / 1e6, place);
     lastPassEnd = nanoseconds();
-    delay(Number(lastPassEnd - began) / 1e6);
+    delay(before + Number(lastPassEnd - began) / 1e6);
   },
 
   /**

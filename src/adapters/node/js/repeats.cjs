@@ -1,6 +1,6 @@
 // Tells a new pass of a breakpoint from V8's second look at it, which follows when its very first operation throws.
 //
-// Nothing runs in between, so that look finds the same operands. A pass that does too pauses, and the adapter sees which
+// Nothing runs in between, so that look finds the same variables. A pass that does too pauses, and the adapter sees which
 // of the two it is.
 'use strict';
 
@@ -11,7 +11,7 @@ const { is, isExtensible } = Object;
 
 /** From Node 23 on, V8 hides the exception of a statement whose conditions were false without running them again. */
 const runsAgainAtThrow = Number.parseInt(process.versions.node, 10) < 23;
-/** An operation that has worked this often in a row on the same operands is trusted to go on doing so. */
+/** An operation that has worked this often in a row with the same variables is trusted to go on doing so. */
 const ENOUGH_PASSES = 20;
 
 /**
@@ -36,10 +36,10 @@ function tokenOf(value) {
 module.exports = Object.freeze({
   runsAgainAtThrow,
 
-  /** @type {(site: number, ...operands: unknown[]) => boolean} */
-  isPass(...siteAndOperands) {
+  /** @type {(site: number, ...variables: unknown[]) => boolean} */
+  isPass(...siteAndVariables) {
     if (!runsAgainAtThrow) return true;
-    const now = siteAndOperands.map(tokenOf);
+    const now = siteAndVariables.map(tokenOf);
     if (now.some((token, at) => !is(token, last[at]))) {
       [last, repeats, passes] = [now, 0, 0];
       return true;

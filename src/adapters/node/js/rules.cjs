@@ -169,7 +169,7 @@ module.exports = Object.freeze({
   },
   verdict() {
     countPass();
-    skipPass(reachedAt ?? nanoseconds());
+    skipPass(reachedAt ?? nanoseconds(), tally);
     reachedAt = undefined;
     const verdict = stops;
     stops = false;

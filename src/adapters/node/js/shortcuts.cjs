@@ -70,7 +70,7 @@ module.exports = Object.freeze({
     variables.keep(known.keeping, undefined, self, read, ...scopes);
     variables.forget();
     countPass();
-    skipPass(began);
+    skipPass(began, known);
     return false;
   },
 });

@@ -7,8 +7,8 @@ use super::spot::Spot;
 use crate::adapters::node::protocol::Position;
 
 /// A `let`, a `const` or a `catch`'s variable that is in scope, in token indices.
-struct Declaration {
-    name: usize,
+pub(super) struct Declaration {
+    pub name: usize,
     /// Where its scope starts.
     scope: usize,
     /// It has a value from here on.
@@ -49,7 +49,7 @@ pub struct DeferredReturn {
 
 impl Spot {
     /// Those of this function, innermost first, without any that another hides.
-    fn declarations(&self) -> Vec<Declaration> {
+    pub(super) fn declarations(&self) -> Vec<Declaration> {
         let tokens = self.tokens();
         let mut found = Vec::new();
         for scope in self.blocks() {

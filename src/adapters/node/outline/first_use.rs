@@ -7,6 +7,9 @@ const KEYWORDS: &str = "async await break case catch class const continue debugg
     finally for function if import in instanceof let new of return static super switch throw try typeof using var void while \
     with yield";
 
+/// Each makes a condition slower to compile.
+const MAX_TELLING: usize = 8;
+
 pub enum Use<'a> {
     Read,
     Call,
@@ -40,14 +43,23 @@ impl Spot {
         Some((self.variable_at(variable)?, how))
     }
 
-    /// The variables that are read for the operation at this place.
-    pub fn first_operands(&self) -> Vec<&str> {
+    /// The operands at this place, then the nearest of the function's own variables. These tell most passes apart.
+    pub fn telling_variables(&self) -> Vec<&str> {
         let (tokens, unset) = (self.tokens(), self.unset_names());
         let is_sign = !tokens.is_word(self.at);
         let nearby = self.at.saturating_sub(3)..=self.at + usize::from(is_sign);
         let start = self.statements().first().map_or(self.at, |statement| statement.start);
-        let read = nearby.filter(|at| *at >= start && !matches!(tokens.text(at + 1), "=" | "=>" | ":" | "of"));
-        read.filter_map(|at| self.variable_at(at)).filter(|name| !unset.contains(name)).collect()
+        let operands = nearby.filter(|at| *at >= start && !matches!(tokens.text(at + 1), "=" | "=>" | ":" | "of"));
+        let mut own: Vec<usize> = self.declarations().iter().map(|declaration| declaration.name).collect();
+        own.extend(self.function().into_iter().flat_map(|function| tokens.bound_names(function.extent.start)));
+        own.sort_unstable();
+        let mut names = vec![];
+        for name in operands.chain(own.into_iter().rev()).filter_map(|at| self.variable_at(at)) {
+            if names.len() < MAX_TELLING && !unset.contains(&name) && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
     }
 
     fn variable_at(&self, at: usize) -> Option<&str> {
@@ -64,16 +76,18 @@ mod tests {
     use crate::adapters::node::outline::spot::tests::spot;
 
     #[test]
-    fn only_variables_that_can_be_read_are_operands() {
+    fn only_variables_that_can_be_read_tell_passes_apart() {
         for (body, expected) in [
             ("return a @+ b", "a b"),
             ("const y = a @* 2", "a"),
+            ("for (let i = 0; ; i++) { const c = s[i]; if (c @== 1) { const d = 2 } let later }", "c i"),
+            ("return (p, { q }) => { r @+ 1 }", "r q p"),
             ("box.n @= v", "box v"),
             ("first; @g(later)", "g"),
             ("return class extends @Base {}", "Base"),
             ("return { private: a @- 1 }", "a"),
         ] {
-            assert_eq!(spot(&format!("function f() {{ {body} }}")).first_operands().join(" "), expected, "{body}");
+            assert_eq!(spot(&format!("function f() {{ {body} }}")).telling_variables().join(" "), expected, "{body}");
         }
     }
 }
