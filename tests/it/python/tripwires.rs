@@ -59,7 +59,8 @@ fn code_that_cannot_be_wired_has_its_passes_too() {
             project
                 .write("app.py", format!("def f(n):\n    {head}\n        n += 1\n    finally:\n        pass\nf(1)\n"));
             let place = json!({"file": project.path("app.py"), "line": 2 + head.lines().count()});
-            let report = debug(client, &format!("'{python}' '{}'", project.path("app.py")), &[place.clone()]);
+            let report =
+                debug(client, &format!("'{python}' '{}'", project.path("app.py")), std::slice::from_ref(&place));
             assert_stop(&report, "breakpoint", place);
             finish(client, 0);
         }

@@ -15,9 +15,9 @@ from typing import Any
 from . import c_api, engine, snapshots, threads
 from .connection import process_name
 from .engine import Listener
+from .files import loaded
 from .gates import Gate
 from .hooks import SET_TRACER, TraceFunction
-from .files import loaded
 from .objects import are_simple
 from .own_engine import OwnEngine, frames_of, refill
 from .patches import Patches
