@@ -1,5 +1,8 @@
 //! Secrets that are known by the name that they are stored under.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use super::{Ahead, MASK_OPENING, Secret, Verdict, shapes};
 
 const KIND: &str = "sensitive-name";
@@ -34,9 +37,12 @@ pub enum Name {
 impl Name {
     /// Judges the name that `text` ends with, which may be a key in quotes and brackets.
     fn ending(text: &[u8]) -> Option<Self> {
-        let letters = Self::letters_ending(text);
-        let among = |names: &str| names.split(' ').any(|name| name.as_bytes() == letters);
-        if among(SENSITIVE) { Some(Self::Sensitive) } else { among(COMMON).then_some(Self::Common) }
+        // Every value of a probe is looked up.
+        static KNOWN: LazyLock<BTreeMap<&[u8], Name>> = LazyLock::new(|| {
+            let all = |names: &'static str, kind| names.split(' ').map(move |name| (name.as_bytes(), kind));
+            all(SENSITIVE, Name::Sensitive).chain(all(COMMON, Name::Common)).collect()
+        });
+        KNOWN.get(Self::letters_ending(text).as_slice()).copied()
     }
 
     fn letters_ending(text: &[u8]) -> Vec<u8> {
