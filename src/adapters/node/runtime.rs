@@ -24,7 +24,7 @@ const BOOTSTRAP_TRIES: u32 = 400;
 pub const STOP_GROUP: &str = "stop";
 
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
-const MODULES: &str = "notices callers values previews contents variables calls children gaps clocks collector rules \
+const MODULES: &str = "json notices callers values previews contents variables calls children gaps clocks collector rules \
     repeats shortcuts scripts names rewrite recorder compiles modules waits failures observer runners exceptions requests \
     runtime";
 

@@ -98,3 +98,26 @@ fn looking_runs_none_of_the_programs_code() {
         assert_eq!(bench.run("trace_values", "node traps.js", json!({"probes": [probe]}))["output"], "ran: []\n");
     });
 }
+
+#[test]
+fn a_to_json_of_all_arrays_and_objects_is_never_called() {
+    super::on_one_node("node22", "plain", |bench| {
+        let source = "let calls = 0;
+            for (const { prototype } of [Array, Object]) prototype.toJSON = () => ++calls;
+            function fill(list) {
+              for (let n = 0; n < 4; n++) {
+                list.push(n);
+              }
+              return list;
+            }
+            fill([]);
+            console.log('calls', calls);";
+        bench.project.write("json.js", source);
+        let probe = json!({"file": bench.project.path("json.js"), "line": 7, "expressions": ["list"]});
+        let reply = bench.run("trace_values", "node json.js", json!({"probes": [probe]}));
+        assert_has(&reply, json!({"probes": [{"rows": [[1, "[0, 1, 2, 3]"]]}], "output": "calls 0\n"}));
+        let reply = bench.run("trace_calls", "node json.js", json!({}));
+        assert_has(&reply, json!({"calls": [{"returned": "[0, 1, 2, 3]"}], "output": "calls 0\n"}));
+        assert_has(&bench.trace("node json.js", "fill"), json!({"complete": true, "returned": "[0, 1, 2, 3]"}));
+    });
+}

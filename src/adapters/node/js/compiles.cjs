@@ -1,6 +1,7 @@
 // Rewrites the user's scripts on their way to V8, whichever loader or test runner compiles them.
 'use strict';
 
+const { stringify } = require('./json.cjs');
 const { post } = require('./notices.cjs');
 const recorder = require('./recorder.cjs');
 const { restore, rewrite, sourceOfBuiltin } = require('./rewrite.cjs');
@@ -12,7 +13,7 @@ const { isLibrary, onPass } = require('./scripts.cjs');
  */
 
 const { process } = globalThis;
-const { parse, stringify } = JSON;
+const { parse } = JSON;
 const { apply, construct } = Reflect;
 const { defineProperty } = Object;
 const TEST_FILE = /\.(test|spec)\.\w+$/;

@@ -2,6 +2,7 @@
 'use strict';
 
 const types = require('node:util/types');
+const { stringify } = require('./json.cjs');
 const { atom, describeThrown, patternText, preview, quote } = require('./previews.cjs');
 const { bytesOf, childrenOf, className, hiddenFields, isNote, isObject, own } = require('./values.cjs');
 
@@ -18,7 +19,6 @@ const INDEX = /^(0|[1-9]\d*)$/;
 const { Buffer } = require('node:buffer');
 const { apply, ownKeys } = Reflect;
 const { propertyIsEnumerable } = Object.prototype;
-const { stringify } = JSON;
 
 /** @type {(data: string | NodeJS.ArrayBufferView) => string} */
 function digest(data) {

@@ -1,7 +1,7 @@
 // Sends notices to the adapter.
 'use strict';
 
-const { stringify } = JSON;
+const { stringify } = require('./json.cjs');
 
 /** @type {(name: string) => ((text: string) => void) | undefined} */
 function takeGlobal(name) {

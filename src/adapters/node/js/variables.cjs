@@ -3,6 +3,7 @@
 
 const types = require('node:util/types');
 const { content } = require('./contents.cjs');
+const { stringify } = require('./json.cjs');
 const { failure, preview, typeName } = require('./previews.cjs');
 const values = require('./values.cjs');
 
@@ -13,8 +14,6 @@ const values = require('./values.cjs');
  */
 /** @typedef {{value: unknown, shown: object, budget: number, mayChange: boolean}} Earlier an object before a statement ran */
 /** @typedef {{value: unknown, scope?: number, before?: unknown, read?: (name: string) => unknown, earlier?: Earlier}} Local */
-
-const { stringify } = JSON;
 
 const UNSET = values.note('<uninitialized>');
 const UNKNOWN = values.note('<unknown: V8 does not show it, and computing it again could have side effects>');
