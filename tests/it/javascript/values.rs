@@ -111,13 +111,18 @@ fn a_to_json_of_all_arrays_and_objects_is_never_called() {
               return list;
             }
             fill([]);
-            console.log('calls', calls);";
+            delete Object.prototype.toJSON;
+            const secretive = new (class { #field = [1]; })();
+            console.log('calls', calls, !secretive);";
         bench.project.write("json.js", source);
         let probe = json!({"file": bench.project.path("json.js"), "line": 7, "expressions": ["list"]});
-        let reply = bench.run("trace_values", "node json.js", json!({"probes": [probe]}));
-        assert_has(&reply, json!({"probes": [{"rows": [[1, "[0, 1, 2, 3]"]]}], "output": "calls 0\n"}));
+        let private = json!({"file": probe["file"], "line": 12, "expressions": ["secretive", "calls"]});
+        let reply = bench.run("trace_values", "node json.js", json!({"probes": [probe, private]}));
+        assert_has(&reply["probes"][0], json!({"rows": [[1, "[0, 1, 2, 3]"]]}));
+        assert_contains(reply["probes"][1]["rows"][0][1].clone(), "#field: [1]");
+        assert_has(&reply["probes"][1]["rows"][0][2], json!("0"));
         let reply = bench.run("trace_calls", "node json.js", json!({}));
-        assert_has(&reply, json!({"calls": [{"returned": "[0, 1, 2, 3]"}], "output": "calls 0\n"}));
+        assert_has(&reply, json!({"calls": [{"returned": "[0, 1, 2, 3]"}], "output": "calls 0 false\n"}));
         assert_has(&bench.trace("node json.js", "fill"), json!({"complete": true, "returned": "[0, 1, 2, 3]"}));
     });
 }

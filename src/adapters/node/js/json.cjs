@@ -12,7 +12,13 @@ function withoutPrototypes(data) {
   return setPrototypeOf(copy, null);
 }
 
-/** @type {(data: unknown) => string} */
-const stringify = (data) => builtIn('toJSON' in [] ? withoutPrototypes(data) : data);
+/**
+ * For data that Node will write, as it does the parameters of a request to its inspector.
+ * @type {(data: any) => any}
+ */
+const shielded = (data) => ('toJSON' in [] ? withoutPrototypes(data) : data);
 
-module.exports = { stringify };
+/** @type {(data: unknown) => string} */
+const stringify = (data) => builtIn(shielded(data));
+
+module.exports = { shielded, stringify };

@@ -1,6 +1,7 @@
 // Makes each of the user's scripts wait, before it runs, until the adapter has planted its breakpoints.
 'use strict';
 
+const { shielded } = require('./json.cjs');
 const childProcesses = require('./children.cjs');
 const { notify } = require('./notices.cjs');
 
@@ -110,7 +111,7 @@ module.exports = {
    * V8 skips a script only if every debugger agrees.
    * @param {string[]} patterns
    */
-  skip: (patterns) => gate?.post('Debugger.setBlackboxPatterns', { patterns }),
+  skip: (patterns) => gate?.post('Debugger.setBlackboxPatterns', shielded({ patterns })),
   closeGate() {
     gate?.disconnect();
     gate = undefined;

@@ -3,6 +3,7 @@
 
 // Node may be half started, so nothing larger is loaded until it is needed.
 const types = require('node:util/types');
+const { shielded } = require('./json.cjs');
 
 /** The name of a Map's entry is its key, which may be any value. */
 /** @typedef {[name: any, value: unknown]} Child */
@@ -114,7 +115,7 @@ function askInspector(method, params) {
     inspection.session.connect();
   }
   let answer;
-  inspection.session.post(`Runtime.${method}`, params, (/** @type {unknown} */ _, /** @type {unknown} */ result) => (answer = result));
+  inspection.session.post(`Runtime.${method}`, shielded(params), (/** @type {unknown} */ _, /** @type {unknown} */ result) => (answer = result));
   return answer ?? {};
 }
 
