@@ -26,6 +26,7 @@ fn every_kind_of_code_has_its_passes_and_runs_untraced_before_them() {
             ("method", "@method", 1),
             ("threads", "@plain", 8),
             ("copied", "@plain", 1),
+            ("audited", "@plain", 1),
             ("compiled_again", "@plain", 2),
             ("looping", "@plain", 0),
         ] {

@@ -51,6 +51,14 @@ def copied(n):
     return types.FunctionType(marshal.loads(marshal.dumps(plain.__code__)), {})(n)
 
 
+def audited(n):
+    events = []
+    sys.addaudithook(lambda event, _: events.append(event))
+    result = plain(n)
+    sys.audit("own")
+    return result, events.count("own")
+
+
 def compiled_again(n):
     names = {"__name__": "again"}
     exec(compile(open(__file__).read(), __file__, "exec"), names)

@@ -28,6 +28,8 @@ IS_INLINE = sys.version_info >= (3, 11)
 # How many words of a code object hold its pointers.
 HEADER = CodeType.__basicsize__ // ctypes.sizeof(c_api.POINTER)
 WIRE_BYTES = 4
+# The list of audit hooks is named within these first words of an interpreter's state, which has many more.
+STATE_WORDS = 1024
 # The call that trips a wire goes on using the constants and the bytes that it began with.
 KEPT: list[object] = []
 
@@ -47,16 +49,17 @@ class Wire:
 class Tripwires:
     def __init__(self, is_planted: Callable[[CodeType], bool], lock: Any, wake: Callable[[], None]) -> None:
         self._is_planted, self._lock, self._wake = is_planted, lock, wake
-        self._undoing: list[Write] = []
         self._is_removed = False
         # By id, the code that is wired or has such code inside.
         self._changed: dict[int, CodeType] = {}
         self._hook: Any = functools.partial(self._on_audit)
-        sys.addaudithook(self._hook)
+        self._undoing = add_audit_hook(self._hook)
 
     def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("exec", "function.__new__"):
             with_room(self._on_code, arguments[0])
+        elif event == "sys.addaudithook":
+            with_room(self._wake)
         elif event == "object.__setattr__" and arguments[1] == "__code__":
             with_room(self._on_code, arguments[2])
         elif event == "object.__getattr__" and arguments[1] == "__code__":
@@ -96,11 +99,25 @@ class Tripwires:
     def removal(self) -> Iterator[object]:
         """Going through this removes the wires and runs no bytecode, so no other thread runs meanwhile.
 
-        An audit hook cannot be removed. It becomes a function in C that takes any two arguments.
+        In case the audit hook stays, it becomes a function in C that takes any two arguments.
         """
         self._is_removed = True
         silencing = map(self._hook.__setstate__, [(operator.is_, (), None, None)])
         return itertools.chain(silencing, itertools.starmap(operator.setitem, self._undoing))
+
+
+def add_audit_hook(hook: Callable[..., None]) -> list[Write]:
+    """Gives what removes it again, if it is the only one. Python has no way to, and any hook doubles a trace's cost."""
+    state = (c_api.POINTER * STATE_WORDS).from_address(c_api.function("PyInterpreterState_Get", c_api.POINTER)())
+    before = state[:]
+    sys.addaudithook(hook)
+    for index, (earlier, now) in enumerate(zip(before, state[:])):
+        # What has changed from zero is a small count, or the address of an object.
+        if not earlier and now and now > 1 << 16:
+            _, kind, length, items = c_api.words_at(now, 4)
+            if (kind, length) == (id(list), 1) and items and c_api.words_at(items, 1) == [id(hook)]:
+                return [(state, index, None)]
+    return []
 
 
 def wiring(code: CodeType, wire: Wire) -> list[Write]:
