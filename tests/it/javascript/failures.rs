@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::attach::{Running, attach, stop_in_request};
 use super::{Bench, on_each_node, on_one_node};
-use crate::support::{assert_contains, assert_has};
+use crate::support::{assert_contains, assert_has, command, run};
 
 /// The tests of each file in `failures`, by the marker of their stop. Vitest has no `done`.
 const FAILURES: [(&str, &str, &str, &str); 5] = [
@@ -94,21 +94,30 @@ fn a_test_that_waits_too_often_to_follow_stops_at_its_declaration() {
 #[test]
 fn a_test_that_runs_on_after_its_timeout_is_not_taken_for_a_later_one() {
     on_one_node("node22", "failures", |bench| {
-        let source = "const test = require('node:test');
-            let release;
-            test('late', { timeout: 50 }, async () => {
-                await new Promise((resolve) => (release = resolve, setTimeout(resolve, 1000))); // @late
-                await null;
-            });
-            test('stuck', { timeout: 2000 }, async () => {
-                const own = release();
-                await new Promise((resolve) => setTimeout(resolve, 3000)); // @stuck
-            });";
-        bench.project.write("late.js", source);
-        bench.assert_stop(&bench.debug("node late.js", json!({})), "exception", "late.js", "@late");
-        let report = bench.go("continue_execution");
-        bench.assert_stop(&report, "exception", "late.js", "@stuck");
-        assert_has(&report, json!({"test": "late.js > stuck", "locals": {"own": "undefined"}}));
+        let mut endings = vec![("{ timeout: 2000 }", "(resolve) => setTimeout(resolve, 3000)")];
+        // From Node 24 on, a test that can never end hangs without a debugger too.
+        if run(command("node").arg("--version")).as_str() < "v24" {
+            endings.push(("{}", "() => {}"));
+        }
+        for (options, executor) in endings {
+            let source = format!(
+                "const test = require('node:test');
+                let release;
+                test('late', {{ timeout: 50 }}, async () => {{
+                    await new Promise((resolve) => (release = resolve, setTimeout(resolve, 1000))); // @late
+                    await null;
+                }});
+                test('stuck', {options}, async () => {{
+                    const own = release();
+                    await new Promise({executor}); // @stuck
+                }});"
+            );
+            bench.project.write("late.js", &source);
+            bench.assert_stop(&bench.debug("node late.js", json!({})), "exception", "late.js", "@late");
+            let report = bench.go("continue_execution");
+            bench.assert_stop(&report, "exception", "late.js", "@stuck");
+            assert_has(&report, json!({"test": "late.js > stuck", "locals": {"own": "undefined"}}));
+        }
     });
 }
 
