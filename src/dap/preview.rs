@@ -26,7 +26,7 @@ pub fn leaves_out(preview: &str) -> bool {
 
 /// The number that a preview shows. An integer may end in `n`, and a character's code may be followed by the character.
 pub fn number(preview: &str) -> Option<f64> {
-    let digits = preview.split_once(" '").map_or(preview, |(code, _)| code);
+    let digits = preview.split_once(' ').filter(|(_, rest)| rest.starts_with('\'')).map_or(preview, |(code, _)| code);
     digits.strip_suffix('n').unwrap_or(digits).parse().ok().filter(|number: &f64| !number.is_nan())
 }
 

@@ -92,31 +92,31 @@ pub fn notable(calls: &[Call]) -> Vec<bool> {
         by_function.entry(call.function).or_default().extend(call.returned.as_deref().map(|result| (index, result)));
     }
     for results in by_function.values() {
-        let mut kinds: HashMap<&str, usize> = HashMap::new();
-        let mut previews: HashMap<&str, usize> = HashMap::new();
-        for (_, result) in results {
-            *kinds.entry(kind_of(result)).or_default() += 1;
-            *previews.entry(result).or_default() += 1;
-        }
+        let numbers: Vec<_> = results.iter().map(|(_, result)| preview::number(result)).collect();
+        let kinds: Vec<_> =
+            results.iter().zip(&numbers).map(|((_, result), number)| kind_of(result, *number)).collect();
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        kinds.iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
         let is_rare = |count: usize| count * RARITY <= results.len() && count <= FEW;
-        let usual = previews.iter().find(|(_, count)| is_rare(results.len() - **count)).map(|(usual, _)| *usual);
-        let mut sizes: Vec<f64> =
-            results.iter().filter_map(|(_, result)| preview::number(result)).map(f64::abs).collect();
+        // A result that all but a few calls have is among the first of them.
+        let mut candidates = results.iter().take(FEW + 1).map(|(_, result)| *result);
+        let usual = candidates.find(|usual| is_rare(results.iter().filter(|(_, result)| result != usual).count()));
+        let mut sizes: Vec<f64> = numbers.iter().flatten().map(|number| number.abs()).collect();
         sizes.sort_by(f64::total_cmp);
         let median = sizes.get(sizes.len() / 2).copied().unwrap_or_default();
         let far_out = sizes.iter().filter(|size| **size > median * FAR_OUT).count();
-        for (index, result) in results {
-            is_notable[*index] |= is_rare(kinds[kind_of(result)])
+        for (((index, result), number), kind) in results.iter().zip(numbers).zip(kinds) {
+            is_notable[*index] |= is_rare(counts[kind])
                 || usual.is_some_and(|usual| usual != *result)
-                || (is_rare(far_out) && preview::number(result).is_some_and(|number| number.abs() > median * FAR_OUT));
+                || (is_rare(far_out) && number.is_some_and(|number| number.abs() > median * FAR_OUT));
         }
     }
     is_notable
 }
 
 /// A number's sign, a word such as `nan` or `None`, an empty text or container, or else how the preview opens.
-fn kind_of(preview: &str) -> &str {
-    match preview::number(preview).filter(|number| number.is_finite()) {
+fn kind_of(preview: &str, number: Option<f64>) -> &str {
+    match number.filter(|number| number.is_finite()) {
         Some(number) if number < 0.0 => "negative",
         Some(_) => "number",
         None if preview.len() <= 2 && !preview.starts_with(char::is_alphanumeric) => preview,

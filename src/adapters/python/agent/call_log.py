@@ -141,7 +141,7 @@ class CallLog:
     def end(self, frame_id: int, value: object, error: BaseException | None) -> None:
         call = self.open[frame_id]
         if error is None:
-            text = f"{value}" if type(value) is int and -SMALL < value < SMALL else brief(value)
+            text = brief(value)
             with self._lock:
                 if call.entry:
                     call.entry[4:] = [text]

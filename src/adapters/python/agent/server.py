@@ -209,7 +209,7 @@ class Agent:
         return not LOCAL.is_busy and not (self._trace and self._trace.is_active())
 
     def _do_passes_count(self) -> bool:
-        return self._observer.is_in_scope and (self._may_stop() if self._trace else not LOCAL.is_busy)
+        return self._observer.is_in_scope and self._may_stop()
 
     def _set_filters(self, arguments: Json) -> Json:
         if "raised" in (*self._filters, *arguments["filters"]):
