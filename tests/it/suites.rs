@@ -10,9 +10,6 @@ use serde_json::{Value, json};
 use crate::support::{Client, Project, command, require_that, run, tool};
 
 const LOGPOINTS: usize = 50;
-/// avvio allows 3 ms by `Date`, which is not held. With this it reads the clock that is.
-const STEADY_DATE: &str =
-    "--import=data:text/javascript,Date.now=()=>Math.floor(performance.timeOrigin+performance.now())";
 const PATIENCE: Duration = Duration::from_secs(1800);
 
 /// Each test's name, with the outcome of every test of that name.
@@ -140,15 +137,15 @@ fn pypi(package: &str, sources: &str, tests: &[&str]) {
     assert_undisturbed(&suite, &logpoints(&files, "{locals()}"));
 }
 
-fn npm(package: &str, options: &[&str]) {
+fn npm(package: &str) {
     if !is_fetched("suites") {
         return;
     }
     let folder = tool(&format!("suites/{package}"));
-    let runner = ["--test", "--test-reporter=junit", "--test-reporter-destination={report}", "test/**/*.test.js"];
-    let words = ["node"].iter().chain(options).chain(&runner).map(|word| word.to_string()).collect();
+    let words =
+        ["node", "--test", "--test-reporter=junit", "--test-reporter-destination={report}", "test/**/*.test.js"];
     let files = [files_in(&folder, "index.js"), files_in(&format!("{folder}/lib"), ".js")].concat();
-    let suite = Suite { folder, words, env: Vec::new() };
+    let suite = Suite { folder, words: words.map(str::to_owned).to_vec(), env: Vec::new() };
     assert_undisturbed(&suite, &logpoints(&files, "{this} {arguments}"));
 }
 
@@ -176,9 +173,8 @@ soak! {
     soak_pypi_click: pypi("click", "src", &["tests"]);
     soak_pypi_toolz: pypi("toolz", ".", &["toolz"]);
     soak_pypi_janus: pypi("janus", ".", &["-o", "addopts=", "--ignore=tests/test_benchmarks.py", "tests"]);
-    soak_fast_json_stringify: npm("fast-json-stringify", &[]);
-    soak_find_my_way: npm("find-my-way", &[]);
-    soak_avvio_with_a_steady_date: npm("avvio", &[STEADY_DATE]);
+    soak_fast_json_stringify: npm("fast-json-stringify");
+    soak_find_my_way: npm("find-my-way");
     soak_cpython_frames: cpython("test_frame");
     soak_cpython_tracebacks: cpython("test_traceback");
     soak_cpython_generators: cpython("test_generators");

@@ -32,13 +32,15 @@ pub enum Place {
     /// The line counts from 0.
     Line(PathBuf, u32),
     Function(String),
+    /// Each function whose calls `trace_calls` shows.
+    EveryFunction,
 }
 
 impl Place {
     pub fn file(&self) -> Option<&Path> {
         match self {
             Self::Line(path, _) => Some(path),
-            Self::Function(_) => None,
+            Self::Function(_) | Self::EveryFunction => None,
         }
     }
 }
@@ -126,6 +128,33 @@ impl Target {
         Ok(json!({"breakpoints": answers}))
     }
 
+    /// Adds one that the core does not know of, during a pause. It says whether any loaded script has such a place.
+    pub fn add_own_breakpoint(&mut self, place: Place) -> bool {
+        let id =
+            self.breakpoints.add(Wanted { place, key: None, rule: Rule::default(), bound: None, has_no_code: false });
+        self.bind_deferred();
+        self.breakpoints.get(id).is_some_and(|wanted| wanted.bound.is_some())
+    }
+
+    /// Takes all of them out of the program.
+    pub fn set_breakpoints_aside(&mut self) -> BTreeMap<i64, Wanted> {
+        let wanted = std::mem::take(&mut self.breakpoints.wanted);
+        for id in wanted.keys() {
+            self.remove_from_sites(*id);
+        }
+        wanted
+    }
+
+    /// During a pause, puts these in place of any others.
+    pub fn restore_breakpoints(&mut self, wanted: BTreeMap<i64, Wanted>) {
+        self.set_breakpoints_aside();
+        self.breakpoints.deferred = wanted.keys().copied().collect();
+        self.breakpoints.wanted = wanted;
+        for id in self.bind_deferred() {
+            self.announce_breakpoint(id);
+        }
+    }
+
     fn is_responsive(&mut self) -> bool {
         !self.is_running() || self.inspector.call_within(BLOCKED_AFTER, "Runtime.getIsolateId", json!({})).is_ok()
     }
@@ -161,7 +190,9 @@ impl Target {
             for script_id in script_ids {
                 self.bind(id, &script_id);
             }
-            self.announce_breakpoint(id);
+            if self.detour_events.get().is_none() {
+                self.announce_breakpoint(id);
+            }
             let is_bound = self.breakpoints.get(id).is_some_and(|wanted| wanted.bound.is_some());
             if is_bound && self.settings.attach.is_some() && self.is_running() && !self.is_planted_by_url(id) {
                 self.report_blind("A script of the attached program began to run before its breakpoints were set.");
@@ -180,7 +211,9 @@ impl Target {
         };
         match &wanted.place {
             Place::Line(path, _) => script.has_code_of(path),
-            Place::Function(_) => script.path.as_deref().is_some_and(|path| self.is_user_file(path)),
+            Place::Function(_) | Place::EveryFunction => {
+                script.path.as_deref().is_some_and(|path| self.is_user_file(path))
+            }
         }
     }
 
@@ -191,6 +224,7 @@ impl Target {
         let binding = match &place {
             Place::Line(path, line) => self.places_of_line(script_id, path, *line, &rule),
             Place::Function(name) => self.places_of_function(script_id, name),
+            Place::EveryFunction => self.places_of_every_function(script_id),
         };
         let Some(wanted) = self.breakpoints.wanted.get_mut(&id) else { return };
         wanted.has_no_code = binding.is_none() && wanted.place.file().is_some();

@@ -44,8 +44,8 @@ impl Target {
         }
     }
 
-    pub fn note_pause(&mut self) {
-        self.clocks.paused_at = Some(Instant::now());
+    pub fn note_pause(&mut self, since: Instant) {
+        self.clocks.paused_at = Some(since);
     }
 
     /// Ends a pause with one of V8's steps, or with `Debugger.resume`.

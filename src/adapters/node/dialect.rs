@@ -19,6 +19,8 @@ impl Node {
             marks_parameters: true,
             traces_calls: true,
             observes: true,
+            follows_evaluations: true,
+            observes_evaluations: true,
             sees_requests: true,
             watches_steps: true,
             ..Profile::extended("node")

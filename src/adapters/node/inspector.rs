@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbounded};
+use crossbeam_channel::{Receiver, Sender, after, at, bounded, never, select, unbounded};
 use serde_json::Value;
 
 use super::wire::Wire;
@@ -83,16 +83,9 @@ impl Inspector {
     fn answer_within(&mut self, limit: Duration, id: u64) -> Answer {
         let deadline = after(limit);
         loop {
-            let mut message = select! {
-                recv(self.inbox) -> message => {
-                    self.has_ended = message.is_err();
-                    message.map_err(|_| "The program has ended.")?
-                }
-                recv(self.abandoned) -> _ => return Err("The session is closing.".into()),
-                recv(deadline) -> _ => {
-                    let seconds = limit.as_secs_f32();
-                    return Err(format!("Node did not answer in {seconds} s. It may be blocked in a system call."));
-                }
+            let Some(mut message) = self.receive(&deadline)? else {
+                let seconds = limit.as_secs_f32();
+                return Err(format!("Node did not answer in {seconds} s. It may be blocked in a system call."));
             };
             if message["id"] != id {
                 self.queue_event(message);
@@ -101,6 +94,27 @@ impl Inspector {
             } else {
                 return Ok(message["result"].take());
             }
+        }
+    }
+
+    /// `None` once `deadline` has passed.
+    pub fn next_event(&mut self, deadline: Instant) -> Answer<Option<RawEvent>> {
+        let deadline = at(deadline);
+        while self.events.is_empty() {
+            let Some(message) = self.receive(&deadline)? else { break };
+            self.queue_event(message);
+        }
+        Ok(self.events.pop_front())
+    }
+
+    fn receive(&mut self, deadline: &Receiver<Instant>) -> Answer<Option<Value>> {
+        select! {
+            recv(self.inbox) -> message => {
+                self.has_ended = message.is_err();
+                Ok(Some(message.map_err(|_| "The program has ended.")?))
+            }
+            recv(self.abandoned) -> _ => Err("The session is closing.".into()),
+            recv(deadline) -> _ => Ok(None),
         }
     }
 

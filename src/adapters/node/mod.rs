@@ -17,6 +17,7 @@ mod attach;
 mod breakpoints;
 mod clocks;
 mod conditions;
+mod detour;
 mod dialect;
 mod encoding;
 mod exceptions;

@@ -1,13 +1,13 @@
 //! Decides what each of V8's pauses means.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, never};
 use serde_json::Value;
 
 use super::exceptions::Thrown;
 use super::inspector::Answer;
-use super::protocol::{CallFrame, Paused};
+use super::protocol::{CallFrame, Location, Paused};
 use super::runtime::{MAIN_URL, OWN_URL, RUNTIME, quiet};
 use super::stack::Stop;
 use super::target::Target;
@@ -17,6 +17,13 @@ use crate::json::json;
 const IDLE_AFTER: Duration = Duration::from_millis(60);
 /// The modules through which the event loop calls a timer.
 const TIMER_MODULES: [&str; 4] = ["/timers", "/async_hooks", "/inspector_async_hook", "/task_queues"];
+
+/// Where V8 has really paused. A stop may show the frames of an earlier pause.
+#[derive(Default)]
+pub struct LatestPause {
+    pub place: Location,
+    pub is_thrown: bool,
+}
 
 impl Target {
     pub fn pause(&mut self) -> Answer {
@@ -37,9 +44,16 @@ impl Target {
         self.inspector.send("Debugger.pause", json!({}));
     }
 
+    pub fn take_in_pause(&mut self, paused: &Paused) {
+        let top = paused.call_frames.first();
+        let place = top.map(|top| top.location.clone()).unwrap_or_default();
+        self.latest_pause = LatestPause { place, is_thrown: paused.is_thrown() };
+        self.anchor.paused_frame = top.cloned();
+    }
+
     pub fn on_pause(&mut self, paused: Paused) {
-        self.note_pause();
-        self.anchor.paused_frame = paused.call_frames.first().cloned();
+        self.note_pause(Instant::now());
+        self.take_in_pause(&paused);
         for id in self.bind_deferred() {
             self.announce_breakpoint(id);
         }

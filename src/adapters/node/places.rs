@@ -154,6 +154,20 @@ impl Target {
         {
             entrances = exported;
         }
+        self.places_of_entrances(script_id, entrances, file)
+    }
+
+    pub fn places_of_every_function(&mut self, script_id: &str) -> Option<Binding> {
+        let (outline, _) = self.outline(&Location::new(script_id, Position::default()))?;
+        self.places_of_entrances(script_id, outline.recorded_entrances(), None)
+    }
+
+    fn places_of_entrances(
+        &mut self,
+        script_id: &str,
+        entrances: Vec<Entrance>,
+        file: Option<&str>,
+    ) -> Option<Binding> {
         let mut binding: Option<Binding> = None;
         for entrance in entrances {
             let script = self.scripts.get(script_id)?;

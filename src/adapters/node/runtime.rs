@@ -26,7 +26,7 @@ pub const STOP_GROUP: &str = "stop";
 /// Each is evaluated as the body of a function of `require` and `module`, and may require those before it.
 const MODULES: &str = "json notices callers values previews contents variables calls children gaps clocks collector rules \
     repeats shortcuts scripts names rewrite recorder compiles modules waits failures observer runners exceptions requests \
-    runtime";
+    detour runtime";
 
 impl Target {
     pub fn install_runtime(&mut self) -> Answer<()> {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::detour::Unwound;
 use super::exceptions::Thrown;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused, RemoteObject, StackTrace};
@@ -26,6 +27,7 @@ pub struct Stop {
     pub is_touched: bool,
     /// In a trace: the level of the top frame's call, and where that is said to be.
     pub traced: Option<(usize, Location)>,
+    pub unwound: Option<Unwound>,
 }
 
 impl Stop {
@@ -38,7 +40,15 @@ impl Stop {
             frames.push(Frame { call, is_async: true });
         }
         let scheduler = paused.async_stack_trace.clone();
-        Self { frames, depth: paused.call_frames.len(), scheduler, thrown, is_touched: false, traced: None }
+        Self {
+            frames,
+            depth: paused.call_frames.len(),
+            scheduler,
+            thrown,
+            is_touched: false,
+            traced: None,
+            unwound: None,
+        }
     }
 
     pub fn real_frames(&self) -> Vec<CallFrame> {

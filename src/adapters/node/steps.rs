@@ -56,17 +56,22 @@ impl Step {
 impl Target {
     pub fn leave_stop(&mut self) -> Answer<Stop> {
         let stop = self.stop.take().ok_or("The program is not paused.")?;
-        self.tell_runtime("forget", json!([]));
-        self.release_group(STOP_GROUP);
+        // The stop of a traced expression outlasts those inside it.
+        if self.detour_events.get().is_none() {
+            self.tell_runtime("forget", json!([]));
+            self.release_group(STOP_GROUP);
+        }
         Ok(stop)
     }
 
     pub fn resume(&mut self, kind: Option<StepKind>, arguments: &Value) -> Answer {
-        let stop = self.leave_stop()?;
+        let mut stop = self.leave_stop()?;
+        let unwound = stop.unwound.take();
         if let Some(trace) = self.trace.take() {
             self.end_trace(trace);
         }
-        let top = stop.frames.first().map(|frame| &frame.call).filter(|call| call.call_frame_id.is_some());
+        let top = stop.frames.first().map(|frame| &frame.call);
+        let top = top.filter(|call| call.call_frame_id.is_some() || unwound.is_some());
         self.step = kind.zip(top).map(|(kind, top)| Step {
             kind,
             function: top.function_location.clone(),
@@ -83,10 +88,11 @@ impl Target {
         }
         let paused =
             Paused { call_frames: stop.real_frames(), async_stack_trace: stop.scheduler.clone(), ..Paused::default() };
-        match kind.zip(top) {
-            Some((_, top)) if !self.is_user_code(&top.location) => self.cross_library(&paused),
-            Some((kind, _)) => self.v8_step(kind, &paused),
-            None => self.run_on(),
+        match (unwound, kind.zip(top)) {
+            (Some(unwound), _) => self.go_on_from_handler(unwound),
+            (None, Some((_, top))) if !self.is_user_code(&top.location) => self.cross_library(&paused),
+            (None, Some((kind, _))) => self.v8_step(kind, &paused),
+            (None, None) => self.run_on(),
         }
         Ok(json!({"allThreadsContinued": true}))
     }

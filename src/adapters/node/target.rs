@@ -1,5 +1,6 @@
 //! One debugged thread, the main one of a process or a worker: its state, and the loop that serves it.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use super::exceptions::ExceptionState;
 use super::inspector::{Answer, Inspector};
 use super::net::Net;
 use super::observing::Observing;
+use super::pauses::LatestPause;
 use super::pending::{self, PendingThread, PendingThreads};
 use super::protocol::Location;
 use super::runtime::{RUNTIME, quiet};
@@ -51,6 +53,9 @@ pub struct Target {
     pub sites: Sites,
     pub exceptions: ExceptionState,
     pub stop: Option<Stop>,
+    pub latest_pause: LatestPause,
+    /// While an expression is traced, how many events the core has been sent for it.
+    pub detour_events: Cell<Option<usize>>,
     pub step: Option<Step>,
     pub watched_call: Option<WatchedCall>,
     pub trace: Option<Trace>,
@@ -82,6 +87,8 @@ impl Target {
             sites: Sites::default(),
             exceptions: ExceptionState::default(),
             stop: None,
+            latest_pause: LatestPause::default(),
+            detour_events: Cell::new(None),
             step: None,
             watched_call: None,
             trace: None,
@@ -203,6 +210,9 @@ impl Target {
             "exceptionInfo" => self.exception_info(),
             "scopes" => self.scopes(arguments),
             "variables" => self.variables(arguments),
+            "evaluate" if arguments["mcpFollow"].is_object() || arguments["mcpCalls"].is_object() => {
+                self.evaluate_traced(arguments)
+            }
             "evaluate" => self.evaluate(arguments),
             OBSERVE => self.observe(arguments),
             FLUSH => self.flush(),
@@ -235,7 +245,7 @@ impl Target {
     }
 
     pub fn is_running(&self) -> bool {
-        self.is_configured && self.stop.is_none()
+        self.is_configured && self.stop.is_none() && self.detour_events.get().is_none()
     }
 
     /// Tells the core that some of the user's code may run unseen.

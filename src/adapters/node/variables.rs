@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::inspector::{Answer, outcome};
-use super::outline::{Spot, for_eval, without_await};
+use super::outline::{Spot, for_eval, is_assignment, without_await};
 use super::protocol::{CallFrame, RemoteObject, Scope};
 use super::runtime::{RUNTIME, STOP_GROUP, quiet};
 use super::scripts::WEBPACK_URL;
@@ -81,12 +81,24 @@ impl Target {
         Ok(json!({"variables": variables}))
     }
 
+    /// The locals of the stop's top frame.
+    pub fn top_locals(&mut self, budget: u64) -> Vec<Value> {
+        let arguments = json!({"variablesReference": FIRST_SCOPE + SCOPES.len() as u64, "mcpContent": budget});
+        match self.variables(&arguments).unwrap_or_default()["variables"].take() {
+            Value::Array(locals) => locals,
+            _ => vec![],
+        }
+    }
+
     fn read_scope(&mut self, frame: &CallFrame, name: &str, listing: Listing<'_>) -> Answer {
         let (listing, objects) = self.listing_of(frame, name, listing);
         let context = self.share_runtime(&frame.location.script_id).unwrap_or(1);
         let mut reader = json!({});
-        if self.stopped()?.is_touched && frame.call_frame_id.is_some() && name != "Global" {
+        let stop = self.stopped()?;
+        if stop.is_touched && frame.call_frame_id.is_some() && name != "Global" {
             reader = self.reader_of(frame)?;
+        } else if let Some(saved) = frame.reader.as_ref().filter(|_| stop.unwound.is_some() && name != "Global") {
+            reader = saved.argument();
         }
         self.apply_runtime(context, "scope", [vec![json!({"value": listing}), reader], objects].concat())
     }
@@ -151,6 +163,19 @@ impl Target {
     }
 
     pub fn evaluate(&mut self, arguments: &Value) -> Answer {
+        if self.stop.as_ref().is_some_and(|stop| stop.unwound.is_some())
+            && is_assignment(arguments["expression"].as_str().unwrap_or_default())
+            && self.frame(arguments["frameId"].as_u64()).is_ok_and(|frame| frame.call_frame_id.is_none())
+        {
+            return Err(
+                "Tracing an expression has let the exception leave this place, so nothing can be assigned.".into()
+            );
+        }
+        result_of(self.evaluate_as(arguments, |result| result)?)
+    }
+
+    /// `wrap` takes the code that gives the expression's value as a variable, and makes the code to run.
+    pub fn evaluate_as(&mut self, arguments: &Value, wrap: impl Fn(String) -> String) -> Answer {
         let text = json!(for_eval(&without_await(arguments["expression"].as_str().unwrap_or_default())));
         let whole = arguments["context"] == "clipboard";
         let budget = arguments["mcpContent"].as_u64().unwrap_or(0);
@@ -162,7 +187,8 @@ impl Target {
         if let Some(frame) = &frame {
             code = self.with_source_names(code, text.as_str().unwrap_or_default(), &frame.location);
         }
-        let expression = format!("{RUNTIME}.result({whole}, {budget}, {code})");
+        let result = |code: &str| wrap(format!("{RUNTIME}.result({whole}, {budget}, {code})"));
+        let expression = result(&code);
         let context = frame.as_ref().and_then(|frame| self.share_runtime(&frame.location.script_id)).unwrap_or(1);
         let (method, mut params) = match frame {
             None => ("Runtime.evaluate", quiet(expression)),
@@ -179,7 +205,7 @@ impl Target {
             }
             Some(frame) => {
                 let recalled = format!("{RUNTIME}.recall({}, ...saved)", json!(code));
-                let function = format!("(...saved) => {RUNTIME}.result({whole}, {budget}, {recalled})");
+                let function = format!("(...saved) => {}", result(&recalled));
                 let scopes = frame.scope_chain.iter().map(|scope| scope.object.argument());
                 let saved: Vec<_> = std::iter::once(frame.this.argument()).chain(scopes).collect();
                 let params =
@@ -198,9 +224,13 @@ impl Target {
         if let Some(limit) = arguments[TIMEOUT].as_u64() {
             params["timeout"] = limit.saturating_add(GRACE_MS).into();
         }
-        let mut variable = outcome(self.inspector.call_within(EVALUATION_LIMIT, method, params)?)?["value"].take();
-        let value = variable.as_object_mut().and_then(|fields| fields.remove("value"));
-        variable["result"] = value.ok_or("The expression gave no result.")?;
-        Ok(variable)
+        Ok(outcome(self.inspector.call_within(EVALUATION_LIMIT, method, params)?)?["value"].take())
     }
+}
+
+/// A variable as the answer to `evaluate`.
+pub fn result_of(mut variable: Value) -> Answer {
+    let value = variable.as_object_mut().and_then(|fields| fields.remove("value"));
+    variable["result"] = value.ok_or("The expression gave no result.")?;
+    Ok(variable)
 }

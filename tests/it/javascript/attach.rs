@@ -63,6 +63,7 @@ fn attach_by_port_then_detach_leaves_the_program_running() {
         bench.client.call("set_breakpoint", bench.at("late.js", "@late"));
         let (report, response) = stop_in_request(bench, port, "/late");
         assert_has(&report["locals"], json!({"path": "'/late'"}));
+        assert_contains(bench.client.fail("trace_calls", json!({"expression": "path.trim()"})), "has started");
         bench.assert_stop(&bench.go("continue_execution"), "breakpoint", "late.js", "@late");
         bench.client.call("detach_from_process", json!({}));
         assert_contains(response(), "/late 1");

@@ -4,6 +4,7 @@ pub mod attach;
 pub mod breakpoints;
 mod exceptions;
 mod explain;
+mod expressions;
 mod failures;
 mod launch;
 mod modules;

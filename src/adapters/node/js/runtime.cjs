@@ -7,6 +7,7 @@ const childProcesses = require('./children.cjs');
 const clocks = require('./clocks.cjs');
 const compiles = require('./compiles.cjs');
 const { areAlike } = require('./contents.cjs');
+const detour = require('./detour.cjs');
 const exceptions = require('./exceptions.cjs');
 const failures = require('./failures.cjs');
 const modules = require('./modules.cjs');
@@ -42,6 +43,7 @@ module.exports = Object.freeze({
   childProcesses,
   clocks,
   compiles,
+  detour,
   failures,
   hasMethod,
   inspection,

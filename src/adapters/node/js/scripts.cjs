@@ -112,6 +112,11 @@ module.exports = {
    * @param {string[]} patterns
    */
   skip: (patterns) => gate?.post('Debugger.setBlackboxPatterns', shielded({ patterns })),
+  /** @param {(session: import('node:inspector').Session) => void} listener is called before the program goes on */
+  onNextResume(listener) {
+    const session = gate;
+    session?.once('Debugger.resumed', () => listener(session));
+  },
   closeGate() {
     gate?.disconnect();
     gate = undefined;

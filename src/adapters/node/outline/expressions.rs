@@ -2,6 +2,7 @@
 
 use super::Outline;
 use super::tokens::Tokens;
+use crate::adapters::node::protocol::Position;
 use crate::adapters::node::runtime::RUNTIME;
 
 /// The words that may come before an expression's first variable.
@@ -54,6 +55,40 @@ fn unary_end(tokens: &Tokens, mut at: usize) -> usize {
     }
 }
 
+/// What a call calls.
+pub struct Callee {
+    /// The last word before its arguments, or else a bracket.
+    pub name: String,
+    /// V8 says that the call is at one of these.
+    pub places: Vec<Position>,
+}
+
+/// That of the last call outside all brackets, or inside a last bracket that only groups or awaits.
+pub fn outermost_callee(text: &str) -> Option<Callee> {
+    let tokens = Tokens::new(text.to_owned());
+    let mut range = 0..tokens.len();
+    loop {
+        let before: Vec<usize> = tokens.side_by_side(range).collect();
+        let count = before.iter().rposition(|at| tokens.text(*at) == "(")?;
+        let arguments = before[count];
+        if !tokens.is_subscript(arguments) || PREFIX_WORDS.contains(&tokens.before(arguments, 1)) {
+            range = arguments + 1..tokens.partner(arguments);
+            continue;
+        }
+        let name = arguments.checked_sub(1 + usize::from(tokens.before(arguments, 1) == "?."))?;
+        if tokens.text(name) == "awaited" && tokens.before(name, 4) == RUNTIME {
+            range = arguments + 1..tokens.partner(arguments);
+            continue;
+        }
+        let callee = before[..count].iter().rev().take_while(|at| tokens.is_word(**at) || tokens.text(**at) == ".");
+        let places = callee.copied().filter(|at| tokens.text(*at) == "new").take(1).chain([name, arguments]);
+        return Some(Callee {
+            name: tokens.text(name).to_owned(),
+            places: places.map(|at| tokens.position(at)).collect(),
+        });
+    }
+}
+
 /// Whether there is an assignment outside all brackets.
 pub fn is_assignment(text: &str) -> bool {
     let tokens = Tokens::new(text.to_owned());
@@ -99,6 +134,18 @@ mod tests {
         let short = |text| without_await(text).replace(&format!("{RUNTIME}.modules.awaited"), "A");
         assert_eq!(short("(await a.b(1)).c + await await d[0]"), "(A(true, a.b(1))).c + A(false, A(false, d[0]))");
         assert_eq!(short("f(async () => await g(), 'await x')"), "f(async () => await g(), 'await x')");
+    }
+
+    #[test]
+    fn the_outermost_call_is_found_past_arguments_groups_and_awaits() {
+        let callee = |text| {
+            let Callee { name, places } = outermost_callee(&without_await(text))?;
+            Some((name, places.len()))
+        };
+        for text in ["a(1).b(c(2))", "(await x.b(c())).d", "typeof (b(1))", "a?.b?.()"] {
+            assert_eq!(callee(text), Some(("b".into(), 2)), "{text}");
+        }
+        assert_eq!([callee("new shop.B(c())"), callee("(a + 1)")], [Some(("B".into(), 3)), None]);
     }
 
     #[test]

@@ -13,7 +13,9 @@ mod waits;
 
 use std::ops::Range;
 
-pub use self::expressions::{for_eval, is_assignment, root_variable, variables_of, without_await};
+pub use self::expressions::{
+    Callee, for_eval, is_assignment, outermost_callee, root_variable, variables_of, without_await,
+};
 pub use self::lines::stays_in_block;
 pub use self::modules::{Holder, Import};
 pub use self::spot::Spot;
@@ -73,15 +75,47 @@ impl Outline {
                 None => text == name || (text == "constructor" && self.is_owner(name, *at)),
             }
         };
-        let is_name = |at: &usize| self.tokens.is_word(*at) && self.tokens.text(*at) != "function";
         let named = self.functions.iter().filter(|function| match name {
-            ANONYMOUS => !function.names.iter().flatten().any(is_name),
+            ANONYMOUS => self.name_token(function).is_none(),
             _ => function.names.iter().flatten().any(fits),
         });
         named
             .map(|function| self.entrance(function))
             .filter(|entrance| !self.is_export_getter(entrance.start))
             .collect()
+    }
+
+    /// Those of the named functions, and of the others that are in no named one.
+    pub fn recorded_entrances(&self) -> Vec<Entrance> {
+        let (mut entrances, mut named_until) = (Vec::new(), 0);
+        for function in &self.functions {
+            let entrance = self.entrance(function);
+            if self.is_wrapper(entrance.span.start) || self.is_export_getter(entrance.start) {
+                continue;
+            }
+            if self.name_token(function).is_some() {
+                named_until = function.extent.end.max(named_until);
+            } else if function.extent.start < named_until {
+                continue;
+            }
+            entrances.push(entrance);
+        }
+        entrances
+    }
+
+    fn name_token(&self, function: &Function) -> Option<usize> {
+        function.names.into_iter().flatten().find(|at| self.tokens.is_word(*at) && self.tokens.text(*at) != "function")
+    }
+
+    /// The name of the function that starts at `start`, with its class.
+    pub fn name_of(&self, start: Position) -> Option<String> {
+        let (tokens, at) = (&self.tokens, self.name_token(self.function(start)?)?);
+        let class = tokens.parent(at).and_then(|brace| self.class_of(brace));
+        let owner = class.and_then(|class| match tokens.text(class + 1) {
+            "{" | "extends" => assigned_name(tokens, class),
+            _ => Some(class + 1),
+        });
+        Some(owner.into_iter().chain([at]).map(|at| tokens.text(at)).collect::<Vec<_>>().join("."))
     }
 
     /// Those of the functions called `name` that a module may export. A class's method counts only if there is no other.

@@ -215,7 +215,7 @@ impl Target {
     }
 
     /// Whether the exception of a pause will come to the frame at `own`, as far as the code above that shows.
-    pub(super) fn exception_reaches(&mut self, paused: &Paused, own: usize) -> bool {
+    pub fn exception_reaches(&mut self, paused: &Paused, own: usize) -> bool {
         for (at, frame) in paused.call_frames[..=own].iter().enumerate() {
             let Some(spot) = self.spot(frame) else { continue };
             // V8 pauses for a call of `reject` as it does for a `throw` that will end as a rejection.

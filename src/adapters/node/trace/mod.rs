@@ -16,6 +16,7 @@ use self::level::{Level, Outcome, Phase};
 use self::shortcuts::Shortcuts;
 use super::inspector::Answer;
 use super::protocol::{CallFrame, Location, Paused};
+use super::stack::Stop;
 use super::steps::StepKind;
 use super::target::Target;
 use crate::json::json;
@@ -81,7 +82,20 @@ impl Target {
         self.release_group(TRACE_GROUP);
     }
 
-    fn tell_trace(&self, event: Value) {
+    pub fn lose_trace(&mut self, reason: &str) {
+        if let Some(trace) = self.trace.take() {
+            self.tell_trace(lost(reason));
+            self.end_trace(trace);
+        }
+    }
+
+    /// How many calls the core knows to be followed, one inside the other. A trace that has yet to begin has one.
+    pub fn followed_calls(&self) -> usize {
+        self.trace.as_ref().map_or(1, |trace| trace.levels.iter().filter(|level| !level.is_quiet).count())
+    }
+
+    pub fn tell_trace(&self, event: Value) {
+        self.detour_events.update(|count| Some(count? + 1));
         self.client.event("mcpTrace", event);
     }
 
@@ -105,7 +119,11 @@ impl Target {
     }
 
     fn report_traced_stop(&mut self, call_frames: Vec<CallFrame>, level: &Level) {
-        self.report_stop("step", &Paused { call_frames, ..Paused::default() }, vec![], None);
+        let paused = Paused { call_frames, ..Paused::default() };
+        match self.detour_events.get() {
+            Some(_) => self.stop = Some(Stop::new(&paused, None)),
+            None => self.report_stop("step", &paused, vec![], None),
+        }
         if let Some(stop) = &mut self.stop {
             stop.traced = Some((level.index, level.shown.clone()));
         }
