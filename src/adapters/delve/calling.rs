@@ -73,6 +73,7 @@ impl Session<'_> {
         // Without `unsafeCall`, Delve refuses an argument that is on the stack or points there, as most do.
         let mut command = json!({"name": "call", "expr": expression, "goroutineID": goroutine, "unsafeCall": true});
         let deadline = self.tracing_until.unwrap_or_else(Instant::now) + CALL_TIMEOUT;
+        self.calling_stacks.push(self.rpc.stack_bounds(Scope::top(goroutine))?);
         loop {
             self.postpone_alarm();
             command["ReturnInfoLoadConfig"] = json!(PREVIEW);
@@ -82,8 +83,10 @@ impl Session<'_> {
                 self.rpc.wait(id)?;
                 bail!("The call has run out of time, and is still on the stack. Restart to be rid of it.");
             };
-            let Some(mut state) = self.state_after(reply)? else { bail!("The program ended during the call.") };
+            let state = self.state_after(reply).inspect_err(|_| _ = self.calling_stacks.pop())?;
+            let Some(mut state) = state else { bail!("The program ended during the call.") };
             if let Some(thread) = state.threads.iter_mut().find(|thread| thread.call_returned) {
+                self.calling_stacks.pop();
                 thread.returned.iter_mut().for_each(|result| self.rpc.complete(result));
                 return Ok(std::mem::take(&mut thread.returned));
             }

@@ -103,6 +103,8 @@ struct Session<'a> {
     tracing_until: Option<Instant>,
     /// In this trace, the last value of each pointer on the stack that has been found to lead to the heap.
     heap_pointers: RefCell<HashMap<u64, u64>>,
+    /// The bounds of the stacks from which our calls under way were made. A call's own stack may point into them.
+    calling_stacks: Vec<[u64; 2]>,
     /// The nodes that the request in hand, or the traced step under way, allows for each value's content.
     content_budget: usize,
     /// The goroutine that Delve would step.
@@ -163,6 +165,7 @@ impl<'a> Session<'a> {
             followed: None,
             tracing_until: None,
             heap_pointers: RefCell::default(),
+            calling_stacks: vec![],
             content_budget: 0,
             selected: state.selected.id,
             stop: None,

@@ -112,7 +112,8 @@ impl Session<'_> {
     ///
     /// A pointer at `holder` that was seen to lead to the heap leads to no stack for as long as it stays the same.
     fn is_freed(&self, scope: Scope, holder: u64, address: u64) -> bool {
-        if self.heap_pointers.borrow().get(&holder) == Some(&address) {
+        let is_of_caller = self.calling_stacks.iter().any(|[low, high]| (*low..*high).contains(&address));
+        if is_of_caller || self.heap_pointers.borrow().get(&holder) == Some(&address) {
             return false;
         }
         let (arena, page) = (address.wrapping_add(ARENA_OFFSET) / ARENA_BYTES, address % ARENA_BYTES / PAGE_BYTES);

@@ -6,6 +6,7 @@
 mod case;
 mod claims;
 mod compare_runs;
+mod expression;
 mod generate;
 mod languages;
 mod print;
@@ -28,12 +29,13 @@ use crate::support::Random;
 
 type Check = fn(&mut Case);
 
-const CHECKS: [(&str, Check); 5] = [
+const CHECKS: [(&str, Check); 6] = [
     ("trace_function", trace_function::check),
     ("trace_values", trace_values::check),
     ("compare_runs", compare_runs::check),
     ("watch_value", watch_value::check),
     ("stepping", stepping::check),
+    ("expression", expression::check),
 ];
 
 fn chosen_seeds() -> Option<Vec<u64>> {

@@ -24,7 +24,7 @@ pub fn check(case: &mut Case) {
     }
 }
 
-fn judge(case: &Case, reply: &Value, call: CallId, depth: usize) -> Differences {
+pub fn judge(case: &Case, reply: &Value, call: CallId, depth: usize) -> Differences {
     let (truth, traced) = (&case.truth, &case.truth.calls[call]);
     let is_followed =
         |visit: &VisitId| truth.is_inside(*visit, call) && truth.call_of(*visit).level <= traced.level + depth;
