@@ -13,6 +13,8 @@ build:
 setup: build
 	$(SETUP)
 
+# Tests spend a quarter of their time waiting, so one more runs than there are cores.
+test: export RUST_TEST_THREADS ?= $(shell expr $$(nproc) + 1)
 test: setup
 	cargo test --locked --no-fail-fast
 	TESTS_PYTHON=python314 cargo test --locked --test it -- python:: debugpy::
