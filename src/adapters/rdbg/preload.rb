@@ -75,6 +75,8 @@ unless $LOAD_PATH.resolve_feature_path('debug/session')
   $LOAD_PATH.concat(folders)
 end
 
+# Loading makes little garbage, so collections during it are wasted.
+was_disabled = GC.disable
 # The gem's console needs IRB, which is slow to load and which a bundle may lack. We need neither.
 unneeded = %w[irb/color.rb irb/color_printer.rb irb/completion.rb] - $LOADED_FEATURES
 activated = defined?(Gem) ? Gem.loaded_specs.keys : []
@@ -92,4 +94,5 @@ Gem.loaded_specs.keep_if { |name, _| activated.include?(name) } if defined?(Gem)
 
 extension = File.read(File.join(__dir__, 'mcp_debugger_extension.rb'), encoding: 'UTF-8')
 RubyVM::InstructionSequence.compile(extension, '<internal:mcp_debugger>').eval
+GC.enable unless was_disabled
 McpDebugger.launch(socket_path, connect)

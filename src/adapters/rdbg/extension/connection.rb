@@ -187,8 +187,9 @@ module McpDebugger
     end
 
     # Not the gem's `send`, whose mutex fails in the signal handler where a paused program waits.
-    def transmit(**message)
-      text = JSON::State.new(max_nesting: 0).generate(message.merge(seq: 0))
+    def transmit(message)
+      message[:seq] = 0
+      text = JSON::State.new(max_nesting: 0).generate(message)
       @socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
     rescue IOError, SystemCallError
       nil # The reader thread notices that the client has gone.

@@ -24,12 +24,13 @@ module McpDebugger
 
     def initialize(budget)
       @budget = @left = budget
-      @within = {}.compare_by_identity
     end
 
     def read(value)
-      return if (@left -= 1).negative? || @within.size >= MAX_DEPTH
+      return if (@left -= 1).negative? || (@within && @within.size >= MAX_DEPTH)
       return shortened(Preview.of(value)) if Content.simple?(value)
+
+      @within ||= {}.compare_by_identity
       return '(cycle)' if @within.key?(value)
 
       begin

@@ -51,17 +51,24 @@ module McpDebugger
     # Leaves out the call's own variables where it is quick to see that the server knows them.
     def news(frame, binding)
       told = frame.call.told
+      layout = frame.layout
       Locals.of(binding).first(Inspector::PAGE).filter_map do |name, value|
-        copy = copy_of(value) unless frame.layout.scopes.key?(name)
-        next if copy && same?(copy, told[name])
+        is_own = !layout.scopes.key?(name)
+        next if is_own && known?(value, told[name])
 
-        told[name] = copy
-        Locals.describe(frame.layout, frame.call.assigned, name, value) { Inspector.shown(value, @budget) }
+        told[name] = (copy_of(value) if is_own)
+        Locals.describe(layout, frame.call.assigned, name, value) { Inspector.shown(value, @budget) }
       end
     end
 
     # By identity, since `eql?` takes -0.0 for 0.0.
-    def same?(copy, earlier) = copy.size == earlier&.size && copy.each_index.all? { copy[_1].equal?(earlier[_1]) }
+    def known?(value, earlier)
+      return false unless earlier
+      return earlier.last.equal?(value) unless Array.equal?(earlier.first)
+
+      copy = copy_of(value)
+      copy&.size == earlier.size && copy.each_index.all? { copy[_1].equal?(earlier[_1]) }
+    end
 
     # All that there is to a value without parts, or to a plain array of those. Nil for any other.
     def copy_of(value)

@@ -3,6 +3,7 @@ module McpDebugger
   module Locals
     # What stays the same while a frame runs.
     Layout = Struct.new(:location, :parameters, :scopes)
+    NUMBERED = (1..9).map { :"_#{_1}" }.freeze
 
     class << self
       # Of the first frame, which is followed by its callers.
@@ -15,7 +16,7 @@ module McpDebugger
 
       # Pairs of a name and a value.
       def of(binding)
-        found = binding.local_variables.grep_v(/\A_\d\z/).map { |name| [name, binding.local_variable_get(name)] }
+        found = (binding.local_variables - NUMBERED).map { |name| [name, binding.local_variable_get(name)] }
         Preview.count(binding.receiver).positive? ? found << ['self', binding.receiver] : found
       end
 

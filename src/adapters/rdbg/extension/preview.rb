@@ -7,6 +7,7 @@ module McpDebugger
     # The protocol's limit.
     MAX_TEXT = 8192
     DEPTH = 2
+    HAS_DATA = RUBY_VERSION >= '3.2'
 
     # A program may redefine any of these, and a BasicObject has none.
     KERNEL = %i[class instance_variables instance_variable_get].to_h { [_1, Kernel.instance_method(_1)] }.freeze
@@ -78,7 +79,7 @@ module McpDebugger
         end
       end
 
-      def record?(value) = Struct === value || (RUBY_VERSION >= '3.2' && Data === value)
+      def record?(value) = Struct === value || (HAS_DATA && Data === value)
 
       def members(record) = core(Struct === record ? Struct : Data, :to_h, record).to_a
 

@@ -32,7 +32,7 @@ module McpDebugger
       end
 
       def hold
-        hook unless hooked_at
+        hook if !hooked_at && Object.const_defined?(:Timeout, false)
         @paused = [paused, now]
         yield
       ensure
