@@ -142,6 +142,11 @@ pub trait Dialect: Send + Sync {
         result
     }
 
+    /// The events that have come inside the answer to `asked`. They are taken in before it.
+    fn events_in_answer(&self, _asked: &RawRequest, _body: &Value) -> Vec<RawEvent> {
+        vec![]
+    }
+
     /// Rewrites an event into any number of others. `output` reaches the transcript only as `stdout` or `stderr`;
     /// as `important` it becomes a warning.
     fn event(&self, event: RawEvent) -> Vec<RawEvent> {

@@ -92,6 +92,8 @@ impl Native {
             // The inspector reads the instructions and the calling convention of no other processor.
             traces_calls: cfg!(target_arch = "x86_64"),
             observes: cfg!(target_arch = "x86_64") && kind != Kind::Gdb,
+            follows_evaluations: cfg!(target_arch = "x86_64"),
+            observes_evaluations: cfg!(target_arch = "x86_64") && kind != Kind::Gdb,
             ..Profile::new(kind.name())
         };
         let stops = Mutex::new(Stops::new(kind, debuggee.clone(), follows_children));
@@ -221,6 +223,11 @@ impl Dialect for Native {
             _ => {}
         }
         Ok(answer)
+    }
+
+    fn events_in_answer(&self, asked: &RawRequest, body: &Value) -> Vec<RawEvent> {
+        let is_traced = ["mcpFollow", "mcpCalls"].iter().any(|field| asked.arguments[field].is_object());
+        if is_traced { tunnel::events_in_answer(body) } else { vec![] }
     }
 
     fn event(&self, mut event: RawEvent) -> Vec<RawEvent> {

@@ -17,6 +17,7 @@
 //! | `setBreakpoints` | In the answer, `leftOut` marks one whose statement has no code |
 //! | `setExceptionBreakpoints` | `filters` names the inspector's own breakpoints, and `caught` includes caught panics. `failures` adds the traps for sanitizers and tests. The answer's `traps` has the filters' ids by name, `failureIds` those of the others, and `processId` names the process. |
 //! | `step` | Stands for the step named in `kind`, which the inspector makes by itself if it can, and always in a trace |
+//! | `evaluate` | If it is traced, `events` beside `body` or `error` has its events. gdb and CodeLLDB would send them late. |
 //! | `exceptionInfo` | `details.kind` is `signal`, `panic`, `throw`, `report` for a trap, or `expected` for a stop that is no news |
 //! | `stackTrace` | The answer has the fields of `stops::StackNotes` |
 //!

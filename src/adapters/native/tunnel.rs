@@ -29,14 +29,23 @@ pub fn request(kind: Kind, message: &Value) -> RawRequest {
     }
 }
 
-/// The inspector's answer, out of the body of the adapter's.
-pub fn answer(body: &Value) -> Result<Value, String> {
+/// All that the inspector has answered, out of the body of the adapter's answer.
+fn whole_answer(body: &Value) -> Result<Value, String> {
     let printed = body["result"].as_str().unwrap_or_default();
     let answer = printed.lines().rfind(|line| line.starts_with('{')).and_then(|line| serde_json::from_str(line).ok());
-    let mut answer: Value = answer.ok_or_else(|| {
+    answer.ok_or_else(|| {
         let words = printed.lines().filter(|line| !line.starts_with("(lldb)")).collect::<Vec<_>>().join(" ");
         format!("The debugger did not run the inspector: {words:.400}")
-    })?;
+    })
+}
+
+pub fn events_in_answer(body: &Value) -> Vec<RawEvent> {
+    let answer = whole_answer(body).unwrap_or_default();
+    answer["events"].as_array().into_iter().flatten().filter_map(|hex| event(hex.as_str()?)).collect()
+}
+
+pub fn answer(body: &Value) -> Result<Value, String> {
+    let mut answer = whole_answer(body)?;
     if let Some(failure) = answer["error"].as_str() {
         return Err(failure.to_owned());
     }

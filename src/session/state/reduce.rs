@@ -75,9 +75,16 @@ impl State {
     fn on_response(&mut self, id: TargetId, response: RawResponse) {
         let Some(target) = self.targets.get_mut(&id) else { return };
         let Some(asked) = target.wire.take(response.request_seq) else { return };
-        let result = target.dialect().response(&asked.request, response.result);
+        let dialect = target.dialect().clone();
+        let carried = response.result.iter().flat_map(|body| dialect.events_in_answer(&asked.request, body));
+        carried.filter_map(Event::from_raw).for_each(|event| self.on_event(id, event));
+        let result = dialect.response(&asked.request, response.result);
         match (asked.purpose, &result) {
-            (Purpose::Initialize, Ok(body)) => target.capabilities = dap::from_body(body.clone()).unwrap_or_default(),
+            (Purpose::Initialize, Ok(body)) => {
+                if let Some(target) = self.targets.get_mut(&id) {
+                    target.capabilities = dap::from_body(body.clone()).unwrap_or_default();
+                }
+            }
             (Purpose::Bind(keys), Ok(body)) => {
                 self.on_bound(id, &keys, dap::from_body(body.clone()).unwrap_or_default())
             }

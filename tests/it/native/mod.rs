@@ -19,6 +19,7 @@ macro_rules! under_each_adapter {
     };
 }
 
+mod asked;
 mod attach;
 mod building;
 mod children;

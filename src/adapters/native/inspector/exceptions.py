@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from . import show
 from .model import Frame, Function, Program
-from .settings import MAX_TEXT
+from .settings import MAX_TEXT, Json
 from .values import Failure, Value, wrap
 
 PANIC = "rust_panic"
@@ -48,6 +48,12 @@ def thrown(frame: Frame) -> tuple[str, str]:
     """The type and the message, at the start of `__cxa_throw(object, type_info, destructor)`."""
     address, info = arguments(frame)
     return describe(frame.program, address, info)
+
+
+def starting(kind: str, top: Frame) -> Json:
+    """The exception, at the trap for a `throw` or a `panic`."""
+    name, message = thrown(top) if kind == "throw" else ("panic", panic_message(top))
+    return {"type": name, "message": message}
 
 
 def describe(program: Program, address: int, info: int) -> tuple[str, str]:

@@ -32,6 +32,7 @@ TRAPS = {
     **dict.fromkeys(["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"], "jump"),
 }
 UNKNOWN_EXCEPTION = {"type": "C++ exception", "message": ""}
+NO_DEBUG_INFORMATION = "The function has no debug information."
 
 
 class Tracing(NamedTuple):
@@ -39,8 +40,10 @@ class Tracing(NamedTuple):
     levels: int
     # Words a result.
     describe: Callable[[Value], Json]
-    # The fields of a `line` event, unless the server is to look for itself.
-    sight: Callable[[Frame], Json | None]
+    # The fields of a `line` event.
+    sight: Callable[[Frame], Json]
+    # Whether the server is to look for itself instead.
+    needs_stop: Callable[[Frame], bool]
 
 
 class Follower:
@@ -51,7 +54,7 @@ class Follower:
         self.calls: list[Call] = []
         self.callers: list[Call] = []
         self.is_running = self.is_tracing = self.is_guarding = self.is_jumping = False
-        self.tracing = Tracing(0, lambda _: {}, lambda _: None)
+        self.tracing = Tracing(0, lambda _: {}, lambda _: {}, lambda _: True)
         # An exception or a `longjmp` has been seen, so a call may go on where its own code does not lead.
         self.is_diverted = False
         # The events since the last real stop.
@@ -78,7 +81,7 @@ class Follower:
         if not (tracing and self.is_tracing and self.calls):
             if tracing and not top.function():
                 self.is_tracing = True
-                self.lose("The function has no debug information.")
+                self.lose(NO_DEBUG_INFORMATION)
                 return
             self.calls, self.callers, self.flying, self.resumes_at = [Call(top)], [], [], 0
         self.is_tracing = self.program.is_tracing = bool(tracing)
@@ -103,15 +106,29 @@ class Follower:
         while self.is_tracing and self.calls and self.program.keeps_order and self.told < MOST_TOLD:
             # LLDB reads an optimized call's variables differently at a stop than at a mark that it passes.
             is_optimized = any(call.may_drop_result for call in self.calls)
-            sight = None if is_optimized else self.tracing.sight(self.shown_frame(top))
-            if sight is None:
+            if is_optimized or self.tracing.needs_stop(self.shown_frame(top)):
                 break
-            self.tell("line", **sight)
-            if not self.pass_skipped():
-                enters = sum(call.is_announced for call in self.calls) <= self.tracing.levels
-                self.set_out(self.shown_frame(top), "stepIn" if enters else "next")
+            if self.pass_line(top):
                 return True
         return False
+
+    def pass_line(self, top: Frame) -> bool:
+        """Tells the line and steps on. False if the step runs no code, so that another line may be due."""
+        self.tell("line", **self.tracing.sight(self.shown_frame(top)))
+        if self.pass_skipped():
+            return False
+        enters = sum(call.is_announced for call in self.calls) <= self.tracing.levels
+        self.set_out(self.shown_frame(top), "stepIn" if enters else "next")
+        return True
+
+    def begin_trace(self, top: Frame) -> None:
+        """Of a call that has made no stop."""
+        self.is_tracing = self.program.is_tracing = True
+        if top.function():
+            self.calls = [Call(top)]
+            self.tell("entered")
+        else:
+            self.lose(NO_DEBUG_INFORMATION)
 
     def pass_skipped(self) -> bool:
         """Tells whether this step only moves on from a skipped line or to a caller, with the program left as it is."""
@@ -295,7 +312,7 @@ class Follower:
             return True
         if value and value.type.size:
             self.tell("returned", value=self.tracing.describe(value))
-        elif type_ and type_.size and not value:
+        elif type_ and type_.size and type_.kind != "void" and not value:
             absence = "<optimized out>" if call.may_drop_result else "<not readable>"
             self.tell("returned", value={"name": "", "value": absence, "mcpContent": None})
         else:
@@ -318,8 +335,7 @@ class Follower:
         elif kind == "rethrow":
             self.flying.append(self.caught)
         else:
-            name, message = exceptions.thrown(top) if kind == "throw" else ("panic", exceptions.panic_message(top))
-            self.flying.append({"type": name, "message": message})
+            self.flying.append(exceptions.starting(kind, top))
         return False
 
     def unwind(self) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal
 from collections.abc import Iterator, Set
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any, Callable
@@ -18,6 +19,7 @@ from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Function, Hit, Instruction, Location, Place, Variable
 from .places import is_library
 from .settings import CRASHES, SETTINGS
+from .supervision import Supervision
 from .values import INTEGERS, NUMBERS, Failure, Type, Value, make
 from .views import Child, View, collection
 
@@ -48,6 +50,44 @@ def innermost() -> Frame:
             break
         native = native.older()
     return Frame(native, True)
+
+
+def interrupt(pid: int) -> None:
+    """gdb takes a call's frames away when a signal stops it. This one never reaches the program."""
+    os.kill(pid, signal.SIGSTOP)
+
+
+def supervised(expression: str, supervision: Supervision) -> Any:
+    pid, marks = PROGRAM.pid(), Marks(is_for_calls=True)
+
+    def hit(top: model.Frame) -> bool:
+        if not supervision.interruption:
+            supervision.on_mark(top)
+            marks.set(supervision.marks(), hit)
+            if supervision.interruption:
+                interrupt(pid)
+        return False
+
+    stop_at_crashes(True)
+    try:
+        marks.set(supervision.marks(), hit)
+        with ExitStack() as cleanup:
+            # Only gdb's main thread may get its signals.
+            with gdb.blocked_signals():
+                cleanup.enter_context(supervision.alarm(lambda: interrupt(pid)))
+            return gdb.parse_and_eval(expression)
+    except gdb.error as error:
+        # gdb 14 does not name the signal, so there its own words have to do.
+        found = re.search(r"received signal (SIG\w+), (.*)", str(error))
+        if found and found[1] != "SIGSTOP":
+            supervision.note_crash(found[1], found[2])
+        supervision.check_time()
+        if not PROGRAM.pid():
+            raise Failure("The program has ended during the expression.") from None
+        raise
+    finally:
+        marks.delete()
+        stop_at_crashes(SETTINGS["crashes"])
 
 
 class Frame(model.Frame):
@@ -133,7 +173,8 @@ class Frame(model.Frame):
         self.enter().select()
         PROGRAM.is_calling = True
         try:
-            native = gdb.parse_and_eval(expression)
+            supervision = PROGRAM.supervision
+            native = supervised(expression, supervision) if supervision else gdb.parse_and_eval(expression)
             value = PROGRAM.value_of(native, self.rust)
             # The address that gdb gives for a bit field is that of the word around it.
             if value.type.kind in INTEGERS and value.integer() != int(native):
@@ -219,9 +260,10 @@ class Stopper(gdb.Breakpoint):  # type: ignore[misc]
 
 class Mark(gdb.Breakpoint):  # type: ignore[misc]
     judge: Hit
+    is_for_calls = False
 
     def stop(self) -> bool:
-        return not PROGRAM.is_calling and self.judge(innermost())
+        return (self.is_for_calls or not PROGRAM.is_calling) and self.judge(innermost())
 
 
 class Return(gdb.Breakpoint):  # type: ignore[misc]
@@ -237,7 +279,8 @@ class Return(gdb.Breakpoint):  # type: ignore[misc]
 class Marks:
     """None is deleted while its program lasts, since gdb is still using the one that has been hit."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_for_calls: bool = False) -> None:
+        self.is_for_calls = is_for_calls
         self.natives: dict[int, Mark] = {}
         self.enabled: Set[int] = set()
         self.hit: Hit = lambda _: False
@@ -249,6 +292,7 @@ class Marks:
             else:
                 self.natives[address] = Mark(f"*{address:#x}", internal=True)
                 self.natives[address].judge = lambda top: self.hit(top)
+                self.natives[address].is_for_calls = self.is_for_calls
         self.enabled, self.hit = addresses, hit
 
     def delete(self) -> None:
@@ -268,7 +312,7 @@ class Breakpoint(model.Breakpoint):
 
     def __init__(self, natives: list[Stopper]) -> None:
         self.natives = natives
-        self.number = natives[0].number
+        self.number, self.hit = natives[0].number, natives[0].hit
         for native in natives:
             native.known_as = self.number
 
@@ -410,6 +454,22 @@ class Program(model.Program):
 
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
         self.marks.set(addresses, hit)
+
+    @contextmanager
+    def alone(self, _frame: model.Frame) -> Iterator[None]:
+        """They would not stop a call, but each pass would halt it."""
+        others = [each for each in gdb.breakpoints() if each.enabled and each.visible]
+        for each in others:
+            each.enabled = False
+        run("set scheduler-locking on")
+        try:
+            yield
+        finally:
+            # This fails once the program has ended.
+            with suppress(gdb.error):
+                run("set scheduler-locking replay")
+            for each in others:
+                each.enabled = True
 
     def set_traps(self, addresses: Set[int], hit: Hit) -> None:
         self.traps.set(addresses, lambda top: self.judge_trap(hit, top, True))

@@ -81,6 +81,7 @@ def answer(*, message: str, **_: object) -> Json:
 def install() -> None:
     for setting in (
         "confirm off",
+        "style enabled off",
         "breakpoint pending on",
         "print asm-demangle on",
         "unwindonsignal on",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import time
+from functools import cached_property
 from typing import Any
 
 import lldb
@@ -13,6 +14,7 @@ from .lldb_frame import LOSES_STEPS
 from .lldb_probes import Probes
 from .lldb_program import BREAKPOINTS, PROGRAM, checked
 from .observer import Observer
+from .recorder import Recorder
 from .requests import Requests
 from .settings import SETTINGS, Json
 from .values import Failure
@@ -43,6 +45,18 @@ class LldbRequests(Requests):
         if PROGRAM.observer:
             PROGRAM.observer.record_call(PROGRAM.top_frame(arguments["threadId"]), arguments)
         return {}
+
+    @cached_property
+    def evaluation_observer(self) -> Observer:
+        """It is never started, so it knows of no tests. The evaluation halts for its probes."""
+        return Observer(PROGRAM, Probes(PROGRAM.target, None), {"budgetMs": 0})
+
+    def evaluation_recorder(self, calls: Json, seconds: float) -> Recorder:
+        observer = self.evaluation_observer
+        observer.catalog.add(list(observer.probes.new_symbols()))
+        recorder = Recorder(observer, calls, seconds)
+        recorder.add(observer.catalog.routines())
+        return recorder
 
     def on_mcpFlush(self, _: Json) -> Json:
         if PROGRAM.observer:

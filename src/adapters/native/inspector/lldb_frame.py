@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable
 
 import lldb
 
-from . import captures, lldb_code, model
+from . import captures, lldb_calls, lldb_code, model
 from .lldb_code import path_of
 from .lldb_types import type_of
 from .model import Function, Place, Variable
@@ -171,6 +171,17 @@ class Frame(model.Frame):
         ]
 
     def evaluate(self, expression: str) -> Value:
+        if not self.program.supervision:
+            return self.evaluate_plainly(expression)
+        type_ = self.evaluate_plainly(f"(__typeof__({expression}) *)0").type.target
+        is_void = type_.kind == "void"
+        address = lldb_calls.run(self.program, self.native, expression, is_void, self.program.supervision)
+        # A class may point into itself. Anything else is copied, since another call may follow.
+        if type_.kind == "struct" and not self.rust:
+            return Value(self.program, type_, address)
+        return Value(self.program, type_, None, self.program.read(address, type_.size) if type_.size else b"")
+
+    def evaluate_plainly(self, expression: str) -> Value:
         options = lldb.SBExpressionOptions()
         options.SetTimeoutInMicroSeconds(CALL_SECONDS * 1_000_000)
         options.SetIgnoreBreakpoints(True)
@@ -183,9 +194,7 @@ class Frame(model.Frame):
         if error.GetError() == 0x1001:
             return Value(self.program, Type("void", "void", 0, rust=self.rust), None, b"")
         if error.Fail():
-            words = error.GetCString() or "The expression failed"
-            causes = re.findall(r"^error: (?:<user expression \d+>:\d+:\d+: )?(.*)", words, re.MULTILINE)
-            raise Failure("; ".join(causes) or words.strip())
+            raise lldb_calls.expression_failure(error.GetCString())
         return self.program.value_of(result, self.rust)
 
     def evaluate_c(self, expression: str) -> Value:

@@ -29,7 +29,7 @@ class Symbol:
 
 class Probes:
     def __init__(self, target: Any, native: Any) -> None:
-        """The probes are the locations of the breakpoint `native`."""
+        """The probes are the locations of the breakpoint `native`. Without one, their user halts for them."""
         self.target = target
         self.native = native
         self.locations: dict[int, Any] = {}
@@ -42,7 +42,9 @@ class Probes:
 
     def add(self, address: int, owner: object, handler: Handler) -> None:
         handlers = self.handlers.setdefault(address, {})
-        if address not in self.locations:
+        if self.native is None:
+            pass
+        elif address not in self.locations:
             self.native.AddLocation(self.target.ResolveLoadAddress(address))
             self.locations[address] = self.native.FindLocationByAddress(address)
         elif not handlers:
@@ -51,8 +53,11 @@ class Probes:
 
     def remove(self, address: int, owner: object) -> None:
         handlers = self.handlers.get(address, {})
-        if handlers.pop(owner, None) and not handlers:
+        if handlers.pop(owner, None) and not handlers and address in self.locations:
             self.locations[address].SetEnabled(False)
+
+    def armed(self) -> set[int]:
+        return {address for address, handlers in self.handlers.items() if handlers}
 
     def clear(self, owner: object) -> None:
         for address in self.handlers:

@@ -5,19 +5,19 @@ from __future__ import annotations
 import importlib
 import re
 from collections.abc import Iterator, Mapping, Set
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import Any, Callable
 
 import lldb
 
-from . import lldb_code, model, show
+from . import lldb_calls, lldb_code, model, show
 from .lldb_code import path_of
 from .lldb_frame import LOSES_STEPS, address_of, data_of, innermost, opens_library_code
 from .lldb_types import LldbType, type_of
 from .model import Function, Hit, Instruction, Location, Place, Variable
 from .observer import Observer
-from .places import is_library
+from .places import is_library, tagged_names
 from .settings import CRASHES, SETTINGS
 from .values import Failure, Type, Value
 from .views import Child, View, collection
@@ -237,6 +237,10 @@ class Program(model.Program):
     def addresses(self, name: str) -> list[int]:
         return lldb_code.addresses(self.target, name)
 
+    def variable_address(self, symbol: str) -> int | None:
+        found = (each.GetSymbol().GetStartAddress() for each in self.target.FindSymbols(symbol))
+        return next((int(each.GetLoadAddress(self.target)) for each in found), None)
+
     def behind_stub(self, address: int) -> int | None:
         symbol = self.target.ResolveLoadAddress(address).GetSymbol()
         is_stub = symbol.GetType() == lldb.eSymbolTypeTrampoline
@@ -259,6 +263,9 @@ class Program(model.Program):
 
     @cached_property
     def marks(self) -> Marks:
+        return self.new_marks()
+
+    def new_marks(self) -> Marks:
         return Marks(self.empty_breakpoint("on_mark"))
 
     @cached_property
@@ -274,6 +281,14 @@ class Program(model.Program):
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
         self.marks.set(addresses)
         self.on_mark = hit
+
+    def alone(self, frame: model.Frame) -> AbstractContextManager[None]:
+        """The thread will leave a breakpoint that a step has landed on without hitting it, so it is counted here."""
+        for arrival in [each for each in self.landings if each[1] == frame.thread_id()]:
+            self.landings.remove(arrival)
+            if planted := BREAKPOINTS.get(arrival[0]):
+                planted.hit(self.top_frame(arrival[1]))
+        return lldb_calls.alone(self, self.process.GetThreadByID(frame.thread_id()))
 
     def set_traps(self, addresses: Set[int], hit: Hit) -> None:
         self.traps.set(addresses)
@@ -315,7 +330,8 @@ class Program(model.Program):
         description = thread.GetStopDescription(1024) or ""
         if thread.GetStopReason() == lldb.eStopReasonSignal:
             name = self.process.GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
-            return name, re.sub(r"^(signal )?SIG\w+:? ?", "", description)
+            # A traced expression leaves the thread with a signal that has no name, and is never delivered.
+            return (name, re.sub(r"^(signal )?SIG\w+:? ?", "", description)) if name else None
         return (
             (description.partition(" ")[0], description)
             if thread.GetStopReason() == lldb.eStopReasonException
@@ -337,7 +353,9 @@ class Program(model.Program):
         return Breakpoint(self.target.BreakpointCreateByLocation(lldb.SBFileSpec(file, False), line), hit)
 
     def break_at_functions(self, names: list[str], hit: Hit) -> model.Breakpoint:
+        """LLDB finds a function that has an ABI tag only by its symbol."""
         anywhere = lldb.SBFileSpecList()
+        names = names + [symbol for name in names if not SETTINGS["rust"] for symbol in tagged_names(name)]
         return Breakpoint(
             self.target.BreakpointCreateByNames(names, lldb.eFunctionNameTypeAuto, anywhere, anywhere), hit
         )
@@ -359,7 +377,7 @@ class Program(model.Program):
             # CodeLLDB and lldb-dap 19 have no such command, but pass on what is printed.
             print(f"\nmcp-event {text}", flush=True)
 
-    def announce(self, name: str, body: Mapping[str, object]) -> None:
+    def send_in_order(self, name: str, body: Mapping[str, object]) -> None:
         """What is printed under CodeLLDB may come after the stop."""
         if SETTINGS["adapter"] != "codelldb":
             return self.send_event(name, body)

@@ -6,9 +6,11 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Callable, NamedTuple
 
+from .supervision import Supervision
 from .values import Type, Value
 from .views import View
 
@@ -193,6 +195,7 @@ class Location(NamedTuple):
 
 class Breakpoint(ABC):
     number: int
+    hit: Hit
 
     @abstractmethod
     def delete(self) -> None: ...
@@ -225,6 +228,15 @@ class Program(ABC):
         self.assigned: set[int] = set()
         # While a call is traced, only the marks stop the program.
         self.is_tracing = False
+        # While an expression is traced, its calls run under this.
+        self.supervision: Supervision | None = None
+        # Its events go with its answer, which they might otherwise come after.
+        self.held_events: list[str] | None = None
+        self.held_size = 0
+
+    @abstractmethod
+    def alone(self, frame: Frame) -> AbstractContextManager[None]:
+        """Meanwhile, only the frame's thread runs, and none of the present breakpoints is judged or counted."""
 
     def abort_message(self) -> str:
         """What glibc printed as it aborted, as for a failed `assert`. ctest keeps a test's stderr from the server."""
@@ -264,6 +276,10 @@ class Program(ABC):
     @abstractmethod
     def addresses(self, name: str) -> list[int]:
         """Where the functions of exactly this name start."""
+
+    def variable_address(self, symbol: str) -> int | None:
+        """Of one that may have no debug information."""
+        return next(iter(self.addresses(symbol)), None)
 
     @abstractmethod
     def behind_stub(self, address: int) -> int | None:
@@ -354,7 +370,14 @@ class Program(ABC):
         self.send(encode_event(name, body))
 
     def announce(self, name: str, body: Mapping[str, object]) -> None:
-        """Sends an event that must arrive before the coming stop."""
+        """Sends an event that must arrive before the coming stop, or with a traced expression's answer."""
+        if self.held_events is None:
+            self.send_in_order(name, body)
+        else:
+            self.held_events.append(encode_event(name, body))
+            self.held_size += len(self.held_events[-1])
+
+    def send_in_order(self, name: str, body: Mapping[str, object]) -> None:
         self.send_event(name, body)
 
 

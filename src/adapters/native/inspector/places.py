@@ -67,6 +67,14 @@ def mangled_names(name: str, owners: list[str], is_closure: bool = False) -> lis
     return [symbol for symbol in symbols if not re.match(STANDARD_SYMBOL, symbol)] or symbols
 
 
+def tagged_names(name: str) -> list[str]:
+    """The symbols of the C++ functions of that name which g++ has tagged `[abi:cxx11]`, for returning a std::string."""
+    parts = name.partition("(")[0].strip().split("::")
+    mark = "".join(f"{len(part.encode())}{part}" for part in parts) + "B5cxx11"
+    wanted = re.compile(rf"_Z(L|N[KVRO]*(\d\w*)?L?)?{re.escape(mark)}\w*$")
+    return sorted({match.group() for text in symbols_holding(mark.encode()) if (match := wanted.search(text))})
+
+
 def program_bytes() -> mmap.mmap:
     with open(SETTINGS["program"], "rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -211,6 +211,12 @@ class Recorder:
         if outcome and call is self.root:
             self.close(done=True)
 
+    def end_calls(self, thread_id: int, exception: Json) -> None:
+        """For when the debugger has taken the thread's frames away."""
+        thread = self.threads.get(thread_id, Thread())
+        while thread.calls and not self.is_closed:
+            self.leave(thread, raised=thread.flying[-1] if thread.flying else exception)
+
     def on_trap(self, kind: str, top: Frame) -> None:
         thread = self.threads.get(top.thread_id())
         if not thread:
@@ -229,8 +235,7 @@ class Recorder:
             while thread.calls and thread.calls[-1].cfa <= target:
                 self.leave(thread, raised={"type": "longjmp", "message": ""})
         else:
-            name, message = exceptions.thrown(top) if kind == "throw" else ("panic", exceptions.panic_message(top))
-            thread.flying.append({"type": name, "message": message})
+            thread.flying.append(exceptions.starting(kind, top))
 
     def sweep(self, thread: Thread, top: Frame) -> None:
         """Ends the calls that the exception in flight has left. `top` has just been called, so it is none of them."""

@@ -20,8 +20,10 @@ from .follow import Follower, Tracing
 from .liveness import in_scope
 from .model import MOST_FRAMES, Frame, Program, Variable
 from .places import function_name, is_framework, is_users, local_path
+from .recorder import Recorder
 from .settings import MAX_TEXT, SETTINGS, Json
 from .throws import Throws
+from .traced_evaluation import FollowedEvaluation, RecordedEvaluation
 from .values import NUMBERS, Absent, Failure, Type, Value
 from .views import View
 
@@ -79,11 +81,13 @@ class Requests:
         self.resuming, self.continued = request["resuming"], request["continued"]
         arguments = {**(request["arguments"] or {}), "kind": request.get("kind")}
         try:
-            return json.dumps({"body": getattr(self, "on_" + request["command"])(arguments)})
+            answer = {"body": getattr(self, "on_" + request["command"])(arguments)}
         except Failure as failure:
-            return json.dumps({"error": str(failure)})
+            answer = {"error": str(failure)}
         except Exception as fault:
-            return json.dumps({"error": f"The debugger failed at {request['command']}: {fault!r}"})
+            answer = {"error": f"The debugger failed at {request['command']}: {fault!r}"}
+        events, self.program.held_events = self.program.held_events, None
+        return json.dumps({**answer, "events": events} if events else answer)
 
     def frame(self, arguments: Json) -> Frame:
         index: int | None = arguments.get("frameId")
@@ -116,26 +120,28 @@ class Requests:
         }
 
     def on_step(self, arguments: Json) -> Json:
-        budget = arguments.get("mcpContent")
-
-        def describe(value: Value) -> Json:
-            described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
-            return {**described, **with_content(value, budget, self.program.top_frame(None), "")}
-
         if self.follower.pass_skipped():
             self.program.announce("mcpStepped", {"threadId": arguments["threadId"]})
             self.program.announce("stopped", {"reason": "step", "threadId": arguments["threadId"]})
             return {}
         top = self.failures.stepped_frame(self.top_frame(arguments["threadId"]))
-        tracing = Tracing(arguments.get("mcpLevels") or 0, describe, lambda frame: self.sight(frame, budget))
+        tracing = self.tracing(arguments.get("mcpLevels") or 0, arguments.get("mcpContent"))
         self.follower.step(top, arguments["kind"], tracing if arguments.get("mcpTrace") else None)
         self.program.resume()
         return {}
 
-    def sight(self, frame: Frame, budget: int | None) -> Json | None:
+    def tracing(self, levels: int, budget: int | None) -> Tracing:
+        def describe(value: Value) -> Json:
+            described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
+            return {**described, **with_content(value, budget, self.program.top_frame(None), "")}
+
+        return Tracing(levels, describe, lambda frame: self.sight(frame, budget), self.needs_stop)
+
+    def needs_stop(self, frame: Frame) -> bool:
         """Large values that are slow to read are left to the server, which lowers their budget as time passes."""
-        if self.overrun > MOST_OVERRUN or not is_users(frame.place().file):
-            return None
+        return self.overrun > MOST_OVERRUN or not is_users(frame.place().file)
+
+    def sight(self, frame: Frame, budget: int | None) -> Json:
         began, referred = time.thread_time(), len(self.references)
         listed, earlier, self.remembered = [], self.remembered, {}
         parameters = parameter_names(frame)
@@ -230,12 +236,32 @@ class Requests:
 
     def on_evaluate(self, arguments: Json) -> Json:
         frame, expression = self.frame(arguments), arguments["expression"]
-        value = evaluate(frame, expression)
+        is_traced = arguments.get("mcpFollow") or arguments.get("mcpCalls")
+        value = self.evaluate_traced(frame, arguments) if is_traced else evaluate(frame, expression)
         longest = WHOLE_STRING if arguments.get("context") == "clipboard" else MAX_TEXT
         described = self.describe(value, EVALUATED_ROOM, longest, strict=True)
         described["result"] = described.pop("value")
         name = re.split(r"\W", expression.strip())[-1]
         return {**described, **with_content(value, arguments.get("mcpContent"), frame, name)}
+
+    def evaluate_traced(self, frame: Frame, arguments: Json) -> Value:
+        if "core" in SETTINGS:
+            raise Failure("a core file cannot run")
+        self.program.held_events, self.program.held_size = [], 0
+        expression, seconds = arguments["expression"], arguments["mcpTimeoutMs"] / 1000
+        if asked := arguments.get("mcpFollow"):
+            followed = FollowedEvaluation(frame, seconds, self.tracing(asked["levels"], asked["budget"]))
+            followed.await_call(self.breakpoints, expression, asked)
+            return followed.run(expression)
+        # The other half of the time is left for the calls to end in.
+        recorder = self.evaluation_recorder(arguments["mcpCalls"], seconds / 2)
+        try:
+            return RecordedEvaluation(frame, seconds, recorder).run(expression)
+        finally:
+            recorder.close()
+
+    def evaluation_recorder(self, _calls: Json, _seconds: float) -> Recorder:
+        raise Failure("This debugger cannot record calls")
 
     def on_setBreakpoints(self, arguments: Json) -> Json:
         return {"breakpoints": self.breakpoints.set_lines(arguments["source"]["path"], arguments["breakpoints"])}

@@ -1,0 +1,30 @@
+//! Functions to call from a stop. What the program prints shows whether that has disturbed it.
+
+struct Cart {
+    prices: Vec<u32>,
+}
+
+impl Cart {
+    fn total(&self, extra: u32) -> (u32, u32) {
+        let mut sum = extra; // @inside
+        for price in &self.prices {
+            sum += doubled(*price);
+        }
+        (sum, extra)
+    }
+
+    fn price(&self, index: usize) -> u32 {
+        let found = self.prices[index];
+        found
+    }
+}
+
+fn doubled(n: u32) -> u32 {
+    n * 2
+}
+
+fn main() {
+    let cart = Cart { prices: vec![3, 4] };
+    let total = cart.total(1); // @before
+    println!("{total:?} {} {}", cart.price(0), std::thread::panicking()); // @after
+}
