@@ -53,7 +53,8 @@ pub fn answer(body: &Value) -> Result<Value, String> {
 }
 
 pub fn event(hex: &str) -> Option<RawEvent> {
-    let bytes = hex.as_bytes().chunks(2).map(|pair| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok());
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let bytes = hex.as_bytes().chunks(2).map(|pair| Some((digit(pair.first()?)? << 4 | digit(pair.get(1)?)?) as u8));
     let mut message: Value = serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()?;
     let body = message.get_mut("body")?.take();
     Some(RawEvent::new(message["event"].as_str()?, body))

@@ -89,7 +89,7 @@ fn a_program_that_a_traced_expression_kills_has_ended() {
     let traced = trace(&bench, "dies()");
     assert_eq!(traced["complete"], false);
     assert_contains(traced["warning"].to_string(), "The program has ended");
-    assert_contains(bench.client.fail("continue_execution", json!({})), "has ended");
+    assert_has(&bench.go("wait_for_stop"), json!({"state": "stopped", "signal": "SIGKILL"}));
 }
 
 #[test]

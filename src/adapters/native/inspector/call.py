@@ -20,6 +20,8 @@ LARGEST_KEPT = 1 << 16
 
 
 def inline_depth(frame: Frame) -> int:
+    if not frame.is_inlined():
+        return 0
     return next((depth for depth, each in enumerate(frame.stack()) if not each.is_inlined()), 0)
 
 
@@ -55,6 +57,7 @@ class Call:
         # The marks that have been passed since the line began, and all the lines that have run.
         self.passed = {frame.pc()}
         self.ran: set[int] = set()
+        self.halted_at = frame.pc()
         # Whether calls into the user's code are followed, and the lines themselves.
         self.enters, self.stops_at_lines = False, True
         self.is_announced = True
@@ -79,6 +82,14 @@ class Call:
             return set(self.lines)
         last = {start for start in self.lines if self.is_epilogue(start)}
         return last | flow.turns(self.program, self.function, self.lines, self.first_pc)
+
+    @cached_property
+    def spinning(self) -> set[int]:
+        return self.turns if self.future else flow.spinning(self.program, self.function, self.turns)
+
+    def turns_ahead(self) -> set[int]:
+        """To go on from a mark that stays, a debugger halts once more. So that one is left out until the next halt."""
+        return self.turns if self.halted_at in self.spinning else self.turns - {self.halted_at}
 
     def is_epilogue(self, start: int) -> bool:
         return not self.future and start in flow.returning(self.program, self.function)
@@ -112,11 +123,14 @@ class Call:
         return next(islice(innermost.stack(), max(inline_depth(innermost) - self.depth, 0), None), innermost)
 
     def note_locals(self, frame: Frame) -> None:
+        kept = frame.remembered("kept", None, lambda: self.kept_locals(frame))
+        self.locals = [(each, each.value.read()) for each in kept]
+
+    def kept_locals(self, frame: Frame) -> list[Variable]:
         found = (each for block in frame.variables() for each in block if each.is_ready and not each.is_parameter)
         named = (each for each in found if not is_loop_iterator(frame, each))
         lasting = (each for each in named if outlasts_its_block(each.value.type, self.function.file))
-        small = (each for each in lasting if each.value.address and each.value.type.size <= LARGEST_KEPT)
-        self.locals = [(each, each.value.read()) for each in small]
+        return [each for each in lasting if each.value.address and each.value.type.size <= LARGEST_KEPT]
 
     def note_skipped(self, frame: Frame, line: int) -> None:
         """No code runs between a block's last line and its end, nor on a line that only names a constant."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from functools import cache
 
@@ -108,6 +108,13 @@ def turns(program: Program, function: Function, lines: Mapping[int, int], first:
     loops = {start for start in lines if start in reached(within[start], within)}
     handlers = set(lines) - reached([first], onward)
     return next_marks(first) | changes | loops | handlers
+
+
+def spinning(program: Program, function: Function, marks: Set[int]) -> set[int]:
+    """Those of the marks that may come round again before any other has."""
+    onward = successors(program, function)
+    between = {address: targets for address, targets in onward.items() if address not in marks}
+    return {each for each in marks if each not in onward or each in reached(onward[each], between)}
 
 
 def reached(starts: Iterable[int], ways: Mapping[int, Iterable[int]]) -> set[int]:

@@ -184,7 +184,7 @@ class Follower:
         wanted.update(call.back if call.cfa else call.function.body for call in self.calls)
         call = self.calls[-1]
         if call.cfa and self.is_tracing:
-            wanted.update(call.lines if self.is_diverted else call.turns)
+            wanted.update(call.lines if self.is_diverted else call.turns_ahead())
         elif call.cfa and call.stops_at_lines:
             wanted.update(address for address, line in call.lines.items() if line != call.line)
         if self.is_jumping:
@@ -222,7 +222,7 @@ class Follower:
             return True
         call = self.calls[-1]
         if call.is_at(top):
-            self.resumes_at = 0
+            self.resumes_at, call.halted_at = 0, pc
             if not self.flying and pc in call.lines and self.reach_line(call, top):
                 return True
         elif pc in self.entries and top.cfa() < call.cfa:

@@ -43,6 +43,13 @@ class Position(NamedTuple):
 
 def in_scope(frame: Frame) -> list[Variable]:
     """In the order of declaration, without those that an inner one hides."""
+    if frame.ran is None or frame.departed or frame.future():
+        return list_in_scope(frame)
+    key = frozenset(frame.ran), frame.shown_line, len(frame.program.assigned)
+    return frame.remembered("in scope", key, lambda: list_in_scope(frame))
+
+
+def list_in_scope(frame: Frame) -> list[Variable]:
     blocks = [[judged(frame, each) for each in block] for block in frame.variables()]
     visible = {each.name: each for block in reversed(blocks) for each in block if each.is_ready and each.name}
     visible.update((each.name, each) for each in frame.departed)

@@ -18,6 +18,10 @@ ENDBR, FRAMING = b"\xf3\x0f\x1e\xfa", b"\x55\x48\x89\xe5"
 # By start address.
 FUNCTIONS: dict[int, Function] = {}
 PLACES: dict[int, dict[int, list[Place]]] = {}
+# By any address.
+FUNCTIONS_AROUND: dict[int, Function] = {}
+FIXED: dict[int, bool] = {}
+FIXED_LOCATION = re.compile(r", location = DW_OP_(fbreg [-+]\d+|addrx? 0x\w+) ?, decl =")
 
 
 def path_of(spec: Any) -> str:
@@ -42,6 +46,8 @@ def sources_named(target: Any, name: str) -> set[str]:
 
 
 def function_at(target: Any, address: int) -> Function | None:
+    if address in FUNCTIONS_AROUND:
+        return FUNCTIONS_AROUND[address]
     native = target.ResolveLoadAddress(address).GetFunction()
     if not native.IsValid():
         return None
@@ -63,7 +69,9 @@ def function_at(target: Any, address: int) -> Function | None:
             result=type_of(result, rust) if result.IsValid() else None,
             parameters=tuple(type_of(each, rust) for each in signature.GetFunctionArgumentTypes()),
         )
-    return FUNCTIONS[start] if start <= address < FUNCTIONS[start].end else None
+    if not start <= address < FUNCTIONS[start].end:
+        return None
+    return FUNCTIONS_AROUND.setdefault(address, FUNCTIONS[start])
 
 
 def framing_size(target: Any, start: int, entry: Any) -> int:
@@ -112,12 +120,25 @@ def instructions(target: Any, address: int, code: bytes) -> Iterator[Instruction
         address += native.GetByteSize()
 
 
-def has_missing_piece(debugger: Any, frame: Any, name: str) -> bool:
-    """LLDB fills with zeros the parts of a variable that are optimized out. Only a command prints its location."""
+def described_at(debugger: Any, address: int) -> str:
+    """Only a command prints the locations of variables."""
     result = lldb.SBCommandReturnObject()
-    address = frame.GetPC() - (frame.GetFrameID() > 0 and not frame.IsInlined())
     debugger.GetCommandInterpreter().HandleCommand(f"image lookup --verbose --address {address:#x}", result)
-    found = re.search(rf'Variable: .*name = "{re.escape(name)}".*, location = (.*), decl =', result.GetOutput() or "")
+    return result.GetOutput() or ""
+
+
+def has_fixed_variables(debugger: Any, address: int) -> bool:
+    """Whether each variable here is in a slot of the frame or is static, so that no pointer leads to it."""
+    if address not in FIXED:
+        variables = re.findall(r"^ *Variable: .*", described_at(debugger, address), re.MULTILINE)
+        FIXED[address] = bool(variables) and all(map(FIXED_LOCATION.search, variables))
+    return FIXED[address]
+
+
+def has_missing_piece(debugger: Any, frame: Any, name: str) -> bool:
+    """LLDB fills with zeros the parts of a variable that are optimized out."""
+    described = described_at(debugger, frame.GetPC() - (frame.GetFrameID() > 0 and not frame.IsInlined()))
+    found = re.search(rf'Variable: .*name = "{re.escape(name)}".*, location = (.*), decl =', described)
     # It is not printed where the program is in code that has been inlined into its function.
     if not found:
         return True

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple, cast
 
 import lldb
 
 from . import captures, lldb_calls, lldb_code, model
 from .lldb_code import path_of
 from .lldb_types import type_of
-from .model import Function, Place, Variable
+from .model import Function, Place, T, Variable
 from .places import is_library
 from .settings import SETTINGS
 from .values import NUMBERS, Failure, Type, Value
@@ -23,8 +23,20 @@ if TYPE_CHECKING:
 CALL_SECONDS = 25
 # Before version 21, a step that ends on a breakpoint which chooses not to stop may run on for good.
 LOSES_STEPS = not re.search(r"version (2[1-9]|[3-9]\d)\.", lldb.SBDebugger.GetVersionString())
-# The variables of each block, as a trace first saw them at an address.
-TRACED_BLOCKS: dict[int, list[list[Variable]]] = {}
+
+
+class Layout(NamedTuple):
+    """A frame, as a trace last saw it at some address."""
+
+    # Its stack pointer and its `cfa`.
+    extent: tuple[int, int]
+    blocks: list[list[Variable]]
+    # By name, the last key and result of `Frame.remembered`.
+    results: dict[str, tuple[object, Any]]
+
+
+# By address.
+LAYOUTS: dict[int, Layout] = {}
 
 
 def opens_library_code(block: Any, address: Any) -> bool:
@@ -54,21 +66,26 @@ class Frame(model.Frame):
         self.program = program
         self.rust = native.GetCompileUnit().GetLanguage() == lldb.eLanguageTypeRust
         self.is_innermost = is_innermost
+        self.known_pc, self.known_is_inlined = int(native.GetPC()), bool(native.IsInlined())
         self.breakpoint: Breakpoint | None = None
         # What earlier passes of this breakpoint have learnt: the names that mean one variable in memory.
         self.plain_names: dict[str, Variable] = {}
 
     def pc(self) -> int:
-        return int(self.native.GetPC())
+        return self.known_pc
 
     def cfa(self) -> int:
-        return int(self.native.GetCFA())
+        return self.position[1]
 
     def thread_id(self) -> int:
-        return int(self.native.GetThread().GetThreadID())
+        return self.position[0]
+
+    @cached_property
+    def position(self) -> tuple[int, int]:
+        return int(self.native.GetThread().GetThreadID()), int(self.native.GetCFA())
 
     def is_inlined(self) -> bool:
-        return bool(self.native.IsInlined())
+        return self.known_is_inlined
 
     def pinned_future(self, function: Function) -> int:
         block = self.native.GetFunction().GetBlock()
@@ -81,8 +98,8 @@ class Frame(model.Frame):
 
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         """Listing a block costs as much as the rest of a condition, so a name is sought that way only once."""
-        if only is None and self.program.is_tracing and self.is_innermost and not self.is_inlined():
-            return iter(self.traced_blocks)
+        if only is None and self.is_traced():
+            return iter(self.layout.blocks)
         if only in self.plain_names and (address := self.address_of(only)) is not None:
             known = self.plain_names[only]
             return iter([[known._replace(value=Value(self.program, known.value.type, address))]])
@@ -111,17 +128,29 @@ class Frame(model.Frame):
         for block, natives in self.native_blocks():
             yield [self.variable(each, block) for each in natives if only is None or each.GetName() == only]
 
+    def is_traced(self) -> bool:
+        return self.program.is_tracing and self.is_innermost and not self.is_inlined()
+
     @cached_property
-    def traced_blocks(self) -> list[list[Variable]]:
-        """A trace assigns nothing, so one listing does for a halt. The next one there need only find the addresses."""
-        pc = self.pc()
-        if pc not in TRACED_BLOCKS:
-            TRACED_BLOCKS[pc] = list(self.blocks(None))
-            return TRACED_BLOCKS[pc]
-        return [
-            [self.found_again(earlier, native, block) for earlier, native in zip(known, natives)]
-            for known, (block, natives) in zip(TRACED_BLOCKS[pc], self.native_blocks())
-        ]
+    def layout(self) -> Layout:
+        """A trace assigns nothing, so one listing does for a halt. The next one there at most finds the addresses."""
+        pc, extent = self.pc(), (self.native.GetSP(), self.cfa())
+        earlier = LAYOUTS.get(pc)
+        if not earlier:
+            LAYOUTS[pc] = Layout(extent, list(self.blocks(None)), {})
+        elif earlier.extent != extent or not lldb_code.has_fixed_variables(self.program.debugger, pc):
+            blocks = [
+                [self.found_again(variable, native, block) for variable, native in zip(known, natives)]
+                for known, (block, natives) in zip(earlier.blocks, self.native_blocks())
+            ]
+            LAYOUTS[pc] = Layout(extent, blocks, {})
+        return LAYOUTS[pc]
+
+    def remembered(self, name: str, key: object, compute: Callable[[], T]) -> T:
+        results = self.layout.results if self.is_traced() else {}
+        if name not in results or results[name][0] != key:
+            results[name] = key, compute()
+        return cast(T, results[name][1])
 
     def found_again(self, earlier: Variable, native: Any, block: Any) -> Variable:
         type_ = earlier.value.type

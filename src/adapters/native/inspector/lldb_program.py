@@ -27,6 +27,8 @@ BREAKPOINTS: dict[int, Breakpoint] = {}
 TRAPS: dict[int, Hit] = {}
 # A breakpoint, a thread and an address.
 Arrival = tuple[int, int, int]
+# In bytes.
+LONGEST_REMEMBERED = 64
 
 
 def checked(error: Any) -> None:
@@ -132,6 +134,8 @@ class Program(model.Program):
         self.wanted_halt = self.unwanted_halt = -1
         self.observer: Observer | None = None
         self.muted: list[Any] = []
+        # While a mark is judged, which writes nothing and reads each local several times: by address and length.
+        self.read_at_mark: dict[tuple[int, int], bytes] | None = None
 
     def unmute(self) -> None:
         while self.muted:
@@ -192,9 +196,13 @@ class Program(model.Program):
         return self.target.CreateValueFromData("value", data, value.type.native)
 
     def read(self, address: int, length: int) -> bytes:
+        if self.read_at_mark and (address, length) in self.read_at_mark:
+            return self.read_at_mark[address, length]
         data: bytes | None = self.process.ReadMemory(address, length, lldb.SBError()) if 0 < address < 1 << 64 else None
         if data is None or len(data) < length:
             raise Failure(f"cannot read memory at {address:#x}")
+        if self.read_at_mark is not None and length <= LONGEST_REMEMBERED:
+            self.read_at_mark[address, length] = data
         return data
 
     def write(self, address: int, data: bytes) -> None:
@@ -426,7 +434,12 @@ def on_hit(frame: Any, location: Any, _session: object) -> bool:
 
 def on_mark(frame: Any, location: Any, _session: object) -> bool:
     frame = renewed(frame, location)
-    if not PROGRAM.on_mark(innermost(PROGRAM, frame)):
+    PROGRAM.read_at_mark = {}
+    try:
+        stops = PROGRAM.on_mark(innermost(PROGRAM, frame))
+    finally:
+        PROGRAM.read_at_mark = None
+    if not stops:
         return PROGRAM.may_end_step(frame)
     PROGRAM.wanted_halt = PROGRAM.process.GetStopID()
     PROGRAM.announce("mcpStepped", {"threadId": frame.GetThread().GetThreadID()})

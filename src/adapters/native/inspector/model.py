@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Callable, NamedTuple
+from typing import Callable, NamedTuple, TypeVar
 
 from .supervision import Supervision
 from .values import Type, Value
@@ -16,6 +16,7 @@ from .views import View
 
 MOST_FRAMES = 20_000
 PINNED_FUTURE = re.compile(r"core::pin::Pin<[^<]*\{async_\w+_env#")
+T = TypeVar("T")
 
 
 class Variable(NamedTuple):
@@ -145,6 +146,10 @@ class Frame(ABC):
     @abstractmethod
     def variables(self, only: str | None = None) -> Iterator[list[Variable]]:
         """The variables of each block, innermost first; with `only`, just those of that name."""
+
+    def remembered(self, _name: str, _key: object, compute: Callable[[], T]) -> T:
+        """For what follows from `key` and the frame's place and variables, but not from their values."""
+        return compute()
 
     @abstractmethod
     def static(self, name: str) -> Value | None:
