@@ -1,8 +1,11 @@
 //! The places in a function's machine code that stepping cannot find by lines.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Deserialize;
 
 use super::api::{Frame, Scope};
+use super::failures::PANIC;
 use super::rpc::Rpc;
 use crate::error::Result;
 use crate::json::json;
@@ -29,6 +32,8 @@ pub struct Code {
     pub after_indirect_calls: Vec<u64>,
     pub lines_with_go: Vec<i64>,
     pub last_line: i64,
+    /// By address: each instruction's line, and where it may lead if that is known.
+    flow: BTreeMap<u64, (i64, Option<Vec<u64>>)>,
 }
 
 impl Code {
@@ -38,6 +43,7 @@ impl Code {
         let mut code = Self::default();
         for (index, Instruction { loc, dest_loc, text }) in instructions.iter().enumerate() {
             code.last_line = code.last_line.max(loc.line);
+            code.flow.insert(loc.pc, (loc.line, successors(&instructions[index], instructions.get(index + 1))));
             match (text.split(' ').next(), dest_loc.function.name.as_str()) {
                 (Some("RET"), _) => code.returns.push(loc.pc),
                 (Some("CALL"), RUN_DEFERS) => code.defer_runs.push(loc.pc),
@@ -49,6 +55,37 @@ impl Code {
             }
         }
         Ok(code)
+    }
+
+    /// The instructions of other lines that the one at `start` may lead to first, unless it returns or panics.
+    pub fn exits_of_line(&self, start: u64) -> Option<BTreeSet<u64>> {
+        let line = self.flow.get(&start)?.0;
+        let (mut seen, mut exits, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![start]);
+        while let Some(address) = pending.pop() {
+            let (own_line, onward) = self.flow.get(&address)?;
+            if *own_line != line {
+                exits.insert(address);
+            } else if seen.insert(address) {
+                pending.extend(onward.as_ref()?);
+            }
+        }
+        Some(exits)
+    }
+}
+
+/// Only x86-64's direct jumps are understood. Other processors' branches are written relative to `(PC)`.
+fn successors(Instruction { dest_loc, text, .. }: &Instruction, next: Option<&Instruction>) -> Option<Vec<u64>> {
+    let (name, operand) = text.split_once(' ').unwrap_or((text, ""));
+    let (callee, next) = (dest_loc.function.name.as_str(), next.map(|next| next.loc.pc));
+    let target = || u64::from_str_radix(operand.strip_prefix("$0x")?, 16).ok();
+    match name {
+        "RET" => Some(vec![]),
+        "CALL" if callee == PANIC || callee.starts_with("runtime.panic") => Some(vec![]),
+        "CALL" if callee == RUN_DEFERS => None,
+        "JMP" => Some(vec![target()?]),
+        _ if name.starts_with('J') => Some(vec![target()?, next?]),
+        _ if operand.contains("(PC)") || !cfg!(target_arch = "x86_64") => None,
+        _ => Some(vec![next?]),
     }
 }
 

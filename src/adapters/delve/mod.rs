@@ -33,6 +33,7 @@ mod running;
 mod sources;
 mod stale;
 mod start;
+mod told_lines;
 mod trace;
 mod traced_evaluation;
 mod watches;
@@ -98,6 +99,7 @@ struct Session<'a> {
     running: Option<u64>,
     stepping: Option<Stepping>,
     trace: Option<Trace>,
+    telling: told_lines::Telling,
     followed: Option<Followed>,
     /// How long tracing may slow the last evaluation, if that was traced.
     tracing_until: Option<Instant>,
@@ -162,6 +164,7 @@ impl<'a> Session<'a> {
             running: None,
             stepping: None,
             trace: None,
+            telling: told_lines::Telling::default(),
             followed: None,
             tracing_until: None,
             heap_pointers: RefCell::default(),
@@ -257,7 +260,10 @@ impl<'a> Session<'a> {
             "setDataBreakpoints" => self.set_watches(arguments),
             "configurationDone" => self.begin().map(done),
             "continue" => Ok(json!({"allThreadsContinued": true})),
-            "next" | "stepIn" if is_traced => self.begin_traced_step(&request.command, goroutine).map(done),
+            "next" | "stepIn" if is_traced => {
+                self.telling.note_step(arguments);
+                self.begin_traced_step(&request.command, goroutine).map(done)
+            }
             "next" | "stepIn" | "stepOut" => self.begin_step(&request.command, goroutine).map(done),
             "pause" => self.pause().map(done),
             "threads" => self.threads(),

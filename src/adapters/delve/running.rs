@@ -151,6 +151,7 @@ impl Session<'_> {
             return Ok(());
         }
         (self.stop, self.handles) = (None, Handles::default());
+        self.pass_traced_stops()?;
         if let Some(stop) = self.queued.pop_front() {
             if self.stepping.take().is_some() {
                 self.rpc.call("CancelNext", json!({}))?;

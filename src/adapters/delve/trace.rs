@@ -4,6 +4,8 @@
 //! call's return instructions, its function literals and loop bodies, and the points at which a panic moves on.
 //! Wherever the goroutine arrives, the offsets of its frames say which followed calls are still on the stack.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::Session;
@@ -51,6 +53,9 @@ struct Call {
     /// Where it last stopped: in its own frame, or in that of a loop's body.
     last: Frame,
     follows_callees: bool,
+    /// Where Delve's steps have ended in its own frame, and those of these places that are marked.
+    line_starts: BTreeSet<u64>,
+    marked_starts: BTreeSet<u64>,
     /// At this stop, and at the one before.
     locals: Option<Snapshot>,
     last_locals: Option<Snapshot>,
@@ -70,6 +75,19 @@ impl Call {
 
     fn is_at_return(&self, top: &Frame) -> bool {
         top.offset == self.offset && self.code.returns.contains(&top.pc)
+    }
+
+    /// Marks each place at which Delve's `next` from here could end, if it has been seen to end at all of them. Running
+    /// to a mark takes a third of the time.
+    fn mark_next_lines(&mut self, top: &Frame) -> bool {
+        let is_plain = !self.follows_callees && self.loop_bodies.is_empty() && !top.function.optimized;
+        match self.code.exits_of_line(top.pc) {
+            Some(exits) if is_plain && exits.is_subset(&self.line_starts) => {
+                self.marked_starts.extend(exits);
+                true
+            }
+            _ => false,
+        }
     }
 
     /// Delve's step into would follow a new goroutine, or take a loop's iterator for a callee.
@@ -157,6 +175,8 @@ impl Session<'_> {
             offset: top.offset,
             last: top,
             follows_callees: false,
+            line_starts: BTreeSet::new(),
+            marked_starts: BTreeSet::new(),
             locals: None,
             last_locals: None,
         })
@@ -240,6 +260,7 @@ impl Session<'_> {
             if !by_step && top.line == call.last.line && !call.is_at_return(top) {
                 return self.plan(trace, &frames);
             }
+            call.line_starts.extend(by_step.then_some(top.pc).filter(|_| top.line != call.last.line));
             call.last = top.clone();
         } else {
             let is_literal = call.literals.iter().any(|start| start.pc == top.pc);
@@ -339,14 +360,18 @@ impl Session<'_> {
         // The code that follows the deferred calls has the line of some `return`, which need not be the one that ran.
         let runs_defers = call.code.defer_runs.contains(&frame.pc)
             || frames[..depth].last().is_some_and(|callee| callee.function.name == RUN_DEFERS);
-        (trace.motion, trace.command) = if runs_defers {
+        let (motion, command) = if runs_defers {
             (Motion::ToMark, "continue")
         } else if depth > 0 {
             marks.push(mark(frame.pc, Some(frame.offset)));
             (Motion::ToMark, "continue")
+        } else if call.mark_next_lines(frame) {
+            (Motion::ToMark, "continue")
         } else {
             (Motion::Step, if call.may_step_into(frame.line) { "step" } else { "next" })
         };
+        marks.extend(call.marked_starts.iter().map(|address| mark(*address, Some(call.offset))));
+        (trace.motion, trace.command) = (motion, command);
         self.set_marks(marks)
     }
 }

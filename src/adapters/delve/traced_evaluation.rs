@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Session;
-use super::api::{Frame, Scope, State};
+use super::api::{Frame, State};
 use super::breakpoints::Group;
 use super::inspect::MAX_FRAMES;
 use super::names::outermost_callee;
 use super::observe::Calls;
 use crate::dap::extension::FollowedCall;
 use crate::error::{Attempt, Result, bail};
-use crate::json::json;
 
 /// The runtime's function under which Delve's calls run.
 const CALL_WRAPPER: &str = "runtime.debugCallWrap";
@@ -84,10 +83,7 @@ impl Session<'_> {
             None => self.begin_if_due(&mut followed, &state)?,
         }
         while let Some(stop) = self.queued.pop_front().filter(|_| self.trace.is_some()) {
-            let (goroutine, scope) = (stop.goroutine, stop.scope());
-            let real_stop = self.stop.replace(stop);
-            let told = self.tell_line(scope);
-            self.stop = real_stop;
+            let (goroutine, told) = (stop.goroutine, self.tell_line(stop));
             followed.lines_told += 1;
             match told {
                 Err(failure) => self.lose_trace(&failure.to_string())?,
@@ -97,10 +93,7 @@ impl Session<'_> {
                 Ok(()) if self.tracing_until.is_some_and(|end| Instant::now() > end) => {
                     self.lose_trace("Time ran out. Raise `waitMs`.")?;
                 }
-                Ok(()) => {
-                    let wants_callees = self.trace.as_ref().is_some_and(|it| it.levels() <= followed.callee_levels);
-                    self.begin_traced_step(if wants_callees { "stepIn" } else { "next" }, goroutine)?;
-                }
+                Ok(()) => self.step_past_line(goroutine, followed.callee_levels)?,
             }
         }
         self.followed = Some(followed);
@@ -127,19 +120,5 @@ impl Session<'_> {
             }
         }
         Ok(())
-    }
-
-    fn tell_line(&mut self, scope: Scope) -> Result<()> {
-        let frames = self.rpc.frames(scope.goroutine, scope.frame + 1)?;
-        let Some(frame) = frames.get(scope.frame) else { bail!("Its goroutine has ended.") };
-        let locals = self.locals(scope, frame)?;
-        let locals = self.describe_all(scope, locals);
-        self.tell(json!({"kind": "line", "frame": self.describe_frame(0, frame), "locals": locals}));
-        Ok(())
-    }
-
-    fn lose_trace(&mut self, reason: &str) -> Result<()> {
-        self.tell(json!({"kind": "lost", "reason": reason}));
-        self.end_trace()
     }
 }
