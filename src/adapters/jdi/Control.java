@@ -194,9 +194,9 @@ final class Control {
         return verdict;
     }
 
-    /** Holds the program and its timers as that stop would, but does not report it. */
-    <T> T whileHeld(Stop unreported, Callable<T> work) throws Exception {
-        if (evaluation != null) return work.call();
+    /** Holds the program and its timers as that stop would, but does not report it. Holding is slow. */
+    <T> T whileHeld(Stop unreported, boolean readsHeap, Callable<T> work) throws Exception {
+        if (evaluation != null || !readsHeap && !timers.areHeld()) return work.call();
         session.vm.suspend();
         timers.pause(unreported, true);
         try {

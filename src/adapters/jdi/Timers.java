@@ -50,6 +50,11 @@ final class Timers {
         return "This test runs under a timeout that cannot be held, so the time spent paused may fail it.";
     }
 
+    /** Whether there are any that a pause holds. */
+    boolean areHeld() {
+        return queue != null;
+    }
+
     /** The program is about to run on. */
     void resume() {
         if (!isHolding || queue == null || !(Heap.field(queue, "queue") instanceof ArrayReference tasks)) return;

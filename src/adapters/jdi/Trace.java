@@ -8,6 +8,7 @@ import com.sun.jdi.IncompatibleThreadStateException;
 import com.sun.jdi.Location;
 import com.sun.jdi.Method;
 import com.sun.jdi.ObjectReference;
+import com.sun.jdi.PrimitiveValue;
 import com.sun.jdi.ReferenceType;
 import com.sun.jdi.StackFrame;
 import com.sun.jdi.ThreadReference;
@@ -225,10 +226,17 @@ final class Trace {
             halt();
             return stop;
         }
-        return session.control.whileHeld(stop, () -> {
+        return session.control.whileHeld(stop, reachesHeap(frame), () -> {
             tellLine(frame);
             return goOn();
         });
+    }
+
+    /** Whether another thread could change what the line shows. */
+    private boolean reachesHeap(Frame frame) throws IncompatibleThreadStateException {
+        return !calls.element().method.isStatic()
+                || !scopes().ended.values().stream().allMatch(PrimitiveValue.class::isInstance)
+                || !frame.variables().stream().allMatch(variable -> Types.isPrimitive(variable.typeName()));
     }
 
     /** The frame is the innermost call's. */
