@@ -271,7 +271,7 @@ setup_nextest() {
 # Packages that ship their tests, unpacked in suites/. What the Python ones need is in suites/site.
 setup_suites() {
     local folder=$tools/suites pip=("$tools/venv/bin/pip" --quiet) archive
-    local pypi=(click==8.5.1 janus==2.1.1 toolz==1.2.0) npm=(avvio@10.0.0 fast-json-stringify@8.0.0 find-my-way@9.10.2)
+    local pypi=(click==8.5.1 janus==2.1.1 toolz==1.2.0) npm=(fast-json-stringify@8.0.0 find-my-way@9.10.2)
     [[ $(cat "$folder/installed" 2>/dev/null) == "${pypi[*]} ${npm[*]}" ]] && return
     need venv && need node22 || return
     echo "Fetching ${pypi[*]} ${npm[*]}"

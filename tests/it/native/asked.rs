@@ -99,6 +99,8 @@ fn a_rust_method_is_traced_and_its_panic_forgotten() {
         bench.start(RUST, "", json!({"breakpoints": [at(RUST, "@before"), at(RUST, "@inside")]}));
         let total = json!({"complete": true, "args": {"extra": "4"}, "returned": "(18, 4)"});
         assert_has(&trace(&bench, "cart.total(doubled(2))"), total);
+        assert_has(&trace(&bench, "price(&cart, \"1\")"), json!({"args": {"label": "\"1\""}, "returned": "Some(4)"}));
+        assert_eq!(bench.client.eval("Cart::price(&cart, 0)"), "3");
         let raised = json!({"type": "panic", "message": "index out of bounds: the len is 2 but the index is 7"});
         assert_has(&trace(&bench, "cart.price(7)"), json!({"complete": true, "raised": raised}));
         assert_stop(&bench.go("continue_execution"), "breakpoint", at(RUST, "@inside"));

@@ -8,14 +8,16 @@ use super::truth::CallId;
 use super::{Case, trace_function};
 
 pub fn check(case: &mut Case) {
-    // It refuses this, as the manual says.
-    if case.debuggee.adapter.choice == Some("debugpy") {
-        return;
-    }
+    // The manual names those that are refused.
+    let tools = match case.debuggee.adapter.choice {
+        Some("debugpy") => &[][..],
+        Some("gdb") => &["trace_function"],
+        _ => &["trace_function", "trace_calls"],
+    };
     let is_plain = |call: &CallId| case.truth.calls[*call].kind == RoutineKind::Function;
     let made: Vec<_> = (0..case.truth.calls.len()).filter(is_plain).filter_map(|it| written_call(case, it)).collect();
     // The call changes the list and the record, so each tool gets a run of its own.
-    for tool in ["trace_function", "trace_calls"] {
+    for &tool in tools {
         let (call, expression) = case.random.pick(&made).clone();
         case.paused_at(case.truth.calls[call].caller.unwrap(), |case| {
             let is_followed = tool == "trace_function";

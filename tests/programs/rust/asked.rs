@@ -23,8 +23,12 @@ fn doubled(n: u32) -> u32 {
     n * 2
 }
 
+fn price(cart: &Cart, label: &str) -> Option<u32> {
+    label.parse().ok().map(|index| cart.price(index))
+}
+
 fn main() {
     let cart = Cart { prices: vec![3, 4] };
     let total = cart.total(1); // @before
-    println!("{total:?} {} {}", cart.price(0), std::thread::panicking()); // @after
+    println!("{total:?} {} {}", price(&cart, "0").unwrap(), std::thread::panicking()); // @after
 }

@@ -7,7 +7,7 @@ condition. C and C++ fall back on the debugger's evaluator for whatever is not h
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from . import arithmetic, heap, libstdcxx, liveness, methods, rust, rust_opaque, show
@@ -27,8 +27,8 @@ LONGEST_TEXT = 1 << 24
 SAME = ("as_str", "as_ref", "as_slice", "as_deref", "borrow", "clone", "to_owned")
 TESTS = {"is_some": "Some", "is_none": "None", "is_ok": "Ok", "is_err": "Err"}
 RUST_HELP = (
-    "Rust expressions may use variables, fields, indexes, ranges, operators, `as`, calls of free functions on numbers,"
-    " the methods of your own types, and len, is_empty, contains, contains_key,"
+    "Rust expressions may use variables, fields, indexes, ranges, operators, `as`,"
+    " your own functions and methods, and len, is_empty, contains, contains_key,"
     " starts_with, ends_with, is_some, is_none, is_ok, is_err and unwrap."
 )
 
@@ -210,10 +210,7 @@ class Evaluator:
         value = self.operand(owner)
         if self.rust and not is_standard(value.type):
             function = methods.find(self.frame, name, value.type)
-            given = [
-                self.argument(node, type_) for node, type_ in zip_longest(arguments, function.parameters[1:]) if node
-            ]
-            return methods.call(self.frame, function, name, [value, *given])
+            return methods.call(self.frame, function, name, [value, *self.arguments(arguments, function.parameters[1:])])
         view = self.library(value)
         has_length = (view.is_collection or view.string) and is_standard(value.type)
         if not arguments:
@@ -250,6 +247,9 @@ class Evaluator:
             )
         raise Unsupported(f"Cannot call `{name}` on {show.type_name(value.type)}")
 
+    def arguments(self, nodes: Sequence[Node], parameters: Sequence[Type]) -> list[Value]:
+        return [self.argument(node, type_) for node, type_ in zip_longest(nodes, parameters) if node]
+
     def argument(self, node: Node, parameter: Type | None) -> Value:
         """A variant without data is named by itself."""
         if parameter and parameter.kind == "enum" and node.kind == "name" and is_variant(node):
@@ -262,6 +262,10 @@ class Evaluator:
         """Debuggers call by C's convention, which Rust follows only for single numbers."""
         if is_variant(Node("call", name)):
             raise Unsupported("A tuple or variant can only be compared with a value")
+        found = methods.find_by_path(self.frame, name)
+        if not all(map(methods.has_only_numbers, found)):
+            function = methods.only(found, name)
+            return methods.call(self.frame, function, name, self.arguments(arguments, function.parameters))
         if name in ("char", "double", "float", "int", "long", "short", "signed", "unsigned", "sizeof"):
             raise Failure(f"LLDB takes `{name}` for C's keyword. Put the crate's name in front.")
         values = [self.operand(argument) for argument in arguments]

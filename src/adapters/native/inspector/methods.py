@@ -1,4 +1,4 @@
-"""Calls the program's own Rust methods, on x86-64.
+"""Calls the program's own Rust methods and functions, on x86-64.
 
 A debugger calls by C's convention. So each argument is taken apart into the numbers that rustc passes in registers, the
 function is called through a C pointer that takes those, and the result is put together again.
@@ -12,7 +12,7 @@ from functools import partial
 
 from . import arithmetic, liveness, placing, returns, rust, show
 from .model import Frame, Function
-from .places import function_name, local_path, mangled_names
+from .places import function_name, local_path, mangled_names, plain_path
 from .source import source_of, text_of
 from .values import NUMBERS, Failure, Type, Value
 
@@ -25,6 +25,7 @@ MOST_WORDS, MOST_FLOATS = 6, 8
 def find(frame: Frame, name: str, owner: Type) -> Function:
     """The one function of this name whose first parameter is the type, or points at it."""
     found = [each for each in functions_named(frame, name) if takes(each.first_parameter, owner)]
+    found = [each for each in found if module_of(each) in (None, rust.bare_name(owner))]
     # A method of the type's own comes before a trait's.
     found = [each for each in found if not re.search(r" as | for |\{impl#", function_name(each.name))] or found
     shown = f"{show.type_name(owner)}::{name}"
@@ -33,10 +34,36 @@ def find(frame: Frame, name: str, owner: Type) -> Function:
             f"The binary holds no method `{shown}`. If the source has one, the compiler has left it out or inlined it:"
             " it keeps only the methods, and the instances of generic ones, that the program calls."
         )
-    # Each unit of compilation may have its own copy of one instance.
+    return only(found, shown)
+
+
+def find_by_path(frame: Frame, path: str) -> list[Function]:
+    """The functions that a call of this path may mean. A bare name means none of a type's."""
+    owner, _, name = path.removeprefix("crate::").rpartition("::")
+    found = functions_named(frame, name)
+    if not owner:
+        return [each for each in found if module_of(each)]
+    return [each for each in found if f"::{plain_path(each.name)}".endswith(f"::{owner}::{name}")]
+
+
+def module_of(function: Function) -> str | None:
+    """What it is declared in, unless that is named as a type or a trait is."""
+    found = re.search(r"(?:^|::)([a-z_][a-z0-9_]*)::\w+$", plain_path(function.name))
+    return found[1] if found else None
+
+
+def only(found: list[Function], shown: str) -> Function:
+    """Each unit of compilation may have its own copy of one instance."""
     if len({(each.name, each.line, *(it.name for it in each.parameters)) for each in found}) > 1:
         raise Failure(f"The binary holds several instances of `{shown}`, and nothing tells which is meant")
     return found[0]
+
+
+def has_only_numbers(function: Function) -> bool:
+    """Whether Rust calls it as C does."""
+    result = function.result
+    is_plain = not result or result.kind in (*NUMBERS, "void") or not result.size
+    return is_plain and all(parameter.kind in ("int", "float", "bool") for parameter in function.parameters)
 
 
 def functions_named(frame: Frame, name: str) -> list[Function]:
@@ -52,13 +79,13 @@ def takes(parameter: Type | None, type_: Type) -> bool:
 def call(frame: Frame, function: Function, name: str, arguments: list[Value]) -> Value:
     program, result = frame.program, function.result or Type("()", "void", 0, rust=True)
     if not program.is_x86_64:
-        raise Failure("Methods can be called only on x86-64")
+        raise Failure(f"`{name}` can be called only on x86-64")
     if placing.looks_optimized(program, function):
         raise Failure(f"`{name}` looks optimized, so it may not take its arguments in the usual way")
     if function.makes_future():
         raise Failure(f"`{name}` is async, and nothing can await it while the program is paused")
     if len(arguments) != len(function.parameters):
-        raise Failure(f"The number of arguments to `{name}` must be {len(function.parameters) - 1}")
+        raise Failure(f"The number of arguments to `{name}` must be {len(function.parameters)}, counting any `self`")
     if takes_box(function):
         raise Failure(f"`{name}` takes a Box, which it would free while the program still owns it")
     try:
