@@ -126,6 +126,11 @@ pub struct Evidence<'a> {
 pub trait Dialect: Send + Sync {
     fn profile(&self) -> &Profile;
 
+    /// A request to send just ahead of this one. Its answer goes only to [`Self::response`].
+    fn ask_first(&self, _request: &RawRequest) -> Option<RawRequest> {
+        None
+    }
+
     /// Rewrites any request on its way out. `None` sends nothing and counts as an empty success.
     fn request(&self, request: RawRequest) -> Option<RawRequest> {
         Some(request)

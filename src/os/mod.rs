@@ -11,6 +11,7 @@ mod paths;
 mod processes;
 mod query;
 mod quoting;
+mod streams;
 mod tree;
 #[cfg(unix)]
 mod unix;
@@ -38,6 +39,7 @@ pub use platform::*;
 pub use processes::{Activity, Child, HeldProcess, MAX_CHILDREN_AT_ONCE, MAX_CHILDREN_IN_ALL, Process, Status};
 pub use query::output_of;
 pub use quoting::shell_word;
+pub use streams::NamedStreams;
 pub use tree::Tree;
 pub use watchdog::{Watchdog, watchdog_main};
 

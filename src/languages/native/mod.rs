@@ -13,6 +13,7 @@ mod plain;
 mod rust;
 mod snap;
 mod start;
+mod sysroot;
 
 pub use binary::{Binary, DebugInfo, check_binary};
 pub use children::obstacle;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::binary::Binary;
 use super::start::Built;
-use super::{debugger, find};
+use super::{debugger, find, sysroot};
 use crate::adapters::native::{Kind, PlainLldb};
 use crate::dap::RawRequest;
 use crate::error::{Attempt, Result, bail};
@@ -17,7 +17,7 @@ use crate::os::{self, Command, NamedStreams};
 use crate::text;
 
 const VALUES: &str = "On this system values are as LLDB reads them, so a variable that is not yet set, or was moved or \
-    freed, shows stale content. A trace lacks the returned value, and a failed test stops only by a crash or a panic.";
+    freed, shows stale content. A returned struct is not read, and a failed test stops only by a crash or a panic.";
 const RUST_AS_CPP: &str = "LLDB evaluates an expression by the rules of C++, not those of Rust.";
 const BUFFERED: &str = "On Windows, C and C++ keep their stdout in a buffer until they flush it or exit.";
 const RUSTC_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ pub fn launch(common: &Common, built: &Built, binary: Binary) -> Result<Plan> {
     });
     let streams = NamedStreams::new(&common.scratch, !binary.is_rust).attempt("make the program's pipes")?;
     let mut plan = plan(common, &built.path, binary, RawRequest::new("launch", body))?;
-    PlainLldb::redirect(&mut plan.request.arguments, &streams.paths);
+    PlainLldb::redirect(&mut plan.request.arguments, &streams.paths)?;
     plan.warnings.extend((os::IS_WINDOWS && !binary.is_rust).then(|| BUFFERED.into()));
     Ok(Plan { streams: Some(streams), ..plan })
 }
@@ -52,7 +52,7 @@ pub fn plan(common: &Common, program: &Path, binary: Binary, mut request: RawReq
     let dialect = Arc::new(PlainLldb::new(common.exceptions, binary.is_rust, stops_in_main));
     body["program"] = json!(program.to_string_lossy());
     body["stopOnEntry"] = (common.stop_on_entry && !stops_in_main).into();
-    dialect.prepare(body, binary.is_rust.then(|| rust_scripts(common)).flatten().as_deref());
+    dialect.prepare(body, binary.is_rust.then(|| rust_scripts(common)).flatten().as_deref())?;
     let mut plan =
         Plan::new(dialect, Transport::Stdio, request).with(Role::Adapter, Command::new(path).cwd(&common.cwd));
     plan.warnings = debugger::ignored_options(kind, common);
@@ -67,6 +67,6 @@ pub fn plan(common: &Common, program: &Path, binary: Binary, mut request: RawReq
 }
 
 fn rust_scripts(common: &Common) -> Option<PathBuf> {
-    let rustc = Command::new("rustc").arg("--print=sysroot").cwd(&common.cwd);
-    Some(Path::new(os::output_of(&rustc, RUSTC_TIMEOUT)?.trim_end()).join("lib/rustlib/etc"))
+    let answer = os::output_of(&sysroot::query(None, &[], &common.cwd), RUSTC_TIMEOUT)?;
+    Some(sysroot::folder(&answer, "lib/rustlib/etc"))
 }

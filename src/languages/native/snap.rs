@@ -1,7 +1,8 @@
 //! Runs tests with a toolchain's own Cargo where the typed one is a snap, which cannot start under the spawn gate.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::sysroot;
 use crate::error::{Result, bail};
 use crate::languages::{Finished, Launch, Program};
 use crate::os::{self, Addition, Command};
@@ -13,15 +14,12 @@ pub fn is_in_the_way(cargo: &Path, args: &[String]) -> bool {
 
 /// Asks the snap for the folder of the toolchain that it would use.
 pub fn find_toolchain(cargo: &Path, args: &[String], launch: &Launch) -> Command {
-    let beside = Some(cargo.with_file_name("rustc")).filter(|path| os::is_executable(path));
-    let choice = args.first().filter(|word| word.starts_with('+'));
-    let rustc = Command::new(beside.unwrap_or_else(|| "rustc".into())).args(choice).arg("--print=sysroot");
-    rustc.cwd(&launch.common.cwd).envs(&launch.env)
+    sysroot::query(Some(cargo), args, &launch.common.cwd).envs(&launch.env)
 }
 
 /// The same launch with that toolchain's Cargo, and with its compiler first on `PATH`.
 pub fn with_toolchain(found: &Finished, args: &[String], launch: &Launch) -> Result<Launch> {
-    let folder = PathBuf::from(found.stdout.trim_end()).join("bin");
+    let folder = sysroot::folder(&found.stdout, "bin");
     let cargo = folder.join("cargo");
     if !found.success || !os::is_executable(&cargo) {
         bail!(

@@ -5,23 +5,13 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::disk::open_without_waiting;
 use super::poll::check;
 use super::terminal::Terminal;
-use super::{Pipe, Status, signal_name, system};
-
-/// Streams that the debugger opens by their paths.
-pub struct NamedStreams {
-    /// Of stdin, stdout and stderr.
-    pub paths: [PathBuf; 3],
-    /// Our ends of stderr and stdout.
-    pub outputs: Vec<Pipe>,
-    stdin: File,
-    /// Until the program has its own ends, these keep the streams from ending.
-    _their_ends: [OwnedFd; 3],
-}
+use super::{Status, signal_name, system};
+use crate::os::NamedStreams;
 
 impl NamedStreams {
     pub fn new(folder: &Path, terminal_stdout: bool) -> io::Result<Self> {
@@ -36,13 +26,8 @@ impl NamedStreams {
             _ => fifo(&paths[1])?,
         };
         let (stderr, their_stderr) = fifo(&paths[2])?;
-        let _their_ends = [their_stdin, their_stdout, their_stderr];
+        let _their_ends = [their_stdin, their_stdout, their_stderr].map(File::from).into();
         Ok(Self { paths, outputs: vec![stderr, stdout], stdin: stdin.into(), _their_ends })
-    }
-
-    /// Call it once the program has started. Opening a FIFO whose writer has come and gone would block.
-    pub fn into_stdin(self) -> File {
-        self.stdin
     }
 }
 

@@ -27,7 +27,7 @@ use super::*;
 
 pub use drain::Drain;
 pub use exec_shim::{ExecShim, exec_shim_main, write_script};
-pub use hosted::{ExitWatch, NamedStreams};
+pub use hosted::ExitWatch;
 pub use process::{
     Exit, Pipe, PipeId, is_alive, kill, parent_of, pipe_id, release, signal_name, signal_urgent, signal_usr1, uid,
 };

@@ -19,7 +19,6 @@ pub(super) mod tree;
 
 pub use absent::*;
 pub use drain::Drain;
-pub use hosted::NamedStreams;
 pub use pipe::Pipe;
 pub use process::{Exit, PipeId, pipe_id, signal_usr1};
 pub use serving::{LocalHttp, is_from_another_user, on_end_signal};

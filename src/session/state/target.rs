@@ -213,6 +213,9 @@ impl Target {
 
     /// Queues a request. It never blocks, so it is safe under the state lock.
     pub(super) fn send_for(&mut self, purpose: Purpose, request: RawRequest) -> Pending<Value> {
+        if let Some(first) = self.dialect().ask_first(&request) {
+            self.send_for(Purpose::Plain, first);
+        }
         let Some(outgoing) = self.dialect().request(request.clone()) else {
             return Pending::settled(Ok(Map::new().into()));
         };

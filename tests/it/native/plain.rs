@@ -2,8 +2,11 @@
 
 use serde_json::json;
 
+use super::{at, built};
 use crate::scenarios::adapters::{Adapter, C, RUST};
 use crate::support::{Client, Server, assert_contains, assert_has, line_of, require};
+
+const RESULTS: &str = "rust/plain_results.rs";
 
 fn start(adapter: &Adapter) -> Option<Client> {
     (require("lldb") && require("cc")).then(|| {
@@ -40,4 +43,25 @@ fn the_entry_and_a_panic_stop_in_the_users_frame() {
     let report = client.until_stop("continue_execution", json!({}));
     let place = json!({"line": line_of(RUST.file(), "@crash")});
     assert_has(&report, json!({"exception": {"type": "panic"}, "location": place, "locals": {"code": "13"}}));
+}
+
+#[test]
+fn a_result_is_shown_only_where_lldb_reads_it_rightly() {
+    let Some(client) = start(&RUST) else { return };
+    let command = format!("'{}'", built(RESULTS));
+    for (function, returned) in
+        [("half", "2.5"), ("length", "4"), ("factorial", "24"), ("pair", "<not read>"), ("nothing", "<not read>")]
+    {
+        let call = json!({"command": command, "function": format!("plain_results::{function}"), "waitMs": 100_000});
+        assert_has(&client.call("trace_function", call), json!({"returned": returned}));
+    }
+}
+
+#[test]
+fn a_line_without_code_is_not_taken_for_a_file_that_is_not_loaded() {
+    let Some(client) = start(&RUST) else { return };
+    let breakpoints = json!([at(RESULTS, "@none"), {"file": RUST.file(), "line": line_of(RUST.file(), "@add")}]);
+    let launch = json!({"command": format!("'{}'", built(RESULTS)), "breakpoints": breakpoints});
+    let end = client.until_stop("debug_command", launch);
+    assert_has(&end, json!({"exitCode": 0, "breakpoints": [{"why": "unknown"}, {"why": "file-not-loaded"}]}));
 }

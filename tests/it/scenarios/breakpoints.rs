@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::cell::Cell;
 use super::stage::{Stage, names};
-use crate::support::{Project, assert_contains, assert_has, command, has_plain_lldb, line_of, program, run, spelled};
+use crate::support::{Project, assert_contains, assert_has, command, line_of, program, run, spelled};
 
 /// Through the tools of the TypeScript server only.
 pub fn line_breakpoint(stage: &Stage) -> Cell {
@@ -165,8 +165,7 @@ pub fn missed_breakpoints(stage: &Stage) -> Cell {
     for (breakpoint, why) in cases {
         let same = |entry: &&Value| entry["file"] == breakpoint["file"] && entry["line"] == breakpoint["line"];
         let entry = report["breakpoints"].as_array().unwrap().iter().find(same).expect("every breakpoint is listed");
-        let cannot_tell = stage.adapter.cannot_tell.contains(&why) || (has_plain_lldb() && why == "file-not-loaded");
-        let why = if cannot_tell { "unknown" } else { why };
+        let why = if stage.adapter.cannot_tell.contains(&why) { "unknown" } else { why };
         assert_has(entry, json!({"hits": 0, "why": why}));
         explained += usize::from(why != "unknown");
         if why == "condition-error" {

@@ -4,7 +4,6 @@ use std::fmt;
 
 use super::adapters::Adapter;
 use super::{ADAPTERS, TITLES};
-use crate::support::has_plain_lldb;
 
 /// For an adapter whose toolchain CI does not have.
 const UNTESTED: &str = "untested";
@@ -35,22 +34,14 @@ impl fmt::Display for Cell {
     }
 }
 
-fn manual_table() -> Vec<Vec<&'static str>> {
-    table_in(include_str!("../../../docs/languages.md"), "| Feature |")
-}
-
 /// The rows of cells, with the heading first.
-fn table_in(page: &'static str, heading: &str) -> Vec<Vec<&'static str>> {
-    let lines = page.lines().skip_while(|line| !line.starts_with(heading));
+fn manual_table() -> Vec<Vec<&'static str>> {
+    let lines = include_str!("../../../docs/languages.md").lines().skip_while(|line| !line.starts_with("| Feature |"));
     let rows = lines.take_while(|line| line.starts_with('|')).filter(|line| !line.starts_with("| ---"));
     rows.map(|row| row.trim_matches('|').split('|').map(str::trim).collect()).collect()
 }
 
 fn manual_cell(title: &str, adapter: &Adapter) -> Option<&'static str> {
-    let differences = table_in(include_str!("../../../docs/windows.md"), "| Scenario |");
-    if let Some(row) = differences.iter().find(|row| has_plain_lldb() && row[0] == title) {
-        return row.get(1).copied();
-    }
     let table = manual_table();
     let column = table.first()?.iter().position(|heading| *heading == adapter.title)?;
     table.iter().find(|row| row[0] == title)?.get(column).copied()

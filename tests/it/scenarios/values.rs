@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::cell::Cell;
 use super::stage::Stage;
-use crate::support::{assert_contains, assert_has, descendants, eventually, has_plain_lldb};
+use crate::support::{assert_contains, assert_has, descendants, eventually};
 
 #[track_caller]
 fn assert_in_order(preview: &Value, parts: &[&str]) {
@@ -105,11 +105,6 @@ pub fn trace_function(stage: &Stage) -> Cell {
     assert_has(&reply, json!({"args": {"a": "1", "b": "4"}}));
     let step = reply["steps"].as_array().unwrap().iter().find(|step| step["line"] == stage.line("@add"));
     assert_has(step.unwrap_or(&reply), json!({"changed": {"result": "5"}}));
-    if has_plain_lldb() {
-        assert_has(&reply, json!({"returned": null}));
-        assert_contains(reply["warning"].clone(), "lacks the returned value");
-        return Cell::Without("returned value");
-    }
     assert_has(&reply, json!({"returned": "5"}));
     Cell::Yes
 }

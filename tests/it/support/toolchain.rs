@@ -32,7 +32,7 @@ pub fn as_on_macos() -> bool {
 }
 
 /// Whether every server debugs native code as on Windows.
-pub fn has_plain_lldb() -> bool {
+fn has_plain_lldb() -> bool {
     env::var_os("TESTS_PLAIN_LLDB").is_some()
 }
 
