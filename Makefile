@@ -20,7 +20,7 @@ test: setup
 	TESTS_PYTHON=python314 cargo test --locked --test it -- python:: debugpy::
 
 soak: setup
-	$(SETUP) suites cpython-tests node12 node18 node24 bun deno gradle
+	$(SETUP) suites cpython-tests node12 node18 node24 bun deno gradle dotnet dotnet6
 	TESTS_AS_MACOS=1 cargo test --locked --test it -- scenarios:: --skip scenarios::gdb::
 	TESTS_PLAIN_LLDB=1 cargo test --locked --test it -- scenarios::c:: scenarios::cpp:: scenarios::rust::
 	TESTS_NODE=node24 cargo test --locked --test it -- javascript:: --skip the_later_passes_of_a_loop

@@ -247,6 +247,10 @@ setup_rack() {
         ln -sfn /usr/lib/ruby/vendor_ruby/tilt{,.rb} "$tools/rack/lib/"
 }
 
+# The tests run the SDK from this folder. The older one is of the kind whose MSBuild takes no queries.
+setup_dotnet() { from_conda dotnet dotnet-sdk=10; }
+setup_dotnet6() { from_conda dotnet6 dotnet-sdk=6; }
+
 setup_cmake() {
     { command -v cmake && command -v ctest; } >/dev/null || from_apt cmake
 }

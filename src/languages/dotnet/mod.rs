@@ -1,5 +1,8 @@
 //! .NET, through Samsung's netcoredbg. Written from its source and tested against a script, never the real one.
 
+mod build;
+mod command;
+mod profile;
 mod program;
 
 use std::path::{Path, PathBuf};
@@ -57,13 +60,13 @@ impl Language for DotNet {
     fn launch(&self, launch: &Launch, done: &[Finished]) -> Result<Step> {
         let common = &launch.common;
         let adapter = adapter(common)?;
-        let Target { host, assembly, args, env } = match program::resolve(launch, done)? {
+        let Target { host, assembly, args, env, cwd, is_optimized } = match program::resolve(launch, done)? {
             Next::Build(command) => return Ok(Step::Run(command)),
-            Next::Run(target) => target,
+            Next::Ready(target) => target,
         };
         let env = crate::text::object([launch.env.clone(), env].concat());
         let body = json!({
-            "program": assembly.to_string_lossy(), "args": args, "cwd": common.cwd.to_string_lossy(), "env": env,
+            "program": assembly.to_string_lossy(), "args": args, "cwd": cwd.to_string_lossy(), "env": env,
             "stopAtEntry": common.stop_on_entry,
         });
         // netcoredbg runs whichever `dotnet` comes first on its PATH.
@@ -76,6 +79,10 @@ impl Language for DotNet {
                 "{} has no .pdb beside it. Unless it embeds its symbols, no breakpoint binds: build with -c Debug.",
                 assembly.display()
             ));
+        }
+        if is_optimized {
+            plan.blind_spots
+                .push("The build is optimized, so a breakpoint may not stop it. Build with -c Debug.".into());
         }
         Ok(plan.into())
     }

@@ -1,4 +1,6 @@
-//! The .NET policy, against scripts that stand in for netcoredbg and the SDK. No real one is run here.
+//! The .NET policy, against scripts that stand in for netcoredbg and the SDK. `sdk` has the real SDK.
+
+mod sdk;
 
 use std::fs;
 
@@ -16,11 +18,11 @@ fn stand_in() -> Option<(Project, Client)> {
     })
 }
 
-/// The arguments of the first such request that the adapter got.
+/// The arguments of the last such request that the adapter got.
 fn sent(project: &Project, command: &str) -> Value {
     let log = fs::read_to_string(project.path("requests.jsonl")).unwrap();
     let mut requests = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    requests.find(|request| request["command"] == command).expect(command)["arguments"].take()
+    requests.rfind(|request| request["command"] == command).expect(command)["arguments"].take()
 }
 
 #[test]
@@ -51,6 +53,7 @@ fn an_assembly_stops_at_a_counted_hit_and_then_at_its_exception() {
 #[test]
 fn dotnet_run_builds_first_and_a_logpoint_never_pauses() {
     let Some((project, client)) = stand_in() else { return };
+    project.write("App/App.csproj", "");
     let launch = json!({
         "command": "dotnet run --project=App -v q -e A=1 --configuration=Release -f net8.0 -- -f x", "breakOnExceptions": "none",
         "breakpoints": [{"file": "Program.cs", "line": 3, "logMessage": "i={i}"}],
@@ -62,7 +65,7 @@ fn dotnet_run_builds_first_and_a_logpoint_never_pauses() {
         json!({"program": project.path("App.dll"), "args": ["-f", "x"], "env": {"A": "1"}}),
     );
     let build = fs::read_to_string(project.path("build-arguments")).unwrap();
-    assert!(build.contains("--no-restore") && build.ends_with("--configuration Release -f net8.0\n"), "{build}");
+    assert!(build.contains("--no-restore") && build.contains(" --configuration Release -f net8.0 "), "{build}");
 
     project.write("broken", "");
     assert_contains(client.fail("debug_command", launch), "error CS1002");

@@ -52,7 +52,7 @@ fn a_result_is_shown_only_where_lldb_reads_it_rightly() {
     for (function, returned) in
         [("half", "2.5"), ("length", "4"), ("factorial", "24"), ("pair", "<not read>"), ("nothing", "<not read>")]
     {
-        let call = json!({"command": command, "function": format!("plain_results::{function}"), "waitMs": 100_000});
+        let call = json!({"command": command, "function": function, "waitMs": 100_000});
         assert_has(&client.call("trace_function", call), json!({"returned": returned}));
     }
 }

@@ -137,7 +137,7 @@ pub const JAVA: Adapter = Adapter {
 
 pub const DOTNET: Adapter = Adapter {
     title: ".NET",
-    toolchains: &["dotnet"],
+    toolchains: &["netcoredbg", "dotnet"],
     language: "dotnet",
     source: "dotnet/Scenario.cs",
     unused: "dotnet/Unused.cs",

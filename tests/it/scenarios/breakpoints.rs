@@ -53,7 +53,9 @@ pub fn odd_source(stage: &Stage) -> Cell {
     #[cfg(unix)]
     std::os::unix::fs::symlink(project.path(folder), &link).unwrap();
     if adapter.language == "dotnet" {
-        fs::copy(format!("{}/Scenario.csproj", adapter.folder()), format!("{link}/Scenario.csproj")).unwrap();
+        for file in ["Scenario.csproj", "nuget.config"] {
+            fs::copy(format!("{}/{file}", adapter.folder()), format!("{link}/{file}")).unwrap();
+        }
     }
     let linked = spelled(format!("{link}/{name}"));
     let expand = |word: &&str| if *word == "SOURCE" { linked.clone() } else { word.replace("OUT", &link) };

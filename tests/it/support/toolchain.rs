@@ -39,12 +39,24 @@ fn has_plain_lldb() -> bool {
 /// `PATH` with these folders of the toolchains first, then the usual ones.
 pub(super) fn path_with(first: &[&str]) -> OsString {
     let venv = format!("{}/bin", other_python().unwrap_or("venv".to_owned()));
-    let usual = ["bin", &venv, "node22/bin", "npm/node_modules/.bin"];
+    let usual = ["bin", &venv, "node22/bin", "npm/node_modules/.bin", "conda/dotnet/lib/dotnet"];
     let on_windows = ["conda/windows-python", "conda/windows-node22", "conda/windows-java/Library/lib/jvm/bin"];
     let ours = first.iter().chain(if cfg!(windows) { &on_windows[..] } else { &usual });
     let inherited = env::var_os("PATH").unwrap_or_default();
     env::join_paths(ours.map(|folder| PathBuf::from(tool(folder))).chain(env::split_paths(&inherited))).unwrap()
 }
+
+/// These keep .NET's SDK off the network, and from leaving servers or certificates behind.
+const DOTNET_OFFLINE: [(&str, &str); 8] = [
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+    ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "true"),
+    ("DOTNET_SKIP_WORKLOAD_INTEGRITY_CHECK", "true"),
+    ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
+    ("DOTNET_NOLOGO", "1"),
+    ("MSBUILDDISABLENODEREUSE", "1"),
+    ("NuGetAudit", "false"),
+    ("UseSharedCompilation", "false"),
+];
 
 /// A command that finds the toolchains, and that the developer's own settings for the server do not reach.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -67,6 +79,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         .env("PATH", path_with(&[]))
         .env("XDG_DATA_HOME", tool(if cfg!(windows) { "windows-data" } else { "data" }))
         .env("JS_DEBUG_PATH", tool("js-debug/vsDebugServer.js"))
+        .envs(DOTNET_OFFLINE)
+        .env("DOTNET_CLI_HOME", tool("dotnet-home"))
         .env("PYTHONPYCACHEPREFIX", tool("pycache"));
     command
 }
@@ -100,7 +114,7 @@ pub fn require(name: &str) -> bool {
 
 /// No package manager offers .NET's debugger, so CI goes without it.
 pub fn is_optional(name: &str) -> bool {
-    name == "dotnet"
+    name == "netcoredbg"
 }
 
 /// Like [`require`], for anything else that a test needs of the machine.
