@@ -60,6 +60,8 @@ pub struct Profile {
     pub filters: [Vec<String>; 2],
     /// It has the filter `requests`, which [`Exceptions::Requests`] adds to those for [`Exceptions::Uncaught`].
     pub sees_requests: bool,
+    /// It starts the program with a stdin of its own, to which nobody can write.
+    pub keeps_stdin: bool,
 }
 
 impl Profile {
@@ -83,6 +85,7 @@ impl Profile {
             watches_addresses: false,
             filters: Default::default(),
             sees_requests: false,
+            keeps_stdin: false,
         }
     }
 

@@ -3,8 +3,13 @@
 use serde_json::Value;
 
 use super::{Dialect, Evidence, Exceptions, Profile, Verdict, is_plain_frame, syntax};
-use crate::dap::{RawRequest, StackFrame, Variable};
+use crate::dap::{RawEvent, RawRequest, StackFrame, Variable};
 use crate::json::json;
+
+/// In place of its own words, which say to the end of the run that debugging has not started.
+const UNBOUND: &str = "No code with symbols has been loaded for this place.";
+/// How its note on an optimized assembly begins, which it sends as if the program had printed it.
+const RELEASE_NOTE: &str = "You are debugging a Release build of ";
 
 pub struct NetCoreDbg {
     profile: Profile,
@@ -14,7 +19,7 @@ pub struct NetCoreDbg {
 impl NetCoreDbg {
     pub fn new(exceptions: Exceptions) -> Self {
         let plain = Profile::new("coreclr").with_filters(&["user-unhandled"], &["all"]);
-        let profile = Profile { pages_variables: true, steps_over_libraries: true, ..plain };
+        let profile = Profile { pages_variables: true, steps_over_libraries: true, keeps_stdin: true, ..plain };
         Self { profile, exceptions }
     }
 }
@@ -51,9 +56,20 @@ impl Dialect for NetCoreDbg {
             "variables" => {
                 body["variables"].as_array_mut().into_iter().flatten().for_each(|it| leave_closed(it, "value"))
             }
+            "setBreakpoints" | "setFunctionBreakpoints" => {
+                let breakpoints = body["breakpoints"].as_array_mut().into_iter().flatten();
+                breakpoints.filter(|it| it["verified"] == false).for_each(|it| it["message"] = UNBOUND.into());
+            }
             _ => {}
         }
         Ok(body)
+    }
+
+    fn event(&self, mut event: RawEvent) -> Vec<RawEvent> {
+        if event.name == "output" && event.body["output"].as_str().is_some_and(|text| text.starts_with(RELEASE_NOTE)) {
+            event.body["category"] = "important".into();
+        }
+        vec![event]
     }
 
     /// No filter turns off the stop for an unhandled exception.

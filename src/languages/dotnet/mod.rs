@@ -1,4 +1,4 @@
-//! .NET, through Samsung's netcoredbg. Written from its source and tested against a script, never the real one.
+//! .NET, through Samsung's netcoredbg. CI has only a script that stands in for it.
 
 mod build;
 mod command;
@@ -21,6 +21,11 @@ use crate::os::{self, Command};
 const GET_DEBUGGER: &str = "Unpack a release from https://github.com/Samsung/netcoredbg/releases, \
                             and set NETCOREDBG_PATH to the netcoredbg in it.";
 
+const LIMITS: &str = "Under netcoredbg a trace lacks the returned value, the program waits for ever if it reads stdin, \
+                      and an end by a signal shows as exit code 1.";
+const BACKSLASHES: &str = "netcoredbg doubles each backslash in the program's arguments, and joins an argument that ends \
+                           in one to the next. Use forward slashes, or start the program yourself and attach.";
+
 pub struct DotNet;
 
 impl Language for DotNet {
@@ -28,7 +33,7 @@ impl Language for DotNet {
         About {
             id: "dotnet",
             display_name: ".NET",
-            description: "C# and other .NET programs, through netcoredbg (untested)",
+            description: "C# and other .NET programs, through netcoredbg",
             extensions: vec!["dll", "cs", "csproj", "fs", "fsproj", "vb", "vbproj"],
             adapters: &["netcoredbg"],
             attaches: true,
@@ -40,7 +45,7 @@ impl Language for DotNet {
     }
 
     fn probe(&self) -> Probe {
-        let note = "Untested: .NET support has only run against a scripted stand-in for netcoredbg.";
+        let note = "Little tested: .NET support has run against netcoredbg 3.1.2 on Linux only, and not in CI.";
         let mut probe = Probe { note: Some(note.into()), ..Probe::default() };
         let root = os::root_folder();
         for (name, found) in [("netcoredbg", debugger(None, root)), ("dotnet", program::host("dotnet", root, &[]))] {
@@ -79,6 +84,10 @@ impl Language for DotNet {
                 "{} has no .pdb beside it. Unless it embeds its symbols, no breakpoint binds: build with -c Debug.",
                 assembly.display()
             ));
+        }
+        plan.warnings.push(LIMITS.into());
+        if args.iter().any(|word| word.contains('\\')) {
+            plan.warnings.push(BACKSLASHES.into());
         }
         if is_optimized {
             plan.blind_spots

@@ -56,6 +56,8 @@ pub fn find(project: &Path, choice: &ProfileChoice) -> Result<Option<Profile>> {
         (Some(profile), _) if profile.command_name != "Project" => {
             bail!("The launch profile {} does not start the project itself. {ADVICE}", profile.name)
         }
+        // The program is told the name as it was typed.
+        (Some(profile), Some(name)) => Ok(Some(Profile { name: name.clone(), ..profile })),
         (found, _) => Ok(found),
     }
 }

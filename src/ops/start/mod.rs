@@ -16,7 +16,7 @@ pub use build::dry_run;
 use self::build::Plans;
 use self::children::{Duties, Following};
 use super::worker;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::languages::{Attachee, Plan, Role, Transport};
 use crate::session::{AdapterLink, Context, Ending, Origin, Recipe, Run, Session, State, TargetId};
 use crate::sync;
@@ -70,6 +70,9 @@ fn bring_up(run: &Arc<Run>, plans: Plans) -> Result<()> {
     let timeout = match &run.recipe.origin {
         Origin::Launch { stdin, .. } => {
             if let Some(text) = stdin {
+                if dialect.profile().keeps_stdin {
+                    bail!("{} cannot give the program stdin. Start it yourself, and attach.", dialect.profile().name);
+                }
                 run.write_stdin(text, true)?;
             }
             LAUNCH_TIMEOUT

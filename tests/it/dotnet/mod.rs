@@ -30,15 +30,18 @@ fn an_assembly_stops_at_a_counted_hit_and_then_at_its_exception() {
     let Some((project, client)) = stand_in() else { return };
     let assembly = project.write("App.dll", "");
     let breakpoints = json!([{"file": "Program.cs", "line": 3, "hitCondition": "4"}]);
-    let report = client
-        .until_stop("debug_command", json!({"command": "MODE=x dotnet App.dll 'a b'", "breakpoints": breakpoints}));
+    let report = client.until_stop(
+        "debug_command",
+        json!({"command": "MODE=x dotnet App.dll 'a b' 'c\\d'", "breakpoints": breakpoints}),
+    );
     assert_has(&report, json!({"reason": "breakpoint", "locals": {"i": "4", "total": "6", "point": "App.Point{…}"}}));
     let fields = client.call("evaluate_expression", json!({"expression": "point", "depth": 1}));
     assert_has(&fields["variables"], json!([{"name": "X", "value": "1"}, {"name": "Y"}]));
     assert_eq!(client.eval("total += i == 4 ? 1 : 0"), "7");
     assert_has(&sent(&project, "setExpression"), json!({"expression": "total", "value": "total + (i == 4 ? 1 : 0)"}));
     assert_contains(report["warning"].clone(), "no .pdb");
-    let launch = json!({"program": assembly, "args": ["a b"], "cwd": project.root(), "env": {"MODE": "x"}});
+    assert_contains(report["warning"].clone(), "doubles each backslash");
+    let launch = json!({"program": assembly, "args": ["a b", "c\\d"], "cwd": project.root(), "env": {"MODE": "x"}});
     assert_has(&sent(&project, "launch"), launch);
     assert_has(&sent(&project, "setExceptionBreakpoints"), json!({"filters": ["user-unhandled"]}));
 
@@ -67,6 +70,8 @@ fn dotnet_run_builds_first_and_a_logpoint_never_pauses() {
     let build = fs::read_to_string(project.path("build-arguments")).unwrap();
     assert!(build.contains("--no-restore") && build.contains(" --configuration Release -f net8.0 "), "{build}");
 
+    let with_input = json!({"command": "dotnet App.dll", "stdin": "x"});
+    assert_contains(client.fail("debug_command", with_input), "cannot give the program stdin");
     project.write("broken", "");
     assert_contains(client.fail("debug_command", launch), "error CS1002");
     assert_contains(client.fail("debug_command", json!({"command": "dotnet test"})), "VSTEST_HOST_DEBUG");
@@ -87,7 +92,7 @@ fn an_attach_takes_a_process_id_and_a_detach_spares_the_process() {
 }
 
 #[test]
-fn doctor_says_that_dotnet_is_untested() {
+fn doctor_says_that_dotnet_is_little_tested() {
     let output = Server::new().args(["doctor"]).command().output().unwrap();
-    assert_contains(String::from_utf8_lossy(&output.stdout), "Untested: .NET");
+    assert_contains(String::from_utf8_lossy(&output.stdout), "Little tested: .NET");
 }

@@ -50,7 +50,7 @@ fn a_result_is_shown_only_where_lldb_reads_it_rightly() {
     let Some(client) = start(&RUST) else { return };
     let command = format!("'{}'", built(RESULTS));
     for (function, returned) in
-        [("half", "2.5"), ("length", "4"), ("factorial", "24"), ("pair", "<not read>"), ("nothing", "<not read>")]
+        [("halved", "2.5"), ("length", "4"), ("factorial", "24"), ("pair", "<not read>"), ("nothing", "<not read>")]
     {
         let call = json!({"command": command, "function": function, "waitMs": 100_000});
         assert_has(&client.call("trace_function", call), json!({"returned": returned}));

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::MAIN_SEPARATOR;
 use std::sync::{Mutex, PoisonError};
 
-use crate::support::{command, is_optional, program, run, spelled};
+use crate::support::{command, program, run, spelled};
 
 pub struct Adapter {
     /// The column's heading in docs/languages.md.
@@ -144,14 +144,11 @@ pub const DOTNET: Adapter = Adapter {
     build: &["dotnet", "build", "--artifacts-path", "OUT/artifacts", "--output", "OUT"],
     start: &["dotnet", "OUT/Scenario.dll"],
     script_path: "OUT/Scenario.dll",
+    cannot_tell: &["file-not-loaded"],
     ..CPP
 };
 
 impl Adapter {
-    pub fn runs_in_ci(&self) -> bool {
-        !self.toolchains.iter().any(|name| is_optional(name))
-    }
-
     pub fn file(&self) -> String {
         program(&format!("scenario/{}", self.source))
     }

@@ -5,9 +5,6 @@ use std::fmt;
 use super::adapters::Adapter;
 use super::{ADAPTERS, TITLES};
 
-/// For an adapter whose toolchain CI does not have.
-const UNTESTED: &str = "untested";
-
 /// What a scenario has asserted by the time it returns.
 pub enum Cell {
     Yes,
@@ -49,7 +46,7 @@ fn manual_cell(title: &str, adapter: &Adapter) -> Option<&'static str> {
 
 #[track_caller]
 pub fn assert_in_manual(title: &str, adapter: &Adapter, seen: Cell) {
-    let expected = if adapter.runs_in_ci() { seen.to_string() } else { UNTESTED.to_owned() };
+    let expected = seen.to_string();
     let place = format!("docs/languages.md, row \"{title}\", column \"{}\"", adapter.title);
     assert_eq!(manual_cell(title, adapter), Some(expected.as_str()), "{place}");
 }
@@ -62,8 +59,5 @@ fn the_manual_claims_only_what_a_scenario_checks() {
     assert_eq!(table[1..].iter().map(|row| row[0]).collect::<Vec<_>>(), TITLES);
     for row in &table[1..] {
         assert_eq!(row.len(), table[0].len(), "{row:?}");
-        for (adapter, cell) in ADAPTERS.iter().zip(&row[1..]) {
-            assert_eq!(*cell == UNTESTED, !adapter.runs_in_ci(), "{}, {}: {cell}", row[0], adapter.title);
-        }
     }
 }

@@ -69,6 +69,15 @@ pub fn pause(stage: &Stage) -> Cell {
 
 pub fn stdin(stage: &Stage) -> Cell {
     let client = &stage.client;
+    if stage.adapter.language == "dotnet" {
+        assert_contains(
+            client.fail("debug_command", stage.launch_arguments("greet", json!({"stdin": "Ada\n"}))),
+            "stdin",
+        );
+        stage.spin();
+        assert_contains(client.fail("write_stdin", json!({"text": "Grace\n"})), "stdin");
+        return Cell::Refused;
+    }
     let given = client.until_stop("debug_command", stage.launch_arguments("greet", json!({"stdin": "Ada\n"})));
     stage.assert_ended(&given, "hello Ada\n");
     client.call("close_debug_session", json!({}));

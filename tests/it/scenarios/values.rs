@@ -20,13 +20,24 @@ fn named<'a>(reply: &'a Value, name: &str) -> &'a Value {
     found.unwrap_or_else(|| panic!("no {name} in {reply}"))
 }
 
+/// netcoredbg cannot list an object without running its getters, so there a preview leaves it closed.
+#[track_caller]
+fn check_point(stage: &Stage, preview: &Value, parts: &[&str]) -> Cell {
+    if stage.adapter.language == "dotnet" {
+        assert_eq!(preview, "Point{…}");
+        return Cell::Without("object previews");
+    }
+    assert_in_order(preview, parts);
+    Cell::Yes
+}
+
 pub fn locals(stage: &Stage) -> Cell {
     let report = stage.launch("values", &[stage.at("@values", json!({}))]);
     let locals = &report["locals"];
     assert_has(locals, json!({"count": "42", "ratio": "2.5"}));
     assert_in_order(&locals["name"], &["héllo"]);
     assert_in_order(&locals["numbers"], &["10", "20", "30"]);
-    assert_in_order(&locals["point"], &["x", "31", "y", "47"]);
+    let cell = check_point(stage, &locals["point"], &["x", "31", "y", "47"]);
     assert_eq!(locals.as_object().unwrap().len(), 5, "only the function's own: {locals}");
 
     let listed = stage.client.call("get_local_variables", json!({}));
@@ -36,7 +47,7 @@ pub fn locals(stage: &Stage) -> Cell {
         let values = children["variables"].as_array().unwrap().iter().map(|child| child["value"].as_str().unwrap());
         assert_eq!(values.filter(|value| expected.contains(value)).collect::<Vec<_>>(), expected, "{children}");
     }
-    Cell::Yes
+    cell
 }
 
 pub fn evaluate(stage: &Stage) -> Cell {
@@ -47,10 +58,10 @@ pub fn evaluate(stage: &Stage) -> Cell {
     }
     assert_eq!(client.eval("count > 40").to_lowercase(), "true");
     assert_contains(client.eval("name"), "héllo");
-    assert_in_order(&client.eval("point").into(), &["31", "47"]);
+    let cell = check_point(stage, &client.eval("point").into(), &["31", "47"]);
     assert_contains(client.fail("evaluate_expression", json!({"expression": "no_such_name"})), "no_such_name");
     stage.assert_ended(&stage.go("continue_execution"), "count=42\n");
-    Cell::Yes
+    cell
 }
 
 pub fn caller_frame(stage: &Stage) -> Cell {
@@ -105,6 +116,11 @@ pub fn trace_function(stage: &Stage) -> Cell {
     assert_has(&reply, json!({"args": {"a": "1", "b": "4"}}));
     let step = reply["steps"].as_array().unwrap().iter().find(|step| step["line"] == stage.line("@add"));
     assert_has(step.unwrap_or(&reply), json!({"changed": {"result": "5"}}));
+    if stage.adapter.language == "dotnet" {
+        assert_has(&reply, json!({"returned": null}));
+        assert_contains(reply["warning"].clone(), "lacks the returned value");
+        return Cell::Without("returned value");
+    }
     assert_has(&reply, json!({"returned": "5"}));
     Cell::Yes
 }

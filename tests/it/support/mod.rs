@@ -15,7 +15,7 @@ pub use client::{Client, Server};
 pub use process::*;
 pub use project::{Project, line_of, program, spelled};
 pub use random::Random;
-pub use toolchain::{AS_MACOS, as_on_macos, command, is_optional, require, require_that, run, tool};
+pub use toolchain::{AS_MACOS, as_on_macos, command, require, require_that, run, tool};
 pub use trace::effects;
 
 /// How long anything may take before a test gives up. Tests never assert speed, so it is generous.

@@ -113,7 +113,7 @@ pub fn require(name: &str) -> bool {
 }
 
 /// No package manager offers .NET's debugger, so CI goes without it.
-pub fn is_optional(name: &str) -> bool {
+fn is_optional(name: &str) -> bool {
     name == "netcoredbg"
 }
 

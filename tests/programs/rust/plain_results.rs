@@ -6,7 +6,7 @@ fn nothing(a: i32) -> Option<i32> {
     (a < 0).then_some(a)
 }
 
-fn half(a: i32) -> f64 {
+fn halved(a: i32) -> f64 {
     f64::from(a) / 2.0
 }
 
@@ -24,7 +24,7 @@ fn factorial(n: u64) -> u64 {
 }
 
 fn main() {
-    println!("{:?} {:?} {} {} {}", pair(7), nothing(1), half(5), length(true), factorial(4));
+    println!("{:?} {:?} {} {} {}", pair(7), nothing(1), halved(5), length(true), factorial(4));
 }
 
 // @none
