@@ -3,7 +3,6 @@
 import _winapi
 import json
 import msvcrt
-import re
 import sys
 import time
 
@@ -18,7 +17,7 @@ def send(message):
 
 def opened(command, mode):
     how = (_winapi.GENERIC_READ, _winapi.OPEN_EXISTING) if mode == "rb" else (_winapi.GENERIC_WRITE, CREATE_ALWAYS)
-    handle = _winapi.CreateFile(re.search('"(.*)"', command)[1], how[0], SHARE_ALL, 0, how[1], 0, 0)
+    handle = _winapi.CreateFile(command.split(" ", 3)[3].strip("\"'"), how[0], SHARE_ALL, 0, how[1], 0, 0)
     return open(msvcrt.open_osfhandle(handle, 0), mode, buffering=0)
 
 

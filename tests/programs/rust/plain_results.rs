@@ -6,6 +6,7 @@ fn nothing(a: i32) -> Option<i32> {
     (a < 0).then_some(a)
 }
 
+/// Its first instruction belongs to an inlined call.
 fn halved(a: i32) -> f64 {
     f64::from(a) / 2.0
 }

@@ -1,5 +1,6 @@
 //! lldb-dap without the inspector, which knows only the calling conventions and the libraries of Unix.
 
+mod entries;
 mod results;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 
+use self::entries::Entries;
 use self::results::Places;
 use super::debugger::run_first;
 use super::dialect::{is_outside_libraries, is_special};
@@ -31,6 +33,7 @@ pub struct PlainLldb {
     is_rust: bool,
     /// What each of our own breakpoints stands for, and its command.
     traps: Vec<(&'static str, &'static str)>,
+    entries: Mutex<Entries>,
     places: Mutex<Places>,
     /// LLDB has no code from the file whose breakpoints it will answer for next.
     lacks_file: Mutex<bool>,
@@ -47,7 +50,8 @@ impl PlainLldb {
         };
         let traps = panic.into_iter().chain(stops_in_main.then_some((ENTRY, main))).collect();
         let profile = Profile { pages_variables: true, watches_addresses: true, ..plain };
-        Self { profile, exceptions, is_rust, traps, places: Mutex::default(), lacks_file: Mutex::default() }
+        let (entries, places, lacks_file) = Default::default();
+        Self { profile, exceptions, is_rust, traps, entries, places, lacks_file }
     }
 
     /// `rust_scripts` is the folder of a Rust toolchain that has its formatters. A command with `?` may fail.
@@ -94,6 +98,15 @@ fn ask_for_source(path: &str) -> Option<RawRequest> {
     Some(RawRequest::new("evaluate", json!({"expression": command, "context": "repl"})))
 }
 
+/// LLDB leaves the hash of a Rust symbol on a frame's name, where it would pass for the function's own name.
+fn drop_hash(frame: &mut Value) {
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    if let Some((name, _)) = frame["name"].as_str().and_then(|it| it.rsplit_once("::h")).filter(|(_, end)| is_hash(end))
+    {
+        frame["name"] = name.into();
+    }
+}
+
 fn objects<'a>(body: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> {
     body.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().filter(|each| each.is_object())
 }
@@ -114,7 +127,10 @@ impl Dialect for PlainLldb {
 
     fn request(&self, mut request: RawRequest) -> Option<RawRequest> {
         if ["continue", "next", "stepIn", "stepOut"].contains(&request.command.as_str()) {
+            lock(&self.entries).resume();
             lock(&self.places).resume(&mut request);
+        } else if request.command == "stackTrace" {
+            lock(&self.entries).widen(&mut request.arguments);
         }
         Some(request)
     }
@@ -131,7 +147,12 @@ impl Dialect for PlainLldb {
                     (breakpoint[FACT], breakpoint["message"]) = (json!(Fact::NotLoaded), NOT_LOADED.into());
                 }
             }
-            "stackTrace" => lock(&self.places).note_stack(&asked.arguments, &body),
+            "setFunctionBreakpoints" => lock(&self.entries).note_breakpoints(&asked.arguments, &body),
+            "stackTrace" => {
+                objects(&mut body, "stackFrames").for_each(drop_hash);
+                lock(&self.entries).correct_stack(&asked.arguments, &mut body);
+                lock(&self.places).note_stack(&asked.arguments, &body);
+            }
             "disassemble" => lock(&self.places).note_code(&asked.arguments, &body),
             "variables" => objects(&mut body, "variables").for_each(|each| results::name_result(each, self.is_rust)),
             _ => {}
@@ -141,6 +162,9 @@ impl Dialect for PlainLldb {
 
     fn event(&self, mut event: RawEvent) -> Vec<RawEvent> {
         let body = &mut event.body;
+        if event.name == "stopped" {
+            lock(&self.entries).note_stop(body);
+        }
         let trap = (1..).zip(&self.traps).find(|(id, _)| body["hitBreakpointIds"] == json!([id]));
         if let Some((_, (meaning, _))) = trap.filter(|_| event.name == "stopped") {
             let reason = if *meaning == PANIC { "exception" } else { ENTRY };
