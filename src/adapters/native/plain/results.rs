@@ -42,9 +42,9 @@ enum RestOfLine {
 #[derive(Deserialize)]
 struct Instruction {
     address: String,
-    /// In AT&T's syntax, such as `je 0x11b3 ; a comment`.
+    /// In AT&T's syntax, such as `je 0x11b3 ; <+72> at app.c:5:1`. A jump's comment has the place of its target.
     instruction: String,
-    /// Given only where it may change.
+    /// Given only at the start of a line's code, and not for code that has no line.
     line: Option<i64>,
 }
 
@@ -87,31 +87,25 @@ impl Places {
 
 /// Follows every branch from the first instruction. It knows x86-64 only, and finds no return in other code.
 fn rest_of_line(code: &[Instruction], line: i64) -> RestOfLine {
-    let mut current = line;
-    let mut is_on_line = vec![];
-    for instruction in code {
-        current = instruction.line.filter(|line| *line > 0).unwrap_or(current);
-        is_on_line.push(current == line);
-    }
+    let is_elsewhere = |found: Option<i64>| found.is_some_and(|found| found != line && found > 0);
     let (mut returns, mut calls) = (false, false);
     let mut is_seen = vec![false; code.len()];
     let mut ahead = vec![0];
     while let Some(index) = ahead.pop() {
-        if is_on_line.get(index) != Some(&true) {
-            return RestOfLine::MayGoOn;
-        }
+        let Some(next) = code.get(index).filter(|next| !is_elsewhere(next.line)) else { return RestOfLine::MayGoOn };
         if std::mem::replace(&mut is_seen[index], true) {
             continue;
         }
         let is_prefix = |word: &&str| ["rep", "bnd", "notrack"].contains(word);
-        let mut words = code[index].instruction.split_whitespace().skip_while(is_prefix);
+        let mut words = next.instruction.split_whitespace().skip_while(is_prefix);
         match words.next().unwrap_or_default() {
             "retq" => returns = true,
             "ud2" | "int3" => {}
             jump if jump.starts_with('j') => {
                 let target = words.next().and_then(address);
                 let found = code.iter().position(|other| target.is_some() && address(&other.address) == target);
-                let Some(found) = found else { return RestOfLine::MayGoOn };
+                let target_line = words.last().and_then(|place| place.split(':').nth(1)?.parse().ok());
+                let Some(found) = found.filter(|_| !is_elsewhere(target_line)) else { return RestOfLine::MayGoOn };
                 ahead.push(found);
                 if !jump.starts_with("jmp") {
                     ahead.push(index + 1);
@@ -173,6 +167,8 @@ mod tests {
         let drops = [("jne 0x2 ; drop", None), ("retq", None), ("callq 0x99", Some(1)), ("jmp 0x1", None)];
         assert_eq!(rest(&drops), RestOfLine::CallsAndReturns);
         assert_eq!(rest(&[("je 0x2", None), ("retq", None), ("nop", Some(2)), ("retq", None)]), RestOfLine::MayGoOn);
+        assert_eq!(rest(&[("jmp 0x2 ; at a.c:2:1", None), ("nop", Some(2)), ("retq", None)]), RestOfLine::MayGoOn);
+        assert_eq!(rest(&[("jmp 0x2 ; at a.rs", None), ("nop", Some(2)), ("retq", None)]), RestOfLine::Returns);
         assert_eq!(rest(&[("je 0x99", None), ("retq", None)]), RestOfLine::MayGoOn);
         assert_eq!(rest(&[("notrack jmpq *%rax", None), ("retq", None)]), RestOfLine::MayGoOn);
         assert_eq!(rest(&[("jmp 0x0", None)]), RestOfLine::MayGoOn);
