@@ -111,10 +111,11 @@ def others(bench: Bench) -> Iterator[Row]:
 
 
 def fastapi(bench: Bench) -> Iterator[Row]:
-    with Server(bench.ours) as server:
-        default = partial(debugged, server, ["python", str(HOT / "api.py")])
-        cells = ratio_cells(default, partial(default, breakOnExceptions="all"), 1.5, bench, " the default")
-    yield ["A FastAPI start", '`breakOnExceptions:"all"`', *cells]
+    for interpreter in ["python", NEW_PYTHON]:
+        with Server(bench.ours) as server:
+            default = partial(debugged, server, [interpreter, str(HOT / "api.py")])
+            cells = ratio_cells(default, partial(default, breakOnExceptions="all"), 1.5, bench, " the default")
+        yield [f"A FastAPI start on {python_version(interpreter)}", '`breakOnExceptions:"all"`', *cells]
 
 
 def ctest(bench: Bench) -> Iterator[Row]:

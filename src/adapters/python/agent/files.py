@@ -9,6 +9,7 @@ import re
 import sys
 from io import FileIO
 from os import listdir
+from stat import S_ISREG
 from types import CodeType
 from typing import NamedTuple
 
@@ -29,7 +30,20 @@ SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "Scripts" if os.name == "nt"
 @functools.lru_cache(maxsize=1 << 14)
 def real(filename: str) -> str:
     """The one spelling of a file. Names such as `<string>` stay as they are."""
-    return filename if filename.startswith("<") else os.path.realpath(filename)
+    if filename.startswith("<"):
+        return filename
+    folder, _, name = filename.rpartition("/")
+    with contextlib.suppress(OSError, ValueError):
+        # Resolving a path takes longer than many a module takes to load.
+        if os.name == "posix" and folder and S_ISREG(os.lstat(filename).st_mode):
+            return as_prefix(real_folder(folder, os.stat(folder)[:3])) + name
+    return os.path.realpath(filename)
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def real_folder(folder: str, _identity: object) -> str:
+    """A link on the way may have been changed, and then the folder's identity has too."""
+    return os.path.realpath(folder)
 
 
 @functools.lru_cache(maxsize=1 << 14)

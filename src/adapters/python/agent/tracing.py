@@ -8,14 +8,14 @@ import functools
 import itertools
 import sys
 import weakref
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
 from . import c_api, engine, snapshots, threads
 from .connection import process_name
 from .engine import Listener
-from .files import loaded
+from .files import is_debugger, loaded
 from .gates import Gate
 from .hooks import SET_TRACER, TraceFunction
 from .objects import are_simple
@@ -33,11 +33,6 @@ MODULE_STARTS = (0, 1)
 Ids = dict[int, "weakref.ref[CodeType]"]
 
 
-class Everything:
-    def __contains__(self, _: object) -> bool:
-        return True
-
-
 class Tracing(OwnEngine):
     def __init__(self, socket: str, report_blind: Callable[[str], None]) -> None:
         super().__init__(socket, report_blind)
@@ -51,28 +46,32 @@ class Tracing(OwnEngine):
         # The ids of the code whose calls need no events, and of that with a breakpoint.
         self._quiet: Ids = {}
         self._planted_code: Ids = {}
+        # The files in which no code needs events, by the name that their code gives.
+        self._quiet_files: set[str] = set()
         self._starts_by_file: dict[str, set[int]] = {}
         # Reading a frame's line is quicker than reading its code. A call that begins on another line has no breakpoint.
         self._planted_starts = set(MODULE_STARTS)
         self._planted_lines: set[int] = set()
-        # Those, or everything while code without a breakpoint may need events too.
-        self._starts: Container[int] = self._planted_starts
-        self._lines: Container[int] = self._planted_lines
+        # Code without a breakpoint may need events too.
+        self._is_wide = False
         self._call_tracer, self._frame_tracer = self._make_tracers()
 
     def _make_tracers(self) -> tuple[TraceFunction, TraceFunction]:
         """They run for every call, and every line of a function with a breakpoint. A method would be slower."""
+        starts, lines, quiet, quiet_files = self._planted_starts, self._planted_lines, self._quiet, self._quiet_files
 
         def on_call(frame: FrameType, _: str, __: object) -> None:
             try:
-                if frame.f_lineno in self._starts and id(frame.f_code) not in self._quiet:
+                if frame.f_code.co_filename in quiet_files if self._is_wide else frame.f_lineno not in starts:
+                    return
+                if id(frame.f_code) not in quiet:
                     self._on_call(frame)
             except RecursionError:
                 with_room(self._on_call, frame)
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             try:
-                if frame.f_lineno not in self._lines:
+                if frame.f_lineno not in lines and not self._is_wide:
                     return
                 if event != "line" or self._steps or not self._is_dismissed(frame):
                     self._on_event(frame, event, argument)
@@ -177,10 +176,8 @@ class Tracing(OwnEngine):
     def _rearm(self, chosen: list[Thread]) -> None:
         self._quiet.clear()
         self._planted_code.clear()
-        if self._wants_raises or self._steps:
-            self._starts = self._lines = Everything()
-        else:
-            self._starts, self._lines = self._planted_starts, self._planted_lines
+        self._quiet_files.clear()
+        self._is_wide = self._wants_raises or bool(self._steps)
         self._switch()
         if self._tracer is self._call_tracer:
             for frame in frames_of(chosen):
@@ -198,6 +195,10 @@ class Tracing(OwnEngine):
         with self._lock:
             if not self._arm(frame):
                 remember(self._quiet, code)
+                file = self._files[code.co_filename]
+                # A thread of ours must come here, to be rid of the trace function.
+                if not (file.lines or self._steps or is_debugger(file.path)):
+                    self._quiet_files.add(code.co_filename)
             elif self._is_planted(code):
                 remember(self._planted_code, code)
 
