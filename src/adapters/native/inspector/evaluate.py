@@ -210,7 +210,8 @@ class Evaluator:
         value = self.operand(owner)
         if self.rust and not is_standard(value.type):
             function = methods.find(self.frame, name, value.type)
-            return methods.call(self.frame, function, name, [value, *self.arguments(arguments, function.parameters[1:])])
+            given = self.arguments(arguments, function.parameters[1:])
+            return methods.call(self.frame, function, name, [value, *given])
         view = self.library(value)
         has_length = (view.is_collection or view.string) and is_standard(value.type)
         if not arguments:
