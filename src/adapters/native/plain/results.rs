@@ -104,7 +104,7 @@ fn rest_of_line(code: &[Instruction], line: i64) -> RestOfLine {
             jump if jump.starts_with('j') => {
                 let target = words.next().and_then(address);
                 let found = code.iter().position(|other| target.is_some() && address(&other.address) == target);
-                let target_line = words.last().and_then(|place| place.split(':').nth(1)?.parse().ok());
+                let target_line = words.last().and_then(line_in);
                 let Some(found) = found.filter(|_| !is_elsewhere(target_line)) else { return RestOfLine::MayGoOn };
                 ahead.push(found);
                 if !jump.starts_with("jmp") {
@@ -122,6 +122,12 @@ fn rest_of_line(code: &[Instruction], line: i64) -> RestOfLine {
         (true, true) => RestOfLine::CallsAndReturns,
         (false, _) => RestOfLine::MayGoOn,
     }
+}
+
+/// Of `app.c:5` or `app.c:5:1`.
+fn line_in(place: &str) -> Option<i64> {
+    let (_, numbers) = place.split_once(':')?;
+    numbers.split_once(':').map_or(numbers, |(line, _column)| line).parse().ok()
 }
 
 fn address(text: &str) -> Option<u64> {
