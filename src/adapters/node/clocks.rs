@@ -51,7 +51,11 @@ impl Target {
     /// Ends a pause with one of V8's steps, or with `Debugger.resume`.
     pub fn let_run(&mut self, method: &str) {
         self.skip_pause();
-        self.inspector.send(method, json!({}));
+        let request = self.inspector.send(method, json!({}));
+        // Node can crash if its WebSocket closes while it answers, so nothing is left under way once we have replied.
+        if self.settings.attach.is_some() {
+            self.inspector.answer(request).ok();
+        }
     }
 
     fn skip_pause(&mut self) {
