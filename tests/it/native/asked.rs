@@ -108,3 +108,19 @@ fn a_rust_method_is_traced_and_its_panic_forgotten() {
         assert_eq!(bench.output(), "(15, 1) 3 false\n");
     }
 }
+
+#[test]
+fn rust_functions_of_one_name_are_told_apart_by_arguments_and_module() {
+    for adapter in ["lldb-dap", "gdb"] {
+        let Some(bench) = Bench::under(adapter) else { continue };
+        bench.start(RUST, "", json!({"breakpoints": [at(RUST, "@before"), at(RUST, "@text")]}));
+        assert_eq!(bench.client.eval("scale(4)"), "8");
+        assert_eq!(bench.client.eval("scale(scale(4))"), "16");
+        assert_eq!(bench.client.eval("scale(\"abc\")"), "3");
+        assert_eq!(bench.client.eval("doubled(4)"), "8");
+        assert_eq!(bench.client.eval("text::doubled(4)"), r#""44""#);
+        assert_stop(&bench.go("continue_execution"), "breakpoint", at(RUST, "@text"));
+        assert_eq!(bench.client.eval("doubled(5)"), r#""55""#);
+        assert_eq!(bench.client.eval("scale(4)"), "8");
+    }
+}

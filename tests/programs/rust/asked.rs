@@ -27,8 +27,24 @@ fn price(cart: &Cart, label: &str) -> Option<u32> {
     label.parse().ok().map(|index| cart.price(index))
 }
 
+fn scale(n: i32) -> i32 {
+    n * 2
+}
+
+mod text {
+    pub fn scale(text: &str) -> usize {
+        text.len()
+    }
+
+    pub fn doubled(n: u32) -> String {
+        let twice = format!("{n}{n}"); // @text
+        twice
+    }
+}
+
 fn main() {
     let cart = Cart { prices: vec![3, 4] };
     let total = cart.total(1); // @before
     println!("{total:?} {} {}", price(&cart, "0").unwrap(), std::thread::panicking()); // @after
+    assert_eq!((scale(1), text::scale("a"), text::doubled(1).len()), (2, 1, 2));
 }

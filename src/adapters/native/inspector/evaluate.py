@@ -14,7 +14,7 @@ from . import arithmetic, heap, libstdcxx, liveness, methods, rust, rust_opaque,
 from .arithmetic import BOOL, INT
 from .model import Frame
 from .parse import COMPARISONS, Node, Unsupported, parse
-from .places import local_path
+from .places import local_path, plain_path
 from .source import rust_types_around
 from .values import NUMBERS, ArrayType, Failure, PointerType, Type, Value, make
 from .views import View
@@ -249,12 +249,12 @@ class Evaluator:
         raise Unsupported(f"Cannot call `{name}` on {show.type_name(value.type)}")
 
     def arguments(self, nodes: Sequence[Node], parameters: Sequence[Type]) -> list[Value]:
-        return [self.argument(node, type_) for node, type_ in zip_longest(nodes, parameters) if node]
+        return [self.argument(node, [type_] if type_ else []) for node, type_ in zip_longest(nodes, parameters) if node]
 
-    def argument(self, node: Node, parameter: Type | None) -> Value:
-        """A variant without data is named by itself."""
-        if parameter and parameter.kind == "enum" and node.kind == "name" and is_variant(node):
-            for number, name in parameter.enumerators.items():
+    def argument(self, node: Node, parameters: Sequence[Type]) -> Value:
+        """For one of these parameters. A variant without data is named by itself."""
+        for parameter in parameters if node.kind == "name" and is_variant(node) else ():
+            for number, name in parameter.enumerators.items() if parameter.kind == "enum" else ():
                 if name.rpartition("::")[2] == node.text.rpartition("::")[2]:
                     return make(self.program, parameter, number)
         return self.run(node)
@@ -263,13 +263,19 @@ class Evaluator:
         """Debuggers call by C's convention, which Rust follows only for single numbers."""
         if is_variant(Node("call", name)):
             raise Unsupported("A tuple or variant can only be compared with a value")
-        found = methods.find_by_path(self.frame, name)
-        if not all(map(methods.has_only_numbers, found)):
-            function = methods.only(found, name)
-            return methods.call(self.frame, function, name, self.arguments(arguments, function.parameters))
+        named = methods.find_by_path(self.frame, name)
+        given = [
+            self.argument(node, [type_ for each in named for type_ in each.parameters[index : index + 1]])
+            for index, node in enumerate(arguments)
+        ]
+        found = methods.meant(self.frame, named, given)
+        if found and not any(map(methods.has_only_numbers, found)):
+            return methods.call(self.frame, methods.only(found, name), name, given)
+        if len(found) == 1 < len(named):
+            name = plain_path(found[0].name)
         if name in ("char", "double", "float", "int", "long", "short", "signed", "unsigned", "sizeof"):
             raise Failure(f"LLDB takes `{name}` for C's keyword. Put the crate's name in front.")
-        values = [self.operand(argument) for argument in arguments]
+        values = [show.resolve(value) for value in given]
         if any(value.type.kind not in ("int", "float", "bool") for value in values):
             raise Unsupported(f"Cannot call `{name}` with those arguments")
         result = self.frame.evaluate(f"{name}({', '.join(show.scalar(value) for value in values)})")

@@ -46,6 +46,16 @@ def find_by_path(frame: Frame, path: str) -> list[Function]:
     return [each for each in found if f"::{plain_path(each.name)}".endswith(f"::{owner}::{name}")]
 
 
+def meant(frame: Frame, found: list[Function], arguments: list[Value]) -> list[Function]:
+    """Of several modules' functions of one name: those that the arguments suit, and of these the frame's module's."""
+    kinds = [show.resolve(argument).type.kind in NUMBERS for argument in arguments]
+    found = [each for each in found if [type_.kind in NUMBERS for type_ in each.parameters] == kinds] or found
+    here = frame.function()
+    modules = [plain_path(each.name).rpartition("::")[0] for each in found]
+    around = [module for module in modules if here and plain_path(here.name).startswith(f"{module}::")]
+    return [each for each, module in zip(found, modules) if not around or module == max(around, key=len)]
+
+
 def module_of(function: Function) -> str | None:
     """What it is declared in, unless that is named as a type or a trait is."""
     found = re.search(r"(?:^|::)([a-z_][a-z0-9_]*)::\w+$", plain_path(function.name))
