@@ -17,7 +17,7 @@ pub struct State {
     #[serde(rename = "Threads")]
     pub threads: Vec<Thread>,
     #[serde(rename = "currentThread")]
-    pub current_thread: Thread,
+    pub current_thread: CurrentThread,
     #[serde(rename = "currentGoroutine")]
     pub selected: Goroutine,
     /// A breakpoint interrupted a step, which `continue` will finish.
@@ -29,16 +29,41 @@ pub struct State {
     pub exit_status: i32,
 }
 
+/// The rest of it is in [`State::threads`].
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct CurrentThread {
+    #[serde(rename = "goroutineID")]
+    pub goroutine: i64,
+}
+
+/// The bounds of a goroutine's stack.
+pub const STACK: &str = "runtime.curg.stack";
+
+/// What a breakpoint has been told to read at each hit.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Readings {
+    /// The value of [`STACK`].
+    pub variables: Vec<Variable>,
+    pub arguments: Vec<Variable>,
+    pub locals: Vec<Variable>,
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Thread {
     pub id: i64,
     pub pc: u64,
+    pub file: String,
+    pub line: i64,
     pub function: Function,
     #[serde(rename = "goroutineID")]
     pub goroutine: i64,
     #[serde(rename = "breakPoint")]
     pub breakpoint: Option<Breakpoint>,
+    #[serde(rename = "breakPointInfo")]
+    pub readings: Readings,
     #[serde(rename = "ReturnValues")]
     pub returned: Vec<Variable>,
     /// A call that we injected has just returned.

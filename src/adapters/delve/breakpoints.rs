@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Session;
-use super::api::Breakpoint;
+use super::api::{Breakpoint, PREVIEW, STACK};
 use super::code::past_jumps;
 use super::hits::Tally;
 use super::names::{is_called, quote_pattern, without_type_arguments};
@@ -45,9 +45,15 @@ pub struct Mark {
     pub goroutine: i64,
     /// Frames deeper than this, those of recursive calls, pass it.
     pub lowest_offset: Option<i64>,
+    /// The frame's variables are wanted there, and come cheaper with the halt than in requests of their own.
+    pub reads: bool,
 }
 
 impl Mark {
+    pub fn new(address: u64, goroutine: i64, lowest_offset: Option<i64>) -> Self {
+        Self { address, goroutine, lowest_offset, reads: false }
+    }
+
     fn condition(&self) -> String {
         let depth = self.lowest_offset.map(|offset| format!(" && runtime.frameoff >= {offset}")).unwrap_or_default();
         format!("runtime.curg.goid == {}{depth}", self.goroutine)
@@ -69,13 +75,15 @@ struct Site {
     place: Breakpoint,
     /// The condition that Delve applies, which saves a round trip on each pass.
     condition: Option<String>,
+    /// As [`Mark::reads`], where it serves only that mark.
+    reads: bool,
     probes: Vec<Probe>,
     is_disabled: bool,
 }
 
 impl Site {
     fn new(place: &Breakpoint) -> Self {
-        Self { place: place.clone(), condition: None, probes: vec![], is_disabled: false }
+        Self { place: place.clone(), condition: None, reads: false, probes: vec![], is_disabled: false }
     }
 }
 
@@ -142,7 +150,11 @@ impl Breakpoints {
 
 fn amend(rpc: &Rpc, id: i64, site: &Site) -> Result<()> {
     let condition = site.condition.as_deref().unwrap_or_default();
-    let amended = json!({"id": id, "continue": true, "Cond": condition, "disabled": site.is_disabled});
+    let mut amended = json!({"id": id, "continue": true, "Cond": condition, "disabled": site.is_disabled});
+    if site.reads {
+        (amended["LoadArgs"], amended["LoadLocals"]) = (json!(PREVIEW), json!(PREVIEW));
+        amended["variables"] = json!([STACK]);
+    }
     rpc.call("AmendBreakpoint", json!({"Breakpoint": amended}))
 }
 
@@ -403,8 +415,9 @@ impl Session<'_> {
                 && site.probes.iter().all(|probe| probe.is_scoped())
                 && users.iter().all(|user| matches!(user.group, Group::File(_) | Group::Functions));
             *has_disabled_sites |= is_disabled;
-            if condition != site.condition || is_disabled != site.is_disabled {
-                (site.condition, site.is_disabled) = (condition, is_disabled);
+            let reads = condition.is_some() && users.iter().any(|user| user.mark.as_ref().is_some_and(|it| it.reads));
+            if condition != site.condition || reads != site.reads || is_disabled != site.is_disabled {
+                (site.condition, site.reads, site.is_disabled) = (condition, reads, is_disabled);
                 amend(&self.rpc, *id, site)?;
             }
         }

@@ -57,14 +57,15 @@ impl Code {
         Ok(code)
     }
 
-    /// The instructions of other lines that the one at `start` may lead to first, unless it returns or panics.
-    pub fn exits_of_line(&self, start: u64) -> Option<BTreeSet<u64>> {
+    /// The instructions of other lines that the one at `start` may lead to first, unless it returns or panics. Each
+    /// has its line.
+    pub fn exits_of_line(&self, start: u64) -> Option<BTreeMap<u64, i64>> {
         let line = self.flow.get(&start)?.0;
-        let (mut seen, mut exits, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![start]);
+        let (mut seen, mut exits, mut pending) = (BTreeSet::new(), BTreeMap::new(), vec![start]);
         while let Some(address) = pending.pop() {
             let (own_line, onward) = self.flow.get(&address)?;
             if *own_line != line {
-                exits.insert(address);
+                exits.insert(address, *own_line);
             } else if seen.insert(address) {
                 pending.extend(onward.as_ref()?);
             }

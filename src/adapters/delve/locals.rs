@@ -5,7 +5,6 @@ use super::api::{Frame, Load, PREVIEW, Scope, Variable, flag};
 use super::captures;
 use super::names::{free_names, loop_owner};
 use super::preview::tuple;
-use super::rpc;
 use super::stale::Pointers;
 use super::trace::Trace;
 use crate::dap::extension::{OPTIMIZED_OUT, RETURNED, UNSET};
@@ -25,11 +24,7 @@ pub struct Snapshot {
 
 impl Session<'_> {
     pub(super) fn locals(&mut self, scope: Scope, frame: &Frame) -> Result<Vec<Variable>> {
-        let ask = |method| self.rpc.send(method, json!({"Scope": scope, "Cfg": PREVIEW}));
-        let (arguments, others) = (ask("ListFunctionArgs")?, ask("ListLocalVars")?);
-        let (arguments, others) = (self.rpc.wait(arguments)?, self.rpc.wait(others)?);
-        let mut locals: Vec<Variable> = rpc::read(arguments, "Args")?;
-        locals.extend(rpc::read::<Vec<Variable>>(others, "Variables")?);
+        let mut locals = self.rpc.variables(scope)?;
         // Results hold garbage until the function's first line, and unnamed ones until it returns.
         let is_unset = |local: &Variable| local.flags & flag::RESULT != 0 && local.declared_at == frame.line;
         // The variables of a loop over a function are its body's arguments. As in any loop, its first line sets them.

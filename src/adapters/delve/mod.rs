@@ -27,6 +27,7 @@ mod observe;
 mod panics;
 mod preview;
 mod races;
+mod reply;
 mod results;
 mod rpc;
 mod running;
@@ -61,6 +62,7 @@ use failures::Failures;
 use inspect::Handles;
 use observe::Observer;
 use races::Races;
+use reply::Reply;
 use rpc::Rpc;
 use running::{Stepping, Stop};
 use sources::Sources;
@@ -212,8 +214,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn take_reply(&mut self, reply: Value) -> Result<()> {
-        if reply["id"].as_u64() != self.running {
+    fn take_reply(&mut self, reply: Reply) -> Result<()> {
+        if Some(reply.id) != self.running {
             return Ok(());
         }
         self.absorb(reply, false)?;

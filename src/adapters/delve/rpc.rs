@@ -9,7 +9,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::api::{Frame, Load, PREVIEW, Scope, Variable};
+use super::api::{Frame, Load, PREVIEW, Readings, STACK, Scope, Variable};
+use super::reply::Reply;
 use crate::error::{Attempt, Error, Result, bail, error};
 use crate::json::json;
 use crate::os::{Address, Stream};
@@ -24,14 +25,16 @@ const MAX_WHOLE_TEXT: u64 = 1 << 20;
 pub struct Rpc {
     stream: RefCell<Stream>,
     /// Disconnects when Delve does.
-    pub replies: Receiver<Value>,
+    pub replies: Receiver<Reply>,
     /// Replies that came while another was awaited.
-    early: RefCell<HashMap<u64, Value>>,
+    early: RefCell<HashMap<u64, Reply>>,
     last_id: Cell<u64>,
     /// The whole stacks read since the program last ran. One step needs the same one three times.
     stacks: RefCell<HashMap<i64, Vec<Frame>>>,
     /// The goroutine whose [`Self::stack_bounds`] were read last since then, and those.
     bounds: Cell<Option<(i64, [u64; 2])>>,
+    /// The variables that came with the last halt, until they are asked for or may have changed.
+    variables: Cell<Option<(Scope, Vec<Variable>)>>,
 }
 
 impl Rpc {
@@ -60,9 +63,9 @@ impl Rpc {
         let reader = stream.try_clone()?;
         let (sender, replies) = unbounded();
         let read = move || {
-            let (mut reader, mut line) = (BufReader::new(reader), vec![]);
-            while (&mut reader).take(MAX_REPLY).read_until(b'\n', &mut line).is_ok()
-                && let Ok(reply) = serde_json::from_slice(&line)
+            let (mut reader, mut line) = (BufReader::with_capacity(1 << 16, reader), String::new());
+            while (&mut reader).take(MAX_REPLY).read_line(&mut line).is_ok()
+                && let Some(reply) = Reply::parse(&line)
                 && sender.send(reply).is_ok()
             {
                 line.clear();
@@ -76,6 +79,7 @@ impl Rpc {
             last_id: Cell::new(0),
             stacks: RefCell::default(),
             bounds: Cell::default(),
+            variables: Cell::default(),
         })
     }
 
@@ -87,33 +91,36 @@ impl Rpc {
             self.stacks.borrow_mut().clear();
             self.bounds.set(None);
         }
+        if matches!(method, "Command" | "Set") {
+            self.variables.take();
+        }
         let request = json!({"method": format!("RPCServer.{method}"), "params": [arguments], "id": id});
         self.stream.borrow_mut().write_all(request.to_string().as_bytes()).attempt("reach Delve")?;
         Ok(id)
     }
 
     /// Waits for the reply to `id`. `None` means that the time ran out.
-    pub fn reply(&self, id: u64, timeout: Duration) -> Result<Option<Value>> {
+    pub fn reply(&self, id: u64, timeout: Duration) -> Result<Option<Reply>> {
         let deadline = Instant::now() + timeout;
         loop {
             if let Some(reply) = self.early.borrow_mut().remove(&id) {
                 return Ok(Some(reply));
             }
             match self.replies.recv_deadline(deadline) {
-                Ok(reply) => drop(self.early.borrow_mut().insert(reply["id"].as_u64().unwrap_or(0), reply)),
+                Ok(reply) => drop(self.early.borrow_mut().insert(reply.id, reply)),
                 Err(RecvTimeoutError::Timeout) => return Ok(None),
                 Err(RecvTimeoutError::Disconnected) => bail!("Delve closed the connection."),
             }
         }
     }
 
-    pub fn wait(&self, id: u64) -> Result<Value> {
+    pub fn wait(&self, id: u64) -> Result<Reply> {
         self.reply(id, REQUEST_TIMEOUT)?.ok_or_else(|| error!("Delve did not answer within {REQUEST_TIMEOUT:?}."))
     }
 
     /// Calls `method`, and reads one field of its result.
     pub fn get<T: DeserializeOwned + Default>(&self, method: &str, arguments: Value, field: &str) -> Result<T> {
-        read(self.wait(self.send(method, arguments)?)?, field)
+        self.wait(self.send(method, arguments)?)?.read(field)
     }
 
     pub fn call(&self, method: &str, arguments: Value) -> Result<()> {
@@ -136,7 +143,7 @@ impl Rpc {
         let load = Load { max_string_len: MAX_WHOLE_TEXT, ..PREVIEW };
         let asked = expressions.map(|text| self.send("Eval", json!({"Scope": scope, "Expr": text, "Cfg": load})));
         asked.map(|id| {
-            let value: Variable = read(self.wait(id.ok()?).ok()?, "Variable").ok()?;
+            let value: Variable = self.wait(id.ok()?).ok()?.read("Variable").ok()?;
             value.unreadable.is_empty().then_some(value.value)
         })
     }
@@ -178,10 +185,37 @@ impl Rpc {
         if let Some((_, bounds)) = self.bounds.get().filter(|(goroutine, _)| *goroutine == scope.goroutine) {
             return Ok(bounds);
         }
-        let fields = self.eval(scope, "runtime.curg.stack", PREVIEW)?.children;
-        let bounds = [0, 1].map(|index| fields.get(index).and_then(|bound| bound.value.parse().ok()).unwrap_or(0));
-        self.bounds.set(Some((scope.goroutine, bounds)));
-        Ok(bounds)
+        Ok(self.keep_bounds(scope.goroutine, &self.eval(scope, STACK, PREVIEW)?))
+    }
+
+    fn keep_bounds(&self, goroutine: i64, stack: &Variable) -> [u64; 2] {
+        let bound = |index: usize| stack.children.get(index).and_then(|bound| bound.value.parse().ok()).unwrap_or(0);
+        let bounds = [bound(0), bound(1)];
+        self.bounds.set(Some((goroutine, bounds)));
+        bounds
+    }
+
+    /// A frame's arguments and then its locals, as Delve reads them.
+    pub fn variables(&self, scope: Scope) -> Result<Vec<Variable>> {
+        if let Some((_, variables)) = self.variables.take().filter(|(kept, _)| *kept == scope) {
+            return Ok(variables);
+        }
+        let ask = |method| self.send(method, json!({"Scope": scope, "Cfg": PREVIEW}));
+        let (arguments, locals) = (ask("ListFunctionArgs")?, ask("ListLocalVars")?);
+        let (arguments, locals) = (self.wait(arguments)?, self.wait(locals)?);
+        let mut variables: Vec<Variable> = arguments.read("Args")?;
+        variables.extend(locals.read::<Vec<Variable>>("Variables")?);
+        Ok(variables)
+    }
+
+    /// Keeps what has come with a halt of the goroutine, whose whole stack is `frames`, in place of asking for it.
+    pub fn keep(&self, goroutine: i64, frames: Vec<Frame>, mut readings: Readings) {
+        self.stacks.borrow_mut().insert(goroutine, frames);
+        if let Some(stack) = readings.variables.first().filter(|stack| stack.unreadable.is_empty()) {
+            self.keep_bounds(goroutine, stack);
+        }
+        readings.arguments.append(&mut readings.locals);
+        self.variables.set(Some((Scope::top(goroutine), readings.arguments)));
     }
 
     pub fn frames_with_defers(&self, goroutine: i64, count: usize) -> Result<Vec<Frame>> {
@@ -197,30 +231,5 @@ impl Rpc {
 impl Drop for Rpc {
     fn drop(&mut self) {
         self.hang_up();
-    }
-}
-
-/// One field of a reply's result, or Delve's words for the failure.
-pub fn read<T: DeserializeOwned + Default>(mut reply: Value, field: &str) -> Result<T> {
-    if let Some(words) = reply["error"].as_str() {
-        // When Delve itself panics, its stack follows.
-        bail!("{}", words.split("\ngoroutine ").next().unwrap_or(words));
-    }
-    let Some(mut value) = reply.get_mut("result").and_then(|result| result.get_mut(field)).map(Value::take) else {
-        return Ok(T::default());
-    };
-    drop_nulls(&mut value);
-    serde_json::from_value::<Option<T>>(value).map(Option::unwrap_or_default).attempt("read Delve's answer")
-}
-
-/// Go writes an empty list as null.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        Value::Object(fields) => fields.retain(|_, field| {
-            drop_nulls(field);
-            !field.is_null()
-        }),
-        _ => {}
     }
 }

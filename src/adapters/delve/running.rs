@@ -1,14 +1,13 @@
 //! Running, stepping and halting the program, and deciding what each of Delve's stops means.
 
-use serde_json::Value;
-
+use super::Session;
 use super::api::{Frame, PREVIEW, Scope, State, Variable};
 use super::breakpoints::{Group, Mark};
 use super::code::Code;
 use super::failures::{PANIC, TEST_FAILURE, TestId};
 use super::inspect::Handles;
 use super::races::DATA_RACE;
-use super::{Session, rpc};
+use super::reply::Reply;
 use crate::dap::extension::{Exception, Related};
 use crate::error::{Result, error};
 use crate::json::json;
@@ -204,7 +203,7 @@ impl Session<'_> {
         for frame in frames.iter().skip(1).filter(|frame| self.may_stop_in(frame)) {
             if marks.iter().all(|mark| mark.address != frame.pc) {
                 let places = Code::read(&self.rpc, frame.pc)?.defer_runs.into_iter().chain([frame.pc]);
-                marks.extend(places.map(|address| Mark { address, goroutine, lowest_offset: Some(frame.offset) }));
+                marks.extend(places.map(|address| Mark::new(address, goroutine, Some(frame.offset))));
             }
         }
         self.set_marks(marks)
@@ -259,7 +258,7 @@ impl Session<'_> {
     }
 
     /// Takes in the reply to the command that ran the program: queues its stops, and plans the rest of a step.
-    pub(super) fn absorb(&mut self, reply: Value, halted: bool) -> Result<()> {
+    pub(super) fn absorb(&mut self, reply: Reply, halted: bool) -> Result<()> {
         self.running = None;
         let Some(mut state) = self.state_after(reply)? else { return Ok(()) };
         if let Some(trace) = self.trace.take() {
@@ -282,8 +281,8 @@ impl Session<'_> {
     }
 
     /// `None` once the program has ended.
-    pub(super) fn state_after(&mut self, reply: Value) -> Result<Option<State>> {
-        let state = match rpc::read::<State>(reply, "State") {
+    pub(super) fn state_after(&mut self, reply: Reply) -> Result<Option<State>> {
+        let state = match reply.read::<State>("State") {
             Ok(state) => state,
             Err(failure) => match failure.to_string().split_once("has exited with status ") {
                 Some((_, status)) => {

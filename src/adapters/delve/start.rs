@@ -259,7 +259,8 @@ impl Builtin for Delve {
 fn warn_of_versions(rpc: &Rpc, client: &Client) {
     let Ok(reply) = rpc.send("GetVersion", json!({})).and_then(|id| rpc.wait(id)) else { return };
     let minor = |field: &str| {
-        let (_, rest) = reply["result"][field].as_str()?.split_once("1.")?;
+        let version: String = reply.read(field).ok()?;
+        let (_, rest) = version.split_once("1.")?;
         rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
     };
     if let [Some(built), Some(oldest), Some(newest)] =

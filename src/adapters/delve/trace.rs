@@ -18,6 +18,7 @@ use super::locals::Snapshot;
 use super::names::{loop_owner, quote_pattern, without_type_arguments};
 use super::panics::panic_message;
 use super::preview::tuple;
+use super::rpc::Rpc;
 use super::running::Stop;
 use crate::error::{Result, bail, error};
 use crate::json::json;
@@ -53,9 +54,13 @@ struct Call {
     /// Where it last stopped: in its own frame, or in that of a loop's body.
     last: Frame,
     follows_callees: bool,
-    /// Where Delve's steps have ended in its own frame, and those of these places that are marked.
+    /// Its own frame and its callers', which stay as they are while it lasts. Empty if they have not all been read.
+    stack: Vec<Frame>,
+    /// Where Delve's steps are known to end in its own frame, and those of these places that are marked.
     line_starts: BTreeSet<u64>,
     marked_starts: BTreeSet<u64>,
+    /// The places that Delve has been asked whether they start their line.
+    asked_starts: BTreeSet<u64>,
     /// At this stop, and at the one before.
     locals: Option<Snapshot>,
     last_locals: Option<Snapshot>,
@@ -77,17 +82,31 @@ impl Call {
         top.offset == self.offset && self.code.returns.contains(&top.pc)
     }
 
-    /// Marks each place at which Delve's `next` from here could end, if it has been seen to end at all of them. Running
-    /// to a mark takes a third of the time.
-    fn mark_next_lines(&mut self, top: &Frame) -> bool {
+    /// Marks each place at which Delve's `next` from here could end, if all of them are known to start a line. Running
+    /// to a mark takes a third of the time, which repays the question once a line has come round again.
+    fn mark_next_lines(&mut self, rpc: &Rpc, top: &Frame) -> bool {
         let is_plain = !self.follows_callees && self.loop_bodies.is_empty() && !top.function.optimized;
-        match self.code.exits_of_line(top.pc) {
-            Some(exits) if is_plain && exits.is_subset(&self.line_starts) => {
-                self.marked_starts.extend(exits);
-                true
+        let Some(exits) = self.code.exits_of_line(top.pc).filter(|_| is_plain) else { return false };
+        let has_run_before = exits.keys().any(|exit| self.line_starts.contains(exit));
+        for (exit, line) in &exits {
+            if has_run_before && !self.line_starts.contains(exit) && self.asked_starts.insert(*exit) {
+                let starts = rpc.locate(&format!("{}:{line}", top.file)).unwrap_or_default().pcs;
+                self.line_starts.extend(starts.into_iter().filter(|start| start == exit));
             }
-            _ => false,
         }
+        let are_known = exits.keys().all(|exit| self.line_starts.contains(exit));
+        if are_known {
+            self.marked_starts.extend(exits.into_keys());
+        }
+        are_known
+    }
+
+    /// The stack, if the thread is at one of the marks on its lines, which only its own frame can have hit.
+    fn stack_at_mark(&self, thread: &Thread) -> Option<Vec<Frame>> {
+        let is_at_mark = self.marked_starts.contains(&thread.pc) && !thread.readings.variables.is_empty();
+        let (own, callers) = self.stack.split_first().filter(|_| is_at_mark)?;
+        let top = Frame { pc: thread.pc, file: thread.file.clone(), line: thread.line, ..own.clone() };
+        Some([&[top], callers].concat())
     }
 
     /// Delve's step into would follow a new goroutine, or take a loop's iterator for a callee.
@@ -175,8 +194,10 @@ impl Session<'_> {
             offset: top.offset,
             last: top,
             follows_callees: false,
+            stack: vec![],
             line_starts: BTreeSet::new(),
             marked_starts: BTreeSet::new(),
+            asked_starts: BTreeSet::new(),
             locals: None,
             last_locals: None,
         })
@@ -223,6 +244,10 @@ impl Session<'_> {
             return self.keep_trace(trace, Ok(()));
         }
         let ours = state.threads.into_iter().find(|thread| thread.goroutine == trace.goroutine).unwrap_or_default();
+        let are_readings_true = trace.motion == Motion::ToMark && !self.captures.are_missing_at(&[ours.pc]);
+        if let Some(frames) = trace.innermost()?.stack_at_mark(&ours).filter(|_| are_readings_true) {
+            self.rpc.keep(trace.goroutine, frames, ours.readings);
+        }
         let site = ours.breakpoint.map(|breakpoint| breakpoint.id);
         let is_at_mark = site.is_some_and(|site| site < 0 || self.breakpoints.is_mark(site));
         let step_has_ended = trace.motion != Motion::ToMark && !state.step_in_progress;
@@ -346,7 +371,7 @@ impl Session<'_> {
     /// Chooses the next command and its marks.
     fn plan(&mut self, trace: &mut Trace, frames: &[Frame]) -> Result<()> {
         let goroutine = trace.goroutine;
-        let mark = |address: u64, lowest_offset| Mark { address, goroutine, lowest_offset };
+        let mark = |address: u64, lowest_offset| Mark::new(address, goroutine, lowest_offset);
         let mut marks: Vec<Mark> = trace.runtime_places.iter().map(|address| mark(*address, None)).collect();
         let call = trace.innermost()?;
         let depth =
@@ -365,12 +390,15 @@ impl Session<'_> {
         } else if depth > 0 {
             marks.push(mark(frame.pc, Some(frame.offset)));
             (Motion::ToMark, "continue")
-        } else if call.mark_next_lines(frame) {
+        } else if call.mark_next_lines(&self.rpc, frame) {
             (Motion::ToMark, "continue")
         } else {
             (Motion::Step, if call.may_step_into(frame.line) { "step" } else { "next" })
         };
-        marks.extend(call.marked_starts.iter().map(|address| mark(*address, Some(call.offset))));
+        marks.extend(call.marked_starts.iter().map(|start| Mark { reads: true, ..mark(*start, Some(call.offset)) }));
+        if depth == 0 && call.stack.is_empty() && frames.len() < MAX_FRAMES {
+            call.stack = frames.to_vec();
+        }
         (trace.motion, trace.command) = (motion, command);
         self.set_marks(marks)
     }

@@ -54,7 +54,7 @@ impl Session<'_> {
                 if caller.defers.is_empty() { vec![] } else { Code::read(&self.rpc, caller.pc)?.defer_runs };
             places.extend((index == 0).then_some(caller.pc));
             places.retain(|address| marks.iter().all(|mark: &Mark| mark.address != *address));
-            let mark = |address| Mark { address, goroutine: scope.goroutine, lowest_offset: Some(caller.offset) };
+            let mark = |address| Mark::new(address, scope.goroutine, Some(caller.offset));
             marks.extend(places.into_iter().map(mark));
         }
         self.set_marks(marks)

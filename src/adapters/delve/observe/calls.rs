@@ -16,7 +16,6 @@ use crate::adapters::delve::api::{Frame, Load, PREVIEW, Scope, Variable, flag};
 use crate::adapters::delve::code::{Code, past_jumps};
 use crate::adapters::delve::failures::{GOEXIT, PANIC};
 use crate::adapters::delve::preview::{preview, tuple};
-use crate::adapters::delve::rpc;
 use crate::dap::extension::{Exception, OPTIMIZED_OUT};
 use crate::dap::observing::{CALLS, CallEntry, CallsEvent, WantedCalls};
 use crate::error::{Attempt, Result, bail};
@@ -234,7 +233,7 @@ impl Session<'_> {
     fn open_call(&mut self, function: u32, goroutine: i64) -> Result<()> {
         let asked = self.rpc.send("ListFunctionArgs", json!({"Scope": Scope::top(goroutine), "Cfg": ARGUMENTS}))?;
         let frames = self.rpc.frames(goroutine, 2);
-        let mut arguments: Vec<Variable> = rpc::read(self.rpc.wait(asked)?, "Args")?;
+        let mut arguments: Vec<Variable> = self.rpc.wait(asked)?.read("Args")?;
         let [frame, caller] = &frames?[..] else { bail!("Goroutine {goroutine} has no stack.") };
         arguments.retain(|argument| argument.flags & flag::RESULT == 0 && !argument.name.starts_with(['.', '~']));
         let args = arguments.into_iter().map(|argument| (argument.name.clone(), self.show(vec![argument]))).collect();
