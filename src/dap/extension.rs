@@ -178,6 +178,9 @@ pub enum TraceEvent {
     Line {
         frame: StackFrame,
         locals: Vec<Variable>,
+        /// The names of the other locals, which are as they were on the call's last line.
+        #[serde(default)]
+        unchanged: Vec<String>,
     },
     Thrown {
         exception: Exception,

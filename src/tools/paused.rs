@@ -149,9 +149,9 @@ fn values(run: &Run, context: &Context, stop: &Stop, warnings: &mut Warnings) ->
         return Ok(Values { locals_omitted: locals.len() - shown.0.len(), locals: Some(shown), ..Values::default() });
     };
     let mut known = KnownLocals::default();
-    known.update(before.to_vec(), budget, &mut NotCompared::default());
+    known.update(before.to_vec(), &[], budget, &mut NotCompared::default());
     let mut not_compared = NotCompared::default();
-    let changes = known.update(locals.to_vec(), budget, &mut not_compared);
+    let changes = known.update(locals.to_vec(), &[], budget, &mut not_compared);
     let (changed, paths) = show::changes(config, &changes);
     Ok(Values {
         locals: None,

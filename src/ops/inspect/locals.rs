@@ -39,17 +39,20 @@ impl NotCompared {
 }
 
 impl KnownLocals {
-    /// Takes in the frame's locals, read with contents under `budget`, and gives those that are new or differ.
+    /// Takes in the frame's locals, read with contents under `budget`, and gives those that are new or differ. It also
+    /// still has those that are named in `unchanged`.
     pub fn update(
         &mut self,
         locals: Vec<Variable>,
+        unchanged: &[String],
         budget: Option<u64>,
         not_compared: &mut NotCompared,
     ) -> Vec<Change> {
         // A variable whose block has ended is new when it comes back. One that an inner variable hides lives on. Where
         // the adapter does not tell scopes apart, it may list a variable early with its last value, which is no change.
         self.0.retain(|name, namesakes| {
-            namesakes.iter().any(|known| known.scope.is_none()) || locals.iter().any(|local| local.name == *name)
+            let is_listed = unchanged.contains(name) || locals.iter().any(|local| local.name == *name);
+            is_listed || namesakes.iter().any(|known| known.scope.is_none())
         });
         let mut changes = vec![];
         for local in locals {
@@ -97,7 +100,7 @@ mod tests {
                 scope: Some(*scope),
                 ..Variable::default()
             };
-            let changes = known.update(locals.iter().map(local).collect(), None, &mut NotCompared::default());
+            let changes = known.update(locals.iter().map(local).collect(), &[], None, &mut NotCompared::default());
             changes.iter().map(|change| format!("{}={}", change.name, change.now.preview)).collect::<Vec<_>>().join(" ")
         };
         assert_eq!(step(&[("y", 1, "1")]), "y=1");

@@ -65,7 +65,9 @@ impl Course {
     fn add(&mut self, recorder: &mut Recorder<'_>, event: TraceEvent, budget: u64) {
         match event {
             TraceEvent::Entered => self.has_entered = true,
-            TraceEvent::Line { frame, locals } => self.arrive(recorder, recorder.told(frame, locals, budget)),
+            TraceEvent::Line { frame, locals, unchanged } => {
+                self.arrive(recorder, recorder.told(frame, locals, unchanged, budget));
+            }
             TraceEvent::Lost { reason } => recorder.lose(reason),
             TraceEvent::Returned { .. } | TraceEvent::Raised { .. } if self.has_entered => self.has_entered = false,
             _ if self.has_entered => {}

@@ -68,6 +68,8 @@ pub struct Trace {
 pub struct Sight {
     frame: StackFrame,
     locals: Vec<Variable>,
+    /// The names of the other locals, which are as they were on its last line.
+    unchanged: Vec<String>,
     /// What it is about to return.
     returning: Option<Observed>,
     /// That of the locals' contents.
@@ -198,13 +200,13 @@ impl<'a> Recorder<'a> {
     }
 
     /// A new call stands at its first line.
-    pub fn enter(&mut self, Sight { frame, locals, returning, budget }: Sight) {
+    pub fn enter(&mut self, Sight { frame, locals, returning, budget, .. }: Sight) {
         let dialect = self.dialect.clone();
         let source = self.source(&frame).map(Source::text);
         let is_parameter = |local: &&Variable| dialect.is_parameter(local, &frame, source);
         let parameters: Vec<Variable> = locals.iter().filter(is_parameter).cloned().collect();
         let mut known = KnownLocals::default();
-        known.update(locals, budget, &mut self.trace.not_compared);
+        known.update(locals, &[], budget, &mut self.trace.not_compared);
         let open = self.begin_step(&frame, self.levels.len());
         for parameter in parameters.into_iter().filter(|parameter| parameter.value != crate::dap::extension::UNSET) {
             let argument = (parameter.name.clone(), self.observe(parameter, budget));
@@ -218,9 +220,9 @@ impl<'a> Recorder<'a> {
     }
 
     /// The innermost call has moved on. With `from_callee`, a followed callee of it has just ended.
-    pub fn advance(&mut self, Sight { frame, locals, returning, budget }: Sight, from_callee: bool) {
+    pub fn advance(&mut self, Sight { frame, locals, unchanged, returning, budget }: Sight, from_callee: bool) {
         let Some(mut level) = self.levels.pop() else { return };
-        let changes = level.locals.update(locals, budget, &mut self.trace.not_compared);
+        let changes = level.locals.update(locals, &unchanged, budget, &mut self.trace.not_compared);
         // Several stops on one line make one step, unless a variable changes twice: that is a loop on one line.
         let earlier = &self.trace.steps[level.open].changes;
         if !from_callee && changes.iter().any(|change| earlier.iter().any(|earlier| earlier.name == change.name)) {
@@ -282,13 +284,13 @@ impl<'a> Recorder<'a> {
         let (results, locals): (Vec<_>, Vec<_>) = locals.into_iter().partition(values::is_result);
         let returning = results.into_iter().find(|result| result.name == RETURNING);
         let returning = returning.map(|value| self.observe(value, budget));
-        Ok(Sight { frame: stack::selected_frame(stop)?.clone(), locals, returning, budget })
+        Ok(Sight { frame: stack::selected_frame(stop)?.clone(), locals, unchanged: vec![], returning, budget })
     }
 
     /// What an adapter has told of a line without stopping there.
-    pub fn told(&self, frame: StackFrame, mut locals: Vec<Variable>, budget: u64) -> Sight {
+    pub fn told(&self, frame: StackFrame, mut locals: Vec<Variable>, unchanged: Vec<String>, budget: u64) -> Sight {
         locals.retain(|local| !self.dialect.is_special(local));
-        Sight { frame, locals, returning: None, budget: Some(budget) }
+        Sight { frame, locals, unchanged, returning: None, budget: Some(budget) }
     }
 
     fn keep(&mut self, value: &Observed) -> Observed {

@@ -46,6 +46,8 @@ class Call:
         self.constants = sorted(placing.hoisted(frame.program, function).values())
         # The locals as the line began, with their bytes.
         self.locals: list[tuple[Variable, bytes]] = []
+        # The numbers and arrays of numbers that the server has from its last line, unless that was a real stop.
+        self.told: set[object] = set()
         # What a trace shows before it moves on from where the program is: lines, each with the locals that it has lost.
         self.skipped: list[tuple[int, list[Variable]]] = []
         self.may_drop_result = placing.may_drop_result(frame)

@@ -40,8 +40,8 @@ class Tracing(NamedTuple):
     levels: int
     # Words a result.
     describe: Callable[[Value], Json]
-    # The fields of a `line` event.
-    sight: Callable[[Frame], Json]
+    # The fields of a `line` event. It keeps `Call.told`.
+    sight: Callable[[Frame, set[object]], Json]
     # Whether the server is to look for itself instead.
     needs_stop: Callable[[Frame], bool]
 
@@ -54,7 +54,7 @@ class Follower:
         self.calls: list[Call] = []
         self.callers: list[Call] = []
         self.is_running = self.is_tracing = self.is_guarding = self.is_jumping = False
-        self.tracing = Tracing(0, lambda _: {}, lambda _: {}, lambda _: True)
+        self.tracing = Tracing(0, lambda _: {}, lambda *_: {}, lambda _: True)
         # An exception or a `longjmp` has been seen, so a call may go on where its own code does not lead.
         self.is_diverted = False
         # The events since the last real stop.
@@ -86,6 +86,7 @@ class Follower:
             self.calls, self.callers, self.flying, self.resumes_at = [Call(top)], [], [], 0
         self.is_tracing = self.program.is_tracing = bool(tracing)
         self.tracing, self.told = tracing or self.tracing, 0
+        self.calls[-1].told.clear()
         self.set_out(top, command)
         self.program.set_marks(self.wanted_marks(), self.on_mark)
 
@@ -114,7 +115,7 @@ class Follower:
 
     def pass_line(self, top: Frame) -> bool:
         """Tells the line and steps on. False if the step runs no code, so that another line may be due."""
-        self.tell("line", **self.tracing.sight(self.shown_frame(top)))
+        self.tell("line", **self.tracing.sight(self.shown_frame(top), self.calls[-1].told))
         if self.pass_skipped():
             return False
         enters = sum(call.is_announced for call in self.calls) <= self.tracing.levels

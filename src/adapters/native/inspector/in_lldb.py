@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache
+from types import CodeType
 from typing import Any
 
 import lldb
@@ -104,7 +106,18 @@ def on_command(debugger: Any, command: str, _context: Any, result: Any, _session
     result.AppendMessage(REQUESTS.answer(command))
 
 
+@lru_cache(maxsize=16)
+def compiled(line: str) -> CodeType:
+    return compile(line, "<lldb>", "exec")
+
+
+def run_one_line(names: dict[str, object], line: str) -> None:
+    """Before each callback, LLDB sets its globals through a function of this name, which starts a console to do it."""
+    exec(compiled(line), names)
+
+
 def install(debugger: Any) -> None:
+    vars(sys.modules["__main__"])["run_one_line"] = run_one_line
     commands = {"mcp": "on_command", "mcp-prepare": "on_prepare", "mcp-start": "on_start", "mcp-open": "on_open"}
     # A command would otherwise turn on the synchronous mode while it runs. A breakpoint's callback at that time saves
     # the mode and puts it back later, and the adapter's next resume then never returns.

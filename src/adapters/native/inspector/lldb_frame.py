@@ -245,6 +245,9 @@ class Frame(model.Frame):
 
     @cached_property
     def known_place(self) -> Place:
+        return self.remembered("place", self.level(), self.find_place)
+
+    def find_place(self) -> Place:
         entry = self.native.GetLineEntry()
         name = self.native.GetFunctionName() or f"{self.native.GetPC():#x}"
         if not entry.IsValid():

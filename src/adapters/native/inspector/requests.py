@@ -66,8 +66,6 @@ class Requests:
         self.returned: Json | None = None
         self.just_returned: Json | None = None
         self.overrun = 0.0
-        # The last traced line's numbers and arrays of numbers, as they were listed.
-        self.remembered: dict[object, Json] = {}
 
     def answer(self, message: str) -> str:
         request = json.loads(bytes.fromhex(message))
@@ -135,27 +133,30 @@ class Requests:
             described = {"name": "", **self.describe(value, EVALUATED_ROOM, MAX_TEXT), "variablesReference": 0}
             return {**described, **with_content(value, budget, self.program.top_frame(None), "")}
 
-        return Tracing(levels, describe, lambda frame: self.sight(frame, budget), self.needs_stop)
+        return Tracing(levels, describe, lambda frame, told: self.sight(frame, told, budget), self.needs_stop)
 
     def needs_stop(self, frame: Frame) -> bool:
         """Large values that are slow to read are left to the server, which lowers their budget as time passes."""
         return self.overrun > MOST_OVERRUN or not is_users(frame.place().file)
 
-    def sight(self, frame: Frame, budget: int | None) -> Json:
+    def sight(self, frame: Frame, told: set[object], budget: int | None) -> Json:
         began, referred = time.thread_time(), len(self.references)
-        listed, earlier, self.remembered = [], self.remembered, {}
+        listed, unchanged, earlier = [], [], told.copy()
         parameters = parameter_names(frame)
+        told.clear()
         for each in in_scope(frame)[:MOST_CHILDREN]:
             data = plain_bytes(each.value)
-            key = each.name, each.value.type, data, budget
-            shown = earlier.get(key) or self.listed(each.name, each.value, budget, frame)
+            key = each.name, each.line, each.value.type, data
             if data is not None:
-                self.remembered[key] = shown
-            listed.append({**shown, **local_marks(each, parameters)})
+                told.add(key)
+            if key in earlier:
+                unchanged.append(each.name)
+            else:
+                listed.append({**self.listed(each.name, each.value, budget, frame), **local_marks(each, parameters)})
         del self.references[referred:]
         if any("…" in each["value"] for each in listed):
             self.overrun += max(time.thread_time() - began - QUICK_READING, 0)
-        return {"frame": stack_frame(frame, 0), "locals": listed}
+        return {"frame": stack_frame(frame, 0), "locals": listed, "unchanged": unchanged}
 
     def refer(self, thing: View | Scope) -> int:
         self.references.append(thing)
