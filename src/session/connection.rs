@@ -11,15 +11,16 @@ use crossbeam_channel::bounded;
 
 use super::{Input, Run, TargetId};
 use crate::adapters::Dialect;
-use crate::dap;
+use crate::dap::extension::TRACE;
 use crate::dap::server::Builtin;
+use crate::dap::{self, Message};
 use crate::error::{Attempt, Result};
 use crate::os::{self, Address, PathMap, Pipe, Stream};
 use crate::sync;
 
 const MAX_QUEUED_MESSAGES: usize = 1024;
 const MAX_QUEUED_TASKS: usize = 1024;
-/// Waking the reader for each record would slow the program. A socket holds more than can be written in this time.
+/// Waking the reader for each record or traced line would slow the program. A socket holds more than can be written in this time.
 const BETWEEN_RECORDS: Duration = Duration::from_micros(700);
 
 /// How the core speaks with a target's adapter. A child that the same adapter serves shares its parent's.
@@ -115,17 +116,24 @@ impl Run {
                 if let Some(wire_log) = &wire_log {
                     wire_log.write_input(id, &input);
                 }
-                let has_records = matches!(input, Input::Records(..));
+                let is_one_of_many = is_one_of_many(&input);
                 if inbox.send(input).is_err() {
                     return;
                 }
-                if has_records && reader.buffer().is_empty() {
+                if is_one_of_many && reader.buffer().is_empty() {
                     std::thread::sleep(BETWEEN_RECORDS);
                 }
             };
             let _ = inbox.send(Input::Closed(id, fault));
         })?;
         Ok(id)
+    }
+}
+
+fn is_one_of_many(input: &Input) -> bool {
+    match input {
+        Input::Message(_, Message::Event(event)) => event.name == TRACE && event.body["kind"] == "line",
+        other => matches!(other, Input::Records(..)),
     }
 }
 

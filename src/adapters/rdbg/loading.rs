@@ -59,10 +59,14 @@ impl Preload {
     pub fn write(scratch: &Path, is_guest: bool) -> Result<Self> {
         let folder = scratch.join("ruby");
         os::make_folder(&folder).attempt("make a folder for the Ruby extension")?;
-        fs::write(folder.join("mcp_debugger.rb"), RDBG.text(PRELOAD)).attempt("write the Ruby extension")?;
-        fs::write(folder.join("mcp_debugger_extension.rb"), extension()).attempt("write the Ruby extension")?;
+        let cache = os::cache_dir().filter(|cache| fs::create_dir_all(cache).is_ok()).unwrap_or_default();
+        let write = |name: &str, text: &str| fs::write(folder.join(name), text).attempt("write the Ruby extension");
+        write("mcp_debugger.rb", RDBG.text(PRELOAD))?;
+        write("mcp_debugger_compiled.rb", RDBG.text("compiled.rb"))?;
+        write("mcp_debugger_extension.rb", &extension())?;
+        write("cache", cache.to_str().unwrap_or_default())?;
         if !is_guest {
-            fs::write(folder.join("first"), "").attempt("write the Ruby extension")?;
+            write("first", "")?;
         }
         Ok(Self { socket: folder.join("dap.sock"), folder })
     }

@@ -83,7 +83,11 @@ activated = defined?(Gem) ? Gem.loaded_specs.keys : []
 $LOADED_FEATURES.concat(unneeded)
 verbose = $VERBOSE
 $VERBOSE = nil
-%w[session server server_dap].each { |part| require "debug/#{part}" }
+load File.join(__dir__, 'mcp_debugger_compiled.rb')
+extension = McpDebugger::Compiled.use(File.read(File.join(__dir__, 'cache'), encoding: 'UTF-8')) do |compiled|
+  %w[session server server_dap].each { |part| require "debug/#{part}" }
+  compiled.of(File.read(File.join(__dir__, 'mcp_debugger_extension.rb'), encoding: 'UTF-8'), '<internal:mcp_debugger>')
+end
 $VERBOSE = verbose
 unneeded.each { |feature| $LOADED_FEATURES.delete(feature) }
 # Programs take a defined IRB to mean that they run in a console.
@@ -92,7 +96,6 @@ Object.send(:remove_const, :IRB) if !has_irb && defined?(IRB) && IRB.constants =
 # Otherwise a later `Bundler.setup` refuses the default gems that the debugger has loaded.
 Gem.loaded_specs.keep_if { |name, _| activated.include?(name) } if defined?(Gem)
 
-extension = File.read(File.join(__dir__, 'mcp_debugger_extension.rb'), encoding: 'UTF-8')
-RubyVM::InstructionSequence.compile(extension, '<internal:mcp_debugger>').eval
+extension.eval
 GC.enable unless was_disabled
 McpDebugger.launch(socket_path, connect)

@@ -1,9 +1,11 @@
 //! A traced call through all that Ruby can do, changes that previews hide, and code that runs unseen.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use super::{assert_stop, at, client, go, typed};
-use crate::support::{Client, Project, assert_contains, assert_has, line_of, program};
+use crate::support::{Client, Project, Server, assert_contains, assert_has, line_of, program, require};
 
 fn launch(command: &str) -> Value {
     json!({"command": command, "cwd": program("ruby"), "waitMs": 100_000})
@@ -198,4 +200,31 @@ fn a_trace_that_runs_out_of_time_has_its_steps_so_far() {
     let arguments = json!({"command": "ruby nap.rb", "cwd": project.root(), "function": "nap", "waitMs": 10_000});
     let steps = json!([{"changed": {"x": "1"}}, {"changed": {"y": "[1]"}}, {"line": 4}]);
     assert_has(&client.call("trace_function", arguments), json!({"complete": false, "steps": steps}));
+}
+
+#[test]
+fn blocks_on_one_line_keep_their_own_variables_with_any_cache() {
+    if !require("ruby") {
+        return;
+    }
+    let project = Project::new();
+    let text = "def chain(list)\n  list.map { |a| b = a + 1 }.map { |b| a = b * 10 }\nend\nchain([1, 2])\n";
+    project.write("chain.rb", text);
+    let changes = |cache: &str| {
+        let client = Server::new().env("XDG_CACHE_HOME", project.path(cache)).start();
+        let asked = json!({"command": "ruby chain.rb", "cwd": project.root(), "function": "chain"});
+        let trace = client.call("trace_function", asked);
+        assert_has(&trace, json!({"complete": true, "returned": "[20, 30]"}));
+        trace["steps"].as_array().unwrap().iter().map(|step| step["changed"].clone()).collect::<Vec<_>>()
+    };
+    let first = changes("cache");
+    let expected = [("1", "2"), ("2", "3"), ("20", "2"), ("30", "3")].map(|(a, b)| json!({"a": a, "b": b}));
+    assert_eq!(first, expected);
+    let kept = fs::read_dir(project.path("cache/mcp-debugger")).unwrap().next().unwrap().unwrap().path();
+    let written = || fs::metadata(&kept).unwrap().modified().unwrap();
+    let first_written = written();
+    assert_eq!((changes("cache"), written()), (first.clone(), first_written));
+    fs::write(&kept, &fs::read(&kept).unwrap()[..100_000]).unwrap();
+    assert_eq!(changes("cache"), first);
+    assert_eq!(changes("chain.rb"), first);
 }

@@ -5,18 +5,18 @@ module McpDebugger
       # The tables of variables that a binding sees. Ruby has no name for these. The collector's view shows
       # them as internal objects that refer to themselves. Without that, every block of a method counts as each call's.
       def environments(binding)
-        found = []
+        found = {}
         waiting = internals(binding)
         while (object = waiting.pop)
-          next if found.any? { |other| identical?(other, object) }
+          next if found.key?(address = object.inspect)
 
           inner = internals(object)
-          next unless inner.any? { |other| identical?(other, object) }
+          next unless inner.any? { |other| other.inspect == address }
 
-          found << object
+          found[address] = object
           waiting.concat(inner)
         end
-        found
+        found.values
       end
 
       # Whether the binding is that of a block made by the call with these environments.
@@ -49,15 +49,13 @@ module McpDebugger
 
       private
 
-      def subset?(some, all) = some.all? { |one| all.any? { |other| identical?(one, other) } }
+      # `inspect` gives an object's address.
+      def subset?(some, all) = (some.map(&:inspect) - all.map(&:inspect)).empty?
 
       def internals(object)
         all = ObjectSpace.reachable_objects_from(object).grep(ObjectSpace::InternalObjectWrapper)
         all.select { |inner| inner.type == :T_IMEMO }
       end
-
-      # `inspect` gives the object's address.
-      def identical?(one, other) = one.inspect == other.inspect
     end
   end
 end

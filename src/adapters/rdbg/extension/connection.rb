@@ -17,7 +17,11 @@ module McpDebugger
       @turn = Queue.new << true
     end
 
-    def emit(event, **body) = transmit(type: 'event', event:, body:)
+    def emit(event, **body) = emit_json(event, json(body))
+
+    def emit_json(event, body) = transmit(%({"seq":0,"type":"event","event":"#{event}","body":#{body}}))
+
+    def json(value) = JSON::State.new(max_nesting: 0).generate(value)
 
     def warn_user(text) = emit('output', category: 'important', output: text)
 
@@ -183,13 +187,11 @@ module McpDebugger
 
         { success: false, message: Preview.failure(e) }
       end
-      transmit(type: 'response', request_seq: request['seq'], command: request['command'], **outcome)
+      transmit(json({ seq: 0, type: 'response', request_seq: request['seq'], command: request['command'], **outcome }))
     end
 
     # Not the gem's `send`, whose mutex fails in the signal handler where a paused program waits.
-    def transmit(message)
-      message[:seq] = 0
-      text = JSON::State.new(max_nesting: 0).generate(message)
+    def transmit(text)
       @socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
     rescue IOError, SystemCallError
       nil # The reader thread notices that the client has gone.

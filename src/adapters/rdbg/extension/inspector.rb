@@ -13,7 +13,8 @@ module McpDebugger
     # The preview and type, and the content if the server has given a budget for it.
     def self.shown(value, budget)
       body = { value: Preview.of(value), type: Preview.name_of(Preview.class_of(value)) }
-      budget ? body.merge(mcpContent: Content.of(value, budget)) : body
+      body[:mcpContent] = Content.of(value, budget) if budget
+      body
     end
 
     def self.describe_frame(id, location, native)
@@ -133,7 +134,7 @@ module McpDebugger
 
     def locals(frame)
       binding = frame.binding or return []
-      found = Locals.of(binding)
+      found = Locals.to_enum(:each, binding).to_a
       found << ['(return)', frame.return_value] if frame.has_return_value
       found << ['(returned)', @returned.first] if @returned && frame.equal?(@client.mcp_frames.first)
       found

@@ -6,6 +6,12 @@ module McpDebugger
     # Large values that are slow to read are left to the server, which lowers the budget for them.
     SLOW_SECONDS = 0.002
     STOPS_WHEN_SLOW = 10
+    UNINTERRUPTED = { Object => :never }.freeze
+
+    # What stays the same while a frame runs.
+    View = Struct.new(:binding, :names, :shape)
+    # What all the runs of a block share. `head` is the JSON of a `line` event, up to the line's number.
+    Shape = Struct.new(:layout, :head)
 
     attr_reader :budget
 
@@ -28,15 +34,16 @@ module McpDebugger
 
     def stop_due? = (@stops_to_make -= 1) >= 0 || full?
 
-    # `frame` is the trace's own, and `binding` is that of the event.
-    def tell(frame, binding)
+    # `frame` is the trace's own, and `trace` is the event in it.
+    def tell(frame, trace)
       # Reading a value rescues errors, and must not take one that another thread has for the program.
-      Thread.handle_interrupt(Object => :never) do
-        frame.layout ||= Locals.layout(DEBUGGER__.capture_frames(GEM_PATH).drop_while { _1.iseq.nil? })
+      Thread.handle_interrupt(UNINTERRUPTED) do
+        view = frame.view ||= view_of(frame, trace.binding)
         began = now
-        locals = news(frame, binding)
+        locals = news(frame.call, view)
         @stops_to_make = STOPS_WHEN_SLOW if now - began > SLOW_SECONDS && locals.any? { _1[:value].include?('…') }
-        emit('line', frame: place(frame), locals:)
+        @events += 1
+        @connection.emit_json('mcpTrace', "#{view.shape.head}#{frame.line}},\"locals\":#{@connection.json(locals)}}")
       end
     end
 
@@ -44,21 +51,30 @@ module McpDebugger
 
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-    def place(frame)
-      (frame.place ||= Inspector.describe_frame(0, frame.layout.location, false)).merge(line: frame.line)
+    def view_of(frame, binding)
+      names = Locals.names(binding).first(Inspector::PAGE)
+      View.new(binding, names, frame.call.shapes[[frame.origin, names]] ||= innermost_shape)
+    end
+
+    def innermost_shape
+      layout = Locals.layout(DEBUGGER__.capture_frames(GEM_PATH).drop_while { _1.iseq.nil? })
+      place = Inspector.describe_frame(0, layout.location, false).except(:line)
+      Shape.new(layout, %({"kind":"line","frame":#{@connection.json(place).chop},"line":))
     end
 
     # Leaves out the call's own variables where it is quick to see that the server knows them.
-    def news(frame, binding)
-      told = frame.call.told
-      layout = frame.layout
-      Locals.of(binding).first(Inspector::PAGE).filter_map do |name, value|
+    def news(call, view)
+      told = call.told
+      layout = view.shape.layout
+      found = []
+      Locals.each(view.binding, view.names) do |name, value|
         is_own = !layout.scopes.key?(name)
         next if is_own && known?(value, told[name])
 
         told[name] = (copy_of(value) if is_own)
-        Locals.describe(layout, frame.call.assigned, name, value) { Inspector.shown(value, @budget) }
+        found << Locals.describe(layout, call.assigned, name, value) { Inspector.shown(value, @budget) }
       end
+      found
     end
 
     # By identity, since `eql?` takes -0.0 for 0.0.

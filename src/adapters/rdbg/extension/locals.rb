@@ -14,10 +14,12 @@ module McpDebugger
         Layout.new(frame.location, [*Code.variables_of(frame.iseq)[:parameters], 'self'], Closures.scopes(frames))
       end
 
-      # Pairs of a name and a value.
-      def of(binding)
-        found = (binding.local_variables - NUMBERED).map { |name| [name, binding.local_variable_get(name)] }
-        Preview.count(binding.receiver).positive? ? found << ['self', binding.receiver] : found
+      def names(binding) = binding.local_variables - NUMBERED
+
+      # Yields each name and its value.
+      def each(binding, names = names(binding))
+        names.each { |name| yield name, binding.local_variable_get(name) }
+        yield 'self', binding.receiver if Preview.count(binding.receiver).positive?
       end
 
       # The block shows the value. `assigned` comes from a trace.
@@ -25,8 +27,10 @@ module McpDebugger
         block, scope = layout.scopes[name]
         unset = assigned && block && unassigned?(assigned, block, name, value)
         shown = unset ? { value: '<uninitialized>', variablesReference: 0 } : yield
-        local = { name: name.to_s, **shown, mcpParameter: layout.parameters.include?(name) }
-        scope ? local.merge(mcpScope: scope) : local
+        shown[:name] = name.to_s
+        shown[:mcpParameter] = layout.parameters.include?(name)
+        shown[:mcpScope] = scope if scope
+        shown
       end
 
       private

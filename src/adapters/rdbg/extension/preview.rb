@@ -63,8 +63,9 @@ module McpDebugger
       def count(value)
         return core(Array, :size, value) if Array === value
         return core(Hash, :size, value) if Hash === value
+        return value.size if set?(value)
 
-        set?(value) ? value.size : fields(value).size
+        (record?(value) ? members(value) : KERNEL[:instance_variables].bind_call(value)).size
       end
 
       # Pairs of a name and a value.

@@ -39,6 +39,9 @@ module McpDebugger
         @paused = [paused, nil]
       end
 
+      # For a moment in which the program cannot load the library.
+      def hold_if_loaded(&) = Object.const_defined?(:Timeout, false) ? hold(&) : yield
+
       def thread?(thread) = thread.name&.start_with?('Timeout')
 
       def warning(frames)

@@ -4,16 +4,16 @@ module McpDebugger
   class Trace
     # A followed call. Its blocks are known by the environments that they share with it. `assigned` has, by a block's
     # line, the variables that have held a value in its present run. Ruby starts them all as nil, which is no change.
-    # `told` has copies of the values that the server need not be told again.
-    Call = Struct.new(:iseq, :environments, :assigned, :told, :follows_callees, :announced) do
+    # `told` has copies of the values that the server need not be told again. `Lines` keeps `shapes`.
+    Call = Struct.new(:iseq, :environments, :assigned, :told, :shapes, :follows_callees, :announced) do
       def last_line = @last_line ||= iseq.last_line
     end
 
     # `call` is nil in code that is passed over. `statement` is the line that the frame last began, and `line` is where
     # the server has it. `errors` are on their way through it, and there are several when an `ensure` clause raises.
-    # `thrown` is the last that the server was told of. `Lines` keeps `layout` and `place`.
-    Frame = Struct.new(:call, :statement, :line, :errors, :thrown, :ensuring, :layout, :place) do
-      def self.at(call, line) = new(call, line, line, [])
+    # `thrown` is the last that the server was told of. `origin` tells a call's blocks apart. `Lines` keeps `view`.
+    Frame = Struct.new(:call, :statement, :line, :errors, :origin, :thrown, :ensuring, :view) do
+      def self.at(call, line, origin = nil) = new(call, line, line, [], origin)
     end
 
     OVERFLOWED = 'The stack overflowed, and the call was lost from view.'.freeze
@@ -65,7 +65,7 @@ module McpDebugger
     def choose_callees = @calls.last.follows_callees = @calls.count(&:announced) <= @levels
 
     def follow(trace)
-      return if trace.path == OWN_PATH || trace.path.start_with?(GEM_PATH)
+      return if trace.path.start_with?(OWN_PATH, GEM_PATH)
       return unless @wanted || DEBUGGER__::ThreadClient.current.mcp_free?
 
       @calls.empty? ? await(trace) : take(trace)
@@ -95,7 +95,7 @@ module McpDebugger
     def enter(trace)
       call = call_for(trace)
       call&.assigned&.delete(trace.lineno)
-      @frames << Frame.at(call, trace.lineno)
+      @frames << Frame.at(call, trace.lineno, call && [@frames.size, trace.lineno, trace.parameters])
     end
 
     # The followed call that a new frame belongs to, or begins.
@@ -113,7 +113,7 @@ module McpDebugger
 
     def innermost = DEBUGGER__.capture_frames(GEM_PATH).find(&:iseq)
 
-    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, {}, {}, false, false)).last
+    def begin_call(iseq, environments) = (@calls << Call.new(iseq, environments, {}, {}, {}, false, false)).last
 
     # Whether this is a block of the statement that the call is running. A closure that it made earlier is a callee.
     def block_of?(call, trace)
@@ -243,8 +243,8 @@ module McpDebugger
       frame.call.announced = true
       frame.line = line
       choose_callees
-      return @lines.full? ? lose(TOO_LONG) : @lines.tell(frame, @trace.binding) if @wanted
-      return Timeouts.hold { @lines.tell(frame, @trace.binding) } unless @lines.stop_due?
+      return @lines.full? ? lose(TOO_LONG) : @lines.tell(frame, @trace) if @wanted
+      return Timeouts.hold_if_loaded { @lines.tell(frame, @trace) } unless @lines.stop_due?
 
       frame.call.told.clear
       @connection.stop('step', line:, assigned: frame.call.assigned)
