@@ -45,7 +45,14 @@ demo: build
 	$(SETUP) venv
 	tests/setup/demo.sh "$(TARGET)/debug/mcp-debugger"
 
-bench: setup
+# The benchmark compares long traces with this release's.
+FIRST_RELEASE := $(TOOLS)/c934111/target/release/mcp-debugger
+$(FIRST_RELEASE):
+	mkdir -p "$(TOOLS)/c934111"
+	git archive c934111 | tar -x -C "$(TOOLS)/c934111"
+	cd "$(TOOLS)/c934111" && cargo build --locked --release --target-dir target
+
+bench: setup $(FIRST_RELEASE)
 	$(SETUP) suites
 	cargo build --locked --release
 	env -u PYTHONDONTWRITEBYTECODE "$(TOOLS)/venv/bin/python" tests/bench/main.py "$(TARGET)/release/mcp-debugger" $(ARGS)

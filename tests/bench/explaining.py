@@ -13,13 +13,12 @@ from statistics import median
 from overhead import NEW_PYTHON, plain, python_version
 from programs import PROGRAMS, Program
 from report import Bench, Row, figure, timed, verdict
-from servers import ENV, TOOLS, Server, expect
+from servers import ENV, TOOLS, Server, expect, first_release
 
 SUITES = TOOLS / "suites"
 WAIT_MS = 280_000
-# The seconds that release c934111 takes on the manual's machine, and how many times faster they should be.
-STEPPING = {"python": (4.5, 20), "ruby": (4.7, 20), "javascript": (16.5, 3), "go": (14.6, 3), "java": (16.2, 3)}
-STEPPING |= {"c": (13.6, 3), "rust": (32.9, 3)}
+# How many times faster than the first release a long trace should be.
+STEPPING = {"python": 20, "ruby": 20, "javascript": 3, "go": 3, "java": 3, "c": 3, "rust": 3}
 
 
 @dataclass(frozen=True)
@@ -101,15 +100,20 @@ def call_rates(bench: Bench) -> Iterator[Row]:
 
 
 def long_traces(bench: Bench) -> Iterator[Row]:
-    for name, (before, factor) in STEPPING.items():
-        command = squares(PROGRAMS[name], bench, 750)
-        times: list[float] = []
-        with Server(bench.ours) as server:
+    """The two releases take turns, after a short trace that warms their caches."""
+    for name, factor in STEPPING.items():
+        short, command = (squares(PROGRAMS[name], bench, passes) for passes in (1, 750))
+        times: list[list[float]] = [[], []]
+        with Server(first_release()) as first, Server(bench.ours) as ours:
+            for server in (first, ours):
+                server.call("trace_function", command=short, function="squares", waitMs=WAIT_MS)
             for _ in range(min(bench.runs, 3)):
-                with timed(times):
-                    reply = server.call("trace_function", command=command, function="squares", waitMs=WAIT_MS)
-                steps = len(reply["steps"]) + reply["omitted"]
-                expect(reply["complete"] and steps >= 2250, reply)
-        seconds, target = median(times) / 1000, before / factor
+                for server, taken in zip((first, ours), times, strict=True):
+                    with timed(taken):
+                        reply = server.call("trace_function", command=command, function="squares", waitMs=WAIT_MS)
+                    steps = len(reply["steps"]) + reply["omitted"]
+                    expect(reply["complete"] and steps >= 2250, reply)
+        before, now = (median(taken) / 1000 for taken in times)
         title = f"`trace_function` over {steps:,} steps in {PROGRAMS[name].title}"
-        yield [title, f"{figure(seconds)} s", f"under {figure(target)} s", verdict(seconds < target)]
+        shown = f"{figure(now)} s, {before / now:.1f}× as fast as c934111's {figure(before)} s"
+        yield [title, shown, f"{factor}×", verdict(before / now >= factor)]

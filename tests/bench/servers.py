@@ -46,6 +46,11 @@ def ours(binary: str) -> Contender:
     return Contender([os.path.abspath(binary)], ENV)
 
 
+def first_release() -> Contender:
+    """`make bench` builds it from the history."""
+    return ours(f"{TOOLS}/c934111/target/release/mcp-debugger")
+
+
 def theirs() -> Contender:
     command = [f"{TOOLS}/node22/bin/node", f"{TOOLS}/reference/node_modules/.bin/mcp-debugger", "stdio"]
     # It wants debugpy inside the interpreter. This is the copy that ours uses.
