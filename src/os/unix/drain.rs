@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
@@ -27,8 +27,8 @@ pub struct Drain {
 
 struct Shared {
     pipes: Vec<Pipe>,
-    /// Set from before a read until its bytes have been through the sink.
-    busy: AtomicBool,
+    /// Counts up before a read, and again once its bytes have been through the sink. So it is odd between the two.
+    turns: AtomicUsize,
 }
 
 struct Pipe {
@@ -42,7 +42,7 @@ impl Drain {
         let (woken, wake) = io::pipe().attempt("read the program's output")?;
         pipes.iter().try_for_each(set_nonblocking).and(set_nonblocking(&wake)).attempt("read the program's output")?;
         let pipes = pipes.into_iter().map(|pipe| Pipe { file: pipe.into(), ended: false.into() }).collect();
-        let shared = Arc::new(Shared { pipes, busy: false.into() });
+        let shared = Arc::new(Shared { pipes, turns: 0.into() });
         let (flushes, requests) = unbounded();
         let reader = Reader { shared: shared.clone(), sink, buffer: vec![0; CHUNK] };
         spawn("drain", move || reader.run(&woken, &requests))?;
@@ -56,9 +56,10 @@ impl Drain {
     /// Returns once all that was written before this call has been through the sink, or after `timeout`.
     pub fn flush(&self, timeout: Duration) {
         let (_, descriptors) = self.shared.open();
-        // In this order: bytes that have left a pipe keep `busy` set until they are delivered.
+        // A terminal hands its bytes over in pieces, and may seem empty just after one has been read.
+        let turns = self.shared.turns.load(SeqCst);
         let empty = readable(&descriptors, Some(Duration::ZERO)).is_ok_and(|ready| !ready.contains(&true));
-        if empty && !self.shared.busy.load(SeqCst) {
+        if empty && turns.is_multiple_of(2) && turns == self.shared.turns.load(SeqCst) {
             return;
         }
         let (done, finished) = bounded(0);
@@ -121,7 +122,7 @@ impl<Sink: FnMut(usize, &[u8])> Reader<Sink> {
 
     fn read(&mut self, index: usize) -> usize {
         let pipe = &self.shared.pipes[index];
-        self.shared.busy.store(true, SeqCst);
+        self.shared.turns.fetch_add(1, SeqCst);
         let count = match (&pipe.file).read(&mut self.buffer) {
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => None,
             // A terminal ends with an error where a pipe ends with no bytes.
@@ -131,7 +132,7 @@ impl<Sink: FnMut(usize, &[u8])> Reader<Sink> {
             (self.sink)(index, &self.buffer[..count]);
             pipe.ended.store(count == 0, SeqCst);
         }
-        self.shared.busy.store(false, SeqCst);
+        self.shared.turns.fetch_add(1, SeqCst);
         count.unwrap_or(0)
     }
 }

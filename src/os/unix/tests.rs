@@ -85,6 +85,20 @@ fn a_flush_delivers_everything_written_to_a_pipe_or_a_terminal() {
 }
 
 #[test]
+fn a_flush_waits_for_a_terminal_that_is_between_two_pieces() {
+    let terminal = terminal::Terminal::open().unwrap();
+    let seen = Arc::new(Mutex::new(0));
+    let sink = seen.clone();
+    let drain = Drain::start(vec![terminal.ours], move |_, bytes| *sink.lock().unwrap() += bytes.len()).unwrap();
+    let mut program = File::from(terminal.theirs);
+    for round in 1..=10_000 {
+        program.write_all(&[b'x'; 10_000]).unwrap();
+        drain.flush(DEADLINE);
+        assert_eq!(*seen.lock().unwrap(), round * 10_000);
+    }
+}
+
+#[test]
 fn dropping_a_drain_ends_its_thread_while_the_pipe_is_open() {
     let (reader, _writer) = std::io::pipe().unwrap();
     let (held, released) = crossbeam_channel::unbounded();
