@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 import signal
 from collections.abc import Iterator, Set
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any, Callable
@@ -14,25 +13,17 @@ from typing import Any, Callable
 import gdb
 from gdb.dap.server import send_event
 
-from . import captures, gdb_code, model
+from . import captures, gdb_calls, gdb_code, model
+from .gdb_calls import run, stop_at_crashes
 from .gdb_types import WIDE_TAG, GdbType, has_wide_tag, native_of
 from .model import Function, Hit, Instruction, Location, Place, Variable
 from .places import is_library
-from .settings import CRASHES, SETTINGS
-from .supervision import Supervision
+from .settings import SETTINGS
 from .values import INTEGERS, NUMBERS, Failure, Type, Value, make
 from .views import Child, View, collection
 
 # gdb's printers for C++ give their children one after another, and no count.
 MOST_COUNTED = 200_000
-
-
-def run(command: str) -> None:
-    gdb.execute(command, to_string=True)
-
-
-def stop_at_crashes(stops: bool) -> None:
-    run(f"handle {' '.join(CRASHES)} {'stop print' if stops else 'nostop noprint'} pass")
 
 
 def demangled(name: str) -> str:
@@ -50,44 +41,6 @@ def innermost() -> Frame:
             break
         native = native.older()
     return Frame(native, True)
-
-
-def interrupt(pid: int) -> None:
-    """gdb takes a call's frames away when a signal stops it. This one never reaches the program."""
-    os.kill(pid, signal.SIGSTOP)
-
-
-def supervised(expression: str, supervision: Supervision) -> Any:
-    pid, marks = PROGRAM.pid(), Marks(is_for_calls=True)
-
-    def hit(top: model.Frame) -> bool:
-        if not supervision.interruption:
-            supervision.on_mark(top)
-            marks.set(supervision.marks(), hit)
-            if supervision.interruption:
-                interrupt(pid)
-        return False
-
-    stop_at_crashes(True)
-    try:
-        marks.set(supervision.marks(), hit)
-        with ExitStack() as cleanup:
-            # Only gdb's main thread may get its signals.
-            with gdb.blocked_signals():
-                cleanup.enter_context(supervision.alarm(lambda: interrupt(pid)))
-            return gdb.parse_and_eval(expression)
-    except gdb.error as error:
-        # gdb 14 does not name the signal, so there its own words have to do.
-        found = re.search(r"received signal (SIG\w+), (.*)", str(error))
-        if found and found[1] != "SIGSTOP":
-            supervision.note_crash(found[1], found[2])
-        supervision.check_time()
-        if not PROGRAM.pid():
-            raise Failure("The program has ended during the expression.") from None
-        raise
-    finally:
-        marks.delete()
-        stop_at_crashes(SETTINGS["crashes"])
 
 
 class Frame(model.Frame):
@@ -173,8 +126,10 @@ class Frame(model.Frame):
         self.enter().select()
         PROGRAM.is_calling = True
         try:
-            supervision = PROGRAM.supervision
-            native = supervised(expression, supervision) if supervision else gdb.parse_and_eval(expression)
+            if supervision := PROGRAM.supervision:
+                native = gdb_calls.supervised(PROGRAM, Marks(is_for_calls=True), expression, supervision)
+            else:
+                native = gdb.parse_and_eval(expression)
             value = PROGRAM.value_of(native, self.rust)
             # The address that gdb gives for a bit field is that of the word around it.
             if value.type.kind in INTEGERS and value.integer() != int(native):
@@ -455,21 +410,8 @@ class Program(model.Program):
     def set_marks(self, addresses: Set[int], hit: Hit) -> None:
         self.marks.set(addresses, hit)
 
-    @contextmanager
-    def alone(self, _frame: model.Frame) -> Iterator[None]:
-        """They would not stop a call, but each pass would halt it."""
-        others = [each for each in gdb.breakpoints() if each.enabled and each.visible]
-        for each in others:
-            each.enabled = False
-        run("set scheduler-locking on")
-        try:
-            yield
-        finally:
-            # This fails once the program has ended.
-            with suppress(gdb.error):
-                run("set scheduler-locking replay")
-            for each in others:
-                each.enabled = True
+    def alone(self, _frame: model.Frame) -> AbstractContextManager[None]:
+        return gdb_calls.alone()
 
     def set_traps(self, addresses: Set[int], hit: Hit) -> None:
         self.traps.set(addresses, lambda top: self.judge_trap(hit, top, True))

@@ -13,7 +13,8 @@ from typing import Any
 import gdb
 from gdb.dap.server import request, send_event
 
-from .gdb_program import PROGRAM, Watchpoint, run, stop_at_crashes
+from .gdb_calls import run, stop_at_crashes
+from .gdb_program import PROGRAM, Watchpoint
 from .requests import Requests
 from .settings import SETTINGS, Json
 from .values import Failure
