@@ -76,7 +76,10 @@ pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warn
         Kind::Crashed => notes.add("The process crashed or exited before its end."),
         Kind::Hung => notes.add("It hangs, or is very slow. debug_command, then diagnose_hang, shows every thread."),
         Kind::OutsideTests if has_tests => notes.add("No test failed, but the command did."),
-        Kind::OutsideTests => notes.add("No test ran: this is a plain program, or its tests could not be collected."),
+        Kind::OutsideTests => notes.add(
+            "No test was seen: this is a plain program, its tests could not be collected, or their runner is not one \
+             that the debugger knows.",
+        ),
     }
     match explanation.runs {
         1 => {}

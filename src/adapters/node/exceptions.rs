@@ -157,8 +157,11 @@ impl Target {
             && !self.is_called_by_library(paused);
         let is_repeat =
             thrown.mark == Some(SHOWN) && !(wants_all && self.is_user_code(&paused.call_frames[0].location));
-        // Mocha and Vitest skip a test by throwing these.
-        let is_skip = self.exceptions.has_tests && ["Pending", "PendingError"].contains(&thrown.type_name.as_str());
+        // Mocha, Vitest and Jasmine throw these to skip a test, or the rest of one that has failed.
+        let is_skip = self.exceptions.has_tests
+            && (["Pending", "PendingError", "PendingSpecException", "ExpectationFailed"]
+                .contains(&thrown.type_name.as_str())
+                || thrown.message.contains("=> marked Pending"));
         if is_repeat || is_skip {
             return None;
         }

@@ -9,13 +9,18 @@ pub enum Runner {
     Vitest,
     Jest,
     Mocha,
+    Jasmine,
+    Tape,
 }
 
-const FOLDERS: [(&[&str], Runner); 4] = [
+const FOLDERS: [(&[&str], Runner); 7] = [
     (&["@vitest", "runner"], Runner::Vitest),
     (&["node_modules", "vitest"], Runner::Vitest),
     (&["jest-circus"], Runner::Jest),
     (&["node_modules", "mocha"], Runner::Mocha),
+    (&["jest-jasmine2"], Runner::Jest),
+    (&["node_modules", "jasmine-core"], Runner::Jasmine),
+    (&["node_modules", "tape"], Runner::Tape),
 ];
 
 impl Runner {

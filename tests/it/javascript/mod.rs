@@ -8,6 +8,7 @@ mod expressions;
 mod failures;
 mod launch;
 mod modules;
+mod runners;
 pub mod running;
 mod timeouts;
 mod traces;
@@ -50,7 +51,7 @@ impl Bench {
         require("npm") && symlink(tool("npm/node_modules"), self.project.path("node_modules")).is_ok()
     }
 
-    /// Gives it web frameworks, webpack, TypeScript 5 and Jest 29 instead.
+    /// Gives it web frameworks, webpack, TypeScript 5, Jest 29, Jasmine and tape instead.
     fn has_frameworks(&self) -> bool {
         let modules = self.project.path("node_modules");
         require("npm-frameworks") && symlink(tool("npm-frameworks/node_modules"), modules).is_ok()

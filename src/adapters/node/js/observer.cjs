@@ -117,6 +117,13 @@ module.exports = {
   flush,
   startTest,
 
+  /** @param {object} test it has failed, and goes on */
+  noteFailing(test) {
+    if (!observe) return;
+    flush();
+    post('mcpFailing', { test: running.get(test) });
+  },
+
   /** @param {Observe} given */
   start(given) {
     observe = given;

@@ -5,7 +5,7 @@
 const { expectTimeouts, holdMochaAt } = require('./clocks.cjs');
 const { warnOfCoverage } = require('./compiles.cjs');
 const failures = require('./failures.cjs');
-const { endTest, expectTests, hasStopped, isRunning, isScope, noteStop, runningTests, startTest } = require('./observer.cjs');
+const { endTest, expectTests, hasStopped, isRunning, isScope, noteFailing, noteStop, runningTests, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
 const { onPass } = require('./scripts.cjs');
 const { isObject } = require('./values.cjs');
@@ -16,10 +16,13 @@ const { process } = globalThis;
 const MESSAGE_CHARS = 4000;
 const SELF = '__mcpDebugger.runners';
 const VITEST = /(@vitest.runner.dist.[^/]*|node_modules.vitest.dist.chunks.run\.[^/]*)\.js$/;
+const JASMINE = /jasmine-core.lib.jasmine-core.jasmine\.js$/;
+const JASMINE_FAILS = /\(passed, data, isError\) \{[^]*?\} else \{/;
+const TAPE = /node_modules.tape.lib.test\.js$/;
 const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.index\.js$/;
 
 /**
- * Each is the URL of a runner's script, a text in it, and what to run at the next statement.
+ * Each is the URL of a runner's script, a text in it, and what to run at the next statement. V8 may run that twice.
  * @type {[url: RegExp, text: RegExp, code: string][]}
  */
 const HOOKS = [
@@ -28,6 +31,13 @@ const HOOKS = [
   [VITEST, /^function updateTask\(.*\{/m, `${SELF}.vitest(task)`],
   [VITEST, /^function failTask\(result, err[^]*?result\.state = ["']fail["'];/m, `${SELF}.vitestFails(result,err)`],
   [/node_modules.mocha.lib.runner\.c?js$/, /^(Runner\.prototype\.run = function ?| {2}run)\(fn.*\{/m, `${SELF}.mocha(this)`],
+  [/jest-jasmine2.build.index\.js$/, /const env = jasmine\.getEnv\(\);/, `${SELF}.jasmine(env,testPath)`],
+  [JASMINE, /this\.execute = (async )?function ?\(runn?ablesToRun.*\{/, `${SELF}.jasmine(this)`],
+  [/jest-jasmine2.build.jasmine.Spec\.js$/, JASMINE_FAILS, 'globalThis.__mcpDebugger?.runners.jasmineFails(this.id,data)'],
+  [JASMINE, JASMINE_FAILS, `${SELF}.jasmineFails(this.id,data)`],
+  [TAPE, /^Test\.prototype\.run = function.*\{/m, `${SELF}.tapeStarts(this)`],
+  [TAPE, /if \(!(ok|actualOK)\) \{(?=\s+var e = new Error)/, `${SELF}.tapeFails(self,res)`],
+  [/node_modules.tape.lib.results\.js$/, /^Results\.prototype\.close = function.*\{/m, `${SELF}.tapeEnds()`],
   [/^node:internal.test_runner.test$/, /async run\(\w*\) \{/, `${SELF}.nodeStarts(this)`],
   [/^node:internal.test_runner.utils$/, /const cb = \(err\) => \{/, `err&&__mcpDebugger.failures.announce({kind:'passedOn',thrown:err})`],
   [/^node:internal.test_runner.test$/, /^ {2}fail\(err\) \{/m, `${SELF}.nodeFails(this,err)`],
@@ -39,6 +49,17 @@ const hooked = new Set();
 /** @type {WeakMap<object, unknown[]>} */
 const jestErrors = new WeakMap();
 const endedTasks = new WeakSet();
+const jasmines = new WeakSet();
+/**
+ * The running test of Jasmine or tape, which go on after a failed assertion, and its first failure.
+ * @type {{id?: string, test: any, failure?: Outcome} | undefined}
+ */
+let latest;
+/**
+ * The names of tape's subtests, with those of the tests around them.
+ * @type {WeakMap<object, string>}
+ */
+const tapeNames = new WeakMap();
 /** The working folder when the runner loaded. */
 let startFolder = '';
 
@@ -92,6 +113,34 @@ function stopOnce(stop, test, thrown, isHook, place) {
   if (test && hasStopped(test)) return false;
   const isTimeout = /time(d )?out/i.test(describeThrown(thrown).message);
   return stop({ kind: isHook ? 'hook' : 'test', thrown, test: test && noteStop(test, isTimeout), place: { file: place?.file, line: place?.line } });
+}
+
+/** Stands for a failed assertion that throws nothing. */
+class AssertionError extends Error {}
+
+/** @type {(thrown: unknown) => unknown} */
+function failLatest(thrown) {
+  if (!latest || latest.failure) return false;
+  latest.failure = failed(thrown);
+  noteFailing(latest.test);
+  return stopOnce(failures.announce, latest.test, thrown, false, latest.failure);
+}
+
+/** tape may fail a test after its end, as for a plan that was not met, so it lasts until the next begins. */
+function tapeEnds() {
+  const { test, failure } = latest ?? {};
+  if (test) endTest(test, () => failure ?? { state: test._skip || test._todo ? 'skipped' : 'passed' });
+  latest = undefined;
+}
+
+/** @type {(test: any, hasBegun?: boolean) => void} */
+function tapeStarts(test, hasBegun) {
+  if (latest?.test === test) return;
+  tapeEnds();
+  const name = tapeNames.get(test) ?? test.name;
+  latest = { test };
+  startTest(test, name, undefined, hasBegun);
+  if (!hasBegun) test.on('test', (/** @type {any} */ inner) => tapeNames.set(inner, `${name} > ${inner.name}`));
 }
 
 /** @type {(test: any, parentOf: (test: any) => any) => string[]} */
@@ -207,6 +256,42 @@ module.exports = {
       failure ??= outcome;
       stopOnce(failures.pause, current, error, test.type === 'hook', outcome());
     });
+  },
+
+  /**
+   * Up to version 26, Jest runs its own copy of Jasmine for each `file`.
+   * @type {(env: any, file?: string) => void}
+   */
+  jasmine(env, file) {
+    if (jasmines.has(env)) return;
+    jasmines.add(env);
+    env.addReporter({
+      specStarted(/** @type {any} */ { id, fullName: title, filename }) {
+        latest = { id, test: {} };
+        startTest(latest.test, fullName(file, [title], ' › '), file ?? (filename && pathOf(filename)));
+      },
+      specDone(/** @type {any} */ { status, failedExpectations: [first] }) {
+        const { test, failure } = latest ?? {};
+        const told = () => failed(isObject(first?.error) ? first.error : new AssertionError(first?.message));
+        if (test) endTest(test, () => (status === 'failed' ? (failure ?? told()) : { state: status === 'passed' ? status : 'skipped' }));
+        latest = undefined;
+      },
+    });
+  },
+
+  /** @type {(id: string, data: {error?: unknown, message?: string}) => unknown} */
+  jasmineFails: (id, { error, message }) => id === latest?.id && failLatest(error ?? new AssertionError(message)),
+
+  tapeStarts,
+  tapeEnds,
+
+  /** @type {(test: any, result: any) => unknown} */
+  tapeFails(test, result) {
+    if (result.todo) return false;
+    tapeStarts(test, true);
+    const values = ['actual', 'expected'].filter((side) => side in result).map((side) => `\n${side}: ${preview(result[side])}`);
+    const isThrown = result.error === result.actual && isObject(result.error);
+    return failLatest(isThrown ? result.error : new AssertionError(result.name + values.join('')));
   },
 
   /** @param {any} test */
