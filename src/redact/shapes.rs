@@ -171,7 +171,7 @@ fn armor(ahead: Ahead<'_>, at: usize, opening: &str) -> Verdict<Option<usize>> {
 /// The password of `scheme://user:password@host`, when `before` ends with its colon.
 pub fn url_password(before: &[u8], ahead: Ahead<'_>) -> Verdict<Option<Secret>> {
     let in_authority = |byte: u8| byte > b' ' && !b"/\"'<>\\`".contains(&byte);
-    let user = before.iter().rev().skip(1).take_while(|byte| in_authority(**byte) && !b":[".contains(byte)).count();
+    let user = before.iter().rev().skip(1).take_while(|byte| in_authority(**byte) && !b":[?".contains(byte)).count();
     if !before[..before.len() - 1 - user].ends_with(b"://") {
         return Ok(None);
     }

@@ -30,6 +30,7 @@ fn secrets() -> Vec<(String, &'static str)> {
             "<redacted:pem-private-key>",
         ),
         ("postgres://app:Zq7X@pé@db:5432/x".into(), "postgres://app:<redacted:url-basic-auth>@db:5432/x"),
+        ("^[a-z]+://(?:[^:@]+@|)".into(), "^[a-z]+://(?:[^:@]+@|)"),
         ("redis://:Zq7X@cache".into(), "redis://:<redacted:url-basic-auth>@cache"),
         ("'amqp://app:Zq7X...'".into(), "'amqp://app:<redacted:url-basic-auth>...'"),
         ("User(name='a', password='Zq7X \\' é')".into(), "User(name='a', password='<redacted:sensitive-name>')"),

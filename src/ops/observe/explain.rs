@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::evidence::{self, Sources};
 use super::rank::{self, Evidence, Suspect};
 use super::recording;
-use super::survey::{Failure, LAST_LOOK, Launcher, Plan, Survey};
+use super::survey::{Failure, LAST_LOOK, Launcher, Plan, Survey, holds_part};
 use super::verdict::{Kind, Verdict};
 use crate::adapters::Exceptions;
 use crate::dap::observing::{Observe, TestState, WantedCalls, WantedFunction};
@@ -94,7 +94,7 @@ fn first_run(question: &Question<'_>, context: &Context) -> Result<Survey> {
     let deadline = |observed: &Observations| {
         let mut tests = observed.tests().iter();
         if failed_after.get().is_none()
-            && tests.any(|it| it.told.state == TestState::Failed && it.told.name.contains(part))
+            && tests.any(|it| it.told.state == TestState::Failed && holds_part(&it.told.name, part))
         {
             failed_after.get_or_init(|| began.elapsed());
         }

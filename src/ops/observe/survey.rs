@@ -14,6 +14,7 @@ use crate::ops::stops::resume;
 use crate::ops::stops::wait::Outcome;
 use crate::ops::trace::{CutShort, OneShotRun};
 use crate::os::Status;
+use crate::redact::MASK_OPENING;
 use crate::session::observed::{Observations, Test};
 use crate::session::{Context, Run, State, Stop, Target};
 use crate::text;
@@ -123,7 +124,7 @@ fn note(run: &Run, context: &Context, stop: &Arc<Stop>, wanted: &str, failures: 
         let _ = run.ask(context, stop.target, &Flush {});
     }
     let test = test.or_else(|| run.read(|state| only_running_test(state.observations())));
-    let is_wanted = |test: &Option<String>| test.as_ref().is_none_or(|name| name.contains(wanted));
+    let is_wanted = |test: &Option<String>| test.as_ref().is_none_or(|name| holds_part(name, wanted));
     let is_named = test.as_ref().is_some_and(|name| !wanted.is_empty() && name.ends_with(wanted));
     let has_room = failures.iter().filter(|failure| is_wanted(&failure.test)).count() < MAX_READ_FAILURES;
     let locals = if is_named || (has_room && is_wanted(&test)) { locals(run, context, stop) } else { vec![] };
@@ -177,7 +178,15 @@ pub fn find_test<'a>(tests: impl Iterator<Item = &'a Test>, part: &str) -> Optio
         let name = &test.told.name;
         (name != part, !name.ends_with(part), test.told.state != TestState::Failed)
     };
-    tests.filter(|test| test.told.name.contains(part)).min_by_key(closeness)
+    tests.filter(|test| holds_part(&test.told.name, part)).min_by_key(closeness)
+}
+
+/// Where a reply has masked a secret in a test's name, any text may stand.
+pub fn holds_part(name: &str, part: &str) -> bool {
+    let mut pieces = part.split(MASK_OPENING);
+    let first = pieces.next();
+    let mut texts = first.into_iter().chain(pieces.map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text)));
+    name.contains(part) || texts.try_fold(name, |rest, text| Some(rest.split_once(text)?.1)).is_some()
 }
 
 /// If `part` was to select a test of this run and is no whole name, the whole name to give instead.

@@ -178,3 +178,27 @@ fn secrets_in_calls_are_masked() {
         explain(&stage, "def login(password): return False\n", tests, json!({"env": ["SECRET=hunter2-hunter2"]}));
     assert_contains(reply["suspects"][0]["calls"][0]["args"]["password"].clone(), "redacted");
 }
+
+#[test]
+fn a_masked_name_still_selects_its_test() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let tests = "@pytest.mark.parametrize('url', ['db://a:Zq7X@one', 'db://a:Zq7X@two'])\n\
+                 def test_url(url): assert lib.host(url) == 'one'\n";
+    let name = "test_lib.py::test_url[db://a:<redacted:url-basic-auth>@two]";
+    let reply = explain(&stage, "def host(url): return url[-3:]\n", tests, json!({"test": name}));
+    assert_has(&reply, json!({"complete": true, "failure": {"test": name}}));
+    let trace = stage.ask("trace_function", "pytest -q test_lib.py", json!({"function": "host", "test": name}));
+    assert_eq!(trace["returned"], "'two'");
+}
+
+#[test]
+fn members_and_named_tuples_keep_their_names_where_their_repr_is_not_run() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library = "import enum, typing\n\
+                   class Kind(enum.IntEnum):\n  WARM = 3\n  def __repr__(self): return next(iter(self.name))\n\
+                   class Color(typing.NamedTuple):\n  name: str\n  kind: Kind\n  def __repr__(self): return print()\n\
+                   def paint(color): return 0\n";
+    let reply =
+        explain(&stage, library, "def test_a(): assert lib.paint(lib.Color('red', lib.Kind.WARM))\n", json!({}));
+    assert_eq!(reply["suspects"][0]["calls"][0]["args"]["color"], "Color(name='red', kind=<Kind.WARM: 3>)");
+}

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import arrays
 from .objects import MAPPINGS, fields, is_written_in_python, items_of, size, stored
-from .reprs import author_of, own_repr
+from .reprs import author_of, own_repr, package_of
 
 LINE_BREAK = re.compile(r"[\r\n]\s*")
 ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}(?=[>,;:])")
@@ -105,6 +105,9 @@ def structure(value: Any) -> Structure | None:
 def without_repr(value: Any) -> Structure:
     """What a value stores, for one whose repr may not be called."""
     kind = type(value)
+    names = next((vars(base)["_fields"] for base in kind.__mro__ if "_fields" in vars(base)), None)
+    if issubclass(kind, tuple) and type(names) is tuple and len(names) == size(value):
+        return record(kind.__name__, list(zip(names, items_of(value), strict=True)))
     if size(value):
         return collection(value)
     if kind is types.MethodType:
@@ -112,6 +115,9 @@ def without_repr(value: Any) -> Structure:
     if issubclass(kind, type):
         return type.__repr__(value), (), 0, ""
     named = [(name, item) for name, item in fields(value) if not name.startswith("__")]
+    member = dict(named)
+    if any(package_of(base) == "enum" for base in kind.__mro__) and type(member.get("_name_")) is str:
+        return f"<{kind.__name__}.{member['_name_']}: ", [("", member.get("_value_"))], 1, ">"
     for base in (int, float, str, bytes):
         if issubclass(kind, base):
             plain = vars(base)["__getnewargs__"](value)[0]
