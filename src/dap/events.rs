@@ -98,6 +98,7 @@ impl Event {
             extension::FACT => Self::Fact(read(body)?),
             extension::TRACE => Self::Trace(read(body).unwrap_or_else(TraceEvent::malformed)),
             observing::TEST => Self::observed(body, Observation::Test),
+            observing::FAILING => Self::observed(body, Observation::Failing),
             observing::CODE => Self::observed(body, Observation::Code),
             observing::RAN => Self::observed(body, Observation::Ran),
             observing::CALLS => Self::observed(body, Observation::Calls),

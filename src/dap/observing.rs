@@ -11,6 +11,7 @@ pub const OBSERVE: &str = "mcpObserve";
 pub const FLUSH: &str = "mcpFlush";
 pub const RECORD_CALL: &str = "mcpRecordCall";
 pub const TEST: &str = "mcpTest";
+pub const FAILING: &str = "mcpFailing";
 pub const CODE: &str = "mcpCode";
 pub const RAN: &str = "mcpRan";
 pub const CALLS: &str = "mcpCalls";
@@ -48,6 +49,7 @@ pub struct WantedFunction {
 #[derive(Debug)]
 pub enum Observation {
     Test(TestEvent),
+    Failing(FailingEvent),
     Code(CodeEvent),
     Ran(RanEvent),
     Calls(CallsEvent),
@@ -70,6 +72,12 @@ impl TestEvent {
     pub fn new(name: &str, state: TestState, exception: Option<Exception>) -> Self {
         Self { name: name.to_owned(), state, file: None, line: None, exception, is_file_alone: false }
     }
+}
+
+/// The test has failed and goes on, as after Go's `t.Error`. What follows is no cause of that failure.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FailingEvent {
+    pub test: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -218,10 +218,16 @@ fn show_suspect(
 ) -> Suspect {
     let (observed, masking) = (&explanation.survey.observed, recorded.config.masking());
     let (function, log) = (&observed.code().functions()[suspect.function], observed.calls());
-    // Those that ran the line or stand out, then the last ones.
-    let mut own: Vec<usize> =
-        (0..log.calls().len()).filter(|it| log.calls()[*it].function == suspect.function).collect();
-    own.sort_by_key(|index| (log.calls()[*index].marked, is_notable[*index], *index));
+    let is_own = |index: &usize| log.calls()[*index].function == suspect.function;
+    let mut own: Vec<usize> = (0..log.calls().len()).filter(is_own).collect();
+    own.retain(|index| !log.calls()[*index].is_past_failure);
+    // The last before the failure is that of the failing row in a table of cases. Then those that ran the line or stand
+    // out, and the later before the earlier.
+    let last = own.last().copied();
+    own.sort_by_key(|&index| {
+        let (is_last, has_run_line) = (Some(index) == last, log.calls()[index].marked);
+        (is_last && most_calls > 1, has_run_line, is_last, is_notable[index], index)
+    });
     let is_line_telling = own.iter().any(|index| !log.calls()[*index].marked);
     let show_call = |index: usize| SuspectCall {
         call: recorded.call(index, chars),

@@ -25,6 +25,8 @@ pub struct Call {
     pub yielded: Vec<String>,
     /// It ran the line that was marked in its function.
     pub marked: bool,
+    /// It started when its test had already failed.
+    pub is_past_failure: bool,
 }
 
 impl Call {
@@ -48,6 +50,8 @@ pub struct CallLog {
     bytes: usize,
     cut: Option<String>,
     is_done: bool,
+    /// The process in which the test has failed. What another sends later may yet have come before that.
+    failed_in: Option<TargetId>,
 }
 
 impl CallLog {
@@ -84,6 +88,10 @@ impl CallLog {
             self.counts.drain().map(|((target, function), count)| ((target, numbers[function]), count)).collect();
     }
 
+    pub(super) fn note_failure(&mut self, target: TargetId) {
+        self.failed_in = Some(target);
+    }
+
     pub(super) fn add(&mut self, target: TargetId, event: CallsEvent, functions: &HashMap<u32, usize>) {
         for mut entry in event.calls {
             if let Some(function) = entry.function.and_then(|id| functions.get(&id)) {
@@ -113,7 +121,8 @@ impl CallLog {
         self.bytes += CALL_OVERHEAD + size(args.iter().flat_map(|(name, value)| [name, value]));
         let parent = entry.parent.and_then(|id| self.indexes.get(&(target, id)).copied());
         self.indexes.insert((target, entry.id), self.calls.len());
-        self.calls.push(Call { function, parent, args, ..Call::default() });
+        let is_past_failure = self.failed_in == Some(target);
+        self.calls.push(Call { function, parent, args, is_past_failure, ..Call::default() });
     }
 
     fn end(&mut self, target: TargetId, CallEntry { id, returned, raised, yielded, marked, .. }: CallEntry) {

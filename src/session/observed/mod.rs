@@ -11,7 +11,7 @@ pub use calls::{Call, CallLog, MAX_CALLS};
 pub use code::{Code, Place, PlaceSet};
 
 use super::TargetId;
-use crate::dap::observing::{CodeEvent, Observation, Observe, RanEvent, TestEvent, TestState};
+use crate::dap::observing::{CodeEvent, FailingEvent, Observation, Observe, RanEvent, TestEvent, TestState};
 use crate::text;
 
 const MAX_TESTS: usize = 200_000;
@@ -25,8 +25,9 @@ pub struct Test {
     pub began: Instant,
     /// The file for which alone the runner started its process.
     pub lone_file: Option<PathBuf>,
-    /// `None` if it was not recorded.
+    /// Up to its first failure. `None` if it was not recorded.
     pub ran: Option<PlaceSet>,
+    is_past_failure: bool,
 }
 
 /// What one process means by its ids.
@@ -121,6 +122,13 @@ impl Observations {
                     self.end_test(index, event);
                 }
             }
+            Observation::Failing(FailingEvent { test }) => {
+                let Some(&index) = self.latest_by_name.get(&test) else { return };
+                self.tests[index].is_past_failure = true;
+                if self.focused == Some(index) {
+                    self.calls.note_failure(target);
+                }
+            }
             Observation::Code(event) => self.add_code(target, event),
             Observation::Ran(event) => self.add_ran(target, event),
             Observation::Calls(event) => {
@@ -211,7 +219,13 @@ impl Observations {
     fn begin_test(&mut self, told: &TestEvent) -> usize {
         let index = self.tests.len();
         let lone_file = told.file.clone().filter(|_| told.is_file_alone);
-        self.tests.push(Test { told: told.clone(), began: Instant::now(), lone_file, ran: None });
+        self.tests.push(Test {
+            told: told.clone(),
+            began: Instant::now(),
+            lone_file,
+            ran: None,
+            is_past_failure: false,
+        });
         self.latest_by_name.insert(told.name.clone(), index);
         self.running.push(index);
         if self.focused.is_none() && self.focus.as_ref() == Some(&told.name) {
@@ -240,7 +254,10 @@ impl Observations {
         let process = self.processes.entry(target).or_default();
         let places = places.iter().filter_map(|id| process.places.get(id).copied());
         let tests = match test {
-            Some(name) => self.latest_by_name.get(&name).copied().into_iter().collect(),
+            Some(name) => {
+                let index = self.latest_by_name.get(&name).copied();
+                index.filter(|index| !self.tests[*index].is_past_failure).into_iter().collect()
+            }
             None => {
                 self.outside_tests.extend(places.clone());
                 let is_open = |owner: &usize| self.tests[*owner].told.state == TestState::Started;

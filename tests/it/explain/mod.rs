@@ -3,6 +3,8 @@
 //! To add a language or a runner, port tests/programs/explain/python with its `@marker` comments, describe it as a
 //! [`Shop`], and invoke [`table!`] in that language's tests.
 
+mod tables;
+
 use serde_json::{Value, json};
 
 use crate::support::{Client, Project, assert_contains, assert_has, line_of, require};

@@ -12,7 +12,7 @@ use crate::adapters::delve::code::Code;
 use crate::adapters::delve::failures::{FAIL, LOG, RUNNER};
 use crate::adapters::delve::inspect::MAX_FRAMES;
 use crate::adapters::delve::running::Stop;
-use crate::dap::observing::TestState;
+use crate::dap::observing::{FAILING, FailingEvent, TestState};
 use crate::error::Result;
 use crate::json::json;
 
@@ -201,7 +201,13 @@ impl Session<'_> {
             None => tests.running.clone(),
         };
         for id in failed {
-            tests.live.entry(id).and_modify(|test| test.failure = test.failure.take().or(Some(failure.clone())));
+            let test = self.observer.tests.live.get_mut(&id).filter(|test| test.failure.is_none());
+            let Some(test) = test else { continue };
+            test.failure = Some(failure.clone());
+            let failing = FailingEvent { test: test.name.clone() };
+            self.collect_at_boundary(false)?;
+            self.announce_test(id);
+            self.client.event(FAILING, json!(failing));
         }
         Ok(())
     }

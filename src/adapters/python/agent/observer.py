@@ -128,6 +128,12 @@ class Observer:
         path = file and self._files.to_server(file)
         self._engine.event("mcpTest", {"name": name, "state": "started", "file": path, "line": line})
 
+    def on_first_failure(self) -> None:
+        """The test may go on, with further subtests and its tear-down."""
+        if self._hooks:
+            self.flush()
+            self._engine.event("mcpFailing", {"test": self.test})
+
     def on_test_end(self, state: str, error: BaseException | None) -> Callable[[], None] | None:
         """The server ends the run on hearing that the recorded test has ended. So that a runner can clean up first,
         that news is left to the function that this returns."""

@@ -79,6 +79,8 @@ class Runners:
 
     def mark(self, test: object, state: str, error: BaseException | None = None) -> None:
         if test is self._test is not None:
+            if state == "failed" != self._state:
+                self._observer.on_first_failure()
             self._state = "failed" if self._state == "failed" else state
             self._error = error if self._error is None else self._error
 

@@ -61,7 +61,7 @@ module McpDebugger
           failed(runner, trace.self, error, @raised[error], unwound: true) if @raised[error]
         end
       end
-      @hooks.add('RSpec::Expectations::FailureAggregator', %i[call call]) { aggregated(Runner.first_argument(_1)) }
+      @hooks.add(*Runner::AGGREGATOR) { aggregated(Runner.first_argument(_1)) }
     end
 
     # Under `aggregate_failures` nothing is raised. The test goes on, and may change its variables, so it stops here.

@@ -41,6 +41,11 @@ module McpDebugger
       start_recording
     end
 
+    def failing(test)
+      flush
+      @connection.emit('mcpFailing', test: test.name)
+    end
+
     # The block takes the test from those that run.
     def ending(test, **outcome)
       divide

@@ -4,6 +4,8 @@ module McpDebugger
   class Runner
     # The classes that users write their tests in.
     TEST_CLASSES = %w[Minitest::Test Test::Unit::TestCase RSpec::Core::ExampleGroup].freeze
+    # The method that takes in a failure under `aggregate_failures`, after which the test goes on.
+    AGGREGATOR = ['RSpec::Expectations::FailureAggregator', %i[call call]].freeze
 
     def self.test_class?(owner)
       Preview.core(Module, :ancestors, owner).any? { TEST_CLASSES.include?(Preview.name_of(_1)) }

@@ -9,6 +9,7 @@ module McpDebugger
       @running = {}.compare_by_identity
       @hooks = MethodHooks.new
       Runner::ALL.each { watch(_1) }
+      @hooks.add(*Runner::AGGREGATOR) { @observer.failing(own) if own }
     end
 
     def running = @running.values
@@ -16,6 +17,8 @@ module McpDebugger
     def cancel = @hooks.cancel
 
     private
+
+    def own = running.find { |test| test.thread == Thread.current }
 
     def watch(runner)
       @hooks.add(runner.class_name, runner.starts) { |trace| started(runner, trace.self) }
@@ -25,7 +28,7 @@ module McpDebugger
 
     # A test that another runs, as in the suite of a runner's plug-in, is part of that one.
     def started(runner, object)
-      return if running.any? { |test| test.thread == Thread.current }
+      return if own
 
       file, line = runner.place(object)
       file &&= Preview.text(File.exist?(file) ? File.realpath(file) : file)

@@ -205,6 +205,7 @@ fn summarize_calls(Evidence { calls, exception, .. }: &Evidence<'_>) -> HashMap<
         })
     };
     let mut summaries: HashMap<usize, (f64, bool)> = HashMap::new();
+    let calls: Vec<&Call> = calls.iter().filter(|call| !call.is_past_failure).collect();
     for (index, call) in calls.iter().enumerate() {
         let (lateness, has_raised) = summaries.entry(call.function).or_default();
         *lateness = index as f64 / calls.len() as f64;

@@ -1,0 +1,39 @@
+//! A test that goes on after a failure, as a table of cases does. Its third row of six fails, and its last calls `label`.
+
+use serde_json::json;
+
+use super::WAIT_MS;
+use crate::support::{Client, Project, assert_has, require, tool};
+
+fn assert_shows_the_failing_row(toolchains: &[&str], command: &str) {
+    if !toolchains.iter().all(|name| require(name)) {
+        return;
+    }
+    let project = Project::copy_of("explain/tables");
+    let env = [format!("GEM_PATH={}:", tool("rspec")), format!("NODE_PATH={}", tool("npm-frameworks/node_modules"))];
+    let asked = json!({"command": command, "cwd": project.root(), "env": env, "waitMs": WAIT_MS});
+    let reply = Client::start().call("explain_failure", asked);
+    let calls = json!([{"call": 1}, {"call": 2}, {"call": 3, "args": {"n": "13"}, "returned": "0"}]);
+    assert_has(&reply, json!({"complete": true, "suspects": [{"callCount": 6, "calls": calls}]}));
+}
+
+#[test]
+fn go() {
+    assert_shows_the_failing_row(&["go"], "go test ./go");
+}
+
+#[test]
+fn python_subtests() {
+    assert_shows_the_failing_row(&["python"], "python -m unittest test_sizes");
+    assert_shows_the_failing_row(&["python"], "pytest -q -p no:cacheprovider test_sizes.py");
+}
+
+#[test]
+fn tape() {
+    assert_shows_the_failing_row(&["node22", "npm-frameworks"], "node sizes.test.js");
+}
+
+#[test]
+fn rspec_aggregating_failures() {
+    assert_shows_the_failing_row(&["ruby", "rspec"], "ruby sizes_spec.rb");
+}

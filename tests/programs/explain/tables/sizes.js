@@ -1,0 +1,2 @@
+exports.twice = (n) => (n % 13) * 2;
+exports.label = () => 'sizes';
