@@ -38,6 +38,8 @@ pub enum Probe {
     TestStart,
     TestPause,
     TestResume,
+    /// The start of `t.Errorf` and its kin, which may run the user's `String` methods for the message.
+    TestFailing,
     TestFailure,
     TestEnd,
     ExampleStart,
@@ -143,6 +145,7 @@ impl Session<'_> {
                 Probe::TestStart => self.start_test(Scope::top(goroutine))?,
                 Probe::TestPause => self.pause_test(goroutine)?,
                 Probe::TestResume => self.resume_test(goroutine)?,
+                Probe::TestFailing => self.begin_failing(goroutine)?,
                 Probe::TestFailure => self.note_failure(goroutine)?,
                 Probe::TestEnd => self.end_test(goroutine)?,
                 Probe::ExampleStart => self.start_example(goroutine)?,

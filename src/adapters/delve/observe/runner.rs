@@ -17,6 +17,8 @@ use crate::error::Result;
 use crate::json::json;
 
 const PARALLEL: &str = "testing.(*T).Parallel";
+const REPORTERS: [&str; 4] =
+    ["testing.(*common).Error", "testing.(*common).Errorf", "testing.(*common).Fatal", "testing.(*common).Fatalf"];
 
 impl Session<'_> {
     pub(super) fn has_flag(&self, name: &str) -> Result<bool> {
@@ -26,6 +28,7 @@ impl Session<'_> {
     pub(super) fn probe_runner(&mut self) -> Result<()> {
         self.probe_functions(Probe::TestStart, &[RUNNER]);
         self.probe_functions(Probe::TestEnd, &["testing.(*T).report"]);
+        self.probe_functions(Probe::TestFailing, &REPORTERS);
         self.probe_functions(Probe::TestFailure, &[LOG, FAIL]);
         self.probe_functions(Probe::ExampleStart, &["testing.runExample"]);
         self.probe_functions(Probe::ExampleEnd, &["testing.(*InternalExample).processRunResult"]);
@@ -176,6 +179,21 @@ impl Session<'_> {
         self.rearm_coverage()
     }
 
+    pub(super) fn begin_failing(&mut self, goroutine: i64) -> Result<()> {
+        let [name] = self.rpc.texts(Scope::top(goroutine), ["(c).name"]);
+        name.and_then(|name| self.observer.tests.named(&name)).map_or(Ok(()), |id| self.end_evidence(id))
+    }
+
+    /// Tells the core of a test's first failure, after all that it has run up to here.
+    fn end_evidence(&mut self, id: i64) -> Result<()> {
+        let test = self.observer.tests.live.get(&id).filter(|test| test.failure.is_none());
+        let Some(failing) = test.map(|test| FailingEvent { test: test.name.clone() }) else { return Ok(()) };
+        self.collect_at_boundary(false)?;
+        self.announce_test(id);
+        self.client.event(FAILING, json!(failing));
+        Ok(())
+    }
+
     pub(super) fn note_failure(&mut self, goroutine: i64) -> Result<()> {
         match self.failure(goroutine)? {
             Some(stop) => self.fail_tests(&stop),
@@ -201,13 +219,10 @@ impl Session<'_> {
             None => tests.running.clone(),
         };
         for id in failed {
-            let test = self.observer.tests.live.get_mut(&id).filter(|test| test.failure.is_none());
-            let Some(test) = test else { continue };
-            test.failure = Some(failure.clone());
-            let failing = FailingEvent { test: test.name.clone() };
-            self.collect_at_boundary(false)?;
-            self.announce_test(id);
-            self.client.event(FAILING, json!(failing));
+            self.end_evidence(id)?;
+            if let Some(test) = self.observer.tests.live.get_mut(&id) {
+                test.failure.get_or_insert_with(|| failure.clone());
+            }
         }
         Ok(())
     }

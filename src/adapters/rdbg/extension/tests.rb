@@ -2,6 +2,8 @@ module McpDebugger
   # Tells an observer as each test starts and ends.
   class Tests
     Test = Struct.new(:name, :file, :line, :thread, :errors)
+    # A failed `assert_equal` begins its message here, for which it calls the user's `inspect`.
+    DIFFER = ['Minitest::Assertions', %i[diff call]].freeze
 
     def initialize(observer)
       @observer = observer
@@ -9,7 +11,7 @@ module McpDebugger
       @running = {}.compare_by_identity
       @hooks = MethodHooks.new
       Runner::ALL.each { watch(_1) }
-      @hooks.add(*Runner::AGGREGATOR) { @observer.failing(own) if own }
+      [Runner::AGGREGATOR, DIFFER].each { |hook| @hooks.add(*hook) { @observer.failing(own) if own } }
     end
 
     def running = @running.values

@@ -5,3 +5,9 @@ end
 def label
   "sizes"
 end
+
+SIZE = Object.new
+
+def SIZE.inspect
+  "a size"
+end
