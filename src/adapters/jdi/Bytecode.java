@@ -107,6 +107,10 @@ final class Bytecode {
         return -1;
     }
 
+    boolean isLast(long index) {
+        return index == code.limit() - 1;
+    }
+
     boolean followsMonitorEntry(long index) {
         return index > 0 && index <= code.limit() && opcode((int) index - 1) == MONITORENTER;
     }

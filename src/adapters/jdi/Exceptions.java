@@ -35,6 +35,9 @@ final class Exceptions {
     private static final int MAX_HEARD = 2000;
     private static final long PERIOD_NANOS = 10_000_000_000L;
 
+    /** An exception that does not matter, its next handler, and the frames that are left where it will be kept. */
+    private record Passing(ObjectReference exception, Location handler, int keptAt) {}
+
     final Handlers handlers;
 
     private final Session session;
@@ -48,6 +51,7 @@ final class Exceptions {
     private long periodStart = System.nanoTime();
     private int heardInPeriod;
     private ObjectReference reported;
+    private Passing passing;
     private final Map<ThreadReference, ObjectReference> reportedOn = new HashMap<>();
 
     Exceptions(Session session, boolean stopsAtFailedTests) {
@@ -95,7 +99,8 @@ final class Exceptions {
         ObjectReference exception = event.exception();
         // Each finally block on the way out throws the same exception again.
         if (exception.equals(reported) || exception.equals(reportedOn.get(event.thread()))) return null;
-        if (!matters(event)) return null;
+        if (passesOn(event) || !matters(event)) return null;
+        passing = null;
         reported = exception;
         if (reportedOn.size() == MAX_THREADS) reportedOn.clear();
         reportedOn.put(event.thread(), exception);
@@ -111,6 +116,17 @@ final class Exceptions {
         stop.cause = related.causeOf(exception, 0);
         if (!all && underRunner) stop.test = session.observer.tests.nameOn(stop.thread);
         return stop;
+    }
+
+    /** Judging it again at each finally block of a deep recursion would read the whole stack each time. */
+    private boolean passesOn(ExceptionEvent event) throws IncompatibleThreadStateException {
+        Passing last = passing;
+        passing = null;
+        if (last == null || !last.exception().equals(event.exception()) || event.catchLocation() == null) return false;
+        if (!handlers.isRethrow(last.handler(), event.location())) return false;
+        if (event.thread().frameCount() <= last.keptAt()) return false;
+        passing = new Passing(last.exception(), event.catchLocation(), last.keptAt());
+        return true;
     }
 
     private void countCaught() {
@@ -149,6 +165,9 @@ final class Exceptions {
         for (StackFrame frame : event.thread().frames()) stack.add(frame.location());
         if (underRunner) claimTestClass(stack);
         int keeper = handlers.keeperOf(event, stack, type -> isRunner(type) || type.name().startsWith(REFLECTION));
+        if (!all && keeper != Handlers.NONE) {
+            passing = new Passing(event.exception(), event.catchLocation(), stack.size() - keeper);
+        }
         boolean reflected = false;
         boolean leavesUser = false;
         boolean leavesApplication = false;

@@ -25,6 +25,8 @@ final class Handlers {
     /** Null for a class whose file cannot be had. */
     private final Map<ReferenceType, ClassFile> files = new HashMap<>();
     private final Map<Location, Integer> rethrows = new HashMap<>();
+    /** Null for a method whose code is not that of its class file. */
+    private final Map<Method, List<ClassFile.Catch>> tables = new HashMap<>();
 
     Handlers(Session session) {
         this.session = session;
@@ -34,10 +36,16 @@ final class Handlers {
     void forget() {
         files.clear();
         rethrows.clear();
+        tables.clear();
     }
 
     boolean throwsAgain(Location handler) {
         return rethrowOf(handler) >= 0;
+    }
+
+    /** Whether that is the throw by which the handler passes its exception on. */
+    boolean isRethrow(Location handler, Location thrown) {
+        return thrown.method().equals(handler.method()) && thrown.codeIndex() == rethrowOf(handler);
     }
 
     private int rethrowOf(Location handler) {
@@ -60,8 +68,11 @@ final class Handlers {
             Method method = stack.get(depth).method();
             if (catchesAll.test(method.declaringType())) return depth;
             if (method.isNative() || method.declaringType().name().contains("/")) continue;
-            ClassFile file = fileOf(method.declaringType(), new Frame(session, event.thread(), 0));
-            List<ClassFile.Catch> table = file == null || method.isObsolete() ? null : file.catches(method);
+            if (!tables.containsKey(method)) {
+                ClassFile file = fileOf(method.declaringType(), new Frame(session, event.thread(), 0));
+                tables.put(method, file == null || method.isObsolete() ? null : file.catches(method));
+            }
+            List<ClassFile.Catch> table = tables.get(method);
             if (table == null) return first;
             if (keeps(method, table, (int) stack.get(depth).codeIndex(), thrown)) return depth;
         }

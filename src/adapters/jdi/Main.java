@@ -105,7 +105,7 @@ final class Main {
     private void serve() throws InterruptedException {
         while (!released) {
             try {
-                long timeout = session == null ? Long.MAX_VALUE : session.control.advance();
+                long timeout = session == null ? Long.MAX_VALUE : session.advance();
                 Object message = inbox.poll(timeout, TimeUnit.MILLISECONDS);
                 if (message instanceof Json request) answer(request);
                 else if (message instanceof EventSet events) session.control.accept(events);

@@ -1,5 +1,6 @@
 // Answers the requests of docs/observing.md, keeps the scope, and hands events to the parts that record.
 
+import com.sun.jdi.Method;
 import com.sun.jdi.ReferenceType;
 import com.sun.jdi.ThreadReference;
 import com.sun.jdi.VMDisconnectedException;
@@ -12,6 +13,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 
 final class Observer {
@@ -23,12 +25,15 @@ final class Observer {
     private final Functions functions;
     /** The running tests whose coverage is recorded. */
     private final Set<Tests.Test> sampled = new HashSet<>();
+    /** The methods of which some lines went unwatched since a test last started. */
+    private final Set<String> unwatched = new TreeSet<>();
     private final Set<String> warned = new HashSet<>();
     /** Null until the server asks. */
     private Json asked;
     /** The whole name of the one test that matters, or null. */
     private String wantedTest;
     private Tests.Test scope;
+    private boolean hasSeenTest;
     private boolean hasFoundScope;
     private Coverage coverage;
     private CallLog calls;
@@ -63,9 +68,24 @@ final class Observer {
             List<Object> places = coverage.take();
             for (Tests.Test test : sampled) session.wire.event("mcpRan", "test", test.name, "places", places);
             if (tests.running().isEmpty() && !places.isEmpty()) session.wire.event("mcpRan", "places", places);
+            if (!unwatched.isEmpty() && (!sampled.isEmpty() || !hasSeenTest)) {
+                warn("To keep the program fast, lines of " + String.join(", ", unwatched.stream().limit(3).toList())
+                        + (unwatched.size() > 3 ? " and more" : "") + " that first ran late were not recorded.");
+            }
         }
         if (calls != null) calls.flush();
         return null;
+    }
+
+    /** Does what is due, and returns the milliseconds after which there may be more. */
+    long advance() {
+        if (coverage == null || session.control.isStopped()) return Long.MAX_VALUE;
+        if (coverage.millisToNextLook() <= 0) {
+            for (Method method : coverage.releaseBusyMethods()) {
+                unwatched.add(Sources.shortName(method.declaringType().name()) + "." + method.name());
+            }
+        }
+        return coverage.millisToNextLook();
     }
 
     /** Answers {@code evaluate}, and records the calls that it makes if that is asked for. */
@@ -139,7 +159,9 @@ final class Observer {
     /** {@code add} puts the test among those that run. */
     void starting(Tests.Test test, Runnable add) {
         if (asked.get("calls").get("untilTests").flag(false)) endCalls();
+        hasSeenTest = true;
         flush();
+        unwatched.clear();
         add.run();
         tell(test, "started");
         if (wantedTest != null && !hasFoundScope && test.name.equals(wantedTest)) {
@@ -159,6 +181,8 @@ final class Observer {
 
     /** {@code remove} takes the test from those that run. */
     void ending(Tests.Test test, Runnable remove) {
+        // A passing test would speak against the lines that it is not known to have run.
+        if (!unwatched.isEmpty() && test != scope && !test.state.equals("failed")) sampled.remove(test);
         flush();
         remove.run();
         sampled.remove(test);

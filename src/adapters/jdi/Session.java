@@ -50,6 +50,11 @@ final class Session {
         return request;
     }
 
+    /** Does all that can be done now, and returns the milliseconds after which there may be more. */
+    long advance() {
+        return Math.min(control.advance(), observer.advance());
+    }
+
     Map<String, Object> answer(String command, Json arguments) throws Exception {
         variables.setContentBudget(arguments.get("mcpContent").count());
         return switch (command) {

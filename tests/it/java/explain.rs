@@ -37,7 +37,7 @@ fn java(main: &str) -> String {
     let class_path = CLASS_PATH.get_or_init(|| {
         let out = format!("{}/java-observed", env!("CARGO_TARGET_TMPDIR"));
         let jars = format!("{}:{}", tool("junit/*"), tool("junit4/*"));
-        let files = ["Parcel", "JupiterTest", "VintageTest", "Endings"];
+        let files = ["Parcel", "JupiterTest", "VintageTest", "Endings", "Heavy", "HeavyTest"];
         javac(&["-g", "-cp", &jars], &out, &files.map(|name| source(&format!("observed/{name}.java"))));
         format!("{out}:{jars}")
     });
@@ -67,6 +67,7 @@ fn explains(runner: &str, class: &str, test: &str) {
     // A field of the test class is part of the set-up.
     let constructor = suspects.iter().find(|suspect| suspect["function"] == "Parcel.<init>").unwrap();
     assert_has(constructor, json!({"calls": [{"args": {"kilos": "2"}}]}));
+    assert_has(constructor, json!({"source": "this.kilos = kilos;"}));
 
     let trace = ask(&client, "trace_function", &main, json!({"function": "Parcel.rate", "call": 2, "test": test}));
     assert_has(&trace, json!({"args": {"zone": "\"abroad\""}, "returned": "-9"}));
@@ -89,6 +90,15 @@ fn a_junit_4_test_counts_once_under_the_console_launcher() {
     let reply = ask(&client, "explain_failure", &format!("{CONSOLE} VintageTest"), json!({}));
     let tests = json!({"failed": 1, "passed": 1, "skipped": 2});
     assert_has(&reply, json!({"tests": tests, "failure": {"test": "VintageTest#prices[abroad]"}}));
+}
+
+#[test]
+fn a_hot_loop_and_a_deep_throw_in_passing_tests_are_no_hang() {
+    let Some(client) = client() else { return };
+    let reply = ask(&client, "explain_failure", "org.junit.runner.JUnitCore HeavyTest", json!({"test": "sinks"}));
+    let failure = json!({"test": "HeavyTest#sinks", "location": at("observed/Heavy.java", "deep")});
+    assert_has(&reply, json!({"outcome": "failed", "tests": {"failed": 2, "passed": 2}, "failure": failure}));
+    assert_has(&reply["suspects"][0], json!({"function": "Heavy.descend", "callCount": 4}));
 }
 
 #[test]
