@@ -263,6 +263,18 @@ setup_gtest() {
     [[ -f /usr/include/gtest/gtest.h ]] || from_apt libgtest-dev
 }
 
+setup_doctest() {
+    [[ -f /usr/include/doctest/doctest.h ]] || from_apt doctest-dev
+}
+
+setup_catch1() {
+    [[ -f /usr/include/catch.hpp ]] || from_apt catch
+}
+
+setup_catch3() {
+    from_conda catch3 'catch2>=3.3'
+}
+
 setup_catch2() {
     [[ -f /usr/include/catch2/catch.hpp ]] || { from_apt catch2 && [[ -f /usr/include/catch2/catch.hpp ]]; }
 }
@@ -380,7 +392,7 @@ for_tests=(
     # Go
     go testify
     # C, C++ and Rust
-    lldb gdb cc cmake gtest catch2 nextest
+    lldb gdb cc cmake gtest catch1 catch2 catch3 doctest nextest
     # Java
     java jdk21 junit junit4 maven
 )

@@ -161,6 +161,40 @@ fn googletest_cases_are_tests_with_or_without_ctest() {
 }
 
 #[test]
+fn overloads_share_their_numbers_and_a_constructor_has_no_receiver() {
+    let Some(bench) = Bench::new() else { return };
+    let (project, source) = (Project::new(), "cpp/overloads.cpp");
+    let binary = built(source);
+    let calls = ask(&bench, "trace_calls", &binary, &project, json!({}))["calls"].clone();
+    assert_has(&calls[2], json!({"function": "core::label", "returned": "\"100 m\""}));
+    assert_eq!(calls[3]["args"], json!({"metres": "3"}));
+    assert_has(&calls[4], json!({"function": "scale", "call": 2, "line": at(source, "@header")["line"]}));
+
+    let reply = ask(&bench, "explain_failure", &binary, &project, json!({"passingCommand": format!("{binary} x")}));
+    let scale = reply["suspects"].as_array().unwrap().iter().find(|it| it["function"] == "scale").unwrap();
+    let call = json!({"call": 2, "returned": "13"});
+    assert_has(scale, json!({"line": at(source, "@bug")["line"], "callCount": 2, "calls": [call]}));
+}
+
+#[test]
+fn doctest_cases_are_tests() {
+    let Some(bench) = Bench::new().filter(|_| require("doctest")) else { return };
+    let (project, source) = (Project::new(), "cpp/subcases.cpp");
+    let binary = built(source);
+    let explain = |test: &str| ask(&bench, "explain_failure", &binary, &project, json!({"test": test}));
+    let reply = explain("adds two");
+    let check = json!({"type": "Failure", "message": "CHECK( got == 5 )\nvalues: 6 == 5"});
+    let failure = json!({"exception": check, "location": at(source, "@check"), "locals": {"got": "6"}});
+    assert_has(
+        &reply,
+        json!({"complete": true, "tests": {"failed": 3, "passed": 1, "skipped": 1}, "failure": failure}),
+    );
+    assert_has(&reply["suspects"], json!([{"function": "add", "calls": [{"returned": "2"}, {"returned": "6"}]}]));
+    assert_has(&explain("adds many")["failure"], json!({"exception": {"message": "too large"}}));
+    assert_has(&explain("gives up")["failure"], json!({"exception": {"message": "not yet"}}));
+}
+
+#[test]
 fn ctest_has_the_verdict_whatever_the_exit_code() {
     let Some(bench) = Bench::new().filter(|_| require("cmake")) else { return };
     let project = Project::new();

@@ -1,9 +1,9 @@
-//! Failures that raise no signal: cases of googletest, Catch2 and Unity, sanitizers' reports, and tests' results.
+//! Failures that raise no signal: cases of googletest, Catch and Unity, sanitizers' reports, and tests' results.
 
 use serde_json::{Value, json};
 
 use super::{Bench, assert_stop, at, built, built_with, place};
-use crate::support::{Project, assert_contains, assert_has, require};
+use crate::support::{Project, assert_contains, assert_has, require, tool};
 
 const GTEST: &str = "cpp/failing.cpp";
 const CATCH: &str = "cpp/sections.cpp";
@@ -41,13 +41,29 @@ fn googletest_stops_once_in_each_failed_case(bench: &Bench) {
 }
 
 #[test]
+fn catch1_stops_once_in_each_failed_case_and_is_explained() {
+    catch_stops_and_is_explained("catch1", &["-DCATCH=1"]);
+}
+
+#[test]
 fn catch2_stops_once_in_each_failed_case_and_is_explained() {
-    let Some(bench) = Bench::new().filter(|_| require("catch2")) else { return };
-    let binary = built_with(CATCH, &["-lCatch2WithMain"]);
+    catch_stops_and_is_explained("catch2", &["-lCatch2WithMain"]);
+}
+
+#[test]
+fn catch3_stops_once_in_each_failed_case_and_is_explained() {
+    let (include, libraries) = (tool("conda/catch3/include"), tool("conda/catch3/lib"));
+    let linked = ["-L", &libraries, &format!("-Wl,-rpath,{libraries}"), "-lCatch2Main", "-lCatch2"];
+    catch_stops_and_is_explained("catch3", &[&["-DCATCH=3", "-I", &include][..], &linked].concat());
+}
+
+fn catch_stops_and_is_explained(toolchain: &str, flags: &[&str]) {
+    let Some(bench) = Bench::new().filter(|_| require(toolchain)) else { return };
+    let binary = format!("{} --order decl", built_with(CATCH, flags));
     let report = bench.debug(&binary, json!({}));
     let check = json!({"type": "Failure", "message": "CHECK( got == 5 )\nwith expansion: 6 == 5\nfrom 2"});
     assert_fails(&report, at(CATCH, "@check"), "adds two", check.clone());
-    assert_eq!(report["locals"], json!({"got": "6"}));
+    assert_has(&report["locals"], json!({"got": "6", "catchAssertionHandler": null}));
     let thrown = json!({"type": "std::range_error", "message": "too large"});
     assert_fails(&bench.go("continue_execution"), at(CATCH, "@throw"), "adds many", thrown);
     assert_fails(&bench.go("continue_execution"), at(CATCH, "@crash"), "crashes", json!({"type": "SIGSEGV"}));

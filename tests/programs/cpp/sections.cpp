@@ -1,5 +1,13 @@
-// A Catch2 suite, to be linked with its library.
+// A Catch suite. From version 2, it is to be linked with the library.
+#if CATCH == 1
+#define CATCH_CONFIG_MAIN
+#include <catch.hpp>
+#elif CATCH == 3
+#include <catch2/catch_test_macros.hpp>
+#else
 #include <catch2/catch.hpp>
+#endif
+
 #include <stdexcept>
 
 int add(int one, int other) {

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from .model import Program
 from .places import function_name, is_generated, is_users, plain_path, real_path
+from .settings import SETTINGS
 from .source import line_of, source_of
 
 if TYPE_CHECKING:
     from .lldb_probes import Symbol
 
-STANDARD = re.compile(r"(std|core|alloc|hashbrown|__gnu_cxx|testing)::")
+RUST_LIBRARY = re.compile(r"(std|core|alloc|hashbrown)::")
+CPP_LIBRARY = re.compile(r"(std|__gnu_cxx|testing)::")
+# A project may keep a copy of its test framework among its own files.
+FRAMEWORK_FILE = re.compile(r"/(src|include)/catch2/|/catch_amalgamated\.[ch]pp$|/doctest\.h$")
 CLOSURE = re.compile(r"::\{\{?closure|::('lambda\d*'|\{lambda|\$_\d)")
 # What compilers add to a C++ file, and the parts that an optimizer splits off.
 ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\.cold")
 # googletest's macros make a class, of which only the body of the test is the user's.
 TEST_MACRO = re.compile(r"\s*((TYPED_)?TEST(_F|_P)?|INSTANTIATE_\w+)\(")
 TYPE = re.compile(r"[A-Z].*|[iuf](\d+|size)|char|str|bool")
-TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$|C_A_T_C_H_T_E_")
+TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$|C_A_T_C_H_|CATCH2_INTERNAL_|DOCTEST_ANON_")
 # In lines.
 LONGEST_HEADER = 12
 TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test|(\w+::)*(test|rstest|bench))\b")
@@ -44,6 +49,11 @@ class Routine:
             return self.path
         return f"{owners[-1]}::{last}" if owners and TYPE.fullmatch(owners[-1]) else last
 
+    @property
+    def is_constructor(self) -> bool:
+        *owners, last = self.path.split("::")
+        return owners[-1:] == [last]
+
     @cached_property
     def last_line(self) -> int:
         source = source_of(self.file)
@@ -59,9 +69,16 @@ class Routine:
         return any(TEST_ATTRIBUTE.search("".join(source.before(each))) for each in (body, *source.enclosing(body)))
 
 
+def is_librarys(name: str) -> bool:
+    """Where a symbol's name tells, which spares reading its line. That of a C++ template starts with its result."""
+    return bool(RUST_LIBRARY.match(name) if SETTINGS["rust"] else CPP_LIBRARY.match(name) and ">(" not in name)
+
+
 def header_line(file: str, line: int, name: str) -> int:
-    """A C function's code starts at its brace, which may be on a later line than its name."""
-    above = range(line - 1, max(line - LONGEST_HEADER, 0), -1) if line_of(file, line).strip() == "{" else ()
+    """A C function's code starts at its brace, or at a constructor's initializers, which may be below its name."""
+    is_below = not file.endswith(".rs") and re.search(r"^\s*:|\{\s*(//.*)?$", line_of(file, line))
+    nearby = range(line, max(line - LONGEST_HEADER, 0), -1) if is_below else ()
+    above = takewhile(lambda each: each == line or not re.search(r"[;}]\s*$", line_of(file, each)), nearby)
     return next((each for each in above if re.search(rf"(?<!\w){re.escape(name)}\s*\(", line_of(file, each))), line)
 
 
@@ -77,15 +94,17 @@ class Catalog:
         """Gives the routines that they are instances of."""
         found: dict[Routine, None] = {}
         for symbol in symbols:
-            if STANDARD.match(symbol.name) or ADDED.search(symbol.name):
+            if is_librarys(symbol.name) or ADDED.search(symbol.name):
                 continue
             file, line = symbol.file_and_line()
-            if not line or not is_users(file):
+            if not line or not is_users(file) or FRAMEWORK_FILE.search(file):
                 continue
             file, is_closure = real_path(file), bool(CLOSURE.search(function_name(symbol.name)))
             is_added = TEST_MACRO.match(line_of(file, line)) and "::TestBody" not in symbol.name
+            path = plain_path(symbol.name)
+            if not SETTINGS["rust"] and CPP_LIBRARY.match(path):
+                continue
             if is_closure or not (is_added or is_generated(file, line)):
-                path = plain_path(symbol.name)
                 line = header_line(file, line, path.rpartition("::")[2])
                 routines = self.files.setdefault(file, {})
                 routine = routines.setdefault((line, path, is_closure), Routine(path, file, line, is_closure))

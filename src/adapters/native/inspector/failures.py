@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from . import show
 from .model import Frame, Hit, Program, Variable
 from .places import is_users
 from .settings import MAX_TEXT, SETTINGS, Json
@@ -29,6 +30,15 @@ def user_frame(top: Frame) -> Frame | None:
 def position(top: Frame) -> tuple[int, int] | None:
     frame = user_frame(top)
     return (frame.pc(), frame.cfa()) if frame else None
+
+
+def doctest_case(program: Program) -> str:
+    """doctest breaks into the debugger by itself, so no trap has seen its case start."""
+    state, is_running = (program.global_named(f"doctest::{name}") for name in ("detail::g_cs", "is_running_in_test"))
+    case = state.follow().get("currentTest") if state and is_running and is_running.integer() else None
+    if not case or not case.integer():
+        return ""
+    return show.c_string(program, case.follow().get("m_name").integer()).decode("utf-8", "replace")
 
 
 class Failures:
@@ -120,5 +130,5 @@ class Failures:
     def test_name(self, top: Frame, is_observed: bool) -> str | None:
         """The server follows a whole process of ctest's by ctest's name for it."""
         thread, ctests = top.thread_id(), SETTINGS["test"]
-        own = self.panicking.get(thread) or self.tests.get(thread) or self.case
+        own = self.panicking.get(thread) or self.tests.get(thread) or self.case or doctest_case(self.program)
         return (ctests or own if is_observed else own or ctests) or None

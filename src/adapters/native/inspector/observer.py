@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from . import exceptions, placing
 from .catalog import Catalog
 from .coverage import Coverage
+from .frameworks import CatchCases, DoctestCases
 from .model import Frame, Function, Program
 from .recorder import Recorder
 from .runners import Runners
@@ -32,6 +33,7 @@ class Observer:
         self.budget: float = asked["budgetMs"] / 1000
         self.catalog = Catalog(program)
         self.runners = Runners(self)
+        self.frameworks: tuple[CatchCases, DoctestCases] = CatchCases(self), DoctestCases(self)
         self.coverage = Coverage(self)
         self.recorder: Recorder | None = None
         # By the thread that runs it.
@@ -61,6 +63,8 @@ class Observer:
         symbols = list(self.probes.new_symbols())
         if not self.outside.name:
             self.runners.hook(symbols)
+            for framework in self.frameworks:
+                framework.hook()
         self.runners.hook_names(["_dl_debug_state", "main"], self.load)
         self.runners.hook_names(["_exit"], lambda _: self.coverage.flush())
         self.unread += symbols

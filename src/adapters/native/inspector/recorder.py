@@ -77,8 +77,13 @@ class Recorder:
     def is_wanted(self, routine: Routine) -> bool:
         if self.files and not any((routine.file + "/").startswith(os.path.join(each, "")) for each in self.files):
             return False
-        owner = self.observer.catalog.owner(routine) if self.marks else routine
-        return not self.marks or (owner.file, owner.line) in self.marks
+        if not self.marks:
+            return True
+        # Overloads share a name, and so the numbers of their calls.
+        catalog = self.observer.catalog
+        owner = catalog.owner(routine)
+        lines = {line for file, line in self.marks if file == owner.file}
+        return any((line, owner.path, owner.is_closure) in catalog.files[owner.file] for line in lines)
 
     def start_at(self, top: Frame) -> None:
         function, routines = top.function(), self.observer.catalog.routines()
@@ -158,7 +163,9 @@ class Recorder:
         call = OpenCall(self.sent, function, future)
         if future:
             self.futures[future.address] = call
-        args = [[name, show.preview(value, PREVIEW)] for name, value in arguments(top, future) if name]
+        # The object that a constructor is given is still stale memory.
+        hidden = ("", "this") if routine.is_constructor else ("",)
+        args = [[name, show.preview(value, PREVIEW)] for name, value in arguments(top, future) if name not in hidden]
         parent = calls[-1].number if calls else None
         self.send(calls=[{"id": call.number, "parent": parent, "function": number, "args": args}])
         return call
