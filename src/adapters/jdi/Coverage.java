@@ -3,8 +3,8 @@
 // A method's first call stops once, to have a breakpoint set on each of its places. Those suspend nothing, and the JVM
 // removes each as it fires. They are set again for each test that the budget allows.
 //
-// The JVM interprets a method while any of its breakpoints is left, which is many times slower. So a long test is looked
-// at now and then, and a method in which it is found twice loses the rest of its breakpoints.
+// The JVM interprets a method while any of its breakpoints is left, which is many times slower. So a long test is
+// looked at now and then, and a method in which it is found twice loses the rest of its breakpoints.
 
 import com.sun.jdi.AbsentInformationException;
 import com.sun.jdi.IncompatibleThreadStateException;
@@ -135,7 +135,8 @@ final class Coverage {
             if (thread.status() != ThreadReference.THREAD_STATUS_RUNNING || thread.isSuspended()) return null;
             thread.suspend();
             try {
-                return thread.suspendCount() > 1 || thread.frameCount() == 0 ? null : thread.frame(0).location().method();
+                if (thread.suspendCount() > 1 || thread.frameCount() == 0) return null;
+                return thread.frame(0).location().method();
             } finally {
                 thread.resume();
             }

@@ -121,7 +121,8 @@ def text_in(value: Value) -> str:
         value = value.get("data", "ptr")
     if value.type.kind != "pointer":
         return text_at(value.program, value.address or 0)
-    return show.c_string(value.program, value.integer())[:MAX_TEXT].decode("utf-8", "replace") if value.integer() else ""
+    text = show.c_string(value.program, value.integer()) if value.integer() else b""
+    return text[:MAX_TEXT].decode("utf-8", "replace")
 
 
 def catch_version(program: Program) -> int:
