@@ -56,8 +56,9 @@ const INSPECTED: [&str; 13] = [
     "variables",
 ];
 
-/// How the locals begin that the macros of googletest and Catch2 declare.
-const FRAMEWORK_LOCALS: [&str; 4] = ["gtest_", "catchAssertionHandler", "catch_internal_", "scopedMessage"];
+/// How the locals begin that the macros of googletest, Catch and doctest declare.
+const FRAMEWORK_LOCALS: [&str; 6] =
+    ["gtest_", "catchAssertionHandler", "catch_internal_", "scopedMessage", "__catchResult", "DOCTEST_"];
 
 /// The words of debugserver, through which LLDB debugs on macOS.
 const REFUSALS_ON_MACOS: [&str; 4] =

@@ -43,3 +43,21 @@ fn rspec_aggregating_failures() {
 fn minitest() {
     assert_shows_the_failing_row(&["ruby"], "ruby sizes_test.rb", 3);
 }
+
+#[test]
+fn googletest() {
+    let command = "c++ -g native/sizes_test.cpp -lgtest -lgtest_main -o cases && ./cases";
+    assert_shows_the_failing_row(&["cc", "lldb", "gtest"], command, 6);
+}
+
+#[test]
+fn catch2() {
+    let flags = format!("-I'{0}/include' -L'{0}/lib' -Wl,-rpath,'{0}/lib' -lCatch2Main -lCatch2", tool("conda/catch3"));
+    let command = format!("c++ -g -DCATCH native/sizes_test.cpp {flags} -o cases && ./cases");
+    assert_shows_the_failing_row(&["cc", "lldb", "catch3"], &command, 6);
+}
+
+#[test]
+fn rust() {
+    assert_shows_the_failing_row(&["lldb"], "cargo test --manifest-path rust/Cargo.toml", 3);
+}

@@ -177,6 +177,19 @@ fn overloads_share_their_numbers_and_a_constructor_has_no_receiver() {
 }
 
 #[test]
+fn each_recorded_name_selects_its_call() {
+    let Some(bench) = Bench::new() else { return };
+    let (project, command) = (Project::new(), format!("{} x y", built("cpp/overloads.cpp")));
+    let reply = ask(&bench, "trace_calls", &command, &project, json!({}));
+    let names = ["Box::get", "Box::operator()", "operator<<", "hidden"].map(|name| format!("shapes::{name}"));
+    for (name, call) in names.iter().zip(&reply["calls"].as_array().unwrap()[3..]) {
+        assert_has(call, json!({"function": name}));
+        let trace = ask(&bench, "trace_function", &command, &project, json!({"function": name}));
+        assert_has(&trace, json!({"returned": call["returned"]}));
+    }
+}
+
+#[test]
 fn doctest_cases_are_tests() {
     let Some(bench) = Bench::new().filter(|_| require("doctest")) else { return };
     let (project, source) = (Project::new(), "cpp/subcases.cpp");

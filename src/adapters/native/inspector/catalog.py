@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 RUST_LIBRARY = re.compile(r"(std|core|alloc|hashbrown)::")
 CPP_LIBRARY = re.compile(r"(std|__gnu_cxx|testing)::")
-# A project may keep a copy of its test framework among its own files.
-FRAMEWORK_FILE = re.compile(r"/(src|include)/catch2/|/catch_amalgamated\.[ch]pp$|/doctest\.h$")
 CLOSURE = re.compile(r"::\{\{?closure|::('lambda\d*'|\{lambda|\$_\d)")
 # What compilers add to a C++ file, and the parts that an optimizer splits off.
 ADDED = re.compile(r"_GLOBAL__|__static_init|__cxx_global|__tls_init|thunk to |\.cold")
@@ -97,7 +95,7 @@ class Catalog:
             if is_librarys(symbol.name) or ADDED.search(symbol.name):
                 continue
             file, line = symbol.file_and_line()
-            if not line or not is_users(file) or FRAMEWORK_FILE.search(file):
+            if not line or not is_users(file):
                 continue
             file, is_closure = real_path(file), bool(CLOSURE.search(function_name(symbol.name)))
             is_added = TEST_MACRO.match(line_of(file, line)) and "::TestBody" not in symbol.name

@@ -1,28 +1,23 @@
-"""Reads the cases and failures of googletest, Catch and doctest, and stops at each case's first failure.
+"""Reads the cases and failures of googletest and Catch, and stops at each case's first failure.
 
 googletest and Catch2 may come optimized and without types, so their objects are read by the layouts that they have with
-libstdc++. Catch 1 and doctest are compiled with the tests, so theirs are read by their types. doctest stops by itself.
+libstdc++. Catch 1 is compiled with the tests, so its own are read by their types.
 """
 
 from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 from . import show
 from .exceptions import arguments
 from .failures import Failures, Report
 from .model import Frame, Program
-from .places import is_users, real_path
 from .settings import MAX_TEXT
 from .throws import Throws
 from .values import Failure, Value, wrap
-
-if TYPE_CHECKING:
-    from .lldb_probes import Handler
-    from .observer import Observer
 
 GTEST_MARK, CATCH_MARK = b"_ZN7testing8internal", b"_ZN5Catch"
 # In bytes, a `std::string`. Its first two words are an address and a length, as a `Catch::StringRef` is.
@@ -39,7 +34,10 @@ CATCH_3_RUN = "_ZN5Catch10RunContext7runTestERKNS_14TestCaseHandleE"
 # Only Catch 1 has the first. Catch2 has the second from 3.3, which added a count of skips to its totals.
 CATCH_1_MARK = "_ZN5Catch21LegacyReporterAdapter14assertionEndedERKNS_14AssertionStatsE"
 CATCH_SKIP_MARK = "_ZTIN5Catch17TestSkipExceptionE"
-CATCH_REPORTERS = ("Console", "Compact", "Xml", "Junit", "TAP", "TeamCity", "Automake")
+CATCH_REPORTERS = [
+    f"_ZN5Catch{len(name + 'Reporter')}{name}Reporter14assertionEndedERKNS_14AssertionStatsE"
+    for name in ("Console", "Compact", "Xml", "Junit", "TAP", "TeamCity", "Automake")
+]
 # By version, where a `TestCaseInfo` has its properties. Then those of `[!shouldfail]` and `[!mayfail]`.
 PROPERTIES, MAY_FAIL = {2: 160, 3: 120}, 0b1100
 # In an `AssertionStats`, by offset from the end of its vtable's pointer, which version 3 lacks.
@@ -49,13 +47,6 @@ FAILED, THREW, DID_NOT_THROW, SUPPRESSED = 0x10, 0x111, 0x112, 0x08
 MESSAGE_SIZE, MESSAGE_TEXT = 72, 16
 MOST_MESSAGES = 50
 
-DOCTEST = "_ZN7doctest12_GLOBAL__N_1"
-DOCTEST_REPORTERS = ("15ConsoleReporter", "11XmlReporter", "13JUnitReporter")
-# Unlike a reporter's `log_assert`, it is not called for the assertions that pass.
-DOCTEST_ASSERTION = DOCTEST + "29fulltext_log_assert_to_streamERSoRKNS_10AssertDataE"
-# The bit of a `WARN` or a `MESSAGE` in an assertion's kind, and those of an expected failure in a case's flags.
-DOCTEST_WARNS, DOCTEST_EXPECTED = 1, 64 | 256 | 512
-
 
 class CatchAssertion(NamedTuple):
     kind: int
@@ -64,6 +55,9 @@ class CatchAssertion(NamedTuple):
     expression: str
     expansion: str
     messages: list[str]
+
+    def has_failed(self) -> bool:
+        return bool(self.kind & FAILED and not self.disposition & SUPPRESSED)
 
     def text(self) -> str:
         """In the words of Catch2's console reporter."""
@@ -125,6 +119,7 @@ def text_in(value: Value) -> str:
     return text[:MAX_TEXT].decode("utf-8", "replace")
 
 
+@cache
 def catch_version(program: Program) -> int:
     return 3 if program.addresses(CATCH_3_RUN) else 1 if program.addresses(CATCH_1_MARK) else 2
 
@@ -154,6 +149,13 @@ def catch_2_assertion(program: Program, stats: int) -> CatchAssertion:
     messages = [text_at(program, each + MESSAGE_TEXT) for each in items[:MOST_MESSAGES]]
     kind, disposition = int_at(program, stats + KIND), int_at(program, stats + DISPOSITION)
     return CatchAssertion(kind, disposition, macro, expression, expansion, messages)
+
+
+def catch_assertion(program: Program, stats: int) -> CatchAssertion:
+    version = catch_version(program)
+    if version == 1:
+        return catch_1_assertion(program, stats)
+    return catch_2_assertion(program, stats + program.pointer_size if version == 2 else stats)
 
 
 class Googletest:
@@ -198,27 +200,16 @@ class Catch2:
         self.throws = throws
         self.program = failures.program
         self.may_fail = False
-        names = (f"{name}Reporter" for name in CATCH_REPORTERS)
-        reporters = [f"_ZN5Catch{len(name)}{name}14assertionEndedERKNS_14AssertionStatsE" for name in names]
         failures.trap_functions([CATCH_RUN, CATCH_3_RUN], self.on_start)
-        failures.trap_functions(reporters, self.on_assertion)
-
-    @cached_property
-    def version(self) -> int:
-        return catch_version(self.program)
-
-    def assertion(self, stats: int) -> CatchAssertion:
-        if self.version == 1:
-            return catch_1_assertion(self.program, stats)
-        return catch_2_assertion(self.program, stats + self.program.pointer_size if self.version == 2 else stats)
+        failures.trap_functions(CATCH_REPORTERS, self.on_assertion)
 
     def on_start(self, top: Frame) -> bool:
         case = catch_case(top)
         self.failures.begin_case(text_at(self.program, case))
-        if self.version == 1:
+        if (version := catch_version(self.program)) == 1:
             properties = typed(self.program, "Catch::TestCaseInfo", case).get("properties").integer()
         else:
-            properties = int_at(self.program, case + PROPERTIES[self.version])
+            properties = int_at(self.program, case + PROPERTIES[version])
         self.may_fail = bool(properties & MAY_FAIL)
         self.throws.watch(None if self.may_fail else re.compile(r"Catch::RunContext::run(Current)?Test"))
         return False
@@ -228,118 +219,12 @@ class Catch2:
         stats, caller = arguments(top)[1], top.caller()
         if not self.failures.case or self.failures.has_case_stopped or self.may_fail or not caller:
             return False
-        assertion = self.assertion(stats)
-        if not assertion.kind & FAILED or assertion.disposition & SUPPRESSED:
+        if not catch_assertion(self.program, stats).has_failed():
             return False
 
         def on_reported(frame: Frame) -> bool:
             self.failures.release([frame.pc()])
-            return self.failures.stop_case(frame, Report("Failure", self.assertion(stats).text()))
+            return self.failures.stop_case(frame, Report("Failure", catch_assertion(self.program, stats).text()))
 
         self.failures.trap([next(each.pc() for each in caller.stack() if each.cfa() != top.cfa())], on_reported)
         return False
-
-
-class CatchCases:
-    """Tells an observer when each starts and ends. The stop at its failure has the message."""
-
-    def __init__(self, observer: Observer) -> None:
-        self.observer = observer
-        self.program = observer.program
-        # Where the running case's `Totals` will be.
-        self.totals = 0
-
-    def hook(self) -> None:
-        self.observer.runners.hook_names([CATCH_RUN, CATCH_3_RUN], self.on_start)
-
-    def on_start(self, top: Frame) -> None:
-        self.observer.begin(top, text_at(self.program, catch_case(top)))
-        self.totals = arguments(top)[0]
-        self.observer.probes.add(self.program.word(top.stack_pointer()), self, self.on_end)
-
-    def on_end(self, top: Frame) -> None:
-        """The counts of cases follow three counts of assertions, and one more word in Catch2 2 and from 3.3."""
-        test = self.observer.running.get(top.thread_id())
-        if not test:
-            return
-        first = 4 if catch_version(self.program) == 2 or self.program.variable_address(CATCH_SKIP_MARK) else 3
-        has_passed, has_failed = (self.program.word(self.totals, index) for index in (first, first + 1))
-        test.state = "failed" if has_failed else "passed" if has_passed else "skipped"
-        self.observer.end(top)
-
-
-class DoctestCases:
-    """Tells an observer when each starts and ends, and of its first failure."""
-
-    def __init__(self, observer: Observer) -> None:
-        self.observer = observer
-        self.program = observer.program
-        self.case: Value | None = None
-
-    def hook(self) -> None:
-        if not self.program.addresses(DOCTEST + DOCTEST_REPORTERS[0] + "11log_messageERKNS_11MessageDataE"):
-            return
-        handlers: dict[str, Handler] = {
-            "15test_case_startERKNS_12TestCaseDataE": self.on_start,
-            "13test_case_endERKNS_20CurrentTestCaseStatsE": self.on_end,
-            "11log_messageERKNS_11MessageDataE": self.on_message,
-            "19test_case_exceptionERKNS_17TestCaseExceptionE": self.on_exception,
-        }
-        for method, handler in handlers.items():
-            self.observer.runners.hook_names([DOCTEST + each + method for each in DOCTEST_REPORTERS], handler)
-        self.observer.runners.hook_names([DOCTEST_ASSERTION], self.on_assertion)
-
-    def given(self, top: Frame, name: str) -> Value:
-        return typed(self.program, f"doctest::{name}", arguments(top)[1])
-
-    def on_start(self, top: Frame) -> None:
-        """Each reporter that is in use hears of it."""
-        if top.thread_id() not in self.observer.running:
-            self.case = self.given(top, "TestCaseData")
-            self.observer.begin(top, text_in(self.case.get("m_name")))
-
-    def on_end(self, top: Frame) -> None:
-        if test := self.observer.running.get(top.thread_id()):
-            flags = self.given(top, "CurrentTestCaseStats").get("failure_flags").integer()
-            test.state = "skipped" if flags & DOCTEST_EXPECTED else "failed" if flags else "passed"
-            self.observer.end(top)
-
-    def on_assertion(self, top: Frame) -> None:
-        data = self.given(top, "AssertData")
-        if not data.get("m_failed").integer() or not self.is_failure(data.get("m_at")):
-            return
-        macro = show.preview(data.get("m_at"), MAX_TEXT).rpartition("DT_")[2]
-        lines = [f"{macro}( {text_in(data.get('m_expr'))} )"]
-        if data.get("m_threw").integer():
-            lines.append(f"threw: {text_in(data.get('m_exception'))}")
-        elif "THROWS" in macro:
-            lines.append("did not throw")
-        else:
-            lines.append(f"values: {text_in(data.get('m_decomp'))}")
-        self.note(top, "Failure", "\n".join(lines), data)
-
-    def on_message(self, top: Frame) -> None:
-        data = self.given(top, "MessageData")
-        if self.is_failure(data.get("m_severity")):
-            self.note(top, "Failure", text_in(data.get("m_string")), data)
-
-    def on_exception(self, top: Frame) -> None:
-        """The stop at a crash says more than doctest does."""
-        data = self.given(top, "TestCaseException")
-        if self.case and not data.get("is_crash").integer():
-            self.note(top, "exception", text_in(data.get("error_string")), self.case)
-
-    def is_failure(self, kind: Value) -> bool:
-        """doctest is about to break into the debugger, which must not take a mere warning for the case's failure."""
-        is_warning = bool(kind.integer() & DOCTEST_WARNS)
-        no_breaks = self.case.member("m_no_breaks") if self.case else None
-        if no_breaks and no_breaks.address:
-            self.program.write(no_breaks.address, bytes([is_warning]))
-        return not is_warning
-
-    def note(self, top: Frame, kind: str, message: str, place: Value) -> None:
-        test, file = self.observer.test_of(top), text_in(place.get("m_file"))
-        if test and not test.failure:
-            test.failure = {"exception": {"type": kind, "message": message}}
-            if is_users(file):
-                test.failure.update(file=real_path(file), line=place.get("m_line").integer())

@@ -10,6 +10,7 @@ import lldb
 
 from .lldb_types import type_of
 from .model import Function, Instruction, Place
+from .places import plain_path
 from .source import has_statement_after_brace
 from .values import Type
 
@@ -21,6 +22,8 @@ PLACES: dict[int, dict[int, list[Place]]] = {}
 # By any address.
 FUNCTIONS_AROUND: dict[int, Function] = {}
 FIXED: dict[int, bool] = {}
+# Going through a module's symbols takes about a second for this many.
+MOST_SYMBOLS = 200_000
 FIXED_LOCATION = re.compile(r", location = DW_OP_(fbreg [-+]\d+|addrx? 0x\w+) ?, decl =")
 
 
@@ -31,6 +34,17 @@ def path_of(spec: Any) -> str:
 def addresses(target: Any, name: str) -> list[int]:
     symbols = [each.GetSymbol() for each in target.FindSymbols(name, lldb.eSymbolTypeCode)]
     return sorted({each.GetStartAddress().GetLoadAddress(target) for each in symbols} - {lldb.LLDB_INVALID_ADDRESS})
+
+
+def symbols_named(target: Any, name: str) -> list[str]:
+    """By its path, LLDB misses an `operator()`, and a function in a class template or an unnamed namespace."""
+    last = re.compile(rf"::{re.escape(name.rpartition('::')[2])} ?[<(\[]")
+    modules = (each for each in target.module_iter() if each.GetNumCompileUnits() and "::" in name)
+    modules = (each for each in modules if each.GetNumSymbols() <= MOST_SYMBOLS)
+    symbols = (module.GetSymbolAtIndex(index) for module in modules for index in range(module.GetNumSymbols()))
+    alike = (each for each in symbols if each.GetType() == lldb.eSymbolTypeCode and last.search(each.GetName() or ""))
+    named = (each for each in alike if f"::{plain_path(each.GetName())}".endswith(f"::{name}"))
+    return sorted({each.GetMangledName() for each in named} - {None})
 
 
 def sources_named(target: Any, name: str) -> set[str]:

@@ -361,9 +361,11 @@ class Program(model.Program):
         return Breakpoint(self.target.BreakpointCreateByLocation(lldb.SBFileSpec(file, False), line), hit)
 
     def break_at_functions(self, names: list[str], hit: Hit) -> model.Breakpoint:
-        """LLDB finds a function that has an ABI tag only by its symbol."""
+        """LLDB finds some functions only by their symbols, such as those with an ABI tag."""
         anywhere = lldb.SBFileSpecList()
-        names = names + [symbol for name in names if not SETTINGS["rust"] for symbol in tagged_names(name)]
+        if not SETTINGS["rust"]:
+            missed = (tagged_names(name) + lldb_code.symbols_named(self.target, name) for name in names)
+            names = names + [symbol for symbols in missed for symbol in symbols]
         return Breakpoint(
             self.target.BreakpointCreateByNames(names, lldb.eFunctionNameTypeAuto, anywhere, anywhere), hit
         )

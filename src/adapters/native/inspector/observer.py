@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from . import exceptions, placing
+from .cases import CatchCases, DoctestCases
 from .catalog import Catalog
 from .coverage import Coverage
-from .frameworks import CatchCases, DoctestCases
 from .model import Frame, Function, Program
 from .recorder import Recorder
 from .runners import Runners
@@ -105,6 +105,16 @@ class Observer:
             self.focus = test
             self.program.unmute()
             self.open_scope(test)
+
+    def is_recorded(self, top: Frame) -> bool:
+        test = self.test_of(top)
+        return test is not None and (test is self.focus or test in self.coverage.ran)
+
+    def note_failing(self, top: Frame) -> None:
+        """The thread's test has failed, and goes on."""
+        if test := self.test_of(top):
+            self.coverage.flush()
+            self.program.announce("mcpFailing", {"test": test.name})
 
     def end(self, top: Frame) -> None:
         test = self.running.pop(top.thread_id(), None)

@@ -14,8 +14,11 @@ from .source import line_of, text_of
 ESCAPES = {"LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"}
 CLOSURE = b"28_$u7b$$u7b$closure$u7d$$u7d$"
 LONGEST_SYMBOL = 4096
-OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| [^(]+)")
-FRAMEWORK_FILE = re.compile(r"/catch\.hpp$|/(google|g)(test|mock)/(\w+/)*g(test|mock)(-[\w-]+|_main)?\.(h|cc)$")
+OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|<=>|<<?=|<<(?=[<( ]|$)|<|[-+*/%^&|~!=>,]+| [^(]+)")
+FRAMEWORK_FILE = re.compile(
+    r"/(catch\.hpp|catch_amalgamated\.[ch]pp|doctest\.h)$|/(src|include)/catch2/"
+    r"|/(google|g)(test|mock)/(\w+/)*g(test|mock)(-[\w-]+|_main)?\.(h|cc)$"
+)
 STANDARD_SYMBOL = r"_ZN\d+(_\$LT\$)?(std|core|alloc)[\d.]|_R[A-Za-z\d_]{0,24}?Cs\w{0,12}_(3std|4core|5alloc)"
 
 

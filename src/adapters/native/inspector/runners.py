@@ -1,4 +1,4 @@
-"""Tells when the tests of Rust's libtest, googletest, Catch2 and Unity start and end, on x86-64.
+"""Tells when the tests of Rust's libtest, googletest and Unity start and end, on x86-64.
 
 The runners come optimized and without types, so the probes are on functions that are not inlined, and read registers.
 """
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from .lldb_probes import Handler, Symbol
     from .observer import Observer
 
-# In Catch2's `Totals`, the offsets of the counts of cases that have passed and failed.
-PASSED, FAILED = 32, 40
+# A failed `assert_eq!` or `unwrap` goes on from here to run the user's `Debug`, which is no cause of it.
+WORDING_FAILURE = ("core::panicking::assert_failed_inner", "core::result::unwrap_failed")
 
 
 class Runners:
@@ -37,6 +37,8 @@ class Runners:
             if name.startswith(TEST_CALLER):
                 self.probes.add(symbol.address, self, self.on_test)
                 self.hook_names(exceptions.PANIC_NAMES, self.on_panic)
+            elif symbol.name.startswith(WORDING_FAILURE):
+                self.probes.add(symbol.address, self, self.observer.note_failing)
             elif name == "test::test_result::calc_result":
                 self.probes.add(symbol.address, self, self.on_verdict)
             elif name.startswith("test::assert_test_result"):
@@ -46,7 +48,6 @@ class Runners:
         self.hook_names([frameworks.GTEST_START], lambda top: self.observer.begin(top, frameworks.gtest_name(top)))
         self.hook_names([frameworks.GTEST_RESULT], self.on_gtest_result)
         self.hook_names([frameworks.GTEST_END], self.observer.end)
-        self.hook_names([frameworks.CATCH_RUN], self.on_catch)
         if self.program.addresses(unity.END):
             self.hook_names([unity.START], self.on_unity)
             self.hook_names([unity.END], self.on_unity_end)
@@ -106,20 +107,8 @@ class Runners:
         if not test or result.kind == frameworks.GTEST_SUCCESS or test.state == "failed":
             return
         test.state = "skipped" if result.kind == frameworks.GTEST_SKIP else "failed"
+        self.observer.note_failing(top)
         test.failure = failure("Failure", result.message, result.file, result.line)
-
-    def on_catch(self, top: Frame) -> None:
-        self.observer.begin(top, text_at(self.program, frameworks.catch_case(top)))
-        self.results[top.thread_id()] = exceptions.arguments(top)[0]
-        self.probes.add(self.program.word(top.stack_pointer()), self, self.on_catch_end)
-
-    def on_catch_end(self, top: Frame) -> None:
-        """The stop at its failure has the message."""
-        totals, test = self.results.pop(top.thread_id(), 0), self.observer.running.get(top.thread_id())
-        if totals and test:
-            has_passed, has_failed = (self.program.word(totals + offset) for offset in (PASSED, FAILED))
-            test.state = "failed" if has_failed else "passed" if has_passed else "skipped"
-            self.observer.end(top)
 
     def on_unity(self, top: Frame) -> None:
         """A case may call it again, to start afresh."""
