@@ -58,14 +58,14 @@ class Observer:
     def load(self, _top: Frame | None = None) -> None:
         """The dynamic linker calls `_dl_debug_state` whenever it has loaded libraries.
 
-        After an attach, LLDB learns of the first ones only at the program's entry.
+        After an attach, LLDB learns of the first ones only at the program's entry, and `main` may be in one of them.
         """
         symbols = list(self.probes.new_symbols())
         if not self.outside.name:
             self.runners.hook(symbols)
             for framework in self.frameworks:
                 framework.hook()
-        self.runners.hook_names(["_dl_debug_state", "main"], self.load)
+        self.runners.hook_names(["_dl_debug_state", "_start", "main"], self.load)
         self.runners.hook_names(["_exit"], lambda _: self.coverage.flush())
         self.unread += symbols
         if self.is_recording:
