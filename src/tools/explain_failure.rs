@@ -127,7 +127,7 @@ fn present(config: &Config, explanation: &Explanation, arguments: &ExplainFailur
     warning.add_all(gaps.iter().cloned());
     if let Some(cut_short) = &survey.cut_short {
         warning.add(report::explain(cut_short));
-        warning.add_all(explanation::narrower(explanation, &spelling));
+        warning.add_all(explanation::narrower(config, explanation, &spelling));
     }
     warning.add_all(run.recipe.line_result.whose.clone());
     let output = News::take(run, &mut warning).output;

@@ -1,6 +1,8 @@
 //! The sentences of `explain_failure`: why a suspect is one, and how far to trust the ranking.
 
 use super::reply::Warnings;
+use super::show;
+use crate::config::Config;
 use crate::ops::observe::explain::Explanation;
 use crate::ops::observe::rank::{Extent, Reason, Suspect, Tally};
 use crate::ops::observe::verdict::Kind;
@@ -37,12 +39,16 @@ fn reason(explanation: &Explanation, reason: &Reason) -> String {
     }
 }
 
-/// The file of the failure, or of the last test that started, is a run that would fit.
-pub fn narrower(Explanation { survey, verdict, .. }: &Explanation, spelling: &Spelling) -> Option<String> {
-    let tests = survey.observed.tests();
-    let test = verdict.as_ref().and_then(|verdict| tests.get(verdict.test?)).or(tests.last())?;
-    let file = spelling.of_file(&test.told.file.as_ref()?.to_string_lossy());
-    Some(format!("Or narrow `command` to the tests in {file}."))
+/// The file of the failure, or of the last test that started, is a run that would fit, unless this was that run.
+pub fn narrower(config: &Config, explanation: &Explanation, spelling: &Spelling) -> Option<String> {
+    let tests = explanation.survey.observed.tests();
+    let test = &explanation.verdict.as_ref().and_then(|verdict| tests.get(verdict.test?)).or(tests.last())?.told;
+    let file = spelling.of_file(&test.file.as_ref()?.to_string_lossy());
+    Some(if tests.iter().all(|other| other.told.file == test.file) {
+        format!("Or narrow `command` to a few tests around `{}`.", show::test_name(config, &test.name))
+    } else {
+        format!("Or narrow `command` to the tests in {file}.")
+    })
 }
 
 /// No test was seen, and the exit code may not be the program's.

@@ -89,6 +89,24 @@ fn a_hang_is_placed() {
 }
 
 #[test]
+fn a_suite_that_outlasts_the_wait_is_told_what_to_narrow_to() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let slow = stage.project.write("test_slow.py", "import time\ndef test_a(): pass\ndef test_b(): time.sleep(600)\n");
+    let by_file = format!("to the tests in {slow}.");
+    for (files, advice) in [("test_slow.py", "around `test_slow.py::test_b`"), ("test_shop.py test_slow.py", &by_file)]
+    {
+        let mut wait_ms = 2000;
+        let reply = crate::support::eventually("the slow test", || {
+            wait_ms *= 2;
+            let (command, cwd) = (format!("pytest -q {files}"), stage.project.root());
+            let arguments = json!({"command": command, "cwd": cwd, "test": "slow.py::test_b", "waitMs": wait_ms});
+            Some(stage.client.call("explain_failure", arguments)).filter(|reply| reply["outcome"] == "hung")
+        });
+        assert_contains(reply["warning"].clone(), advice);
+    }
+}
+
+#[test]
 fn a_slow_build_is_no_hang() {
     let Some(stage) = Stage::new(&PYTEST) else { return };
     let arguments = json!({"command": "sleep 600 && pytest", "cwd": stage.project.root(), "waitMs": 1500});
