@@ -3,6 +3,7 @@
 'use strict';
 
 const { expectTimeouts, holdMochaAt } = require('./clocks.cjs');
+const { countPass } = require('./collector.cjs');
 const { warnOfCoverage } = require('./compiles.cjs');
 const failures = require('./failures.cjs');
 const { endTest, expectTests, hasStopped, isRunning, isScope, noteFailing, noteStop, runningTests, startTest } = require('./observer.cjs');
@@ -13,6 +14,7 @@ const { isObject } = require('./values.cjs');
 /** @typedef {{state: string, exception?: object, file?: string, line?: number}} Outcome */
 
 const { process } = globalThis;
+const { apply } = Reflect;
 const MESSAGE_CHARS = 4000;
 const SELF = '__mcpDebugger.runners';
 const VITEST = /(@vitest.runner.dist.[^/]*|node_modules.vitest.dist.chunks.run\.[^/]*)\.js$/;
@@ -28,7 +30,7 @@ const V8_COVERAGE = /@vitest.coverage-v8.dist.index\.js$|collect-v8-coverage.ind
 const HOOKS = [
   [/jest-circus.build.(.*.)?jestAdapterInit\.js$/, /const runAndTransformResultsToJestFormat = [^]*?=> \{/, `_state.addEventHandler(_state.getState().parentProcess.${SELF}.jest(testPath))`],
   [/jest-circus.build.((.*.)?jestAdapterInit|utils)\.js$/, /const done = \(?reason\)? => \{/, `reason&&!completed&&globalThis.__mcpDebugger?.runners.jestDone(testOrHook,reason)`],
-  [VITEST, /^function updateTask\(.*\{/m, `${SELF}.vitest(task)`],
+  [VITEST, /^async function runFiles\(.*\{/m, `updateTask=${SELF}.vitest(updateTask)`],
   [VITEST, /^function failTask\(result, err[^]*?result\.state = ["']fail["'];/m, `${SELF}.vitestFails(result,err)`],
   [/node_modules.mocha.lib.runner\.c?js$/, /^(Runner\.prototype\.run = function ?| {2}run)\(fn.*\{/m, `${SELF}.mocha(this)`],
   [/jest-jasmine2.build.index\.js$/, /const env = jasmine\.getEnv\(\);/, `${SELF}.jasmine(env,testPath)`],
@@ -49,6 +51,8 @@ const hooked = new Set();
 /** @type {WeakMap<object, unknown[]>} */
 const jestErrors = new WeakMap();
 const endedTasks = new WeakSet();
+/** @type {Function | undefined} */
+let heardUpdateTask;
 const jasmines = new WeakSet();
 /**
  * The running test of Jasmine or tape, which go on after a failed assertion, and its first failure.
@@ -162,6 +166,22 @@ function errorOfNodeTest(test) {
   return subtest ? errorOfNodeTest(subtest) : (test.error?.cause ?? test.error);
 }
 
+/** @param {any} task a test, a suite or a file, whose result has changed */
+function onVitestTask(task) {
+  const { state, duration, errors } = task.result ?? {};
+  if (endedTasks.has(task)) return;
+  const { name: fileName, filepath, projectName } = task.file ?? task;
+  const titles = titlesOf(task, (it) => !it.filepath && (it.suite ?? it.file)).filter(Boolean);
+  const name = [projectName ? `|${projectName}| ${fileName}` : fileName, ...titles].join(' > ');
+  const hasEnded = state === 'skip' || (state !== 'run' && duration !== undefined);
+  // A suite counts as a test if one of its own hooks fails.
+  if (task.tasks?.length > 0 && hasEnded && errors?.length > 0) startTest(task, name, filepath, true);
+  if (state === 'run' && (!task.tasks || isScope(name))) startTest(task, name, filepath);
+  if (!hasEnded) return;
+  endedTasks.add(task);
+  endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: state === 'skip' || task.fails ? 'skipped' : 'passed' }));
+}
+
 module.exports = {
   /**
    * For a script that is about to run.
@@ -210,20 +230,16 @@ module.exports = {
     return !task?.fails && stopOnce(failures.announce, task, thrown, describeThrown(thrown).message.startsWith('Hook timed out'));
   },
 
-  /** @param {any} task a test, a suite or a file, whose result has changed */
-  vitest(task) {
-    const { state, duration, errors } = task.result ?? {};
-    if (endedTasks.has(task)) return;
-    const { name: fileName, filepath, projectName } = task.file ?? task;
-    const titles = titlesOf(task, (it) => !it.filepath && (it.suite ?? it.file)).filter(Boolean);
-    const name = [projectName ? `|${projectName}| ${fileName}` : fileName, ...titles].join(' > ');
-    const hasEnded = state === 'skip' || (state !== 'run' && duration !== undefined);
-    // A suite counts as a test if one of its own hooks fails.
-    if (task.tasks?.length > 0 && hasEnded && errors?.length > 0) startTest(task, name, filepath, true);
-    if (state === 'run' && (!task.tasks || isScope(name))) startTest(task, name, filepath);
-    if (!hasEnded) return;
-    endedTasks.add(task);
-    endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: state === 'skip' || task.fails ? 'skipped' : 'passed' }));
+  /**
+   * A condition on each of its calls would cost more than a small test does.
+   * @param {Function} updateTask the runner's, which takes the task as its last argument but one
+   */
+  vitest(updateTask) {
+    if (updateTask === heardUpdateTask) return updateTask;
+    return (heardUpdateTask = (/** @type {unknown[]} */ ...values) => {
+      onVitestTask(values[values.length - 2]);
+      return apply(updateTask, undefined, values);
+    });
   },
 
   /** @param {import('node:events').EventEmitter} runner */
@@ -296,6 +312,7 @@ module.exports = {
 
   /** @param {any} test */
   nodeStarts(test) {
+    countPass();
     const file = test.entryFile ?? test.loc?.file;
     if (isNodeTest(test)) startTest(test, fullName(file && pathOf(file), titlesOf(test, (it) => it.parent), ' > '), file && pathOf(file));
   },
@@ -313,6 +330,7 @@ module.exports = {
 
   /** @param {any} test */
   nodeEnds(test) {
+    countPass();
     if (test.skipped || test.isTodo) endTest(test, () => ({ state: 'skipped' }));
     else endTest(test, () => (test.passed ? { state: 'passed' } : placed(failed(errorOfNodeTest(test)), test.loc?.file, () => test.loc?.line)));
   },
