@@ -105,6 +105,8 @@ pub struct Function {
     pub qualified: Option<String>,
     pub file: PathBuf,
     pub line: i64,
+    /// Given if only its start is recorded. Any of its lines may then have run.
+    pub last_line: Option<i64>,
     pub is_test: bool,
 }
 

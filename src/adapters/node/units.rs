@@ -64,7 +64,8 @@ impl Unit {
                 let name = if *needs_line { format!("{name}@{line}") } else { name.clone() };
                 let short = file.ancestors().nth(2).and_then(|above| file.strip_prefix(above).ok()).unwrap_or(file);
                 let qualified = Some(format!("{}:{name}", short.display()));
-                let function = Function { id, name, qualified, file: file.to_owned(), line, is_test: *is_test };
+                let (file, is_test) = (file.to_owned(), *is_test);
+                let function = Function { id, name, qualified, file, line, last_line: None, is_test };
                 Written { function, places: vec![], is_told: false }
             }));
         }

@@ -1,6 +1,6 @@
 //! Reads from the source files what the ranking needs besides the recording.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::names::last_word;
@@ -13,6 +13,7 @@ use crate::session::observed::{Code, Place, PlaceSet};
 use crate::text;
 
 const MAX_LINE_BYTES: usize = 400;
+const MAX_FUNCTION_LINES: usize = 300;
 /// How much of a test's source counts, before the line that failed and after it.
 const TEST_LINES: (i64, i64) = (20, 2);
 
@@ -23,7 +24,7 @@ pub struct Sources {
     pub stack: Vec<(usize, i64)>,
     pub test_file: PathBuf,
     pub test_text: String,
-    pub lines: HashMap<(usize, i64), String>,
+    pub lines: BTreeMap<(usize, i64), String>,
 }
 
 impl Sources {
@@ -91,12 +92,14 @@ fn text_before(code: &Code, frame: &StackFrame) -> Option<String> {
     Some(lines.map(|(_, line)| text::head(line, MAX_LINE_BYTES)).collect::<Vec<_>>().join("\n"))
 }
 
-fn lines(code: &Code, failing: &PlaceSet) -> HashMap<(usize, i64), String> {
+fn lines(code: &Code, failing: &PlaceSet) -> BTreeMap<(usize, i64), String> {
     let mut by_file: HashMap<&Path, Vec<(usize, i64)>> = HashMap::new();
     for place in failing.iter().map(|number| code.places()[number]) {
-        by_file.entry(&code.functions()[place.function].file).or_default().push((place.function, place.line));
+        let function = &code.functions()[place.function];
+        let numbers = (place.line..=function.last_line.unwrap_or(0).max(place.line)).take(MAX_FUNCTION_LINES);
+        by_file.entry(&function.file).or_default().extend(numbers.map(|line| (place.function, line)));
     }
-    let mut lines = HashMap::new();
+    let mut lines = BTreeMap::new();
     for (file, places) in by_file {
         let Ok(source) = Source::read(file) else { continue };
         let texts: HashMap<i64, &str> = source.lines().collect();

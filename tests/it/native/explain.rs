@@ -228,3 +228,22 @@ fn ctest_has_the_verdict_whatever_the_exit_code() {
     assert_contains(reply["failure"]["exception"]["message"].clone(), "regular expression found");
     assert_contains(bench.client.fail("explain_failure", json!({"command": "ctest -Q", "cwd": project.root()})), "-Q");
 }
+
+#[test]
+fn a_large_tree_is_ranked_by_the_whole_text_of_its_functions() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::new();
+    let calendar = "int days(int year) {\n  int count = 365;\n  if (year % 4 == 1) {\n    count += 1; // leap\n  }\n  \
+                    return count;\n}\nint same(int count) { return count; }\n";
+    project.write("calendar.c", calendar);
+    project.write("large.h", "// a comment\n".repeat(10_000));
+    let check = "#include <assert.h>\n#include \"calendar.c\"\nint main(void) {\n  int leap = same(days(2024));\n  \
+                 assert(leap == 366);\n}\n";
+    project.write("check.c", check);
+    run(command("cc").args(["-g", "check.c", "-o", "check"]).current_dir(project.root()));
+    let reply = ask(&bench, "explain_failure", "./check", &project, json!({}));
+    let first = reply["suspects"].as_array().unwrap().iter().find(|suspect| suspect["function"] != "main").unwrap();
+    assert_has(first, json!({"function": "days", "line": 1}));
+    assert_contains(first["evidence"].clone(), "this function ran");
+    assert_contains(first["evidence"].clone(), "its lines share words with the failure: leap");
+}

@@ -110,6 +110,7 @@ impl Session<'_> {
             qualified: Some(function.name.clone()),
             file: self.sources.real(&function.start.file),
             line: function.start.line,
+            last_line: None,
             is_test: function.is_test(),
         });
         if described.is_some() || !places.is_empty() {

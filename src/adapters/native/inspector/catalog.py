@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,9 @@ TYPE = re.compile(r"[A-Z].*|[iuf](\d+|size)|char|str|bool")
 TEST_PATH = re.compile(r"::tests?::|::(TestBody|SetUp|TearDown)(TestSuite)?$|C_A_T_C_H_|CATCH2_INTERNAL_|DOCTEST_ANON_")
 # In lines.
 LONGEST_HEADER = 12
+# In bytes, the most source that is recorded by line.
+SMALL_TREE = 100_000
+SOURCE = re.compile(r"\.(rs|c|cc|cpp|cxx|h|hh|hpp)$")
 TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test|(\w+::)*(test|rstest|bench))\b")
 
 
@@ -51,6 +55,10 @@ class Routine:
     def is_constructor(self) -> bool:
         *owners, last = self.path.split("::")
         return owners[-1:] == [last]
+
+    @property
+    def is_recorded_by_line(self) -> bool:
+        return is_small(tree_of(self.file))
 
     @cached_property
     def last_line(self) -> int:
@@ -78,6 +86,24 @@ def header_line(file: str, line: int, name: str) -> int:
     nearby = range(line, max(line - LONGEST_HEADER, 0), -1) if is_below else ()
     above = takewhile(lambda each: each == line or not re.search(r"[;}]\s*$", line_of(file, each)), nearby)
     return next((each for each in above if re.search(rf"(?<!\w){re.escape(name)}\s*\(", line_of(file, each))), line)
+
+
+def tree_of(file: str) -> str:
+    """Every process must record a file in the same way, so that goes by the sources around it and not by the binary."""
+    above, folder, _ = file.rpartition("/src/")
+    return above + folder if folder else os.path.dirname(file)
+
+
+@cache
+def is_small(tree: str) -> bool:
+    size = 0
+    for folder, folders, names in os.walk(tree):
+        folders[:] = folders if tree.endswith("/src/") else []
+        paths = (os.path.join(folder, name) for name in names if SOURCE.search(name))
+        size += sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
+        if size > SMALL_TREE:
+            return False
+    return True
 
 
 class Catalog:
@@ -125,7 +151,8 @@ class Catalog:
             path, file, line = routine.path, routine.file, routine.line
             names = {"name": routine.name, "qualified": path if "::" in path else "::" + path}
             function = {"id": number, **names, "file": file, "line": line, "isTest": routine.is_test}
-            self.program.announce("mcpCode", {"functions": [function]})
+            last_line = None if routine.is_recorded_by_line else routine.last_line
+            self.program.announce("mcpCode", {"functions": [{**function, "lastLine": last_line}]})
         return self.function_ids[routine]
 
     def place_id(self, routine: Routine, line: int) -> int:

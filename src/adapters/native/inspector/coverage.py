@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from . import placing
@@ -17,9 +17,6 @@ from .source import line_of, text_of
 if TYPE_CHECKING:
     from .observer import Observer, Test
 
-# In bytes, the most source that is recorded by line.
-SMALL_TREE = 100_000
-SOURCE = re.compile(r"\.(rs|c|cc|cpp|cxx|h|hh|hpp)$")
 # How often other threads may pass a probe that is kept armed for a test.
 MOST_PASSES = 100
 # The tests after a failed one are likely to be like it. This many are recorded, on this share of the budget.
@@ -134,7 +131,7 @@ class Coverage:
         self.disarmed.append(spot)
 
     def open_lines(self, routine: Routine) -> None:
-        if not is_small(tree_of(routine.file)) or self.observer.catalog.owner(routine).is_test:
+        if not routine.is_recorded_by_line or self.observer.catalog.owner(routine).is_test:
             return
         lines: dict[int, set[int]] = {}
         for function in filter(None, map(self.program.function_at, routine.starts)):
@@ -145,21 +142,3 @@ class Coverage:
             # A closing brace has the code that cleans up after a panic or an exception.
             if line != routine.line and re.search(r"\w", line_of(routine.file, line)):
                 self.arm_spot(Spot(routine, line, addresses))
-
-
-def tree_of(file: str) -> str:
-    """Every process must record a file in the same way, so that goes by the sources around it and not by the binary."""
-    above, folder, _ = file.rpartition("/src/")
-    return above + folder if folder else os.path.dirname(file)
-
-
-@cache
-def is_small(tree: str) -> bool:
-    size = 0
-    for folder, folders, names in os.walk(tree):
-        folders[:] = folders if tree.endswith("/src/") else []
-        paths = (os.path.join(folder, name) for name in names if SOURCE.search(name))
-        size += sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
-        if size > SMALL_TREE:
-            return False
-    return True

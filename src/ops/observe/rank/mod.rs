@@ -4,7 +4,7 @@
 mod spectrum;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use self::spectrum::Spectrum;
@@ -53,8 +53,14 @@ pub struct Evidence<'a> {
     pub test_file: &'a Path,
     /// The test's source, up to the failure.
     pub test_text: &'a str,
-    /// The source of each line that the test ran, by function and line.
-    pub lines: &'a HashMap<(usize, i64), String>,
+    /// The source of each line that the test ran or may have run, by function and line.
+    pub lines: &'a BTreeMap<(usize, i64), String>,
+}
+
+impl Evidence<'_> {
+    fn lines_of(&self, function: usize) -> impl Iterator<Item = &String> {
+        self.lines.range((function, i64::MIN)..=(function, i64::MAX)).map(|(_, line)| line)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -109,12 +115,11 @@ struct Ranker<'a> {
 /// The likeliest comes first.
 pub fn rank(evidence: &Evidence<'_>) -> Vec<Suspect> {
     let spectra = spectrum::spectra(evidence);
-    let words_of = |(function, spectrum): (&usize, &Spectrum)| {
-        let lines = spectrum.lines.iter().filter_map(|tally| evidence.lines.get(&(*function, tally.line)));
-        let text = lines.fold(String::new(), |text, line| text + " " + line);
+    let words_of = |function: &usize| {
+        let text = evidence.lines_of(*function).fold(String::new(), |text, line| text + " " + line);
         [Words::of(&evidence.code.functions()[*function].name), Words::of(&text)]
     };
-    let words: Vec<_> = spectra.iter().map(words_of).collect();
+    let words: Vec<_> = spectra.keys().map(words_of).collect();
     let message = evidence.exception.map_or("", |exception| text::head(&exception.message, MESSAGE_BYTES));
     let own_name = evidence.test_name.rsplit("::").next().unwrap_or_default();
     let ranker = Ranker {
@@ -144,7 +149,9 @@ impl Ranker<'_> {
 
         let scores = spectrum.places.iter().map(|place| place.score);
         let mut score = BEST_PLACE * scores.clone().fold(0.0, f64::max).ln();
-        score += ALL_PLACES * scores.map(|score| score * score).sum::<f64>().ln();
+        // A place counts for as many lines as it stands for.
+        let breadth = (evidence.lines_of(function).count() as f64 / spectrum.lines.len() as f64).max(1.0);
+        score += ALL_PLACES * (breadth * scores.map(|score| score * score).sum::<f64>()).ln();
         score += APART_FROM_NEAREST * spectrum.apart_from_nearest;
         if spectrum.apart_from_nearest == 1.0 && tally.passing > 0 {
             reasons.push(Reason::ApartFromNearest);

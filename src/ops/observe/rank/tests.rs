@@ -25,7 +25,7 @@ fn ranked(failing: &[usize], passing: &[&[usize]], test_name: &str, stack: &[(us
         test_name,
         test_file: Path::new(""),
         test_text: "",
-        lines: &HashMap::new(),
+        lines: &BTreeMap::new(),
     })
 }
 
