@@ -12,9 +12,9 @@ from .evaluation import Interrupted
 from .objects import are_simple
 from .previews import message
 from .protocol import Json, SendEvent
-from .source import COMPREHENSIONS, IS_GENERATOR
+from .source import COMPREHENSIONS, IS_GENERATOR, parameters
 from .threads import monotonic
-from .variables import Scope, shown
+from .variables import is_shown, shown
 
 # At these instructions, a StopIteration only ends a loop or an `await`.
 ITERATING = ("FOR_ITER", "SEND", "YIELD_FROM", "GET_ANEXT", "CLEANUP_THROW")
@@ -46,6 +46,7 @@ class Host(Protocol):
 class Call:
     def __init__(self, frame: FrameType, line: int | None) -> None:
         self.frame = frame
+        self.parameters = parameters(frame.f_code)
         # Where it last stopped. A callee has not been reported until it has one.
         self.line = line
         # The locals that the server has been told of and that cannot change inside.
@@ -162,6 +163,8 @@ class Trace:
 
     def _find(self, frame: FrameType) -> Call | None:
         """The call that runs in this frame. Any inside it have been left suspended, and are given up."""
+        if self._calls and self._calls[-1].frame is frame:
+            return self._calls[-1]
         call = next((call for call in self._calls if call.frame is frame), None)
         while call and self._calls and self._calls[-1] is not call:
             self._end(self._calls[-1], "returned")
@@ -185,12 +188,10 @@ class Trace:
 
     def _tell_line(self, call: Call, line: int) -> None:
         began, variables, told = monotonic(), [], call.told
-        scope = Scope(call.frame, local=True, extra=[])
-        names = scope.parameters()
-        for name, value in scope.items():
-            if told.get(name, told) is not value:
+        for name, value in list(call.frame.f_locals.items()):
+            if told.get(name, told) is not value and is_shown(name):
                 told[name] = value if are_simple([value]) else told
-                variables.append({"name": name, "mcpParameter": name in names, **shown(value, self._budget)})
+                variables.append({"name": name, "mcpParameter": name in call.parameters, **shown(value, self._budget)})
         if snapshots.ARE_COPIES:
             snapshots.release(call.frame)
         if monotonic() - began > SLOW_SECONDS:

@@ -27,9 +27,11 @@ Structure = tuple[str, Iterable[tuple[str, object]], int, str]
 
 def preview(value: object, room: int = 1000) -> str:
     """About `room` characters of items and fields; the rest are counted."""
-    if type(value) is float or (type(value) is int and -SMALL < value < SMALL):
-        return repr(value)
-    return show(value, room, ())
+    return repr(value) if is_short_number(value) else show(value, room, ())
+
+
+def is_short_number(value: object) -> bool:
+    return type(value) is float or (type(value) is int and -SMALL < value < SMALL)
 
 
 def show(value: Any, room: int, within: tuple[int, ...]) -> str:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
+from _json import encode_basestring_ascii, make_encoder
 from collections.abc import Callable
-from json.encoder import encode_basestring_ascii
 from typing import Any
 
 Json = dict[str, Any]
 # Sends an event, given its name and body.
 SendEvent = Callable[[str, Json], None]
 
-ENCODE = json.JSONEncoder(check_circular=False).encode
+# `json.dumps` makes one for each message.
+ENCODE = make_encoder(None, None, encode_basestring_ascii, None, ":", ",", False, False, True)
 
 
 def framed(message: Json) -> bytes:
-    body = ENCODE({"seq": 0, **message}).encode()
+    body = "".join(ENCODE({"seq": 0, **message}, 0)).encode()
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 

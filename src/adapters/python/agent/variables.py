@@ -12,12 +12,17 @@ from . import arrays, awaiting, source
 from .contents import content
 from .evaluation import NO_VALUE, evaluate
 from .objects import MAPPINGS, fields, items_of, size
-from .previews import preview
+from .previews import is_short_number, preview
 from .protocol import Json
 from .threads import Thread
 
 # The most that one reply carries of a value that is asked for whole.
 WHOLE = 1 << 24
+
+
+def is_shown(name: object) -> bool:
+    """pytest's rewritten assertions keep their parts under names such as `@py_assert1`."""
+    return str(name).isidentifier()
 
 
 class Scope:
@@ -28,8 +33,7 @@ class Scope:
 
     def items(self) -> list[tuple[str, object]]:
         names = self.frame.f_locals if self._local else self.frame.f_globals
-        # pytest's rewritten assertions keep their parts under names such as `@py_assert1`.
-        return self._extra + [(name, value) for name, value in list(names.items()) if str(name).isidentifier()]
+        return self._extra + [(name, value) for name, value in list(names.items()) if is_shown(name)]
 
     def parameters(self) -> tuple[str, ...]:
         return source.parameters(self.frame.f_code) if self._local else ()
@@ -88,7 +92,7 @@ def shown(value: object, budget: int | None) -> Json:
     """The preview and type, and the content if the server has given a budget for it."""
     body: Json = {"value": preview(value), "type": type(value).__name__}
     if budget is not None:
-        body["mcpContent"] = content(value, budget)
+        body["mcpContent"] = body["value"] if budget and is_short_number(value) else content(value, budget)
     return body
 
 
