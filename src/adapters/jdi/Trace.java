@@ -74,6 +74,8 @@ final class Trace {
     private EventRequest motion;
     /** Whether the motion is a step over a line that has just ended. The JVM then begins the next one by itself. */
     private boolean isRepeatable;
+    /** Since the thread last arrived. Without an exception, it cannot leave the call unseen. */
+    private boolean hasSeenThrow;
     /** Thrown, and not yet seen to arrive at a handler. */
     private ObjectReference thrown;
     /** The method that is forecast to catch it, if any is. */
@@ -140,6 +142,7 @@ final class Trace {
     }
 
     private Stop thrown(ExceptionEvent event) throws IncompatibleThreadStateException {
+        hasSeenThrow = true;
         // The JVM names the handler's method but not its frame, and overlooks native code on the way. So this is only
         // a forecast, which saves following the exceptions that callees keep to themselves.
         Method method = event.catchLocation() == null ? null : event.catchLocation().method();
@@ -193,8 +196,9 @@ final class Trace {
 
     private Stop arrive() throws Exception {
         Location here = thread.frame(0).location();
-        int depth = thread.frameCount();
-        if (!isRepeatable || depth != calls.element().depth) halt();
+        if (!isRepeatable || hasSeenThrow || !here.method().equals(calls.element().method)) halt();
+        hasSeenThrow = false;
+        int depth = depth();
         if (thrown != null) unwind(here, depth);
         if (isOver()) return new Stop(thread, "step");
         Call call = calls.element();
@@ -211,6 +215,11 @@ final class Trace {
         call.scopes.stopAt(frame);
         call.line = here.lineNumber();
         return show();
+    }
+
+    /** Asking takes a good part of a line's time. */
+    private int depth() throws IncompatibleThreadStateException {
+        return isRepeatable ? calls.element().depth : thread.frameCount();
     }
 
     private boolean followsCallees() {
@@ -297,7 +306,7 @@ final class Trace {
         if (thrown != null) return move(StepRequest.STEP_MIN, StepRequest.STEP_INTO, Set.of());
         Call call = calls.element();
         Location here = thread.frame(0).location();
-        boolean inCallee = thread.frameCount() > call.depth;
+        boolean inCallee = depth() > call.depth;
         // A recursive call would hit every mark.
         for (BreakpointRequest mark : call.marks) {
             if (mark.isEnabled() == inCallee) mark.setEnabled(!inCallee);
