@@ -220,7 +220,7 @@ fn show_suspect(
     let (function, log) = (&observed.code().functions()[suspect.function], observed.calls());
     let is_own = |index: &usize| log.calls()[*index].function == suspect.function;
     let mut own: Vec<usize> = (0..log.calls().len()).filter(is_own).collect();
-    own.retain(|index| !log.calls()[*index].is_past_failure);
+    own.retain(|index| !log.calls()[*index].is_aside);
     // The last before the failure is that of the failing row in a table of cases. Then those that ran the line or stand
     // out, and the later before the earlier.
     let last = own.last().copied();

@@ -25,8 +25,8 @@ pub struct Call {
     pub yielded: Vec<String>,
     /// It ran the line that was marked in its function.
     pub marked: bool,
-    /// It started when its test had already failed.
-    pub is_past_failure: bool,
+    /// It says nothing of the failure: its test had already failed, or it is a test's in a recording of the whole run.
+    pub is_aside: bool,
 }
 
 impl Call {
@@ -50,8 +50,6 @@ pub struct CallLog {
     bytes: usize,
     cut: Option<String>,
     is_done: bool,
-    /// The process in which the test has failed. What another sends later may yet have come before that.
-    failed_in: Option<TargetId>,
 }
 
 impl CallLog {
@@ -88,14 +86,10 @@ impl CallLog {
             self.counts.drain().map(|((target, function), count)| ((target, numbers[function]), count)).collect();
     }
 
-    pub(super) fn note_failure(&mut self, target: TargetId) {
-        self.failed_in = Some(target);
-    }
-
-    pub(super) fn add(&mut self, target: TargetId, event: CallsEvent, functions: &HashMap<u32, usize>) {
+    pub(super) fn add(&mut self, target: TargetId, event: CallsEvent, functions: &HashMap<u32, usize>, is_aside: bool) {
         for mut entry in event.calls {
             if let Some(function) = entry.function.and_then(|id| functions.get(&id)) {
-                self.start(target, *function, &mut entry);
+                self.start(target, *function, &mut entry, is_aside);
             }
             self.end(target, entry);
         }
@@ -110,7 +104,7 @@ impl CallLog {
         self.is_done |= event.done;
     }
 
-    fn start(&mut self, target: TargetId, function: usize, entry: &mut CallEntry) {
+    fn start(&mut self, target: TargetId, function: usize, entry: &mut CallEntry, is_aside: bool) {
         let count = self.counts.entry((target, function)).or_default();
         (*count, self.total) = (count.saturating_add(1), self.total.saturating_add(1));
         if self.bytes > MAX_BYTES {
@@ -121,8 +115,7 @@ impl CallLog {
         self.bytes += CALL_OVERHEAD + size(args.iter().flat_map(|(name, value)| [name, value]));
         let parent = entry.parent.and_then(|id| self.indexes.get(&(target, id)).copied());
         self.indexes.insert((target, entry.id), self.calls.len());
-        let is_past_failure = self.failed_in == Some(target);
-        self.calls.push(Call { function, parent, args, is_past_failure, ..Call::default() });
+        self.calls.push(Call { function, parent, args, is_aside, ..Call::default() });
     }
 
     fn end(&mut self, target: TargetId, CallEntry { id, returned, raised, yielded, marked, .. }: CallEntry) {

@@ -39,6 +39,9 @@ struct Process {
     places_on_line: HashMap<(usize, u32), u32>,
     /// The tests that may have started it. It has none once it runs tests itself.
     owners: Vec<usize>,
+    running_tests: usize,
+    /// The focused test has failed in it. What another process sends later may yet have come before that.
+    is_past_failure: bool,
 }
 
 #[derive(Default)]
@@ -117,6 +120,8 @@ impl Observations {
     pub fn add(&mut self, target: TargetId, observation: Observation) {
         match observation {
             Observation::Test(event) => {
+                let count = &mut self.processes.entry(target).or_default().running_tests;
+                *count = if event.state == TestState::Started { *count + 1 } else { count.saturating_sub(1) };
                 self.disown(target);
                 if let Some(index) = self.note_test(&event) {
                     self.end_test(index, event);
@@ -125,14 +130,14 @@ impl Observations {
             Observation::Failing(FailingEvent { test }) => {
                 let Some(&index) = self.latest_by_name.get(&test) else { return };
                 self.tests[index].is_past_failure = true;
-                if self.focused == Some(index) {
-                    self.calls.note_failure(target);
-                }
+                self.processes.entry(target).or_default().is_past_failure |= self.focused == Some(index);
             }
             Observation::Code(event) => self.add_code(target, event),
             Observation::Ran(event) => self.add_ran(target, event),
             Observation::Calls(event) => {
-                self.calls.add(target, event, &self.processes.entry(target).or_default().functions);
+                let process = self.processes.entry(target).or_default();
+                let is_aside = process.is_past_failure || (self.focus.is_none() && process.running_tests > 0);
+                self.calls.add(target, event, &process.functions, is_aside);
             }
         }
     }

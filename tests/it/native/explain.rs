@@ -238,7 +238,7 @@ fn a_large_tree_is_ranked_by_the_whole_text_of_its_functions() {
     project.write("calendar.c", calendar);
     project.write("large.h", "// a comment\n".repeat(10_000));
     let check = "#include <assert.h>\n#include \"calendar.c\"\nint main(void) {\n  int leap = same(days(2024));\n  \
-                 assert(leap == 366);\n}\n";
+                 assert(leap == 366);\n  return 0;\n}\n";
     project.write("check.c", check);
     run(command("cc").args(["-g", "check.c", "-o", "check"]).current_dir(project.root()));
     let reply = ask(&bench, "explain_failure", "./check", &project, json!({}));
@@ -246,4 +246,5 @@ fn a_large_tree_is_ranked_by_the_whole_text_of_its_functions() {
     assert_has(first, json!({"function": "days", "line": 1}));
     assert_contains(first["evidence"].clone(), "this function ran");
     assert_contains(first["evidence"].clone(), "its lines share words with the failure: leap");
+    assert!(!first["evidence"].to_string().contains("return"), "{first}");
 }

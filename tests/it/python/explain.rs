@@ -220,3 +220,15 @@ fn members_and_named_tuples_keep_their_names_where_their_repr_is_not_run() {
         explain(&stage, library, "def test_a(): assert lib.paint(lib.Color('red', lib.Kind.WARM))\n", json!({}));
     assert_eq!(reply["suspects"][0]["calls"][0]["args"]["color"], "Color(name='red', kind=<Kind.WARM: 3>)");
 }
+
+#[test]
+fn a_failed_set_up_shows_no_call_of_the_tests_around_it() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    stage.project.write("lib.py", "def invert(n):\n    return 1 / n\n");
+    let tests = "import lib, unittest\nclass A(unittest.TestCase):\n    def test(self): lib.invert(1)\n\
+                 class B(A):\n    @classmethod\n    def setUpClass(cls): lib.invert(0)\nclass C(A): pass\n";
+    stage.project.write("test_lib.py", tests);
+    let reply = stage.ask("explain_failure", "python -m unittest test_lib", json!({}));
+    let suspect = json!({"function": "invert", "callCount": 3, "calls": [{"call": 2, "args": {"n": "0"}}]});
+    assert_has(&reply, json!({"outcome": "failed-outside-tests", "suspects": [suspect]}));
+}

@@ -84,6 +84,7 @@ function startTest(test, title, file, hasBegun) {
   running.set(test, name);
   if (!observe) return;
   if (observe.calls?.untilTests) recorder.stopCalls();
+  if (recorder.state.calls) recorder.flushCalls();
   const isFileAlone = Boolean(process.env.NODE_TEST_CONTEXT) && file === process.argv[1];
   post('mcpTest', { name, state: 'started', file, isFileAlone });
   if (focus === undefined && name === observe.test) {
@@ -106,6 +107,7 @@ function endTest(test, outcome) {
     askAdapter('scopeEnds');
   }
   sendPlaces();
+  if (recorder.state.calls) recorder.flushCalls();
   running.delete(test);
   if (observe) post('mcpTest', { name, ...outcome() });
 }

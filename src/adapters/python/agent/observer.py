@@ -124,7 +124,7 @@ class Observer:
         if name == self._awaited:
             self._awaited, self.is_in_scope = None, True
             self._start(self._asked)
-        self._switch_coverage(name)
+        self._divide(name)
         path = file and self._files.to_server(file)
         self._engine.event("mcpTest", {"name": name, "state": "started", "file": path, "line": line})
 
@@ -141,7 +141,7 @@ class Observer:
         if self._asked is None:
             return None
         told = {"name": name, "state": state, "exception": None if error is None else unobserved(described, error)}
-        self._switch_coverage(None)
+        self._divide(None)
         if self._asked.get("test") is not None and self.is_in_scope:
             self.is_in_scope, was_recorded = False, bool(self._hooks)
             self.stop()
@@ -150,7 +150,10 @@ class Observer:
         self._engine.event("mcpTest", told)
         return None
 
-    def _switch_coverage(self, test: str | None) -> None:
+    def _divide(self, test: str | None) -> None:
+        """What runs from now on belongs to `test`."""
+        if self._log:
+            self._log.flush()
         if self._coverage and self._asked:
             self._coverage.begin(test, is_eager=test is None or self._asked.get("test") is not None)
             self._hooks.reset()

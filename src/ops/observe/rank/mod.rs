@@ -174,7 +174,8 @@ impl Ranker<'_> {
         score += if is_file_named { WORDS_OF_FILE } else { 0.0 };
         score += if evidence.driver == Some(function) { DRIVER } else { 0.0 };
         let first = |words: Vec<(&str, f64)>, least: f64| {
-            let telling = words.into_iter().filter(|(_, weight)| *weight >= least).take(3);
+            let telling =
+                words.into_iter().filter(|(word, weight)| *weight >= least && !words::is_keyword(word)).take(3);
             Some(telling.map(|(word, _)| word.to_owned()).collect::<Vec<_>>()).filter(|words| !words.is_empty())
         };
         let by_words = first(in_name, 0.0).map(Reason::Name).or(first(in_lines, TELLING_WORD).map(Reason::Lines));
@@ -212,7 +213,7 @@ fn summarize_calls(Evidence { calls, exception, .. }: &Evidence<'_>) -> HashMap<
         })
     };
     let mut summaries: HashMap<usize, (f64, bool)> = HashMap::new();
-    let calls: Vec<&Call> = calls.iter().filter(|call| !call.is_past_failure).collect();
+    let calls: Vec<&Call> = calls.iter().filter(|call| !call.is_aside).collect();
     for (index, call) in calls.iter().enumerate() {
         let (lateness, has_raised) = summaries.entry(call.function).or_default();
         *lateness = index as f64 / calls.len() as f64;

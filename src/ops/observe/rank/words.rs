@@ -5,6 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 /// Words that begin with the same five letters count as one: `escape` and `escaping`.
 const STEM: usize = 5;
 
+/// These tell a reader nothing.
+const KEYWORDS: &str = "and async await break case catch class const continue def elif else end except false finally \
+    for from func function has let nil none not null raise return self the this throw true try undefined var while \
+    with yield";
+
+pub fn is_keyword(word: &str) -> bool {
+    KEYWORDS.split(' ').any(|keyword| keyword == word)
+}
+
 /// Each stem, with the first word that had it.
 #[derive(Debug, Default)]
 pub struct Words(BTreeMap<String, String>);
