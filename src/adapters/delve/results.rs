@@ -6,9 +6,9 @@
 use super::Session;
 use super::api::{Frame, PREVIEW, Scope, Variable, flag, kind};
 use super::names::declared_results;
+use super::rpc::ARGUMENTS;
 use crate::dap::preview::MAX_TEXT;
 use crate::error::Result;
-use crate::json::json;
 
 /// Where Go's calling convention puts the words of results on x86-64. No other processor has these names.
 const RESULT_REGISTERS: [&str; 9] = ["RAX", "RBX", "RCX", "RDI", "RSI", "R8", "R9", "R10", "R11"];
@@ -16,8 +16,7 @@ const RESULT_REGISTERS: [&str; 9] = ["RAX", "RBX", "RCX", "RDI", "RSI", "R8", "R
 impl Session<'_> {
     /// `start` is where the function begins.
     pub(super) fn results(&self, scope: Scope, start: &Frame, has_loop_bodies: bool) -> Result<Vec<Variable>> {
-        let asked = json!({"Scope": scope, "Cfg": PREVIEW});
-        let mut results: Vec<Variable> = self.rpc.get("ListFunctionArgs", asked, "Args")?;
+        let mut results = self.rpc.list(ARGUMENTS, scope, PREVIEW)?()?;
         results.retain(|variable| variable.flags & flag::RESULT != 0);
         if !results.is_empty() || !has_loop_bodies {
             return Ok(results);

@@ -22,6 +22,18 @@ const MAX_REPLY: u64 = 64 << 20;
 const USUAL_FRAMES: usize = 20;
 const MAX_WHOLE_TEXT: u64 = 1 << 20;
 
+/// In the error of a request on which Delve has panicked. It goes on serving.
+pub const PANICKED: &str = "Internal debugger error";
+
+#[derive(Clone, Copy)]
+pub struct List {
+    method: &'static str,
+    field: &'static str,
+}
+
+pub const ARGUMENTS: List = List { method: "ListFunctionArgs", field: "Args" };
+const LOCALS: List = List { method: "ListLocalVars", field: "Variables" };
+
 pub struct Rpc {
     stream: RefCell<Stream>,
     /// Disconnects when Delve does.
@@ -200,12 +212,28 @@ impl Rpc {
         if let Some((_, variables)) = self.variables.take().filter(|(kept, _)| *kept == scope) {
             return Ok(variables);
         }
-        let ask = |method| self.send(method, json!({"Scope": scope, "Cfg": PREVIEW}));
-        let (arguments, locals) = (ask("ListFunctionArgs")?, ask("ListLocalVars")?);
-        let (arguments, locals) = (self.wait(arguments)?, self.wait(locals)?);
-        let mut variables: Vec<Variable> = arguments.read("Args")?;
-        variables.extend(locals.read::<Vec<Variable>>("Variables")?);
-        Ok(variables)
+        let (arguments, locals) = (self.list(ARGUMENTS, scope, PREVIEW)?, self.list(LOCALS, scope, PREVIEW)?);
+        let (arguments, locals) = (arguments(), locals());
+        Ok([arguments?, locals?].into_iter().flatten().collect())
+    }
+
+    /// Asks for a frame's arguments or locals, and gives the function that waits for them.
+    ///
+    /// Delve panics on the items of a map that holds garbage, as a result may at first. All are then listed without
+    /// their items, and each is read again by itself.
+    pub fn list(&self, list: List, scope: Scope, load: Load) -> Result<impl FnOnce() -> Result<Vec<Variable>>> {
+        let asked = self.send(list.method, json!({"Scope": scope, "Cfg": load}))?;
+        let with_items = move |bare: Variable| match self.eval_as_is(scope, &bare.by_address(), load) {
+            Ok(whole) => Variable { children: whole.children, ..bare },
+            Err(_) => bare,
+        };
+        Ok(move || match self.wait(asked)?.read(list.field) {
+            Err(failure) if failure.to_string().contains(PANICKED) => {
+                let bare = json!({"Scope": scope, "Cfg": Load { max_array_values: 0, ..load }});
+                Ok(self.get::<Vec<Variable>>(list.method, bare, list.field)?.into_iter().map(with_items).collect())
+            }
+            outcome => outcome,
+        })
     }
 
     /// Keeps what has come with a halt of the goroutine, whose whole stack is `frames`, in place of asking for it.

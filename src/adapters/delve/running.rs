@@ -8,6 +8,7 @@ use super::failures::{PANIC, TEST_FAILURE, TestId};
 use super::inspect::Handles;
 use super::races::DATA_RACE;
 use super::reply::Reply;
+use super::rpc::PANICKED;
 use crate::dap::extension::{Exception, Related};
 use crate::error::{Result, error};
 use crate::json::json;
@@ -288,8 +289,10 @@ impl Session<'_> {
                 Some((_, status)) => {
                     State { exited: true, exit_status: status.trim().parse().map_err(|_| failure)?, ..State::default() }
                 }
-                // A condition that Delve cannot evaluate is found again, and reported, when the hit is judged.
-                None if failure.to_string().contains("evaluating") => self.rpc.get("State", json!({}), "State")?,
+                // A condition or a variable that Delve cannot evaluate is found again when the hit is judged.
+                None if ["evaluating", PANICKED].iter().any(|words| failure.to_string().contains(words)) => {
+                    self.rpc.get("State", json!({}), "State")?
+                }
                 None => return Err(failure),
             },
         };

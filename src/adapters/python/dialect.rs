@@ -74,11 +74,12 @@ impl Dialect for Python {
         stacks::read(self.boot.as_ref()?, pid)
     }
 
-    /// Dunder names, and what `import`, `def` and `class` have bound.
+    /// Dunder names, and what `import`, `def` and `class` have bound. A parameter may hold the same.
     fn is_special(&self, variable: &Variable) -> bool {
         let name = variable.name.as_str();
         let is_dunder = name.starts_with("__") && name.ends_with("__");
-        is_dunder || variable.type_name.as_deref() == Some("module") || defined_name(&variable.value) == Some(name)
+        let is_defined = variable.type_name.as_deref() == Some("module") || defined_name(&variable.value) == Some(name);
+        !variable.is_parameter && (is_dunder || is_defined)
     }
 
     /// `<<=` and `>>=` assign too.

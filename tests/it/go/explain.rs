@@ -200,3 +200,21 @@ fn calls_beyond_the_budget_are_still_counted() {
     assert_has(&reply, json!({"complete": false, "total": 635_622}));
     assert_eq!(outline(&reply)[..2], ["0 TestHot", "1 Fib <not recorded>"]);
 }
+
+#[test]
+fn a_result_that_starts_as_garbage_hides_no_call() {
+    let Some(client) = client() else { return };
+    let ask = |tool, mut more: Value| {
+        (more["command"], more["cwd"]) = (json!("go run ."), json!(program("go/litter")));
+        client.call(tool, more)
+    };
+    let index = json!({"args": {"words": "[\"a\", \"b\"]"}, "returned": "{\"a\": 0, \"b\": 1}"});
+    let tree = ask("trace_calls", json!({}));
+    assert_eq!(tree["complete"], true, "{tree}");
+    assert_has(&tree["calls"][3], index.clone());
+    assert_has(&ask("trace_function", json!({"function": "index"})), index);
+    assert_has(
+        &ask("trace_function", json!({"function": "both", "depth": 2})),
+        json!({"complete": true, "returned": "2"}),
+    );
+}

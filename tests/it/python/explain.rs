@@ -232,3 +232,13 @@ fn a_failed_set_up_shows_no_call_of_the_tests_around_it() {
     let suspect = json!({"function": "invert", "callCount": 3, "calls": [{"call": 2, "args": {"n": "0"}}]});
     assert_has(&reply, json!({"outcome": "failed-outside-tests", "suspects": [suspect]}));
 }
+
+#[test]
+fn a_trace_has_the_arguments_that_hold_a_module_or_a_function_of_their_name() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let program = "import os\ndef app(): pass\ndef serve(app, system):\n    return 1\nserve(app, os)\n";
+    stage.project.write("serve.py", program);
+    let reply = stage.ask("trace_function", "python serve.py", json!({"function": "serve"}));
+    assert_eq!(reply["args"]["app"], "<function app>", "{reply}");
+    assert_contains(reply["args"]["system"].clone(), "module 'os'");
+}

@@ -16,6 +16,7 @@ use crate::adapters::delve::api::{Frame, Load, PREVIEW, Scope, Variable, flag};
 use crate::adapters::delve::code::{Code, past_jumps};
 use crate::adapters::delve::failures::{GOEXIT, PANIC};
 use crate::adapters::delve::preview::{preview, tuple};
+use crate::adapters::delve::rpc::ARGUMENTS;
 use crate::dap::extension::{Exception, OPTIMIZED_OUT};
 use crate::dap::observing::{CALLS, CallEntry, CallsEvent, WantedCalls};
 use crate::error::{Attempt, Result, bail};
@@ -28,7 +29,7 @@ const NOT_RECORDED: &str = "<not recorded>";
 const MAX_CALLS_OF_SUSPECT: u64 = 500;
 const MAX_VAIN_RETURNS: u64 = 2000;
 const MAX_PREVIEW_CHARS: usize = 200;
-const ARGUMENTS: Load = Load { max_string_len: MAX_PREVIEW_CHARS as u64, ..PREVIEW };
+const SHORT: Load = Load { max_string_len: MAX_PREVIEW_CHARS as u64, ..PREVIEW };
 
 pub struct Calls {
     wanted: WantedCalls,
@@ -231,9 +232,9 @@ impl Session<'_> {
     }
 
     fn open_call(&mut self, function: u32, goroutine: i64) -> Result<()> {
-        let asked = self.rpc.send("ListFunctionArgs", json!({"Scope": Scope::top(goroutine), "Cfg": ARGUMENTS}))?;
+        let asked = self.rpc.list(ARGUMENTS, Scope::top(goroutine), SHORT)?;
         let frames = self.rpc.frames(goroutine, 2);
-        let mut arguments: Vec<Variable> = self.rpc.wait(asked)?.read("Args")?;
+        let mut arguments = asked()?;
         let [frame, caller] = &frames?[..] else { bail!("Goroutine {goroutine} has no stack.") };
         arguments.retain(|argument| argument.flags & flag::RESULT == 0 && !argument.name.starts_with(['.', '~']));
         let args = arguments.into_iter().map(|argument| (argument.name.clone(), self.show(vec![argument]))).collect();

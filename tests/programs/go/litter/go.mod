@@ -1,0 +1,3 @@
+module litter
+
+go 1.23
