@@ -29,6 +29,7 @@ arguments! {
         function: Option<String>,
         file: Option<String>,
         call: Option<u64>,
+        test: Option<String>,
     }
 }
 
@@ -38,6 +39,8 @@ records! {
         /// Absent where neither has been established.
         identical: Option<bool>,
         complete: bool,
+        /// The one that was compared, where the caller has named no function.
+        test: Option<String>,
         divergence: Option<Divergence>,
         before: Option<Vec<Step>>,
         differing_args: Option<Values>,
@@ -94,16 +97,17 @@ impl Ending {
 }
 
 fn compare_runs(call: &Call<'_>, arguments: CompareRuns) -> Result<Compared> {
-    let CompareRuns { launch, other_command, other_cwd, function, file, call: number } = arguments;
-    let deadline = launch.deadline();
+    let CompareRuns { launch, other_command, other_cwd, function, file, call: number, test } = arguments;
     let other = Command { command: other_command, cwd: other_cwd.or(launch.cwd.clone()), ..launch.clone() };
     let Some(function) = function else {
         if file.is_some() || number.is_some() {
             bail!("`file` and `call` select a call of `function`, which is missing.");
         }
-        return compare_calls::compare(call, [launch, other], deadline);
+        let deadline = report::deadline(launch.waiting.wait_ms, report::SEVERAL_RUNS_WAIT_MS);
+        return compare_calls::compare(call, [launch, other], test.as_deref(), deadline);
     };
-    let traced = Traced { launch, function, file, call: number, test: None, condition: None };
+    let deadline = launch.deadline();
+    let traced = Traced { launch, function, file, call: number, test, condition: None };
     compare_traces(call, &[traced.clone(), Traced { launch: other, ..traced }], deadline)
 }
 
@@ -130,6 +134,7 @@ pub fn compare_traces(call: &Call<'_>, [one, other]: &[Traced; 2], deadline: Ins
     Ok(Compared {
         identical: if divergence.is_some() { Some(false) } else { complete.then_some(true) },
         complete,
+        test: None,
         before: divergence
             .as_ref()
             .map(|(index, _)| steps_before(*index).iter().map(|step| Step::of(config, step)).collect()),

@@ -21,8 +21,6 @@ use crate::ops::observe::verdict::{Kind, Verdict};
 use crate::ops::paths::Spelling;
 use crate::text;
 
-/// Under the minute after which many clients give up.
-const WAIT_MS: u64 = 50_000;
 const DEFAULT_SUSPECTS: u64 = 5;
 const MAX_SUSPECTS: u64 = 30;
 const MAX_CALLS: usize = 3;
@@ -112,7 +110,7 @@ fn explain_failure(call: &Call<'_>, arguments: ExplainFailure) -> Result<Explain
         launch: &launch.launcher(call),
         passing_launch: passing_launch.as_ref().map(|launch| launch as &Launcher<'_>),
         test: arguments.test.as_deref(),
-        deadline: report::deadline(launch.waiting.wait_ms, WAIT_MS),
+        deadline: report::deadline(launch.waiting.wait_ms, report::SEVERAL_RUNS_WAIT_MS),
     };
     let explanation = explain::explain(&question, call.context)?;
     let most = arguments.max_suspects.unwrap_or(DEFAULT_SUSPECTS).min(MAX_SUSPECTS) as usize;

@@ -14,6 +14,8 @@ use crate::ops::trace::CutShort;
 use crate::session::{Activity, Breakpoint, Ending, Reason, Run, State};
 
 pub const LAUNCH_WAIT_MS: u64 = 30_000;
+/// Under the minute after which many clients give up.
+pub const SEVERAL_RUNS_WAIT_MS: u64 = 50_000;
 pub const RESUME_WAIT_MS: u64 = 10_000;
 const MAX_WAIT_MS: u64 = 24 * 3_600_000;
 const OUTPUT_BYTES: usize = 3000;

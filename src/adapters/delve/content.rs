@@ -96,7 +96,7 @@ impl<'a> Content<'a> {
             kind::INTERFACE => {
                 let held = value.children.first()?;
                 Some(match self.node(held, None)? {
-                    Value::String(leaf) if is_nil(held) || needs_type(held) => {
+                    Value::String(leaf) if leaf == "nil" || needs_type(held) => {
                         format!("({})({leaf})", held.type_name).into()
                     }
                     node => node,

@@ -45,6 +45,7 @@ pub fn inner(value: &Variable) -> &Variable {
 pub fn is_nil(value: &Variable) -> bool {
     let target = value.children.first();
     match value.kind {
+        _ if value.only_addr => false,
         kind::POINTER | kind::UNSAFE_POINTER => target.is_none_or(|target| target.addr == 0),
         kind::INTERFACE => target.is_some_and(|target| target.kind == kind::INVALID && target.addr == 0),
         kind::SLICE | kind::MAP | kind::CHAN => value.base == 0 && value.len == 0 && target.is_none(),

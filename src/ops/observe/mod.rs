@@ -1,5 +1,6 @@
 //! Running a program to learn what its tests ran and which calls they made, and what follows from that.
 
+pub mod both;
 pub mod diverge;
 mod evidence;
 pub mod explain;

@@ -88,6 +88,19 @@ pub fn record_test(
     Ok((record(launch, context, Some(&name), calls, deadline)?, 2))
 }
 
+/// Records all calls of a program without tests. Of one with tests, it learns their outcomes.
+pub fn record_until_tests(
+    launch: &Launcher<'_>,
+    context: &Context,
+    calls: &WantedCalls,
+    exceptions: Exceptions,
+    plan: &Plan<'_>,
+    deadline: Instant,
+) -> Result<Survey> {
+    let observe = calls_of(None, &WantedCalls { until_tests: true, ..calls.clone() }, deadline);
+    Survey::take(launch(observe, exceptions, deadline)?, context, plan)
+}
+
 /// Records the first failing test, else the whole program. It gives the number of runs that this took.
 pub fn record_default(
     launch: &Launcher<'_>,
@@ -98,10 +111,8 @@ pub fn record_default(
     let failed = |observed: &Observations| {
         observed.tests().iter().find(|test| test.told.state == TestState::Failed).map(|test| test.told.name.clone())
     };
-    let until_tests = Some(WantedCalls { until_tests: true, ..calls.clone() });
-    let observe = Observe { calls: until_tests, budget_ms: budget_ms(deadline), ..Observe::default() };
     let plan = Plan { is_enough: &|observed| failed(observed).is_some(), ..Plan::default() };
-    let first = Survey::take(launch(observe, Exceptions::Uncaught, deadline)?, context, &plan)?;
+    let first = record_until_tests(launch, context, calls, Exceptions::Uncaught, &plan, deadline)?;
     if first.observed.tests().is_empty() || first.cut_short.is_some() {
         return Ok((first, 1));
     }

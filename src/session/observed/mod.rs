@@ -72,6 +72,11 @@ impl Observations {
         &self.tests
     }
 
+    /// The latest of that name.
+    pub fn test(&self, name: &str) -> Option<&Test> {
+        self.latest_by_name.get(name).map(|index| &self.tests[*index])
+    }
+
     pub fn ended_tests(&self) -> usize {
         self.ended
     }

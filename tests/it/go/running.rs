@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{MAIN, assert_stop, at, binary, client, launch, shop};
-use crate::support::{assert_contains, assert_has, eventually, line_of};
+use crate::support::{Project, assert_contains, assert_has, eventually, line_of};
 
 #[test]
 fn values_are_true_and_large_ones_are_paged() {
@@ -130,4 +130,17 @@ fn crashes_stop_in_the_users_frame() {
     let unwatched = json!({"command": format!("'{}' index", binary()), "breakOnExceptions": "none"});
     assert_has(&client.until_stop("debug_command", unwatched), json!({"state": "stopped", "exitCode": 2}));
     assert_has(&launch(&client, "killed", &[]), json!({"state": "stopped", "signal": "SIGKILL"}));
+}
+
+#[test]
+fn what_is_too_deep_to_be_read_is_not_called_nil() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("go.mod", "module deep\ngo 1.23\n");
+    let program = "package main\nfunc show(rows [][]any) {}\nfunc main() {\n\tn := 5\n\
+                   \tshow([][]any{{&n, map[string]int{\"a\": 1}, main, nil}})\n}\n";
+    project.write("main.go", program);
+    let trace =
+        client.call("trace_function", json!({"command": "go run .", "cwd": project.root(), "function": "show"}));
+    assert_eq!(trace["args"]["rows"], "[[*int{…}, map{…}, func(){…}, nil]]");
 }

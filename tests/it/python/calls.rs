@@ -153,3 +153,54 @@ print('drift', sys.getrecursionlimit() - limit)
         client.call("trace_calls", json!({"command": "python app.py", "cwd": project.root(), "waitMs": 100_000}));
     assert_has(&reply, json!({"exitCode": 0, "output": "drift 0\n"}));
 }
+
+/// Compares the tests of two checkouts whose `lib.py` differs in a rate.
+fn compare_checkouts(stage: &Stage, library: &str, tests: &str, mut more: Value) -> Value {
+    let fixed = Project::new();
+    for (project, rate) in [(&stage.project, "2"), (&fixed, "3")] {
+        project.write("lib.py", library.replace("RATE", rate));
+        project.write("test_lib.py", format!("import lib\n{tests}"));
+    }
+    let command = "pytest -q -p no:cacheprovider test_lib.py";
+    (more["otherCommand"], more["otherCwd"]) = (json!(command), json!(fixed.root()));
+    stage.ask("compare_runs", command, more)
+}
+
+#[test]
+fn two_checkouts_are_compared_in_the_test_that_only_one_passes_and_past_the_clock() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library = "import time\ndef now():\n    return time.time_ns()\n\
+                   def total(prices):\n    now()\n    return len(prices) * RATE\n";
+    let tests = "def test_any():\n    assert lib.total([1])\n\
+                 def test_long():\n    assert lib.total(list(range(500))) == 1500\n";
+    let reply = compare_checkouts(&stage, library, tests, json!({}));
+    let results = json!({"a": {"returned": "1000"}, "b": {"returned": "1500"}});
+    let divergence = json!({"function": "total", "call": 1});
+    assert_has(
+        &reply,
+        json!({"complete": true, "test": "test_lib.py::test_long", "divergence": divergence, "results": results}),
+    );
+
+    let reply = compare_checkouts(&stage, library, tests, json!({"test": "any"}));
+    assert_has(&reply, json!({"test": "test_lib.py::test_any", "results": {"a": {"returned": "2"}}}));
+    let reply = compare_checkouts(&stage, library, tests, json!({"test": "long", "function": "total"}));
+    assert_has(&reply["results"], results);
+}
+
+#[test]
+fn a_call_whose_arguments_differ_past_their_previews_is_not_blamed() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let library = "def total(prices):\n    return sum(prices)\n\
+                   def bill():\n    prices = [0] * 500 + [RATE]\n    return total(prices)\n";
+    let reply = compare_checkouts(&stage, library, "def test_bill():\n    assert lib.bill() == 3\n", json!({}));
+    assert_has(&reply["divergence"], json!({"function": "bill", "line": 4}));
+}
+
+#[test]
+fn a_difference_that_any_two_runs_have_is_said_to() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    stage.project.write("clock.py", "import time\ndef now():\n    return time.time_ns()\nnow()\nnow()\n");
+    let reply = stage.ask("compare_runs", "python clock.py a", json!({"otherCommand": "python clock.py b"}));
+    assert_has(&reply["divergence"], json!({"function": "now", "call": 1}));
+    assert_contains(reply["warning"].clone(), "when the first command runs again");
+}
