@@ -248,3 +248,22 @@ fn a_large_tree_is_ranked_by_the_whole_text_of_its_functions() {
     assert_contains(first["evidence"].clone(), "its lines share words with the failure: leap");
     assert!(!first["evidence"].to_string().contains("return"), "{first}");
 }
+
+#[test]
+fn a_call_with_many_arguments_is_not_taken_for_optimized_code() {
+    let Some(bench) = Bench::new() else { return };
+    let project = Project::new();
+    let names: Vec<_> = (0..14).map(|number| format!("n{number}")).collect();
+    let parameters = names.iter().map(|name| format!("{name}: u64")).collect::<Vec<_>>().join(", ");
+    let (arguments, sum) = (names.join(", "), names.join(" + "));
+    let program = format!(
+        "fn add({parameters}) -> u64 {{ {sum} }}\nfn pass({parameters}) -> u64 {{ add({arguments}) }}\n\
+         fn main() {{ pass({}); }}\n",
+        ["1"; 14].join(", ")
+    );
+    project.write("many.rs", program);
+    run(command("rustc").args(["-g", "many.rs"]).current_dir(project.root()));
+    let reply = ask(&bench, "trace_calls", "./many", &project, json!({}));
+    assert_eq!(rows(&reply), json!([[0, "main", null], [1, "pass", "14"], [2, "add", "14"]]));
+    assert_eq!(reply["warning"], Value::Null);
+}

@@ -123,7 +123,15 @@ def looks_optimized(program: Program, function: Function) -> bool:
     opening = list(program.instructions(function.start, min(function.end, function.start + 16)))
     pushed = {each.operand for each in opening if each.mnemonic.startswith("push")}
     has_frame = any(each.operand.replace(" ", "") == "%rsp,%rbp" for each in opening)
-    return not has_frame and (len(pushed - {"%rax"}) > 1 or not function.file.endswith(".rs"))
+    if has_frame or not function.file.endswith(".rs"):
+        return not has_frame
+    return len(pushed - {"%rax"}) > 1 and not works_in_memory(program, function)
+
+
+def works_in_memory(program: Program, function: Function) -> bool:
+    """Rust does save registers for a call with many arguments. Unoptimized, it still keeps its values on the stack."""
+    code = list(program.instructions(function.start, min(function.end, function.start + 256)))
+    return sum("(%rsp)" in each.operand for each in code) >= len(code) * 0.4
 
 
 def may_drop_result(frame: Frame) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _json import encode_basestring_ascii, make_encoder
 from collections.abc import Callable
+from json import JSONEncoder
 from typing import Any
 
 Json = dict[str, Any]
@@ -11,7 +12,7 @@ Json = dict[str, Any]
 SendEvent = Callable[[str, Json], None]
 
 # `json.dumps` makes one for each message.
-ENCODE = make_encoder(None, None, encode_basestring_ascii, None, ":", ",", False, False, True)
+ENCODE = make_encoder(None, JSONEncoder().default, encode_basestring_ascii, None, ":", ",", False, False, True)
 
 
 def framed(message: Json) -> bytes:
