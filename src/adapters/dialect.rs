@@ -120,6 +120,8 @@ pub enum Verdict {
 /// What is known of a stop when the dialect judges it.
 pub struct Evidence<'a> {
     pub stopped: &'a Stopped,
+    /// The innermost frame.
+    pub frame: Option<&'a StackFrame>,
     /// Present for reason `exception`, if the adapter has `exceptionInfo`.
     pub info: Option<&'a ExceptionInfo>,
     /// The end of what the program has written to stderr. Empty for a step or a line breakpoint.

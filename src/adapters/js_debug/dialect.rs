@@ -1,6 +1,7 @@
 //! How js-debug differs from the DAP that the core expects.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Mutex;
 
 use serde_json::Value;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::processes::OpenedTargets;
 use super::rules::{self, Rules};
 use super::variables::{cut_page, mark_file_scopes, tidy};
-use crate::adapters::{Dialect, Profile, is_plain_frame};
+use crate::adapters::{Dialect, Evidence, Profile, Verdict, is_plain_frame};
 use crate::dap::extension::{FIRED, Rule};
 use crate::dap::{RawEvent, RawRequest, Scope, StackFrame, Variable};
 use crate::json::json;
@@ -142,6 +143,17 @@ impl Dialect for JsDebug {
         }
     }
 
+    /// js-debug has a breakpoint of its own at the start of each file that has one of ours. On a busy machine the
+    /// program can reach it before js-debug has noted its id, and js-debug then takes it for a `debugger` statement.
+    fn judge(&self, evidence: &Evidence<'_>) -> Verdict {
+        if !self.owns_output || evidence.stopped.description.as_deref() != Some("Paused on debugger statement") {
+            return Verdict::Usual;
+        }
+        let file = evidence.frame.and_then(StackFrame::path).map(Path::new);
+        let source = file.and_then(|file| os::read_text(file, os::MAX_SOURCE_MIB).ok());
+        if source.is_some_and(|source| !source.contains("debugger")) { Verdict::Ignore } else { Verdict::Usual }
+    }
+
     fn apply_rule(&self, rule: &Rule) -> Option<Value> {
         Some(json!({"mcp": rule}))
     }
@@ -183,4 +195,29 @@ fn thrown(words: &str) -> String {
     let error = error.strip_prefix("Uncaught ").unwrap_or(error);
     // The console repeats the type: "TypeError TypeError: …".
     error.split_once(' ').filter(|(first, rest)| rest.starts_with(first)).map_or(error, |(_, rest)| rest).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dap;
+
+    fn is_passed_over(is_launched: bool, description: &str, file: &str) -> bool {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/js_debug").join(file);
+        let frame = dap::from_body(json!({"name": "<anonymous>", "line": 1, "source": {"path": path}})).unwrap();
+        let stopped = dap::from_body(json!({"reason": "pause", "description": description})).unwrap();
+        let evidence = Evidence { stopped: &stopped, frame: Some(&frame), info: None, stderr: "" };
+        matches!(JsDebug::new(is_launched, "1").judge(&evidence), Verdict::Ignore)
+    }
+
+    #[test]
+    fn only_a_debugger_statement_that_is_not_in_the_file_is_passed_over() {
+        let statement = "Paused on debugger statement";
+        assert!(is_passed_over(true, statement, "values.js"));
+        assert!(!is_passed_over(true, statement, "statement.js"));
+        assert!(!is_passed_over(true, statement, "missing.js"));
+        assert!(!is_passed_over(true, "Paused", "values.js"));
+        // js-debug has the same words for the first line of a program that waited for an attach.
+        assert!(!is_passed_over(false, statement, "values.js"));
+    }
 }

@@ -150,13 +150,14 @@ fn reason_of(event: &Stopped, halt: &Halt) -> Reason {
 }
 
 fn ask_dialect(run: &Run, stop: &Stop) -> Verdict {
-    let is_at_user_line = stop.frames.first().is_some_and(|frame| stop.dialect.is_user_frame(frame));
+    let frame = stop.frames.first();
+    let is_at_user_line = frame.is_some_and(|frame| stop.dialect.is_user_frame(frame));
     let mut stderr = String::new();
     if !is_at_user_line || !matches!(stop.reason, Reason::Step | Reason::Breakpoint) {
         run.settle_output();
         stderr = run.read(|state| state.transcript().output().last_stderr().to_owned());
     }
-    stop.dialect.judge(&Evidence { stopped: &stop.event, info: stop.info.as_ref(), stderr: &stderr })
+    stop.dialect.judge(&Evidence { stopped: &stop.event, frame, info: stop.info.as_ref(), stderr: &stderr })
 }
 
 fn exception_of(stop: &Stop) -> Exception {

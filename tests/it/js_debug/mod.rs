@@ -34,6 +34,14 @@ fn forks_and_workers_get_every_breakpoint() {
 }
 
 #[test]
+fn a_debugger_statement_stops() {
+    let Some(client) = client() else { return };
+    let report = client.until_stop("debug_command", typed("statement.js", "@last"));
+    assert_has(&report, json!({"state": "paused", "location": at("statement.js", "@first")}));
+    assert_has(&client.until_stop("continue_execution", json!({})), json!({"location": at("statement.js", "@last")}));
+}
+
+#[test]
 fn breakpoints_on_one_line_are_judged_apart() {
     let Some(client) = client() else { return };
     assert_shared_line_is_judged_apart(&client, &Project::new(), "js-debug");

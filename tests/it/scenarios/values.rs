@@ -52,7 +52,7 @@ pub fn locals(stage: &Stage) -> Cell {
 
 pub fn evaluate(stage: &Stage) -> Cell {
     let client = &stage.client;
-    stage.launch("values", &[stage.at("@values", json!({}))]);
+    stage.assert_stop(&stage.launch("values", &[stage.at("@values", json!({}))]), "breakpoint", "@values");
     for (expression, result) in [("count * 2 + 1", "85"), ("numbers[1]", "20"), ("point.x + point.y", "78")] {
         assert_eq!(client.eval(expression), result, "{expression}");
     }
