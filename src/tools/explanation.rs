@@ -71,6 +71,9 @@ pub fn notes(explanation: &Explanation, names_test: bool, passed: usize) -> Warn
                 "No test was seen, and the line hides the exit code. Give the command alone."
             }
             (true, true) => "No test of that name failed.",
+            (false, true) if survey.failures.iter().any(|it| it.test.is_none() && it.exception.is_some()) => {
+                "No test failed, but something outside the tests threw an exception. debug_command stops there."
+            }
             (false, true) => "No test failed. If one fails only sometimes, call this again.",
             _ => "The command ran no tests and exited with 0, so nothing failed. For wrong output, use trace_calls.",
         });

@@ -6,7 +6,7 @@ const { expectTimeouts, holdMochaAt } = require('./clocks.cjs');
 const { countPass } = require('./collector.cjs');
 const { warnOfCoverage } = require('./compiles.cjs');
 const failures = require('./failures.cjs');
-const { endTest, expectTests, hasStopped, isRunning, isScope, noteFailing, noteStop, runningTests, startTest } = require('./observer.cjs');
+const { endTest, expectTests, flush, hasStopped, isRunning, isScope, noteFailing, noteStop, runningTests, startTest } = require('./observer.cjs');
 const { describeThrown, preview } = require('./previews.cjs');
 const { onPass } = require('./scripts.cjs');
 const { isObject } = require('./values.cjs');
@@ -55,6 +55,11 @@ const endedTasks = new WeakSet();
 let heardUpdateTask;
 const jasmines = new WeakSet();
 /**
+ * The ids of the specs that are no tests: they only throw again what a `describe` threw.
+ * @type {Set<string>}
+ */
+const standIns = new Set();
+/**
  * The running test of Jasmine or tape, which go on after a failed assertion, and its first failure.
  * @type {{id?: string, test: any, failure?: Outcome} | undefined}
  */
@@ -78,7 +83,8 @@ const fullName = (file, titles, separator) => (file ? [require('node:path').rela
  * @type {(error: any, place?: any) => Outcome}
  */
 function failed(error, place) {
-  const { name, stack = place?.stack, actual, expected, showDiff, diff } = error ?? {};
+  // Jest's Jasmine has turned an error of `node:assert` into a text, with its frames.
+  const { name, stack = place?.stack ?? (typeof error === 'string' && error), actual, expected, showDiff, diff } = error ?? {};
   let { type, message } = describeThrown(error);
   // Vitest has copied the error to a plain object.
   if (type === 'Object' && typeof name === 'string') type = name;
@@ -177,6 +183,8 @@ function onVitestTask(task) {
   // A suite counts as a test if one of its own hooks fails.
   if (task.tasks?.length > 0 && hasEnded && errors?.length > 0) startTest(task, name, filepath, true);
   if (state === 'run' && (!task.tasks || isScope(name))) startTest(task, name, filepath);
+  // The worker of a file that could not be collected is killed with no test's end.
+  if (task.filepath && state === 'fail') flush();
   if (!hasEnded) return;
   endedTasks.add(task);
   endTest(task, () => (state === 'fail' ? failed(errors?.[0]) : { state: state === 'skip' || task.fails ? 'skipped' : 'passed' }));
@@ -281,8 +289,10 @@ module.exports = {
   jasmine(env, file) {
     if (jasmines.has(env)) return;
     jasmines.add(env);
+    standIns.clear();
     env.addReporter({
-      specStarted(/** @type {any} */ { id, fullName: title, filename }) {
+      specStarted(/** @type {any} */ { id, description, fullName: title, filename }) {
+        if (description === 'encountered a declaration exception') return void standIns.add(id);
         latest = { id, test: {} };
         startTest(latest.test, fullName(file, [title], ' › '), file ?? (filename && pathOf(filename)));
       },
@@ -296,7 +306,11 @@ module.exports = {
   },
 
   /** @type {(id: string, data: {error?: unknown, message?: string}) => unknown} */
-  jasmineFails: (id, { error, message }) => id === latest?.id && failLatest(error ?? new AssertionError(message)),
+  jasmineFails(id, { error, message }) {
+    const thrown = error ?? new AssertionError(message);
+    if (standIns.delete(id)) return stopOnce(failures.announce, undefined, thrown, true, failed(thrown));
+    return id === latest?.id && failLatest(thrown);
+  },
 
   tapeStarts,
   tapeEnds,
@@ -319,7 +333,8 @@ module.exports = {
 
   /** @type {(test: any, error: any) => unknown} */
   nodeFails(test, error) {
-    const isHook = test.constructor.name === 'TestHook';
+    // The body of a `describe` sets up as a hook does.
+    const isHook = test.constructor.name === 'TestHook' || (test.constructor.name === 'Suite' && error?.failureType === 'testCodeFailure');
     let owner = isHook ? runningTests()[0] : test;
     while (owner && !isRunning(owner)) owner = owner.parent;
     if ((!owner && !isHook) || test.error !== null || test.isTodo || owner?.isTodo || test.expectFailure || error?.failureType === 'subtestsFailed') return false;
