@@ -105,6 +105,9 @@ pub struct Variable {
     /// Our addition: it is an argument of the frame's function, or its receiver.
     #[serde(rename = "mcpParameter")]
     pub is_parameter: bool,
+    /// Our addition: the frame is a file's top level, so that this local is one of the file's own.
+    #[serde(rename = "mcpTopLevel")]
+    pub is_top_level: bool,
     /// Our addition: tells a local from another of its name that it hides.
     #[serde(rename = "mcpScope")]
     pub scope: Option<i64>,

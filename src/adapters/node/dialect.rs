@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::outline;
+use super::{outline, protocol};
 use crate::adapters::{Dialect, Exceptions, Profile};
 use crate::dap::{Scope, Variable};
 use crate::json::json;
@@ -55,12 +55,14 @@ impl Dialect for Node {
         outline::root_variable(expression)
     }
 
-    /// A program's own variables may have these names too, so the value is looked at as well.
-    fn is_special(&self, Variable { name, value, type_name, .. }: &Variable) -> bool {
+    /// A program's own variables may have these names too. A file's scope, or its wrapper's, opens on the first line.
+    fn is_special(&self, Variable { name, value, type_name, scope, is_parameter, .. }: &Variable) -> bool {
+        let is_of_file = scope.is_none_or(|id| id.unsigned_abs() < protocol::Scope::IDS_IN_A_LINE);
         let is_code = type_name.as_deref() == Some("function") || value.contains("[Getter]");
-        match name.as_str() {
+        let is_boilerplate = match name.as_str() {
             "module" => type_name.as_deref() == Some("Module") || value.contains("exports: "),
-            name => BOILERPLATE.contains(&name) || (name.starts_with("__") && (is_code || name.ends_with("__"))),
-        }
+            name => BOILERPLATE.contains(&name) || (name.starts_with("__") && is_code),
+        };
+        !is_parameter && ((is_of_file && is_boilerplate) || (name.starts_with("__") && name.ends_with("__")))
     }
 }

@@ -104,10 +104,12 @@ pub struct Scope {
 }
 
 impl Scope {
+    pub const IDS_IN_A_LINE: u64 = 1 << 24;
+
     /// Tells it from the other scopes of its frame, at any pause.
     pub fn id(&self) -> u64 {
         let start = self.start_location.as_ref().map(|start| start.position).unwrap_or_default();
-        (u64::from(start.line) << 24) + u64::from(start.column)
+        u64::from(start.line) * Self::IDS_IN_A_LINE + u64::from(start.column)
     }
 }
 

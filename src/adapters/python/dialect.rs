@@ -74,12 +74,13 @@ impl Dialect for Python {
         stacks::read(self.boot.as_ref()?, pid)
     }
 
-    /// Dunder names, and what `import`, `def` and `class` have bound. A parameter may hold the same.
+    /// Dunder names, and what `import`, `def` and `class` have bound. A parameter may hold the same, and in a function
+    /// a module under another name is likely a choice, not an import.
     fn is_special(&self, variable: &Variable) -> bool {
         let name = variable.name.as_str();
         let is_dunder = name.starts_with("__") && name.ends_with("__");
-        let is_defined = variable.type_name.as_deref() == Some("module") || defined_name(&variable.value) == Some(name);
-        !variable.is_parameter && (is_dunder || is_defined)
+        let is_import = variable.is_top_level && variable.type_name.as_deref() == Some("module");
+        !variable.is_parameter && (is_dunder || is_import || defined_name(&variable.value) == Some(name))
     }
 
     /// `<<=` and `>>=` assign too.
@@ -88,8 +89,9 @@ impl Dialect for Python {
     }
 }
 
-/// `total` from Python's own `<function Cart.total>`, and `Cart` from `<class 'shop.Cart'>`.
+/// `total` from Python's own `<function Cart.total>`, `Cart` from `<class 'shop.Cart'>`, and `os` from `<module 'os' …>`.
 fn defined_name(preview: &str) -> Option<&str> {
-    let rest = ["<function ", "<built-in function ", "<class '"].iter().find_map(|kind| preview.strip_prefix(kind))?;
-    rest.trim_end_matches(['\'', '>']).rsplit('.').next()
+    let kinds = ["<function ", "<built-in function ", "<class '", "<module '"];
+    let rest = kinds.iter().find_map(|kind| preview.strip_prefix(kind))?;
+    rest.split('\'').next()?.trim_end_matches('>').rsplit('.').next()
 }

@@ -12,7 +12,7 @@ pub fn assert_well_formed(wire: &Wire) {
         for (name, field) in object.as_object().unwrap().iter().filter(|(_, field)| !field.is_null()) {
             let is_valid = match name.as_str() {
                 "mcpFact" => is_fact(field),
-                "mcpParameter" | "mcpTrace" | "mcpMain" | "mcpDismiss" => field.is_boolean(),
+                "mcpParameter" | "mcpTopLevel" | "mcpTrace" | "mcpMain" | "mcpDismiss" => field.is_boolean(),
                 "mcpScope" => field.is_i64() || field.is_u64(),
                 // In a request it is the budget.
                 "mcpContent" => field.is_u64() || is_node(field),

@@ -280,3 +280,17 @@ fn the_later_passes_of_a_loop_are_told_as_the_first_are() {
         assert_contains(steps(&bench.trace("node loop.js", "run")), &passes.join(", "));
     });
 }
+
+#[test]
+fn a_functions_own_variables_may_have_the_names_of_nodes_wrapper() {
+    on_one_node("node22", "plain", |bench| {
+        let program = "function pick(require) {\n  return choose(require);\n}\nfunction choose(key) {\n  \
+            const exports = { a: 7 };\n  const module = { exports };\n  return module.exports[key];\n}\n\
+            exports.a = pick('a');\n";
+        bench.project.write("names.js", program);
+        assert_has(&bench.trace("node names.js", "pick"), json!({"args": {"require": "'a'"}, "returned": "7"}));
+        assert_eq!(steps(&bench.trace("node names.js", "choose")), "5 exports={a: 7}, 6 module={exports: {a: 7}}, 7");
+        let report = bench.debug("node names.js", json!({"breakpoints": [{"file": "names.js", "line": 9}]}));
+        assert_has(&report, json!({"location": {"line": 9}, "locals": {"exports": null, "module": null}}));
+    });
+}

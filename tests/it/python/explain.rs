@@ -242,3 +242,16 @@ fn a_trace_has_the_arguments_that_hold_a_module_or_a_function_of_their_name() {
     assert_eq!(reply["args"]["app"], "<function app>", "{reply}");
     assert_contains(reply["args"]["system"].clone(), "module 'os'");
 }
+
+#[test]
+fn a_local_that_is_given_a_module_is_shown_and_an_import_is_not() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let program =
+        "import json as text\ndef pick():\n    import math\n    backend = math\n    return 1\npick()\n1 / 0\n";
+    stage.project.write("pick.py", program);
+    let reply = stage.ask("trace_function", "python pick.py", json!({"function": "pick"}));
+    assert_has(&reply, json!({"steps": [{"line": 3, "changed": null}, {"line": 4}, {"line": 5}]}));
+    assert_contains(reply["steps"][1]["changed"]["backend"].clone(), "module 'math'");
+    let reply = stage.ask("debug_command", "python pick.py", json!({}));
+    assert_has(&reply, json!({"location": {"line": 7}, "locals": {"text": null}}));
+}

@@ -38,6 +38,9 @@ class Scope:
     def parameters(self) -> tuple[str, ...]:
         return source.parameters(self.frame.f_code) if self._local else ()
 
+    def is_top_level(self) -> bool:
+        return self._local and self.frame.f_code.co_name == "<module>"
+
 
 class Variables:
     def __init__(self, on_blind: Callable[[str], None]) -> None:
@@ -62,11 +65,14 @@ class Variables:
         thread, parent = self.recall(arguments["variablesReference"])
         start, count = arguments.get("start") or 0, arguments.get("count")
         parameters = parent.parameters() if type(parent) is Scope else ()
+        is_top_level = type(parent) is Scope and parent.is_top_level()
         variables = []
         for name, value in members(parent, start, start + count if count else sys.maxsize):
             variable = {"name": name, **self._describe(thread, value, arguments.get("mcpContent"))}
             if name in parameters:
                 variable["mcpParameter"] = True
+            if is_top_level:
+                variable["mcpTopLevel"] = True
             variables.append(variable)
         return {"variables": variables}
 
