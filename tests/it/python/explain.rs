@@ -210,6 +210,15 @@ fn a_masked_name_still_selects_its_test() {
 }
 
 #[test]
+fn a_function_on_one_line_counts_for_every_test_that_runs_it() {
+    let Some(stage) = Stage::new(&PYTEST) else { return };
+    let tests = "@pytest.mark.parametrize('n', [1, 2, 3, -4])\ndef test_size(n): assert lib.size(n) > 0\n";
+    let reply = explain(&stage, "def size(n): return n\n", tests, json!({}));
+    assert_has(&reply, json!({"suspects": [{"function": "size", "calls": [{"returned": "-4"}]}]}));
+    assert_contains(reply["suspects"][0]["evidence"].to_string(), "1 of 1 failing tests and 3 of 3 passing");
+}
+
+#[test]
 fn members_and_named_tuples_keep_their_names_where_their_repr_is_not_run() {
     let Some(stage) = Stage::new(&PYTEST) else { return };
     let library = "import enum, typing\n\

@@ -20,6 +20,25 @@ fn breakpoints_on_one_line_are_each_judged_and_counted_alone() {
 }
 
 #[test]
+fn every_call_of_a_function_on_one_line_is_a_pass() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    let text = "def double(n): return 2 * n\nhalve = lambda n: n // 2\ndef once(n): yield n\n\
+                for turn in range(4):\n    double(turn), halve(turn), *once(turn)\n";
+    let file = project.write("app.py", text);
+    let probes = [1, 2, 3].map(|line| json!({"file": file, "line": line, "expressions": ["locals().get('n')"]}));
+    let mut launch = json!({"command": "python app.py", "cwd": project.root(), "probes": probes, "waitMs": 100_000});
+    let own = client.call("trace_values", launch.clone());
+    launch["adapter"] = "debugpy".into();
+    for reply in [own, client.call("trace_values", launch)] {
+        for probe in [0, 1, 2].map(|index| &reply["probes"][index]) {
+            let passes: Vec<_> = probe["rows"].as_array().unwrap().iter().map(|row| row[1].clone()).collect();
+            assert_eq!(passes, ["None", "0", "1", "2", "3"], "{reply}");
+        }
+    }
+}
+
+#[test]
 fn a_breakpoint_does_not_move_out_of_its_function() {
     let Some(client) = client() else { return };
     let end = debug(&client, "python passes.py", &[at("passes.py", "@after")]);

@@ -7,10 +7,10 @@ from types import CodeType, FrameType
 
 from .functions import Function, Functions
 from .hooks import Tool, TraceFunction
-from .lost_lines import API
+from .lost_lines import API, needs_start_event
 from .protocol import SendEvent
 from .room import require_room, with_room
-from .source import is_clean_up, line_at
+from .source import body_start, is_clean_up, line_at
 from .threads import LOCAL
 
 # A line and 0, or a branch's line and a number for where it led.
@@ -64,6 +64,8 @@ class Monitored:
     def __init__(self, coverage: Coverage) -> None:
         self._coverage = coverage
         self._touched: dict[int, CodeType] = {}
+        # The starts that must stay on, each as a code's id and an offset.
+        self._kept_starts: set[tuple[int, int]] = set()
         # By a code's id and a branch's offset: where it first led, and how often it has.
         self._branches: dict[tuple[int, int], list[int]] = {}
         events = API.events
@@ -75,10 +77,15 @@ class Monitored:
         self._tool.set_events(events.PY_START | events.PY_RESUME)
         API.restart_events()
 
-    def _on_start(self, code: CodeType, _: int) -> object:
+    def _on_start(self, code: CodeType, offset: int) -> object:
+        if (id(code), offset) in self._kept_starts:
+            return None
         try:
             if self._coverage.functions.of(code):
                 self._tool.arm(code, self._events)
+                if offset < body_start(code) and needs_start_event(code):
+                    self._kept_starts.add((id(code), offset))
+                    return None
         except RecursionError:
             return None
         return API.DISABLE

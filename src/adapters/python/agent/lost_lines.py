@@ -1,8 +1,4 @@
-"""The lines for which Python 3.14 sends no event, so that an instruction's event must stand in.
-
-The compiler copies a short `return` to the `break` before it. Where that copy lies just before the loop's end, the
-interpreter takes the original for more of the same line.
-"""
+"""The lines for which `sys.monitoring` sends no event."""
 
 from __future__ import annotations
 
@@ -12,13 +8,25 @@ import sys
 from types import CodeType
 from typing import Any
 
+from .source import body_lines
+
 API: Any = vars(sys).get("monitoring")
 LOOP_END = ("END_FOR", "POP_ITER")
 
 
+def needs_start_event(code: CodeType) -> bool:
+    """From Python 3.13 on, a body that begins on the line of its `def` or `lambda` reports that line only while the
+    event of its start is on. Without it `RESUME` is specialized, and the body is taken for more of the same line."""
+    return sys.version_info >= (3, 13) and next((line for _, line in body_lines(code)), None) == code.co_firstlineno
+
+
 @functools.lru_cache(maxsize=1024)
 def lost_lines(code: CodeType) -> dict[int, int]:
-    """By the offset at which each begins."""
+    """By the offset at which each begins, where an instruction's event must stand in.
+
+    Python 3.14 copies a short `return` to the `break` before it. Where that copy lies just before the loop's end, the
+    interpreter takes the original for more of the same line.
+    """
     found: dict[int, int] = {}
     if not ARE_LOST or dis.opmap["POP_ITER"] not in code.co_code[::2]:
         return found

@@ -11,7 +11,7 @@ from . import threads
 from .engine import STEP_INTO, STEP_INTO_USER_CODE, Listener
 from .files import is_agents
 from .gates import Gate
-from .lost_lines import API, ARE_LOST, lost_lines
+from .lost_lines import API, ARE_LOST, lost_lines, needs_start_event
 from .own_engine import File, OwnEngine, frames_of
 from .room import require_room, with_room
 from .snapshots import ARE_COPIES
@@ -33,6 +33,8 @@ class Monitoring(OwnEngine):
         # The code that has events of its own, and the part of it that is being stepped over.
         self._armed: weakref.WeakValueDictionary[int, CodeType] = weakref.WeakValueDictionary()
         self._stepped: dict[int, CodeType] = {}
+        # The ids of the armed code whose start must stay on.
+        self._kept_starts: set[int] = set()
         # The commands under way that may stop in any code.
         self._stepping_into: set[int] = set()
         # Counts the changes to all that.
@@ -93,6 +95,10 @@ class Monitoring(OwnEngine):
             wanted = events.LINE | events.JUMP | events.PY_RETURN
         elif self._has_breakpoints and self._files[code.co_filename].is_planted_in(code):
             wanted = events.LINE | events.JUMP
+        if wanted and needs_start_event(code):
+            self._kept_starts.add(id(code))
+        else:
+            self._kept_starts.discard(id(code))
         if wanted:
             wanted |= events.INSTRUCTION if lost_lines(code) else 0
             self._armed[id(code)] = code
@@ -121,7 +127,7 @@ class Monitoring(OwnEngine):
             self._note(code)
         except RecursionError:
             with_room(self._note, code)
-        return API.DISABLE
+        return None if id(code) in self._kept_starts else API.DISABLE
 
     def _note(self, code: CodeType) -> None:
         if id(code) in STARTED or is_agents(code):
