@@ -97,6 +97,21 @@ fn buffered_output_is_seen_while_it_runs_but_not_by_a_parent_that_pipes_it() {
 }
 
 #[test]
+fn mocks_of_open_and_stat_neither_see_nor_blind_the_debugger() {
+    let Some(client) = client() else { return };
+    let project = Project::new();
+    project.write("late.py", "def load():\n    return open('f').read()\n");
+    let text = "from unittest import mock\nopened, size = mock.mock_open(read_data='x'), mock.Mock()\n\
+                with mock.patch('builtins.open', opened), mock.patch('os.stat', size):\n    \
+                import late\n    late.load()\nprint(opened.call_count, size.call_count)\n";
+    project.write("app.py", text);
+    let report = debug_in(&client, project.root(), "python app.py", &[json!({"function": "load"})]);
+    assert_stop(&report, "function breakpoint", json!({"function": "load", "line": 2}));
+    assert_eq!(go(&client, "step_over")["locals"]["(returned)"], "'x'");
+    assert_eq!(finish(&client, 0)["output"], "1 0\n");
+}
+
+#[test]
 fn greenlets_stop_step_and_finish() {
     let Some(client) = client() else { return };
     let place = with(here("greenlets.py"), "condition", "n == 2 and i == 1");

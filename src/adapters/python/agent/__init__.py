@@ -6,5 +6,5 @@ breakpoints, stops and values.
 
 What these modules import is a private copy, which the boot code takes out of `sys.modules` again. So they must find the
 program's own classes through `sys.modules`, and must call nothing that imports a module when it runs, as `traceback`,
-`linecache`, `ast.walk` and `ast.unparse` do.
+`linecache`, `ast.walk` and `ast.unparse` do. They read files with `FileIO`, since a test may have mocked `open`.
 """

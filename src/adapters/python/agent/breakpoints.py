@@ -8,6 +8,7 @@ import os
 import re
 from _thread import RLock
 from collections.abc import Callable
+from io import FileIO
 from types import FrameType
 
 from . import files, snapshots
@@ -139,7 +140,7 @@ class Breakpoints:
         module = os.path.splitext(path)[0].replace(os.sep, ".").removesuffix(".__init__")
         if path.endswith((".so", ".pyc")):
             return set()
-        with open(path, "rb") as file:
+        with FileIO(path) as file:
             text = file.read()
         # Compiling every module of the program would take seconds.
         needed = [last, *(owner for owner in owners if owner not in module.split("."))]

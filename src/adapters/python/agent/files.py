@@ -8,7 +8,8 @@ import os
 import re
 import sys
 from io import FileIO
-from os import listdir
+from os import listdir, lstat, stat
+from os.path import realpath
 from stat import S_ISREG
 from types import CodeType
 from typing import NamedTuple
@@ -18,13 +19,13 @@ from .protocol import Json
 # The folder or file of one installed package.
 PACKAGE = re.compile(r".*{0}(?:site|dist)-packages{0}[^{0}]+".format(re.escape(os.sep)))
 TOP_NAME = re.compile(rb"^[^/,\n]+", re.MULTILINE)
-STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
+STANDARD_LIBRARY = os.path.dirname(realpath(os.__file__)) + os.sep
 # debugpy's folder, where it is the engine. pydevd is two levels down.
 PYDEVD = getattr(sys.modules.get("pydevd"), "__file__", None)
-DEBUGPY = (os.path.realpath(os.path.join(PYDEVD, "..", "..", "..")) + os.sep,) if PYDEVD else ()
+DEBUGPY = (realpath(os.path.join(PYDEVD, "..", "..", "..")) + os.sep,) if PYDEVD else ()
 # How the loader begins the name of each of the agent's modules.
 AGENT = "<mcp-debugger "
-SCRIPTS = os.path.realpath(os.path.join(sys.prefix, "Scripts" if os.name == "nt" else "bin")) + os.sep
+SCRIPTS = realpath(os.path.join(sys.prefix, "Scripts" if os.name == "nt" else "bin")) + os.sep
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -35,15 +36,15 @@ def real(filename: str) -> str:
     folder, _, name = filename.rpartition("/")
     with contextlib.suppress(OSError, ValueError):
         # Resolving a path takes longer than many a module takes to load.
-        if os.name == "posix" and folder and S_ISREG(os.lstat(filename).st_mode):
-            return as_prefix(real_folder(folder, os.stat(folder)[:3])) + name
-    return os.path.realpath(filename)
+        if os.name == "posix" and folder and S_ISREG(lstat(filename).st_mode):
+            return as_prefix(real_folder(folder, stat(folder)[:3])) + name
+    return realpath(filename)
 
 
 @functools.lru_cache(maxsize=1 << 10)
 def real_folder(folder: str, _identity: object) -> str:
     """A link on the way may have been changed, and then the folder's identity has too."""
-    return os.path.realpath(folder)
+    return realpath(folder)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -100,8 +101,9 @@ class Example(NamedTuple):
         """doctest does not know every docstring's line, and miscounts in one that has escapes."""
         prompt = ">>> " + self.source.partition("\n")[0]
         try:
-            with open(self.file, "rb") as file:
-                lines = [number for number, text in enumerate(file, 1) if prompt.encode(errors="replace") in text]
+            with FileIO(self.file) as file:
+                texts = enumerate(file.read().splitlines(), 1)
+                lines = [number for number, text in texts if prompt.encode(errors="replace") in text]
         except OSError:
             lines = []
         return min(lines, key=lambda number: abs(number - self.line), default=self.line)

@@ -8,6 +8,7 @@ import functools
 import itertools
 import sys
 from collections.abc import Container, Iterator
+from io import FileIO
 from types import CodeType, FrameType
 
 from . import quiet
@@ -25,7 +26,7 @@ class Source:
     """Raises OSError, SyntaxError or ValueError for a file that Python could not run."""
 
     def __init__(self, path: str) -> None:
-        with open(path, "rb") as file, quiet.compiling(path):
+        with FileIO(path) as file, quiet.compiling(path):
             text = file.read()
             tree = ast.parse(text, path)
             self._codes = list(walk(compile(tree, path, "exec", dont_inherit=True), ""))
@@ -199,7 +200,7 @@ def line_at(code: CodeType, offset: int) -> int | None:
 def text_of(path: str, line: int) -> str:
     """Without its indentation. Empty if the file cannot be read."""
     try:
-        with open(path, "rb") as file:
+        with FileIO(path) as file:
             return file.read().splitlines()[line - 1].decode(errors="replace").strip()
     except (OSError, IndexError):
         return ""
