@@ -83,7 +83,11 @@ fn the_stop_stays_and_its_breakpoints_neither_stop_nor_count() {
         assert_has(&bench.go("step_over"), json!({"location": {"function": "checkout"}, "locals": {"sum": "300"}}));
         let report = bench.go("continue_execution");
         assert_has(&report, json!({"reason": "exception", "locals": {"count": "-2"}}));
-        assert!(report["output"].as_str().unwrap().starts_with("rate of 300\ngot 305\n"), "{report}");
+        // A logpoint's lines travel apart from stdout, so each has its own order.
+        let (logged, printed): (Vec<_>, Vec<_>) =
+            report["output"].as_str().unwrap().lines().partition(|line| line.starts_with("rate of "));
+        assert_eq!(logged, ["rate of 300"]);
+        assert_eq!(printed, ["got 305", "{ isOpen: false } 6"]);
         assert_eq!(calls(bench, "new Cart(count)"), ["0 Cart.constructor(-2) Cart {price: -2}"]);
         assert_has(&bench.go("continue_execution"), json!({"state": "stopped", "exitCode": 1}));
     });
