@@ -13,7 +13,7 @@ use crate::ops::inspect::values::Reader;
 use crate::ops::stops::resume;
 use crate::ops::stops::wait::Outcome;
 use crate::ops::trace::{CutShort, OneShotRun};
-use crate::os::Status;
+use crate::os::{self, Status};
 use crate::redact::MASK_OPENING;
 use crate::session::observed::{Observations, Test};
 use crate::session::{Context, Run, State, Stop, Target};
@@ -76,6 +76,7 @@ impl Survey {
         let mut failures = vec![];
         let cut_short = loop {
             let ended = run.read(|state| state.observations().ended_tests());
+            hear_children(&run, context)?;
             let has_news = |state: &State| is_enough(state) || state.observations().ended_tests() > ended;
             match one_shot.next(context, &has_news)? {
                 Outcome::Stopped(stop) => {
@@ -83,7 +84,10 @@ impl Survey {
                     resume::proceed(&run, context, &stop)?;
                 }
                 Outcome::Ended => break None,
-                Outcome::Running(_) if run.read(is_enough) => break None,
+                Outcome::Running(_) if run.read(is_enough) => {
+                    hear_children(&run, context)?;
+                    break None;
+                }
                 Outcome::Running(idle) if idle.stdin || Instant::now() >= one_shot.deadline => {
                     failures.extend(look_last(&run, context)?);
                     break Some(CutShort::Waiting(idle));
@@ -112,6 +116,20 @@ impl Survey {
     pub fn has_failed_exit(&self) -> bool {
         self.status.as_ref().is_some_and(|status| *status != Status::Code(0))
     }
+}
+
+/// A test's end can overtake what its children have sent, since each process has its own connection. That of a child
+/// which has exited is read to its end.
+fn hear_children(run: &Run, context: &Context) -> Result<()> {
+    let deadline = Instant::now() + LAST_LOOK;
+    for child in run.read(|state| state.observations().children_of_ended_tests().collect::<Vec<_>>()) {
+        let pid = run.read(|state| Some(state.target(child)?.process()?.pid));
+        if pid.is_some_and(|pid| !os::is_alive(pid)) {
+            run.wait_until(context, deadline, &mut |state| state.target(child).is_none())?;
+        }
+        run.update(|state| state.observations_mut().outlive(child));
+    }
+    Ok(())
 }
 
 fn note(run: &Run, context: &Context, stop: &Arc<Stop>, wanted: &str, failures: &mut Vec<Failure>) -> Result<()> {

@@ -187,6 +187,19 @@ impl Observations {
         self.release_ends();
     }
 
+    /// What these processes send still counts for a test that has ended, until [`Self::outlive`].
+    pub fn children_of_ended_tests(&self) -> impl Iterator<Item = TargetId> {
+        let has_ended = |owner: &usize| self.tests[*owner].told.state != TestState::Started;
+        self.processes.iter().filter(move |(_, process)| process.owners.iter().any(has_ended)).map(|(id, _)| *id)
+    }
+
+    /// What the process runs from now on is not the work of the tests that have ended.
+    pub fn outlive(&mut self, target: TargetId) {
+        if let Some(process) = self.processes.get_mut(&target) {
+            process.owners.retain(|owner| self.tests[*owner].told.state == TestState::Started);
+        }
+    }
+
     fn release_ends(&mut self) {
         for (index, told) in std::mem::take(&mut self.held_ends) {
             if self.processes.values().any(|process| process.owners.contains(&index)) {
@@ -270,8 +283,7 @@ impl Observations {
             }
             None => {
                 self.outside_tests.extend(places.clone());
-                let is_open = |owner: &usize| self.tests[*owner].told.state == TestState::Started;
-                process.owners.iter().copied().filter(is_open).collect::<Vec<_>>()
+                process.owners.clone()
             }
         };
         for index in tests {

@@ -76,6 +76,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         // A report without its locals would fail a test on a slow machine.
         .env("DEBUG_MCP_LOCALS_TIMEOUT_MS", super::DEADLINE.as_millis().to_string())
         .env_remove("PYTHONUNBUFFERED")
+        // It is meant for these tests. A debugged `cargo test` would run its own at once, and stop in any order.
+        .env_remove("RUST_TEST_THREADS")
         .env("PATH", path_with(&[]))
         .env("XDG_DATA_HOME", tool(if cfg!(windows) { "windows-data" } else { "data" }))
         .env("JS_DEBUG_PATH", tool("js-debug/vsDebugServer.js"))

@@ -118,3 +118,24 @@ fn a_printed_end_of_a_test_waits_for_what_its_process_has_sent() {
     assert!(fixture.state.observations().has_focused_test_ended());
     assert_eq!(fixture.state.observations().tests()[0].told.state, TestState::Failed);
 }
+
+#[test]
+fn a_childs_coverage_counts_after_its_tests_end_until_it_outlives_the_test() {
+    let (mut fixture, root) = plain();
+    fixture.event(root, "mcpTest", json!({"name": "sum", "state": "started"}));
+    let child = fixture.add(Profile::new("second"));
+    fixture.state.observations_mut().welcome(child, &Observe::default());
+    assert_eq!(fixture.state.observations().children_of_ended_tests().count(), 0);
+    fixture.event(root, "mcpTest", json!({"name": "sum", "state": "failed"}));
+    assert!(fixture.state.observations().children_of_ended_tests().eq([child]));
+
+    let function = json!({"id": 1, "name": "add", "file": "/add.rb", "line": 1});
+    fixture.event(child, "mcpCode", json!({"functions": [function], "places": [[1, 1, 2], [2, 1, 3]]}));
+    fixture.event(child, "mcpRan", json!({"places": [1]}));
+    fixture.state.observations_mut().outlive(child);
+    fixture.event(child, "mcpRan", json!({"places": [2]}));
+    let observed = fixture.state.observations();
+    let ran = observed.tests()[0].ran.as_ref().unwrap();
+    assert!(ran.iter().map(|place| observed.code().places()[place].line).eq([2]));
+    assert_eq!(observed.children_of_ended_tests().count(), 0);
+}
