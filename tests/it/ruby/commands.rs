@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{SHOP, assert_stop, at, client, go, launch, typed};
 use crate::go::beat::{Beating, free_port};
-use crate::support::{Project, assert_contains, assert_has, command, eventually, line_of, program};
+use crate::support::{Project, assert_contains, assert_has, command, eventually, line_of, program, require};
 
 #[test]
 fn a_failed_minitest_assertion_stops_once_in_the_test() {
@@ -163,4 +163,12 @@ fn behind_a_wrapper_a_ruby_without_the_gem_runs_on_and_only_the_first_stops_on_e
     assert_has(&entry, json!({"reason": "entry", "location": {"file": project.path("app.rb")}}));
     let end = client.until_stop("continue_execution", json!({"sessionId": entry["sessionId"]}));
     assert_has(&end, json!({"exitCode": 0, "output": "1\n2\n"}));
+}
+
+/// Debian's Ruby, which comes with its RSpec, has a debug gem old enough to take requests before it has a session.
+#[test]
+fn a_launch_waits_for_a_session_that_is_slow_to_start() {
+    let Some(client) = client().filter(|_| require("rspec")) else { return };
+    let report = client.until_stop("debug_command", typed("/usr/bin/ruby -r./slow_start -e 'puts 7'", &[]));
+    assert_has(&report, json!({"state": "stopped", "exitCode": 0, "output": "held\n7\n"}));
 }

@@ -30,7 +30,7 @@ module McpDebugger
       else
         DEBUGGER__.initialize_session { ui }
       end
-      ui.configured.pop
+      ui.serve_until_configured
     rescue SystemCallError
       nil # The session is over, and the process runs undebugged.
     end
@@ -58,14 +58,22 @@ module McpDebugger
 
     def initialize(socket)
       @socket = socket
+      @serving = Queue.new
       @configured = Queue.new
       super()
+    end
+
+    # The gem starts its reader thread before it has a session, which requests need. They wait for this call.
+    def serve_until_configured
+      @serving.close
+      @configured.pop
     end
 
     # Older versions of the gem pause the program as soon as a client connects.
     def pause = (super if @configured.closed?)
 
     def accept
+      @serving.pop
       yield @socket
     ensure
       @configured.close
