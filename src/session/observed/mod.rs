@@ -30,6 +30,12 @@ pub struct Test {
     is_past_failure: bool,
 }
 
+impl Test {
+    fn has_ended(&self) -> bool {
+        self.told.state != TestState::Started
+    }
+}
+
 /// What one process means by its ids.
 #[derive(Default)]
 struct Process {
@@ -91,7 +97,7 @@ impl Observations {
     }
 
     pub fn has_focused_test_ended(&self) -> bool {
-        self.focused_test().is_some_and(|test| test.told.state != TestState::Started)
+        self.focused_test().is_some_and(Test::has_ended)
     }
 
     pub fn outside_tests(&self) -> &PlaceSet {
@@ -189,14 +195,14 @@ impl Observations {
 
     /// What these processes send still counts for a test that has ended, until [`Self::outlive`].
     pub fn children_of_ended_tests(&self) -> impl Iterator<Item = TargetId> {
-        let has_ended = |owner: &usize| self.tests[*owner].told.state != TestState::Started;
+        let has_ended = |owner: &usize| self.tests[*owner].has_ended();
         self.processes.iter().filter(move |(_, process)| process.owners.iter().any(has_ended)).map(|(id, _)| *id)
     }
 
     /// What the process runs from now on is not the work of the tests that have ended.
     pub fn outlive(&mut self, target: TargetId) {
         if let Some(process) = self.processes.get_mut(&target) {
-            process.owners.retain(|owner| self.tests[*owner].told.state == TestState::Started);
+            process.owners.retain(|owner| !self.tests[*owner].has_ended());
         }
     }
 
